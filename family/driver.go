@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
 )
@@ -54,10 +55,12 @@ type driver struct {
 	oracle    *oracle.Oracle
 	judge     judge
 	standing  Standing
-	expected  int  // products for the fit, for the progress bar
-	readCost  int  // what reading would still take, when last worked out
-	committed bool // sampling is so near its end that no room is kept for reading
-	nearAt    int  // products spent when the model first was nearly the best
+	model     Fitted       // of the last step, once it has been asked for
+	shifts    sketch.Trend // that made the models positive semidefinite
+	expected  int          // products for the fit, for the progress bar
+	readCost  int          // what reading would still take, when last worked out
+	committed bool         // sampling is so near its end that no room is kept for reading
+	nearAt    int          // products spent when the model first was nearly the best
 }
 
 // outcome is a model of the scaled operator, with its error.
@@ -116,8 +119,12 @@ func (d *driver) advance(ctx context.Context, run Run) (verdict, error) {
 			return verdict{}, err
 		}
 		d.observe(s)
-		if v := d.judge.decide(s, d.oracle.Spent(), d.oracle.Floor()); v.stop != "" {
-			return v, nil
+		v := d.judge.decide(s, d.oracle.Spent(), d.oracle.Floor())
+		if v.met && d.problem.PSD && !d.problem.Untargeted() {
+			v, err = d.allowForShift(ctx, run, v)
+		}
+		if v.stop != "" || err != nil {
+			return v, err
 		}
 		if s.Final {
 			return d.cutShort(StopDone), nil
@@ -130,7 +137,7 @@ func (d *driver) advance(ctx context.Context, run Run) (verdict, error) {
 }
 
 func (d *driver) observe(s Standing) {
-	d.standing = s
+	d.standing, d.model = s, Fitted{}
 	near := nearlyBest
 	if d.problem.Eps > 0 {
 		near = 1 + d.problem.Eps
@@ -171,7 +178,7 @@ func (d *driver) cutShort(why Stop) verdict {
 // check measures the run's model on fresh probes, and reports whether they
 // contradict a verdict that rests on the run's own estimate of the error.
 func (d *driver) check(ctx context.Context, run Run, v verdict) (end outcome, contradicted bool, err error) {
-	fitted, err := run.Fitted(ctx)
+	fitted, err := d.fitted(ctx, run)
 	if err != nil {
 		return end, false, err
 	}
@@ -179,7 +186,6 @@ func (d *driver) check(ctx context.Context, run Run, v verdict) (end outcome, co
 	if err != nil {
 		return end, false, err
 	}
-	d.standing = d.standing.mended(fitted.Shift * math.Sqrt(float64(d.problem.Rows)))
 	p, s, floor := d.problem, d.standing, d.oracle.Floor()
 	// The run knows the norm better, but an error that is most of it shares the
 	// luck of the probes, which then cancels in the quotient.
@@ -196,7 +202,7 @@ func (d *driver) check(ctx context.Context, run Run, v verdict) (end outcome, co
 		contradicted = e.Low > p.Tol*norm
 	case v.stop == StopExact || v.stop == StopNoise:
 		contradicted = e.Low > clearOfFloor
-	case v.met && !p.Untargeted() && s.Error.Known && !s.Final && fitted.Shift == 0:
+	case v.met && !p.Untargeted() && s.Error.Known && !s.Final:
 		// A run that is so wrong about its error cannot be trusted about the ratio.
 		contradicted = e.Low > max(3*s.Error.Bound, clearOfFloor)
 	case v.met:

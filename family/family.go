@@ -162,22 +162,17 @@ type Standing struct {
 	// is not sure. A large value makes the driver read the matrix instead.
 	Needs int
 
-	// Unmended, if not 0, is the Error of the model before it is made positive
-	// semidefinite, and what Ratio refers to. The driver adds Fitted.Shift to both.
-	Unmended float64
+	// Shift is as much of Fitted.Shift as Error allows for. Most runs leave it 0,
+	// and describe the model as it is before it is made positive semidefinite.
+	// Ratio and Accuracy always do. The driver adds the shift to all three.
+	Shift float64
+
+	// Freedom is how many directions share the model's distance from the best
+	// member; 0 for all. The fewer, the larger a shift that may be due to it.
+	Freedom float64
 
 	// Final says that the method has nothing more to do.
 	Final bool
-}
-
-// mended returns the standing of the model once something of the given norm is
-// added to make it positive semidefinite.
-func (s Standing) mended(added float64) Standing {
-	if added > 0 && s.Unmended > 0 {
-		s.Error.Value = math.Hypot(s.Unmended, added)
-		s.Ratio.Value *= s.Error.Value / s.Unmended
-	}
-	return s
 }
 
 // Estimate is a quantity that a run has estimated. The zero value is unknown.

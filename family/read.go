@@ -36,12 +36,15 @@ func (d *driver) read(ctx context.Context) (outcome, error) {
 		return outcome{}, err
 	}
 
-	d.standing = Standing{Norm: norm, Ratio: About(1, 1), Basis: Exact}
-	if d.info.Heuristic || fitted.Shift > 0 {
-		d.standing.Ratio = Estimate{}
-	}
+	s := Standing{Norm: norm, Error: About(distance, distance), Ratio: About(1, 1), Basis: Exact, Shift: fitted.Shift}
 	if d.info.Accuracy {
-		d.standing.Accuracy = About(0, 0)
+		s.Accuracy = About(0, 0)
+	}
+	if fitted.Shift > 0 && distance > nearFloor(floor)*norm {
+		s = s.shifted(fitted.Shift, p.Rows)
+	}
+	if d.standing = s; d.info.Heuristic {
+		d.standing.Ratio = Estimate{}
 	}
 	fitted.Method = ReadMethod
 	if d.byDefault() {
@@ -50,6 +53,8 @@ func (d *driver) read(ctx context.Context) (outcome, error) {
 	e := oracle.Interval{Estimate: distance, Low: distance, High: distance}
 	end := outcome{Fitted: fitted, verdict: verdict{StopRead, true}, error: widened(e, floor*norm).RelativeTo(norm)}
 	switch {
+	case !p.epsMet(s) || s.Accuracy.Known && !p.accuracyMet(s):
+		end.verdict = verdict{StopUnreachable, false}
 	case p.Tol == 0 || norm == 0:
 	case !p.tolAbove(floor) && distance <= 15*floor*norm:
 		end.verdict = verdict{StopNoise, false}

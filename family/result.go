@@ -26,9 +26,6 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*Result, error) {
 	if o.Noise() > noticeableNoise {
 		r.Noise = o.Noise()
 	}
-	if eps := d.problem.Eps; r.Met && r.Shift > 0 && eps > 0 && (r.Ratio == nil || r.Ratio.Estimate > 1+eps) {
-		r.Notes = append(r.Notes, "eps was met before the model was made positive semidefinite, which costs the best member accuracy too; the error includes that")
-	}
 	if d.options.Check == 0 && d.options.checks() == 0 {
 		r.Notes = append(r.Notes, "fewer than 8 queries leave none for checks, so the operator was not tested for linearity")
 	}
@@ -69,13 +66,16 @@ func (d *driver) shortfall(r *Report) string {
 	case StopNoise:
 		return fmt.Sprintf("tol %.3g is below what the operator's noise and rounding (%.2g) allow", p.Tol, max(r.Noise, d.oracle.Floor()/2))
 	case StopUnreachable:
+		if r.Shift > 0 && p.Tol == 0 {
+			return "making the model positive semidefinite took it too far from the best member of " + r.Family + ", which is not so; choose a larger family, or do without psd"
+		}
 		return fmt.Sprintf("%s comes no nearer than a relative error of about %.3g, and tol is %.3g; choose a larger family", r.Family, r.Error.Relative, p.Tol)
 	}
 	var missed string
 	switch {
 	case p.Tol > 0 && !(r.Error.High <= p.Tol*r.Error.Estimate/r.Error.Relative):
 		missed = unproven("the relative error", r.Error.Relative, "tol", p.Tol)
-	case p.Accuracy > 0 && !s.Accuracy.within(p.Accuracy) && (p.Eps == 0 || s.Ratio.within(1+p.Eps)):
+	case !p.accuracyMet(s) && p.epsMet(s):
 		missed = unproven("the distance from the best member, relative to its size,", s.Accuracy.orNaN(), "accuracy", p.Accuracy)
 	default:
 		missed = unproven("the ratio to the best error", s.Ratio.orNaN(), "1+eps", 1+p.Eps)

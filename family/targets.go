@@ -1,6 +1,10 @@
 package family
 
-import "math"
+import (
+	"math"
+
+	"github.com/matprobe/matprobe/internal/sketch"
+)
 
 const (
 	// roundingLevel is the relative error at which a model counts as exact.
@@ -9,6 +13,9 @@ const (
 	// nearlyBest is the ratio at which a tolerance may be given up as out of
 	// the family's reach.
 	nearlyBest = 1.1
+
+	// stallGrace is added to the products, so that the first few cannot stall.
+	stallGrace = 8
 )
 
 // verdict is why a run ends, and whether its targets hold. The zero value says
@@ -21,30 +28,40 @@ type verdict struct {
 // judge holds a run's standing against the targets.
 type judge struct {
 	problem Problem
-
-	// The last clear fall in the error: to what, and after how many products.
-	fellTo float64
-	fellAt int
+	errors  sketch.Trend
 }
 
 // decide returns the verdict on s, after spent products of an operator with
 // the given relative noise floor.
 func (j *judge) decide(s Standing, spent int, floor float64) verdict {
 	p := j.problem
-	stalled := j.stalled(s, spent)
-	epsMet := p.Eps == 0 || s.Ratio.within(1+p.Eps)
-	tolMet := p.Tol == 0 || p.tolAbove(floor) && s.Error.within(p.Tol*s.Norm) || s.Error.within(0)
-	accuracyMet := p.Accuracy == 0 || s.Accuracy.within(p.Accuracy)
-
+	if s.Error.Known {
+		j.errors.Add(spent+stallGrace, s.Error.Value)
+	}
 	switch {
-	case !p.Untargeted() && epsMet && tolMet && accuracyMet:
+	case !p.Untargeted() && p.met(s, floor):
 		return verdict{p.lastTarget(), true}
-	case atFloor(s, floor, stalled, p.Tol):
+	case atFloor(s, floor, j.errors.Stalled(2.0/3), p.Tol):
 		return floorVerdict(floor, p.Tol == 0 || p.tolAbove(floor) && s.Error.Value <= p.Tol*s.Norm)
-	case !tolMet && epsMet && outOfReach(s, p.Tol):
+	case !p.tolMet(s, floor) && p.epsMet(s) && outOfReach(s, p.Tol):
 		return verdict{StopUnreachable, false}
 	}
 	return verdict{}
+}
+
+// met reports whether s is safely within all the targets.
+func (p Problem) met(s Standing, floor float64) bool {
+	return p.epsMet(s) && p.tolMet(s, floor) && p.accuracyMet(s)
+}
+
+func (p Problem) epsMet(s Standing) bool { return p.Eps == 0 || s.Ratio.within(1+p.Eps) }
+
+func (p Problem) accuracyMet(s Standing) bool {
+	return p.Accuracy == 0 || s.Accuracy.within(p.Accuracy)
+}
+
+func (p Problem) tolMet(s Standing, floor float64) bool {
+	return p.Tol == 0 || p.tolAbove(floor) && s.Error.within(p.Tol*s.Norm) || s.Error.within(0)
 }
 
 // tolAbove reports whether the tolerance is one that the noise floor allows.
@@ -69,18 +86,6 @@ func floorVerdict(floor float64, met bool) verdict {
 		return verdict{StopNoise, met}
 	}
 	return verdict{StopExact, met}
-}
-
-// stalled reports whether half as many products again have not cut the error
-// by a fifth.
-func (j *judge) stalled(s Standing, spent int) bool {
-	if !s.Error.Known {
-		return false
-	}
-	if j.fellAt == 0 || s.Error.Value < 0.8*j.fellTo {
-		j.fellTo, j.fellAt = s.Error.Value, spent
-	}
-	return spent >= j.fellAt*3/2+4
 }
 
 // atFloor reports whether more products could only fit noise or rounding.

@@ -26,13 +26,12 @@ type run struct {
 	stream       *oracle.Stream
 	right, left  sketch.HeldOut // the newest right probes are held out
 	last         *contest
-	fellTo       float64 // the least error, at its last clear fall
-	fellAt       int     // and the width then
-	firstSuccess int     // products spent when the goal was first met
+	errors       sketch.Trend // the least of each contest
+	firstSuccess int          // products spent when the goal was first met
 }
 
 func (l *learner) Start(o *oracle.Oracle) family.Run {
-	return &run{learner: l, oracle: o, stream: o.Stream("auto"), left: sketch.HeldOut{Transpose: true}, fellTo: math.Inf(1)}
+	return &run{learner: l, oracle: o, stream: o.Stream("auto"), left: sketch.HeldOut{Transpose: true}}
 }
 
 func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
@@ -69,7 +68,8 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 
 	s := family.Standing{Norm: c.norm, Error: c.winner().error}
 	if !c.meets(c.winner()) {
-		s.Final = r.problem.Tol > 0 && r.stalled()
+		r.errors.Add(c.width, c.leastError())
+		s.Final = r.problem.Tol > 0 && c.width >= fewestToGiveUp && r.errors.Stalled(0.5)
 	} else if r.smallerInSight(previous) {
 		s.Error.Bound = math.Inf(1)
 	}
@@ -128,14 +128,6 @@ func (r *run) norm(ctx context.Context) (float64, error) {
 	rest := ax.ColRange(q.Cols, ax.Cols).Clone()
 	dense.Gemm(false, false, -1, q, dense.TMul(q, rest), 1, rest)
 	return math.Hypot(top.Norm(), errorOf(rest).Value), nil
-}
-
-// stalled reports whether doubling a wide sketch has not cut the error by a fifth.
-func (r *run) stalled() bool {
-	if least := r.last.leastError(); least < 0.8*r.fellTo {
-		r.fellTo, r.fellAt = least, r.last.width
-	}
-	return r.last.width >= max(2*r.fellAt, fewestToGiveUp)
 }
 
 // smallerInSight reports whether a clearly smaller model is about to meet the

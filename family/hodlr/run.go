@@ -134,14 +134,13 @@ func (r *run) inside(m member, e family.Estimate) family.Standing {
 }
 
 // adopt makes m the model and returns its standing, given the error e of what it
-// was cut from. A shift counts against a tolerance. It does not against eps,
-// since the best member may need one too.
+// was cut from.
 func (r *run) adopt(m member, e, ratio family.Estimate) family.Standing {
 	r.model = m
 	added := r.added(m)
 	return family.Standing{
 		Norm: r.sketch.Norm(), Error: family.About(math.Hypot(e.Value, added), math.Hypot(e.Bound, added)),
-		Ratio: ratio, Unmended: math.Hypot(e.Value, m.distance),
+		Ratio: ratio, Shift: m.shift,
 	}
 }
 
@@ -160,12 +159,9 @@ func (r *run) cutNested(ctx context.Context) (member, error) {
 	return r.project(ctx, f, r.room(e), e.Value/4)
 }
 
-// previewNested is cutNested for a family with a rank. It leaves the matrix out
-// unless a shift counts against a tolerance, since few steps are the last.
+// previewNested is cutNested for a family with a rank. It leaves the matrix out,
+// since few steps are the last.
 func (r *run) previewNested(ctx context.Context) (member, error) {
-	if r.problem.PSD && r.problem.Tol > 0 {
-		return r.cutNested(ctx)
-	}
 	f, err := r.sketch.Form(ctx)
 	if err != nil {
 		return member{}, err

@@ -66,16 +66,7 @@ func (r *rankRun) Step(ctx context.Context) (family.Standing, error) {
 		s.Needs = min(s.Needs, left*r.problem.Sides())
 	}
 	s.Final = r.sketch.Hopeless(r.goal) && r.directAt > 8*r.sketch.Columns()
-	// The shift counts against a tolerance. It does not against eps, since the
-	// best member may need one too.
-	if s.Unmended = s.Error.Value; r.problem.Tol == 0 {
-		return s, nil
-	}
-	m, err := r.mend(ctx, r.best.member)
-	if added := m.shiftError(); added > 0 {
-		s.Error = family.About(math.Hypot(s.Error.Value, added), math.Hypot(s.Error.Bound, added))
-	}
-	return s, err
+	return s, nil
 }
 
 // truncateRich makes the truncated fit the best choice, and sets the next goal.

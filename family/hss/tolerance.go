@@ -48,7 +48,7 @@ func (r *toleranceRun) Step(ctx context.Context) (family.Standing, error) {
 	}
 	r.model = &m
 	e, added := s.Error, math.Hypot(m.distance, m.shiftError())
-	s.Error = family.About(math.Hypot(e.Value, added), math.Hypot(e.Bound, added))
+	s.Error, s.Shift = family.About(math.Hypot(e.Value, added), math.Hypot(e.Bound, added)), m.shift
 	if r.problem.Eps > 0 {
 		s.Ratio = hier.RichRatio(e, m.distance)
 	}

@@ -2,9 +2,7 @@ package linear
 
 import (
 	"context"
-	"math"
 
-	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
@@ -34,25 +32,4 @@ func (s *span) shiftToSemidefinite(ctx context.Context, values []float64) (float
 	shift := max(0, -dense.SymEigValues(s.matrix(values))[0])
 	s.addIdentity(values, shift)
 	return shift, nil
-}
-
-// shifted returns the assessment of a fit of order n once it has been shifted.
-// The shift adds to the bound on the excess only if the fit's own noise may have
-// caused it, since otherwise no number of probes would remove it.
-func (a assessment) shifted(shift float64, n int) assessment {
-	const spectral = 3 // the norm of the noise over that of a typical column, at most
-	added := shift * math.Sqrt(float64(n))
-	if added == 0 || !a.error.Known {
-		return a
-	}
-	if a.excess.Value > 0 {
-		best := a.error.Value * a.error.Value / (1 + a.excess.Value)
-		share := added * added / best
-		if shift <= spectral*math.Sqrt(a.excess.Value*best/min(a.freedom, float64(n))) {
-			a.excess.Bound += share
-		}
-		a.excess.Value += share
-	}
-	a.error = family.About(math.Hypot(a.error.Value, added), math.Hypot(a.error.Bound, added))
-	return a
 }

@@ -3,7 +3,6 @@ package linear
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -62,15 +61,8 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	if err != nil {
 		return family.Standing{}, err
 	}
-	if r.problem.PSD && a.error.Known {
-		shift, err := r.shiftToSemidefinite(ctx, slices.Clone(a.values))
-		if err != nil {
-			return family.Standing{}, err
-		}
-		a = a.shifted(shift, r.Rows)
-	}
 	r.last = a
-	s := family.Standing{Norm: a.norm, Error: a.error}
+	s := family.Standing{Norm: a.norm, Error: a.error, Freedom: a.freedom}
 	if a.excess.Known {
 		s.Ratio = family.About(math.Sqrt(1+a.excess.Value), math.Sqrt(1+a.excess.Bound))
 	}

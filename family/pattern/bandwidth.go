@@ -216,15 +216,16 @@ func (r *bandSearch) choose(ctx context.Context) (family.Standing, error) {
 		mean, bound := e.Mean, e.High(tail)
 		// On average B has no more noise than A has energy outside the band.
 		norm := math.Sqrt(max(spreadOf(size).total, leastNorm))
+		var shift float64
 		if p.PSD && math.Sqrt(bound) <= r.aim*norm {
 			fitted, err := r.band(ctx, b)
 			if err != nil {
 				return best, err
 			}
-			shifted := float64(p.Rows) * fitted.Shift * fitted.Shift
-			mean, bound = mean+shifted, bound+shifted
+			shift = fitted.Shift
 		}
-		s := family.Standing{Norm: norm, Error: family.About(math.Sqrt(mean), math.Sqrt(bound))}
+		added := float64(p.Rows) * shift * shift
+		s := family.Standing{Norm: norm, Error: family.About(math.Sqrt(mean+added), math.Sqrt(bound+added)), Shift: shift}
 		if r.met = s.Error.Bound <= r.aim*norm; r.met || s.Error.Value < 0.99*best.Error.Value {
 			best, r.halfWidth = s, b
 		}

@@ -108,7 +108,7 @@ func (e evidence) standing(k known) family.Standing {
 	}
 	e.bound += e.unlucky
 	off, best := k.off+e.off.Mean, e.best(k)
-	s := family.Standing{Basis: e.basis, Final: e.exact}
+	s := family.Standing{Basis: e.basis, Freedom: e.freedom, Final: e.exact}
 	if e.exact {
 		s.Basis = family.Exact
 	}
@@ -177,20 +177,6 @@ func (e evidence) allowance(p family.Problem, k known) (noise float64, reachable
 		noise = min(noise, room)
 	}
 	return noise, true
-}
-
-// shifted returns the evidence for B + shift·I, of order n. A shift that the
-// noise may have caused counts as noise, since more products would lessen it.
-// A larger one is the price of being positive semidefinite.
-func (e evidence) shifted(shift float64, n int) evidence {
-	const spectral = 3 // the norm of the noise over that of a typical column, at most
-	added := float64(n) * shift * shift
-	if shift > spectral*math.Sqrt(e.noise/e.freedom) {
-		e.off.Mean += added
-	} else {
-		e.size, e.noise, e.bound = e.size+added, e.noise+added, e.bound+added
-	}
-	return e
 }
 
 // typicalExcess is the excess that the default Eps allows.

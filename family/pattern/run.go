@@ -82,25 +82,11 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	return s, nil
 }
 
-// sample steps the sampler, and allows for the shift that the model will get.
 func (r *run) sample(ctx context.Context) (evidence, error) {
-	e := evidence{off: exactly(0), freedom: 1, exact: true}
-	if r.sampler != nil {
-		var err error
-		if e, err = r.sampler.step(ctx, r.goal); err != nil {
-			return e, err
-		}
+	if r.sampler == nil {
+		return evidence{off: exactly(0), freedom: 1, exact: true}, nil
 	}
-	p := r.problem
-	if !p.PSD || p.Untargeted() || e.off.Freedom == 0 {
-		return e, nil
-	}
-	// Finding the shift is dear, and matters only once a target seems met.
-	if allowed, _ := e.allowance(p, r.known); e.bound > allowed && !e.errorOnly {
-		return e, nil
-	}
-	fitted, err := r.Fitted(ctx)
-	return e.shifted(fitted.Shift, p.Rows), err
+	return r.sampler.step(ctx, r.goal)
 }
 
 // readLines multiplies by the unit vectors of the unread lines of one kind.

@@ -170,7 +170,7 @@ func (s *Sketch) Pairs() family.Pairs {
 
 // Stalled reports whether half as many columns again have not cut the error by
 // a fifth. That is also how it goes until the sketch is wide enough for the rank.
-func (s *Sketch) Stalled() bool { return s.trend.stalled() }
+func (s *Sketch) Stalled() bool { return s.trend.Stalled(2.0 / 3) }
 
 // Needs returns how many more products a relative error of goal will take, at
 // most n. While a sudden fall of the error is still worth waiting for, it

@@ -1,0 +1,91 @@
+package family
+
+import (
+	"cmp"
+	"context"
+	"math"
+)
+
+// Runs judge their models before these are made positive semidefinite, since
+// finding the shift is dear and matters only once the targets seem met. The
+// driver then charges for it here.
+
+// fitted returns the run's model, and makes the standing allow for its shift.
+func (d *driver) fitted(ctx context.Context, run Run) (Fitted, error) {
+	if d.model.Model != nil {
+		return d.model, nil
+	}
+	fitted, err := run.Fitted(ctx)
+	if err == nil {
+		d.model, d.standing = fitted, d.standing.shifted(fitted.Shift, d.problem.Rows)
+	}
+	return fitted, err
+}
+
+// allowForShift revises v, a verdict that the targets are met. The run goes on
+// if more products may yet bring the shifted model within them.
+func (d *driver) allowForShift(ctx context.Context, run Run, v verdict) (verdict, error) {
+	before := d.standing
+	fitted, err := d.fitted(ctx, run)
+	if err != nil || fitted.Shift == 0 {
+		return v, err
+	}
+	spent, n := d.oracle.Spent(), d.problem.Rows
+	if v = d.judge.decide(d.standing, spent, d.oracle.Floor()); v.stop != "" || !before.Ratio.Known {
+		return v, nil
+	}
+	d.shifts.Add(spent, fitted.Shift)
+	lasting := !before.noiseExplains(fitted.Shift, n) || d.shifts.Stalled(0.5)
+	// A shift that leaves little room for noise takes too many products to work around.
+	const room = 1.1
+	if lasting && !d.problem.met(before.noiseless(n).shifted(room*fitted.Shift, n), 0) {
+		return verdict{StopUnreachable, false}, nil
+	}
+	return verdict{}, nil
+}
+
+// shifted returns the standing of a model of order n that is given this shift,
+// in place of s.Shift. The ratio and the accuracy still refer to the best member
+// of the whole family, since the best positive semidefinite one is not known.
+func (s Standing) shifted(shift float64, n int) Standing {
+	if shift == 0 && s.Shift == 0 || !s.Error.Known {
+		return s
+	}
+	added, best := shift*math.Sqrt(float64(n)), s.best(n)
+	s.Error, s.Shift = s.unshiftedError(n).plus(added), shift
+	s.Ratio = s.Ratio.plus(added / best)
+	s.Accuracy = s.Accuracy.plus(added / leg(s.Norm, best))
+	return s
+}
+
+func (s Standing) unshiftedError(n int) Estimate {
+	allowed := s.Shift * math.Sqrt(float64(n))
+	return About(leg(s.Error.Value, allowed), leg(s.Error.Bound, allowed))
+}
+
+// best estimates the least error in the family.
+func (s Standing) best(n int) float64 { return s.unshiftedError(n).Value / max(1, s.Ratio.Value) }
+
+// noiseless returns the standing that endless products would lead to.
+func (s Standing) noiseless(n int) Standing {
+	return Standing{Norm: s.Norm, Error: About(s.best(n), s.best(n)), Ratio: About(1, 1), Accuracy: About(0, 0)}
+}
+
+// noiseExplains reports whether the model's distance from the best member may
+// be all that made it indefinite.
+func (s Standing) noiseExplains(shift float64, n int) bool {
+	const spectral = 3 // the norm of the noise over that of a typical column, at most
+	noise := leg(s.unshiftedError(n).Value, s.best(n))
+	return shift <= spectral*noise/math.Sqrt(min(cmp.Or(s.Freedom, float64(n)), float64(n)))
+}
+
+// plus adds an orthogonal term of the given norm to a known estimate.
+func (e Estimate) plus(norm float64) Estimate {
+	if !e.Known || !(norm > 0) {
+		return e
+	}
+	return About(math.Hypot(e.Value, norm), math.Hypot(e.Bound, norm))
+}
+
+// leg returns √(c² − a²), or 0 if a exceeds c.
+func leg(c, a float64) float64 { return math.Sqrt(max(0, (c-a)*(c+a))) }
