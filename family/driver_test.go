@@ -19,6 +19,7 @@ import (
 // function of the products says. Its model is zero, and it projects exactly.
 type script struct {
 	standing func(spent int) family.Standing
+	shift    func(spent int) float64 // what its model claims, if not nil
 	cost     family.Cost
 	accuracy bool
 
@@ -49,7 +50,11 @@ func (s *script) Step(ctx context.Context) (family.Standing, error) {
 }
 
 func (s *script) Fitted(ctx context.Context) (family.Fitted, error) {
-	return s.Project(ctx, dense.New(s.oracle.Dims()), 0)
+	fitted, err := s.Project(ctx, dense.New(s.oracle.Dims()), 0)
+	if s.shift != nil {
+		fitted.Shift = s.shift(s.oracle.Spent())
+	}
+	return fitted, err
 }
 
 func (s *script) Project(_ context.Context, a oracle.Block, _ float64) (family.Fitted, error) {

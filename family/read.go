@@ -53,7 +53,7 @@ func (d *driver) read(ctx context.Context) (outcome, error) {
 	e := oracle.Interval{Estimate: distance, Low: distance, High: distance}
 	end := outcome{Fitted: fitted, verdict: verdict{StopRead, true}, error: widened(e, floor*norm).RelativeTo(norm)}
 	switch {
-	case !p.epsMet(s) || s.Accuracy.Known && !p.accuracyMet(s):
+	case !p.epsMet(s) || !d.lastingTargets().accuracyMet(s):
 		end.verdict = verdict{StopUnreachable, false}
 	case p.Tol == 0 || norm == 0:
 	case !p.tolAbove(floor) && distance <= 15*floor*norm:

@@ -30,18 +30,34 @@ func (d *driver) allowForShift(ctx context.Context, run Run, v verdict) (verdict
 	if err != nil || fitted.Shift == 0 {
 		return v, err
 	}
-	spent, n := d.oracle.Spent(), d.problem.Rows
-	if v = d.judge.decide(d.standing, spent, d.oracle.Floor()); v.stop != "" || !before.Ratio.Known {
+	spent, floor, n := d.oracle.Spent(), d.oracle.Floor(), d.problem.Rows
+	if v := d.judge.decide(d.standing, spent, floor); v.stop != "" || !before.Ratio.Known {
 		return v, nil
 	}
 	d.shifts.Add(spent, fitted.Shift)
-	lasting := !before.noiseExplains(fitted.Shift, n) || d.shifts.Stalled(0.5)
-	// A shift that leaves little room for noise takes too many products to work around.
-	const room = 1.1
-	if lasting && !d.problem.met(before.noiseless(n).shifted(room*fitted.Shift, n), 0) {
-		return verdict{StopUnreachable, false}, nil
+	if before.noiseExplains(fitted.Shift, n) && !d.shifts.Stalled(0.5) {
+		return verdict{}, nil
 	}
-	return verdict{}, nil
+	// The shift will last. One that leaves little room for noise takes too many
+	// products to work around.
+	const room = 1.1
+	switch p := d.lastingTargets(); {
+	case p.met(d.standing, floor):
+		return v, nil
+	case p.met(before.noiseless(n).shifted(room*fitted.Shift, n), floor):
+		return verdict{}, nil
+	}
+	return verdict{StopUnreachable, false}, nil
+}
+
+// lastingTargets returns the targets that a shift counts against even if noise
+// did not cause it. The default accuracy is there only to keep noise out.
+func (j *job) lastingTargets() Problem {
+	p := j.problem
+	if j.accuracyByDefault() {
+		p.Accuracy = 0
+	}
+	return p
 }
 
 // shifted returns the standing of a model of order n that is given this shift,
