@@ -74,7 +74,7 @@ func BenchmarkFactor(b *testing.B) {
 		{"householder", func(a Mat) { FactorQR(a) }, [][2]int{{70, 40}, {40, 70}, {1000, 1000}}},
 		{"pivoted", func(a Mat) { PivotedQR(a) }, [][2]int{{70, 40}}},
 		{"qr", func(a Mat) { QR(a) }, [][2]int{{70, 40}, {4096, 60}, {200_000, 32}}},
-		{"tree", func(a Mat) { treeQR(a, true) }, [][2]int{{4096, 60}, {200_000, 32}}},
+		{"tree", func(a Mat) { treeQR(a) }, [][2]int{{4096, 60}, {200_000, 32}}},
 		{"left", func(a Mat) { LeftSingular(a) }, [][2]int{{16, 32}, {40, 30}}},
 		{"svd", func(a Mat) { SVD(a) }, [][2]int{{40, 30}, {100, 100}, {500, 500}, {1000, 1000}}},
 		{"leading", func(a Mat) { LeadingSVD(a, 16) }, [][2]int{{256, 256}, {1024, 1024}}},

@@ -89,6 +89,18 @@ func reflect(n int, tau float64, v []float64, b corner) {
 	}
 }
 
+func reflectAhead(pivot int, head, image float64, v, next, sums []float64, b corner) {
+	_, _ = next[len(v)-1], sums[pivot]
+	switch m, n := len(v), len(sums); active {
+	case avx512:
+		reflectAheadAVX512(m, n, pivot, 1/image, 1/(image-head), &v[0], &next[0], &sums[0], b.first(m+1, n), b.stride)
+	case avx2:
+		reflectAheadAVX2(m, n, pivot, 1/image, 1/(image-head), &v[0], &next[0], &sums[0], b.first(m+1, n), b.stride)
+	default:
+		reflectAheadPortable(pivot, head, image, v, next, sums, b)
+	}
+}
+
 func rankOne(tau float64, v, w []float64, b corner) {
 	switch m, n := len(v), len(w); active {
 	case avx512:

@@ -20,6 +20,10 @@ func sparseRows(dst Mat, rowStart []int, col []int32, val []float64, x Mat) {
 	sparseRowsPortable(dst, rowStart, col, val, x)
 }
 
+func reflectAhead(pivot int, head, image float64, v, next, sums []float64, b corner) {
+	reflectAheadPortable(pivot, head, image, v, next, sums, b)
+}
+
 func moments(n int, x, y corner, weight float64, means, squares []float64) {
 	momentsPortable(n, x, y, weight, means, squares)
 }

@@ -110,6 +110,21 @@ func reflectPortable(n int, tau float64, v []float64, b corner) {
 	}
 }
 
+// reflectAheadPortable applies the reflection that takes a column x = (head, v)
+// to (image, 0) to len(sums) columns of b, given sums = xᵀ·b. It then sets next
+// to column pivot of b without its first row, and sums to the same for next.
+// The pivot is below 8, and the number of columns is a multiple of 8.
+func reflectAheadPortable(pivot int, head, image float64, v, next, sums []float64, b corner) {
+	top, rest := b.row(0, len(sums)), b.from(1, 0)
+	for j, sum := range sums {
+		top[j], sums[j] = sum/image, (sum/image-top[j])/(image-head)
+	}
+	rankOnePortable(1, v, sums, rest)
+	rest.from(0, pivot).readCol(next)
+	clear(sums)
+	addRows(next, rest, sums)
+}
+
 // rankOnePortable subtracts tau·v·wᵀ from b.
 func rankOnePortable(tau float64, v, w []float64, b corner) {
 	for i, weight := range v {

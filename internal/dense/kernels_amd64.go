@@ -20,6 +20,9 @@ func sparseRowsAVX512(m int, n int, rowStart *int, col *int32, val *float64, ent
 func reflectAVX512(m int, n int, tau float64, v *float64, b *float64, bRow int)
 
 //go:noescape
+func reflectAheadAVX512(m int, n int, pivot int, toRow float64, toWeight float64, v *float64, next *float64, sums *float64, b *float64, bRow int)
+
+//go:noescape
 func rankOneAVX512(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)
 
 //go:noescape
@@ -57,6 +60,9 @@ func sparseRowsAVX2(m int, n int, rowStart *int, col *int32, val *float64, entri
 
 //go:noescape
 func reflectAVX2(m int, n int, tau float64, v *float64, b *float64, bRow int)
+
+//go:noescape
+func reflectAheadAVX2(m int, n int, pivot int, toRow float64, toWeight float64, v *float64, next *float64, sums *float64, b *float64, bRow int)
 
 //go:noescape
 func rankOneAVX2(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)

@@ -6411,6 +6411,558 @@ l226:
 	VZEROUPPER
 	RET
 
+// func reflectAheadAVX512(m int, n int, pivot int, toRow float64, toWeight float64, v *float64, next *float64, sums *float64, b *float64, bRow int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·reflectAheadAVX512(SB), NOSPLIT, $16-80
+	VBROADCASTSD toRow+24(FP), Z31
+	VBROADCASTSD toWeight+32(FP), Z29
+	MOVQ         sums+56(FP), AX
+	MOVQ         b+64(FP), CX
+	MOVQ         n+8(FP), DX
+	CMPQ         DX, $+8
+	JL           l270
+
+l271:
+	VMULPD  (AX), Z31, Z30
+	VSUBPD  (CX), Z30, Z0
+	VMOVUPD Z30, (CX)
+	VMULPD  Z29, Z0, Z0
+	VMOVUPD Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     l271
+
+l270:
+	MOVQ         sums+56(FP), AX
+	MOVQ         pivot+16(FP), CX
+	VBROADCASTSD (AX)(CX*8), Z28
+	MOVQ         n+8(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, 8(SP)
+
+l272:
+	MOVQ (SP), AX
+	CMPQ AX, $+64
+	JLE  l274
+	MOVQ $+64, AX
+
+l274:
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+7, CX
+	INCQ    CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	CMPQ    AX, $+56
+	JLE     l275
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VXORPD  Z5, Z5, Z5
+	VXORPD  Z6, Z6, Z6
+	VXORPD  Z7, Z7, Z7
+	VMOVUPD (AX), Z8
+	VMOVUPD 64(AX), Z9
+	VMOVUPD 128(AX), Z10
+	VMOVUPD 192(AX), Z11
+	VMOVUPD 256(AX), Z12
+	VMOVUPD 320(AX), Z13
+	VMOVUPD 384(AX), Z14
+	VMOVUPD 448(AX), Z15
+	MOVQ    m+0(FP), R8
+
+l276:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Z31
+	VBROADCASTSD (BX), Z29
+	VFNMADD231PD Z28, Z31, Z29
+	VMOVSD       X29, (DI)
+	VMOVUPD      (CX), Z30
+	VFNMADD231PD Z8, Z31, Z30
+	VMOVUPD      Z30, (CX)
+	VFMADD231PD  Z30, Z29, Z0
+	VMOVUPD      64(CX), Z30
+	VFNMADD231PD Z9, Z31, Z30
+	VMOVUPD      Z30, 64(CX)
+	VFMADD231PD  Z30, Z29, Z1
+	VMOVUPD      128(CX), Z30
+	VFNMADD231PD Z10, Z31, Z30
+	VMOVUPD      Z30, 128(CX)
+	VFMADD231PD  Z30, Z29, Z2
+	VMOVUPD      192(CX), Z30
+	VFNMADD231PD Z11, Z31, Z30
+	VMOVUPD      Z30, 192(CX)
+	VFMADD231PD  Z30, Z29, Z3
+	VMOVUPD      256(CX), Z30
+	VFNMADD231PD Z12, Z31, Z30
+	VMOVUPD      Z30, 256(CX)
+	VFMADD231PD  Z30, Z29, Z4
+	VMOVUPD      320(CX), Z30
+	VFNMADD231PD Z13, Z31, Z30
+	VMOVUPD      Z30, 320(CX)
+	VFMADD231PD  Z30, Z29, Z5
+	VMOVUPD      384(CX), Z30
+	VFNMADD231PD Z14, Z31, Z30
+	VMOVUPD      Z30, 384(CX)
+	VFMADD231PD  Z30, Z29, Z6
+	VMOVUPD      448(CX), Z30
+	VFNMADD231PD Z15, Z31, Z30
+	VMOVUPD      Z30, 448(CX)
+	VFMADD231PD  Z30, Z29, Z7
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l276
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, 64(AX)
+	VMOVUPD      Z2, 128(AX)
+	VMOVUPD      Z3, 192(AX)
+	VMOVUPD      Z4, 256(AX)
+	VMOVUPD      Z5, 320(AX)
+	VMOVUPD      Z6, 384(AX)
+	VMOVUPD      Z7, 448(AX)
+	VXORPD       Z28, Z28, Z28
+	JMP          l273
+
+l275:
+	CMPQ    AX, $+48
+	JLE     l277
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VXORPD  Z5, Z5, Z5
+	VXORPD  Z6, Z6, Z6
+	VMOVUPD (AX), Z7
+	VMOVUPD 64(AX), Z8
+	VMOVUPD 128(AX), Z9
+	VMOVUPD 192(AX), Z10
+	VMOVUPD 256(AX), Z11
+	VMOVUPD 320(AX), Z12
+	VMOVUPD 384(AX), Z13
+	MOVQ    m+0(FP), R8
+
+l278:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Z31
+	VBROADCASTSD (BX), Z29
+	VFNMADD231PD Z28, Z31, Z29
+	VMOVSD       X29, (DI)
+	VMOVUPD      (CX), Z30
+	VFNMADD231PD Z7, Z31, Z30
+	VMOVUPD      Z30, (CX)
+	VFMADD231PD  Z30, Z29, Z0
+	VMOVUPD      64(CX), Z30
+	VFNMADD231PD Z8, Z31, Z30
+	VMOVUPD      Z30, 64(CX)
+	VFMADD231PD  Z30, Z29, Z1
+	VMOVUPD      128(CX), Z30
+	VFNMADD231PD Z9, Z31, Z30
+	VMOVUPD      Z30, 128(CX)
+	VFMADD231PD  Z30, Z29, Z2
+	VMOVUPD      192(CX), Z30
+	VFNMADD231PD Z10, Z31, Z30
+	VMOVUPD      Z30, 192(CX)
+	VFMADD231PD  Z30, Z29, Z3
+	VMOVUPD      256(CX), Z30
+	VFNMADD231PD Z11, Z31, Z30
+	VMOVUPD      Z30, 256(CX)
+	VFMADD231PD  Z30, Z29, Z4
+	VMOVUPD      320(CX), Z30
+	VFNMADD231PD Z12, Z31, Z30
+	VMOVUPD      Z30, 320(CX)
+	VFMADD231PD  Z30, Z29, Z5
+	VMOVUPD      384(CX), Z30
+	VFNMADD231PD Z13, Z31, Z30
+	VMOVUPD      Z30, 384(CX)
+	VFMADD231PD  Z30, Z29, Z6
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l278
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, 64(AX)
+	VMOVUPD      Z2, 128(AX)
+	VMOVUPD      Z3, 192(AX)
+	VMOVUPD      Z4, 256(AX)
+	VMOVUPD      Z5, 320(AX)
+	VMOVUPD      Z6, 384(AX)
+	VXORPD       Z28, Z28, Z28
+	JMP          l273
+
+l277:
+	CMPQ    AX, $+40
+	JLE     l279
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VXORPD  Z5, Z5, Z5
+	VMOVUPD (AX), Z6
+	VMOVUPD 64(AX), Z7
+	VMOVUPD 128(AX), Z8
+	VMOVUPD 192(AX), Z9
+	VMOVUPD 256(AX), Z10
+	VMOVUPD 320(AX), Z11
+	MOVQ    m+0(FP), R8
+
+l280:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Z31
+	VBROADCASTSD (BX), Z29
+	VFNMADD231PD Z28, Z31, Z29
+	VMOVSD       X29, (DI)
+	VMOVUPD      (CX), Z30
+	VFNMADD231PD Z6, Z31, Z30
+	VMOVUPD      Z30, (CX)
+	VFMADD231PD  Z30, Z29, Z0
+	VMOVUPD      64(CX), Z30
+	VFNMADD231PD Z7, Z31, Z30
+	VMOVUPD      Z30, 64(CX)
+	VFMADD231PD  Z30, Z29, Z1
+	VMOVUPD      128(CX), Z30
+	VFNMADD231PD Z8, Z31, Z30
+	VMOVUPD      Z30, 128(CX)
+	VFMADD231PD  Z30, Z29, Z2
+	VMOVUPD      192(CX), Z30
+	VFNMADD231PD Z9, Z31, Z30
+	VMOVUPD      Z30, 192(CX)
+	VFMADD231PD  Z30, Z29, Z3
+	VMOVUPD      256(CX), Z30
+	VFNMADD231PD Z10, Z31, Z30
+	VMOVUPD      Z30, 256(CX)
+	VFMADD231PD  Z30, Z29, Z4
+	VMOVUPD      320(CX), Z30
+	VFNMADD231PD Z11, Z31, Z30
+	VMOVUPD      Z30, 320(CX)
+	VFMADD231PD  Z30, Z29, Z5
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l280
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, 64(AX)
+	VMOVUPD      Z2, 128(AX)
+	VMOVUPD      Z3, 192(AX)
+	VMOVUPD      Z4, 256(AX)
+	VMOVUPD      Z5, 320(AX)
+	VXORPD       Z28, Z28, Z28
+	JMP          l273
+
+l279:
+	CMPQ    AX, $+32
+	JLE     l281
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VMOVUPD (AX), Z5
+	VMOVUPD 64(AX), Z6
+	VMOVUPD 128(AX), Z7
+	VMOVUPD 192(AX), Z8
+	VMOVUPD 256(AX), Z9
+	MOVQ    m+0(FP), R8
+
+l282:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Z31
+	VBROADCASTSD (BX), Z29
+	VFNMADD231PD Z28, Z31, Z29
+	VMOVSD       X29, (DI)
+	VMOVUPD      (CX), Z30
+	VFNMADD231PD Z5, Z31, Z30
+	VMOVUPD      Z30, (CX)
+	VFMADD231PD  Z30, Z29, Z0
+	VMOVUPD      64(CX), Z30
+	VFNMADD231PD Z6, Z31, Z30
+	VMOVUPD      Z30, 64(CX)
+	VFMADD231PD  Z30, Z29, Z1
+	VMOVUPD      128(CX), Z30
+	VFNMADD231PD Z7, Z31, Z30
+	VMOVUPD      Z30, 128(CX)
+	VFMADD231PD  Z30, Z29, Z2
+	VMOVUPD      192(CX), Z30
+	VFNMADD231PD Z8, Z31, Z30
+	VMOVUPD      Z30, 192(CX)
+	VFMADD231PD  Z30, Z29, Z3
+	VMOVUPD      256(CX), Z30
+	VFNMADD231PD Z9, Z31, Z30
+	VMOVUPD      Z30, 256(CX)
+	VFMADD231PD  Z30, Z29, Z4
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l282
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, 64(AX)
+	VMOVUPD      Z2, 128(AX)
+	VMOVUPD      Z3, 192(AX)
+	VMOVUPD      Z4, 256(AX)
+	VXORPD       Z28, Z28, Z28
+	JMP          l273
+
+l281:
+	CMPQ    AX, $+24
+	JLE     l283
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VMOVUPD (AX), Z4
+	VMOVUPD 64(AX), Z5
+	VMOVUPD 128(AX), Z6
+	VMOVUPD 192(AX), Z7
+	MOVQ    m+0(FP), R8
+
+l284:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Z31
+	VBROADCASTSD (BX), Z29
+	VFNMADD231PD Z28, Z31, Z29
+	VMOVSD       X29, (DI)
+	VMOVUPD      (CX), Z30
+	VFNMADD231PD Z4, Z31, Z30
+	VMOVUPD      Z30, (CX)
+	VFMADD231PD  Z30, Z29, Z0
+	VMOVUPD      64(CX), Z30
+	VFNMADD231PD Z5, Z31, Z30
+	VMOVUPD      Z30, 64(CX)
+	VFMADD231PD  Z30, Z29, Z1
+	VMOVUPD      128(CX), Z30
+	VFNMADD231PD Z6, Z31, Z30
+	VMOVUPD      Z30, 128(CX)
+	VFMADD231PD  Z30, Z29, Z2
+	VMOVUPD      192(CX), Z30
+	VFNMADD231PD Z7, Z31, Z30
+	VMOVUPD      Z30, 192(CX)
+	VFMADD231PD  Z30, Z29, Z3
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l284
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, 64(AX)
+	VMOVUPD      Z2, 128(AX)
+	VMOVUPD      Z3, 192(AX)
+	VXORPD       Z28, Z28, Z28
+	JMP          l273
+
+l283:
+	CMPQ    AX, $+16
+	JLE     l285
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VMOVUPD (AX), Z3
+	VMOVUPD 64(AX), Z4
+	VMOVUPD 128(AX), Z5
+	MOVQ    m+0(FP), R8
+
+l286:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Z31
+	VBROADCASTSD (BX), Z29
+	VFNMADD231PD Z28, Z31, Z29
+	VMOVSD       X29, (DI)
+	VMOVUPD      (CX), Z30
+	VFNMADD231PD Z3, Z31, Z30
+	VMOVUPD      Z30, (CX)
+	VFMADD231PD  Z30, Z29, Z0
+	VMOVUPD      64(CX), Z30
+	VFNMADD231PD Z4, Z31, Z30
+	VMOVUPD      Z30, 64(CX)
+	VFMADD231PD  Z30, Z29, Z1
+	VMOVUPD      128(CX), Z30
+	VFNMADD231PD Z5, Z31, Z30
+	VMOVUPD      Z30, 128(CX)
+	VFMADD231PD  Z30, Z29, Z2
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l286
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, 64(AX)
+	VMOVUPD      Z2, 128(AX)
+	VXORPD       Z28, Z28, Z28
+	JMP          l273
+
+l285:
+	CMPQ    AX, $+8
+	JLE     l287
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VMOVUPD (AX), Z2
+	VMOVUPD 64(AX), Z3
+	MOVQ    m+0(FP), R8
+
+l288:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Z31
+	VBROADCASTSD (BX), Z29
+	VFNMADD231PD Z28, Z31, Z29
+	VMOVSD       X29, (DI)
+	VMOVUPD      (CX), Z30
+	VFNMADD231PD Z2, Z31, Z30
+	VMOVUPD      Z30, (CX)
+	VFMADD231PD  Z30, Z29, Z0
+	VMOVUPD      64(CX), Z30
+	VFNMADD231PD Z3, Z31, Z30
+	VMOVUPD      Z30, 64(CX)
+	VFMADD231PD  Z30, Z29, Z1
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l288
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, 64(AX)
+	VXORPD       Z28, Z28, Z28
+	JMP          l273
+
+l287:
+	CMPQ    AX, $+0
+	JLE     l289
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Z0, Z0, Z0
+	VMOVUPD (AX), Z1
+	MOVQ    m+0(FP), R8
+
+l290:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Z31
+	VBROADCASTSD (BX), Z29
+	VFNMADD231PD Z28, Z31, Z29
+	VMOVSD       X29, (DI)
+	VMOVUPD      (CX), Z30
+	VFNMADD231PD Z1, Z31, Z30
+	VMOVUPD      Z30, (CX)
+	VFMADD231PD  Z30, Z29, Z0
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l290
+	VMOVUPD      Z0, (AX)
+	VXORPD       Z28, Z28, Z28
+	JMP          l273
+
+l289:
+l273:
+	ADDQ $+512, 8(SP)
+	SUBQ $+64, (SP)
+	JG   l272
+	VZEROUPPER
+	RET
+
 // func rankOneAVX512(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·rankOneAVX512(SB), NOSPLIT, $16-56
@@ -6418,13 +6970,13 @@ TEXT ·rankOneAVX512(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l270:
+l291:
 	MOVQ (SP), AX
 	CMPQ AX, $+48
-	JLE  l272
+	JLE  l293
 	MOVQ $+48, AX
 
-l272:
+l293:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+7, CX
@@ -6433,7 +6985,7 @@ l272:
 	BZHIQ        CX, DX, DX
 	KMOVW        DX, K1
 	CMPQ         AX, $+40
-	JLE          l273
+	JLE          l294
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -6457,9 +7009,9 @@ l272:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l274
+	JL           l295
 
-l275:
+l296:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6484,9 +7036,9 @@ l275:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l275
+	JGE          l296
 
-l274:
+l295:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6508,11 +7060,11 @@ l274:
 	VMOVUPD      Z30, K1, 320(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l271
+	JMP          l292
 
-l273:
+l294:
 	CMPQ         AX, $+32
-	JLE          l276
+	JLE          l297
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -6534,9 +7086,9 @@ l273:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l277
+	JL           l298
 
-l278:
+l299:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6558,9 +7110,9 @@ l278:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l278
+	JGE          l299
 
-l277:
+l298:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6579,11 +7131,11 @@ l277:
 	VMOVUPD      Z30, K1, 256(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l271
+	JMP          l292
 
-l276:
+l297:
 	CMPQ         AX, $+24
-	JLE          l279
+	JLE          l300
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -6603,9 +7155,9 @@ l276:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l280
+	JL           l301
 
-l281:
+l302:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6624,9 +7176,9 @@ l281:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l281
+	JGE          l302
 
-l280:
+l301:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6642,11 +7194,11 @@ l280:
 	VMOVUPD      Z30, K1, 192(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l271
+	JMP          l292
 
-l279:
+l300:
 	CMPQ         AX, $+16
-	JLE          l282
+	JLE          l303
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -6664,9 +7216,9 @@ l279:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l283
+	JL           l304
 
-l284:
+l305:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6682,9 +7234,9 @@ l284:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l284
+	JGE          l305
 
-l283:
+l304:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6697,11 +7249,11 @@ l283:
 	VMOVUPD      Z30, K1, 128(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l271
+	JMP          l292
 
-l282:
+l303:
 	CMPQ         AX, $+8
-	JLE          l285
+	JLE          l306
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -6717,9 +7269,9 @@ l282:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l286
+	JL           l307
 
-l287:
+l308:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6732,9 +7284,9 @@ l287:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l287
+	JGE          l308
 
-l286:
+l307:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6744,11 +7296,11 @@ l286:
 	VMOVUPD      Z30, K1, 64(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l271
+	JMP          l292
 
-l285:
+l306:
 	CMPQ         AX, $+0
-	JLE          l288
+	JLE          l309
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD.Z    (AX), K1, Z0
@@ -6762,9 +7314,9 @@ l285:
 	VMOVUPD.Z    (CX), K1, Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l289
+	JL           l310
 
-l290:
+l311:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD.Z    (CX)(DX*1), K1, Z29
@@ -6774,22 +7326,22 @@ l290:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l290
+	JGE          l311
 
-l289:
+l310:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
 	VMOVUPD      Z30, K1, (CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l271
+	JMP          l292
 
-l288:
-l271:
+l309:
+l292:
 	ADDQ $+384, 8(SP)
 	SUBQ $+48, (SP)
-	JG   l270
+	JG   l291
 	VZEROUPPER
 	RET
 
@@ -6800,13 +7352,13 @@ TEXT ·rotateAVX512(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l291:
+l312:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l293
+	JLE  l314
 	MOVQ $+32, AX
 
-l293:
+l314:
 	MOVQ      AX, CX
 	DECQ      CX
 	ANDQ      $+7, CX
@@ -6815,7 +7367,7 @@ l293:
 	BZHIQ     CX, DX, DX
 	KMOVW     DX, K1
 	CMPQ      AX, $+24
-	JLE       l294
+	JLE       l315
 	MOVQ      turns+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -6827,7 +7379,7 @@ l293:
 	VMOVUPD.Z 192(CX), K1, Z3
 	MOVQ      count+0(FP), BX
 
-l295:
+l316:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6857,16 +7409,16 @@ l295:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l295
+	JNE          l316
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, 64(CX)
 	VMOVUPD      Z2, 128(CX)
 	VMOVUPD      Z3, K1, 192(CX)
-	JMP          l292
+	JMP          l313
 
-l294:
+l315:
 	CMPQ      AX, $+16
-	JLE       l296
+	JLE       l317
 	MOVQ      turns+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -6877,7 +7429,7 @@ l294:
 	VMOVUPD.Z 128(CX), K1, Z2
 	MOVQ      count+0(FP), BX
 
-l297:
+l318:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6901,15 +7453,15 @@ l297:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l297
+	JNE          l318
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, 64(CX)
 	VMOVUPD      Z2, K1, 128(CX)
-	JMP          l292
+	JMP          l313
 
-l296:
+l317:
 	CMPQ      AX, $+8
-	JLE       l298
+	JLE       l319
 	MOVQ      turns+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -6919,7 +7471,7 @@ l296:
 	VMOVUPD.Z 64(CX), K1, Z1
 	MOVQ      count+0(FP), BX
 
-l299:
+l320:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6937,14 +7489,14 @@ l299:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l299
+	JNE          l320
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, K1, 64(CX)
-	JMP          l292
+	JMP          l313
 
-l298:
+l319:
 	CMPQ      AX, $+0
-	JLE       l300
+	JLE       l321
 	MOVQ      turns+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -6953,7 +7505,7 @@ l298:
 	VMOVUPD.Z (CX), K1, Z0
 	MOVQ      count+0(FP), BX
 
-l301:
+l322:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD.Z    (CX)(DX*1), K1, Z29
@@ -6965,15 +7517,15 @@ l301:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l301
+	JNE          l322
 	VMOVUPD      Z0, K1, (CX)
-	JMP          l292
+	JMP          l313
 
-l300:
-l292:
+l321:
+l313:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l291
+	JG   l312
 	VZEROUPPER
 	RET
 
@@ -6984,13 +7536,13 @@ TEXT ·columnSquaresAVX512(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l302:
+l323:
 	MOVQ (SP), AX
 	CMPQ AX, $+48
-	JLE  l304
+	JLE  l325
 	MOVQ $+48, AX
 
-l304:
+l325:
 	MOVQ      AX, CX
 	DECQ      CX
 	ANDQ      $+7, CX
@@ -6999,7 +7551,7 @@ l304:
 	BZHIQ     CX, DX, DX
 	KMOVW     DX, K1
 	CMPQ      AX, $+40
-	JLE       l305
+	JLE       l326
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7014,7 +7566,7 @@ l304:
 	VMOVUPD.Z 320(DX), K1, Z5
 	MOVQ      m+0(FP), BX
 
-l306:
+l327:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD     64(AX), Z31
@@ -7029,18 +7581,18 @@ l306:
 	VFMADD231PD Z31, Z31, Z5
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l306
+	JNE         l327
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, 64(DX)
 	VMOVUPD     Z2, 128(DX)
 	VMOVUPD     Z3, 192(DX)
 	VMOVUPD     Z4, 256(DX)
 	VMOVUPD     Z5, K1, 320(DX)
-	JMP         l303
+	JMP         l324
 
-l305:
+l326:
 	CMPQ      AX, $+32
-	JLE       l307
+	JLE       l328
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7054,7 +7606,7 @@ l305:
 	VMOVUPD.Z 256(DX), K1, Z4
 	MOVQ      m+0(FP), BX
 
-l308:
+l329:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD     64(AX), Z31
@@ -7067,17 +7619,17 @@ l308:
 	VFMADD231PD Z31, Z31, Z4
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l308
+	JNE         l329
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, 64(DX)
 	VMOVUPD     Z2, 128(DX)
 	VMOVUPD     Z3, 192(DX)
 	VMOVUPD     Z4, K1, 256(DX)
-	JMP         l303
+	JMP         l324
 
-l307:
+l328:
 	CMPQ      AX, $+24
-	JLE       l309
+	JLE       l330
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7090,7 +7642,7 @@ l307:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVQ      m+0(FP), BX
 
-l310:
+l331:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD     64(AX), Z31
@@ -7101,16 +7653,16 @@ l310:
 	VFMADD231PD Z31, Z31, Z3
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l310
+	JNE         l331
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, 64(DX)
 	VMOVUPD     Z2, 128(DX)
 	VMOVUPD     Z3, K1, 192(DX)
-	JMP         l303
+	JMP         l324
 
-l309:
+l330:
 	CMPQ      AX, $+16
-	JLE       l311
+	JLE       l332
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7122,7 +7674,7 @@ l309:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVQ      m+0(FP), BX
 
-l312:
+l333:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD     64(AX), Z31
@@ -7131,15 +7683,15 @@ l312:
 	VFMADD231PD Z31, Z31, Z2
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l312
+	JNE         l333
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, 64(DX)
 	VMOVUPD     Z2, K1, 128(DX)
-	JMP         l303
+	JMP         l324
 
-l311:
+l332:
 	CMPQ      AX, $+8
-	JLE       l313
+	JLE       l334
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7150,21 +7702,21 @@ l311:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVQ      m+0(FP), BX
 
-l314:
+l335:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD.Z   64(AX), K1, Z31
 	VFMADD231PD Z31, Z31, Z1
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l314
+	JNE         l335
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, K1, 64(DX)
-	JMP         l303
+	JMP         l324
 
-l313:
+l334:
 	CMPQ      AX, $+0
-	JLE       l315
+	JLE       l336
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7174,20 +7726,20 @@ l313:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVQ      m+0(FP), BX
 
-l316:
+l337:
 	VMOVUPD.Z   (AX), K1, Z31
 	VFMADD231PD Z31, Z31, Z0
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l316
+	JNE         l337
 	VMOVUPD     Z0, K1, (DX)
-	JMP         l303
+	JMP         l324
 
-l315:
-l303:
+l336:
+l324:
 	ADDQ $+384, 8(SP)
 	SUBQ $+48, (SP)
-	JG   l302
+	JG   l323
 	VZEROUPPER
 	RET
 
@@ -7213,14 +7765,14 @@ TEXT ·innerAVX512(SB), NOSPLIT, $0-56
 	SHLQ   $0x03, BX
 	MOVQ   m+0(FP), SI
 
-l317:
+l338:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+33
-	JL   l318
+	JL   l339
 
-l319:
+l340:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -7237,13 +7789,13 @@ l319:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l319
+	JGE         l340
 
-l318:
+l339:
 	CMPQ R9, $+9
-	JL   l320
+	JL   l341
 
-l321:
+l342:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -7251,16 +7803,16 @@ l321:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l321
+	JGE         l342
 
-l320:
+l341:
 	VMOVUPD.Z     (DI), K1, Z4
 	VMOVUPD.Z     (R8), K1, Z5
 	VFMADD231PD   Z4, Z5, Z1
 	ADDQ          DX, AX
 	ADDQ          BX, CX
 	DECQ          SI
-	JNE           l317
+	JNE           l338
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z2
 	VADDPD        Z2, Z0, Z0
@@ -7279,7 +7831,7 @@ l320:
 TEXT ·radix4AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD signConstants<>+72(SB), Z6
 	CMPB         merge+0(FP), $0x00
-	JNE          l322
+	JNE          l343
 	MOVQ         z+24(FP), AX
 	MOVQ         quarter+16(FP), CX
 	SHLQ         $0x03, CX
@@ -7287,7 +7839,7 @@ TEXT ·radix4AVX512(SB), NOSPLIT, $0-40
 	MOVQ         twiddles+32(FP), BX
 	MOVQ         blocks+8(FP), SI
 
-l323:
+l344:
 	VBROADCASTSD (BX), Z7
 	VBROADCASTSD 8(BX), Z8
 	VBROADCASTSD 16(BX), Z9
@@ -7296,9 +7848,9 @@ l323:
 	VBROADCASTSD 40(BX), Z12
 	MOVQ         quarter+16(FP), DI
 	CMPQ         DI, $+8
-	JL           l324
+	JL           l345
 
-l325:
+l346:
 	VMOVUPD        (AX), Z0
 	VMOVUPD        (AX)(CX*1), Z1
 	VMOVUPD        (AX)(CX*2), Z2
@@ -7329,16 +7881,16 @@ l325:
 	ADDQ           $+64, AX
 	SUBQ           $+8, DI
 	CMPQ           DI, $+8
-	JGE            l325
+	JGE            l346
 
-l324:
+l345:
 	ADDQ DX, AX
 	ADDQ $+48, BX
 	DECQ SI
-	JNE  l323
-	JMP  l326
+	JNE  l344
+	JMP  l347
 
-l322:
+l343:
 	MOVQ z+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -7346,7 +7898,7 @@ l322:
 	MOVQ twiddles+32(FP), BX
 	MOVQ blocks+8(FP), SI
 
-l327:
+l348:
 	VBROADCASTSD (BX), Z7
 	VBROADCASTSD 8(BX), Z8
 	VBROADCASTSD 16(BX), Z9
@@ -7355,9 +7907,9 @@ l327:
 	VBROADCASTSD 40(BX), Z12
 	MOVQ         quarter+16(FP), DI
 	CMPQ         DI, $+8
-	JL           l328
+	JL           l349
 
-l329:
+l350:
 	VMOVUPD        (AX), Z0
 	VMOVUPD        (AX)(CX*1), Z1
 	VMOVUPD        (AX)(CX*2), Z2
@@ -7388,15 +7940,15 @@ l329:
 	ADDQ           $+64, AX
 	SUBQ           $+8, DI
 	CMPQ           DI, $+8
-	JGE            l329
+	JGE            l350
 
-l328:
+l349:
 	ADDQ DX, AX
 	ADDQ $+48, BX
 	DECQ SI
-	JNE  l327
+	JNE  l348
 
-l326:
+l347:
 	VZEROUPPER
 	RET
 
@@ -7419,14 +7971,14 @@ TEXT ·signsAVX512(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l330:
+l351:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Z3
 	CMPQ         DI, $+9
-	JL           l331
+	JL           l352
 
-l332:
+l353:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -7436,9 +7988,9 @@ l332:
 	ADDQ       $+64, SI
 	SUBQ       $+8, DI
 	CMPQ       DI, $+9
-	JGE        l332
+	JGE        l353
 
-l331:
+l352:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -7447,7 +7999,7 @@ l331:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l330
+	JNE        l351
 	VZEROUPPER
 	RET
 
@@ -7471,7 +8023,7 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $0-72
 	MOVQ  squares+64(FP), DI
 	MOVQ  m+0(FP), R8
 
-l333:
+l354:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -7480,9 +8032,9 @@ l333:
 	VXORPD       Z2, Z2, Z2
 	VBROADCASTSD (SI), Z0
 	CMPQ         R11, $+9
-	JL           l334
+	JL           l355
 
-l335:
+l356:
 	VMOVUPD     (R9), Z3
 	VMOVUPD     (R10), Z4
 	PREFETCHT0  2048(R9)
@@ -7495,9 +8047,9 @@ l335:
 	ADDQ        $+64, R10
 	SUBQ        $+8, R11
 	CMPQ        R11, $+9
-	JGE         l335
+	JGE         l356
 
-l334:
+l355:
 	VMOVUPD.Z     (R9), K1, Z3
 	VMOVUPD.Z     (R10), K1, Z4
 	PREFETCHT0    2048(R9)
@@ -7531,7 +8083,7 @@ l334:
 	PREFETCHT0    512(DI)
 	ADDQ          $+8, DI
 	DECQ          R8
-	JNE           l333
+	JNE           l354
 	VZEROUPPER
 	RET
 
@@ -7540,7 +8092,7 @@ l334:
 TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Z0
 	CMPQ         op+0(FP), $+0
-	JNE          l336
+	JNE          l357
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+7, AX
@@ -7556,14 +8108,14 @@ TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, BX
 	MOVQ         m+8(FP), SI
 
-l337:
+l358:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l338
+	JL   l359
 
-l339:
+l360:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -7580,13 +8132,13 @@ l339:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l339
+	JGE     l360
 
-l338:
+l359:
 	CMPQ R9, $+9
-	JL   l340
+	JL   l361
 
-l341:
+l362:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -7594,20 +8146,20 @@ l341:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l341
+	JGE     l362
 
-l340:
+l361:
 	VMOVUPD.Z (DI), K1, Z1
 	VMULPD    Z1, Z0, Z2
 	VMOVUPD   Z2, K1, (R8)
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l337
+	JNE       l358
 
-l336:
+l357:
 	CMPQ  op+0(FP), $+1
-	JNE   l342
+	JNE   l363
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -7623,14 +8175,14 @@ l336:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l343:
+l364:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l344
+	JL   l365
 
-l345:
+l366:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -7651,13 +8203,13 @@ l345:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l345
+	JGE         l366
 
-l344:
+l365:
 	CMPQ R9, $+9
-	JL   l346
+	JL   l367
 
-l347:
+l368:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -7666,9 +8218,9 @@ l347:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l347
+	JGE         l368
 
-l346:
+l367:
 	VMOVUPD.Z   (DI), K1, Z1
 	VMOVUPD.Z   (R8), K1, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -7676,11 +8228,11 @@ l346:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l343
+	JNE         l364
 
-l342:
+l363:
 	CMPQ  op+0(FP), $+2
-	JNE   l348
+	JNE   l369
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -7696,14 +8248,14 @@ l342:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l349:
+l370:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l350
+	JL   l371
 
-l351:
+l372:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -7724,13 +8276,13 @@ l351:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l351
+	JGE     l372
 
-l350:
+l371:
 	CMPQ R9, $+9
-	JL   l352
+	JL   l373
 
-l353:
+l374:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -7739,9 +8291,9 @@ l353:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l353
+	JGE     l374
 
-l352:
+l373:
 	VMOVUPD.Z (DI), K1, Z1
 	VMOVUPD.Z (R8), K1, Z2
 	VMULPD    Z1, Z2, Z2
@@ -7749,9 +8301,9 @@ l352:
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l349
+	JNE       l370
 
-l348:
+l369:
 	VZEROUPPER
 	RET
 
@@ -7762,13 +8314,13 @@ TEXT ·tilesAVX2(SB), NOSPLIT, $40-120
 	MOVQ AX, 24(SP)
 	MOVQ $+0, 32(SP)
 
-l354:
+l375:
 	MOVQ 24(SP), AX
 	CMPQ AX, $+8
-	JLE  l356
+	JLE  l377
 	MOVQ $+8, AX
 
-l356:
+l377:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -7778,7 +8330,7 @@ l356:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+4
-	JLE     l357
+	JLE     l378
 	MOVQ    m+0(FP), AX
 	MOVQ    AX, (SP)
 	MOVQ    a+32(FP), AX
@@ -7787,9 +8339,9 @@ l356:
 	ADDQ    32(SP), AX
 	MOVQ    AX, 16(SP)
 	CMPQ    (SP), $+6
-	JL      l358
+	JL      l379
 
-l359:
+l380:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -7820,7 +8372,7 @@ l359:
 	VXORPD Y11, Y11, Y11
 	MOVQ   k+16(FP), R12
 
-l360:
+l381:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R10)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -7847,7 +8399,7 @@ l360:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l360
+	JNE          l381
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -7855,7 +8407,7 @@ l360:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l361
+	JNE          l382
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -7877,73 +8429,73 @@ l360:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l362
+	JNE          l383
 	VMOVUPD      Y1, 32(AX)
-	JMP          l363
+	JMP          l384
 
-l362:
+l383:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l363:
+l384:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l364
+	JNE     l385
 	VMOVUPD Y3, 32(AX)
-	JMP     l365
+	JMP     l386
 
-l364:
+l385:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l365:
+l386:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l366
+	JNE     l387
 	VMOVUPD Y5, 32(AX)
-	JMP     l367
+	JMP     l388
 
-l366:
+l387:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l367:
+l388:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l368
+	JNE     l389
 	VMOVUPD Y7, 32(AX)
-	JMP     l369
+	JMP     l390
 
-l368:
+l389:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l369:
+l390:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l370
+	JNE     l391
 	VMOVUPD Y9, 32(AX)
-	JMP     l371
+	JMP     l392
 
-l370:
+l391:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l371:
+l392:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l372
+	JNE     l393
 	VMOVUPD Y11, 32(AX)
-	JMP     l373
+	JMP     l394
 
-l372:
+l393:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l373:
+l394:
 	ADDQ DX, AX
-	JMP  l374
+	JMP  l395
 
-l361:
+l382:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -7989,85 +8541,85 @@ l361:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l375
+	JNE         l396
 	VMOVUPD     Y1, 32(AX)
-	JMP         l376
+	JMP         l397
 
-l375:
+l396:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l376:
+l397:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l377
+	JNE     l398
 	VMOVUPD Y3, 32(AX)
-	JMP     l378
+	JMP     l399
 
-l377:
+l398:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l378:
+l399:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l379
+	JNE     l400
 	VMOVUPD Y5, 32(AX)
-	JMP     l380
+	JMP     l401
 
-l379:
+l400:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l380:
+l401:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l381
+	JNE     l402
 	VMOVUPD Y7, 32(AX)
-	JMP     l382
+	JMP     l403
 
-l381:
+l402:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l382:
+l403:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l383
+	JNE     l404
 	VMOVUPD Y9, 32(AX)
-	JMP     l384
+	JMP     l405
 
-l383:
+l404:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l384:
+l405:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l385
+	JNE     l406
 	VMOVUPD Y11, 32(AX)
-	JMP     l386
+	JMP     l407
 
-l385:
+l406:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l386:
+l407:
 	ADDQ DX, AX
 
-l374:
+l395:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000030, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+6, (SP)
 	CMPQ   (SP), $+6
-	JGE    l359
+	JGE    l380
 
-l358:
+l379:
 	CMPQ (SP), $+4
-	JL   l387
+	JL   l408
 
-l388:
+l409:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8091,7 +8643,7 @@ l388:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R10
 
-l389:
+l410:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R9)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8111,7 +8663,7 @@ l389:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l389
+	JNE          l410
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8119,7 +8671,7 @@ l389:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l390
+	JNE          l411
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -8135,51 +8687,51 @@ l389:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l391
+	JNE          l412
 	VMOVUPD      Y1, 32(AX)
-	JMP          l392
+	JMP          l413
 
-l391:
+l412:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l392:
+l413:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l393
+	JNE     l414
 	VMOVUPD Y3, 32(AX)
-	JMP     l394
+	JMP     l415
 
-l393:
+l414:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l394:
+l415:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l395
+	JNE     l416
 	VMOVUPD Y5, 32(AX)
-	JMP     l396
+	JMP     l417
 
-l395:
+l416:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l396:
+l417:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l397
+	JNE     l418
 	VMOVUPD Y7, 32(AX)
-	JMP     l398
+	JMP     l419
 
-l397:
+l418:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l398:
+l419:
 	ADDQ DX, AX
-	JMP  l399
+	JMP  l420
 
-l390:
+l411:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -8211,63 +8763,63 @@ l390:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l400
+	JNE         l421
 	VMOVUPD     Y1, 32(AX)
-	JMP         l401
+	JMP         l422
 
-l400:
+l421:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l401:
+l422:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l402
+	JNE     l423
 	VMOVUPD Y3, 32(AX)
-	JMP     l403
+	JMP     l424
 
-l402:
+l423:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l403:
+l424:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l404
+	JNE     l425
 	VMOVUPD Y5, 32(AX)
-	JMP     l405
+	JMP     l426
 
-l404:
+l425:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l405:
+l426:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l406
+	JNE     l427
 	VMOVUPD Y7, 32(AX)
-	JMP     l407
+	JMP     l428
 
-l406:
+l427:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l407:
+l428:
 	ADDQ DX, AX
 
-l399:
+l420:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l388
+	JGE    l409
 
-l387:
+l408:
 	CMPQ (SP), $+2
-	JL   l408
+	JL   l429
 
-l409:
+l430:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8286,7 +8838,7 @@ l409:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R9
 
-l410:
+l431:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R8)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8300,7 +8852,7 @@ l410:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l410
+	JNE          l431
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8308,7 +8860,7 @@ l410:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l411
+	JNE          l432
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -8318,29 +8870,29 @@ l410:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l412
+	JNE          l433
 	VMOVUPD      Y1, 32(AX)
-	JMP          l413
+	JMP          l434
 
-l412:
+l433:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l413:
+l434:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l414
+	JNE     l435
 	VMOVUPD Y3, 32(AX)
-	JMP     l415
+	JMP     l436
 
-l414:
+l435:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l415:
+l436:
 	ADDQ DX, AX
-	JMP  l416
+	JMP  l437
 
-l411:
+l432:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -8358,41 +8910,41 @@ l411:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l417
+	JNE         l438
 	VMOVUPD     Y1, 32(AX)
-	JMP         l418
+	JMP         l439
 
-l417:
+l438:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l418:
+l439:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l419
+	JNE     l440
 	VMOVUPD Y3, 32(AX)
-	JMP     l420
+	JMP     l441
 
-l419:
+l440:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l420:
+l441:
 	ADDQ DX, AX
 
-l416:
+l437:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l409
+	JGE    l430
 
-l408:
+l429:
 	CMPQ (SP), $+1
-	JL   l421
+	JL   l442
 
-l422:
+l443:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8409,7 +8961,7 @@ l422:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R8
 
-l423:
+l444:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (DI)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8420,7 +8972,7 @@ l423:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l423
+	JNE          l444
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8428,25 +8980,25 @@ l423:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l424
+	JNE          l445
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l425
+	JNE          l446
 	VMOVUPD      Y1, 32(AX)
-	JMP          l426
+	JMP          l447
 
-l425:
+l446:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l426:
+l447:
 	ADDQ DX, AX
-	JMP  l427
+	JMP  l448
 
-l424:
+l445:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -8457,31 +9009,31 @@ l424:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l428
+	JNE         l449
 	VMOVUPD     Y1, 32(AX)
-	JMP         l429
+	JMP         l450
 
-l428:
+l449:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l429:
+l450:
 	ADDQ DX, AX
 
-l427:
+l448:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l422
+	JGE    l443
 
-l421:
-	JMP l355
+l442:
+	JMP l376
 
-l357:
+l378:
 	CMPQ AX, $+0
-	JLE  l430
+	JLE  l451
 	MOVQ m+0(FP), AX
 	MOVQ AX, (SP)
 	MOVQ a+32(FP), AX
@@ -8490,9 +9042,9 @@ l357:
 	ADDQ 32(SP), AX
 	MOVQ AX, 16(SP)
 	CMPQ (SP), $+8
-	JL   l431
+	JL   l452
 
-l432:
+l453:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8519,7 +9071,7 @@ l432:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R12
 
-l433:
+l454:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R10)
 	VBROADCASTSD (DX), Y14
@@ -8543,7 +9095,7 @@ l433:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l433
+	JNE          l454
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8551,7 +9103,7 @@ l433:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l434
+	JNE          l455
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -8570,88 +9122,88 @@ l433:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l435
+	JNE          l456
 	VMOVUPD      Y0, (AX)
-	JMP          l436
+	JMP          l457
 
-l435:
+l456:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l436:
+l457:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l437
+	JNE     l458
 	VMOVUPD Y1, (AX)
-	JMP     l438
+	JMP     l459
 
-l437:
+l458:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l438:
+l459:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l439
+	JNE     l460
 	VMOVUPD Y2, (AX)
-	JMP     l440
+	JMP     l461
 
-l439:
+l460:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l440:
+l461:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l441
+	JNE     l462
 	VMOVUPD Y3, (AX)
-	JMP     l442
+	JMP     l463
 
-l441:
+l462:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l442:
+l463:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l443
+	JNE     l464
 	VMOVUPD Y4, (AX)
-	JMP     l444
+	JMP     l465
 
-l443:
+l464:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l444:
+l465:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l445
+	JNE     l466
 	VMOVUPD Y5, (AX)
-	JMP     l446
+	JMP     l467
 
-l445:
+l466:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l446:
+l467:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l447
+	JNE     l468
 	VMOVUPD Y6, (AX)
-	JMP     l448
+	JMP     l469
 
-l447:
+l468:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l448:
+l469:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l449
+	JNE     l470
 	VMOVUPD Y7, (AX)
-	JMP     l450
+	JMP     l471
 
-l449:
+l470:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l450:
+l471:
 	ADDQ DX, AX
-	JMP  l451
+	JMP  l472
 
-l434:
+l455:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -8686,100 +9238,100 @@ l434:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l452
+	JNE         l473
 	VMOVUPD     Y0, (AX)
-	JMP         l453
+	JMP         l474
 
-l452:
+l473:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l453:
+l474:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l454
+	JNE     l475
 	VMOVUPD Y1, (AX)
-	JMP     l455
+	JMP     l476
 
-l454:
+l475:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l455:
+l476:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l456
+	JNE     l477
 	VMOVUPD Y2, (AX)
-	JMP     l457
+	JMP     l478
 
-l456:
+l477:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l457:
+l478:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l458
+	JNE     l479
 	VMOVUPD Y3, (AX)
-	JMP     l459
+	JMP     l480
 
-l458:
+l479:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l459:
+l480:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l460
+	JNE     l481
 	VMOVUPD Y4, (AX)
-	JMP     l461
+	JMP     l482
 
-l460:
+l481:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l461:
+l482:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l462
+	JNE     l483
 	VMOVUPD Y5, (AX)
-	JMP     l463
+	JMP     l484
 
-l462:
+l483:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l463:
+l484:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l464
+	JNE     l485
 	VMOVUPD Y6, (AX)
-	JMP     l465
+	JMP     l486
 
-l464:
+l485:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l465:
+l486:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l466
+	JNE     l487
 	VMOVUPD Y7, (AX)
-	JMP     l467
+	JMP     l488
 
-l466:
+l487:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l467:
+l488:
 	ADDQ DX, AX
 
-l451:
+l472:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l432
+	JGE    l453
 
-l431:
+l452:
 	CMPQ (SP), $+4
-	JL   l468
+	JL   l489
 
-l469:
+l490:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8799,7 +9351,7 @@ l469:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R10
 
-l470:
+l491:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R9)
 	VBROADCASTSD (DX), Y14
@@ -8814,166 +9366,6 @@ l470:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l470
-	VBROADCASTSD alpha+24(FP), Y14
-	VBROADCASTSD beta+72(FP), Y13
-	MOVQ         16(SP), AX
-	MOVQ         cRow+88(FP), DX
-	SHLQ         $0x03, DX
-	MOVQ         beta+72(FP), BX
-	ADDQ         BX, BX
-	JNE          l471
-	VMULPD       Y14, Y0, Y0
-	ADDQ         DX, AX
-	VMULPD       Y14, Y1, Y1
-	ADDQ         DX, AX
-	VMULPD       Y14, Y2, Y2
-	ADDQ         DX, AX
-	VMULPD       Y14, Y3, Y3
-	ADDQ         DX, AX
-	MOVQ         16(SP), AX
-	CMPQ         CX, $+4
-	JNE          l472
-	VMOVUPD      Y0, (AX)
-	JMP          l473
-
-l472:
-	VMASKMOVPD Y0, Y15, (AX)
-
-l473:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l474
-	VMOVUPD Y1, (AX)
-	JMP     l475
-
-l474:
-	VMASKMOVPD Y1, Y15, (AX)
-
-l475:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l476
-	VMOVUPD Y2, (AX)
-	JMP     l477
-
-l476:
-	VMASKMOVPD Y2, Y15, (AX)
-
-l477:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l478
-	VMOVUPD Y3, (AX)
-	JMP     l479
-
-l478:
-	VMASKMOVPD Y3, Y15, (AX)
-
-l479:
-	ADDQ DX, AX
-	JMP  l480
-
-l471:
-	VMULPD      Y14, Y0, Y0
-	VMASKMOVPD  (AX), Y15, Y12
-	VFMADD231PD Y12, Y13, Y0
-	ADDQ        DX, AX
-	VMULPD      Y14, Y1, Y1
-	VMASKMOVPD  (AX), Y15, Y12
-	VFMADD231PD Y12, Y13, Y1
-	ADDQ        DX, AX
-	VMULPD      Y14, Y2, Y2
-	VMASKMOVPD  (AX), Y15, Y12
-	VFMADD231PD Y12, Y13, Y2
-	ADDQ        DX, AX
-	VMULPD      Y14, Y3, Y3
-	VMASKMOVPD  (AX), Y15, Y12
-	VFMADD231PD Y12, Y13, Y3
-	ADDQ        DX, AX
-	MOVQ        16(SP), AX
-	CMPQ        CX, $+4
-	JNE         l481
-	VMOVUPD     Y0, (AX)
-	JMP         l482
-
-l481:
-	VMASKMOVPD Y0, Y15, (AX)
-
-l482:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l483
-	VMOVUPD Y1, (AX)
-	JMP     l484
-
-l483:
-	VMASKMOVPD Y1, Y15, (AX)
-
-l484:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l485
-	VMOVUPD Y2, (AX)
-	JMP     l486
-
-l485:
-	VMASKMOVPD Y2, Y15, (AX)
-
-l486:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l487
-	VMOVUPD Y3, (AX)
-	JMP     l488
-
-l487:
-	VMASKMOVPD Y3, Y15, (AX)
-
-l488:
-	ADDQ DX, AX
-
-l480:
-	MOVQ   AX, 16(SP)
-	MOVQ   aRow+40(FP), AX
-	IMUL3Q $0x00000020, AX, AX
-	ADDQ   AX, 8(SP)
-	SUBQ   $+4, (SP)
-	CMPQ   (SP), $+4
-	JGE    l469
-
-l468:
-	CMPQ (SP), $+2
-	JL   l489
-
-l490:
-	MOVQ   b+56(FP), AX
-	ADDQ   32(SP), AX
-	MOVQ   8(SP), DX
-	MOVQ   aRow+40(FP), BX
-	SHLQ   $0x03, BX
-	MOVQ   aCol+48(FP), SI
-	SHLQ   $0x03, SI
-	MOVQ   bRow+64(FP), DI
-	SHLQ   $0x03, DI
-	MOVQ   bAhead+112(FP), R8
-	SHLQ   $0x03, R8
-	ADDQ   AX, R8
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	MOVQ   k+16(FP), R9
-
-l491:
-	VMASKMOVPD   (AX), Y15, Y13
-	PREFETCHT0   (R8)
-	VBROADCASTSD (DX), Y14
-	VFMADD231PD  Y13, Y14, Y0
-	VBROADCASTSD (DX)(BX*1), Y14
-	VFMADD231PD  Y13, Y14, Y1
-	ADDQ         SI, DX
-	ADDQ         DI, AX
-	ADDQ         DI, R8
-	DECQ         R9
 	JNE          l491
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
@@ -8986,6 +9378,10 @@ l491:
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
+	ADDQ         DX, AX
+	VMULPD       Y14, Y2, Y2
+	ADDQ         DX, AX
+	VMULPD       Y14, Y3, Y3
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
@@ -9007,8 +9403,28 @@ l495:
 	VMASKMOVPD Y1, Y15, (AX)
 
 l496:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l497
+	VMOVUPD Y2, (AX)
+	JMP     l498
+
+l497:
+	VMASKMOVPD Y2, Y15, (AX)
+
+l498:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l499
+	VMOVUPD Y3, (AX)
+	JMP     l500
+
+l499:
+	VMASKMOVPD Y3, Y15, (AX)
+
+l500:
 	ADDQ DX, AX
-	JMP  l497
+	JMP  l501
 
 l492:
 	VMULPD      Y14, Y0, Y0
@@ -9019,42 +9435,178 @@ l492:
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y1
 	ADDQ        DX, AX
+	VMULPD      Y14, Y2, Y2
+	VMASKMOVPD  (AX), Y15, Y12
+	VFMADD231PD Y12, Y13, Y2
+	ADDQ        DX, AX
+	VMULPD      Y14, Y3, Y3
+	VMASKMOVPD  (AX), Y15, Y12
+	VFMADD231PD Y12, Y13, Y3
+	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l498
+	JNE         l502
 	VMOVUPD     Y0, (AX)
-	JMP         l499
+	JMP         l503
 
-l498:
+l502:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l499:
+l503:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l500
+	JNE     l504
 	VMOVUPD Y1, (AX)
-	JMP     l501
+	JMP     l505
 
-l500:
+l504:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l501:
+l505:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l506
+	VMOVUPD Y2, (AX)
+	JMP     l507
+
+l506:
+	VMASKMOVPD Y2, Y15, (AX)
+
+l507:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l508
+	VMOVUPD Y3, (AX)
+	JMP     l509
+
+l508:
+	VMASKMOVPD Y3, Y15, (AX)
+
+l509:
 	ADDQ DX, AX
 
-l497:
+l501:
+	MOVQ   AX, 16(SP)
+	MOVQ   aRow+40(FP), AX
+	IMUL3Q $0x00000020, AX, AX
+	ADDQ   AX, 8(SP)
+	SUBQ   $+4, (SP)
+	CMPQ   (SP), $+4
+	JGE    l490
+
+l489:
+	CMPQ (SP), $+2
+	JL   l510
+
+l511:
+	MOVQ   b+56(FP), AX
+	ADDQ   32(SP), AX
+	MOVQ   8(SP), DX
+	MOVQ   aRow+40(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   aCol+48(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   bRow+64(FP), DI
+	SHLQ   $0x03, DI
+	MOVQ   bAhead+112(FP), R8
+	SHLQ   $0x03, R8
+	ADDQ   AX, R8
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   k+16(FP), R9
+
+l512:
+	VMASKMOVPD   (AX), Y15, Y13
+	PREFETCHT0   (R8)
+	VBROADCASTSD (DX), Y14
+	VFMADD231PD  Y13, Y14, Y0
+	VBROADCASTSD (DX)(BX*1), Y14
+	VFMADD231PD  Y13, Y14, Y1
+	ADDQ         SI, DX
+	ADDQ         DI, AX
+	ADDQ         DI, R8
+	DECQ         R9
+	JNE          l512
+	VBROADCASTSD alpha+24(FP), Y14
+	VBROADCASTSD beta+72(FP), Y13
+	MOVQ         16(SP), AX
+	MOVQ         cRow+88(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         beta+72(FP), BX
+	ADDQ         BX, BX
+	JNE          l513
+	VMULPD       Y14, Y0, Y0
+	ADDQ         DX, AX
+	VMULPD       Y14, Y1, Y1
+	ADDQ         DX, AX
+	MOVQ         16(SP), AX
+	CMPQ         CX, $+4
+	JNE          l514
+	VMOVUPD      Y0, (AX)
+	JMP          l515
+
+l514:
+	VMASKMOVPD Y0, Y15, (AX)
+
+l515:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l516
+	VMOVUPD Y1, (AX)
+	JMP     l517
+
+l516:
+	VMASKMOVPD Y1, Y15, (AX)
+
+l517:
+	ADDQ DX, AX
+	JMP  l518
+
+l513:
+	VMULPD      Y14, Y0, Y0
+	VMASKMOVPD  (AX), Y15, Y12
+	VFMADD231PD Y12, Y13, Y0
+	ADDQ        DX, AX
+	VMULPD      Y14, Y1, Y1
+	VMASKMOVPD  (AX), Y15, Y12
+	VFMADD231PD Y12, Y13, Y1
+	ADDQ        DX, AX
+	MOVQ        16(SP), AX
+	CMPQ        CX, $+4
+	JNE         l519
+	VMOVUPD     Y0, (AX)
+	JMP         l520
+
+l519:
+	VMASKMOVPD Y0, Y15, (AX)
+
+l520:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l521
+	VMOVUPD Y1, (AX)
+	JMP     l522
+
+l521:
+	VMASKMOVPD Y1, Y15, (AX)
+
+l522:
+	ADDQ DX, AX
+
+l518:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l490
+	JGE    l511
 
-l489:
+l510:
 	CMPQ (SP), $+1
-	JL   l502
+	JL   l523
 
-l503:
+l524:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9070,7 +9622,7 @@ l503:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), R8
 
-l504:
+l525:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (DI)
 	VBROADCASTSD (DX), Y14
@@ -9079,7 +9631,7 @@ l504:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l504
+	JNE          l525
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9087,56 +9639,56 @@ l504:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l505
+	JNE          l526
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l506
+	JNE          l527
 	VMOVUPD      Y0, (AX)
-	JMP          l507
+	JMP          l528
 
-l506:
+l527:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l507:
+l528:
 	ADDQ DX, AX
-	JMP  l508
+	JMP  l529
 
-l505:
+l526:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l509
+	JNE         l530
 	VMOVUPD     Y0, (AX)
-	JMP         l510
+	JMP         l531
 
-l509:
+l530:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l510:
+l531:
 	ADDQ DX, AX
 
-l508:
+l529:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l503
+	JGE    l524
 
-l502:
-	JMP l355
+l523:
+	JMP l376
 
-l430:
-l355:
+l451:
+l376:
 	ADDQ $+64, 32(SP)
 	SUBQ $+8, 24(SP)
-	JG   l354
+	JG   l375
 	VZEROUPPER
 	RET
 
@@ -9157,11 +9709,11 @@ TEXT ·rowDotsAVX2(SB), NOSPLIT, $48-88
 	MOVQ    c+64(FP), AX
 	MOVQ    AX, 32(SP)
 	CMPQ    n+8(FP), $+1
-	JNE     l511
+	JNE     l532
 	CMPQ    (SP), $+8
-	JL      l512
+	JL      l533
 
-l513:
+l534:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -9169,9 +9721,9 @@ l513:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+1
-	JL   l514
+	JL   l535
 
-l515:
+l536:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -9190,9 +9742,9 @@ l515:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l516
+	JL     l537
 
-l517:
+l538:
 	VMOVUPD     (SI), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -9223,9 +9775,9 @@ l517:
 	ADDQ        $+32, SI
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l517
+	JGE         l538
 
-l516:
+l537:
 	VMASKMOVPD   (SI), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -9313,9 +9865,9 @@ l516:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l515
+	JGE          l536
 
-l514:
+l535:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 16(SP)
@@ -9324,14 +9876,14 @@ l514:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l513
+	JGE    l534
 
-l512:
-l511:
+l533:
+l532:
 	CMPQ (SP), $+4
-	JL   l519
+	JL   l540
 
-l520:
+l541:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -9339,9 +9891,9 @@ l520:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l521
+	JL   l542
 
-l522:
+l543:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -9359,9 +9911,9 @@ l522:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l523
+	JL     l544
 
-l524:
+l545:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (BX)(SI*1), Y12
 	VMOVUPD     (AX), Y14
@@ -9384,9 +9936,9 @@ l524:
 	ADDQ        $+32, BX
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l524
+	JGE         l545
 
-l523:
+l544:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (BX)(SI*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -9467,13 +10019,13 @@ l523:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l522
+	JGE          l543
 
-l521:
+l542:
 	CMPQ 8(SP), $+1
-	JL   l525
+	JL   l546
 
-l526:
+l547:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -9487,9 +10039,9 @@ l526:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), SI
 	CMPQ   SI, $+5
-	JL     l527
+	JL     l548
 
-l528:
+l549:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -9507,9 +10059,9 @@ l528:
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+5
-	JGE         l528
+	JGE         l549
 
-l527:
+l548:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -9561,9 +10113,9 @@ l527:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l526
+	JGE          l547
 
-l525:
+l546:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 16(SP)
@@ -9572,13 +10124,13 @@ l525:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l520
+	JGE    l541
 
-l519:
+l540:
 	CMPQ (SP), $+1
-	JL   l530
+	JL   l551
 
-l531:
+l552:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -9586,9 +10138,9 @@ l531:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l532
+	JL   l553
 
-l533:
+l554:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -9599,9 +10151,9 @@ l533:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), BX
 	CMPQ   BX, $+5
-	JL     l534
+	JL     l555
 
-l535:
+l556:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (CX)(DX*1), Y12
 	VMOVUPD     (AX), Y14
@@ -9612,9 +10164,9 @@ l535:
 	ADDQ        $+32, CX
 	SUBQ        $+4, BX
 	CMPQ        BX, $+5
-	JGE         l535
+	JGE         l556
 
-l534:
+l555:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (CX)(DX*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -9647,13 +10199,13 @@ l534:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l533
+	JGE          l554
 
-l532:
+l553:
 	CMPQ 8(SP), $+1
-	JL   l536
+	JL   l557
 
-l537:
+l558:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -9663,9 +10215,9 @@ l537:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), DX
 	CMPQ   DX, $+5
-	JL     l538
+	JL     l559
 
-l539:
+l560:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -9674,9 +10226,9 @@ l539:
 	ADDQ        $+32, CX
 	SUBQ        $+4, DX
 	CMPQ        DX, $+5
-	JGE         l539
+	JGE         l560
 
-l538:
+l559:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -9701,9 +10253,9 @@ l538:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l537
+	JGE          l558
 
-l536:
+l557:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 16(SP)
@@ -9712,9 +10264,9 @@ l536:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l531
+	JGE    l552
 
-l530:
+l551:
 	VZEROUPPER
 	RET
 
@@ -9746,9 +10298,9 @@ TEXT ·eightRowsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         c+32(FP), DI
 	MOVQ         n+0(FP), R8
 	CMPQ         R8, $+5
-	JL           l540
+	JL           l561
 
-l541:
+l562:
 	VMOVUPD     (DI), Y13
 	VMOVUPD     (CX), Y14
 	PREFETCHT0  512(CX)
@@ -9780,9 +10332,9 @@ l541:
 	ADDQ        $+32, DI
 	SUBQ        $+4, R8
 	CMPQ        R8, $+5
-	JGE         l541
+	JGE         l562
 
-l540:
+l561:
 	VMASKMOVPD  (DI), Y15, Y13
 	VMASKMOVPD  (CX), Y15, Y14
 	PREFETCHT0  512(CX)
@@ -9809,14 +10361,14 @@ l540:
 	PREFETCHT0  512(SI)(BX*1)
 	VFMADD231PD Y14, Y7, Y13
 	CMPQ        AX, $+4
-	JNE         l542
+	JNE         l563
 	VMOVUPD     Y13, (DI)
-	JMP         l543
+	JMP         l564
 
-l542:
+l563:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l543:
+l564:
 	VZEROUPPER
 	RET
 
@@ -9827,13 +10379,13 @@ TEXT ·sparseRowsAVX2(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l545:
+l566:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l547
+	JLE  l568
 	MOVQ $+16, AX
 
-l547:
+l568:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -9843,7 +10395,7 @@ l547:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+12
-	JLE     l548
+	JLE     l569
 	MOVQ    rowStart+16(FP), AX
 	MOVQ    col+24(FP), DX
 	MOVQ    val+32(FP), BX
@@ -9857,7 +10409,7 @@ l547:
 	SHLQ    $0x03, R9
 	MOVQ    m+0(FP), R10
 
-l549:
+l570:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -9869,20 +10421,20 @@ l549:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l544
+	JA         l565
 	CMPQ       R11, R12
-	JA         l544
-	JEQ        l550
+	JA         l565
+	JEQ        l571
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l551:
+l572:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l544
+	JAE          l565
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -9895,10 +10447,10 @@ l551:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l552
+	JEQ          l573
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l544
+	JAE          l565
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -9911,37 +10463,37 @@ l551:
 	VFMADD231PD  Y13, Y14, Y7
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l551
+	JNE          l572
 
-l552:
+l573:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(SI)(R13*1)
 
-l550:
+l571:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	VMOVUPD Y2, 64(R8)
 	CMPQ    CX, $+4
-	JNE     l553
+	JNE     l574
 	VMOVUPD Y3, 96(R8)
-	JMP     l554
+	JMP     l575
 
-l553:
+l574:
 	VMASKMOVPD Y3, Y15, 96(R8)
 
-l554:
+l575:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l549
-	JMP  l546
+	JNE  l570
+	JMP  l567
 
-l548:
+l569:
 	CMPQ AX, $+8
-	JLE  l555
+	JLE  l576
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -9955,7 +10507,7 @@ l548:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l556:
+l577:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -9965,20 +10517,20 @@ l556:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l544
+	JA         l565
 	CMPQ       R11, R12
-	JA         l544
-	JEQ        l557
+	JA         l565
+	JEQ        l578
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l558:
+l579:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l544
+	JAE          l565
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -9989,10 +10541,10 @@ l558:
 	VFMADD231PD  Y13, Y14, Y2
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l559
+	JEQ          l580
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l544
+	JAE          l565
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10003,35 +10555,35 @@ l558:
 	VFMADD231PD  Y13, Y14, Y5
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l558
+	JNE          l579
 
-l559:
+l580:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(SI)(R13*1)
 
-l557:
+l578:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	CMPQ    CX, $+4
-	JNE     l560
+	JNE     l581
 	VMOVUPD Y2, 64(R8)
-	JMP     l561
+	JMP     l582
 
-l560:
+l581:
 	VMASKMOVPD Y2, Y15, 64(R8)
 
-l561:
+l582:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l556
-	JMP  l546
+	JNE  l577
+	JMP  l567
 
-l555:
+l576:
 	CMPQ AX, $+4
-	JLE  l562
+	JLE  l583
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -10045,7 +10597,7 @@ l555:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l563:
+l584:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -10053,20 +10605,20 @@ l563:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l544
+	JA         l565
 	CMPQ       R11, R12
-	JA         l544
-	JEQ        l564
+	JA         l565
+	JEQ        l585
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l565:
+l586:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l544
+	JAE          l565
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10075,10 +10627,10 @@ l565:
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l566
+	JEQ          l587
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l544
+	JAE          l565
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10087,33 +10639,33 @@ l565:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l565
+	JNE          l586
 
-l566:
+l587:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(SI)(R13*1)
 
-l564:
+l585:
 	VMOVUPD Y0, (R8)
 	CMPQ    CX, $+4
-	JNE     l567
+	JNE     l588
 	VMOVUPD Y1, 32(R8)
-	JMP     l568
+	JMP     l589
 
-l567:
+l588:
 	VMASKMOVPD Y1, Y15, 32(R8)
 
-l568:
+l589:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l563
-	JMP  l546
+	JNE  l584
+	JMP  l567
 
-l562:
+l583:
 	CMPQ AX, $+0
-	JLE  l569
+	JLE  l590
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -10127,75 +10679,75 @@ l562:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l570:
+l591:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l544
+	JA         l565
 	CMPQ       R11, R12
-	JA         l544
-	JEQ        l571
+	JA         l565
+	JEQ        l592
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l572:
+l593:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l544
+	JAE          l565
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l573
+	JEQ          l594
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l544
+	JAE          l565
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l572
+	JNE          l593
 
-l573:
+l594:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(SI)(R13*1)
 
-l571:
+l592:
 	CMPQ    CX, $+4
-	JNE     l574
+	JNE     l595
 	VMOVUPD Y0, (R8)
-	JMP     l575
+	JMP     l596
 
-l574:
+l595:
 	VMASKMOVPD Y0, Y15, (R8)
 
-l575:
+l596:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l570
-	JMP  l546
+	JNE  l591
+	JMP  l567
 
-l569:
-l546:
+l590:
+l567:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l545
+	JG   l566
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l544:
+l565:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -10208,13 +10760,13 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l576:
+l597:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l578
+	JLE  l599
 	MOVQ $+24, AX
 
-l578:
+l599:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -10224,7 +10776,7 @@ l578:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+20
-	JLE     l579
+	JLE     l600
 	MOVQ    v+24(FP), AX
 	MOVQ    b+32(FP), DX
 	ADDQ    8(SP), DX
@@ -10244,9 +10796,9 @@ l578:
 	VXORPD  Y10, Y10, Y10
 	VXORPD  Y11, Y11, Y11
 	CMPQ    SI, $+2
-	JL      l580
+	JL      l601
 
-l581:
+l602:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10279,13 +10831,13 @@ l581:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l581
+	JGE          l602
 
-l580:
+l601:
 	CMPQ SI, $+1
-	JL   l582
+	JL   l603
 
-l583:
+l604:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10303,9 +10855,9 @@ l583:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l583
+	JGE          l604
 
-l582:
+l603:
 	VADDPD       Y6, Y0, Y0
 	VADDPD       Y7, Y1, Y1
 	VADDPD       Y8, Y2, Y2
@@ -10327,9 +10879,9 @@ l582:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l584
+	JL           l605
 
-l585:
+l606:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -10350,21 +10902,21 @@ l585:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l586
+	JNE          l607
 	VMOVUPD      Y13, 160(DX)
-	JMP          l587
+	JMP          l608
 
-l586:
+l607:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l587:
+l608:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l585
+	JGE  l606
 
-l584:
+l605:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -10384,21 +10936,21 @@ l584:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l588
+	JNE          l609
 	VMOVUPD      Y13, 160(DX)
-	JMP          l589
+	JMP          l610
 
-l588:
+l609:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l589:
+l610:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l577
+	JMP  l598
 
-l579:
+l600:
 	CMPQ   AX, $+16
-	JLE    l590
+	JLE    l611
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -10416,9 +10968,9 @@ l579:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   SI, $+2
-	JL     l591
+	JL     l612
 
-l592:
+l613:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10447,13 +10999,13 @@ l592:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l592
+	JGE          l613
 
-l591:
+l612:
 	CMPQ SI, $+1
-	JL   l593
+	JL   l614
 
-l594:
+l615:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10469,9 +11021,9 @@ l594:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l594
+	JGE          l615
 
-l593:
+l614:
 	VADDPD       Y5, Y0, Y0
 	VADDPD       Y6, Y1, Y1
 	VADDPD       Y7, Y2, Y2
@@ -10491,9 +11043,9 @@ l593:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l595
+	JL           l616
 
-l596:
+l617:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -10511,21 +11063,21 @@ l596:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l597
+	JNE          l618
 	VMOVUPD      Y13, 128(DX)
-	JMP          l598
+	JMP          l619
 
-l597:
+l618:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l598:
+l619:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l596
+	JGE  l617
 
-l595:
+l616:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -10542,21 +11094,21 @@ l595:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l599
+	JNE          l620
 	VMOVUPD      Y13, 128(DX)
-	JMP          l600
+	JMP          l621
 
-l599:
+l620:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l600:
+l621:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l577
+	JMP  l598
 
-l590:
+l611:
 	CMPQ   AX, $+12
-	JLE    l601
+	JLE    l622
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -10572,9 +11124,9 @@ l590:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   SI, $+2
-	JL     l602
+	JL     l623
 
-l603:
+l624:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10599,13 +11151,13 @@ l603:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l603
+	JGE          l624
 
-l602:
+l623:
 	CMPQ SI, $+1
-	JL   l604
+	JL   l625
 
-l605:
+l626:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10619,9 +11171,9 @@ l605:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l605
+	JGE          l626
 
-l604:
+l625:
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
@@ -10639,9 +11191,9 @@ l604:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l606
+	JL           l627
 
-l607:
+l628:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -10656,21 +11208,21 @@ l607:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l608
+	JNE          l629
 	VMOVUPD      Y13, 96(DX)
-	JMP          l609
+	JMP          l630
 
-l608:
+l629:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l609:
+l630:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l607
+	JGE  l628
 
-l606:
+l627:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -10684,21 +11236,21 @@ l606:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l610
+	JNE          l631
 	VMOVUPD      Y13, 96(DX)
-	JMP          l611
+	JMP          l632
 
-l610:
+l631:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l611:
+l632:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l577
+	JMP  l598
 
-l601:
+l622:
 	CMPQ   AX, $+8
-	JLE    l612
+	JLE    l633
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -10712,9 +11264,9 @@ l601:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   SI, $+2
-	JL     l613
+	JL     l634
 
-l614:
+l635:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10735,13 +11287,13 @@ l614:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l614
+	JGE          l635
 
-l613:
+l634:
 	CMPQ SI, $+1
-	JL   l615
+	JL   l636
 
-l616:
+l637:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10753,9 +11305,9 @@ l616:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l616
+	JGE          l637
 
-l615:
+l636:
 	VADDPD       Y3, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y5, Y2, Y2
@@ -10771,9 +11323,9 @@ l615:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l617
+	JL           l638
 
-l618:
+l639:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -10785,21 +11337,21 @@ l618:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l619
+	JNE          l640
 	VMOVUPD      Y13, 64(DX)
-	JMP          l620
+	JMP          l641
 
-l619:
+l640:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l620:
+l641:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l618
+	JGE  l639
 
-l617:
+l638:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -10810,21 +11362,21 @@ l617:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l621
+	JNE          l642
 	VMOVUPD      Y13, 64(DX)
-	JMP          l622
+	JMP          l643
 
-l621:
+l642:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l622:
+l643:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l577
+	JMP  l598
 
-l612:
+l633:
 	CMPQ   AX, $+4
-	JLE    l623
+	JLE    l644
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -10836,9 +11388,9 @@ l612:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   SI, $+2
-	JL     l624
+	JL     l645
 
-l625:
+l646:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10855,13 +11407,13 @@ l625:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l625
+	JGE          l646
 
-l624:
+l645:
 	CMPQ SI, $+1
-	JL   l626
+	JL   l647
 
-l627:
+l648:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10871,9 +11423,9 @@ l627:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l627
+	JGE          l648
 
-l626:
+l647:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD tau+16(FP), Y14
@@ -10887,9 +11439,9 @@ l626:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l628
+	JL           l649
 
-l629:
+l650:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -10898,21 +11450,21 @@ l629:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l630
+	JNE          l651
 	VMOVUPD      Y13, 32(DX)
-	JMP          l631
+	JMP          l652
 
-l630:
+l651:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l631:
+l652:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l629
+	JGE  l650
 
-l628:
+l649:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -10920,21 +11472,21 @@ l628:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l632
+	JNE          l653
 	VMOVUPD      Y13, 32(DX)
-	JMP          l633
+	JMP          l654
 
-l632:
+l653:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l633:
+l654:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l577
+	JMP  l598
 
-l623:
+l644:
 	CMPQ   AX, $+0
-	JLE    l634
+	JLE    l655
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -10944,9 +11496,9 @@ l623:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   SI, $+2
-	JL     l635
+	JL     l656
 
-l636:
+l657:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10959,13 +11511,13 @@ l636:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l636
+	JGE          l657
 
-l635:
+l656:
 	CMPQ SI, $+1
-	JL   l637
+	JL   l658
 
-l638:
+l659:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10973,9 +11525,9 @@ l638:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l638
+	JGE          l659
 
-l637:
+l658:
 	VADDPD       Y1, Y0, Y0
 	VBROADCASTSD tau+16(FP), Y14
 	VMULPD       Y14, Y0, Y0
@@ -10987,50 +11539,362 @@ l637:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l639
+	JL           l660
 
-l640:
+l661:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l641
+	JNE          l662
 	VMOVUPD      Y13, (DX)
-	JMP          l642
+	JMP          l663
 
-l641:
+l662:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l642:
+l663:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l640
+	JGE  l661
 
-l639:
+l660:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l643
+	JNE          l664
 	VMOVUPD      Y13, (DX)
-	JMP          l644
+	JMP          l665
 
-l643:
+l664:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l644:
+l665:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l577
+	JMP  l598
 
-l634:
-l577:
+l655:
+l598:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l576
+	JG   l597
+	VZEROUPPER
+	RET
+
+// func reflectAheadAVX2(m int, n int, pivot int, toRow float64, toWeight float64, v *float64, next *float64, sums *float64, b *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·reflectAheadAVX2(SB), NOSPLIT, $16-80
+	VBROADCASTSD toRow+24(FP), Y14
+	VBROADCASTSD toWeight+32(FP), Y12
+	MOVQ         sums+56(FP), AX
+	MOVQ         b+64(FP), CX
+	MOVQ         n+8(FP), DX
+	CMPQ         DX, $+4
+	JL           l666
+
+l667:
+	VMULPD  (AX), Y14, Y13
+	VSUBPD  (CX), Y13, Y0
+	VMOVUPD Y13, (CX)
+	VMULPD  Y12, Y0, Y0
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     l667
+
+l666:
+	MOVQ         sums+56(FP), AX
+	MOVQ         pivot+16(FP), CX
+	VBROADCASTSD (AX)(CX*8), Y11
+	MOVQ         n+8(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, 8(SP)
+
+l668:
+	MOVQ (SP), AX
+	CMPQ AX, $+20
+	JLE  l670
+	MOVQ $+20, AX
+
+l670:
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+3, CX
+	INCQ    CX
+	LEAQ    laneMasks<>+32(SB), DX
+	NEGQ    CX
+	VMOVUPD (DX)(CX*8), Y15
+	CMPQ    AX, $+16
+	JLE     l671
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VMOVUPD 128(AX), Y9
+	MOVQ    m+0(FP), R8
+
+l672:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y5, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(CX), Y13
+	VFNMADD231PD Y6, Y14, Y13
+	VMOVUPD      Y13, 32(CX)
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      64(CX), Y13
+	VFNMADD231PD Y7, Y14, Y13
+	VMOVUPD      Y13, 64(CX)
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      96(CX), Y13
+	VFNMADD231PD Y8, Y14, Y13
+	VMOVUPD      Y13, 96(CX)
+	VFMADD231PD  Y13, Y12, Y3
+	VMOVUPD      128(CX), Y13
+	VFNMADD231PD Y9, Y14, Y13
+	VMOVUPD      Y13, 128(CX)
+	VFMADD231PD  Y13, Y12, Y4
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l672
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	VMOVUPD      Y4, 128(AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l669
+
+l671:
+	CMPQ    AX, $+12
+	JLE     l673
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD (AX), Y4
+	VMOVUPD 32(AX), Y5
+	VMOVUPD 64(AX), Y6
+	VMOVUPD 96(AX), Y7
+	MOVQ    m+0(FP), R8
+
+l674:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y4, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(CX), Y13
+	VFNMADD231PD Y5, Y14, Y13
+	VMOVUPD      Y13, 32(CX)
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      64(CX), Y13
+	VFNMADD231PD Y6, Y14, Y13
+	VMOVUPD      Y13, 64(CX)
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      96(CX), Y13
+	VFNMADD231PD Y7, Y14, Y13
+	VMOVUPD      Y13, 96(CX)
+	VFMADD231PD  Y13, Y12, Y3
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l674
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l669
+
+l673:
+	CMPQ    AX, $+8
+	JLE     l675
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (AX), Y3
+	VMOVUPD 32(AX), Y4
+	VMOVUPD 64(AX), Y5
+	MOVQ    m+0(FP), R8
+
+l676:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y3, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(CX), Y13
+	VFNMADD231PD Y4, Y14, Y13
+	VMOVUPD      Y13, 32(CX)
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      64(CX), Y13
+	VFNMADD231PD Y5, Y14, Y13
+	VMOVUPD      Y13, 64(CX)
+	VFMADD231PD  Y13, Y12, Y2
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l676
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l669
+
+l675:
+	CMPQ    AX, $+4
+	JLE     l677
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	MOVQ    m+0(FP), R8
+
+l678:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y2, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(CX), Y13
+	VFNMADD231PD Y3, Y14, Y13
+	VMOVUPD      Y13, 32(CX)
+	VFMADD231PD  Y13, Y12, Y1
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l678
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l669
+
+l677:
+	CMPQ    AX, $+0
+	JLE     l679
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (AX), Y1
+	MOVQ    m+0(FP), R8
+
+l680:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l680
+	VMOVUPD      Y0, (AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l669
+
+l679:
+l669:
+	ADDQ $+160, 8(SP)
+	SUBQ $+20, (SP)
+	JG   l668
 	VZEROUPPER
 	RET
 
@@ -11041,13 +11905,13 @@ TEXT ·rankOneAVX2(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l645:
+l681:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l647
+	JLE  l683
 	MOVQ $+24, AX
 
-l647:
+l683:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+3, CX
@@ -11057,7 +11921,7 @@ l647:
 	NEGQ         BX
 	VMOVUPD      (DX)(BX*8), Y15
 	CMPQ         AX, $+20
-	JLE          l648
+	JLE          l684
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -11081,9 +11945,9 @@ l647:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l649
+	JL           l685
 
-l650:
+l686:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11104,21 +11968,21 @@ l650:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l651
+	JNE          l687
 	VMOVUPD      Y13, 160(DX)
-	JMP          l652
+	JMP          l688
 
-l651:
+l687:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l652:
+l688:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l650
+	JGE  l686
 
-l649:
+l685:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11138,21 +12002,21 @@ l649:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l653
+	JNE          l689
 	VMOVUPD      Y13, 160(DX)
-	JMP          l654
+	JMP          l690
 
-l653:
+l689:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l654:
+l690:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l646
+	JMP  l682
 
-l648:
+l684:
 	CMPQ         AX, $+16
-	JLE          l655
+	JLE          l691
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -11174,9 +12038,9 @@ l648:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l656
+	JL           l692
 
-l657:
+l693:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11194,21 +12058,21 @@ l657:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l658
+	JNE          l694
 	VMOVUPD      Y13, 128(DX)
-	JMP          l659
+	JMP          l695
 
-l658:
+l694:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l659:
+l695:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l657
+	JGE  l693
 
-l656:
+l692:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11225,21 +12089,21 @@ l656:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l660
+	JNE          l696
 	VMOVUPD      Y13, 128(DX)
-	JMP          l661
+	JMP          l697
 
-l660:
+l696:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l661:
+l697:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l646
+	JMP  l682
 
-l655:
+l691:
 	CMPQ         AX, $+12
-	JLE          l662
+	JLE          l698
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -11259,9 +12123,9 @@ l655:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l663
+	JL           l699
 
-l664:
+l700:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11276,21 +12140,21 @@ l664:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l665
+	JNE          l701
 	VMOVUPD      Y13, 96(DX)
-	JMP          l666
+	JMP          l702
 
-l665:
+l701:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l666:
+l702:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l664
+	JGE  l700
 
-l663:
+l699:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11304,21 +12168,21 @@ l663:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l667
+	JNE          l703
 	VMOVUPD      Y13, 96(DX)
-	JMP          l668
+	JMP          l704
 
-l667:
+l703:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l668:
+l704:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l646
+	JMP  l682
 
-l662:
+l698:
 	CMPQ         AX, $+8
-	JLE          l669
+	JLE          l705
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -11336,9 +12200,9 @@ l662:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l670
+	JL           l706
 
-l671:
+l707:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11350,21 +12214,21 @@ l671:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l672
+	JNE          l708
 	VMOVUPD      Y13, 64(DX)
-	JMP          l673
+	JMP          l709
 
-l672:
+l708:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l673:
+l709:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l671
+	JGE  l707
 
-l670:
+l706:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11375,21 +12239,21 @@ l670:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l674
+	JNE          l710
 	VMOVUPD      Y13, 64(DX)
-	JMP          l675
+	JMP          l711
 
-l674:
+l710:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l675:
+l711:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l646
+	JMP  l682
 
-l669:
+l705:
 	CMPQ         AX, $+4
-	JLE          l676
+	JLE          l712
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -11405,9 +12269,9 @@ l669:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l677
+	JL           l713
 
-l678:
+l714:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11416,21 +12280,21 @@ l678:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l679
+	JNE          l715
 	VMOVUPD      Y13, 32(DX)
-	JMP          l680
+	JMP          l716
 
-l679:
+l715:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l680:
+l716:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l678
+	JGE  l714
 
-l677:
+l713:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11438,21 +12302,21 @@ l677:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l681
+	JNE          l717
 	VMOVUPD      Y13, 32(DX)
-	JMP          l682
+	JMP          l718
 
-l681:
+l717:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l682:
+l718:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l646
+	JMP  l682
 
-l676:
+l712:
 	CMPQ         AX, $+0
-	JLE          l683
+	JLE          l719
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMASKMOVPD   (AX), Y15, Y0
@@ -11466,50 +12330,50 @@ l676:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l684
+	JL           l720
 
-l685:
+l721:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l686
+	JNE          l722
 	VMOVUPD      Y13, (DX)
-	JMP          l687
+	JMP          l723
 
-l686:
+l722:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l687:
+l723:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l685
+	JGE  l721
 
-l684:
+l720:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l688
+	JNE          l724
 	VMOVUPD      Y13, (DX)
-	JMP          l689
+	JMP          l725
 
-l688:
+l724:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l689:
+l725:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l646
+	JMP  l682
 
-l683:
-l646:
+l719:
+l682:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l645
+	JG   l681
 	VZEROUPPER
 	RET
 
@@ -11520,13 +12384,13 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l690:
+l726:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l692
+	JLE  l728
 	MOVQ $+16, AX
 
-l692:
+l728:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -11536,7 +12400,7 @@ l692:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+12
-	JLE        l693
+	JLE        l729
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -11548,7 +12412,7 @@ l692:
 	VMASKMOVPD 96(DX), Y15, Y3
 	MOVQ       count+0(FP), SI
 
-l694:
+l730:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11575,35 +12439,35 @@ l694:
 	VFMADD231PD  Y3, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y3
 	CMPQ         CX, $+4
-	JNE          l695
+	JNE          l731
 	VMOVUPD      Y11, 96(DX)
-	JMP          l696
+	JMP          l732
 
-l695:
+l731:
 	VMASKMOVPD Y11, Y15, 96(DX)
 
-l696:
+l732:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l694
+	JNE     l730
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	VMOVUPD Y2, 64(DX)
 	CMPQ    CX, $+4
-	JNE     l697
+	JNE     l733
 	VMOVUPD Y3, 96(DX)
-	JMP     l698
+	JMP     l734
 
-l697:
+l733:
 	VMASKMOVPD Y3, Y15, 96(DX)
 
-l698:
-	JMP l691
+l734:
+	JMP l727
 
-l693:
+l729:
 	CMPQ       AX, $+8
-	JLE        l699
+	JLE        l735
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -11614,7 +12478,7 @@ l693:
 	VMASKMOVPD 64(DX), Y15, Y2
 	MOVQ       count+0(FP), SI
 
-l700:
+l736:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11635,34 +12499,34 @@ l700:
 	VFMADD231PD  Y2, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y2
 	CMPQ         CX, $+4
-	JNE          l701
+	JNE          l737
 	VMOVUPD      Y11, 64(DX)
-	JMP          l702
+	JMP          l738
 
-l701:
+l737:
 	VMASKMOVPD Y11, Y15, 64(DX)
 
-l702:
+l738:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l700
+	JNE     l736
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	CMPQ    CX, $+4
-	JNE     l703
+	JNE     l739
 	VMOVUPD Y2, 64(DX)
-	JMP     l704
+	JMP     l740
 
-l703:
+l739:
 	VMASKMOVPD Y2, Y15, 64(DX)
 
-l704:
-	JMP l691
+l740:
+	JMP l727
 
-l699:
+l735:
 	CMPQ       AX, $+4
-	JLE        l705
+	JLE        l741
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -11672,7 +12536,7 @@ l699:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVQ       count+0(FP), SI
 
-l706:
+l742:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11687,33 +12551,33 @@ l706:
 	VFMADD231PD  Y1, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y1
 	CMPQ         CX, $+4
-	JNE          l707
+	JNE          l743
 	VMOVUPD      Y11, 32(DX)
-	JMP          l708
+	JMP          l744
 
-l707:
+l743:
 	VMASKMOVPD Y11, Y15, 32(DX)
 
-l708:
+l744:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l706
+	JNE     l742
 	VMOVUPD Y0, (DX)
 	CMPQ    CX, $+4
-	JNE     l709
+	JNE     l745
 	VMOVUPD Y1, 32(DX)
-	JMP     l710
+	JMP     l746
 
-l709:
+l745:
 	VMASKMOVPD Y1, Y15, 32(DX)
 
-l710:
-	JMP l691
+l746:
+	JMP l727
 
-l705:
+l741:
 	CMPQ       AX, $+0
-	JLE        l711
+	JLE        l747
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -11722,7 +12586,7 @@ l705:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVQ       count+0(FP), SI
 
-l712:
+l748:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
@@ -11731,34 +12595,34 @@ l712:
 	VFMADD231PD  Y0, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y0
 	CMPQ         CX, $+4
-	JNE          l713
+	JNE          l749
 	VMOVUPD      Y11, (DX)
-	JMP          l714
+	JMP          l750
 
-l713:
+l749:
 	VMASKMOVPD Y11, Y15, (DX)
 
-l714:
+l750:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l712
+	JNE     l748
 	CMPQ    CX, $+4
-	JNE     l715
+	JNE     l751
 	VMOVUPD Y0, (DX)
-	JMP     l716
+	JMP     l752
 
-l715:
+l751:
 	VMASKMOVPD Y0, Y15, (DX)
 
-l716:
-	JMP l691
+l752:
+	JMP l727
 
-l711:
-l691:
+l747:
+l727:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l690
+	JG   l726
 	VZEROUPPER
 	RET
 
@@ -11769,13 +12633,13 @@ TEXT ·columnSquaresAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l717:
+l753:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l719
+	JLE  l755
 	MOVQ $+24, AX
 
-l719:
+l755:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -11785,7 +12649,7 @@ l719:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+20
-	JLE        l720
+	JLE        l756
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -11800,7 +12664,7 @@ l719:
 	VMASKMOVPD 160(BX), Y15, Y5
 	MOVQ       m+0(FP), SI
 
-l721:
+l757:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -11815,26 +12679,26 @@ l721:
 	VFMADD231PD Y14, Y14, Y5
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l721
+	JNE         l757
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	VMOVUPD     Y3, 96(BX)
 	VMOVUPD     Y4, 128(BX)
 	CMPQ        CX, $+4
-	JNE         l722
+	JNE         l758
 	VMOVUPD     Y5, 160(BX)
-	JMP         l723
+	JMP         l759
 
-l722:
+l758:
 	VMASKMOVPD Y5, Y15, 160(BX)
 
-l723:
-	JMP l718
+l759:
+	JMP l754
 
-l720:
+l756:
 	CMPQ       AX, $+16
-	JLE        l724
+	JLE        l760
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -11848,7 +12712,7 @@ l720:
 	VMASKMOVPD 128(BX), Y15, Y4
 	MOVQ       m+0(FP), SI
 
-l725:
+l761:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -11861,25 +12725,25 @@ l725:
 	VFMADD231PD Y14, Y14, Y4
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l725
+	JNE         l761
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	VMOVUPD     Y3, 96(BX)
 	CMPQ        CX, $+4
-	JNE         l726
+	JNE         l762
 	VMOVUPD     Y4, 128(BX)
-	JMP         l727
+	JMP         l763
 
-l726:
+l762:
 	VMASKMOVPD Y4, Y15, 128(BX)
 
-l727:
-	JMP l718
+l763:
+	JMP l754
 
-l724:
+l760:
 	CMPQ       AX, $+12
-	JLE        l728
+	JLE        l764
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -11892,7 +12756,7 @@ l724:
 	VMASKMOVPD 96(BX), Y15, Y3
 	MOVQ       m+0(FP), SI
 
-l729:
+l765:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -11903,24 +12767,24 @@ l729:
 	VFMADD231PD Y14, Y14, Y3
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l729
+	JNE         l765
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	CMPQ        CX, $+4
-	JNE         l730
+	JNE         l766
 	VMOVUPD     Y3, 96(BX)
-	JMP         l731
+	JMP         l767
 
-l730:
+l766:
 	VMASKMOVPD Y3, Y15, 96(BX)
 
-l731:
-	JMP l718
+l767:
+	JMP l754
 
-l728:
+l764:
 	CMPQ       AX, $+8
-	JLE        l732
+	JLE        l768
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -11932,7 +12796,7 @@ l728:
 	VMASKMOVPD 64(BX), Y15, Y2
 	MOVQ       m+0(FP), SI
 
-l733:
+l769:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -11941,23 +12805,23 @@ l733:
 	VFMADD231PD Y14, Y14, Y2
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l733
+	JNE         l769
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	CMPQ        CX, $+4
-	JNE         l734
+	JNE         l770
 	VMOVUPD     Y2, 64(BX)
-	JMP         l735
+	JMP         l771
 
-l734:
+l770:
 	VMASKMOVPD Y2, Y15, 64(BX)
 
-l735:
-	JMP l718
+l771:
+	JMP l754
 
-l732:
+l768:
 	CMPQ       AX, $+4
-	JLE        l736
+	JLE        l772
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -11968,29 +12832,29 @@ l732:
 	VMASKMOVPD 32(BX), Y15, Y1
 	MOVQ       m+0(FP), SI
 
-l737:
+l773:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMASKMOVPD  32(AX), Y15, Y14
 	VFMADD231PD Y14, Y14, Y1
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l737
+	JNE         l773
 	VMOVUPD     Y0, (BX)
 	CMPQ        CX, $+4
-	JNE         l738
+	JNE         l774
 	VMOVUPD     Y1, 32(BX)
-	JMP         l739
+	JMP         l775
 
-l738:
+l774:
 	VMASKMOVPD Y1, Y15, 32(BX)
 
-l739:
-	JMP l718
+l775:
+	JMP l754
 
-l736:
+l772:
 	CMPQ       AX, $+0
-	JLE        l740
+	JLE        l776
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -12000,28 +12864,28 @@ l736:
 	VMASKMOVPD (BX), Y15, Y0
 	MOVQ       m+0(FP), SI
 
-l741:
+l777:
 	VMASKMOVPD  (AX), Y15, Y14
 	VFMADD231PD Y14, Y14, Y0
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l741
+	JNE         l777
 	CMPQ        CX, $+4
-	JNE         l742
+	JNE         l778
 	VMOVUPD     Y0, (BX)
-	JMP         l743
+	JMP         l779
 
-l742:
+l778:
 	VMASKMOVPD Y0, Y15, (BX)
 
-l743:
-	JMP l718
+l779:
+	JMP l754
 
-l740:
-l718:
+l776:
+l754:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l717
+	JG   l753
 	VZEROUPPER
 	RET
 
@@ -12047,14 +12911,14 @@ TEXT ·innerAVX2(SB), NOSPLIT, $0-56
 	SHLQ    $0x03, BX
 	MOVQ    m+0(FP), SI
 
-l744:
+l780:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+17
-	JL   l745
+	JL   l781
 
-l746:
+l782:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -12071,13 +12935,13 @@ l746:
 	ADDQ        $+128, R8
 	SUBQ        $+16, R9
 	CMPQ        R9, $+17
-	JGE         l746
+	JGE         l782
 
-l745:
+l781:
 	CMPQ R9, $+5
-	JL   l747
+	JL   l783
 
-l748:
+l784:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -12085,16 +12949,16 @@ l748:
 	ADDQ        $+32, R8
 	SUBQ        $+4, R9
 	CMPQ        R9, $+5
-	JGE         l748
+	JGE         l784
 
-l747:
+l783:
 	VMASKMOVPD   (DI), Y15, Y4
 	VMASKMOVPD   (R8), Y15, Y5
 	VFMADD231PD  Y4, Y5, Y1
 	ADDQ         DX, AX
 	ADDQ         BX, CX
 	DECQ         SI
-	JNE          l744
+	JNE          l780
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VADDPD       Y2, Y0, Y0
@@ -12111,7 +12975,7 @@ l747:
 TEXT ·radix4AVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSD signConstants<>+72(SB), Y6
 	CMPB         merge+0(FP), $0x00
-	JNE          l749
+	JNE          l785
 	MOVQ         z+24(FP), AX
 	MOVQ         quarter+16(FP), CX
 	SHLQ         $0x03, CX
@@ -12119,7 +12983,7 @@ TEXT ·radix4AVX2(SB), NOSPLIT, $0-40
 	MOVQ         twiddles+32(FP), BX
 	MOVQ         blocks+8(FP), SI
 
-l750:
+l786:
 	VBROADCASTSD (BX), Y7
 	VBROADCASTSD 8(BX), Y8
 	VBROADCASTSD 16(BX), Y9
@@ -12128,9 +12992,9 @@ l750:
 	VBROADCASTSD 40(BX), Y12
 	MOVQ         quarter+16(FP), DI
 	CMPQ         DI, $+4
-	JL           l751
+	JL           l787
 
-l752:
+l788:
 	VMOVUPD        (AX), Y0
 	VMOVUPD        (AX)(CX*1), Y1
 	VMOVUPD        (AX)(CX*2), Y2
@@ -12161,16 +13025,16 @@ l752:
 	ADDQ           $+32, AX
 	SUBQ           $+4, DI
 	CMPQ           DI, $+4
-	JGE            l752
+	JGE            l788
 
-l751:
+l787:
 	ADDQ DX, AX
 	ADDQ $+48, BX
 	DECQ SI
-	JNE  l750
-	JMP  l753
+	JNE  l786
+	JMP  l789
 
-l749:
+l785:
 	MOVQ z+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -12178,7 +13042,7 @@ l749:
 	MOVQ twiddles+32(FP), BX
 	MOVQ blocks+8(FP), SI
 
-l754:
+l790:
 	VBROADCASTSD (BX), Y7
 	VBROADCASTSD 8(BX), Y8
 	VBROADCASTSD 16(BX), Y9
@@ -12187,9 +13051,9 @@ l754:
 	VBROADCASTSD 40(BX), Y12
 	MOVQ         quarter+16(FP), DI
 	CMPQ         DI, $+4
-	JL           l755
+	JL           l791
 
-l756:
+l792:
 	VMOVUPD        (AX), Y0
 	VMOVUPD        (AX)(CX*1), Y1
 	VMOVUPD        (AX)(CX*2), Y2
@@ -12220,15 +13084,15 @@ l756:
 	ADDQ           $+32, AX
 	SUBQ           $+4, DI
 	CMPQ           DI, $+4
-	JGE            l756
+	JGE            l792
 
-l755:
+l791:
 	ADDQ DX, AX
 	ADDQ $+48, BX
 	DECQ SI
-	JNE  l754
+	JNE  l790
 
-l753:
+l789:
 	VZEROUPPER
 	RET
 
@@ -12252,14 +13116,14 @@ TEXT ·signsAVX2(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, BX
 	MOVQ         m+0(FP), SI
 
-l757:
+l793:
 	MOVQ         DX, DI
 	MOVQ         n+8(FP), R8
 	VBROADCASTSD (CX), Y3
 	CMPQ         R8, $+5
-	JL           l758
+	JL           l794
 
-l759:
+l795:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -12269,26 +13133,26 @@ l759:
 	ADDQ       $+32, DI
 	SUBQ       $+4, R8
 	CMPQ       R8, $+5
-	JGE        l759
+	JGE        l795
 
-l758:
+l794:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
 	VORPD      Y2, Y4, Y4
 	CMPQ       AX, $+4
-	JNE        l760
+	JNE        l796
 	VMOVUPD    Y4, (DI)
-	JMP        l761
+	JMP        l797
 
-l760:
+l796:
 	VMASKMOVPD Y4, Y15, (DI)
 
-l761:
+l797:
 	ADDQ $+8, CX
 	ADDQ BX, DX
 	DECQ SI
-	JNE  l757
+	JNE  l793
 	VZEROUPPER
 	RET
 
@@ -12312,7 +13176,7 @@ TEXT ·momentsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    squares+64(FP), DI
 	MOVQ    m+0(FP), R8
 
-l762:
+l798:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -12321,9 +13185,9 @@ l762:
 	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD (SI), Y0
 	CMPQ         R11, $+5
-	JL           l763
+	JL           l799
 
-l764:
+l800:
 	VMOVUPD     (R9), Y3
 	VMOVUPD     (R10), Y4
 	PREFETCHT0  2048(R9)
@@ -12336,9 +13200,9 @@ l764:
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
 	CMPQ        R11, $+5
-	JGE         l764
+	JGE         l800
 
-l763:
+l799:
 	VMASKMOVPD   (R9), Y15, Y3
 	VMASKMOVPD   (R10), Y15, Y4
 	PREFETCHT0   2048(R9)
@@ -12368,7 +13232,7 @@ l763:
 	PREFETCHT0   512(DI)
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l762
+	JNE          l798
 	VZEROUPPER
 	RET
 
@@ -12377,7 +13241,7 @@ l763:
 TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l765
+	JNE          l801
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+3, AX
@@ -12394,14 +13258,14 @@ TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, SI
 	MOVQ         m+8(FP), DI
 
-l766:
+l802:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l767
+	JL   l803
 
-l768:
+l804:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -12418,13 +13282,13 @@ l768:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l768
+	JGE     l804
 
-l767:
+l803:
 	CMPQ R10, $+5
-	JL   l769
+	JL   l805
 
-l770:
+l806:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -12432,28 +13296,28 @@ l770:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l770
+	JGE     l806
 
-l769:
+l805:
 	VMASKMOVPD (R8), Y15, Y1
 	VMULPD     Y1, Y0, Y2
 	CMPQ       AX, $+4
-	JNE        l771
+	JNE        l807
 	VMOVUPD    Y2, (R9)
-	JMP        l772
+	JMP        l808
 
-l771:
+l807:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l772:
+l808:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l766
+	JNE  l802
 
-l765:
+l801:
 	CMPQ    op+0(FP), $+1
-	JNE     l773
+	JNE     l809
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -12470,14 +13334,14 @@ l765:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l774:
+l810:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l775
+	JL   l811
 
-l776:
+l812:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -12498,13 +13362,13 @@ l776:
 	ADDQ        $+128, R9
 	SUBQ        $+16, R10
 	CMPQ        R10, $+17
-	JGE         l776
+	JGE         l812
 
-l775:
+l811:
 	CMPQ R10, $+5
-	JL   l777
+	JL   l813
 
-l778:
+l814:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -12513,29 +13377,29 @@ l778:
 	ADDQ        $+32, R9
 	SUBQ        $+4, R10
 	CMPQ        R10, $+5
-	JGE         l778
+	JGE         l814
 
-l777:
+l813:
 	VMASKMOVPD  (R8), Y15, Y1
 	VMASKMOVPD  (R9), Y15, Y2
 	VFMADD231PD Y1, Y0, Y2
 	CMPQ        AX, $+4
-	JNE         l779
+	JNE         l815
 	VMOVUPD     Y2, (R9)
-	JMP         l780
+	JMP         l816
 
-l779:
+l815:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l780:
+l816:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l774
+	JNE  l810
 
-l773:
+l809:
 	CMPQ    op+0(FP), $+2
-	JNE     l781
+	JNE     l817
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -12552,14 +13416,14 @@ l773:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l782:
+l818:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l783
+	JL   l819
 
-l784:
+l820:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -12580,13 +13444,13 @@ l784:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l784
+	JGE     l820
 
-l783:
+l819:
 	CMPQ R10, $+5
-	JL   l785
+	JL   l821
 
-l786:
+l822:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -12595,27 +13459,27 @@ l786:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l786
+	JGE     l822
 
-l785:
+l821:
 	VMASKMOVPD (R8), Y15, Y1
 	VMASKMOVPD (R9), Y15, Y2
 	VMULPD     Y1, Y2, Y2
 	CMPQ       AX, $+4
-	JNE        l787
+	JNE        l823
 	VMOVUPD    Y2, (R9)
-	JMP        l788
+	JMP        l824
 
-l787:
+l823:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l788:
+l824:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l782
+	JNE  l818
 
-l781:
+l817:
 	VZEROUPPER
 	RET
 
@@ -12626,7 +13490,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+32(FP), CX
 	MOVQ m+0(FP), DX
 
-l789:
+l825:
 	MOVQ AX, BX
 	MOVQ srcRow+24(FP), SI
 	SHLQ $0x03, SI
@@ -12637,7 +13501,7 @@ l789:
 	LEAQ (R9)(R9*2), R10
 	MOVQ n+8(FP), R11
 
-l790:
+l826:
 	VMOVUPD     (BX), X0
 	VINSERTF128 $0x01, (BX)(SI*2), Y0, Y0
 	VMOVUPD     (BX)(SI*1), X1
@@ -12657,12 +13521,12 @@ l790:
 	ADDQ        $+32, BX
 	LEAQ        (R8)(R9*4), R8
 	DECQ        R11
-	JNE         l790
+	JNE         l826
 	MOVQ        srcRow+24(FP), BX
 	IMUL3Q      $0x00000020, BX, BX
 	ADDQ        BX, AX
 	ADDQ        $+32, CX
 	DECQ        DX
-	JNE         l789
+	JNE         l825
 	VZEROUPPER
 	RET

@@ -140,7 +140,7 @@ func TestSameBitsOnAnyThreads(t *testing.T) {
 	run := func(threads int) []Mat {
 		runtime.GOMAXPROCS(threads)
 		q, _ := QR(tall)
-		tree, _ := treeQR(tall, true)
+		tree, _ := treeQR(tall)
 		results := []Mat{Gram(tall), Mul(square, square), q, tree, rowOf(tall.ColSumSquares()), rowOf([]float64{tall.Norm()})}
 		if testing.Short() {
 			return results

@@ -17,7 +17,7 @@ func QR(a Mat) (q, r Mat) {
 			return q, r
 		}
 	}
-	return treeQR(a, true)
+	return treeQR(a)
 }
 
 // isTall reports whether a is best reduced to a triangle by blocks of rows.
@@ -93,39 +93,60 @@ func multiplyInPlace(a, b Mat) {
 }
 
 // RFactor returns a triangle r with rᵀ·r = aᵀ·a: the r of a QR factorisation.
-func RFactor(a Mat) Mat {
-	_, r := treeQR(a, false)
-	return r
+// The matrix a is one or more parts side by side.
+func RFactor(parts ...Mat) Mat {
+	m, n := parts[0].Rows, 0
+	for _, part := range parts {
+		n += part.Cols
+	}
+	height := leafRows(n)
+	if m < 2*height || n == 0 {
+		return FactorQR(HStack(parts...)).r
+	}
+	blocks := (m + height - 1) / height
+	stack := New(blocks*n, n)
+	parallel.Range(blocks, 1+blocks/32, func(lo, hi int) {
+		room := borrow(n * (2*height + 1))
+		defer giveBack(room)
+		block, h := Wrap(height, n, *room), reflections{Wrap(n, height, (*room)[n*height:]), (*room)[2*n*height:][:n]}
+		h.v.Zero()
+		for i := lo; i < hi; i++ {
+			rows, at := min(height, m-i*height), 0
+			for _, part := range parts {
+				block.Slice(0, rows, at, at+part.Cols).CopyFrom(part.RowRange(i*height, i*height+rows))
+				at += part.Cols
+			}
+			block.RowRange(rows, height).Zero()
+			w := newWorkspace(block, false)
+			h.triangularize(&w.Mat)
+			stack.RowRange(i*n, (i+1)*n).CopyFrom(w.triangle())
+			giveBack(w.room)
+		}
+	})
+	return RFactor(stack)
 }
+
+// leafRows returns how many rows of n columns to factorise at a time.
+func leafRows(n int) int { return max(8*n, 1<<14/max(n, 8)) }
 
 // treeQR is Householder QR that factorises blocks of rows which fit in the
 // cache, and then the stack of their triangles (TSQR).
-func treeQR(a Mat, wantQ bool) (q, r Mat) {
+func treeQR(a Mat) (q, r Mat) {
 	n := a.Cols
-	blocks := a.Rows / max(8*n, 1<<14/max(n, 8))
+	blocks := a.Rows / leafRows(n)
 	if blocks < 2 || n == 0 {
 		h := FactorQR(a)
-		if wantQ {
-			q = h.ThinQ()
-		}
-		return q, h.r
+		return h.ThinQ(), h.r
 	}
 	block := func(m Mat, i int) Mat { return m.RowRange(i*m.Rows/blocks, (i+1)*m.Rows/blocks) }
-	stack := New(blocks*n, n)
-	if wantQ {
-		q = New(a.Rows, n)
-	}
+	q, stack := New(a.Rows, n), New(blocks*n, n)
 	parallel.For(blocks, func(i int) {
 		h := FactorQR(block(a, i))
 		block(stack, i).CopyFrom(h.r)
-		if wantQ {
-			block(q, i).CopyFrom(h.ThinQ())
-		}
+		block(q, i).CopyFrom(h.ThinQ())
 	})
-	top, r := treeQR(stack, wantQ)
-	if wantQ {
-		parallel.For(blocks, func(i int) { multiplyInPlace(block(q, i), block(top, i)) })
-	}
+	top, r := treeQR(stack)
+	parallel.For(blocks, func(i int) { multiplyInPlace(block(q, i), block(top, i)) })
 	return q, r
 }
 

@@ -58,3 +58,15 @@ func TestNormalsAreThoseOfTheLibrary(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkFill(b *testing.B) {
+	s, m := New(1, "x"), dense.New(1<<14, 4)
+	for name, fill := range map[string]func(dense.Mat){"gaussian": s.FillGaussian, "signs": s.FillSigns} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(8 * len(m.Data)))
+			for b.Loop() {
+				fill(m)
+			}
+		})
+	}
+}

@@ -31,6 +31,7 @@ func main() {
 		set.eightRows()
 		set.sparseRows()
 		set.reflect()
+		set.reflectAhead()
 		set.rankOne()
 		set.rotate()
 		set.columnSquares()

@@ -33,6 +33,55 @@ func (s *isa) reflect() {
 	end()
 }
 
+// reflectAhead emits a step of Householder QR in one pass: while a row is
+// updated, it adds its share to the inner products that the next step needs.
+func (s *isa) reflectAhead() {
+	s.begin("reflectAhead", "func(m, n, pivot int, toRow, toWeight float64, v, next, sums, b *float64, bRow int)")
+	factor, entry, x, pivotWeight := s.vec(-1), s.vec(-2), s.vec(-3), s.vec(-4)
+	avo.VBROADCASTSD(arg("toRow"), factor)
+	avo.VBROADCASTSD(arg("toWeight"), x)
+	sums, head := param("sums"), param("b")
+	while(param("n"), s.lanes, s.lanes, func() {
+		avo.VMULPD(s.at(sums, 0), factor, entry)
+		avo.VSUBPD(s.at(head, 0), entry, s.vec(0))
+		avo.VMOVUPD(entry, s.at(head, 0))
+		avo.VMULPD(x, s.vec(0), s.vec(0))
+		avo.VMOVUPD(s.vec(0), s.at(sums, 0))
+		avo.ADDQ(imm(8*s.lanes), sums)
+		avo.ADDQ(imm(8*s.lanes), head)
+	})
+	avo.VBROADCASTSD(operand.Mem{Base: param("sums"), Index: param("pivot"), Scale: 8}, pivotWeight)
+	s.panels(min(8, (s.registers-4)/2), func(vectors int, start operand.Mem) {
+		sums, b, column, bRow := shifted("sums", start), shifted("b", start), shifted("b", stride("pivot")), stride("bRow")
+		v, next := param("v"), param("next")
+		s.zero(vectors)
+		for j := range vectors {
+			avo.VMOVUPD(s.at(sums, j), s.vec(vectors+j))
+		}
+		repeat(param("m"), func() {
+			avo.ADDQ(bRow, b)
+			avo.ADDQ(bRow, column)
+			avo.VBROADCASTSD(s.at(v, 0), factor)
+			avo.VBROADCASTSD(s.at(column, 0), x)
+			avo.VFNMADD231PD(pivotWeight, factor, x)
+			avo.VMOVSD(x.AsX(), s.at(next, 0))
+			for j := range vectors {
+				avo.VMOVUPD(s.at(b, j), entry)
+				avo.VFNMADD231PD(s.vec(vectors+j), factor, entry)
+				avo.VMOVUPD(entry, s.at(b, j))
+				avo.VFMADD231PD(entry, x, s.vec(j))
+			}
+			avo.ADDQ(imm(8), v)
+			avo.ADDQ(imm(8), next)
+		})
+		for j := range vectors {
+			avo.VMOVUPD(s.vec(j), s.at(sums, j))
+		}
+		avo.VXORPD(pivotWeight, pivotWeight, pivotWeight) // later panels find the pivot column updated
+	})
+	end()
+}
+
 // rankOne emits the second pass of reflect alone.
 func (s *isa) rankOne() {
 	s.begin("rankOne", "func(m, n int, tau float64, v, w, b *float64, bRow int)")
