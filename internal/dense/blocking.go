@@ -97,10 +97,7 @@ func (p *product) byDots() {
 // addDots gives the kernel the longer side as its rows, which it reads once. It may change p.
 func (p *product) addDots() {
 	if p.m < p.n {
-		p.m, p.n = p.n, p.m
-		p.a.data, p.b.data = p.b.data, p.a.data
-		p.a.row, p.a.col, p.b.row, p.b.col = p.b.col, p.b.row, p.a.col, p.a.row
-		p.c.row, p.c.col = p.c.col, p.c.row
+		p.transpose()
 	}
 	rowDots(p)
 }

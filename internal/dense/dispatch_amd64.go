@@ -17,6 +17,9 @@ func detect() instructionSet {
 	return avx512
 }
 
+// narrow reports whether rows of n entries are best taken one entry at a time.
+func narrow(n int) bool { return n < 4 && active != portable }
+
 // first returns the address of an m×n operand, once Go has checked its last entry.
 func (s *strided) first(m, n int) *float64 {
 	_ = s.data[(m-1)*s.row+(n-1)*s.col]
@@ -64,12 +67,14 @@ func eightRows(weights *[8]float64, b corner, c []float64) {
 }
 
 func sparseRows(dst Mat, rowStart []int, col []int32, val []float64, x Mat) {
-	if active == portable || x.Cols == 1 || len(val) == 0 {
+	if active == portable || len(val) == 0 {
 		sparseRowsPortable(dst, rowStart, col, val, x)
 		return
 	}
 	kernel := sparseRowsAVX2
-	if active == avx512 {
+	if narrow(x.Cols) {
+		kernel = sparseRowsNarrow
+	} else if active == avx512 {
 		kernel = sparseRowsAVX512
 	}
 	_, _ = rowStart[dst.Rows], col[len(val)-1]
@@ -156,10 +161,12 @@ func moments(n int, x, y corner, weight float64, means, squares []float64) {
 }
 
 func signs(n int, words []uint64, dst corner) {
-	switch m := len(words); active {
-	case avx512:
+	switch m := len(words); {
+	case narrow(n):
+		signsNarrow(m, n, &words[0], dst.first(m, n), dst.stride)
+	case active == avx512:
 		signsAVX512(m, n, &words[0], dst.first(m, n), dst.stride)
-	case avx2:
+	case active == avx2:
 		signsAVX2(m, n, &words[0], dst.first(m, n), dst.stride)
 	default:
 		signsPortable(n, words, dst)
@@ -167,10 +174,12 @@ func signs(n int, words []uint64, dst corner) {
 }
 
 func update(op operation, m, n int, c float64, x, y corner) {
-	switch active {
-	case avx512:
+	switch {
+	case narrow(n):
+		updateNarrow(int(op), m, n, c, x.first(m, n), x.stride, y.first(m, n), y.stride)
+	case active == avx512:
 		updateAVX512(int(op), m, n, c, x.first(m, n), x.stride, y.first(m, n), y.stride)
-	case avx2:
+	case active == avx2:
 		updateAVX2(int(op), m, n, c, x.first(m, n), x.stride, y.first(m, n), y.stride)
 	default:
 		updatePortable(op, m, n, c, x, y)
@@ -178,7 +187,11 @@ func update(op operation, m, n int, c float64, x, y corner) {
 }
 
 func transpose(m, n int, src, dst corner) {
-	if active == portable || m < 4 || n < 4 {
+	switch {
+	case n == 1 && src.stride == 1, m == 1 && dst.stride == 1:
+		copy(dst.data[:m*n], src.data[:m*n])
+		return
+	case active == portable || m < 4 || n < 4:
 		transposePortable(m, n, src, dst)
 		return
 	}

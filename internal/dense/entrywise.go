@@ -2,6 +2,7 @@ package dense
 
 import (
 	"math"
+	"slices"
 
 	"github.com/matprobe/matprobe/internal/parallel"
 )
@@ -56,14 +57,34 @@ func (m Mat) Scale(c float64) { m.combine(assign, c, &m) }
 // AddScaled adds c·b to m.
 func (m Mat) AddScaled(c float64, b Mat) { m.combine(add, c, &b) }
 
+// fold is how many rows folded joins.
+const fold = 8
+
+// folded splits m into its first rows, joined to fill whole vectors if they are
+// many, short and without padding, and the rest.
+func (m Mat) folded() (joined, rest Mat) {
+	count := 0
+	if m.Rows >= 256 && m.Stride == m.Cols && m.Cols < 24 && m.Cols%fold != 0 {
+		count = m.Rows / fold
+	}
+	return Wrap(count, fold*m.Cols, m.Data), m.RowRange(fold*count, m.Rows)
+}
+
 // ScaleCols multiplies column j by s[j].
 func (m Mat) ScaleCols(s []float64) {
-	m.combine(multiply, 1, &Mat{Rows: m.Rows, Cols: len(s), Stride: 0, Data: s})
+	joined, rest := m.folded()
+	if !joined.Empty() {
+		joined.ScaleCols(slices.Repeat(s, fold))
+	}
+	rest.combine(multiply, 1, &Mat{Rows: rest.Rows, Cols: len(s), Stride: 0, Data: s})
 }
 
 // ScaleRows multiplies row i by s[i].
 func (m Mat) ScaleRows(s []float64) {
-	m.mustBe(len(s), m.Cols)
+	if m.mustBe(len(s), m.Cols); m.Cols == 1 {
+		m.combine(multiply, 1, &Mat{Rows: m.Rows, Cols: 1, Stride: 1, Data: s})
+		return
+	}
 	rows, n := m.from(0, 0), m.Cols
 	parallel.Range(m.Rows, m.rowGrain(), func(lo, hi int) {
 		for i := lo; i < hi && n > 0; i++ {
@@ -157,6 +178,13 @@ func (m Mat) SumSquares() float64 { return Inner(m, m) }
 func (m Mat) ColSumSquares() []float64 {
 	if m.Empty() {
 		return make([]float64, m.Cols)
+	}
+	if joined, rest := m.folded(); !joined.Empty() {
+		sums := rest.ColSumSquares()
+		for j, sum := range joined.ColSumSquares() {
+			sums[j%m.Cols] += sum
+		}
+		return sums
 	}
 	return sumOverRows(m.Rows, m.rowGrain(), 1, m.Cols, func(part Mat, lo, hi int) {
 		const rowsAtOnce = 64 // so that a wide matrix is still read in order

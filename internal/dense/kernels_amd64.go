@@ -89,4 +89,13 @@ func momentsAVX2(m int, n int, x *float64, xRow int, y *float64, yRow int, weigh
 func updateAVX2(op int, m int, n int, c float64, x *float64, xRow int, y *float64, yRow int)
 
 //go:noescape
+func sparseRowsNarrow(m int, n int, rowStart *int, col *int32, val *float64, entries int, x *float64, xRows int, xRow int, dst *float64, dstRow int) bool
+
+//go:noescape
+func signsNarrow(m int, n int, words *uint64, dst *float64, dstRow int)
+
+//go:noescape
+func updateNarrow(op int, m int, n int, c float64, x *float64, xRow int, y *float64, yRow int)
+
+//go:noescape
 func transposeAVX2(m int, n int, src *float64, srcRow int, dst *float64, dstRow int)

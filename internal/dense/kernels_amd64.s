@@ -13483,6 +13483,701 @@ l817:
 	VZEROUPPER
 	RET
 
+// func sparseRowsNarrow(m int, n int, rowStart *int, col *int32, val *float64, entries int, x *float64, xRows int, xRow int, dst *float64, dstRow int) bool
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseRowsNarrow(SB), NOSPLIT, $16-89
+	MOVQ n+8(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, 8(SP)
+
+l826:
+	MOVQ (SP), AX
+	CMPQ AX, $+4
+	JLE  l828
+	MOVQ $+4, AX
+
+l828:
+	CMPQ AX, $+3
+	JLE  l829
+	MOVQ rowStart+16(FP), AX
+	MOVQ col+24(FP), CX
+	MOVQ val+32(FP), DX
+	MOVQ x+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ xRow+64(FP), SI
+	SHLQ $0x03, SI
+	MOVQ dst+72(FP), DI
+	ADDQ 8(SP), DI
+	MOVQ dstRow+80(FP), R8
+	SHLQ $0x03, R8
+	MOVQ m+0(FP), R9
+
+l830:
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	MOVQ       (AX), R10
+	MOVQ       8(AX), R11
+	CMPQ       R11, entries+40(FP)
+	JA         l825
+	CMPQ       R10, R11
+	JA         l825
+	JEQ        l831
+	PREFETCHT0 2048(DX)(R10*8)
+	PREFETCHT0 2112(DX)(R10*8)
+	PREFETCHT0 2176(DX)(R10*8)
+	PREFETCHT0 1024(CX)(R10*4)
+	PREFETCHT0 1024(DI)
+
+l832:
+	MOVLQSX      (CX)(R10*4), R12
+	CMPQ         R12, xRows+56(FP)
+	JAE          l825
+	IMULQ        SI, R12
+	VBROADCASTSD (DX)(R10*8), Y15
+	VMOVSD       (BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       24(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y3
+	INCQ         R10
+	CMPQ         R10, R11
+	JEQ          l833
+	MOVLQSX      (CX)(R10*4), R12
+	CMPQ         R12, xRows+56(FP)
+	JAE          l825
+	IMULQ        SI, R12
+	VBROADCASTSD (DX)(R10*8), Y15
+	VMOVSD       (BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y4
+	VMOVSD       8(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y5
+	VMOVSD       16(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y6
+	VMOVSD       24(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y7
+	INCQ         R10
+	CMPQ         R10, R11
+	JNE          l832
+
+l833:
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	PREFETCHT0 1024(BX)(R12*1)
+
+l831:
+	VMOVSD X0, (DI)
+	VMOVSD X1, 8(DI)
+	VMOVSD X2, 16(DI)
+	VMOVSD X3, 24(DI)
+	ADDQ   R8, DI
+	ADDQ   $+8, AX
+	DECQ   R9
+	JNE    l830
+	JMP    l827
+
+l829:
+	CMPQ AX, $+2
+	JLE  l834
+	MOVQ rowStart+16(FP), AX
+	MOVQ col+24(FP), CX
+	MOVQ val+32(FP), DX
+	MOVQ x+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ xRow+64(FP), SI
+	SHLQ $0x03, SI
+	MOVQ dst+72(FP), DI
+	ADDQ 8(SP), DI
+	MOVQ dstRow+80(FP), R8
+	SHLQ $0x03, R8
+	MOVQ m+0(FP), R9
+
+l835:
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	MOVQ       (AX), R10
+	MOVQ       8(AX), R11
+	CMPQ       R11, entries+40(FP)
+	JA         l825
+	CMPQ       R10, R11
+	JA         l825
+	JEQ        l836
+	PREFETCHT0 2048(DX)(R10*8)
+	PREFETCHT0 2112(DX)(R10*8)
+	PREFETCHT0 2176(DX)(R10*8)
+	PREFETCHT0 1024(CX)(R10*4)
+	PREFETCHT0 1024(DI)
+
+l837:
+	MOVLQSX      (CX)(R10*4), R12
+	CMPQ         R12, xRows+56(FP)
+	JAE          l825
+	IMULQ        SI, R12
+	VBROADCASTSD (DX)(R10*8), Y15
+	VMOVSD       (BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y2
+	INCQ         R10
+	CMPQ         R10, R11
+	JEQ          l838
+	MOVLQSX      (CX)(R10*4), R12
+	CMPQ         R12, xRows+56(FP)
+	JAE          l825
+	IMULQ        SI, R12
+	VBROADCASTSD (DX)(R10*8), Y15
+	VMOVSD       (BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVSD       8(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y4
+	VMOVSD       16(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y5
+	INCQ         R10
+	CMPQ         R10, R11
+	JNE          l837
+
+l838:
+	VADDPD     Y3, Y0, Y0
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y5, Y2, Y2
+	PREFETCHT0 1024(BX)(R12*1)
+
+l836:
+	VMOVSD X0, (DI)
+	VMOVSD X1, 8(DI)
+	VMOVSD X2, 16(DI)
+	ADDQ   R8, DI
+	ADDQ   $+8, AX
+	DECQ   R9
+	JNE    l835
+	JMP    l827
+
+l834:
+	CMPQ AX, $+1
+	JLE  l839
+	MOVQ rowStart+16(FP), AX
+	MOVQ col+24(FP), CX
+	MOVQ val+32(FP), DX
+	MOVQ x+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ xRow+64(FP), SI
+	SHLQ $0x03, SI
+	MOVQ dst+72(FP), DI
+	ADDQ 8(SP), DI
+	MOVQ dstRow+80(FP), R8
+	SHLQ $0x03, R8
+	MOVQ m+0(FP), R9
+
+l840:
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	MOVQ       (AX), R10
+	MOVQ       8(AX), R11
+	CMPQ       R11, entries+40(FP)
+	JA         l825
+	CMPQ       R10, R11
+	JA         l825
+	JEQ        l841
+	PREFETCHT0 2048(DX)(R10*8)
+	PREFETCHT0 2112(DX)(R10*8)
+	PREFETCHT0 2176(DX)(R10*8)
+	PREFETCHT0 1024(CX)(R10*4)
+	PREFETCHT0 1024(DI)
+
+l842:
+	MOVLQSX      (CX)(R10*4), R12
+	CMPQ         R12, xRows+56(FP)
+	JAE          l825
+	IMULQ        SI, R12
+	VBROADCASTSD (DX)(R10*8), Y15
+	VMOVSD       (BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y1
+	INCQ         R10
+	CMPQ         R10, R11
+	JEQ          l843
+	MOVLQSX      (CX)(R10*4), R12
+	CMPQ         R12, xRows+56(FP)
+	JAE          l825
+	IMULQ        SI, R12
+	VBROADCASTSD (DX)(R10*8), Y15
+	VMOVSD       (BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       8(BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y3
+	INCQ         R10
+	CMPQ         R10, R11
+	JNE          l842
+
+l843:
+	VADDPD     Y2, Y0, Y0
+	VADDPD     Y3, Y1, Y1
+	PREFETCHT0 1024(BX)(R12*1)
+
+l841:
+	VMOVSD X0, (DI)
+	VMOVSD X1, 8(DI)
+	ADDQ   R8, DI
+	ADDQ   $+8, AX
+	DECQ   R9
+	JNE    l840
+	JMP    l827
+
+l839:
+	CMPQ AX, $+0
+	JLE  l844
+	MOVQ rowStart+16(FP), AX
+	MOVQ col+24(FP), CX
+	MOVQ val+32(FP), DX
+	MOVQ x+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ xRow+64(FP), SI
+	SHLQ $0x03, SI
+	MOVQ dst+72(FP), DI
+	ADDQ 8(SP), DI
+	MOVQ dstRow+80(FP), R8
+	SHLQ $0x03, R8
+	MOVQ m+0(FP), R9
+
+l845:
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	MOVQ       (AX), R10
+	MOVQ       8(AX), R11
+	CMPQ       R11, entries+40(FP)
+	JA         l825
+	CMPQ       R10, R11
+	JA         l825
+	JEQ        l846
+	PREFETCHT0 2048(DX)(R10*8)
+	PREFETCHT0 2112(DX)(R10*8)
+	PREFETCHT0 2176(DX)(R10*8)
+	PREFETCHT0 1024(CX)(R10*4)
+	PREFETCHT0 1024(DI)
+
+l847:
+	MOVLQSX      (CX)(R10*4), R12
+	CMPQ         R12, xRows+56(FP)
+	JAE          l825
+	IMULQ        SI, R12
+	VBROADCASTSD (DX)(R10*8), Y15
+	VMOVSD       (BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y0
+	INCQ         R10
+	CMPQ         R10, R11
+	JEQ          l848
+	MOVLQSX      (CX)(R10*4), R12
+	CMPQ         R12, xRows+56(FP)
+	JAE          l825
+	IMULQ        SI, R12
+	VBROADCASTSD (DX)(R10*8), Y15
+	VMOVSD       (BX)(R12*1), X14
+	VFMADD231PD  Y14, Y15, Y1
+	INCQ         R10
+	CMPQ         R10, R11
+	JNE          l847
+
+l848:
+	VADDPD     Y1, Y0, Y0
+	PREFETCHT0 1024(BX)(R12*1)
+
+l846:
+	VMOVSD X0, (DI)
+	ADDQ   R8, DI
+	ADDQ   $+8, AX
+	DECQ   R9
+	JNE    l845
+	JMP    l827
+
+l844:
+l827:
+	ADDQ $+32, 8(SP)
+	SUBQ $+4, (SP)
+	JG   l826
+	MOVB $0x01, AL
+	MOVB AL, ret+88(FP)
+	VZEROUPPER
+	RET
+
+l825:
+	MOVB $0x00, AL
+	MOVB AL, ret+88(FP)
+	VZEROUPPER
+	RET
+
+// func signsNarrow(m int, n int, words *uint64, dst *float64, dstRow int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·signsNarrow(SB), NOSPLIT, $0-40
+	VMOVUPD      signConstants<>+0(SB), Y0
+	VBROADCASTSD signConstants<>+64(SB), Y1
+	VBROADCASTSD signConstants<>+72(SB), Y2
+	MOVQ         words+16(FP), AX
+	MOVQ         dst+24(FP), CX
+	MOVQ         dstRow+32(FP), DX
+	SHLQ         $0x03, DX
+	MOVQ         m+0(FP), BX
+
+l849:
+	MOVQ         CX, SI
+	MOVQ         n+8(FP), DI
+	VBROADCASTSD (AX), Y3
+	CMPQ         DI, $+2
+	JL           l850
+
+l851:
+	PREFETCHT0 2048(SI)
+	VPSLLVQ    Y0, Y3, Y4
+	VANDPD     Y1, Y4, Y4
+	VORPD      Y2, Y4, Y4
+	VMOVSD     X4, (SI)
+	VPSRLQ     $0x01, Y3, Y3
+	ADDQ       $+8, SI
+	SUBQ       $+1, DI
+	CMPQ       DI, $+2
+	JGE        l851
+
+l850:
+	PREFETCHT0 2048(SI)
+	VPSLLVQ    Y0, Y3, Y4
+	VANDPD     Y1, Y4, Y4
+	VORPD      Y2, Y4, Y4
+	VMOVSD     X4, (SI)
+	ADDQ       $+8, AX
+	ADDQ       DX, CX
+	DECQ       BX
+	JNE        l849
+	VZEROUPPER
+	RET
+
+// func updateNarrow(op int, m int, n int, c float64, x *float64, xRow int, y *float64, yRow int)
+// Requires: AVX, FMA3
+TEXT ·updateNarrow(SB), NOSPLIT, $48-64
+	VBROADCASTSD c+24(FP), Y0
+	CMPQ         op+0(FP), $+0
+	JNE          l852
+	MOVQ         n+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, 8(SP)
+
+l853:
+	MOVQ (SP), AX
+	CMPQ AX, $+3
+	JLE  l855
+	MOVQ $+3, AX
+
+l855:
+	CMPQ AX, $+2
+	JLE  l856
+	MOVQ x+32(FP), AX
+	ADDQ 8(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 8(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l857:
+	VMOVSD (AX), X1
+	VMULPD Y1, Y0, Y2
+	VMOVSD X2, (CX)
+	VMOVSD 8(AX), X1
+	VMULPD Y1, Y0, Y2
+	VMOVSD X2, 8(CX)
+	VMOVSD 16(AX), X1
+	VMULPD Y1, Y0, Y2
+	VMOVSD X2, 16(CX)
+	ADDQ   DX, AX
+	ADDQ   BX, CX
+	DECQ   SI
+	JNE    l857
+	JMP    l854
+
+l856:
+	CMPQ AX, $+1
+	JLE  l858
+	MOVQ x+32(FP), AX
+	ADDQ 8(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 8(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l859:
+	VMOVSD (AX), X1
+	VMULPD Y1, Y0, Y2
+	VMOVSD X2, (CX)
+	VMOVSD 8(AX), X1
+	VMULPD Y1, Y0, Y2
+	VMOVSD X2, 8(CX)
+	ADDQ   DX, AX
+	ADDQ   BX, CX
+	DECQ   SI
+	JNE    l859
+	JMP    l854
+
+l858:
+	CMPQ AX, $+0
+	JLE  l860
+	MOVQ x+32(FP), AX
+	ADDQ 8(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 8(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l861:
+	VMOVSD (AX), X1
+	VMULPD Y1, Y0, Y2
+	VMOVSD X2, (CX)
+	ADDQ   DX, AX
+	ADDQ   BX, CX
+	DECQ   SI
+	JNE    l861
+	JMP    l854
+
+l860:
+l854:
+	ADDQ $+24, 8(SP)
+	SUBQ $+3, (SP)
+	JG   l853
+
+l852:
+	CMPQ op+0(FP), $+1
+	JNE  l862
+	MOVQ n+16(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ $+0, 24(SP)
+
+l863:
+	MOVQ 16(SP), AX
+	CMPQ AX, $+3
+	JLE  l865
+	MOVQ $+3, AX
+
+l865:
+	CMPQ AX, $+2
+	JLE  l866
+	MOVQ x+32(FP), AX
+	ADDQ 24(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 24(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l867:
+	VMOVSD      (AX), X1
+	VMOVSD      (CX), X2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVSD      X2, (CX)
+	VMOVSD      8(AX), X1
+	VMOVSD      8(CX), X2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVSD      X2, 8(CX)
+	VMOVSD      16(AX), X1
+	VMOVSD      16(CX), X2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVSD      X2, 16(CX)
+	ADDQ        DX, AX
+	ADDQ        BX, CX
+	DECQ        SI
+	JNE         l867
+	JMP         l864
+
+l866:
+	CMPQ AX, $+1
+	JLE  l868
+	MOVQ x+32(FP), AX
+	ADDQ 24(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 24(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l869:
+	VMOVSD      (AX), X1
+	VMOVSD      (CX), X2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVSD      X2, (CX)
+	VMOVSD      8(AX), X1
+	VMOVSD      8(CX), X2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVSD      X2, 8(CX)
+	ADDQ        DX, AX
+	ADDQ        BX, CX
+	DECQ        SI
+	JNE         l869
+	JMP         l864
+
+l868:
+	CMPQ AX, $+0
+	JLE  l870
+	MOVQ x+32(FP), AX
+	ADDQ 24(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 24(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l871:
+	VMOVSD      (AX), X1
+	VMOVSD      (CX), X2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVSD      X2, (CX)
+	ADDQ        DX, AX
+	ADDQ        BX, CX
+	DECQ        SI
+	JNE         l871
+	JMP         l864
+
+l870:
+l864:
+	ADDQ $+24, 24(SP)
+	SUBQ $+3, 16(SP)
+	JG   l863
+
+l862:
+	CMPQ op+0(FP), $+2
+	JNE  l872
+	MOVQ n+16(FP), AX
+	MOVQ AX, 32(SP)
+	MOVQ $+0, 40(SP)
+
+l873:
+	MOVQ 32(SP), AX
+	CMPQ AX, $+3
+	JLE  l875
+	MOVQ $+3, AX
+
+l875:
+	CMPQ AX, $+2
+	JLE  l876
+	MOVQ x+32(FP), AX
+	ADDQ 40(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 40(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l877:
+	VMOVSD (AX), X1
+	VMOVSD (CX), X2
+	VMULPD Y1, Y2, Y2
+	VMOVSD X2, (CX)
+	VMOVSD 8(AX), X1
+	VMOVSD 8(CX), X2
+	VMULPD Y1, Y2, Y2
+	VMOVSD X2, 8(CX)
+	VMOVSD 16(AX), X1
+	VMOVSD 16(CX), X2
+	VMULPD Y1, Y2, Y2
+	VMOVSD X2, 16(CX)
+	ADDQ   DX, AX
+	ADDQ   BX, CX
+	DECQ   SI
+	JNE    l877
+	JMP    l874
+
+l876:
+	CMPQ AX, $+1
+	JLE  l878
+	MOVQ x+32(FP), AX
+	ADDQ 40(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 40(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l879:
+	VMOVSD (AX), X1
+	VMOVSD (CX), X2
+	VMULPD Y1, Y2, Y2
+	VMOVSD X2, (CX)
+	VMOVSD 8(AX), X1
+	VMOVSD 8(CX), X2
+	VMULPD Y1, Y2, Y2
+	VMOVSD X2, 8(CX)
+	ADDQ   DX, AX
+	ADDQ   BX, CX
+	DECQ   SI
+	JNE    l879
+	JMP    l874
+
+l878:
+	CMPQ AX, $+0
+	JLE  l880
+	MOVQ x+32(FP), AX
+	ADDQ 40(SP), AX
+	MOVQ y+48(FP), CX
+	ADDQ 40(SP), CX
+	MOVQ xRow+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ yRow+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ m+8(FP), SI
+
+l881:
+	VMOVSD (AX), X1
+	VMOVSD (CX), X2
+	VMULPD Y1, Y2, Y2
+	VMOVSD X2, (CX)
+	ADDQ   DX, AX
+	ADDQ   BX, CX
+	DECQ   SI
+	JNE    l881
+	JMP    l874
+
+l880:
+l874:
+	ADDQ $+24, 40(SP)
+	SUBQ $+3, 32(SP)
+	JG   l873
+
+l872:
+	VZEROUPPER
+	RET
+
 // func transposeAVX2(m int, n int, src *float64, srcRow int, dst *float64, dstRow int)
 // Requires: AVX
 TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
@@ -13490,7 +14185,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+32(FP), CX
 	MOVQ m+0(FP), DX
 
-l825:
+l882:
 	MOVQ AX, BX
 	MOVQ srcRow+24(FP), SI
 	SHLQ $0x03, SI
@@ -13501,7 +14196,7 @@ l825:
 	LEAQ (R9)(R9*2), R10
 	MOVQ n+8(FP), R11
 
-l826:
+l883:
 	VMOVUPD     (BX), X0
 	VINSERTF128 $0x01, (BX)(SI*2), Y0, Y0
 	VMOVUPD     (BX)(SI*1), X1
@@ -13521,12 +14216,12 @@ l826:
 	ADDQ        $+32, BX
 	LEAQ        (R8)(R9*4), R8
 	DECQ        R11
-	JNE         l826
+	JNE         l883
 	MOVQ        srcRow+24(FP), BX
 	IMUL3Q      $0x00000020, BX, BX
 	ADDQ        BX, AX
 	ADDQ        $+32, CX
 	DECQ        DX
-	JNE         l825
+	JNE         l882
 	VZEROUPPER
 	RET

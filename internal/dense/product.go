@@ -142,7 +142,20 @@ func (p *product) cost() int { return max(p.m, 8) * max(p.n, 8) * p.k }
 // taskCost is the least work that is worth handing to another thread.
 const taskCost = 1 << 20
 
+// transpose turns p into cᵀ = bᵀ·aᵀ.
+func (p *product) transpose() {
+	p.m, p.n = p.n, p.m
+	p.a.data, p.b.data = p.b.data, p.a.data
+	p.a.row, p.a.col, p.b.row, p.b.col = p.b.col, p.b.row, p.a.col, p.a.row
+	p.c.row, p.c.col = p.c.col, p.c.row
+}
+
 func (p *product) compute() {
+	// A contiguous column is a row as well, and the kernels run along rows.
+	if p.n == 1 && p.m >= farStride && p.c.row == 1 && p.a.row == 1 {
+		p.transpose()
+		p.c.row = p.n
+	}
 	switch {
 	case p.m == 0 || p.n == 0:
 	case p.k == 0 || p.alpha == 0:

@@ -58,7 +58,7 @@ func TestGemmRankOneUpdate(t *testing.T) {
 }
 
 func TestGemmBlocked(t *testing.T) {
-	shapes := [][3]int{{530, 301, 3}, {5, 20001, 2}, {130, 67, 270}}
+	shapes := [][3]int{{530, 301, 3}, {5, 20001, 2}, {130, 67, 270}, {300, 1, 1}, {301, 3, 1}, {400, 11, 1}}
 	if !testing.Short() {
 		shapes = append(shapes, [][3]int{
 			{301, 523, 277}, {1030, 700, 1}, {700, 600, 10}, {2, 300, 1500}, {20, 40, 9000}, {9001, 21, 35},

@@ -9,6 +9,19 @@ import (
 // zip walks two m×n matrices x and y a vector at a time, four in a row where it
 // can. It tells body which of the four it is at.
 func (s *isa) zip(body func(slot int, x, y operand.Mem, masked bool)) {
+	if s.lanes == 1 {
+		s.panels(3, func(entries int, start operand.Mem) {
+			x, y, xRow, yRow := shifted("x", start), shifted("y", start), stride("xRow"), stride("yRow")
+			repeat(param("m"), func() {
+				for j := range entries {
+					body(j, s.at(x, j), s.at(y, j), false)
+				}
+				avo.ADDQ(xRow, x)
+				avo.ADDQ(yRow, y)
+			})
+		})
+		return
+	}
 	s.setMask(arg("n"))
 	xFirst, yFirst, xRow, yRow := param("x"), param("y"), stride("xRow"), stride("yRow")
 	repeat(param("m"), func() {

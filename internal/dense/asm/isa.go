@@ -12,7 +12,7 @@ import (
 // of registers, and how a partly filled vector is loaded and stored.
 type isa struct {
 	name      string
-	lanes     int
+	lanes     int         // 8, 4, or 1 to use only the lowest lane of AVX2
 	registers int         // AVX2 keeps its sixteenth for the mask
 	masks     operand.Mem // AVX2: four lanes of ones, then zeros
 	filled    reg.GPVirtual
@@ -53,6 +53,9 @@ func (s *isa) at(p reg.Register, j int) operand.Mem {
 
 // setMask selects the lanes that the last vector of a run of n entries fills.
 func (s *isa) setMask(n operand.Op) {
+	if s.lanes == 1 {
+		return
+	}
 	s.filled = clone(n)
 	avo.DECQ(s.filled)
 	avo.ANDQ(imm(s.lanes-1), s.filled)
@@ -73,6 +76,8 @@ func (s *isa) setMask(n operand.Op) {
 // load reads a vector, with zeros in the lanes that a mask leaves out.
 func (s *isa) load(from operand.Mem, to reg.Register, masked bool) {
 	switch {
+	case s.lanes == 1:
+		avo.VMOVSD(from, to.(reg.Vec).AsX())
 	case !masked:
 		avo.VMOVUPD(from, to)
 	case s.wide():
@@ -84,6 +89,8 @@ func (s *isa) load(from operand.Mem, to reg.Register, masked bool) {
 
 func (s *isa) store(from reg.Register, to operand.Mem, masked bool) {
 	switch {
+	case s.lanes == 1:
+		avo.VMOVSD(from.(reg.Vec).AsX(), to)
 	case !masked:
 		avo.VMOVUPD(from, to)
 	case s.wide():

@@ -41,6 +41,11 @@ func main() {
 		set.moments()
 		set.update()
 	}
+	// Rows of a few entries are quicker one entry at a time than under a mask.
+	narrow := &isa{name: "Narrow", lanes: 1, registers: 16}
+	narrow.sparseRows()
+	narrow.signs(signConstants)
+	narrow.update()
 	transpose()
 	avo.Generate()
 }
