@@ -49,7 +49,7 @@ func TestStreamsAreFrozen(t *testing.T) {
 }
 
 func TestNormalsAreThoseOfTheLibrary(t *testing.T) {
-	got, source := make([]float64, 1<<20), splitMix(5)
+	got, source := make([]float64, 1<<23), splitMix(5)
 	newNormals().fill(got, 1, 5)
 	rng := rand.New(&source)
 	for i, v := range got {
