@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"flag"
+	"maps"
+	"math/bits"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,7 +14,10 @@ import (
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/butterfly"
 	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/finite"
+	"github.com/matprobe/matprobe/family/linear"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
@@ -49,6 +54,26 @@ func small(t *testing.T) map[string]*matprobe.Result {
 			models[name+".npz"] = res
 		}
 	}
+	maps.Copy(models, rare(t))
+	return models
+}
+
+// rare returns models with the arrays that the families' examples lack.
+func rare(t *testing.T) map[string]*matprobe.Result {
+	a := random.New(1, "kept").Gaussian(keptSize, keptSize)
+	list := []linop.Operator{linop.NewDense(a.Dense()), linop.NewDense(a.T().Dense())}
+	hadamard := familytest.Fill(32, 32, func(i, j int) float64 { return float64(1 - 2*(bits.OnesCount(uint(i&j))%2)) })
+	read := matprobe.Options{Method: family.ReadMethod}
+	models := map[string]*matprobe.Result{
+		"linear-dense.npz":       familytest.Learn(t, list[0], linear.Family{Basis: list}, read),
+		"finite-dense.npz":       familytest.Learn(t, list[0], finite.Family{Members: list}, read),
+		"butterfly-reversed.npz": familytest.Learn(t, linop.NewDense(hadamard.Dense()), butterfly.Family{Rank: 1}, read),
+	}
+	for name, array := range map[string]string{"linear-dense.npz": "matrix", "finite-dense.npz": "matrix", "butterfly-reversed.npz": "row_reversed"} {
+		if !models[name].Model.Record().Has(array) {
+			t.Errorf("%s lacks the array %q", name, array)
+		}
+	}
 	return models
 }
 
@@ -70,7 +95,8 @@ func TestSaveThenLoad(t *testing.T) {
 
 // fingerprint returns the product of a model with two fixed vectors.
 func fingerprint(t *testing.T, m matprobe.Model) dense.Mat {
-	x := dense.New(keptSize, 2)
+	_, cols := m.Dims()
+	x := dense.New(cols, 2)
 	for i := range x.Data {
 		x.Data[i] = 1 / (float64(i) - 7.5)
 	}
@@ -95,7 +121,7 @@ func TestKeptModelFilesOpen(t *testing.T) {
 		if !*addFiles {
 			t.Fatalf("there is no kept %s; run this test with -add-model-files", name)
 		}
-		products[name] = matfile.Array{Shape: []int{keptSize, 2}, Floats: fingerprint(t, res.Model).Data}
+		products[name] = matfile.Array{Shape: []int{res.Report.Rows, 2}, Floats: fingerprint(t, res.Model).Data}
 		var archive bytes.Buffer
 		if err := errors.Join(matprobe.Save(filepath.Join(keptFolder, name), res), matfile.WriteArchive(&archive, products),
 			os.WriteFile(productsFile, archive.Bytes(), 0o644)); err != nil {
@@ -108,7 +134,7 @@ func TestKeptModelFilesOpen(t *testing.T) {
 			t.Error(err)
 			continue
 		}
-		want := dense.Wrap(keptSize, 2, product.Floats)
+		want := dense.Wrap(product.Shape[0], 2, product.Floats)
 		if d := familytest.Distance(fingerprint(t, res.Model), want); d > 1e-13*want.Norm() || res.Report.Parameters != res.Model.Parameters() {
 			t.Errorf("%s: its product is off by %g, and its report is %+v", name, d, res.Report)
 		}

@@ -60,5 +60,5 @@ const (
 	StopDone        Stop = "done"        // the method has no more steps
 	StopQueries     Stop = "queries"     // the cap on products was reached
 	StopLimit       Stop = "limit"       // the driver's own limit on products or memory was reached
-	StopUnreachable Stop = "unreachable" // no member is within Tol of A
+	StopUnreachable Stop = "unreachable" // no member is within Tol of A, or the PSD shift breaks a target
 )
