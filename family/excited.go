@@ -60,10 +60,6 @@ func FitExcited(ctx context.Context, pairs Pairs, seed uint64, fit func(context.
 	return whole, nil
 }
 
-func evenlySpread(x dense.Mat) bool {
-	return x.Empty() || dense.Rank(dense.SingularValues(x), 0.1) == min(x.Rows, x.Cols)
-}
-
 // principal returns the combinations of pairs whose inputs are orthogonal, with
 // the longest first.
 func (p Pairs) principal() Pairs {

@@ -7,7 +7,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
@@ -39,7 +38,10 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, erro
 	if !ok {
 		return nil, Usagef("%s must choose its own products, so it cannot be fitted to given pairs", f)
 	}
-	pairs, scale := pairs.inRange()
+	pairs, scale, err := pairs.inRange()
+	if err != nil {
+		return nil, err
+	}
 	j.anchor(1 / scale)
 	fitted, err := fitter.Fit(ctx, pairs)
 	if err != nil {
@@ -89,19 +91,4 @@ func crossValidate(ctx context.Context, fitter Fitter, pairs Pairs, whole Model,
 	// More pairs usually help, so the whole fit may be as good as it looks.
 	e.Low = min(e.Low, oracle.NewInterval(unit*seen.Norm(), held.X.Cols, 1).Low)
 	return e, held.X.Cols, nil
-}
-
-// inRange returns pairs whose squares are floats, of the matrix A/scale.
-func (p Pairs) inRange() (scaled Pairs, scale float64) {
-	in := oracle.SafeScale(math.Hypot(p.X.Norm(), p.Y.Norm()))
-	out := oracle.SafeScale(math.Hypot(p.AX.Norm(), p.ATY.Norm()))
-	if in == 1 && out == 1 {
-		return p, 1
-	}
-	times := func(c float64, m dense.Mat) dense.Mat {
-		m = m.Clone()
-		m.Scale(c)
-		return m
-	}
-	return Pairs{times(in, p.X), times(out, p.AX), times(in, p.Y), times(out, p.ATY)}, in / out
 }

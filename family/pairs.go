@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -41,10 +40,27 @@ func checkSide(side string, in, out oracle.Block) error {
 		return fmt.Errorf("the %sinputs are %d×%d and the %[1]soutputs %[4]d×%[5]d, but the same number of columns was expected, with one pair in each column; transpose an array that has one in each row",
 			side, in.Rows, in.Cols, out.Rows, out.Cols)
 	}
-	if !in.Finite() || !out.Finite() {
-		return fmt.Errorf("the %sinputs or outputs hold NaN or Inf", side)
-	}
 	return nil
+}
+
+// inRange returns pairs whose squares are floats, of the matrix A/scale.
+func (p Pairs) inRange() (scaled Pairs, scale float64, err error) {
+	var norms [4]float64
+	for i, m := range []oracle.Block{p.X, p.AX, p.Y, p.ATY} {
+		if norms[i] = m.Norm(); !finite(norms[i]) && !m.Finite() {
+			return p, 0, fmt.Errorf("the %s hold NaN or Inf", [...]string{"inputs", "outputs", "transposed inputs", "transposed outputs"}[i])
+		}
+	}
+	in, out := oracle.SafeScale(max(norms[0], norms[2])), oracle.SafeScale(max(norms[1], norms[3]))
+	if in == 1 && out == 1 {
+		return p, 1, nil
+	}
+	times := func(c float64, m dense.Mat) dense.Mat {
+		m = m.Clone()
+		m.Scale(c)
+		return m
+	}
+	return Pairs{times(in, p.X), times(out, p.AX), times(in, p.Y), times(out, p.ATY)}, in / out, nil
 }
 
 // HoldOut takes a few pairs, at random, from the side that has more. The rest
@@ -75,44 +91,4 @@ func columns(m oracle.Block, which []int) oracle.Block {
 		}
 	})
 	return picked
-}
-
-// describeInputs says what the pairs can and cannot tell.
-func describeInputs(p Pairs, held int) (notes []string) {
-	if held == 0 {
-		notes = append(notes, "there are too few pairs to hold any out, so the error is not known")
-	} else {
-		notes = append(notes, fmt.Sprintf("the error holds for inputs like these; it comes from a fit that held out %d pairs, and includes any noise in the outputs", held))
-	}
-	x := p.X
-	if x.Empty() {
-		x = p.Y
-	}
-	if x.Cols > x.Rows {
-		notes = append(notes, fmt.Sprintf("the arrays were read as %d pairs with inputs of length %d, one pair in each column; if each row is a pair, transpose them", x.Cols, x.Rows))
-	}
-	if gaps := unexcited(x); len(gaps) > 0 {
-		notes = append(notes, "the inputs "+strings.Join(gaps, "; they ")+"; in the directions that they miss, only the family's structure supports the model")
-	}
-	return notes
-}
-
-// unexcited lists the ways in which inputs miss directions.
-func unexcited(x oracle.Block) (gaps []string) {
-	if rank := dense.Rank(dense.SingularValues(x), 1e-6); rank < x.Rows {
-		gaps = append(gaps, fmt.Sprintf("excite only %d of the %d directions", rank, x.Rows))
-	}
-	var idle []int
-	for i := range x.Rows {
-		if !slices.ContainsFunc(x.Row(i), func(v float64) bool { return v != 0 }) {
-			idle = append(idle, i)
-		}
-	}
-	if len(idle) > 0 {
-		gaps = append(gaps, fmt.Sprintf("are always zero in %d coordinates, starting with %v", len(idle), idle[:min(len(idle), 5)]))
-	}
-	if lag := dense.Inner(x.RowRange(1, x.Rows), x.RowRange(0, x.Rows-1)) / x.SumSquares(); lag > 0.5 {
-		gaps = append(gaps, fmt.Sprintf("are smooth (lag-one correlation %.3g), so they hardly excite vectors that oscillate", lag))
-	}
-	return gaps
 }
