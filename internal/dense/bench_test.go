@@ -118,3 +118,32 @@ func BenchmarkSparseMul(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkTiny times what a tree does at each of its nodes.
+func BenchmarkTiny(b *testing.B) {
+	for _, n := range []int{4, 8, 16, 29, 64} {
+		a, q, c, column := uniform(2*n, n), New(2*n, n), New(n, n), New(n, 1)
+		gram, h := Gram(a), FactorQR(a)
+		r, _ := Cholesky(gram)
+		for _, op := range []struct {
+			name string
+			run  func()
+		}{
+			{"copy", func() { c.CopyFrom(a.RowRange(0, n)) }},
+			{"mul", func() { Gemm(false, false, 1, gram, r, 0, c) }},
+			{"mult", func() { Gemm(false, true, 1, gram, r, 0, c) }},
+			{"cholesky", func() { c.CopyFrom(gram); CholeskyInPlace(c) }},
+			{"solve", func() { c.CopyFrom(gram); SolveCholesky(r, c) }},
+			{"solve1", func() { SolveCholesky(r, column) }},
+			{"factor", func() { h.Factor(a) }},
+			{"q", func() { h.QInto(q, 0) }},
+			{"svd", func() { SVD(r) }},
+		} {
+			b.Run(fmt.Sprint(op.name, "/", n), func(b *testing.B) {
+				for b.Loop() {
+					op.run()
+				}
+			})
+		}
+	}
+}

@@ -128,6 +128,23 @@ func rotate(n int, turns []turn, b corner) {
 	}
 }
 
+func substitute(m, n int, t *triangle, b corner) {
+	from, tRow, tCol, to, bRow := t.first(m, m), t.row, t.col, b.first(m, n), b.stride
+	if !t.lower {
+		from, tRow, tCol, to, bRow = &t.data[(m-1)*(tRow+tCol)], -tRow, -tCol, &b.data[(m-1)*bRow], -bRow
+	}
+	switch {
+	case narrow(n):
+		substituteNarrow(int(t.diagonal), m, n, from, tRow, tCol, to, bRow)
+	case active == avx512:
+		substituteAVX512(int(t.diagonal), m, n, from, tRow, tCol, to, bRow)
+	case active == avx2:
+		substituteAVX2(int(t.diagonal), m, n, from, tRow, tCol, to, bRow)
+	default:
+		substitutePortable(m, n, t, b)
+	}
+}
+
 func columnSquares(m int, x corner, sums []float64) {
 	switch n := len(sums); active {
 	case avx512:

@@ -10,6 +10,7 @@ func eightRows(weights *[8]float64, b corner, c []float64)  { addRows(weights[:]
 func reflect(n int, tau float64, v []float64, b corner)     { reflectPortable(n, tau, v, b) }
 func rankOne(tau float64, v, w []float64, b corner)         { rankOnePortable(tau, v, w, b) }
 func rotate(n int, turns []turn, b corner)                  { rotatePortable(n, turns, b) }
+func substitute(m, n int, t *triangle, b corner)            { substitutePortable(m, n, t, b) }
 func columnSquares(m int, x corner, sums []float64)         { columnSquaresPortable(m, x, sums) }
 func inner(m, n int, x, y corner) float64                   { return innerPortable(m, n, x, y) }
 func signs(n int, words []uint64, dst corner)               { signsPortable(n, words, dst) }

@@ -94,6 +94,10 @@ func TestQR(t *testing.T) {
 		q, r := QR(a)
 		checkQR(t, a, q, r)
 
+		whole, parts := r.Clone(), RFactor(a.ColRange(0, a.Cols/3), a.ColRange(a.Cols/3, a.Cols))
+		parts.Scale(1 / whole.normalize())
+		near(t, "RFactor", Gram(parts), Gram(whole), 1e-13)
+
 		h, perm := PivotedQR(a)
 		r = h.R()
 		checkQR(t, tabulate(a.Rows, a.Cols, func(i, j int) float64 { return a.At(i, perm[j]) }), h.ThinQ(), r)
@@ -106,8 +110,9 @@ func TestQR(t *testing.T) {
 }
 
 func TestHouseholder(t *testing.T) {
+	var h Householder // each matrix finds what the one before left in it
 	eachMatrix(t, smallShapes[:9], [][2]int{{290, 270}}, func(t *testing.T, rng *rand.Rand, a Mat) {
-		h := FactorQR(a)
+		h.Factor(a)
 		checkQR(t, a, h.ThinQ(), h.R())
 		q := h.FullQ()
 		orthonormal(t, "Q", q)
@@ -206,7 +211,7 @@ func TestLeastSquaresAndOrth(t *testing.T) {
 }
 
 func TestTriangular(t *testing.T) {
-	sizes := []int{0, 1, 2, 16, 17, 65}
+	sizes := []int{0, 1, 2, 3, 7, 17, 32, 33, 65}
 	if !testing.Short() {
 		sizes = append(sizes, 301)
 	}
@@ -218,6 +223,15 @@ func TestTriangular(t *testing.T) {
 				t.Fatalf("n = %d: Cholesky refused a Gram matrix", n)
 			}
 			near(t, "rᵀ·r", TMul(r, r), a, 1e-14)
+			inPlace, solved := awkward(rng, a), awkward(rng, a)
+			for i := range n {
+				scale(math.NaN(), inPlace.Row(i)[:i])
+			}
+			CholeskyInPlace(inPlace)
+			near(t, "CholeskyInPlace", inPlace, r, 1e-14)
+			intact(t, inPlace)
+			SolveCholesky(r, solved)
+			near(t, "SolveCholesky", solved, Eye(n), 1e-12)
 			if n > 0 {
 				a.Set(n-1, n-1, -1)
 				if _, ok := Cholesky(a); ok {
@@ -231,7 +245,7 @@ func TestTriangular(t *testing.T) {
 			}
 			lu := FactorLU(general)
 			for _, transpose := range []bool{false, true} {
-				for _, k := range []int{0, 1, 11, 140} {
+				for _, k := range []int{0, 1, 3, 11, 140} {
 					x := gaussian(rng, n, k)
 					b := awkward(rng, Mul(r, x))
 					SolveTriangular(upper, b, transpose)

@@ -12,27 +12,37 @@ type Householder struct {
 // R returns a copy of the k×n upper triangular factor.
 func (h *Householder) R() Mat { return h.r.Clone() }
 
+// RInto is R into dst.
+func (h *Householder) RInto(dst Mat) { dst.CopyFrom(h.r) }
+
 // FactorQR factorises a.
 func FactorQR(a Mat) *Householder {
+	h := new(Householder)
+	h.Factor(a)
+	return h
+}
+
+// Factor makes h the factorisation of a, in the memory that h has already if
+// that is enough. The zero Householder is ready for it.
+func (h *Householder) Factor(a Mat) {
 	w := newWorkspace(a, false)
-	defer giveBack(w.room)
-	h := newReflections(min(a.Rows, a.Cols), a.Rows)
+	h.reset(min(a.Rows, a.Cols), a.Rows)
 	h.triangularize(&w.Mat)
-	return &Householder{h, w.triangle()}
+	h.keepTriangle(&w)
 }
 
 // PivotedQR factorises a with its columns reordered so that the diagonal of R
 // shrinks in size: column j of Q·R is column perm[j] of a.
-func PivotedQR(a Mat) (_ *Householder, perm []int) {
+func PivotedQR(a Mat) (h *Householder, perm []int) {
 	w := newWorkspace(a, false)
-	defer giveBack(w.room)
-	h := newReflections(min(a.Rows, a.Cols), a.Rows)
+	h = &Householder{reflections: newReflections(min(a.Rows, a.Cols), a.Rows)}
 	perm, squares := indices(a.Cols), make([]float64, a.Cols)
 	for j := range h.tau {
 		pivotColumn(&w.Mat, j, perm, squares)
 		h.eliminate(j, &w.Mat, w.Cols)
 	}
-	return &Householder{h, w.triangle()}, perm
+	h.keepTriangle(&w)
+	return h, perm
 }
 
 func indices(n int) []int {
@@ -79,16 +89,17 @@ func newWorkspace(a Mat, transpose bool) workspace {
 	return w
 }
 
-// triangle returns a copy of the upper triangle of w, at the matrix's own scale.
-func (w *workspace) triangle() Mat {
-	r := New(min(w.Rows, w.Cols), w.Cols)
-	for i := range r.Rows {
-		copy(r.from(i, i).data[:r.Cols-i], w.from(i, i).data)
+// keepTriangle takes R from the upper triangle of w, and ends the use of w.
+func (h *Householder) keepTriangle(w *workspace) {
+	k, n := len(h.tau), w.Cols
+	h.r = Wrap(k, n, zeroed(h.r.Data, k*n))
+	for i := range k {
+		copy(h.r.from(i, i).data[:n-i], w.from(i, i).data)
 	}
 	if w.unit != 1 {
-		r.Scale(w.unit)
+		h.r.Scale(w.unit)
 	}
-	return r
+	giveBack(w.room)
 }
 
 // triangularize finds the reflections that make the workspace w upper

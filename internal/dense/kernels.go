@@ -142,6 +142,26 @@ func rotatePortable(n int, turns []turn, b corner) {
 	}
 }
 
+// substitutePortable replaces the m×n b by t⁻¹·b.
+func substitutePortable(m, n int, t *triangle, b corner) {
+	for step := range m {
+		i, lo, hi := step, 0, step
+		if !t.lower {
+			i, lo, hi = m-1-step, m-step, m
+		}
+		row := b.row(i, n)
+		for l := lo; l < hi; l++ {
+			floats.AddScaled(row, -t.data[i*t.row+l*t.col], b.row(l, n))
+		}
+		switch entry := t.data[i*(t.row+t.col)]; t.diagonal {
+		case stored:
+			floats.Scale(1/entry, row)
+		case root:
+			floats.Scale(1/math.Sqrt(entry), row)
+		}
+	}
+}
+
 // columnSquaresPortable adds the squares of m rows of x to sums.
 func columnSquaresPortable(m int, x corner, sums []float64) {
 	for i := range m {

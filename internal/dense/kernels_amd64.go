@@ -29,6 +29,9 @@ func rankOneAVX512(m int, n int, tau float64, v *float64, w *float64, b *float64
 func rotateAVX512(count int, n int, turns *float64, b *float64, bRow int)
 
 //go:noescape
+func substituteAVX512(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
+
+//go:noescape
 func columnSquaresAVX512(m int, n int, x *float64, xRow int, sums *float64)
 
 //go:noescape
@@ -71,6 +74,9 @@ func rankOneAVX2(m int, n int, tau float64, v *float64, w *float64, b *float64, 
 func rotateAVX2(count int, n int, turns *float64, b *float64, bRow int)
 
 //go:noescape
+func substituteAVX2(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
+
+//go:noescape
 func columnSquaresAVX2(m int, n int, x *float64, xRow int, sums *float64)
 
 //go:noescape
@@ -96,6 +102,9 @@ func signsNarrow(m int, n int, words *uint64, dst *float64, dstRow int)
 
 //go:noescape
 func updateNarrow(op int, m int, n int, c float64, x *float64, xRow int, y *float64, yRow int)
+
+//go:noescape
+func substituteNarrow(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
 
 //go:noescape
 func transposeAVX2(m int, n int, src *float64, srcRow int, dst *float64, dstRow int)

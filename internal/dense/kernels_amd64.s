@@ -7529,6 +7529,313 @@ l313:
 	VZEROUPPER
 	RET
 
+// func substituteAVX512(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
+TEXT ·substituteAVX512(SB), NOSPLIT, $16-64
+	VMOVSD signConstants<>+72(SB), X28
+	MOVQ   n+16(FP), AX
+	MOVQ   AX, (SP)
+	MOVQ   $+0, 8(SP)
+
+l323:
+	MOVQ (SP), AX
+	CMPQ AX, $+32
+	JLE  l325
+	MOVQ $+32, AX
+
+l325:
+	MOVQ  AX, CX
+	DECQ  CX
+	ANDQ  $+7, CX
+	INCQ  CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	CMPQ  AX, $+24
+	JLE   l326
+	MOVQ  t+24(FP), AX
+	MOVQ  tRow+32(FP), CX
+	SHLQ  $0x03, CX
+	MOVQ  tCol+40(FP), DX
+	SHLQ  $0x03, DX
+	MOVQ  b+48(FP), BX
+	ADDQ  8(SP), BX
+	MOVQ  bRow+56(FP), SI
+	SHLQ  $0x03, SI
+	MOVQ  $+0, DI
+	MOVQ  m+8(FP), R8
+
+l327:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z29, Z29, Z29
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l328
+
+l329:
+	VBROADCASTSD (R9), Z31
+	VFMADD231SD  X31, X31, X29
+	VMOVUPD      (R10), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD      64(R10), Z30
+	VFMADD231PD  Z30, Z31, Z1
+	VMOVUPD      128(R10), Z30
+	VFMADD231PD  Z30, Z31, Z2
+	VMOVUPD.Z    192(R10), K1, Z30
+	VFMADD231PD  Z30, Z31, Z3
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l329
+
+l328:
+	VMOVAPD X28, X31
+	CMPQ    kind+0(FP), $+1
+	JEQ     l330
+	VMOVSD  (R9), X31
+	JL      l331
+	VSUBSD  X29, X31, X31
+	VSQRTSD X31, X31, X31
+
+l331:
+	VDIVSD X31, X28, X31
+
+l330:
+	VBROADCASTSD X31, Z31
+	VMOVUPD      (R10), Z30
+	VSUBPD       Z0, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, (R10)
+	VMOVUPD      64(R10), Z30
+	VSUBPD       Z1, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, 64(R10)
+	VMOVUPD      128(R10), Z30
+	VSUBPD       Z2, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, 128(R10)
+	VMOVUPD.Z    192(R10), K1, Z30
+	VSUBPD       Z3, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, K1, 192(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l327
+	JMP          l324
+
+l326:
+	CMPQ AX, $+16
+	JLE  l332
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l333:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z29, Z29, Z29
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l334
+
+l335:
+	VBROADCASTSD (R9), Z31
+	VFMADD231SD  X31, X31, X29
+	VMOVUPD      (R10), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD      64(R10), Z30
+	VFMADD231PD  Z30, Z31, Z1
+	VMOVUPD.Z    128(R10), K1, Z30
+	VFMADD231PD  Z30, Z31, Z2
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l335
+
+l334:
+	VMOVAPD X28, X31
+	CMPQ    kind+0(FP), $+1
+	JEQ     l336
+	VMOVSD  (R9), X31
+	JL      l337
+	VSUBSD  X29, X31, X31
+	VSQRTSD X31, X31, X31
+
+l337:
+	VDIVSD X31, X28, X31
+
+l336:
+	VBROADCASTSD X31, Z31
+	VMOVUPD      (R10), Z30
+	VSUBPD       Z0, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, (R10)
+	VMOVUPD      64(R10), Z30
+	VSUBPD       Z1, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, 64(R10)
+	VMOVUPD.Z    128(R10), K1, Z30
+	VSUBPD       Z2, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, K1, 128(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l333
+	JMP          l324
+
+l332:
+	CMPQ AX, $+8
+	JLE  l338
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l339:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z29, Z29, Z29
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l340
+
+l341:
+	VBROADCASTSD (R9), Z31
+	VFMADD231SD  X31, X31, X29
+	VMOVUPD      (R10), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD.Z    64(R10), K1, Z30
+	VFMADD231PD  Z30, Z31, Z1
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l341
+
+l340:
+	VMOVAPD X28, X31
+	CMPQ    kind+0(FP), $+1
+	JEQ     l342
+	VMOVSD  (R9), X31
+	JL      l343
+	VSUBSD  X29, X31, X31
+	VSQRTSD X31, X31, X31
+
+l343:
+	VDIVSD X31, X28, X31
+
+l342:
+	VBROADCASTSD X31, Z31
+	VMOVUPD      (R10), Z30
+	VSUBPD       Z0, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, (R10)
+	VMOVUPD.Z    64(R10), K1, Z30
+	VSUBPD       Z1, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, K1, 64(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l339
+	JMP          l324
+
+l338:
+	CMPQ AX, $+0
+	JLE  l344
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l345:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Z0, Z0, Z0
+	VXORPD Z29, Z29, Z29
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l346
+
+l347:
+	VBROADCASTSD (R9), Z31
+	VFMADD231SD  X31, X31, X29
+	VMOVUPD.Z    (R10), K1, Z30
+	VFMADD231PD  Z30, Z31, Z0
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l347
+
+l346:
+	VMOVAPD X28, X31
+	CMPQ    kind+0(FP), $+1
+	JEQ     l348
+	VMOVSD  (R9), X31
+	JL      l349
+	VSUBSD  X29, X31, X31
+	VSQRTSD X31, X31, X31
+
+l349:
+	VDIVSD X31, X28, X31
+
+l348:
+	VBROADCASTSD X31, Z31
+	VMOVUPD.Z    (R10), K1, Z30
+	VSUBPD       Z0, Z30, Z30
+	VMULPD       Z31, Z30, Z30
+	VMOVUPD      Z30, K1, (R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l345
+	JMP          l324
+
+l344:
+l324:
+	ADDQ $+256, 8(SP)
+	SUBQ $+32, (SP)
+	JG   l323
+	VZEROUPPER
+	RET
+
 // func columnSquaresAVX512(m int, n int, x *float64, xRow int, sums *float64)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·columnSquaresAVX512(SB), NOSPLIT, $16-40
@@ -7536,13 +7843,13 @@ TEXT ·columnSquaresAVX512(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l323:
+l350:
 	MOVQ (SP), AX
 	CMPQ AX, $+48
-	JLE  l325
+	JLE  l352
 	MOVQ $+48, AX
 
-l325:
+l352:
 	MOVQ      AX, CX
 	DECQ      CX
 	ANDQ      $+7, CX
@@ -7551,7 +7858,7 @@ l325:
 	BZHIQ     CX, DX, DX
 	KMOVW     DX, K1
 	CMPQ      AX, $+40
-	JLE       l326
+	JLE       l353
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7566,7 +7873,7 @@ l325:
 	VMOVUPD.Z 320(DX), K1, Z5
 	MOVQ      m+0(FP), BX
 
-l327:
+l354:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD     64(AX), Z31
@@ -7581,18 +7888,18 @@ l327:
 	VFMADD231PD Z31, Z31, Z5
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l327
+	JNE         l354
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, 64(DX)
 	VMOVUPD     Z2, 128(DX)
 	VMOVUPD     Z3, 192(DX)
 	VMOVUPD     Z4, 256(DX)
 	VMOVUPD     Z5, K1, 320(DX)
-	JMP         l324
+	JMP         l351
 
-l326:
+l353:
 	CMPQ      AX, $+32
-	JLE       l328
+	JLE       l355
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7606,7 +7913,7 @@ l326:
 	VMOVUPD.Z 256(DX), K1, Z4
 	MOVQ      m+0(FP), BX
 
-l329:
+l356:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD     64(AX), Z31
@@ -7619,17 +7926,17 @@ l329:
 	VFMADD231PD Z31, Z31, Z4
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l329
+	JNE         l356
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, 64(DX)
 	VMOVUPD     Z2, 128(DX)
 	VMOVUPD     Z3, 192(DX)
 	VMOVUPD     Z4, K1, 256(DX)
-	JMP         l324
+	JMP         l351
 
-l328:
+l355:
 	CMPQ      AX, $+24
-	JLE       l330
+	JLE       l357
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7642,7 +7949,7 @@ l328:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVQ      m+0(FP), BX
 
-l331:
+l358:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD     64(AX), Z31
@@ -7653,16 +7960,16 @@ l331:
 	VFMADD231PD Z31, Z31, Z3
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l331
+	JNE         l358
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, 64(DX)
 	VMOVUPD     Z2, 128(DX)
 	VMOVUPD     Z3, K1, 192(DX)
-	JMP         l324
+	JMP         l351
 
-l330:
+l357:
 	CMPQ      AX, $+16
-	JLE       l332
+	JLE       l359
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7674,7 +7981,7 @@ l330:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVQ      m+0(FP), BX
 
-l333:
+l360:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD     64(AX), Z31
@@ -7683,15 +7990,15 @@ l333:
 	VFMADD231PD Z31, Z31, Z2
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l333
+	JNE         l360
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, 64(DX)
 	VMOVUPD     Z2, K1, 128(DX)
-	JMP         l324
+	JMP         l351
 
-l332:
+l359:
 	CMPQ      AX, $+8
-	JLE       l334
+	JLE       l361
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7702,21 +8009,21 @@ l332:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVQ      m+0(FP), BX
 
-l335:
+l362:
 	VMOVUPD     (AX), Z31
 	VFMADD231PD Z31, Z31, Z0
 	VMOVUPD.Z   64(AX), K1, Z31
 	VFMADD231PD Z31, Z31, Z1
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l335
+	JNE         l362
 	VMOVUPD     Z0, (DX)
 	VMOVUPD     Z1, K1, 64(DX)
-	JMP         l324
+	JMP         l351
 
-l334:
+l361:
 	CMPQ      AX, $+0
-	JLE       l336
+	JLE       l363
 	MOVQ      x+16(FP), AX
 	ADDQ      8(SP), AX
 	MOVQ      xRow+24(FP), CX
@@ -7726,20 +8033,20 @@ l334:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVQ      m+0(FP), BX
 
-l337:
+l364:
 	VMOVUPD.Z   (AX), K1, Z31
 	VFMADD231PD Z31, Z31, Z0
 	ADDQ        CX, AX
 	DECQ        BX
-	JNE         l337
+	JNE         l364
 	VMOVUPD     Z0, K1, (DX)
-	JMP         l324
+	JMP         l351
 
-l336:
-l324:
+l363:
+l351:
 	ADDQ $+384, 8(SP)
 	SUBQ $+48, (SP)
-	JG   l323
+	JG   l350
 	VZEROUPPER
 	RET
 
@@ -7765,14 +8072,14 @@ TEXT ·innerAVX512(SB), NOSPLIT, $0-56
 	SHLQ   $0x03, BX
 	MOVQ   m+0(FP), SI
 
-l338:
+l365:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+33
-	JL   l339
+	JL   l366
 
-l340:
+l367:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -7789,13 +8096,13 @@ l340:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l340
+	JGE         l367
 
-l339:
+l366:
 	CMPQ R9, $+9
-	JL   l341
+	JL   l368
 
-l342:
+l369:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -7803,16 +8110,16 @@ l342:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l342
+	JGE         l369
 
-l341:
+l368:
 	VMOVUPD.Z     (DI), K1, Z4
 	VMOVUPD.Z     (R8), K1, Z5
 	VFMADD231PD   Z4, Z5, Z1
 	ADDQ          DX, AX
 	ADDQ          BX, CX
 	DECQ          SI
-	JNE           l338
+	JNE           l365
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z2
 	VADDPD        Z2, Z0, Z0
@@ -7831,7 +8138,7 @@ l341:
 TEXT ·radix4AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD signConstants<>+72(SB), Z6
 	CMPB         merge+0(FP), $0x00
-	JNE          l343
+	JNE          l370
 	MOVQ         z+24(FP), AX
 	MOVQ         quarter+16(FP), CX
 	SHLQ         $0x03, CX
@@ -7839,7 +8146,7 @@ TEXT ·radix4AVX512(SB), NOSPLIT, $0-40
 	MOVQ         twiddles+32(FP), BX
 	MOVQ         blocks+8(FP), SI
 
-l344:
+l371:
 	VBROADCASTSD (BX), Z7
 	VBROADCASTSD 8(BX), Z8
 	VBROADCASTSD 16(BX), Z9
@@ -7848,9 +8155,9 @@ l344:
 	VBROADCASTSD 40(BX), Z12
 	MOVQ         quarter+16(FP), DI
 	CMPQ         DI, $+8
-	JL           l345
+	JL           l372
 
-l346:
+l373:
 	VMOVUPD        (AX), Z0
 	VMOVUPD        (AX)(CX*1), Z1
 	VMOVUPD        (AX)(CX*2), Z2
@@ -7881,16 +8188,16 @@ l346:
 	ADDQ           $+64, AX
 	SUBQ           $+8, DI
 	CMPQ           DI, $+8
-	JGE            l346
+	JGE            l373
 
-l345:
+l372:
 	ADDQ DX, AX
 	ADDQ $+48, BX
 	DECQ SI
-	JNE  l344
-	JMP  l347
+	JNE  l371
+	JMP  l374
 
-l343:
+l370:
 	MOVQ z+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -7898,7 +8205,7 @@ l343:
 	MOVQ twiddles+32(FP), BX
 	MOVQ blocks+8(FP), SI
 
-l348:
+l375:
 	VBROADCASTSD (BX), Z7
 	VBROADCASTSD 8(BX), Z8
 	VBROADCASTSD 16(BX), Z9
@@ -7907,9 +8214,9 @@ l348:
 	VBROADCASTSD 40(BX), Z12
 	MOVQ         quarter+16(FP), DI
 	CMPQ         DI, $+8
-	JL           l349
+	JL           l376
 
-l350:
+l377:
 	VMOVUPD        (AX), Z0
 	VMOVUPD        (AX)(CX*1), Z1
 	VMOVUPD        (AX)(CX*2), Z2
@@ -7940,15 +8247,15 @@ l350:
 	ADDQ           $+64, AX
 	SUBQ           $+8, DI
 	CMPQ           DI, $+8
-	JGE            l350
+	JGE            l377
 
-l349:
+l376:
 	ADDQ DX, AX
 	ADDQ $+48, BX
 	DECQ SI
-	JNE  l348
+	JNE  l375
 
-l347:
+l374:
 	VZEROUPPER
 	RET
 
@@ -7971,14 +8278,14 @@ TEXT ·signsAVX512(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l351:
+l378:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Z3
 	CMPQ         DI, $+9
-	JL           l352
+	JL           l379
 
-l353:
+l380:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -7988,9 +8295,9 @@ l353:
 	ADDQ       $+64, SI
 	SUBQ       $+8, DI
 	CMPQ       DI, $+9
-	JGE        l353
+	JGE        l380
 
-l352:
+l379:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -7999,7 +8306,7 @@ l352:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l351
+	JNE        l378
 	VZEROUPPER
 	RET
 
@@ -8023,7 +8330,7 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $0-72
 	MOVQ  squares+64(FP), DI
 	MOVQ  m+0(FP), R8
 
-l354:
+l381:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -8032,9 +8339,9 @@ l354:
 	VXORPD       Z2, Z2, Z2
 	VBROADCASTSD (SI), Z0
 	CMPQ         R11, $+9
-	JL           l355
+	JL           l382
 
-l356:
+l383:
 	VMOVUPD     (R9), Z3
 	VMOVUPD     (R10), Z4
 	PREFETCHT0  2048(R9)
@@ -8047,9 +8354,9 @@ l356:
 	ADDQ        $+64, R10
 	SUBQ        $+8, R11
 	CMPQ        R11, $+9
-	JGE         l356
+	JGE         l383
 
-l355:
+l382:
 	VMOVUPD.Z     (R9), K1, Z3
 	VMOVUPD.Z     (R10), K1, Z4
 	PREFETCHT0    2048(R9)
@@ -8083,7 +8390,7 @@ l355:
 	PREFETCHT0    512(DI)
 	ADDQ          $+8, DI
 	DECQ          R8
-	JNE           l354
+	JNE           l381
 	VZEROUPPER
 	RET
 
@@ -8092,7 +8399,7 @@ l355:
 TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Z0
 	CMPQ         op+0(FP), $+0
-	JNE          l357
+	JNE          l384
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+7, AX
@@ -8108,14 +8415,14 @@ TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, BX
 	MOVQ         m+8(FP), SI
 
-l358:
+l385:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l359
+	JL   l386
 
-l360:
+l387:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -8132,13 +8439,13 @@ l360:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l360
+	JGE     l387
 
-l359:
+l386:
 	CMPQ R9, $+9
-	JL   l361
+	JL   l388
 
-l362:
+l389:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -8146,20 +8453,20 @@ l362:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l362
+	JGE     l389
 
-l361:
+l388:
 	VMOVUPD.Z (DI), K1, Z1
 	VMULPD    Z1, Z0, Z2
 	VMOVUPD   Z2, K1, (R8)
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l358
+	JNE       l385
 
-l357:
+l384:
 	CMPQ  op+0(FP), $+1
-	JNE   l363
+	JNE   l390
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -8175,14 +8482,14 @@ l357:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l364:
+l391:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l365
+	JL   l392
 
-l366:
+l393:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8203,13 +8510,13 @@ l366:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l366
+	JGE         l393
 
-l365:
+l392:
 	CMPQ R9, $+9
-	JL   l367
+	JL   l394
 
-l368:
+l395:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8218,9 +8525,9 @@ l368:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l368
+	JGE         l395
 
-l367:
+l394:
 	VMOVUPD.Z   (DI), K1, Z1
 	VMOVUPD.Z   (R8), K1, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8228,11 +8535,11 @@ l367:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l364
+	JNE         l391
 
-l363:
+l390:
 	CMPQ  op+0(FP), $+2
-	JNE   l369
+	JNE   l396
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -8248,14 +8555,14 @@ l363:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l370:
+l397:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l371
+	JL   l398
 
-l372:
+l399:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -8276,13 +8583,13 @@ l372:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l372
+	JGE     l399
 
-l371:
+l398:
 	CMPQ R9, $+9
-	JL   l373
+	JL   l400
 
-l374:
+l401:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -8291,9 +8598,9 @@ l374:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l374
+	JGE     l401
 
-l373:
+l400:
 	VMOVUPD.Z (DI), K1, Z1
 	VMOVUPD.Z (R8), K1, Z2
 	VMULPD    Z1, Z2, Z2
@@ -8301,9 +8608,9 @@ l373:
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l370
+	JNE       l397
 
-l369:
+l396:
 	VZEROUPPER
 	RET
 
@@ -8314,13 +8621,13 @@ TEXT ·tilesAVX2(SB), NOSPLIT, $40-120
 	MOVQ AX, 24(SP)
 	MOVQ $+0, 32(SP)
 
-l375:
+l402:
 	MOVQ 24(SP), AX
 	CMPQ AX, $+8
-	JLE  l377
+	JLE  l404
 	MOVQ $+8, AX
 
-l377:
+l404:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -8330,7 +8637,7 @@ l377:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+4
-	JLE     l378
+	JLE     l405
 	MOVQ    m+0(FP), AX
 	MOVQ    AX, (SP)
 	MOVQ    a+32(FP), AX
@@ -8339,9 +8646,9 @@ l377:
 	ADDQ    32(SP), AX
 	MOVQ    AX, 16(SP)
 	CMPQ    (SP), $+6
-	JL      l379
+	JL      l406
 
-l380:
+l407:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8372,7 +8679,7 @@ l380:
 	VXORPD Y11, Y11, Y11
 	MOVQ   k+16(FP), R12
 
-l381:
+l408:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R10)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8399,7 +8706,7 @@ l381:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l381
+	JNE          l408
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8407,7 +8714,7 @@ l381:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l382
+	JNE          l409
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -8429,73 +8736,73 @@ l381:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l383
+	JNE          l410
 	VMOVUPD      Y1, 32(AX)
-	JMP          l384
+	JMP          l411
 
-l383:
+l410:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l384:
+l411:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l385
+	JNE     l412
 	VMOVUPD Y3, 32(AX)
-	JMP     l386
+	JMP     l413
 
-l385:
+l412:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l386:
+l413:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l387
+	JNE     l414
 	VMOVUPD Y5, 32(AX)
-	JMP     l388
+	JMP     l415
 
-l387:
+l414:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l388:
+l415:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l389
+	JNE     l416
 	VMOVUPD Y7, 32(AX)
-	JMP     l390
+	JMP     l417
 
-l389:
+l416:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l390:
+l417:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l391
+	JNE     l418
 	VMOVUPD Y9, 32(AX)
-	JMP     l392
+	JMP     l419
 
-l391:
+l418:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l392:
+l419:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l393
+	JNE     l420
 	VMOVUPD Y11, 32(AX)
-	JMP     l394
+	JMP     l421
 
-l393:
+l420:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l394:
+l421:
 	ADDQ DX, AX
-	JMP  l395
+	JMP  l422
 
-l382:
+l409:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -8541,85 +8848,85 @@ l382:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l396
+	JNE         l423
 	VMOVUPD     Y1, 32(AX)
-	JMP         l397
+	JMP         l424
 
-l396:
+l423:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l397:
+l424:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l398
+	JNE     l425
 	VMOVUPD Y3, 32(AX)
-	JMP     l399
+	JMP     l426
 
-l398:
+l425:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l399:
+l426:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l400
+	JNE     l427
 	VMOVUPD Y5, 32(AX)
-	JMP     l401
+	JMP     l428
 
-l400:
+l427:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l401:
+l428:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l402
+	JNE     l429
 	VMOVUPD Y7, 32(AX)
-	JMP     l403
+	JMP     l430
 
-l402:
+l429:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l403:
+l430:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l404
+	JNE     l431
 	VMOVUPD Y9, 32(AX)
-	JMP     l405
+	JMP     l432
 
-l404:
+l431:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l405:
+l432:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l406
+	JNE     l433
 	VMOVUPD Y11, 32(AX)
-	JMP     l407
+	JMP     l434
 
-l406:
+l433:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l407:
+l434:
 	ADDQ DX, AX
 
-l395:
+l422:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000030, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+6, (SP)
 	CMPQ   (SP), $+6
-	JGE    l380
+	JGE    l407
 
-l379:
+l406:
 	CMPQ (SP), $+4
-	JL   l408
+	JL   l435
 
-l409:
+l436:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8643,7 +8950,7 @@ l409:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R10
 
-l410:
+l437:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R9)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8663,7 +8970,7 @@ l410:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l410
+	JNE          l437
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8671,7 +8978,7 @@ l410:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l411
+	JNE          l438
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -8687,51 +8994,51 @@ l410:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l412
+	JNE          l439
 	VMOVUPD      Y1, 32(AX)
-	JMP          l413
+	JMP          l440
 
-l412:
+l439:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l413:
+l440:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l414
+	JNE     l441
 	VMOVUPD Y3, 32(AX)
-	JMP     l415
+	JMP     l442
 
-l414:
+l441:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l415:
+l442:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l416
+	JNE     l443
 	VMOVUPD Y5, 32(AX)
-	JMP     l417
+	JMP     l444
 
-l416:
+l443:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l417:
+l444:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l418
+	JNE     l445
 	VMOVUPD Y7, 32(AX)
-	JMP     l419
+	JMP     l446
 
-l418:
+l445:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l419:
+l446:
 	ADDQ DX, AX
-	JMP  l420
+	JMP  l447
 
-l411:
+l438:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -8763,63 +9070,63 @@ l411:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l421
+	JNE         l448
 	VMOVUPD     Y1, 32(AX)
-	JMP         l422
+	JMP         l449
 
-l421:
+l448:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l422:
+l449:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l423
+	JNE     l450
 	VMOVUPD Y3, 32(AX)
-	JMP     l424
+	JMP     l451
 
-l423:
+l450:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l424:
+l451:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l425
+	JNE     l452
 	VMOVUPD Y5, 32(AX)
-	JMP     l426
+	JMP     l453
 
-l425:
+l452:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l426:
+l453:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l427
+	JNE     l454
 	VMOVUPD Y7, 32(AX)
-	JMP     l428
+	JMP     l455
 
-l427:
+l454:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l428:
+l455:
 	ADDQ DX, AX
 
-l420:
+l447:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l409
+	JGE    l436
 
-l408:
+l435:
 	CMPQ (SP), $+2
-	JL   l429
+	JL   l456
 
-l430:
+l457:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8838,7 +9145,7 @@ l430:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R9
 
-l431:
+l458:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R8)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8852,7 +9159,7 @@ l431:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l431
+	JNE          l458
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8860,7 +9167,7 @@ l431:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l432
+	JNE          l459
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -8870,29 +9177,29 @@ l431:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l433
+	JNE          l460
 	VMOVUPD      Y1, 32(AX)
-	JMP          l434
+	JMP          l461
 
-l433:
+l460:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l434:
+l461:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l435
+	JNE     l462
 	VMOVUPD Y3, 32(AX)
-	JMP     l436
+	JMP     l463
 
-l435:
+l462:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l436:
+l463:
 	ADDQ DX, AX
-	JMP  l437
+	JMP  l464
 
-l432:
+l459:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -8910,41 +9217,41 @@ l432:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l438
+	JNE         l465
 	VMOVUPD     Y1, 32(AX)
-	JMP         l439
+	JMP         l466
 
-l438:
+l465:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l439:
+l466:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l440
+	JNE     l467
 	VMOVUPD Y3, 32(AX)
-	JMP     l441
+	JMP     l468
 
-l440:
+l467:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l441:
+l468:
 	ADDQ DX, AX
 
-l437:
+l464:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l430
+	JGE    l457
 
-l429:
+l456:
 	CMPQ (SP), $+1
-	JL   l442
+	JL   l469
 
-l443:
+l470:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8961,7 +9268,7 @@ l443:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R8
 
-l444:
+l471:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (DI)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8972,7 +9279,7 @@ l444:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l444
+	JNE          l471
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8980,25 +9287,25 @@ l444:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l445
+	JNE          l472
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l446
+	JNE          l473
 	VMOVUPD      Y1, 32(AX)
-	JMP          l447
+	JMP          l474
 
-l446:
+l473:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l447:
+l474:
 	ADDQ DX, AX
-	JMP  l448
+	JMP  l475
 
-l445:
+l472:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9009,31 +9316,31 @@ l445:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l449
+	JNE         l476
 	VMOVUPD     Y1, 32(AX)
-	JMP         l450
+	JMP         l477
 
-l449:
+l476:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l450:
+l477:
 	ADDQ DX, AX
 
-l448:
+l475:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l443
+	JGE    l470
 
-l442:
-	JMP l376
+l469:
+	JMP l403
 
-l378:
+l405:
 	CMPQ AX, $+0
-	JLE  l451
+	JLE  l478
 	MOVQ m+0(FP), AX
 	MOVQ AX, (SP)
 	MOVQ a+32(FP), AX
@@ -9042,9 +9349,9 @@ l378:
 	ADDQ 32(SP), AX
 	MOVQ AX, 16(SP)
 	CMPQ (SP), $+8
-	JL   l452
+	JL   l479
 
-l453:
+l480:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9071,7 +9378,7 @@ l453:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R12
 
-l454:
+l481:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R10)
 	VBROADCASTSD (DX), Y14
@@ -9095,7 +9402,7 @@ l454:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l454
+	JNE          l481
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9103,7 +9410,7 @@ l454:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l455
+	JNE          l482
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -9122,88 +9429,88 @@ l454:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l456
+	JNE          l483
 	VMOVUPD      Y0, (AX)
-	JMP          l457
+	JMP          l484
 
-l456:
+l483:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l457:
+l484:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l458
+	JNE     l485
 	VMOVUPD Y1, (AX)
-	JMP     l459
+	JMP     l486
 
-l458:
+l485:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l459:
+l486:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l460
+	JNE     l487
 	VMOVUPD Y2, (AX)
-	JMP     l461
+	JMP     l488
 
-l460:
+l487:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l461:
+l488:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l462
+	JNE     l489
 	VMOVUPD Y3, (AX)
-	JMP     l463
+	JMP     l490
 
-l462:
+l489:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l463:
+l490:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l464
+	JNE     l491
 	VMOVUPD Y4, (AX)
-	JMP     l465
+	JMP     l492
 
-l464:
+l491:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l465:
+l492:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l466
+	JNE     l493
 	VMOVUPD Y5, (AX)
-	JMP     l467
+	JMP     l494
 
-l466:
+l493:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l467:
+l494:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l468
+	JNE     l495
 	VMOVUPD Y6, (AX)
-	JMP     l469
+	JMP     l496
 
-l468:
+l495:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l469:
+l496:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l470
+	JNE     l497
 	VMOVUPD Y7, (AX)
-	JMP     l471
+	JMP     l498
 
-l470:
+l497:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l471:
+l498:
 	ADDQ DX, AX
-	JMP  l472
+	JMP  l499
 
-l455:
+l482:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9238,100 +9545,100 @@ l455:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l473
+	JNE         l500
 	VMOVUPD     Y0, (AX)
-	JMP         l474
+	JMP         l501
 
-l473:
+l500:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l474:
+l501:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l475
+	JNE     l502
 	VMOVUPD Y1, (AX)
-	JMP     l476
+	JMP     l503
 
-l475:
+l502:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l476:
+l503:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l477
+	JNE     l504
 	VMOVUPD Y2, (AX)
-	JMP     l478
+	JMP     l505
 
-l477:
+l504:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l478:
+l505:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l479
+	JNE     l506
 	VMOVUPD Y3, (AX)
-	JMP     l480
+	JMP     l507
 
-l479:
+l506:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l480:
+l507:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l481
+	JNE     l508
 	VMOVUPD Y4, (AX)
-	JMP     l482
+	JMP     l509
 
-l481:
+l508:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l482:
+l509:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l483
+	JNE     l510
 	VMOVUPD Y5, (AX)
-	JMP     l484
+	JMP     l511
 
-l483:
+l510:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l484:
+l511:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l485
+	JNE     l512
 	VMOVUPD Y6, (AX)
-	JMP     l486
+	JMP     l513
 
-l485:
+l512:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l486:
+l513:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l487
+	JNE     l514
 	VMOVUPD Y7, (AX)
-	JMP     l488
+	JMP     l515
 
-l487:
+l514:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l488:
+l515:
 	ADDQ DX, AX
 
-l472:
+l499:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l453
+	JGE    l480
 
-l452:
+l479:
 	CMPQ (SP), $+4
-	JL   l489
+	JL   l516
 
-l490:
+l517:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9351,7 +9658,7 @@ l490:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R10
 
-l491:
+l518:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R9)
 	VBROADCASTSD (DX), Y14
@@ -9366,7 +9673,7 @@ l491:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l491
+	JNE          l518
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9374,7 +9681,7 @@ l491:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l492
+	JNE          l519
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -9385,48 +9692,48 @@ l491:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l493
+	JNE          l520
 	VMOVUPD      Y0, (AX)
-	JMP          l494
+	JMP          l521
 
-l493:
+l520:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l494:
+l521:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l495
+	JNE     l522
 	VMOVUPD Y1, (AX)
-	JMP     l496
+	JMP     l523
 
-l495:
+l522:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l496:
+l523:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l497
+	JNE     l524
 	VMOVUPD Y2, (AX)
-	JMP     l498
+	JMP     l525
 
-l497:
+l524:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l498:
+l525:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l499
+	JNE     l526
 	VMOVUPD Y3, (AX)
-	JMP     l500
+	JMP     l527
 
-l499:
+l526:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l500:
+l527:
 	ADDQ DX, AX
-	JMP  l501
+	JMP  l528
 
-l492:
+l519:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9445,60 +9752,60 @@ l492:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l502
+	JNE         l529
 	VMOVUPD     Y0, (AX)
-	JMP         l503
+	JMP         l530
 
-l502:
+l529:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l503:
+l530:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l504
+	JNE     l531
 	VMOVUPD Y1, (AX)
-	JMP     l505
+	JMP     l532
 
-l504:
+l531:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l505:
+l532:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l506
+	JNE     l533
 	VMOVUPD Y2, (AX)
-	JMP     l507
+	JMP     l534
 
-l506:
+l533:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l507:
+l534:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l508
+	JNE     l535
 	VMOVUPD Y3, (AX)
-	JMP     l509
+	JMP     l536
 
-l508:
+l535:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l509:
+l536:
 	ADDQ DX, AX
 
-l501:
+l528:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l490
+	JGE    l517
 
-l489:
+l516:
 	CMPQ (SP), $+2
-	JL   l510
+	JL   l537
 
-l511:
+l538:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9515,7 +9822,7 @@ l511:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R9
 
-l512:
+l539:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R8)
 	VBROADCASTSD (DX), Y14
@@ -9526,7 +9833,7 @@ l512:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l512
+	JNE          l539
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9534,35 +9841,35 @@ l512:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l513
+	JNE          l540
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l514
+	JNE          l541
 	VMOVUPD      Y0, (AX)
-	JMP          l515
+	JMP          l542
 
-l514:
+l541:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l515:
+l542:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l516
+	JNE     l543
 	VMOVUPD Y1, (AX)
-	JMP     l517
+	JMP     l544
 
-l516:
+l543:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l517:
+l544:
 	ADDQ DX, AX
-	JMP  l518
+	JMP  l545
 
-l513:
+l540:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9573,40 +9880,40 @@ l513:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l519
+	JNE         l546
 	VMOVUPD     Y0, (AX)
-	JMP         l520
+	JMP         l547
 
-l519:
+l546:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l520:
+l547:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l521
+	JNE     l548
 	VMOVUPD Y1, (AX)
-	JMP     l522
+	JMP     l549
 
-l521:
+l548:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l522:
+l549:
 	ADDQ DX, AX
 
-l518:
+l545:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l511
+	JGE    l538
 
-l510:
+l537:
 	CMPQ (SP), $+1
-	JL   l523
+	JL   l550
 
-l524:
+l551:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9622,7 +9929,7 @@ l524:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), R8
 
-l525:
+l552:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (DI)
 	VBROADCASTSD (DX), Y14
@@ -9631,7 +9938,7 @@ l525:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l525
+	JNE          l552
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9639,56 +9946,56 @@ l525:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l526
+	JNE          l553
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l527
+	JNE          l554
 	VMOVUPD      Y0, (AX)
-	JMP          l528
+	JMP          l555
 
-l527:
+l554:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l528:
+l555:
 	ADDQ DX, AX
-	JMP  l529
+	JMP  l556
 
-l526:
+l553:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l530
+	JNE         l557
 	VMOVUPD     Y0, (AX)
-	JMP         l531
+	JMP         l558
 
-l530:
+l557:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l531:
+l558:
 	ADDQ DX, AX
 
-l529:
+l556:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l524
+	JGE    l551
 
-l523:
-	JMP l376
+l550:
+	JMP l403
 
-l451:
-l376:
+l478:
+l403:
 	ADDQ $+64, 32(SP)
 	SUBQ $+8, 24(SP)
-	JG   l375
+	JG   l402
 	VZEROUPPER
 	RET
 
@@ -9709,11 +10016,11 @@ TEXT ·rowDotsAVX2(SB), NOSPLIT, $48-88
 	MOVQ    c+64(FP), AX
 	MOVQ    AX, 32(SP)
 	CMPQ    n+8(FP), $+1
-	JNE     l532
+	JNE     l559
 	CMPQ    (SP), $+8
-	JL      l533
+	JL      l560
 
-l534:
+l561:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -9721,9 +10028,9 @@ l534:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+1
-	JL   l535
+	JL   l562
 
-l536:
+l563:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -9742,9 +10049,9 @@ l536:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l537
+	JL     l564
 
-l538:
+l565:
 	VMOVUPD     (SI), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -9775,9 +10082,9 @@ l538:
 	ADDQ        $+32, SI
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l538
+	JGE         l565
 
-l537:
+l564:
 	VMASKMOVPD   (SI), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -9865,9 +10172,9 @@ l537:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l536
+	JGE          l563
 
-l535:
+l562:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 16(SP)
@@ -9876,14 +10183,14 @@ l535:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l534
+	JGE    l561
 
-l533:
-l532:
+l560:
+l559:
 	CMPQ (SP), $+4
-	JL   l540
+	JL   l567
 
-l541:
+l568:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -9891,9 +10198,9 @@ l541:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l542
+	JL   l569
 
-l543:
+l570:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -9911,9 +10218,9 @@ l543:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l544
+	JL     l571
 
-l545:
+l572:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (BX)(SI*1), Y12
 	VMOVUPD     (AX), Y14
@@ -9936,9 +10243,9 @@ l545:
 	ADDQ        $+32, BX
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l545
+	JGE         l572
 
-l544:
+l571:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (BX)(SI*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -10019,13 +10326,13 @@ l544:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l543
+	JGE          l570
 
-l542:
+l569:
 	CMPQ 8(SP), $+1
-	JL   l546
+	JL   l573
 
-l547:
+l574:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10039,9 +10346,9 @@ l547:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), SI
 	CMPQ   SI, $+5
-	JL     l548
+	JL     l575
 
-l549:
+l576:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10059,9 +10366,9 @@ l549:
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+5
-	JGE         l549
+	JGE         l576
 
-l548:
+l575:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10113,9 +10420,9 @@ l548:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l547
+	JGE          l574
 
-l546:
+l573:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10124,13 +10431,13 @@ l546:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l541
+	JGE    l568
 
-l540:
+l567:
 	CMPQ (SP), $+1
-	JL   l551
+	JL   l578
 
-l552:
+l579:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10138,9 +10445,9 @@ l552:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l553
+	JL   l580
 
-l554:
+l581:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10151,9 +10458,9 @@ l554:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), BX
 	CMPQ   BX, $+5
-	JL     l555
+	JL     l582
 
-l556:
+l583:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (CX)(DX*1), Y12
 	VMOVUPD     (AX), Y14
@@ -10164,9 +10471,9 @@ l556:
 	ADDQ        $+32, CX
 	SUBQ        $+4, BX
 	CMPQ        BX, $+5
-	JGE         l556
+	JGE         l583
 
-l555:
+l582:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (CX)(DX*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -10199,13 +10506,13 @@ l555:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l554
+	JGE          l581
 
-l553:
+l580:
 	CMPQ 8(SP), $+1
-	JL   l557
+	JL   l584
 
-l558:
+l585:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10215,9 +10522,9 @@ l558:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), DX
 	CMPQ   DX, $+5
-	JL     l559
+	JL     l586
 
-l560:
+l587:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10226,9 +10533,9 @@ l560:
 	ADDQ        $+32, CX
 	SUBQ        $+4, DX
 	CMPQ        DX, $+5
-	JGE         l560
+	JGE         l587
 
-l559:
+l586:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10253,9 +10560,9 @@ l559:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l558
+	JGE          l585
 
-l557:
+l584:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10264,9 +10571,9 @@ l557:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l552
+	JGE    l579
 
-l551:
+l578:
 	VZEROUPPER
 	RET
 
@@ -10298,9 +10605,9 @@ TEXT ·eightRowsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         c+32(FP), DI
 	MOVQ         n+0(FP), R8
 	CMPQ         R8, $+5
-	JL           l561
+	JL           l588
 
-l562:
+l589:
 	VMOVUPD     (DI), Y13
 	VMOVUPD     (CX), Y14
 	PREFETCHT0  512(CX)
@@ -10332,9 +10639,9 @@ l562:
 	ADDQ        $+32, DI
 	SUBQ        $+4, R8
 	CMPQ        R8, $+5
-	JGE         l562
+	JGE         l589
 
-l561:
+l588:
 	VMASKMOVPD  (DI), Y15, Y13
 	VMASKMOVPD  (CX), Y15, Y14
 	PREFETCHT0  512(CX)
@@ -10361,14 +10668,14 @@ l561:
 	PREFETCHT0  512(SI)(BX*1)
 	VFMADD231PD Y14, Y7, Y13
 	CMPQ        AX, $+4
-	JNE         l563
+	JNE         l590
 	VMOVUPD     Y13, (DI)
-	JMP         l564
+	JMP         l591
 
-l563:
+l590:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l564:
+l591:
 	VZEROUPPER
 	RET
 
@@ -10379,13 +10686,13 @@ TEXT ·sparseRowsAVX2(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l566:
+l593:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l568
+	JLE  l595
 	MOVQ $+16, AX
 
-l568:
+l595:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -10395,7 +10702,7 @@ l568:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+12
-	JLE     l569
+	JLE     l596
 	MOVQ    rowStart+16(FP), AX
 	MOVQ    col+24(FP), DX
 	MOVQ    val+32(FP), BX
@@ -10409,7 +10716,7 @@ l568:
 	SHLQ    $0x03, R9
 	MOVQ    m+0(FP), R10
 
-l570:
+l597:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -10421,20 +10728,20 @@ l570:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l565
+	JA         l592
 	CMPQ       R11, R12
-	JA         l565
-	JEQ        l571
+	JA         l592
+	JEQ        l598
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l572:
+l599:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l565
+	JAE          l592
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10447,10 +10754,10 @@ l572:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l573
+	JEQ          l600
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l565
+	JAE          l592
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10463,37 +10770,37 @@ l572:
 	VFMADD231PD  Y13, Y14, Y7
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l572
+	JNE          l599
 
-l573:
+l600:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(SI)(R13*1)
 
-l571:
+l598:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	VMOVUPD Y2, 64(R8)
 	CMPQ    CX, $+4
-	JNE     l574
+	JNE     l601
 	VMOVUPD Y3, 96(R8)
-	JMP     l575
+	JMP     l602
 
-l574:
+l601:
 	VMASKMOVPD Y3, Y15, 96(R8)
 
-l575:
+l602:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l570
-	JMP  l567
+	JNE  l597
+	JMP  l594
 
-l569:
+l596:
 	CMPQ AX, $+8
-	JLE  l576
+	JLE  l603
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -10507,7 +10814,7 @@ l569:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l577:
+l604:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -10517,20 +10824,20 @@ l577:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l565
+	JA         l592
 	CMPQ       R11, R12
-	JA         l565
-	JEQ        l578
+	JA         l592
+	JEQ        l605
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l579:
+l606:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l565
+	JAE          l592
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10541,10 +10848,10 @@ l579:
 	VFMADD231PD  Y13, Y14, Y2
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l580
+	JEQ          l607
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l565
+	JAE          l592
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10555,35 +10862,35 @@ l579:
 	VFMADD231PD  Y13, Y14, Y5
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l579
+	JNE          l606
 
-l580:
+l607:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(SI)(R13*1)
 
-l578:
+l605:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	CMPQ    CX, $+4
-	JNE     l581
+	JNE     l608
 	VMOVUPD Y2, 64(R8)
-	JMP     l582
+	JMP     l609
 
-l581:
+l608:
 	VMASKMOVPD Y2, Y15, 64(R8)
 
-l582:
+l609:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l577
-	JMP  l567
+	JNE  l604
+	JMP  l594
 
-l576:
+l603:
 	CMPQ AX, $+4
-	JLE  l583
+	JLE  l610
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -10597,7 +10904,7 @@ l576:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l584:
+l611:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -10605,20 +10912,20 @@ l584:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l565
+	JA         l592
 	CMPQ       R11, R12
-	JA         l565
-	JEQ        l585
+	JA         l592
+	JEQ        l612
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l586:
+l613:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l565
+	JAE          l592
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10627,10 +10934,10 @@ l586:
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l587
+	JEQ          l614
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l565
+	JAE          l592
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10639,33 +10946,33 @@ l586:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l586
+	JNE          l613
 
-l587:
+l614:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(SI)(R13*1)
 
-l585:
+l612:
 	VMOVUPD Y0, (R8)
 	CMPQ    CX, $+4
-	JNE     l588
+	JNE     l615
 	VMOVUPD Y1, 32(R8)
-	JMP     l589
+	JMP     l616
 
-l588:
+l615:
 	VMASKMOVPD Y1, Y15, 32(R8)
 
-l589:
+l616:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l584
-	JMP  l567
+	JNE  l611
+	JMP  l594
 
-l583:
+l610:
 	CMPQ AX, $+0
-	JLE  l590
+	JLE  l617
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -10679,75 +10986,75 @@ l583:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l591:
+l618:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l565
+	JA         l592
 	CMPQ       R11, R12
-	JA         l565
-	JEQ        l592
+	JA         l592
+	JEQ        l619
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l593:
+l620:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l565
+	JAE          l592
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l594
+	JEQ          l621
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l565
+	JAE          l592
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l593
+	JNE          l620
 
-l594:
+l621:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(SI)(R13*1)
 
-l592:
+l619:
 	CMPQ    CX, $+4
-	JNE     l595
+	JNE     l622
 	VMOVUPD Y0, (R8)
-	JMP     l596
+	JMP     l623
 
-l595:
+l622:
 	VMASKMOVPD Y0, Y15, (R8)
 
-l596:
+l623:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l591
-	JMP  l567
+	JNE  l618
+	JMP  l594
 
-l590:
-l567:
+l617:
+l594:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l566
+	JG   l593
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l565:
+l592:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -10760,13 +11067,13 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l597:
+l624:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l599
+	JLE  l626
 	MOVQ $+24, AX
 
-l599:
+l626:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -10776,7 +11083,7 @@ l599:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+20
-	JLE     l600
+	JLE     l627
 	MOVQ    v+24(FP), AX
 	MOVQ    b+32(FP), DX
 	ADDQ    8(SP), DX
@@ -10796,9 +11103,9 @@ l599:
 	VXORPD  Y10, Y10, Y10
 	VXORPD  Y11, Y11, Y11
 	CMPQ    SI, $+2
-	JL      l601
+	JL      l628
 
-l602:
+l629:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10831,13 +11138,13 @@ l602:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l602
+	JGE          l629
 
-l601:
+l628:
 	CMPQ SI, $+1
-	JL   l603
+	JL   l630
 
-l604:
+l631:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10855,9 +11162,9 @@ l604:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l604
+	JGE          l631
 
-l603:
+l630:
 	VADDPD       Y6, Y0, Y0
 	VADDPD       Y7, Y1, Y1
 	VADDPD       Y8, Y2, Y2
@@ -10879,9 +11186,9 @@ l603:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l605
+	JL           l632
 
-l606:
+l633:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -10902,21 +11209,21 @@ l606:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l607
+	JNE          l634
 	VMOVUPD      Y13, 160(DX)
-	JMP          l608
+	JMP          l635
 
-l607:
+l634:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l608:
+l635:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l606
+	JGE  l633
 
-l605:
+l632:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -10936,21 +11243,21 @@ l605:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l609
+	JNE          l636
 	VMOVUPD      Y13, 160(DX)
-	JMP          l610
+	JMP          l637
 
-l609:
+l636:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l610:
+l637:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l598
+	JMP  l625
 
-l600:
+l627:
 	CMPQ   AX, $+16
-	JLE    l611
+	JLE    l638
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -10968,9 +11275,9 @@ l600:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   SI, $+2
-	JL     l612
+	JL     l639
 
-l613:
+l640:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -10999,13 +11306,13 @@ l613:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l613
+	JGE          l640
 
-l612:
+l639:
 	CMPQ SI, $+1
-	JL   l614
+	JL   l641
 
-l615:
+l642:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11021,9 +11328,9 @@ l615:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l615
+	JGE          l642
 
-l614:
+l641:
 	VADDPD       Y5, Y0, Y0
 	VADDPD       Y6, Y1, Y1
 	VADDPD       Y7, Y2, Y2
@@ -11043,9 +11350,9 @@ l614:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l616
+	JL           l643
 
-l617:
+l644:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11063,21 +11370,21 @@ l617:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l618
+	JNE          l645
 	VMOVUPD      Y13, 128(DX)
-	JMP          l619
+	JMP          l646
 
-l618:
+l645:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l619:
+l646:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l617
+	JGE  l644
 
-l616:
+l643:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11094,21 +11401,21 @@ l616:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l620
+	JNE          l647
 	VMOVUPD      Y13, 128(DX)
-	JMP          l621
+	JMP          l648
 
-l620:
+l647:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l621:
+l648:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l598
+	JMP  l625
 
-l611:
+l638:
 	CMPQ   AX, $+12
-	JLE    l622
+	JLE    l649
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11124,9 +11431,9 @@ l611:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   SI, $+2
-	JL     l623
+	JL     l650
 
-l624:
+l651:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11151,13 +11458,13 @@ l624:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l624
+	JGE          l651
 
-l623:
+l650:
 	CMPQ SI, $+1
-	JL   l625
+	JL   l652
 
-l626:
+l653:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11171,9 +11478,9 @@ l626:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l626
+	JGE          l653
 
-l625:
+l652:
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
@@ -11191,9 +11498,9 @@ l625:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l627
+	JL           l654
 
-l628:
+l655:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11208,21 +11515,21 @@ l628:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l629
+	JNE          l656
 	VMOVUPD      Y13, 96(DX)
-	JMP          l630
+	JMP          l657
 
-l629:
+l656:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l630:
+l657:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l628
+	JGE  l655
 
-l627:
+l654:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11236,21 +11543,21 @@ l627:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l631
+	JNE          l658
 	VMOVUPD      Y13, 96(DX)
-	JMP          l632
+	JMP          l659
 
-l631:
+l658:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l632:
+l659:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l598
+	JMP  l625
 
-l622:
+l649:
 	CMPQ   AX, $+8
-	JLE    l633
+	JLE    l660
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11264,9 +11571,9 @@ l622:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   SI, $+2
-	JL     l634
+	JL     l661
 
-l635:
+l662:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11287,13 +11594,13 @@ l635:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l635
+	JGE          l662
 
-l634:
+l661:
 	CMPQ SI, $+1
-	JL   l636
+	JL   l663
 
-l637:
+l664:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11305,9 +11612,9 @@ l637:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l637
+	JGE          l664
 
-l636:
+l663:
 	VADDPD       Y3, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y5, Y2, Y2
@@ -11323,9 +11630,9 @@ l636:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l638
+	JL           l665
 
-l639:
+l666:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11337,21 +11644,21 @@ l639:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l640
+	JNE          l667
 	VMOVUPD      Y13, 64(DX)
-	JMP          l641
+	JMP          l668
 
-l640:
+l667:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l641:
+l668:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l639
+	JGE  l666
 
-l638:
+l665:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11362,21 +11669,21 @@ l638:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l642
+	JNE          l669
 	VMOVUPD      Y13, 64(DX)
-	JMP          l643
+	JMP          l670
 
-l642:
+l669:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l643:
+l670:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l598
+	JMP  l625
 
-l633:
+l660:
 	CMPQ   AX, $+4
-	JLE    l644
+	JLE    l671
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11388,9 +11695,9 @@ l633:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   SI, $+2
-	JL     l645
+	JL     l672
 
-l646:
+l673:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11407,13 +11714,13 @@ l646:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l646
+	JGE          l673
 
-l645:
+l672:
 	CMPQ SI, $+1
-	JL   l647
+	JL   l674
 
-l648:
+l675:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11423,9 +11730,9 @@ l648:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l648
+	JGE          l675
 
-l647:
+l674:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD tau+16(FP), Y14
@@ -11439,9 +11746,9 @@ l647:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l649
+	JL           l676
 
-l650:
+l677:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11450,21 +11757,21 @@ l650:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l651
+	JNE          l678
 	VMOVUPD      Y13, 32(DX)
-	JMP          l652
+	JMP          l679
 
-l651:
+l678:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l652:
+l679:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l650
+	JGE  l677
 
-l649:
+l676:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11472,21 +11779,21 @@ l649:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l653
+	JNE          l680
 	VMOVUPD      Y13, 32(DX)
-	JMP          l654
+	JMP          l681
 
-l653:
+l680:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l654:
+l681:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l598
+	JMP  l625
 
-l644:
+l671:
 	CMPQ   AX, $+0
-	JLE    l655
+	JLE    l682
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11496,9 +11803,9 @@ l644:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   SI, $+2
-	JL     l656
+	JL     l683
 
-l657:
+l684:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11511,13 +11818,13 @@ l657:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l657
+	JGE          l684
 
-l656:
+l683:
 	CMPQ SI, $+1
-	JL   l658
+	JL   l685
 
-l659:
+l686:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11525,9 +11832,9 @@ l659:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l659
+	JGE          l686
 
-l658:
+l685:
 	VADDPD       Y1, Y0, Y0
 	VBROADCASTSD tau+16(FP), Y14
 	VMULPD       Y14, Y0, Y0
@@ -11539,50 +11846,50 @@ l658:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l660
+	JL           l687
 
-l661:
+l688:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l662
+	JNE          l689
 	VMOVUPD      Y13, (DX)
-	JMP          l663
+	JMP          l690
 
-l662:
+l689:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l663:
+l690:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l661
+	JGE  l688
 
-l660:
+l687:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l664
+	JNE          l691
 	VMOVUPD      Y13, (DX)
-	JMP          l665
+	JMP          l692
 
-l664:
+l691:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l665:
+l692:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l598
+	JMP  l625
 
-l655:
-l598:
+l682:
+l625:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l597
+	JG   l624
 	VZEROUPPER
 	RET
 
@@ -11595,9 +11902,9 @@ TEXT ·reflectAheadAVX2(SB), NOSPLIT, $16-80
 	MOVQ         b+64(FP), CX
 	MOVQ         n+8(FP), DX
 	CMPQ         DX, $+4
-	JL           l666
+	JL           l693
 
-l667:
+l694:
 	VMULPD  (AX), Y14, Y13
 	VSUBPD  (CX), Y13, Y0
 	VMOVUPD Y13, (CX)
@@ -11607,9 +11914,9 @@ l667:
 	ADDQ    $+32, CX
 	SUBQ    $+4, DX
 	CMPQ    DX, $+4
-	JGE     l667
+	JGE     l694
 
-l666:
+l693:
 	MOVQ         sums+56(FP), AX
 	MOVQ         pivot+16(FP), CX
 	VBROADCASTSD (AX)(CX*8), Y11
@@ -11617,13 +11924,13 @@ l666:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l668:
+l695:
 	MOVQ (SP), AX
 	CMPQ AX, $+20
-	JLE  l670
+	JLE  l697
 	MOVQ $+20, AX
 
-l670:
+l697:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -11632,7 +11939,7 @@ l670:
 	NEGQ    CX
 	VMOVUPD (DX)(CX*8), Y15
 	CMPQ    AX, $+16
-	JLE     l671
+	JLE     l698
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -11657,7 +11964,7 @@ l670:
 	VMOVUPD 128(AX), Y9
 	MOVQ    m+0(FP), R8
 
-l672:
+l699:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -11687,18 +11994,18 @@ l672:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l672
+	JNE          l699
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VMOVUPD      Y4, 128(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l669
+	JMP          l696
 
-l671:
+l698:
 	CMPQ    AX, $+12
-	JLE     l673
+	JLE     l700
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -11721,7 +12028,7 @@ l671:
 	VMOVUPD 96(AX), Y7
 	MOVQ    m+0(FP), R8
 
-l674:
+l701:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -11747,17 +12054,17 @@ l674:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l674
+	JNE          l701
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l669
+	JMP          l696
 
-l673:
+l700:
 	CMPQ    AX, $+8
-	JLE     l675
+	JLE     l702
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -11778,7 +12085,7 @@ l673:
 	VMOVUPD 64(AX), Y5
 	MOVQ    m+0(FP), R8
 
-l676:
+l703:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -11800,16 +12107,16 @@ l676:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l676
+	JNE          l703
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l669
+	JMP          l696
 
-l675:
+l702:
 	CMPQ    AX, $+4
-	JLE     l677
+	JLE     l704
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -11828,7 +12135,7 @@ l675:
 	VMOVUPD 32(AX), Y3
 	MOVQ    m+0(FP), R8
 
-l678:
+l705:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -11846,15 +12153,15 @@ l678:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l678
+	JNE          l705
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l669
+	JMP          l696
 
-l677:
+l704:
 	CMPQ    AX, $+0
-	JLE     l679
+	JLE     l706
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -11871,7 +12178,7 @@ l677:
 	VMOVUPD (AX), Y1
 	MOVQ    m+0(FP), R8
 
-l680:
+l707:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -11885,16 +12192,16 @@ l680:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l680
+	JNE          l707
 	VMOVUPD      Y0, (AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l669
+	JMP          l696
 
-l679:
-l669:
+l706:
+l696:
 	ADDQ $+160, 8(SP)
 	SUBQ $+20, (SP)
-	JG   l668
+	JG   l695
 	VZEROUPPER
 	RET
 
@@ -11905,13 +12212,13 @@ TEXT ·rankOneAVX2(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l681:
+l708:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l683
+	JLE  l710
 	MOVQ $+24, AX
 
-l683:
+l710:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+3, CX
@@ -11921,7 +12228,7 @@ l683:
 	NEGQ         BX
 	VMOVUPD      (DX)(BX*8), Y15
 	CMPQ         AX, $+20
-	JLE          l684
+	JLE          l711
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -11945,9 +12252,9 @@ l683:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l685
+	JL           l712
 
-l686:
+l713:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11968,21 +12275,21 @@ l686:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l687
+	JNE          l714
 	VMOVUPD      Y13, 160(DX)
-	JMP          l688
+	JMP          l715
 
-l687:
+l714:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l688:
+l715:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l686
+	JGE  l713
 
-l685:
+l712:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12002,21 +12309,21 @@ l685:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l689
+	JNE          l716
 	VMOVUPD      Y13, 160(DX)
-	JMP          l690
+	JMP          l717
 
-l689:
+l716:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l690:
+l717:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l682
+	JMP  l709
 
-l684:
+l711:
 	CMPQ         AX, $+16
-	JLE          l691
+	JLE          l718
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12038,9 +12345,9 @@ l684:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l692
+	JL           l719
 
-l693:
+l720:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12058,21 +12365,21 @@ l693:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l694
+	JNE          l721
 	VMOVUPD      Y13, 128(DX)
-	JMP          l695
+	JMP          l722
 
-l694:
+l721:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l695:
+l722:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l693
+	JGE  l720
 
-l692:
+l719:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12089,21 +12396,21 @@ l692:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l696
+	JNE          l723
 	VMOVUPD      Y13, 128(DX)
-	JMP          l697
+	JMP          l724
 
-l696:
+l723:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l697:
+l724:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l682
+	JMP  l709
 
-l691:
+l718:
 	CMPQ         AX, $+12
-	JLE          l698
+	JLE          l725
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12123,9 +12430,9 @@ l691:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l699
+	JL           l726
 
-l700:
+l727:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12140,21 +12447,21 @@ l700:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l701
+	JNE          l728
 	VMOVUPD      Y13, 96(DX)
-	JMP          l702
+	JMP          l729
 
-l701:
+l728:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l702:
+l729:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l700
+	JGE  l727
 
-l699:
+l726:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12168,21 +12475,21 @@ l699:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l703
+	JNE          l730
 	VMOVUPD      Y13, 96(DX)
-	JMP          l704
+	JMP          l731
 
-l703:
+l730:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l704:
+l731:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l682
+	JMP  l709
 
-l698:
+l725:
 	CMPQ         AX, $+8
-	JLE          l705
+	JLE          l732
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12200,9 +12507,9 @@ l698:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l706
+	JL           l733
 
-l707:
+l734:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12214,21 +12521,21 @@ l707:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l708
+	JNE          l735
 	VMOVUPD      Y13, 64(DX)
-	JMP          l709
+	JMP          l736
 
-l708:
+l735:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l709:
+l736:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l707
+	JGE  l734
 
-l706:
+l733:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12239,21 +12546,21 @@ l706:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l710
+	JNE          l737
 	VMOVUPD      Y13, 64(DX)
-	JMP          l711
+	JMP          l738
 
-l710:
+l737:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l711:
+l738:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l682
+	JMP  l709
 
-l705:
+l732:
 	CMPQ         AX, $+4
-	JLE          l712
+	JLE          l739
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12269,9 +12576,9 @@ l705:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l713
+	JL           l740
 
-l714:
+l741:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12280,21 +12587,21 @@ l714:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l715
+	JNE          l742
 	VMOVUPD      Y13, 32(DX)
-	JMP          l716
+	JMP          l743
 
-l715:
+l742:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l716:
+l743:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l714
+	JGE  l741
 
-l713:
+l740:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12302,21 +12609,21 @@ l713:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l717
+	JNE          l744
 	VMOVUPD      Y13, 32(DX)
-	JMP          l718
+	JMP          l745
 
-l717:
+l744:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l718:
+l745:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l682
+	JMP  l709
 
-l712:
+l739:
 	CMPQ         AX, $+0
-	JLE          l719
+	JLE          l746
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMASKMOVPD   (AX), Y15, Y0
@@ -12330,50 +12637,50 @@ l712:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l720
+	JL           l747
 
-l721:
+l748:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l722
+	JNE          l749
 	VMOVUPD      Y13, (DX)
-	JMP          l723
+	JMP          l750
 
-l722:
+l749:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l723:
+l750:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l721
+	JGE  l748
 
-l720:
+l747:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l724
+	JNE          l751
 	VMOVUPD      Y13, (DX)
-	JMP          l725
+	JMP          l752
 
-l724:
+l751:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l725:
+l752:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l682
+	JMP  l709
 
-l719:
-l682:
+l746:
+l709:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l681
+	JG   l708
 	VZEROUPPER
 	RET
 
@@ -12384,13 +12691,13 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l726:
+l753:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l728
+	JLE  l755
 	MOVQ $+16, AX
 
-l728:
+l755:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -12400,7 +12707,7 @@ l728:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+12
-	JLE        l729
+	JLE        l756
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12412,7 +12719,7 @@ l728:
 	VMASKMOVPD 96(DX), Y15, Y3
 	MOVQ       count+0(FP), SI
 
-l730:
+l757:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12439,35 +12746,35 @@ l730:
 	VFMADD231PD  Y3, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y3
 	CMPQ         CX, $+4
-	JNE          l731
+	JNE          l758
 	VMOVUPD      Y11, 96(DX)
-	JMP          l732
+	JMP          l759
 
-l731:
+l758:
 	VMASKMOVPD Y11, Y15, 96(DX)
 
-l732:
+l759:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l730
+	JNE     l757
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	VMOVUPD Y2, 64(DX)
 	CMPQ    CX, $+4
-	JNE     l733
+	JNE     l760
 	VMOVUPD Y3, 96(DX)
-	JMP     l734
+	JMP     l761
 
-l733:
+l760:
 	VMASKMOVPD Y3, Y15, 96(DX)
 
-l734:
-	JMP l727
+l761:
+	JMP l754
 
-l729:
+l756:
 	CMPQ       AX, $+8
-	JLE        l735
+	JLE        l762
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12478,7 +12785,7 @@ l729:
 	VMASKMOVPD 64(DX), Y15, Y2
 	MOVQ       count+0(FP), SI
 
-l736:
+l763:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12499,34 +12806,34 @@ l736:
 	VFMADD231PD  Y2, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y2
 	CMPQ         CX, $+4
-	JNE          l737
+	JNE          l764
 	VMOVUPD      Y11, 64(DX)
-	JMP          l738
+	JMP          l765
 
-l737:
+l764:
 	VMASKMOVPD Y11, Y15, 64(DX)
 
-l738:
+l765:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l736
+	JNE     l763
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	CMPQ    CX, $+4
-	JNE     l739
+	JNE     l766
 	VMOVUPD Y2, 64(DX)
-	JMP     l740
+	JMP     l767
 
-l739:
+l766:
 	VMASKMOVPD Y2, Y15, 64(DX)
 
-l740:
-	JMP l727
+l767:
+	JMP l754
 
-l735:
+l762:
 	CMPQ       AX, $+4
-	JLE        l741
+	JLE        l768
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12536,7 +12843,7 @@ l735:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVQ       count+0(FP), SI
 
-l742:
+l769:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12551,33 +12858,33 @@ l742:
 	VFMADD231PD  Y1, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y1
 	CMPQ         CX, $+4
-	JNE          l743
+	JNE          l770
 	VMOVUPD      Y11, 32(DX)
-	JMP          l744
+	JMP          l771
 
-l743:
+l770:
 	VMASKMOVPD Y11, Y15, 32(DX)
 
-l744:
+l771:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l742
+	JNE     l769
 	VMOVUPD Y0, (DX)
 	CMPQ    CX, $+4
-	JNE     l745
+	JNE     l772
 	VMOVUPD Y1, 32(DX)
-	JMP     l746
+	JMP     l773
 
-l745:
+l772:
 	VMASKMOVPD Y1, Y15, 32(DX)
 
-l746:
-	JMP l727
+l773:
+	JMP l754
 
-l741:
+l768:
 	CMPQ       AX, $+0
-	JLE        l747
+	JLE        l774
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12586,7 +12893,7 @@ l741:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVQ       count+0(FP), SI
 
-l748:
+l775:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
@@ -12595,34 +12902,796 @@ l748:
 	VFMADD231PD  Y0, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y0
 	CMPQ         CX, $+4
-	JNE          l749
+	JNE          l776
 	VMOVUPD      Y11, (DX)
-	JMP          l750
+	JMP          l777
 
-l749:
+l776:
 	VMASKMOVPD Y11, Y15, (DX)
 
-l750:
+l777:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l748
+	JNE     l775
 	CMPQ    CX, $+4
-	JNE     l751
+	JNE     l778
 	VMOVUPD Y0, (DX)
-	JMP     l752
+	JMP     l779
 
-l751:
+l778:
 	VMASKMOVPD Y0, Y15, (DX)
 
-l752:
-	JMP l727
+l779:
+	JMP l754
 
-l747:
-l727:
+l774:
+l754:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l726
+	JG   l753
+	VZEROUPPER
+	RET
+
+// func substituteAVX2(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·substituteAVX2(SB), NOSPLIT, $16-64
+	VMOVSD signConstants<>+72(SB), X11
+	MOVQ   n+16(FP), AX
+	MOVQ   AX, (SP)
+	MOVQ   $+0, 8(SP)
+
+l780:
+	MOVQ (SP), AX
+	CMPQ AX, $+32
+	JLE  l782
+	MOVQ $+32, AX
+
+l782:
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+3, CX
+	INCQ    CX
+	LEAQ    laneMasks<>+32(SB), DX
+	MOVQ    CX, BX
+	NEGQ    BX
+	VMOVUPD (DX)(BX*8), Y15
+	CMPQ    AX, $+28
+	JLE     l783
+	MOVQ    t+24(FP), AX
+	MOVQ    tRow+32(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    tCol+40(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    b+48(FP), SI
+	ADDQ    8(SP), SI
+	MOVQ    bRow+56(FP), DI
+	SHLQ    $0x03, DI
+	MOVQ    $+0, R8
+	MOVQ    m+8(FP), R9
+
+l784:
+	MOVQ   AX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y12, Y12, Y12
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l785
+
+l786:
+	VBROADCASTSD (R10), Y14
+	VFMADD231SD  X14, X14, X12
+	VMOVUPD      (R11), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(R11), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(R11), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(R11), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(R11), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMOVUPD      160(R11), Y13
+	VFMADD231PD  Y13, Y14, Y5
+	VMOVUPD      192(R11), Y13
+	VFMADD231PD  Y13, Y14, Y6
+	VMASKMOVPD   224(R11), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y7
+	ADDQ         BX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l786
+
+l785:
+	VMOVAPD X11, X14
+	CMPQ    kind+0(FP), $+1
+	JEQ     l787
+	VMOVSD  (R10), X14
+	JL      l788
+	VSUBSD  X12, X14, X14
+	VSQRTSD X14, X14, X14
+
+l788:
+	VDIVSD X14, X11, X14
+
+l787:
+	VBROADCASTSD X14, Y14
+	VMOVUPD      (R11), Y13
+	VSUBPD       Y0, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, (R11)
+	VMOVUPD      32(R11), Y13
+	VSUBPD       Y1, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 32(R11)
+	VMOVUPD      64(R11), Y13
+	VSUBPD       Y2, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 64(R11)
+	VMOVUPD      96(R11), Y13
+	VSUBPD       Y3, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 96(R11)
+	VMOVUPD      128(R11), Y13
+	VSUBPD       Y4, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 128(R11)
+	VMOVUPD      160(R11), Y13
+	VSUBPD       Y5, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 160(R11)
+	VMOVUPD      192(R11), Y13
+	VSUBPD       Y6, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 192(R11)
+	VMASKMOVPD   224(R11), Y15, Y13
+	VSUBPD       Y7, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	CMPQ         CX, $+4
+	JNE          l789
+	VMOVUPD      Y13, 224(R11)
+	JMP          l790
+
+l789:
+	VMASKMOVPD Y13, Y15, 224(R11)
+
+l790:
+	ADDQ DX, AX
+	INCQ R8
+	DECQ R9
+	JNE  l784
+	JMP  l781
+
+l783:
+	CMPQ AX, $+24
+	JLE  l791
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ tCol+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ bRow+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l792:
+	MOVQ   AX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y12, Y12, Y12
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l793
+
+l794:
+	VBROADCASTSD (R10), Y14
+	VFMADD231SD  X14, X14, X12
+	VMOVUPD      (R11), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(R11), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(R11), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(R11), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(R11), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMOVUPD      160(R11), Y13
+	VFMADD231PD  Y13, Y14, Y5
+	VMASKMOVPD   192(R11), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y6
+	ADDQ         BX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l794
+
+l793:
+	VMOVAPD X11, X14
+	CMPQ    kind+0(FP), $+1
+	JEQ     l795
+	VMOVSD  (R10), X14
+	JL      l796
+	VSUBSD  X12, X14, X14
+	VSQRTSD X14, X14, X14
+
+l796:
+	VDIVSD X14, X11, X14
+
+l795:
+	VBROADCASTSD X14, Y14
+	VMOVUPD      (R11), Y13
+	VSUBPD       Y0, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, (R11)
+	VMOVUPD      32(R11), Y13
+	VSUBPD       Y1, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 32(R11)
+	VMOVUPD      64(R11), Y13
+	VSUBPD       Y2, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 64(R11)
+	VMOVUPD      96(R11), Y13
+	VSUBPD       Y3, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 96(R11)
+	VMOVUPD      128(R11), Y13
+	VSUBPD       Y4, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 128(R11)
+	VMOVUPD      160(R11), Y13
+	VSUBPD       Y5, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 160(R11)
+	VMASKMOVPD   192(R11), Y15, Y13
+	VSUBPD       Y6, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	CMPQ         CX, $+4
+	JNE          l797
+	VMOVUPD      Y13, 192(R11)
+	JMP          l798
+
+l797:
+	VMASKMOVPD Y13, Y15, 192(R11)
+
+l798:
+	ADDQ DX, AX
+	INCQ R8
+	DECQ R9
+	JNE  l792
+	JMP  l781
+
+l791:
+	CMPQ AX, $+20
+	JLE  l799
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ tCol+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ bRow+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l800:
+	MOVQ   AX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y12, Y12, Y12
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l801
+
+l802:
+	VBROADCASTSD (R10), Y14
+	VFMADD231SD  X14, X14, X12
+	VMOVUPD      (R11), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(R11), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(R11), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(R11), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(R11), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMASKMOVPD   160(R11), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y5
+	ADDQ         BX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l802
+
+l801:
+	VMOVAPD X11, X14
+	CMPQ    kind+0(FP), $+1
+	JEQ     l803
+	VMOVSD  (R10), X14
+	JL      l804
+	VSUBSD  X12, X14, X14
+	VSQRTSD X14, X14, X14
+
+l804:
+	VDIVSD X14, X11, X14
+
+l803:
+	VBROADCASTSD X14, Y14
+	VMOVUPD      (R11), Y13
+	VSUBPD       Y0, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, (R11)
+	VMOVUPD      32(R11), Y13
+	VSUBPD       Y1, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 32(R11)
+	VMOVUPD      64(R11), Y13
+	VSUBPD       Y2, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 64(R11)
+	VMOVUPD      96(R11), Y13
+	VSUBPD       Y3, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 96(R11)
+	VMOVUPD      128(R11), Y13
+	VSUBPD       Y4, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 128(R11)
+	VMASKMOVPD   160(R11), Y15, Y13
+	VSUBPD       Y5, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	CMPQ         CX, $+4
+	JNE          l805
+	VMOVUPD      Y13, 160(R11)
+	JMP          l806
+
+l805:
+	VMASKMOVPD Y13, Y15, 160(R11)
+
+l806:
+	ADDQ DX, AX
+	INCQ R8
+	DECQ R9
+	JNE  l800
+	JMP  l781
+
+l799:
+	CMPQ AX, $+16
+	JLE  l807
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ tCol+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ bRow+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l808:
+	MOVQ   AX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y12, Y12, Y12
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l809
+
+l810:
+	VBROADCASTSD (R10), Y14
+	VFMADD231SD  X14, X14, X12
+	VMOVUPD      (R11), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(R11), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(R11), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(R11), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMASKMOVPD   128(R11), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y4
+	ADDQ         BX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l810
+
+l809:
+	VMOVAPD X11, X14
+	CMPQ    kind+0(FP), $+1
+	JEQ     l811
+	VMOVSD  (R10), X14
+	JL      l812
+	VSUBSD  X12, X14, X14
+	VSQRTSD X14, X14, X14
+
+l812:
+	VDIVSD X14, X11, X14
+
+l811:
+	VBROADCASTSD X14, Y14
+	VMOVUPD      (R11), Y13
+	VSUBPD       Y0, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, (R11)
+	VMOVUPD      32(R11), Y13
+	VSUBPD       Y1, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 32(R11)
+	VMOVUPD      64(R11), Y13
+	VSUBPD       Y2, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 64(R11)
+	VMOVUPD      96(R11), Y13
+	VSUBPD       Y3, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 96(R11)
+	VMASKMOVPD   128(R11), Y15, Y13
+	VSUBPD       Y4, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	CMPQ         CX, $+4
+	JNE          l813
+	VMOVUPD      Y13, 128(R11)
+	JMP          l814
+
+l813:
+	VMASKMOVPD Y13, Y15, 128(R11)
+
+l814:
+	ADDQ DX, AX
+	INCQ R8
+	DECQ R9
+	JNE  l808
+	JMP  l781
+
+l807:
+	CMPQ AX, $+12
+	JLE  l815
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ tCol+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ bRow+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l816:
+	MOVQ   AX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y12, Y12, Y12
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l817
+
+l818:
+	VBROADCASTSD (R10), Y14
+	VFMADD231SD  X14, X14, X12
+	VMOVUPD      (R11), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(R11), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(R11), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMASKMOVPD   96(R11), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y3
+	ADDQ         BX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l818
+
+l817:
+	VMOVAPD X11, X14
+	CMPQ    kind+0(FP), $+1
+	JEQ     l819
+	VMOVSD  (R10), X14
+	JL      l820
+	VSUBSD  X12, X14, X14
+	VSQRTSD X14, X14, X14
+
+l820:
+	VDIVSD X14, X11, X14
+
+l819:
+	VBROADCASTSD X14, Y14
+	VMOVUPD      (R11), Y13
+	VSUBPD       Y0, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, (R11)
+	VMOVUPD      32(R11), Y13
+	VSUBPD       Y1, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 32(R11)
+	VMOVUPD      64(R11), Y13
+	VSUBPD       Y2, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 64(R11)
+	VMASKMOVPD   96(R11), Y15, Y13
+	VSUBPD       Y3, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	CMPQ         CX, $+4
+	JNE          l821
+	VMOVUPD      Y13, 96(R11)
+	JMP          l822
+
+l821:
+	VMASKMOVPD Y13, Y15, 96(R11)
+
+l822:
+	ADDQ DX, AX
+	INCQ R8
+	DECQ R9
+	JNE  l816
+	JMP  l781
+
+l815:
+	CMPQ AX, $+8
+	JLE  l823
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ tCol+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ bRow+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l824:
+	MOVQ   AX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y12, Y12, Y12
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l825
+
+l826:
+	VBROADCASTSD (R10), Y14
+	VFMADD231SD  X14, X14, X12
+	VMOVUPD      (R11), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(R11), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMASKMOVPD   64(R11), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y2
+	ADDQ         BX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l826
+
+l825:
+	VMOVAPD X11, X14
+	CMPQ    kind+0(FP), $+1
+	JEQ     l827
+	VMOVSD  (R10), X14
+	JL      l828
+	VSUBSD  X12, X14, X14
+	VSQRTSD X14, X14, X14
+
+l828:
+	VDIVSD X14, X11, X14
+
+l827:
+	VBROADCASTSD X14, Y14
+	VMOVUPD      (R11), Y13
+	VSUBPD       Y0, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, (R11)
+	VMOVUPD      32(R11), Y13
+	VSUBPD       Y1, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, 32(R11)
+	VMASKMOVPD   64(R11), Y15, Y13
+	VSUBPD       Y2, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	CMPQ         CX, $+4
+	JNE          l829
+	VMOVUPD      Y13, 64(R11)
+	JMP          l830
+
+l829:
+	VMASKMOVPD Y13, Y15, 64(R11)
+
+l830:
+	ADDQ DX, AX
+	INCQ R8
+	DECQ R9
+	JNE  l824
+	JMP  l781
+
+l823:
+	CMPQ AX, $+4
+	JLE  l831
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ tCol+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ bRow+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l832:
+	MOVQ   AX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y12, Y12, Y12
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l833
+
+l834:
+	VBROADCASTSD (R10), Y14
+	VFMADD231SD  X14, X14, X12
+	VMOVUPD      (R11), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMASKMOVPD   32(R11), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y1
+	ADDQ         BX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l834
+
+l833:
+	VMOVAPD X11, X14
+	CMPQ    kind+0(FP), $+1
+	JEQ     l835
+	VMOVSD  (R10), X14
+	JL      l836
+	VSUBSD  X12, X14, X14
+	VSQRTSD X14, X14, X14
+
+l836:
+	VDIVSD X14, X11, X14
+
+l835:
+	VBROADCASTSD X14, Y14
+	VMOVUPD      (R11), Y13
+	VSUBPD       Y0, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	VMOVUPD      Y13, (R11)
+	VMASKMOVPD   32(R11), Y15, Y13
+	VSUBPD       Y1, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	CMPQ         CX, $+4
+	JNE          l837
+	VMOVUPD      Y13, 32(R11)
+	JMP          l838
+
+l837:
+	VMASKMOVPD Y13, Y15, 32(R11)
+
+l838:
+	ADDQ DX, AX
+	INCQ R8
+	DECQ R9
+	JNE  l832
+	JMP  l781
+
+l831:
+	CMPQ AX, $+0
+	JLE  l839
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), DX
+	SHLQ $0x03, DX
+	MOVQ tCol+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ bRow+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l840:
+	MOVQ   AX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y12, Y12, Y12
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l841
+
+l842:
+	VBROADCASTSD (R10), Y14
+	VFMADD231SD  X14, X14, X12
+	VMASKMOVPD   (R11), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y0
+	ADDQ         BX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l842
+
+l841:
+	VMOVAPD X11, X14
+	CMPQ    kind+0(FP), $+1
+	JEQ     l843
+	VMOVSD  (R10), X14
+	JL      l844
+	VSUBSD  X12, X14, X14
+	VSQRTSD X14, X14, X14
+
+l844:
+	VDIVSD X14, X11, X14
+
+l843:
+	VBROADCASTSD X14, Y14
+	VMASKMOVPD   (R11), Y15, Y13
+	VSUBPD       Y0, Y13, Y13
+	VMULPD       Y14, Y13, Y13
+	CMPQ         CX, $+4
+	JNE          l845
+	VMOVUPD      Y13, (R11)
+	JMP          l846
+
+l845:
+	VMASKMOVPD Y13, Y15, (R11)
+
+l846:
+	ADDQ DX, AX
+	INCQ R8
+	DECQ R9
+	JNE  l840
+	JMP  l781
+
+l839:
+l781:
+	ADDQ $+256, 8(SP)
+	SUBQ $+32, (SP)
+	JG   l780
 	VZEROUPPER
 	RET
 
@@ -12633,13 +13702,13 @@ TEXT ·columnSquaresAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l753:
+l847:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l755
+	JLE  l849
 	MOVQ $+24, AX
 
-l755:
+l849:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -12649,7 +13718,7 @@ l755:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+20
-	JLE        l756
+	JLE        l850
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -12664,7 +13733,7 @@ l755:
 	VMASKMOVPD 160(BX), Y15, Y5
 	MOVQ       m+0(FP), SI
 
-l757:
+l851:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -12679,26 +13748,26 @@ l757:
 	VFMADD231PD Y14, Y14, Y5
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l757
+	JNE         l851
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	VMOVUPD     Y3, 96(BX)
 	VMOVUPD     Y4, 128(BX)
 	CMPQ        CX, $+4
-	JNE         l758
+	JNE         l852
 	VMOVUPD     Y5, 160(BX)
-	JMP         l759
+	JMP         l853
 
-l758:
+l852:
 	VMASKMOVPD Y5, Y15, 160(BX)
 
-l759:
-	JMP l754
+l853:
+	JMP l848
 
-l756:
+l850:
 	CMPQ       AX, $+16
-	JLE        l760
+	JLE        l854
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -12712,7 +13781,7 @@ l756:
 	VMASKMOVPD 128(BX), Y15, Y4
 	MOVQ       m+0(FP), SI
 
-l761:
+l855:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -12725,25 +13794,25 @@ l761:
 	VFMADD231PD Y14, Y14, Y4
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l761
+	JNE         l855
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	VMOVUPD     Y3, 96(BX)
 	CMPQ        CX, $+4
-	JNE         l762
+	JNE         l856
 	VMOVUPD     Y4, 128(BX)
-	JMP         l763
+	JMP         l857
 
-l762:
+l856:
 	VMASKMOVPD Y4, Y15, 128(BX)
 
-l763:
-	JMP l754
+l857:
+	JMP l848
 
-l760:
+l854:
 	CMPQ       AX, $+12
-	JLE        l764
+	JLE        l858
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -12756,7 +13825,7 @@ l760:
 	VMASKMOVPD 96(BX), Y15, Y3
 	MOVQ       m+0(FP), SI
 
-l765:
+l859:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -12767,24 +13836,24 @@ l765:
 	VFMADD231PD Y14, Y14, Y3
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l765
+	JNE         l859
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	CMPQ        CX, $+4
-	JNE         l766
+	JNE         l860
 	VMOVUPD     Y3, 96(BX)
-	JMP         l767
+	JMP         l861
 
-l766:
+l860:
 	VMASKMOVPD Y3, Y15, 96(BX)
 
-l767:
-	JMP l754
+l861:
+	JMP l848
 
-l764:
+l858:
 	CMPQ       AX, $+8
-	JLE        l768
+	JLE        l862
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -12796,7 +13865,7 @@ l764:
 	VMASKMOVPD 64(BX), Y15, Y2
 	MOVQ       m+0(FP), SI
 
-l769:
+l863:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -12805,23 +13874,23 @@ l769:
 	VFMADD231PD Y14, Y14, Y2
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l769
+	JNE         l863
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	CMPQ        CX, $+4
-	JNE         l770
+	JNE         l864
 	VMOVUPD     Y2, 64(BX)
-	JMP         l771
+	JMP         l865
 
-l770:
+l864:
 	VMASKMOVPD Y2, Y15, 64(BX)
 
-l771:
-	JMP l754
+l865:
+	JMP l848
 
-l768:
+l862:
 	CMPQ       AX, $+4
-	JLE        l772
+	JLE        l866
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -12832,29 +13901,29 @@ l768:
 	VMASKMOVPD 32(BX), Y15, Y1
 	MOVQ       m+0(FP), SI
 
-l773:
+l867:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMASKMOVPD  32(AX), Y15, Y14
 	VFMADD231PD Y14, Y14, Y1
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l773
+	JNE         l867
 	VMOVUPD     Y0, (BX)
 	CMPQ        CX, $+4
-	JNE         l774
+	JNE         l868
 	VMOVUPD     Y1, 32(BX)
-	JMP         l775
+	JMP         l869
 
-l774:
+l868:
 	VMASKMOVPD Y1, Y15, 32(BX)
 
-l775:
-	JMP l754
+l869:
+	JMP l848
 
-l772:
+l866:
 	CMPQ       AX, $+0
-	JLE        l776
+	JLE        l870
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -12864,28 +13933,28 @@ l772:
 	VMASKMOVPD (BX), Y15, Y0
 	MOVQ       m+0(FP), SI
 
-l777:
+l871:
 	VMASKMOVPD  (AX), Y15, Y14
 	VFMADD231PD Y14, Y14, Y0
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l777
+	JNE         l871
 	CMPQ        CX, $+4
-	JNE         l778
+	JNE         l872
 	VMOVUPD     Y0, (BX)
-	JMP         l779
+	JMP         l873
 
-l778:
+l872:
 	VMASKMOVPD Y0, Y15, (BX)
 
-l779:
-	JMP l754
+l873:
+	JMP l848
 
-l776:
-l754:
+l870:
+l848:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l753
+	JG   l847
 	VZEROUPPER
 	RET
 
@@ -12911,14 +13980,14 @@ TEXT ·innerAVX2(SB), NOSPLIT, $0-56
 	SHLQ    $0x03, BX
 	MOVQ    m+0(FP), SI
 
-l780:
+l874:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+17
-	JL   l781
+	JL   l875
 
-l782:
+l876:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -12935,13 +14004,13 @@ l782:
 	ADDQ        $+128, R8
 	SUBQ        $+16, R9
 	CMPQ        R9, $+17
-	JGE         l782
+	JGE         l876
 
-l781:
+l875:
 	CMPQ R9, $+5
-	JL   l783
+	JL   l877
 
-l784:
+l878:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -12949,16 +14018,16 @@ l784:
 	ADDQ        $+32, R8
 	SUBQ        $+4, R9
 	CMPQ        R9, $+5
-	JGE         l784
+	JGE         l878
 
-l783:
+l877:
 	VMASKMOVPD   (DI), Y15, Y4
 	VMASKMOVPD   (R8), Y15, Y5
 	VFMADD231PD  Y4, Y5, Y1
 	ADDQ         DX, AX
 	ADDQ         BX, CX
 	DECQ         SI
-	JNE          l780
+	JNE          l874
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VADDPD       Y2, Y0, Y0
@@ -12975,7 +14044,7 @@ l783:
 TEXT ·radix4AVX2(SB), NOSPLIT, $0-40
 	VBROADCASTSD signConstants<>+72(SB), Y6
 	CMPB         merge+0(FP), $0x00
-	JNE          l785
+	JNE          l879
 	MOVQ         z+24(FP), AX
 	MOVQ         quarter+16(FP), CX
 	SHLQ         $0x03, CX
@@ -12983,7 +14052,7 @@ TEXT ·radix4AVX2(SB), NOSPLIT, $0-40
 	MOVQ         twiddles+32(FP), BX
 	MOVQ         blocks+8(FP), SI
 
-l786:
+l880:
 	VBROADCASTSD (BX), Y7
 	VBROADCASTSD 8(BX), Y8
 	VBROADCASTSD 16(BX), Y9
@@ -12992,9 +14061,9 @@ l786:
 	VBROADCASTSD 40(BX), Y12
 	MOVQ         quarter+16(FP), DI
 	CMPQ         DI, $+4
-	JL           l787
+	JL           l881
 
-l788:
+l882:
 	VMOVUPD        (AX), Y0
 	VMOVUPD        (AX)(CX*1), Y1
 	VMOVUPD        (AX)(CX*2), Y2
@@ -13025,16 +14094,16 @@ l788:
 	ADDQ           $+32, AX
 	SUBQ           $+4, DI
 	CMPQ           DI, $+4
-	JGE            l788
+	JGE            l882
 
-l787:
+l881:
 	ADDQ DX, AX
 	ADDQ $+48, BX
 	DECQ SI
-	JNE  l786
-	JMP  l789
+	JNE  l880
+	JMP  l883
 
-l785:
+l879:
 	MOVQ z+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -13042,7 +14111,7 @@ l785:
 	MOVQ twiddles+32(FP), BX
 	MOVQ blocks+8(FP), SI
 
-l790:
+l884:
 	VBROADCASTSD (BX), Y7
 	VBROADCASTSD 8(BX), Y8
 	VBROADCASTSD 16(BX), Y9
@@ -13051,9 +14120,9 @@ l790:
 	VBROADCASTSD 40(BX), Y12
 	MOVQ         quarter+16(FP), DI
 	CMPQ         DI, $+4
-	JL           l791
+	JL           l885
 
-l792:
+l886:
 	VMOVUPD        (AX), Y0
 	VMOVUPD        (AX)(CX*1), Y1
 	VMOVUPD        (AX)(CX*2), Y2
@@ -13084,15 +14153,15 @@ l792:
 	ADDQ           $+32, AX
 	SUBQ           $+4, DI
 	CMPQ           DI, $+4
-	JGE            l792
+	JGE            l886
 
-l791:
+l885:
 	ADDQ DX, AX
 	ADDQ $+48, BX
 	DECQ SI
-	JNE  l790
+	JNE  l884
 
-l789:
+l883:
 	VZEROUPPER
 	RET
 
@@ -13116,14 +14185,14 @@ TEXT ·signsAVX2(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, BX
 	MOVQ         m+0(FP), SI
 
-l793:
+l887:
 	MOVQ         DX, DI
 	MOVQ         n+8(FP), R8
 	VBROADCASTSD (CX), Y3
 	CMPQ         R8, $+5
-	JL           l794
+	JL           l888
 
-l795:
+l889:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -13133,26 +14202,26 @@ l795:
 	ADDQ       $+32, DI
 	SUBQ       $+4, R8
 	CMPQ       R8, $+5
-	JGE        l795
+	JGE        l889
 
-l794:
+l888:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
 	VORPD      Y2, Y4, Y4
 	CMPQ       AX, $+4
-	JNE        l796
+	JNE        l890
 	VMOVUPD    Y4, (DI)
-	JMP        l797
+	JMP        l891
 
-l796:
+l890:
 	VMASKMOVPD Y4, Y15, (DI)
 
-l797:
+l891:
 	ADDQ $+8, CX
 	ADDQ BX, DX
 	DECQ SI
-	JNE  l793
+	JNE  l887
 	VZEROUPPER
 	RET
 
@@ -13176,7 +14245,7 @@ TEXT ·momentsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    squares+64(FP), DI
 	MOVQ    m+0(FP), R8
 
-l798:
+l892:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -13185,9 +14254,9 @@ l798:
 	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD (SI), Y0
 	CMPQ         R11, $+5
-	JL           l799
+	JL           l893
 
-l800:
+l894:
 	VMOVUPD     (R9), Y3
 	VMOVUPD     (R10), Y4
 	PREFETCHT0  2048(R9)
@@ -13200,9 +14269,9 @@ l800:
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
 	CMPQ        R11, $+5
-	JGE         l800
+	JGE         l894
 
-l799:
+l893:
 	VMASKMOVPD   (R9), Y15, Y3
 	VMASKMOVPD   (R10), Y15, Y4
 	PREFETCHT0   2048(R9)
@@ -13232,7 +14301,7 @@ l799:
 	PREFETCHT0   512(DI)
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l798
+	JNE          l892
 	VZEROUPPER
 	RET
 
@@ -13241,7 +14310,7 @@ l799:
 TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l801
+	JNE          l895
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+3, AX
@@ -13258,14 +14327,14 @@ TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, SI
 	MOVQ         m+8(FP), DI
 
-l802:
+l896:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l803
+	JL   l897
 
-l804:
+l898:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -13282,13 +14351,13 @@ l804:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l804
+	JGE     l898
 
-l803:
+l897:
 	CMPQ R10, $+5
-	JL   l805
+	JL   l899
 
-l806:
+l900:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -13296,28 +14365,28 @@ l806:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l806
+	JGE     l900
 
-l805:
+l899:
 	VMASKMOVPD (R8), Y15, Y1
 	VMULPD     Y1, Y0, Y2
 	CMPQ       AX, $+4
-	JNE        l807
+	JNE        l901
 	VMOVUPD    Y2, (R9)
-	JMP        l808
+	JMP        l902
 
-l807:
+l901:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l808:
+l902:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l802
+	JNE  l896
 
-l801:
+l895:
 	CMPQ    op+0(FP), $+1
-	JNE     l809
+	JNE     l903
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -13334,14 +14403,14 @@ l801:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l810:
+l904:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l811
+	JL   l905
 
-l812:
+l906:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -13362,13 +14431,13 @@ l812:
 	ADDQ        $+128, R9
 	SUBQ        $+16, R10
 	CMPQ        R10, $+17
-	JGE         l812
+	JGE         l906
 
-l811:
+l905:
 	CMPQ R10, $+5
-	JL   l813
+	JL   l907
 
-l814:
+l908:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -13377,29 +14446,29 @@ l814:
 	ADDQ        $+32, R9
 	SUBQ        $+4, R10
 	CMPQ        R10, $+5
-	JGE         l814
+	JGE         l908
 
-l813:
+l907:
 	VMASKMOVPD  (R8), Y15, Y1
 	VMASKMOVPD  (R9), Y15, Y2
 	VFMADD231PD Y1, Y0, Y2
 	CMPQ        AX, $+4
-	JNE         l815
+	JNE         l909
 	VMOVUPD     Y2, (R9)
-	JMP         l816
+	JMP         l910
 
-l815:
+l909:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l816:
+l910:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l810
+	JNE  l904
 
-l809:
+l903:
 	CMPQ    op+0(FP), $+2
-	JNE     l817
+	JNE     l911
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -13416,14 +14485,14 @@ l809:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l818:
+l912:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l819
+	JL   l913
 
-l820:
+l914:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -13444,13 +14513,13 @@ l820:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l820
+	JGE     l914
 
-l819:
+l913:
 	CMPQ R10, $+5
-	JL   l821
+	JL   l915
 
-l822:
+l916:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -13459,27 +14528,27 @@ l822:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l822
+	JGE     l916
 
-l821:
+l915:
 	VMASKMOVPD (R8), Y15, Y1
 	VMASKMOVPD (R9), Y15, Y2
 	VMULPD     Y1, Y2, Y2
 	CMPQ       AX, $+4
-	JNE        l823
+	JNE        l917
 	VMOVUPD    Y2, (R9)
-	JMP        l824
+	JMP        l918
 
-l823:
+l917:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l824:
+l918:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l818
+	JNE  l912
 
-l817:
+l911:
 	VZEROUPPER
 	RET
 
@@ -13490,15 +14559,15 @@ TEXT ·sparseRowsNarrow(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l826:
+l920:
 	MOVQ (SP), AX
 	CMPQ AX, $+4
-	JLE  l828
+	JLE  l922
 	MOVQ $+4, AX
 
-l828:
+l922:
 	CMPQ AX, $+3
-	JLE  l829
+	JLE  l923
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -13512,7 +14581,7 @@ l828:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l830:
+l924:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -13524,20 +14593,20 @@ l830:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l825
+	JA         l919
 	CMPQ       R10, R11
-	JA         l825
-	JEQ        l831
+	JA         l919
+	JEQ        l925
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l832:
+l926:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l825
+	JAE          l919
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -13550,10 +14619,10 @@ l832:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l833
+	JEQ          l927
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l825
+	JAE          l919
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -13566,16 +14635,16 @@ l832:
 	VFMADD231PD  Y14, Y15, Y7
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l832
+	JNE          l926
 
-l833:
+l927:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(BX)(R12*1)
 
-l831:
+l925:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
@@ -13583,12 +14652,12 @@ l831:
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l830
-	JMP    l827
+	JNE    l924
+	JMP    l921
 
-l829:
+l923:
 	CMPQ AX, $+2
-	JLE  l834
+	JLE  l928
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -13602,7 +14671,7 @@ l829:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l835:
+l929:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -13612,20 +14681,20 @@ l835:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l825
+	JA         l919
 	CMPQ       R10, R11
-	JA         l825
-	JEQ        l836
+	JA         l919
+	JEQ        l930
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l837:
+l931:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l825
+	JAE          l919
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -13636,10 +14705,10 @@ l837:
 	VFMADD231PD  Y14, Y15, Y2
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l838
+	JEQ          l932
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l825
+	JAE          l919
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -13650,27 +14719,27 @@ l837:
 	VFMADD231PD  Y14, Y15, Y5
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l837
+	JNE          l931
 
-l838:
+l932:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(BX)(R12*1)
 
-l836:
+l930:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l835
-	JMP    l827
+	JNE    l929
+	JMP    l921
 
-l834:
+l928:
 	CMPQ AX, $+1
-	JLE  l839
+	JLE  l933
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -13684,7 +14753,7 @@ l834:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l840:
+l934:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -13692,20 +14761,20 @@ l840:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l825
+	JA         l919
 	CMPQ       R10, R11
-	JA         l825
-	JEQ        l841
+	JA         l919
+	JEQ        l935
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l842:
+l936:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l825
+	JAE          l919
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -13714,10 +14783,10 @@ l842:
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l843
+	JEQ          l937
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l825
+	JAE          l919
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -13726,25 +14795,25 @@ l842:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l842
+	JNE          l936
 
-l843:
+l937:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(BX)(R12*1)
 
-l841:
+l935:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l840
-	JMP    l827
+	JNE    l934
+	JMP    l921
 
-l839:
+l933:
 	CMPQ AX, $+0
-	JLE  l844
+	JLE  l938
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -13758,67 +14827,67 @@ l839:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l845:
+l939:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l825
+	JA         l919
 	CMPQ       R10, R11
-	JA         l825
-	JEQ        l846
+	JA         l919
+	JEQ        l940
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l847:
+l941:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l825
+	JAE          l919
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y0
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l848
+	JEQ          l942
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l825
+	JAE          l919
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l847
+	JNE          l941
 
-l848:
+l942:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(BX)(R12*1)
 
-l846:
+l940:
 	VMOVSD X0, (DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l845
-	JMP    l827
+	JNE    l939
+	JMP    l921
 
-l844:
-l827:
+l938:
+l921:
 	ADDQ $+32, 8(SP)
 	SUBQ $+4, (SP)
-	JG   l826
+	JG   l920
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l825:
+l919:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -13836,14 +14905,14 @@ TEXT ·signsNarrow(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l849:
+l943:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Y3
 	CMPQ         DI, $+2
-	JL           l850
+	JL           l944
 
-l851:
+l945:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -13853,9 +14922,9 @@ l851:
 	ADDQ       $+8, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+2
-	JGE        l851
+	JGE        l945
 
-l850:
+l944:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -13864,7 +14933,7 @@ l850:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l849
+	JNE        l943
 	VZEROUPPER
 	RET
 
@@ -13873,20 +14942,20 @@ l850:
 TEXT ·updateNarrow(SB), NOSPLIT, $48-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l852
+	JNE          l946
 	MOVQ         n+16(FP), AX
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l853:
+l947:
 	MOVQ (SP), AX
 	CMPQ AX, $+3
-	JLE  l855
+	JLE  l949
 	MOVQ $+3, AX
 
-l855:
+l949:
 	CMPQ AX, $+2
-	JLE  l856
+	JLE  l950
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -13897,7 +14966,7 @@ l855:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l857:
+l951:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -13910,12 +14979,12 @@ l857:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l857
-	JMP    l854
+	JNE    l951
+	JMP    l948
 
-l856:
+l950:
 	CMPQ AX, $+1
-	JLE  l858
+	JLE  l952
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -13926,7 +14995,7 @@ l856:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l859:
+l953:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -13936,12 +15005,12 @@ l859:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l859
-	JMP    l854
+	JNE    l953
+	JMP    l948
 
-l858:
+l952:
 	CMPQ AX, $+0
-	JLE  l860
+	JLE  l954
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -13952,38 +15021,38 @@ l858:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l861:
+l955:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l861
-	JMP    l854
+	JNE    l955
+	JMP    l948
 
-l860:
-l854:
+l954:
+l948:
 	ADDQ $+24, 8(SP)
 	SUBQ $+3, (SP)
-	JG   l853
+	JG   l947
 
-l852:
+l946:
 	CMPQ op+0(FP), $+1
-	JNE  l862
+	JNE  l956
 	MOVQ n+16(FP), AX
 	MOVQ AX, 16(SP)
 	MOVQ $+0, 24(SP)
 
-l863:
+l957:
 	MOVQ 16(SP), AX
 	CMPQ AX, $+3
-	JLE  l865
+	JLE  l959
 	MOVQ $+3, AX
 
-l865:
+l959:
 	CMPQ AX, $+2
-	JLE  l866
+	JLE  l960
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -13994,7 +15063,7 @@ l865:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l867:
+l961:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -14010,12 +15079,12 @@ l867:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l867
-	JMP         l864
+	JNE         l961
+	JMP         l958
 
-l866:
+l960:
 	CMPQ AX, $+1
-	JLE  l868
+	JLE  l962
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -14026,7 +15095,7 @@ l866:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l869:
+l963:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -14038,12 +15107,12 @@ l869:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l869
-	JMP         l864
+	JNE         l963
+	JMP         l958
 
-l868:
+l962:
 	CMPQ AX, $+0
-	JLE  l870
+	JLE  l964
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -14054,7 +15123,7 @@ l868:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l871:
+l965:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -14062,31 +15131,31 @@ l871:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l871
-	JMP         l864
+	JNE         l965
+	JMP         l958
 
-l870:
-l864:
+l964:
+l958:
 	ADDQ $+24, 24(SP)
 	SUBQ $+3, 16(SP)
-	JG   l863
+	JG   l957
 
-l862:
+l956:
 	CMPQ op+0(FP), $+2
-	JNE  l872
+	JNE  l966
 	MOVQ n+16(FP), AX
 	MOVQ AX, 32(SP)
 	MOVQ $+0, 40(SP)
 
-l873:
+l967:
 	MOVQ 32(SP), AX
 	CMPQ AX, $+3
-	JLE  l875
+	JLE  l969
 	MOVQ $+3, AX
 
-l875:
+l969:
 	CMPQ AX, $+2
-	JLE  l876
+	JLE  l970
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -14097,7 +15166,7 @@ l875:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l877:
+l971:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -14113,12 +15182,12 @@ l877:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l877
-	JMP    l874
+	JNE    l971
+	JMP    l968
 
-l876:
+l970:
 	CMPQ AX, $+1
-	JLE  l878
+	JLE  l972
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -14129,7 +15198,7 @@ l876:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l879:
+l973:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -14141,12 +15210,12 @@ l879:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l879
-	JMP    l874
+	JNE    l973
+	JMP    l968
 
-l878:
+l972:
 	CMPQ AX, $+0
-	JLE  l880
+	JLE  l974
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -14157,7 +15226,7 @@ l878:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l881:
+l975:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -14165,16 +15234,706 @@ l881:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l881
-	JMP    l874
+	JNE    l975
+	JMP    l968
 
-l880:
-l874:
+l974:
+l968:
 	ADDQ $+24, 40(SP)
 	SUBQ $+3, 32(SP)
-	JG   l873
+	JG   l967
 
-l872:
+l966:
+	VZEROUPPER
+	RET
+
+// func substituteNarrow(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·substituteNarrow(SB), NOSPLIT, $16-64
+	VMOVSD signConstants<>+72(SB), X12
+	MOVQ   n+16(FP), AX
+	MOVQ   AX, (SP)
+	MOVQ   $+0, 8(SP)
+
+l976:
+	MOVQ (SP), AX
+	CMPQ AX, $+8
+	JLE  l978
+	MOVQ $+8, AX
+
+l978:
+	CMPQ AX, $+7
+	JLE  l979
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l980:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l981
+
+l982:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(R10), X14
+	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       24(R10), X14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVSD       32(R10), X14
+	VFMADD231PD  Y14, Y15, Y4
+	VMOVSD       40(R10), X14
+	VFMADD231PD  Y14, Y15, Y5
+	VMOVSD       48(R10), X14
+	VFMADD231PD  Y14, Y15, Y6
+	VMOVSD       56(R10), X14
+	VFMADD231PD  Y14, Y15, Y7
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l982
+
+l981:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l983
+	VMOVSD  (R9), X15
+	JL      l984
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l984:
+	VDIVSD X15, X12, X15
+
+l983:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	VMOVSD       16(R10), X14
+	VSUBPD       Y2, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 16(R10)
+	VMOVSD       24(R10), X14
+	VSUBPD       Y3, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 24(R10)
+	VMOVSD       32(R10), X14
+	VSUBPD       Y4, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 32(R10)
+	VMOVSD       40(R10), X14
+	VSUBPD       Y5, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 40(R10)
+	VMOVSD       48(R10), X14
+	VSUBPD       Y6, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 48(R10)
+	VMOVSD       56(R10), X14
+	VSUBPD       Y7, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 56(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l980
+	JMP          l977
+
+l979:
+	CMPQ AX, $+6
+	JLE  l985
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l986:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l987
+
+l988:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(R10), X14
+	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       24(R10), X14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVSD       32(R10), X14
+	VFMADD231PD  Y14, Y15, Y4
+	VMOVSD       40(R10), X14
+	VFMADD231PD  Y14, Y15, Y5
+	VMOVSD       48(R10), X14
+	VFMADD231PD  Y14, Y15, Y6
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l988
+
+l987:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l989
+	VMOVSD  (R9), X15
+	JL      l990
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l990:
+	VDIVSD X15, X12, X15
+
+l989:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	VMOVSD       16(R10), X14
+	VSUBPD       Y2, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 16(R10)
+	VMOVSD       24(R10), X14
+	VSUBPD       Y3, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 24(R10)
+	VMOVSD       32(R10), X14
+	VSUBPD       Y4, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 32(R10)
+	VMOVSD       40(R10), X14
+	VSUBPD       Y5, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 40(R10)
+	VMOVSD       48(R10), X14
+	VSUBPD       Y6, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 48(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l986
+	JMP          l977
+
+l985:
+	CMPQ AX, $+5
+	JLE  l991
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l992:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l993
+
+l994:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(R10), X14
+	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       24(R10), X14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVSD       32(R10), X14
+	VFMADD231PD  Y14, Y15, Y4
+	VMOVSD       40(R10), X14
+	VFMADD231PD  Y14, Y15, Y5
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l994
+
+l993:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l995
+	VMOVSD  (R9), X15
+	JL      l996
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l996:
+	VDIVSD X15, X12, X15
+
+l995:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	VMOVSD       16(R10), X14
+	VSUBPD       Y2, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 16(R10)
+	VMOVSD       24(R10), X14
+	VSUBPD       Y3, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 24(R10)
+	VMOVSD       32(R10), X14
+	VSUBPD       Y4, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 32(R10)
+	VMOVSD       40(R10), X14
+	VSUBPD       Y5, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 40(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l992
+	JMP          l977
+
+l991:
+	CMPQ AX, $+4
+	JLE  l997
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l998:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l999
+
+l1000:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(R10), X14
+	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       24(R10), X14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVSD       32(R10), X14
+	VFMADD231PD  Y14, Y15, Y4
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l1000
+
+l999:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l1001
+	VMOVSD  (R9), X15
+	JL      l1002
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l1002:
+	VDIVSD X15, X12, X15
+
+l1001:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	VMOVSD       16(R10), X14
+	VSUBPD       Y2, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 16(R10)
+	VMOVSD       24(R10), X14
+	VSUBPD       Y3, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 24(R10)
+	VMOVSD       32(R10), X14
+	VSUBPD       Y4, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 32(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l998
+	JMP          l977
+
+l997:
+	CMPQ AX, $+3
+	JLE  l1003
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l1004:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l1005
+
+l1006:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(R10), X14
+	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       24(R10), X14
+	VFMADD231PD  Y14, Y15, Y3
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l1006
+
+l1005:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l1007
+	VMOVSD  (R9), X15
+	JL      l1008
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l1008:
+	VDIVSD X15, X12, X15
+
+l1007:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	VMOVSD       16(R10), X14
+	VSUBPD       Y2, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 16(R10)
+	VMOVSD       24(R10), X14
+	VSUBPD       Y3, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 24(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l1004
+	JMP          l977
+
+l1003:
+	CMPQ AX, $+2
+	JLE  l1009
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l1010:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l1011
+
+l1012:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(R10), X14
+	VFMADD231PD  Y14, Y15, Y2
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l1012
+
+l1011:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l1013
+	VMOVSD  (R9), X15
+	JL      l1014
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l1014:
+	VDIVSD X15, X12, X15
+
+l1013:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	VMOVSD       16(R10), X14
+	VSUBPD       Y2, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 16(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l1010
+	JMP          l977
+
+l1009:
+	CMPQ AX, $+1
+	JLE  l1015
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l1016:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l1017
+
+l1018:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l1018
+
+l1017:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l1019
+	VMOVSD  (R9), X15
+	JL      l1020
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l1020:
+	VDIVSD X15, X12, X15
+
+l1019:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l1016
+	JMP          l977
+
+l1015:
+	CMPQ AX, $+0
+	JLE  l1021
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l1022:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l1023
+
+l1024:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l1024
+
+l1023:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l1025
+	VMOVSD  (R9), X15
+	JL      l1026
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l1026:
+	VDIVSD X15, X12, X15
+
+l1025:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l1022
+	JMP          l977
+
+l1021:
+l977:
+	ADDQ $+64, 8(SP)
+	SUBQ $+8, (SP)
+	JG   l976
 	VZEROUPPER
 	RET
 
@@ -14185,7 +15944,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+32(FP), CX
 	MOVQ m+0(FP), DX
 
-l882:
+l1027:
 	MOVQ AX, BX
 	MOVQ srcRow+24(FP), SI
 	SHLQ $0x03, SI
@@ -14196,7 +15955,7 @@ l882:
 	LEAQ (R9)(R9*2), R10
 	MOVQ n+8(FP), R11
 
-l883:
+l1028:
 	VMOVUPD     (BX), X0
 	VINSERTF128 $0x01, (BX)(SI*2), Y0, Y0
 	VMOVUPD     (BX)(SI*1), X1
@@ -14216,12 +15975,12 @@ l883:
 	ADDQ        $+32, BX
 	LEAQ        (R8)(R9*4), R8
 	DECQ        R11
-	JNE         l883
+	JNE         l1028
 	MOVQ        srcRow+24(FP), BX
 	IMUL3Q      $0x00000020, BX, BX
 	ADDQ        BX, AX
 	ADDQ        $+32, CX
 	DECQ        DX
-	JNE         l882
+	JNE         l1027
 	VZEROUPPER
 	RET

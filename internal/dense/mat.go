@@ -92,12 +92,18 @@ func (m Mat) Row(i int) []float64 {
 // Slice views rows i0 to i1−1 of columns j0 to j1−1.
 func (m Mat) Slice(i0, i1, j0, j1 int) Mat {
 	if i0 < 0 || i1 < i0 || i1 > m.Rows || j0 < 0 || j1 < j0 || j1 > m.Cols {
-		panic(fmt.Sprintf("dense: slice [%d:%d, %d:%d] of a %d×%d matrix", i0, i1, j0, j1, m.Rows, m.Cols))
+		panic(sliceError{i0, i1, j0, j1, m.Rows, m.Cols})
 	}
 	if i0 == i1 || j0 == j1 {
 		return Mat{Rows: i1 - i0, Cols: j1 - j0, Stride: j1 - j0}
 	}
 	return Mat{Rows: i1 - i0, Cols: j1 - j0, Stride: m.Stride, Data: m.Data[i0*m.Stride+j0 : (i1-1)*m.Stride+j1]}
+}
+
+type sliceError [6]int
+
+func (e sliceError) Error() string {
+	return fmt.Sprintf("dense: slice [%d:%d, %d:%d] of a %d×%d matrix", e[0], e[1], e[2], e[3], e[4], e[5])
 }
 
 // RowRange views rows lo to hi−1.

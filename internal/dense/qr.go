@@ -42,7 +42,7 @@ func choleskyQR(a Mat) (q, r Mat, ok bool) {
 		if !ok {
 			return q, r, false
 		}
-		inverse := invertTriangular(factor)
+		inverse := InvertTriangular(factor)
 		if growth := Mul(absolute(inverse), absolute(factor)); !(growth.Norm() <= maxGrowth*float64(a.Cols)) {
 			return q, r, false
 		}
@@ -105,11 +105,10 @@ func RFactor(parts ...Mat) Mat {
 	}
 	blocks := (m + height - 1) / height
 	stack := New(blocks*n, n)
-	parallel.Range(blocks, 1+blocks/32, func(lo, hi int) {
-		room := borrow(n * (2*height + 1))
+	parallel.Range(blocks, max(4, blocks/16), func(lo, hi int) {
+		room := borrow(height * n)
 		defer giveBack(room)
-		block, h := Wrap(height, n, *room), reflections{Wrap(n, height, (*room)[n*height:]), (*room)[2*n*height:][:n]}
-		h.v.Zero()
+		block, h := Wrap(height, n, *room), new(Householder)
 		for i := lo; i < hi; i++ {
 			rows, at := min(height, m-i*height), 0
 			for _, part := range parts {
@@ -117,10 +116,8 @@ func RFactor(parts ...Mat) Mat {
 				at += part.Cols
 			}
 			block.RowRange(rows, height).Zero()
-			w := newWorkspace(block, false)
-			h.triangularize(&w.Mat)
-			stack.RowRange(i*n, (i+1)*n).CopyFrom(w.triangle())
-			giveBack(w.room)
+			h.Factor(block)
+			h.RInto(stack.RowRange(i*n, (i+1)*n))
 		}
 	})
 	return RFactor(stack)
@@ -185,7 +182,7 @@ func LeastSquares(a, b Mat) Mat {
 
 // pseudoSolve multiplies b, which it may overwrite, by the pseudoinverse of the triangle r or of rᵀ.
 func pseudoSolve(r, b Mat, transpose bool, tol float64) Mat {
-	if r.Norm()*invertTriangular(r).Norm()*tol < 1 {
+	if r.Norm()*InvertTriangular(r).Norm()*tol < 1 {
 		SolveTriangular(r, b, transpose)
 		return b
 	}

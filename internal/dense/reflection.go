@@ -13,9 +13,24 @@ type reflections struct {
 	tau []float64
 }
 
-func newReflections(count, length int) reflections {
-	data := Make[float64](count * (length + 1))
-	return reflections{Wrap(count, length, data), data[count*length:]}
+func newReflections(count, length int) (h reflections) {
+	h.reset(count, length)
+	return h
+}
+
+// reset makes room for count reflections.
+func (h *reflections) reset(count, length int) {
+	data := zeroed(h.v.Data, count*(length+1))
+	h.v, h.tau = Wrap(count, length, data), data[count*length:]
+}
+
+// zeroed returns n zeros, in the memory of old if that is enough.
+func zeroed(old []float64, n int) []float64 {
+	if cap(old) < n {
+		return Make[float64](n)
+	}
+	clear(old[:n])
+	return old[:n]
 }
 
 // vector views vⱼ from its one on.
@@ -116,18 +131,25 @@ func (h *reflections) ApplyQRight(b Mat, transpose bool) {
 // QCols returns columns lo to hi−1 of Q. Those from k on are orthogonal to the columns of a.
 func (h *reflections) QCols(lo, hi int) Mat {
 	q := New(h.v.Cols, hi-lo)
+	h.QInto(q, lo)
+	return q
+}
+
+// QInto sets q to the columns of Q from the given one on.
+func (h *reflections) QInto(q Mat, first int) {
+	q.mustBe(h.v.Cols, q.Cols)
+	q.Zero()
 	for j := range q.Cols {
-		q.from(lo+j, j).data[0] = 1
+		q.from(first+j, j).data[0] = 1
 	}
 	if q.Rows*q.Cols > cachedEntries {
 		h.ApplyQ(q, false)
-		return q
+		return
 	}
 	// Reflection j leaves the unit vectors before j alone.
-	for j := min(hi, len(h.tau)) - 1; j >= 0; j-- {
-		h.applyOne(j, &q, max(0, j-lo)&^7, q.Cols)
+	for j := min(first+q.Cols, len(h.tau)) - 1; j >= 0; j-- {
+		h.applyOne(j, &q, max(0, j-first)&^7, q.Cols)
 	}
-	return q
 }
 
 // ThinQ returns the first k columns of Q.

@@ -34,6 +34,7 @@ func main() {
 		set.reflectAhead()
 		set.rankOne()
 		set.rotate()
+		set.substitute(signConstants.Offset(72))
 		set.columnSquares()
 		set.inner()
 		set.radix4(signConstants.Offset(72))
@@ -46,6 +47,7 @@ func main() {
 	narrow.sparseRows()
 	narrow.signs(signConstants)
 	narrow.update()
+	narrow.substitute(signConstants.Offset(72))
 	transpose()
 	avo.Generate()
 }
