@@ -3,78 +3,170 @@ package linop
 import (
 	"context"
 	"math"
+	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/matprobe/matprobe/internal/banded"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// fullDiagonal reports whether the square s stores its whole diagonal and nothing else.
-func (s *Sparse) fullDiagonal() bool {
-	if s.NNZ() != s.rows || s.rowStart == nil {
-		return false
-	}
-	for i, j := range s.col {
-		if int(j) != i || s.rowStart[i] != i {
-			return false
-		}
-	}
-	return true
-}
-
-// diagonalInverse is the inverse of diag(entries) + shift·I.
-type diagonalInverse struct {
-	entries  []float64
+// nearlyDiagonal is the inverse of a matrix in which most unknowns, or all,
+// have an equation to themselves.
+type nearlyDiagonal struct {
+	entries  []float64 // their pivots, without the shift
 	shift    float64
-	definite bool
+	negative bool // some pivot is
+
+	coupled []int         // the other unknowns, ascending; their entries are stand-ins
+	core    Factorization // of those
 }
 
-// invertDiagonal reports false unless every shifted entry is finite and clear
-// of cancellation. Doubtful matrices are left to elimination and its checks.
-func invertDiagonal(entries []float64, shift float64) (Factorization, bool) {
-	d := &diagonalInverse{entries, shift, true}
-	for _, v := range entries {
-		if size := math.Abs(v + shift); !(size > 1e-4*math.Abs(shift) && size <= math.MaxFloat64) {
-			return nil, false
+// factorNearlyDiagonal returns nil if s is not nearly diagonal, or if a pivot
+// is in doubt, which is left to elimination and its checks.
+func (s *Sparse) factorNearlyDiagonal(ctx context.Context, shift float64) (Factorization, error) {
+	d := &nearlyDiagonal{entries: s.val, shift: shift}
+	var core []Triplet
+	if b, ok := s.fullBand(); !ok || b.Width() > 1 {
+		if d.coupled = s.coupled(s.rows / 8); d.coupled == nil {
+			return nil, nil
 		}
-		d.definite = d.definite && v+shift > 0
+		core = d.split(s)
 	}
-	return d, true
+	if !d.checkPivots() {
+		return nil, nil
+	}
+	err := ctx.Err()
+	if n := len(d.coupled); n > 0 {
+		d.core, err = assemble(n, n, len(core), [][]Triplet{core}, 0).Factor(ctx, shift)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
-func (d *diagonalInverse) Dims() (rows, cols int) { return len(d.entries), len(d.entries) }
-
-func (d *diagonalInverse) Traits() Traits { return Traits{Transpose: true, Symmetric: true} }
-
-func (d *diagonalInverse) Definite() bool { return d.definite }
-
-func (d *diagonalInverse) LogDet() (logAbs, sign float64, err error) {
-	sign = 1
-	for _, v := range d.entries {
-		fraction, exponent := math.Frexp(v + d.shift) // which also serves subnormal numbers
-		logAbs += math.Log(2*math.Abs(fraction)) + float64(exponent-1)*math.Ln2
-		sign *= math.Copysign(1, fraction)
+// coupled lists the rows and columns of the entries off the diagonal, or
+// returns nil if those entries are more than limit.
+func (s *Sparse) coupled(limit int) []int {
+	if s.NNZ() > s.rows+limit {
+		return nil
 	}
-	return logAbs, sign, nil
+	indices := []int{}
+	for e := range s.Entries() {
+		if e.Row != e.Col {
+			if indices = append(indices, e.Row, e.Col); len(indices) > 2*limit {
+				return nil
+			}
+		}
+	}
+	slices.Sort(indices)
+	return slices.Compact(indices)
 }
 
-func (d *diagonalInverse) Mul(ctx context.Context, dst, x *mat.Dense) error {
-	if err := ready(ctx, dst, d, x, false); err != nil {
+// split takes the pivots from s, and returns the entries of the coupled unknowns.
+func (d *nearlyDiagonal) split(s *Sparse) (core []Triplet) {
+	d.entries = dense.Make[float64](s.rows)
+	i := 0
+	for e := range s.Entries() {
+		for i < len(d.coupled) && d.coupled[i] < e.Row {
+			i++
+		}
+		if i == len(d.coupled) || d.coupled[i] != e.Row {
+			d.entries[e.Row] = e.Value
+			continue
+		}
+		j, _ := slices.BinarySearch(d.coupled, e.Col)
+		core = append(core, Triplet{int32(i), int32(j), e.Value})
+	}
+	for _, i := range d.coupled {
+		d.entries[i] = 1 + 2*math.Abs(d.shift)
+	}
+	return core
+}
+
+// checkPivots reports whether every pivot is finite and clear of cancellation.
+func (d *nearlyDiagonal) checkPivots() bool {
+	var doubtful, negative atomic.Bool
+	parallel.Range(len(d.entries), 1<<16, func(lo, hi int) {
+		least, signs := margin*math.Abs(d.shift), uint64(0)
+		for _, v := range d.entries[lo:hi] {
+			if size := math.Abs(v + d.shift); !(size > least && size <= math.MaxFloat64) {
+				doubtful.Store(true)
+			}
+			signs |= math.Float64bits(v + d.shift)
+		}
+		negative.CompareAndSwap(false, signs>>63 == 1)
+	})
+	d.negative = negative.Load()
+	return !doubtful.Load()
+}
+
+func (d *nearlyDiagonal) Dims() (rows, cols int) { return len(d.entries), len(d.entries) }
+
+func (d *nearlyDiagonal) Traits() Traits {
+	if d.core != nil {
+		return TraitsOf(d.core)
+	}
+	return Traits{Transpose: true, Symmetric: true}
+}
+
+func (d *nearlyDiagonal) Definite() bool { return !d.negative && (d.core == nil || d.core.Definite()) }
+
+func (d *nearlyDiagonal) LogDet() (logAbs, sign float64, err error) {
+	det, coupled := banded.NewDeterminant(), d.coupled
+	for i, v := range d.entries {
+		if len(coupled) > 0 && coupled[0] == i {
+			coupled = coupled[1:]
+		} else {
+			det.Multiply(v + d.shift)
+		}
+	}
+	if logAbs, sign = det.LogDet(); d.core == nil {
+		return logAbs, sign, nil
+	}
+	coreLog, coreSign, err := d.core.LogDet()
+	return logAbs + coreLog, sign * coreSign, err
+}
+
+func (d *nearlyDiagonal) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return d.mul(ctx, dst, x, false)
+}
+
+func (d *nearlyDiagonal) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return d.mul(ctx, dst, x, true)
+}
+
+func (d *nearlyDiagonal) mul(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
+	if err := ready(ctx, dst, d, x, transpose); err != nil {
 		return err
 	}
 	to, from := dense.Of(dst), dense.Of(x)
-	parallel.Range(to.Rows, 1<<16/to.Cols, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row, pivot := to.Data[i*to.Stride:][:to.Cols], d.entries[i]+d.shift
-			for j, v := range from.Data[i*from.Stride:][:len(row)] {
-				row[j] = v / pivot
-			}
-		}
-	})
-	return nil
+	parallel.Range(to.Rows, 1<<15/to.Cols, func(lo, hi int) { d.divide(to.RowRange(lo, hi), from.RowRange(lo, hi), d.entries[lo:hi]) })
+	if d.core == nil {
+		return nil
+	}
+	in, out := dense.New(len(d.coupled), to.Cols), dense.New(len(d.coupled), to.Cols)
+	dense.GatherRows(in, from, d.coupled)
+	err := Apply(ctx, out.Dense(), d.core, in.Dense(), transpose)
+	dense.ScatterRows(to, out, d.coupled)
+	return err
 }
 
-func (d *diagonalInverse) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	return d.Mul(ctx, dst, x)
+func (d *nearlyDiagonal) divide(to, from dense.Mat, entries []float64) {
+	if to.Stride == 1 && from.Stride == 1 {
+		y, x, shift := to.Data[:len(entries)], from.Data[:len(entries)], d.shift
+		for i, v := range entries {
+			y[i] = x[i] / (v + shift)
+		}
+		return
+	}
+	for i, v := range entries {
+		row, pivot := to.Row(i), v+d.shift
+		for j, x := range from.Row(i) {
+			row[j] = x / pivot
+		}
+	}
 }

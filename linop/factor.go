@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/banded"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // epsilon is the gap between 1 and the next float64.
@@ -21,14 +23,13 @@ func (d *Dense) Factor(ctx context.Context, shift float64) (Factorization, error
 	if err != nil {
 		return nil, err
 	}
-	return factorise(ctx, d, d.stored(shift), func(s scaling, definite bool) (factors, error) {
+	return factorise(ctx, d, d.stored(shift), func(scale weights, pivoting banded.Pivoting) (banded.Factors, error) {
 		scaled := d.m.Clone()
 		for i := range n {
 			scaled.Row(i)[i] += shift
 		}
-		scaled.ScaleRows(s.rows)
-		scaled.ScaleCols(s.cols)
-		if !definite {
+		if pivoting != banded.Positive {
+			scale.scaleRows(scaled)
 			return denseLU{dense.FactorLU(scaled)}, nil
 		}
 		if r, ok := dense.Cholesky(scaled); ok {
@@ -49,35 +50,17 @@ func (s *Sparse) Factor(ctx context.Context, shift float64) (Factorization, erro
 	if shift == 0 && s.NNZ() < n {
 		return nil, ErrSingular
 	}
-	if s.fullDiagonal() {
-		if inverse, ok := invertDiagonal(s.val, shift); ok {
-			return inverse, ctx.Err()
-		}
+	if f, err := s.factorNearlyDiagonal(ctx, shift); f != nil || err != nil {
+		return f, err
 	}
-	rowStart, col, val := s.CSR()
-	plan, err := banded.NewPlan(ctx, rowStart, col)
+	m := s.stored(shift)
+	plan, err := banded.NewPlan(ctx, m.rowStart, m.col)
 	if err != nil {
 		return nil, err
 	}
-	scaled, diagonal := dense.Make[float64](len(val)), dense.Make[float64](n)
-	return factorise(ctx, s, s.stored(shift), func(by scaling, definite bool) (factors, error) {
-		for i, r := range by.rows {
-			diagonal[i] = shift * r * by.cols[i]
-			for k := rowStart[i]; k < rowStart[i+1]; k++ {
-				scaled[k] = val[k] * r * by.cols[col[k]]
-			}
-		}
-		if definite {
-			return plan.Factor(ctx, scaled, diagonal, banded.Positive)
-		}
-		return plan.Factor(ctx, scaled, diagonal, banded.Partial)
+	return factorise(ctx, s, m, func(scale weights, pivoting banded.Pivoting) (banded.Factors, error) {
+		return plan.Factor(ctx, banded.Matrix{Values: m.val, Shift: shift, Scale: scale}, pivoting)
 	})
-}
-
-// factors solve in place with a scaled matrix.
-type factors interface {
-	Solve(ctx context.Context, b dense.Mat, transpose bool) error
-	LogDet() (logAbs, sign float64)
 }
 
 type denseLU struct{ *dense.LU }
@@ -102,21 +85,25 @@ func (f denseCholesky) LogDet() (logAbs, sign float64) {
 	return logAbs, 1
 }
 
-// factorise factorises m, which is a plus a shift. It has eliminate treat m as
-// definite if it may be; banded.ErrPivot from that means that it is not.
-func factorise(ctx context.Context, a Operator, m stored, eliminate func(s scaling, definite bool) (factors, error)) (Factorization, error) {
-	if err := errors.Join(ctx.Err(), m.checkFinite()); err != nil {
+// eliminator factorises a matrix with its rows scaled.
+type eliminator func(scale weights, pivoting banded.Pivoting) (banded.Factors, error)
+
+// factorise factorises m, which is a plus a shift, with as little pivoting and checking as is safe.
+func factorise(ctx context.Context, a Operator, m *stored, eliminate eliminator) (Factorization, error) {
+	s, err := m.survey()
+	if err := errors.Join(ctx.Err(), err); err != nil {
 		return nil, err
 	}
-	f := &factorization{m: m, product: Shifted(a, m.shift)}
-	err := banded.ErrPivot
-	if f.scaling, f.definite = m.unitDiagonal(); f.definite {
-		f.factors, err = eliminate(f.scaling, true)
+	f := &factorization{m: m, product: Shifted(a, m.shift), symmetric: sync.OnceValue(func() bool { return m.symmetric(0) })}
+	// Dominance bounds the condition number. A dense matrix always pivots, and its checks cost little.
+	if s.dominant && s.moderate() && m.rowStart != nil {
+		f.definite = sync.OnceValue(func() bool { return m.mayBeDefinite(s) })
+		if f.factors, err = eliminate(nil, banded.Diagonal); err != nil {
+			return nil, err
+		}
+		return f, nil
 	}
-	if errors.Is(err, banded.ErrPivot) {
-		f.scaling, f.definite = m.equilibrate(), false
-		f.factors, err = eliminate(f.scaling, false)
-	}
+	weights, err := f.eliminate(s, eliminate)
 	if errors.Is(err, banded.ErrPivot) {
 		return nil, ErrSingular
 	}
@@ -126,21 +113,42 @@ func factorise(ctx context.Context, a Operator, m stored, eliminate func(s scali
 	if logAbs, _ := f.factors.LogDet(); math.IsInf(logAbs, 0) || math.IsNaN(logAbs) {
 		return nil, ErrSingular
 	}
-	if err := f.assess(ctx); err != nil {
+	if err := (&trial{f, weights, random.New(0, "condition")}).run(ctx); err != nil {
 		return nil, err
 	}
-	f.symmetric = m.exactlySymmetric()
 	return f, nil
+}
+
+// eliminate treats the matrix as definite if it may be, and otherwise or if that
+// fails it pivots. It returns weights that make the equations comparable.
+func (f *factorization) eliminate(s survey, eliminate eliminator) (w weights, err error) {
+	definite := f.m.mayBeDefinite(s)
+	if definite {
+		f.factors, err = eliminate(nil, banded.Positive)
+		definite = !errors.Is(err, banded.ErrPivot)
+	}
+	f.definite = func() bool { return definite }
+	if definite {
+		if !s.balanced() {
+			w = f.m.unitDiagonal()
+		}
+		return w, err
+	}
+	if !s.balanced() {
+		f.scale = f.m.equilibrate()
+	}
+	f.factors, err = eliminate(f.scale, banded.Partial)
+	return f.scale, err
 }
 
 // factorization is the inverse of a stored matrix.
 type factorization struct {
-	m       stored
+	m       *stored
 	product Operator // with m
-	scaling scaling
-	factors factors
+	scale   weights  // of the rows of m
+	factors banded.Factors
 
-	definite, symmetric bool
+	definite, symmetric func() bool
 	refinements         int // steps of iterative refinement in each solve
 	noise               float64
 }
@@ -148,14 +156,14 @@ type factorization struct {
 func (f *factorization) Dims() (rows, cols int) { return f.m.n, f.m.n }
 
 func (f *factorization) Traits() Traits {
-	return Traits{Transpose: true, Symmetric: f.symmetric, Noise: f.noise}
+	return Traits{Transpose: true, Symmetric: f.symmetric(), Noise: f.noise}
 }
 
-func (f *factorization) Definite() bool { return f.definite }
+func (f *factorization) Definite() bool { return f.definite() }
 
 func (f *factorization) LogDet() (logAbs, sign float64, err error) {
 	logAbs, sign = f.factors.LogDet()
-	return logAbs - f.scaling.logDet(), sign, nil
+	return logAbs - f.scale.logDet(), sign, nil
 }
 
 func (f *factorization) Mul(ctx context.Context, dst, x *mat.Dense) error {
@@ -193,14 +201,12 @@ func (f *factorization) solve(ctx context.Context, x, b dense.Mat, transpose boo
 
 // substitute solves in place, without refinement.
 func (f *factorization) substitute(ctx context.Context, b dense.Mat, transpose bool) error {
-	before, after := f.scaling.rows, f.scaling.cols
 	if transpose {
-		before, after = after, before
+		defer f.scale.scaleRows(b)
+	} else {
+		f.scale.scaleRows(b)
 	}
-	b.ScaleRows(before)
-	err := f.factors.Solve(ctx, b, transpose)
-	b.ScaleRows(after)
-	return err
+	return f.factors.Solve(ctx, b, transpose)
 }
 
 // residual returns M·x − b, or Mᵀ·x − b.

@@ -80,6 +80,12 @@ func TestFactorAgreesWithGonum(t *testing.T) {
 		"empty, shifted":      {build(20, func(func(int, int, float64)) {}), 2, true},
 		"diagonal":            {ramp(41), 0.5, true},
 		"indefinite diagonal": {ramp(41), -6.5, false},
+		"nearly diagonal":     {scattered(200, 9), -0.5, false},
+		"nearly empty":        {build(99, func(add func(int, int, float64)) { add(7, 70, 1); add(70, 7, 1) }), 2, true},
+		"dominant":            {bordered(4, 120, 3, 0), 15, false},
+		"dominant, negative":  {tridiagonal(77, -1, -3, -1), 0, false},
+		"dominant, definite":  {tridiagonal(77, -1, 3, -1), 0, true},
+		"narrow band":         {bordered(5, 200, 9, 0), 0, false},
 		"zero diagonal":       {tridiagonal(100, 1, 0, 1), 0, false},
 		"definite":            {tridiagonal(99, -1, 2, -1), 0, true},
 		"shifted indefinite":  {tridiagonal(99, -1, 2, -1), -0.7, false},
@@ -268,22 +274,46 @@ func TestInverseOfRealMatrices(t *testing.T) {
 	}
 }
 
+// scattered returns count random entries, off the diagonal or on it.
+func scattered(n, count int) *linop.Sparse {
+	rng := random.New(4, "scattered").Rand()
+	return build(n, func(add func(i, j int, v float64)) {
+		for range count {
+			i := rng.IntN(n)
+			add(i, rng.IntN(n), rng.NormFloat64())
+			add(i, i, rng.NormFloat64())
+		}
+	})
+}
+
+// shifted stores s + shift·I.
+func shifted(s *linop.Sparse, shift float64) *linop.Sparse {
+	n, _ := s.Dims()
+	return build(n, func(add func(i, j int, v float64)) {
+		for e := range s.Entries() {
+			add(e.Row, e.Col, e.Value)
+		}
+		for i := range n {
+			add(i, i, shift)
+		}
+	})
+}
+
 func largeMatrices() map[string]func() *linop.Sparse {
 	const million = 1_000_000
 	return map[string]func() *linop.Sparse{
-		"diagonal": func() *linop.Sparse {
-			return build(million, func(add func(i, j int, v float64)) {
-				for i := range million {
-					add(i, i, float64(i+1))
-				}
-			})
-		},
-		"tridiagonal":   func() *linop.Sparse { return tridiagonal(million, -1, 3, -1) },
-		"band":          func() *linop.Sparse { return bordered(1, million, 2, 0) },
-		"arrowhead":     func() *linop.Sparse { return bordered(1, million, 1, 2) },
-		"grid":          func() *linop.Sparse { return grid(316, 1e-4, 0) },
-		"shuffled grid": func() *linop.Sparse { return shuffled(grid(316, 1e-4, 0)) },
-		"flow":          func() *linop.Sparse { return shuffled(grid(316, -0.5, 0.002)) },
+		"diagonal":        func() *linop.Sparse { return shifted(ramp(million), 1) },
+		"nearly diagonal": func() *linop.Sparse { return shifted(scattered(million, 50), 1) },
+		"tridiagonal":     func() *linop.Sparse { return tridiagonal(million, -1, 3, -1) },
+		"Laplacian":       func() *linop.Sparse { return tridiagonal(million, -1, 2, -1) },
+		"band":            func() *linop.Sparse { return bordered(1, million, 2, 0) },
+		"dominant band":   func() *linop.Sparse { return shifted(bordered(1, million, 2, 0), 16) },
+		"band of 17":      func() *linop.Sparse { return bordered(1, million/10, 8, 0) },
+		"band of 81":      func() *linop.Sparse { return bordered(1, million/10, 40, 0) },
+		"arrowhead":       func() *linop.Sparse { return bordered(1, million, 1, 2) },
+		"grid":            func() *linop.Sparse { return grid(316, 1e-4, 0) },
+		"shuffled grid":   func() *linop.Sparse { return shuffled(grid(316, 1e-4, 0)) },
+		"flow":            func() *linop.Sparse { return shuffled(grid(316, -0.5, 0.002)) },
 	}
 }
 
@@ -304,7 +334,7 @@ func BenchmarkSparse(b *testing.B) {
 					if f == nil {
 						f = must(a.Factor(b.Context(), 0))
 					}
-					x, y := gaussian(1, n, width), gaussian(2, n, width)
+					x, y := mat.DenseCopyOf(gaussian(1, n, width)), mat.NewDense(n, width, nil)
 					for b.Loop() {
 						if err := f.Mul(b.Context(), y, x); err != nil {
 							b.Fatal(err)
@@ -312,6 +342,27 @@ func BenchmarkSparse(b *testing.B) {
 					}
 					b.ReportMetric(distance(product(b, a, y, false), x), "residual")
 				})
+			}
+		})
+	}
+}
+
+func BenchmarkSparseProduct(b *testing.B) {
+	for name, matrix := range largeMatrices() {
+		b.Run(name, func(b *testing.B) {
+			a := matrix()
+			n, _ := a.Dims()
+			for _, width := range []int{1, 8} {
+				x, y := mat.DenseCopyOf(gaussian(1, n, width)), mat.NewDense(n, width, nil)
+				for _, transpose := range []bool{false, true} {
+					b.Run(fmt.Sprint(width, " transpose ", transpose), func(b *testing.B) {
+						for b.Loop() {
+							if err := linop.Apply(b.Context(), y, a, x, transpose); err != nil {
+								b.Fatal(err)
+							}
+						}
+					})
+				}
 			}
 		})
 	}

@@ -3,12 +3,15 @@ package linop_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -168,4 +171,30 @@ func TestToDenseReadsTheNarrowSide(t *testing.T) {
 	}
 	_, err := linop.ToDense(t.Context(), linop.Func{Rows: 1 << 20})
 	checkError(t, err, "cannot store a 1048576×1048576 matrix densely")
+}
+
+// One vector takes a path of its own through a full band, which a gap or a stray entry must leave.
+func TestBandTimesOneVector(t *testing.T) {
+	for _, c := range [][4]int{{1, 0, 0}, {9, 0, 0}, {16, 1, 1}, {43, 0, 3}, {70, 5, 2}, {20, 9, 9}, {50, 2, 2, 1}, {70001, 1, 0}} {
+		n, lower, upper, stray := c[0], c[1], c[2], c[3]
+		a := build(n, func(add func(i, j int, v float64)) {
+			for i := range n {
+				for j := i - lower; j <= i+upper; j++ {
+					if i == n/2 && j == i+upper {
+						j += stray
+					}
+					add(i, j, math.Sin(float64(3*i+j*j%7+1)))
+				}
+			}
+		})
+		pair := gaussian(1, n, 2)
+		for _, transpose := range []bool{false, true} {
+			want := dense.Of(product(t, a, pair, transpose)).ColRange(0, 1).Clone()
+			x, got := dense.Of(pair).ColRange(0, 1).Clone(), mat.DenseCopyOf(gaussian(2, n, 1))
+			if err := linop.Apply(t.Context(), got, a, x.Dense(), transpose); err != nil {
+				t.Fatal(err)
+			}
+			checkClose(t, fmt.Sprint(c, transpose), got, want.Dense(), 1e-15)
+		}
+	}
 }

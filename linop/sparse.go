@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/matprobe/matprobe/internal/banded"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
@@ -30,6 +31,10 @@ type Sparse struct {
 
 	transposeOnce sync.Once
 	transpose     *Sparse
+
+	bandOnce sync.Once
+	band     banded.Full
+	isBand   bool
 }
 
 // Entry is one stored entry of a sparse matrix.
@@ -158,23 +163,47 @@ func (s *Sparse) Entries() iter.Seq[Entry] {
 // T returns the transpose, which is built on first use and kept.
 func (s *Sparse) T() *Sparse {
 	s.transposeOnce.Do(func() {
-		if s.transpose != nil {
-			return
+		if s.transpose == nil {
+			s.transpose = s.transposed()
+			s.transpose.transpose = s
 		}
+	})
+	return s.transpose
+}
+
+func (s *Sparse) transposed() *Sparse {
+	if s.rowStart == nil || len(s.val) < s.cols/8 {
 		run := make([]Triplet, 0, len(s.val))
 		for e := range s.Entries() {
 			run = append(run, Triplet{int32(e.Col), int32(e.Row), e.Value})
 		}
-		s.transpose = assemble(s.cols, s.rows, len(run), [][]Triplet{run}, 0)
-		s.transpose.transpose = s
-	})
-	return s.transpose
+		return assemble(s.cols, s.rows, len(run), [][]Triplet{run}, 0)
+	}
+	// start is shifted by one while it says where each row has got to.
+	start, col, val := dense.Make[int](s.cols+2), dense.Make[int32](len(s.val)), dense.Make[float64](len(s.val))
+	for _, j := range s.col {
+		start[int(j)+2]++
+	}
+	for j := range s.cols {
+		start[j+2] += start[j+1]
+	}
+	for i := range s.rows {
+		for k := s.rowStart[i]; k < s.rowStart[i+1]; k++ {
+			next := &start[s.col[k]+1]
+			col[*next], val[*next] = int32(i), s.val[k]
+			*next++
+		}
+	}
+	return &Sparse{rows: s.cols, cols: s.rows, rowStart: start[:s.cols+1], col: col, val: val}
 }
 
 // Mul sets dst = A·x.
 func (s *Sparse) Mul(ctx context.Context, dst, x *mat.Dense) error {
 	if err := ready(ctx, dst, s, x, false); err != nil {
 		return err
+	}
+	if s.mulBand(dense.Of(dst), dense.Of(x), false) {
+		return nil
 	}
 	if s.rowStart != nil {
 		dense.SparseMul(dense.Of(dst), s.rowStart, s.col, s.val, dense.Of(x))
@@ -189,5 +218,8 @@ func (s *Sparse) Mul(ctx context.Context, dst, x *mat.Dense) error {
 
 // MulT sets dst = Aᵀ·x.
 func (s *Sparse) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	if err := ready(ctx, dst, s, x, true); err != nil || s.mulBand(dense.Of(dst), dense.Of(x), true) {
+		return err
+	}
 	return s.T().Mul(ctx, dst, x)
 }

@@ -5,90 +5,203 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 
+	"github.com/matprobe/matprobe/internal/banded"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
 )
 
 // stored is a square matrix M = A + shift·I whose entries can be read.
 type stored struct {
 	n     int
-	row   func(i int) (cols []int32, values []float64) // of A, with the columns ascending
 	shift float64
+
+	// A dense A has a stride instead of rowStart, and all its rows share col.
+	rowStart []int
+	stride   int
+	col      []int32
+	val      []float64
+
+	band *banded.Full // if A is one
 }
 
-func (d *Dense) stored(shift float64) stored {
+func (d *Dense) stored(shift float64) *stored {
 	every := make([]int32, d.m.Cols)
 	for j := range every {
 		every[j] = int32(j)
 	}
-	return stored{d.m.Rows, func(i int) ([]int32, []float64) { return every, d.m.Row(i) }, shift}
+	return &stored{n: d.m.Rows, shift: shift, stride: d.m.Stride, col: every, val: d.m.Data}
 }
 
-func (s *Sparse) stored(shift float64) stored {
+func (s *Sparse) stored(shift float64) *stored {
 	rowStart, col, val := s.CSR()
-	return stored{s.rows, func(i int) ([]int32, []float64) {
-		return col[rowStart[i]:rowStart[i+1]], val[rowStart[i]:rowStart[i+1]]
-	}, shift}
+	m := &stored{n: s.rows, shift: shift, rowStart: rowStart, col: col, val: val}
+	if band, ok := s.fullBand(); ok {
+		m.band = &band
+	}
+	return m
+}
+
+// row returns row i of A, with the columns ascending.
+func (m *stored) row(i int) (cols []int32, values []float64) {
+	if m.rowStart == nil {
+		return m.col, m.val[i*m.stride:][:len(m.col)]
+	}
+	lo, hi := m.rowStart[i], m.rowStart[i+1]
+	return m.col[lo:hi], m.val[lo:hi]
+}
+
+// inParts shares the rows among the threads.
+func (m *stored) inParts(work func(lo, hi int)) {
+	parallel.Range(m.n, 1<<15/(1+len(m.val)/m.n), work)
 }
 
 // at returns entry (i, j) of A.
-func (m stored) at(i, j int) float64 {
+func (m *stored) at(i, j int) float64 {
 	cols, values := m.row(i)
-	if len(cols) == m.n {
-		return values[j]
-	}
-	if k, found := slices.BinarySearch(cols, int32(j)); found {
+	if k, ok := find(cols, j); ok {
 		return values[k]
 	}
 	return 0
 }
 
-// symmetric reports whether entries (i, j) and (j, i) always agree to within slack(i, j).
-func (m stored) symmetric(slack func(i, j int) float64) bool {
-	for i := range m.n {
-		cols, values := m.row(i)
-		for k, j := range cols {
-			if gap := math.Abs(values[k] - m.at(int(j), i)); gap != 0 && !(gap <= slack(i, int(j))) {
-				return false
-			}
+// find returns the place of j among ascending columns.
+func find(cols []int32, j int) (k int, ok bool) {
+	// In a dense row or a band, it follows from the first column.
+	if len(cols) > 0 {
+		if k = j - int(cols[0]); uint(k) < uint(len(cols)) && int(cols[k]) == j {
+			return k, true
 		}
 	}
-	return true
+	return slices.BinarySearch(cols, int32(j))
 }
 
-func (m stored) exactlySymmetric() bool { return m.symmetric(func(_, _ int) float64 { return 0 }) }
+// symmetric reports whether entries (i, j) and (j, i) always agree, to within
+// tol times the geometric mean of their diagonal entries.
+func (m *stored) symmetric(tol float64) bool {
+	root := func(i int) float64 { return math.Sqrt(math.Abs(m.at(i, i) + m.shift)) }
+	var differ atomic.Bool
+	m.inParts(func(lo, hi int) {
+		for i := lo; i < hi && !differ.Load(); i++ {
+			cols, values := m.row(i)
+			for k, j := range cols {
+				if gap := math.Abs(values[k] - m.at(int(j), i)); gap != 0 && !(gap <= tol*root(i)*root(int(j))) {
+					differ.Store(true)
+				}
+			}
+		}
+	})
+	return !differ.Load()
+}
 
-func (m stored) checkFinite() error {
+// survey is what one pass over the entries tells of M.
+type survey struct {
+	dominant    bool    // each diagonal entry outweighs the rest of its row, by a clear margin
+	positive    bool    // the whole diagonal is
+	least, most float64 // of the rows' sums of sizes
+}
+
+func (m *stored) survey() (survey, error) {
 	if math.IsNaN(m.shift) || math.IsInf(m.shift, 0) {
-		return fmt.Errorf("the shift must be finite, not %g", m.shift)
+		return survey{}, fmt.Errorf("the shift must be finite, not %g", m.shift)
 	}
-	for i := range m.n {
-		_, values := m.row(i)
-		for _, v := range values {
-			if !(math.Abs(v) <= math.MaxFloat64) {
-				return errors.New("cannot factorise a matrix with a NaN or infinite entry")
+	all := survey{dominant: true, positive: true, least: math.Inf(1)}
+	var merging sync.Mutex
+	m.inParts(func(lo, hi int) {
+		s := m.surveyRows(lo, hi)
+		merging.Lock()
+		defer merging.Unlock()
+		all = survey{all.dominant && s.dominant, all.positive && s.positive, min(all.least, s.least), max(all.most, s.most)}
+	})
+	for i := 0; i < m.n && !(all.most <= math.MaxFloat64); i++ {
+		if _, values := m.row(i); !column(values).Finite() {
+			return all, errors.New("cannot factorise a matrix with a NaN or infinite entry")
+		}
+	}
+	return all, nil
+}
+
+// margin is how much of a row's size must be left after any cancellation, for
+// a solve to keep 11 digits without further checks.
+const margin = 1e-4
+
+func (m *stored) surveyRows(lo, hi int) survey {
+	s := survey{dominant: true, positive: true, least: math.Inf(1)}
+	if m.band != nil && m.band.Whole(lo, hi) {
+		return s.with(m.val[m.rowStart[lo]:m.rowStart[hi]], m.band.Width(), m.band.Lower, m.shift)
+	}
+	for i := lo; i < hi; i++ {
+		cols, values := m.row(i)
+		var summary [2]float64 // a row with the same diagonal entry and sum of sizes
+		for k, v := range values {
+			if int(cols[k]) == i {
+				summary[0] = v
+			} else {
+				summary[1] += math.Abs(v)
 			}
 		}
+		s = s.with(summary[:], 2, 0, m.shift)
 	}
-	return nil
+	return s
 }
 
-// absMul returns (|A| + |shift|·I)·|x|, the scale of the rounding errors in M·x.
-func (m stored) absMul(x []float64) []float64 {
-	y := dense.Make[float64](m.n)
-	for i := range y {
-		sum := math.Abs(m.shift * x[i])
-		cols, values := m.row(i)
-		for k, j := range cols {
-			sum += math.Abs(values[k] * x[j])
+// with takes in rows of one width, which have their diagonal entries at one place.
+func (s survey) with(rows []float64, width, place int, shift float64) survey {
+	for ; len(rows) >= width; rows = rows[width:] {
+		sum, own := 0.0, math.Abs(rows[place])
+		for _, v := range rows[:width] {
+			sum += math.Abs(v)
 		}
-		y[i] = sum
+		diagonal := rows[place] + shift
+		size := sum - own + math.Abs(diagonal)
+		if !(2*math.Abs(diagonal)-size > margin*(size+own)) {
+			s.dominant = false
+		}
+		if diagonal <= 0 {
+			s.positive = false
+		}
+		if !(s.least <= size && size <= s.most) {
+			s.least, s.most = min(s.least, size), max(s.most, size)
+		}
 	}
-	return y
+	return s
 }
 
-// scaling is diag(rows)·M·diag(cols). Its factors are powers of two, so it is exact.
-type scaling struct{ rows, cols []float64 }
+// moderate reports whether elimination without scaling is far from overflow and underflow.
+func (s survey) moderate() bool { return s.least > 1e-100 && s.most < 1e100 }
+
+// balanced reports whether the rows are so alike in size that scaling them would gain little.
+func (s survey) balanced() bool { return s.moderate() && s.most <= 256*s.least }
+
+// mayBeDefinite reports whether the diagonal is positive and M symmetric up to rounding.
+func (m *stored) mayBeDefinite(s survey) bool { return s.positive && m.symmetric(64*epsilon) }
+
+// weights are a power of two for each row, or nil for ones.
+type weights []float64
+
+func (w weights) at(i int) float64 {
+	if w == nil {
+		return 1
+	}
+	return w[i]
+}
+
+func (w weights) scaleRows(b dense.Mat) {
+	if w != nil {
+		b.ScaleRows(w)
+	}
+}
+
+// logDet returns the logarithm of their product.
+func (w weights) logDet() float64 {
+	exponents := 0
+	for _, v := range w {
+		exponents += math.Ilogb(v)
+	}
+	return float64(exponents) * math.Ln2
+}
 
 // halfway returns a power of two near 1/√size.
 func halfway(size float64) float64 {
@@ -99,60 +212,47 @@ func halfway(size float64) float64 {
 	return math.Ldexp(1, -exponent/2)
 }
 
-// unitDiagonal scales the diagonal to about 1, if M might be positive
-// definite: if the diagonal is positive and M is symmetric up to rounding.
-func (m stored) unitDiagonal() (s scaling, ok bool) {
-	d := dense.Make[float64](m.n)
-	for i := range d {
-		entry := m.at(i, i) + m.shift
-		if entry <= 0 {
-			return s, false
+// unitDiagonal returns the weights that, on both sides, bring the diagonal near 1.
+func (m *stored) unitDiagonal() weights {
+	w := dense.Make[float64](m.n)
+	m.inParts(func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			w[i] = halfway(m.at(i, i) + m.shift)
 		}
-		d[i] = halfway(entry)
+	})
+	return w
+}
+
+// largest finds the largest entries in the rows and columns of diag(rows)·M·diag(cols).
+func (m *stored) largest(inRow, inColumn []float64, rows, cols weights) {
+	clear(inColumn)
+	for i := range m.n {
+		most := math.Abs(m.at(i, i)+m.shift) * rows.at(i) * cols.at(i)
+		inColumn[i] = max(inColumn[i], most)
+		at, values := m.row(i)
+		for k, j := range at {
+			if size := math.Abs(values[k]) * rows.at(i) * cols.at(int(j)); int(j) != i {
+				most, inColumn[j] = max(most, size), max(inColumn[j], size)
+			}
+		}
+		inRow[i] = most
 	}
-	return scaling{d, d}, m.symmetric(func(i, j int) float64 { return 64 * epsilon / d[i] / d[j] })
 }
 
 // equilibrate brings the largest entry of every row and column near 1, by
-// Ruiz's iteration, so that pivots are not chosen for their units.
-func (m stored) equilibrate() scaling {
-	s := scaling{slices.Repeat([]float64{1}, m.n), slices.Repeat([]float64{1}, m.n)}
-	colMax := dense.Make[float64](m.n)
+// Ruiz's iteration, so that pivots are not chosen for their units. It returns
+// the weights of the rows alone, as those of the columns change no pivot.
+func (m *stored) equilibrate() weights {
+	rows, cols := slices.Repeat(weights{1}, m.n), slices.Repeat(weights{1}, m.n)
+	inRow, inColumn := dense.Make[float64](m.n), dense.Make[float64](m.n)
 	// Each pass halves the exponents, which have 11 bits.
 	for pass, changed := 0, true; pass < 14 && changed; pass++ {
+		m.largest(inRow, inColumn, rows, cols)
 		changed = false
-		clear(colMax)
-		for i, r := range s.rows {
-			rowMax := math.Abs(m.at(i, i)+m.shift) * r * s.cols[i]
-			colMax[i] = max(colMax[i], rowMax)
-			cols, values := m.row(i)
-			for k, j := range cols {
-				if size := math.Abs(values[k]) * r * s.cols[j]; int(j) != i {
-					if size > rowMax {
-						rowMax = size
-					}
-					if size > colMax[j] {
-						colMax[j] = size
-					}
-				}
-			}
-			s.rows[i] *= halfway(rowMax)
-			changed = changed || s.rows[i] != r
-		}
-		for j, size := range colMax {
-			factor := halfway(size)
-			s.cols[j] *= factor
-			changed = changed || factor != 1
+		for i := range m.n {
+			r, c := halfway(inRow[i]), halfway(inColumn[i])
+			rows[i], cols[i], changed = r*rows[i], c*cols[i], changed || r != 1 || c != 1
 		}
 	}
-	return s
-}
-
-// logDet returns the logarithm of the factor by which s multiplies a determinant.
-func (s scaling) logDet() float64 {
-	exponents := 0
-	for i := range s.rows {
-		exponents += math.Ilogb(s.rows[i]) + math.Ilogb(s.cols[i])
-	}
-	return float64(exponents) * math.Ln2
+	return rows
 }

@@ -204,7 +204,7 @@ func (p *sparsePart) factorise(ctx context.Context) error {
 		}
 		norm = max(norm, sum)
 	}
-	lu, err := plan.Factor(ctx, values, slices.Repeat([]float64{ridge * norm}, gram.Rows), banded.Partial)
+	lu, err := plan.Factor(ctx, banded.Matrix{Values: values, Shift: ridge * norm}, banded.Partial)
 	p.solve = func(ctx context.Context, c dense.Mat) error { return lu.Solve(ctx, c, false) }
 	return err
 }

@@ -2,6 +2,7 @@ package banded
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -80,11 +81,9 @@ func TestFactorAgreesWithDenseElimination(t *testing.T) {
 	const side, n = 15, 15 * 15
 	for name, s := range shapes(side) {
 		rowStart, col := pattern(n, s.of)
-		values := random.New(2, name).Gaussian(1, len(col)+n).Data
-		val, diagonal, m := values[n:], values[:n], dense.New(n, n)
+		val, m := random.New(2, name).Gaussian(1, len(col)).Data, dense.New(n, n)
 		for i := range n {
-			diagonal[i] += math.Copysign(1, diagonal[i])
-			m.Set(i, i, diagonal[i])
+			m.Set(i, i, 0.75)
 			for k := rowStart[i]; k < rowStart[i+1]; k++ {
 				m.Row(i)[col[k]] += val[k]
 			}
@@ -93,28 +92,65 @@ func TestFactorAgreesWithDenseElimination(t *testing.T) {
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		if _, err := p.Factor(t.Context(), val, diagonal, Positive); !errors.Is(err, ErrPivot) {
+		if _, err := p.Factor(t.Context(), Matrix{Values: val, Shift: 0.75}, Positive); !errors.Is(err, ErrPivot) {
 			t.Errorf("%s without pivoting: %v", name, err)
 		}
-		f, err := p.Factor(t.Context(), val, diagonal, Partial)
+		f, err := p.Factor(t.Context(), Matrix{Values: val, Shift: 0.75}, Partial)
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		wantLog, wantSign := dense.FactorLU(m).LogDet()
-		if logAbs, sign := f.LogDet(); !(math.Abs(logAbs-wantLog) < 1e-9) || sign != wantSign {
-			t.Errorf("%s: log det %g with sign %g, want %g and %g", name, logAbs, sign, wantLog, wantSign)
+		checkFactors(t, name, f, m)
+	}
+}
+
+func checkFactors(t *testing.T, name string, f Factors, m dense.Mat) {
+	t.Helper()
+	wantLog, wantSign := dense.FactorLU(m).LogDet()
+	if logAbs, sign := f.LogDet(); !(math.Abs(logAbs-wantLog) < 1e-9) || sign != wantSign {
+		t.Errorf("%s: log det %g with sign %g, want %g and %g", name, logAbs, sign, wantLog, wantSign)
+	}
+	for _, width := range []int{1, 5, 70} {
+		for _, transpose := range []bool{false, true} {
+			b := random.New(3, "b").Gaussian(m.Rows, width)
+			x := dense.HStack(b, b).ColRange(0, width) // with padding
+			if err := f.Solve(t.Context(), x, transpose); err != nil {
+				t.Fatal(err)
+			}
+			if dense.Gemm(transpose, false, -1, m, x, 1, b); !(b.Norm() < 1e-15*m.Norm()*x.Norm()) {
+				t.Errorf("%s, %d columns, transpose %t: residual %g", name, width, transpose, b.Norm())
+			}
 		}
-		for _, width := range []int{1, 5, 70} {
-			for _, transpose := range []bool{false, true} {
-				b := random.New(3, "b").Gaussian(n, width)
-				x := b.Clone()
-				if err := f.Solve(t.Context(), x, transpose); err != nil {
-					t.Fatal(err)
-				}
-				if dense.Gemm(transpose, false, -1, m, x, 1, b); !(b.Norm() < 1e-15*m.Norm()*x.Norm()) {
-					t.Errorf("%s, %d columns, transpose %t: residual %g", name, width, transpose, b.Norm())
+	}
+}
+
+// Lopsided bands make the two ends differ, and tiny ones leave them little to do.
+func TestNarrowBandsUnderEveryRule(t *testing.T) {
+	for _, c := range [][3]int{{1, 0, 0}, {4, 1, 0}, {9, 0, 2}, {8, 1, 1}, {41, 3, 1}, {40, 0, 9}, {131, 11, 20}, {700, 2, 5}, {600, 1, 1}, {500, 12, 7}} {
+		n, lower, upper := c[0], c[1], c[2]
+		m := random.New(4, "band").Gaussian(n, n)
+		rowStart, col, val := []int{0}, []int32{}, []float64{}
+		for i := range n {
+			for j, v := range m.Row(i) {
+				if j < i-lower || j > i+upper {
+					m.Set(i, j, 0)
+				} else {
+					col, val = append(col, int32(j)), append(val, v)
 				}
 			}
+			rowStart = append(rowStart, len(col))
+		}
+		p, err := NewPlan(t.Context(), rowStart, col)
+		if err != nil || !p.narrow {
+			t.Fatalf("%v: not taken for a narrow band: %v", c, err)
+		}
+		for pivoting, shift := range map[Pivoting]float64{Partial: 1.5, Positive: 40, Diagonal: -40} {
+			shifted := m.Clone()
+			shifted.AddScaled(shift, dense.Eye(n))
+			f, err := p.Factor(t.Context(), Matrix{Values: val, Shift: shift}, pivoting)
+			if err != nil {
+				t.Fatal(c, pivoting, err)
+			}
+			checkFactors(t, fmt.Sprint(c, pivoting), f, shifted)
 		}
 	}
 }

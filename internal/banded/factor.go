@@ -17,212 +17,94 @@ const (
 	// Positive takes the diagonal entry, and fails unless that is positive. On
 	// a symmetric matrix it succeeds, stably, just if the matrix is definite.
 	Positive
+	// Diagonal takes the diagonal entry, and fails if that is zero. It is
+	// stable for a diagonally dominant matrix.
+	Diagonal
 )
+
+func (p Pivoting) accepts(pivot float64) bool { return pivot > 0 || pivot != 0 && p != Positive }
 
 // ErrPivot reports that a column had no pivot under the rule.
 var ErrPivot = errors.New("a column has no pivot")
 
-// elimination is a factorisation in progress.
-type elimination struct {
-	*LU
-	val, diagonal []float64
-	pivoting      Pivoting
-
-	// The window lies in buffer, whose first row and column are at origin.
-	// coef and who have the same rows: their tails and their names.
-	buffer, coef dense.Mat
-	who          []int
-	origin       int
-	window       panel
-	reach        int
-
-	store store
+// Matrix is diag(Scale)·(A + Shift·I), where A has Values in a plan's pattern.
+type Matrix struct {
+	Values []float64
+	Shift  float64
+	Scale  []float64 // nil for ones
 }
 
-// Factor factorises the matrix that has the values val in the plan's pattern,
-// plus diag(diagonal).
-func (p *Plan) Factor(ctx context.Context, val, diagonal []float64, pivoting Pivoting) (*LU, error) {
-	n := len(p.order)
-	rows, cols := p.bufferDims()
-	e := elimination{
-		LU:  &LU{plan: p, blocks: make([]block, len(p.panels)), swap: make([]int32, n), tails: dense.New(n, 2*p.border), sign: 1},
-		val: val, diagonal: diagonal, pivoting: pivoting,
-		buffer: dense.New(rows, cols), coef: dense.New(rows, 2*p.border), who: make([]int, rows),
-		store: store{chunk: min(p.entries/8, 1<<22)},
+func (m *Matrix) scale(i int) float64 {
+	if m.Scale == nil {
+		return 1
 	}
-	for t := range p.border {
-		k := p.rowAt(t)
-		e.eachEntry(k, func(c int, v float64) { e.tails.Row(c)[t] += v })
-		e.tails.Set(k, p.border+t, 1)
-	}
-	if p.border*(n-p.border)%2 == 1 {
-		e.sign = -1 // for moving the border rows to the top
-	}
-	for k, next := range p.panels {
-		if k%16 == 0 && ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		e.slide(next)
-		if !e.eliminate(next.lo, next.hi) {
-			return nil, ErrPivot
-		}
-		e.blocks[k] = e.finish()
-	}
-	return e.LU, nil
+	return m.Scale[i]
 }
 
-// eachEntry visits the terms of row k; those in one column add up.
-func (e *elimination) eachEntry(k int, visit func(c int, v float64)) {
-	p := e.plan
-	i := p.order[k]
-	visit(k, e.diagonal[i])
-	for at := p.rowStart[i]; at < p.rowStart[i+1]; at++ {
-		visit(int(p.place[p.col[at]]), e.val[at])
+// Factors are a factorised matrix M. They are safe for concurrent use.
+type Factors interface {
+	// Solve replaces b by M⁻¹·b, or by M⁻ᵀ·b. The only error is that of ctx.
+	Solve(ctx context.Context, b dense.Mat, transpose bool) error
+
+	// LogDet returns log|det M| and the sign of det M.
+	LogDet() (logAbs, sign float64)
+}
+
+// Factor factorises m.
+func (p *Plan) Factor(ctx context.Context, m Matrix, pivoting Pivoting) (Factors, error) {
+	factor := p.factorInWindow
+	if p.narrow {
+		factor = p.factorFromBothEnds
 	}
-}
-
-// view returns the rows i0 to i1−1 of the columns j0 to j1−1.
-func (e *elimination) view(i0, i1, j0, j1 int) dense.Mat {
-	return e.buffer.Slice(i0-e.origin, i1-e.origin, j0-e.origin, j1-e.origin)
-}
-
-// row returns the columns j0 to j1−1 of row i.
-func (e *elimination) row(i, j0, j1 int) []float64 {
-	return e.buffer.Data[(i-e.origin)*e.buffer.Stride+j0-e.origin:][:j1-j0]
-}
-
-func (e *elimination) coefs(i0, i1 int) dense.Mat { return e.coef.RowRange(i0-e.origin, i1-e.origin) }
-
-// slide moves the window on and fills in what is new to it.
-func (e *elimination) slide(next panel) {
-	old, lo := e.window, next.lo
-	if next.rowEnd-e.origin > e.buffer.Rows || next.colEnd-e.origin > e.buffer.Cols {
-		for i := lo; i < old.rowEnd; i++ {
-			copy(e.buffer.Row(i-lo), e.row(i, lo, old.colEnd))
-			copy(e.coef.Row(i-lo), e.coef.Row(i-e.origin))
-			e.who[i-lo] = e.who[i-e.origin]
-		}
-		e.origin = lo
+	f, err := factor(ctx, &m, pivoting)
+	if err != nil || p.order == nil {
+		return f, err
 	}
-	e.window = next
+	return reordered{f, p}, nil
+}
 
-	border, band := e.plan.border, len(e.plan.lastCol)
-	if border > 0 {
-		dense.Gemm(false, true, 1, e.coefs(lo, old.rowEnd), e.tails.RowRange(old.colEnd, next.colEnd), 0, e.view(lo, old.rowEnd, old.colEnd, next.colEnd))
-		e.reach = next.colEnd
+// reordered solves in the user's order, with factors in that of a plan.
+type reordered struct {
+	Factors
+	plan *Plan
+}
+
+func (r reordered) Solve(ctx context.Context, b dense.Mat, transpose bool) error {
+	in, out := r.plan.rowOrder, r.plan.order
+	if transpose {
+		in, out = out, in
+	}
+	y := dense.New(b.Rows, b.Cols)
+	dense.GatherRows(y, b, in)
+	err := r.Factors.Solve(ctx, y, transpose)
+	dense.ScatterRows(b, y, out)
+	return err
+}
+
+// Determinant is a product of pivots. It is kept as factor·exp(log), so that
+// most pivots need no logarithm.
+type Determinant struct{ factor, log float64 }
+
+// NewDeterminant returns the empty product.
+func NewDeterminant() Determinant { return Determinant{factor: 1} }
+
+// Multiply takes in one more pivot.
+func (d *Determinant) Multiply(pivot float64) {
+	next := d.factor * pivot
+	if square := next * next; square > 1e-300 && square < 1e300 {
+		d.factor = next
 	} else {
-		for i := lo; i < old.rowEnd; i++ {
-			clear(e.row(i, old.colEnd, next.colEnd))
-		}
-	}
-	for i := old.rowEnd; i < next.rowEnd; i++ {
-		k, row, coef := e.plan.rowAt(i), e.row(i, lo, next.colEnd), e.coef.Row(i-e.origin)
-		e.who[i-e.origin] = k
-		clear(row)
-		clear(coef)
-		if k >= band {
-			coef[k-band] = 1
-		}
-		e.eachEntry(k, func(c int, v float64) {
-			if c < next.colEnd {
-				row[c-lo] += v
-			} else if k < band {
-				coef[border+c-band] += v
-			}
-		})
+		d.restart(pivot)
 	}
 }
 
-// eliminate factorises the columns lo to hi−1 of the window's panel, and
-// reports whether each had a pivot.
-func (e *elimination) eliminate(lo, hi int) bool {
-	end := e.window.rowEnd
-	if hi-lo > 8 {
-		mid := (lo + hi) / 2
-		if !e.eliminate(lo, mid) {
-			return false
-		}
-		applyPanel(e.view(lo, end, lo, mid), e.view(lo, end, mid, hi))
-		return e.eliminate(mid, hi)
-	}
-	for k := lo; k < hi; k++ {
-		if !e.pivot(k) {
-			return false
-		}
-		top := e.row(k, k, hi)
-		for i := k + 1; i < end; i++ {
-			row := e.row(i, k, hi)[:len(top)]
-			if row[0] == 0 {
-				continue
-			}
-			m := row[0] / top[0]
-			row[0] = m
-			for j := 1; j < len(top); j++ {
-				row[j] -= m * top[j]
-			}
-		}
-	}
-	return true
+func (d *Determinant) restart(pivot float64) {
+	fraction, exponent := math.Frexp(pivot) // Log may not serve a subnormal number
+	d.log += math.Log(math.Abs(d.factor*fraction)) + float64(exponent)*math.Ln2
+	d.factor = math.Copysign(1, d.factor*fraction)
 }
 
-// pivot brings the pivot of column k to the diagonal, if there is one.
-func (e *elimination) pivot(k int) bool {
-	o, w := e.origin, e.window
-	at := k
-	if e.pivoting == Positive {
-		for e.who[at-o] != k {
-			at++
-		}
-	} else {
-		largest := 0.0
-		for i := k; i < w.rowEnd; i++ {
-			if size := math.Abs(e.buffer.At(i-o, k-o)); size > largest {
-				at, largest = i, size
-			}
-		}
-	}
-	value := e.buffer.At(at-o, k-o)
-	if value == 0 || e.pivoting == Positive && !(value > 0) {
-		return false
-	}
-	if e.plan.border == 0 {
-		e.reach = max(e.reach, int(e.plan.lastCol[e.who[at-o]])+1, w.hi)
-	}
-	e.swap[k] = int32(at)
-	if at != k {
-		exchange(e.row(k, w.lo, w.colEnd), e.row(at, w.lo, w.colEnd))
-		exchange(e.coef.Row(k-o), e.coef.Row(at-o))
-		e.who[k-o], e.who[at-o] = e.who[at-o], e.who[k-o]
-	}
-	if (at != k) != (value < 0) {
-		e.sign = -e.sign
-	}
-	e.logDet += math.Log(math.Abs(value))
-	return true
-}
-
-// finish updates the rest of the window by its panel, and returns the panel for keeping.
-func (e *elimination) finish() block {
-	w := e.window
-	factors, coef := e.view(w.lo, w.rowEnd, w.lo, w.hi), e.coefs(w.lo, w.rowEnd)
-	right := e.view(w.lo, w.rowEnd, w.hi, e.reach)
-	applyPanel(factors, right)
-	applyPanel(factors, coef)
-	return e.store.keep(factors, right.RowRange(0, factors.Cols), coef.RowRange(0, factors.Cols))
-}
-
-// applyPanel repeats on b the row operations that gave the factors of a panel.
-func applyPanel(factors, b dense.Mat) {
-	if b.Cols == 0 {
-		return
-	}
-	w := factors.Cols
-	solveLower(factors.RowRange(0, w), b.RowRange(0, w), false)
-	subtract(b.RowRange(w, b.Rows), factors.RowRange(w, factors.Rows), b.RowRange(0, w), false)
-}
-
-func exchange(a, b []float64) {
-	for j := range a {
-		a[j], b[j] = b[j], a[j]
-	}
+// LogDet returns the logarithm of the product's size, and its sign.
+func (d *Determinant) LogDet() (logAbs, sign float64) {
+	return d.log + math.Log(math.Abs(d.factor)), math.Copysign(1, d.factor)
 }

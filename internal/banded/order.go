@@ -39,6 +39,13 @@ func (g graph) size() int { return len(g.start) - 1 }
 
 func (g graph) degree(i int32) int { return g.start[i+1] - g.start[i] }
 
+func (g graph) maxDegree() (most int) {
+	for i := range int32(g.size()) {
+		most = max(most, g.degree(i))
+	}
+	return most
+}
+
 func (g graph) byDegree(i, j int32) int { return cmp.Compare(g.degree(i), g.degree(j)) }
 
 // partition lists the nodes of degree at most limit, and then the others.

@@ -51,12 +51,8 @@ func (s Support) leastShift(ctx context.Context, values []float64, negligible, e
 	if err != nil {
 		return 0, err
 	}
-	diagonal := make([]float64, s.Rows)
 	for low, try := negligible, negligible; enough > 1.001*low; try = math.Sqrt(low) * math.Sqrt(enough) {
-		for i := range diagonal {
-			diagonal[i] = try
-		}
-		switch _, err := plan.Factor(ctx, values, diagonal, banded.Positive); {
+		switch _, err := plan.Factor(ctx, banded.Matrix{Values: values, Shift: try}, banded.Positive); {
 		case err == nil:
 			enough = try
 		case errors.Is(err, banded.ErrPivot):

@@ -6,48 +6,28 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// LU is a factorised matrix. It is safe for concurrent use.
-type LU struct {
+// panelLU is what an elimination in a window leaves.
+type panelLU struct {
+	Determinant
 	plan   *Plan
 	blocks []block
 	swap   []int32   // row k changed places with row swap[k]
 	tails  dense.Mat // n × 2·border: as columns, the border rows and the unit rows
-
-	logDet, sign float64
 }
 
-// LogDet returns log|det A| and the sign of det A.
-func (f *LU) LogDet() (logAbs, sign float64) { return f.logDet, f.sign }
-
-// Solve replaces b by A⁻¹·b, or by A⁻ᵀ·b. The only error is that of ctx.
-func (f *LU) Solve(ctx context.Context, b dense.Mat, transpose bool) error {
-	p := f.plan
-	s := sweep{LU: f, transpose: transpose, y: b, tail: dense.New(f.tails.Cols, b.Cols)}
-	if p.natural && b.Stride == b.Cols {
+func (f *panelLU) Solve(ctx context.Context, b dense.Mat, transpose bool) error {
+	s := sweep{panelLU: f, transpose: transpose, y: b, tail: dense.New(f.tails.Cols, b.Cols)}
+	if b.Stride == b.Cols {
 		return s.run(ctx)
 	}
-	byRow := func(k int) []float64 { return b.Row(int(p.order[p.rowAt(k)])) }
-	byColumn := func(k int) []float64 { return b.Row(int(p.order[k])) }
-	in, out := byRow, byColumn
-	if transpose {
-		in, out = out, in
-	}
-	s.y = dense.New(b.Rows, b.Cols)
-	for k := range b.Rows {
-		copy(s.y.Row(k), in(k))
-	}
-	if err := s.run(ctx); err != nil {
-		return err
-	}
-	for k := range b.Rows {
-		copy(out(k), s.y.Row(k))
-	}
-	return nil
+	s.y = b.Clone()
+	defer b.CopyFrom(s.y)
+	return s.run(ctx)
 }
 
 // sweep is a solve in progress.
 type sweep struct {
-	*LU
+	*panelLU
 	transpose bool
 	y         dense.Mat
 	tail      dense.Mat // minus the running sum that couples the window to what lies right of it
