@@ -6,7 +6,9 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
+	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -54,12 +56,43 @@ func clipSpectrum(diagonals []float64) []float64 {
 // square Toeplitz matrix: T. Chan's preconditioner.
 func nearestCirculant(diagonals []float64) []float64 {
 	n := (len(diagonals) + 1) / 2
-	b := newBasis(shape{kind: Circulant, rows: n, cols: n})
-	sums := make([]float64, len(diagonals))
-	for d, v := range diagonals {
-		sums[d] = v * float64(b.length(d))
+	column := dense.Copy(diagonals[n-1:])
+	for p := 1; p < n; p++ {
+		column[p] += float64(p) / float64(n) * (diagonals[p-1] - column[p])
 	}
-	return b.diagonals(b.coordinates(sums))[n-1:]
+	return column
+}
+
+// randomPhases turns Gaussian columns into vectors whose spectra have random
+// phases and one size, with unit variance. One transform serves two columns.
+func randomPhases(plan *fft.Plan, x dense.Mat) {
+	n := x.Rows
+	z, size := dense.Make[complex128](n), 1/math.Sqrt(float64(n))
+	for first := 0; first < x.Cols; first += 2 {
+		pair := x.ColRange(first, min(first+2, x.Cols))
+		parallel.Range(n/2+1, 1<<12, func(lo, hi int) {
+			for k := lo; k < hi; k++ {
+				var terms [2]complex128
+				mirror := (n - k) % n
+				for j, re := range pair.Row(k) {
+					im := pair.At(mirror, j)
+					if k == mirror {
+						im = 0
+					}
+					c := size / math.Sqrt(re*re+im*im)
+					terms[j] = complex(c*re, c*im)
+				}
+				z[k], z[mirror] = terms[0]+1i*terms[1], cmplx.Conj(terms[0]-1i*terms[1])
+			}
+		})
+		plan.Forward(z)
+		parallel.Range(n, 1<<12, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				pair.Set(i, pair.Cols-1, imag(z[i]))
+				pair.Set(i, 0, real(z[i]))
+			}
+		})
+	}
 }
 
 func largest(values []complex128) (size float64) {

@@ -2,86 +2,16 @@ package toeplitz
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
-	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/oracle"
 )
-
-// regression is the least squares fit of a member to a growing list of pairs.
-type regression struct {
-	basis
-	probes      *fft.Probes
-	coordinates []float64
-	residuals   dense.Mat // row k is Ax − Bx for probe k
-	weight      float64   // Σ‖x‖²/cols, the mean eigenvalue of the normal equations
-	energy      float64   // Σ‖Ax‖²
-	sums        []float64 // room for a number for each diagonal
-}
-
-func newRegression(s shape) *regression {
-	return &regression{
-		basis: newBasis(s), probes: fft.NewProbes(s.rows, s.cols),
-		coordinates: dense.Make[float64](s.parameters()), residuals: dense.New(0, s.rows), sums: dense.Make[float64](s.diagonals()),
-	}
-}
-
-// add takes in new pairs, and returns their residuals as rows.
-func (r *regression) add(x, ax oracle.Block) dense.Mat {
-	first := r.residuals.Rows
-	r.probes.Add(r.asToeplitz(x))
-	r.weight += x.SumSquares() / float64(r.cols)
-	r.energy += ax.SumSquares()
-	fresh, fitted := ax.T(), dense.New(x.Cols, r.rows)
-	r.probes.Products(fitted, r.diagonals(r.coordinates), first)
-	fresh.AddScaled(-1, fitted)
-	r.residuals = dense.VStack(r.residuals, fresh)
-	return fresh
-}
-
-// score returns the projection of Σ r·xᵀ, over the rows r and their probes.
-func (r *regression) score(rows dense.Mat, first int) []float64 {
-	r.probes.Correlate(r.sums, rows, first)
-	return r.basis.coordinates(r.sums)
-}
-
-// solve refits, until the next correction would be at most slack times the
-// error of the model, or the residual is rounding.
-func (r *regression) solve(ctx context.Context, slack float64) error {
-	const rounds, iterations, rounding = 8, 150, 1e-15
-	q := len(r.coordinates)
-	products, step := dense.New(r.residuals.Rows, r.rows), dense.New(q, 1)
-	normal := func(ctx context.Context, dst, v dense.Mat) error {
-		r.probes.Products(products, r.diagonals(v.Col(0)), 0)
-		dst.SetCol(0, r.score(products, 0))
-		return ctx.Err()
-	}
-	for round := range rounds {
-		gradient, residual := dense.Wrap(q, 1, r.score(r.residuals, 0)), r.residuals.Norm()
-		enough := slack * residual * math.Sqrt(r.weight)
-		if gradient.Norm() <= enough || residual <= rounding*math.Sqrt(r.energy) {
-			break
-		}
-		// A residual that keeps falling with the gradient is heading for zero.
-		tol := max(math.Pow(enough/gradient.Norm()/2, float64(max(1, round))), 1e-12)
-		_, err := krylov.CG(ctx, step, normal, gradient, krylov.Options{Tol: tol, MaxIterations: iterations})
-		if err != nil && !errors.Is(err, krylov.ErrNotConverged) && !errors.Is(err, krylov.ErrIndefinite) {
-			return err
-		}
-		r.probes.Products(products, r.diagonals(step.Data), 0)
-		if gain := 2*dense.Inner(products, r.residuals) - products.SumSquares(); !(gain > 0) {
-			break // too few pairs made the iteration break down
-		}
-		dense.Axpy(1, step.Data, r.coordinates)
-		r.residuals.AddScaled(-1, products)
-	}
-	return nil
-}
 
 // Fit implements [family.Fitter].
 func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
@@ -96,12 +26,62 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	if needed := int(math.Ceil(s.load())); x.Cols < needed {
 		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, not %d", family.ErrTooFewPairs, s.kind, needed, x.Cols)
 	}
-	r := newRegression(s)
+	r := newRegression(s, x.Cols)
 	r.add(x, ax)
-	if err := r.solve(ctx, 1e-3); err != nil {
+	r.whiten(x.SumSquares())
+	if err := r.solve(ctx); err != nil {
 		return family.Fitted{}, err
 	}
-	return l.fitted(s, r.diagonals(r.coordinates)), nil
+	return l.fitted(s, r.member(r.coordinates)), nil
+}
+
+// whiten preconditions by the power spectrum of probes that have the given
+// energy, so that correlated ones converge as white ones do. For a circulant it
+// is the inverse of the normal equations.
+func (r *regression) whiten(energy float64) {
+	const weakest = 1e-3 // of the mean power
+	var filter func(diagonals []float64)
+	if r.kind == Circulant {
+		filter = circularWhitener(r.probes.Autocorrelation(), weakest*energy)
+	} else {
+		filter = r.weighted(r.probes.Whitener(weakest * energy))
+	}
+	r.precondition = func(dst, gradient []float64) {
+		filter(r.expand(r.sums, gradient))
+		r.project(dst, r.sums)
+	}
+}
+
+// weighted scales diagonals by the roots of their lengths on both sides of a filter.
+func (s shape) weighted(filter func(diagonals []float64)) func(diagonals []float64) {
+	roots := dense.Make[float64](s.diagonals())
+	for d := range roots {
+		roots[d] = math.Sqrt(float64(s.length(d)))
+	}
+	return func(diagonals []float64) {
+		floats.Mul(diagonals, roots)
+		filter(diagonals)
+		floats.Mul(diagonals, roots)
+	}
+}
+
+// circularWhitener returns a filter that divides the spectrum of a circulant by
+// that of an autocorrelation, which it overwrites, or by least where that is
+// more. The filter leaves only the first column.
+func circularWhitener(lags []float64, least float64) func(diagonals []float64) {
+	n := len(lags)
+	for p := 1; 2*p <= n; p++ {
+		lags[p] += lags[n-p]
+		lags[n-p] = lags[p]
+	}
+	plan := fft.NewPlan(n)
+	inverse := withSpectrum(plan, spectrum(plan, lags), func(z complex128) complex128 { return complex(1/max(real(z), least), 0) })
+	convolver := fft.NewConvolver(n, n, wrapped(inverse), nil)
+	return func(diagonals []float64) {
+		column := dense.Wrap(n, 1, diagonals[n-1:])
+		_ = convolver.Mul(context.Background(), column, column, false) // its only error is that of the context
+		clear(diagonals[:n-1])
+	}
 }
 
 // withLeftPairs counts left pairs as right ones. Aᵀ has the same Hankel
@@ -115,4 +95,12 @@ func (s shape) withLeftPairs(pairs family.Pairs) (x, ax oracle.Block) {
 		return x, ax
 	}
 	return dense.HStack(pairs.X, x), dense.HStack(pairs.AX, ax)
+}
+
+func upsideDown(x oracle.Block) oracle.Block {
+	flipped := dense.New(x.Rows, x.Cols)
+	for i := range x.Rows {
+		copy(flipped.Row(x.Rows-1-i), x.Row(i))
+	}
+	return flipped
 }

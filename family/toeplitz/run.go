@@ -4,29 +4,20 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/cmplx"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
-	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/oracle"
 )
 
 const (
-	// flatMargin is how far a run's bound on the excess typically lies above its
-	// estimate, when the residual is flat.
-	flatMargin = 1.7
+	// unsettled is the factor by which stopping the iteration early raises the excess.
+	unsettled = 1.03
 
-	// tail is the chance allowed to each of the two ways in which that bound fails.
-	tail = 0.02
-
-	// window is how many of the latest probes the estimate of the excess rests on.
-	window = 12
+	// usualExcess is what the run plans for if it has no Eps: a ratio of 1.1.
+	usualExcess = 0.21
 
 	// From this many diagonals on, least squares on the first few probes takes
 	// too many iterations, and two more products buy a good start.
@@ -39,23 +30,24 @@ type run struct {
 	*learner
 	oracle *oracle.Oracle
 	stream *oracle.Stream
+	plan   *fft.Plan // for the probes of a circulant
 	fit    *regression
+	trials trials
 	begun  bool // the fit is no longer zero
-	edges  bool // it began from the first and last columns
 	needs  int
-	trials []trial
 }
 
-// trial is what one probe x said of the fit before it: with r = Ax − Bx, the
-// projection of r·xᵀ/‖r‖.
-type trial []float64
-
 func (l *learner) Start(o *oracle.Oracle) family.Run {
-	return &run{learner: l, oracle: o, stream: o.Stream("toeplitz"), fit: newRegression(l.shape.transposedIf(l.flipped()))}
+	s := l.shape.transposedIf(l.flipped())
+	r := &run{learner: l, oracle: o, stream: o.Stream("toeplitz"), fit: newRegression(s, min(l.expected()+2, 32))}
+	if s.kind == Circulant {
+		r.plan, r.fit.orthogonal = fft.NewPlan(s.cols), true
+	}
+	return r
 }
 
 func (r *run) Fitted(context.Context) (family.Fitted, error) {
-	return r.fitted(r.fit.shape, r.fit.diagonals(r.fit.coordinates)), nil
+	return r.fitted(r.fit.shape, r.fit.member(r.fit.coordinates)), nil
 }
 
 func (r *run) Step(ctx context.Context) (family.Standing, error) {
@@ -63,65 +55,76 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	if room == 0 {
 		return family.Standing{}, oracle.ErrBudget
 	}
-	if !r.begun && r.edgesPay() {
-		r.begun, r.edges = true, true
-		return family.Standing{}, r.readEdges(ctx)
+	if !r.begun && r.edges() > 0 {
+		r.begun = true
+		return family.Standing{}, r.readEdges(ctx, min(r.edges(), room))
 	}
-	x := r.probes(min(r.width(), room))
-	ax, err := r.oracle.Apply(ctx, x, r.flipped())
+	first := r.fit.pairs()
+	fresh, err := r.sample(ctx, min(r.width(), room))
 	if err != nil {
 		return family.Standing{}, err
 	}
-	first := r.fit.residuals.Rows
-	fresh := r.fit.add(x, ax)
 	before := energyOfRows(fresh)
 	norm := math.Sqrt(dense.Dot(r.fit.coordinates, r.fit.coordinates) + before.Mean)
 	if r.begun && math.Sqrt(before.Mean) <= 10*r.oracle.Floor()*norm {
 		return family.Standing{Norm: norm, Error: errorOf(before)}, nil
 	}
 	if first < r.fewest() {
-		if r.fit.residuals.Rows < r.fewest() && (r.edges || r.oracle.Remaining() > 0) {
+		if r.fit.pairs() < r.fewest() && (r.edges() > 0 || r.oracle.Remaining() > 0) {
 			return family.Standing{}, nil
 		}
 		r.begun = true
-		return family.Standing{}, r.fit.solve(ctx, 0.1)
+		return family.Standing{}, r.fit.solve(ctx)
 	}
-	for k := max(0, fresh.Rows-window); k < fresh.Rows; k++ {
-		row := fresh.RowRange(k, k+1)
-		score := r.fit.score(row, first+k)
-		floats.Scale(1/math.Sqrt(max(row.SumSquares(), math.SmallestNonzeroFloat64)), score)
-		r.trials = append(slices.Delete(r.trials, 0, len(r.trials)/window), score)
-	}
-	if err := r.fit.solve(ctx, min(0.1, math.Sqrt(r.fit.load()/r.fit.weight)/5)); err != nil {
+	r.trials.add(r.fit, first)
+	if err := r.fit.solve(ctx); err != nil {
 		return family.Standing{}, err
 	}
 	return r.standing(before), nil
 }
 
-// edgesPay reports whether to begin with the first and last columns.
-func (r *run) edgesPay() bool {
-	s, budget := r.fit.shape, r.problem.Budget
+// sample adds Gaussian probes to the fit, or for a circulant vectors of random
+// phase, and returns their residuals as rows.
+func (r *run) sample(ctx context.Context, count int) (dense.Mat, error) {
+	blocks := r.oracle.Scratch(count, r.fit.cols, r.fit.rows)
+	x, ax := blocks[0], blocks[1]
+	if r.stream.FillGaussian(x); r.plan != nil {
+		randomPhases(r.plan, x)
+	}
+	if err := r.oracle.ApplyInto(ctx, ax, x, r.flipped()); err != nil {
+		return dense.Mat{}, err
+	}
+	return r.fit.add(x, ax), nil
+}
+
+// edges returns how many of the first and last columns a run begins with.
+func (l *learner) edges() int {
+	s, budget := l.shape.transposedIf(l.flipped()), l.problem.Budget
 	tight := budget > 0 && float64(budget) <= 2*s.load()
-	return s.kind != Circulant && s.cols <= s.rows+1 && (tight || s.diagonals() >= manyDiagonals)
+	if s.kind == Circulant || s.cols > s.rows+1 || !tight && s.diagonals() < manyDiagonals {
+		return 0
+	}
+	return int(math.Ceil(s.load()))
 }
 
 // readEdges starts the fit from the columns that hold every parameter of a member.
-func (r *run) readEdges(ctx context.Context) error {
-	s := r.fit.shape
-	edges := []int{0, s.cols - 1}[:min(int(math.Ceil(s.load())), r.oracle.Remaining(), 2)]
-	x := dense.New(s.cols, len(edges))
+func (r *run) readEdges(ctx context.Context, count int) error {
+	s, diagonals := r.fit.shape, r.fit.sums
+	edges := []int{0, s.cols - 1}[:count]
+	blocks := r.oracle.Scratch(count, s.cols, s.rows)
+	x, ax := blocks[0], blocks[1]
+	x.Zero()
 	for k, j := range edges {
 		x.Set(j, k, 1)
 	}
-	ax, err := r.oracle.Apply(ctx, x, r.flipped())
-	if err != nil {
+	if err := r.oracle.ApplyInto(ctx, ax, x, r.flipped()); err != nil {
 		return err
 	}
 	for k, j := range edges {
-		for i := range s.rows {
-			p := s.parameterOf(s.diagonalOf(i, j))
-			r.fit.coordinates[p] = ax.At(i, k) / r.fit.entry[p]
-		}
+		asRow(diagonals[s.diagonalOf(0, j):][:s.rows]).TransposeFrom(ax.ColRange(k, k+1))
+	}
+	for p, v := range s.free(diagonals) {
+		r.fit.coordinates[p] = v / r.fit.entry[p]
 	}
 	return nil
 }
@@ -131,7 +134,7 @@ func (r *run) fewest() int {
 	switch {
 	case r.fit.kind == Circulant:
 		return 1
-	case r.edges:
+	case r.edges() > 0:
 		return int(math.Ceil(4 * r.fit.load()))
 	}
 	return int(math.Ceil(2 * r.fit.load()))
@@ -139,37 +142,21 @@ func (r *run) fewest() int {
 
 // width returns the number of probes for the next step.
 func (r *run) width() int {
-	have := r.fit.residuals.Rows
+	have, edges := r.fit.pairs(), r.edges() > 0
 	switch {
 	case r.problem.Block > 0:
 		return r.problem.Block
-	case r.edges && have == 0, !r.edges && have == r.fewest():
+	case edges && have == 0, !edges && have == r.fewest():
 		return 1 // enough to recognise a member
 	case have < r.fewest():
 		return r.fewest() - have
 	case r.problem.Untargeted():
 		return r.oracle.Remaining()
-	case r.edges && len(r.trials) == 0:
-		return have * 3 / 2 // refitting is slow at this size
+	case r.trials.count < fewestTrials:
+		flat := r.fit.probesFor(r.fit.load(), unsettled, cmp.Or(r.problem.AllowedExcess(), 1))
+		return max(fewestTrials-r.trials.count, min(flat+1-have, have))
 	}
 	return max(1, have/16, min(cmp.Or((2*r.needs+2)/3, have/2+1), have))
-}
-
-// probes returns Gaussian vectors, or for a circulant vectors of random phase,
-// which make the normal equations a multiple of the identity.
-func (r *run) probes(count int) oracle.Block {
-	n := r.fit.cols
-	x := r.stream.Gaussian(n, count)
-	if r.fit.kind != Circulant {
-		return x
-	}
-	plan := fft.NewPlan(n)
-	for k := range count {
-		x.SetCol(k, withSpectrum(plan, spectrum(plan, x.Col(k)), func(z complex128) complex128 {
-			return z * complex(math.Sqrt(float64(n))/cmplx.Abs(z), 0)
-		}))
-	}
-	return x
 }
 
 func energyOfRows(m dense.Mat) sketch.Energy { return sketch.EnergyOfGram(dense.MulT(m, m), m.Cols) }
@@ -178,56 +165,33 @@ func errorOf(e sketch.Energy) family.Estimate {
 	return family.About(math.Sqrt(e.Mean), math.Sqrt(e.High(tail)))
 }
 
-// standing estimates the excess as γ/(m − γ), the leave-one-out error of least
-// squares, where γ is the energy of the trials' scores over that of their
-// residuals. The bound allows for residuals and scores with few directions.
+// standing judges the fit, given the energy of the latest probes' residuals before it.
 func (r *run) standing(before sketch.Energy) family.Standing {
 	s := family.Standing{Error: errorOf(before)}
-	fitted, m := dense.Dot(r.fit.coordinates, r.fit.coordinates), float64(r.fit.residuals.Rows)
+	fitted, m := dense.Dot(r.fit.coordinates, r.fit.coordinates), r.fit.pairs()
 	s.Norm, r.needs = math.Sqrt(fitted+before.Mean), 0
-	if len(r.trials) < 4 {
+	if r.trials.count < fewestTrials {
 		return s
 	}
-	load, margin := r.leakage()
-	if m < 2*load {
-		return s
-	}
-	excess := load / (m - load)
-	s.Ratio = family.About(math.Sqrt(1+excess), math.Sqrt(1+margin*excess))
-
-	// A residual far below the last trial's has yet to be tried.
 	within := energyOfRows(r.fit.residuals)
-	if within.Mean > before.Mean/100 {
-		within.Mean *= m / (m - r.fit.load()) * (1 + excess)
+	load, margin := r.trials.leakage(r.fit.shape, within)
+	if float64(m) < 2*load {
+		return s
+	}
+	if !r.fit.orthogonal {
+		margin *= unsettled
+	}
+	// A residual far below the last trial's has yet to be tried.
+	if excess := r.fit.excess(load, m); within.Mean > before.Mean/100 {
+		within.Mean *= float64(m) / (float64(m) - r.fit.load()) * (1 + excess)
 		s.Error, s.Norm = errorOf(within), math.Sqrt(fitted+within.Mean*(1-excess)/(1+excess))
-	} else {
-		s.Ratio = family.Estimate{}
+		s.Ratio = family.About(math.Sqrt(1+excess), math.Sqrt(1+margin*excess))
 	}
 	if allowed := r.problem.AllowedExcess(); allowed > 0 {
-		r.needs = max(1, int(math.Ceil(load*(1+margin/allowed)-m)))
-		if len(r.trials) == window {
+		r.needs = max(1, r.fit.probesFor(load, margin, allowed)-m)
+		if r.trials.count >= window {
 			s.Needs = r.needs
 		}
 	}
 	return s
 }
-
-// leakage returns γ, and the factor by which the excess may exceed its estimate.
-func (r *run) leakage() (load, margin float64) {
-	gram := dense.New(len(r.trials), len(r.trials))
-	parallel.For(len(r.trials), func(i int) {
-		for j, other := range r.trials[:i+1] {
-			inner := dense.Dot(r.trials[i], other)
-			gram.Set(i, j, inner)
-			gram.Set(j, i, inner)
-		}
-	})
-	leak := sketch.EnergyOfGram(gram, len(r.fit.coordinates))
-	directions := max(1, leak.Directions)
-	residual := energyOfRows(r.fit.residuals)
-	unsure := math.Hypot(leak.High(tail)/leak.Mean-1, overshoot(residual.Freedom)-1)
-	return max(leak.Mean, r.fit.load()/2), overshoot(directions) * (1 + unsure)
-}
-
-// overshoot returns how far above its mean a χ² variable may lie, as a factor.
-func overshoot(freedom float64) float64 { return sketch.ChiSquared(freedom, 1-tail) / freedom }

@@ -4,8 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/parallel"
 )
 
 // shape is a family at one size. Its members are held as the rows+cols−1 values
@@ -29,19 +31,45 @@ func (s shape) diagonalOf(i, j int) int {
 // length returns how many entries lie on diagonal d.
 func (s shape) length(d int) int { return min(d+1, s.diagonals()-d, s.rows, s.cols) }
 
-// parameterOf returns the free number that diagonal d holds.
-func (s shape) parameterOf(d int) int {
-	offset := d - (s.cols - 1)
-	switch {
-	case s.kind == Circulant && s.symmetric:
-		offset = max(offset, -offset)
-		return min(offset, s.cols-offset)
-	case s.kind == Circulant:
-		return (offset + s.cols) % s.cols
-	case s.kind == Toeplitz && s.symmetric:
-		return max(offset, -offset)
+// free views the diagonals that hold the parameters, one each.
+func (s shape) free(diagonals []float64) []float64 {
+	if s.parameters() == s.diagonals() {
+		return diagonals
 	}
-	return d
+	return diagonals[s.cols-1:][:s.parameters()]
+}
+
+// fold adds to the free diagonals those that are tied to them, and views them.
+func (s shape) fold(diagonals []float64) []float64 {
+	n, free := s.cols, s.free(diagonals)
+	switch {
+	case s.kind == Circulant:
+		dense.Axpy(1, diagonals[:n-1], diagonals[n:])
+		for p := 1; s.symmetric && 2*p < n; p++ {
+			free[p] += diagonals[2*n-1-p]
+		}
+	case s.kind == Toeplitz && s.symmetric:
+		for p := 1; p < n; p++ {
+			free[p] += diagonals[n-1-p]
+		}
+	}
+	return free
+}
+
+// unfold copies the free diagonals to those that are tied to them.
+func (s shape) unfold(diagonals []float64) {
+	n, free := s.cols, s.free(diagonals)
+	switch {
+	case s.kind == Circulant:
+		for p := 1; s.symmetric && 2*p < n; p++ {
+			diagonals[2*n-1-p] = free[p]
+		}
+		copy(diagonals[:n-1], diagonals[n:])
+	case s.kind == Toeplitz && s.symmetric:
+		for p := 1; p < n; p++ {
+			diagonals[n-1-p] = free[p]
+		}
+	}
 }
 
 func (s shape) parameters() int {
@@ -74,24 +102,6 @@ func (s shape) transposeDiagonals(diagonals []float64) []float64 {
 	return reversed
 }
 
-// asToeplitz returns the probes for which a Toeplitz matrix with the same
-// diagonals gives the same answers. A Hankel matrix is one with its columns
-// reversed.
-func (s shape) asToeplitz(x oracle.Block) oracle.Block {
-	if s.kind == Hankel {
-		return upsideDown(x)
-	}
-	return x
-}
-
-func upsideDown(x oracle.Block) oracle.Block {
-	flipped := dense.New(x.Rows, x.Cols)
-	for i := range x.Rows {
-		copy(flipped.Row(x.Rows-1-i), x.Row(i))
-	}
-	return flipped
-}
-
 // basis is the orthonormal basis of a shape that has a matrix for each
 // parameter.
 type basis struct {
@@ -100,32 +110,34 @@ type basis struct {
 }
 
 func newBasis(s shape) basis {
-	entry := dense.Make[float64](s.parameters())
-	for d := range s.diagonals() {
-		entry[s.parameterOf(d)] += float64(s.length(d))
+	lengths := dense.Make[float64](s.diagonals())
+	for d := range lengths {
+		lengths[d] = float64(s.length(d))
 	}
+	entry := s.fold(lengths)
 	for p, count := range entry {
 		entry[p] = 1 / math.Sqrt(count)
 	}
 	return basis{s, entry}
 }
 
-// diagonals returns the member that has the given coordinates.
-func (b basis) diagonals(coordinates []float64) []float64 {
-	values := dense.Make[float64](b.shape.diagonals())
-	for d := range values {
-		p := b.parameterOf(d)
-		values[d] = b.entry[p] * coordinates[p]
-	}
-	return values
+// expand sets dst to the diagonals of the member that has the given
+// coordinates, and returns it.
+func (b basis) expand(dst, coordinates []float64) []float64 {
+	b.weigh(b.free(dst), coordinates)
+	b.unfold(dst)
+	return dst
 }
 
-// coordinates projects a matrix, given the sums along its diagonals.
-func (b basis) coordinates(sums []float64) []float64 {
-	coordinates := dense.Make[float64](len(b.entry))
-	for d, sum := range sums {
-		p := b.parameterOf(d)
-		coordinates[p] += b.entry[p] * sum
-	}
-	return coordinates
+// member is expand into new memory.
+func (b basis) member(coordinates []float64) []float64 {
+	return b.expand(dense.Make[float64](b.diagonals()), coordinates)
+}
+
+// project sets dst to the coordinates of a matrix, given the sums along its
+// diagonals, which it overwrites.
+func (b basis) project(dst, sums []float64) { b.weigh(dst, b.fold(sums)) }
+
+func (b basis) weigh(dst, v []float64) {
+	parallel.Range(len(v), 1<<15, func(lo, hi int) { floats.MulTo(dst[lo:hi], v[lo:hi], b.entry[lo:hi]) })
 }

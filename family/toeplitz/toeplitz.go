@@ -13,6 +13,7 @@
 package toeplitz
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -75,21 +76,26 @@ type learner struct {
 // flipped reports whether to learn Aᵀ, whose answers are the longer ones.
 func (l *learner) flipped() bool { return l.problem.Transpose && l.problem.Rows < l.problem.Cols }
 
-func (l *learner) Cost() family.Cost {
+// expected returns how many probes a flat residual takes.
+func (l *learner) expected() int {
 	p, s := l.problem, l.shape.transposedIf(l.flipped())
-	excess := p.AllowedExcess()
-	if excess == 0 {
-		excess = 0.21
-	}
-	expected := int(math.Ceil(s.load() * (1 + flatMargin/excess)))
 	if p.Untargeted() {
-		expected = p.Budget
+		return min(p.Budget, s.cols)
 	}
-	expected = min(expected, s.cols)
-	perProduct := int64(8 * 7 * (s.rows + s.cols))
+	// The bound on the excess is tighter where more parameters share it.
+	margin := unsettled + 12/math.Sqrt(float64(s.parameters()))
+	return min(s.probesFor(s.load(), margin, cmp.Or(p.AllowedExcess(), usualExcess)), s.cols)
+}
+
+func (l *learner) Cost() family.Cost {
+	s, expected := l.shape.transposedIf(l.flipped()), l.expected()
+	if !l.problem.Untargeted() {
+		expected = min(expected+l.edges(), s.cols)
+	}
+	perProduct := int64(8 * 4 * (s.rows + s.cols))
 	return family.Cost{
 		Expected: expected, Floor: int(math.Ceil(s.load())), Parameters: s.parameters(),
-		Memory: perProduct * int64(expected+4), PerProduct: perProduct,
+		Memory: perProduct * int64(expected+8), PerProduct: perProduct,
 		Notes: []string{"a residual that sits in the corners, or in few directions, takes several times as many products"},
 	}
 }
@@ -103,8 +109,9 @@ func (l *learner) Project(_ context.Context, a oracle.Block, _ float64) (family.
 			sums[s.diagonalOf(i, j)] += v
 		}
 	}
-	basis := newBasis(s)
-	return l.fitted(s, basis.diagonals(basis.coordinates(sums))), nil
+	basis, coordinates := newBasis(s), make([]float64, s.parameters())
+	basis.project(coordinates, sums)
+	return l.fitted(s, basis.member(coordinates)), nil
 }
 
 // fitted returns the model that has the given diagonals in the shape s, which

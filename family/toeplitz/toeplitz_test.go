@@ -24,11 +24,20 @@ var (
 	kinds = []toeplitz.Family{toeplitz.Toeplitz, toeplitz.Circulant, toeplitz.Hankel}
 )
 
+// tie numbers the sets of entries that the family ties together.
+func tie(f toeplitz.Family, cols, i, j int) int {
+	switch {
+	case f == toeplitz.Hankel:
+		return i + j
+	case f == toeplitz.Circulant && i >= j:
+		return i - j
+	}
+	return i - j + cols
+}
+
 // nearest averages the entries that the family ties together.
 func nearest(f toeplitz.Family, a dense.Mat) dense.Mat {
-	key := func(i, j int) int {
-		return [...]int{toeplitz.Toeplitz: i - j + a.Cols, toeplitz.Circulant: (i - j + a.Cols) % a.Cols, toeplitz.Hankel: i + j}[f]
-	}
+	key := func(i, j int) int { return tie(f, a.Cols, i, j) }
 	sums, counts := make([]float64, a.Rows+a.Cols), make([]float64, a.Rows+a.Cols)
 	familytest.Fill(a.Rows, a.Cols, func(i, j int) float64 {
 		sums[key(i, j)] += a.At(i, j)
@@ -168,32 +177,6 @@ func TestLargeSolves(t *testing.T) {
 				t.Errorf("%s with shift %g: residual %g, definite %v, %v", test.f, test.shift, d, f.Definite(), err)
 			}
 		}
-	}
-}
-
-// BenchmarkMillion learns a prime-sized Toeplitz matrix, exact and with a
-// varying diagonal added.
-func BenchmarkMillion(b *testing.B) {
-	const n = 1000003
-	exact := kernel(toeplitz.Toeplitz, n, func(d float64) float64 { return 1 / (d + 0.5) })
-	wobble := gaussian(n, 1, 8)
-	wobble.Scale(0.1)
-	inexact := linop.Func{Rows: n, Apply: func(ctx context.Context, dst, x *mat.Dense) error {
-		scaled := dense.Of(x).Clone()
-		scaled.ScaleRows(wobble.Data)
-		defer dense.Of(dst).AddScaled(1, scaled)
-		return exact.Mul(ctx, dst, x)
-	}}
-	for name, a := range map[string]linop.Operator{"exact": exact, "inexact": inexact} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				res, err := family.Learn(ctx, a, toeplitz.Toeplitz, family.Options{})
-				if err != nil {
-					b.Fatal(err)
-				}
-				b.ReportMetric(float64(res.Report.Queries.Total), "products")
-			}
-		})
 	}
 }
 

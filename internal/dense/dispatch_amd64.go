@@ -226,13 +226,32 @@ func transpose(m, n int, src, dst corner) {
 	}
 }
 
-func radix4(z []complex128, nodes []Twiddles, merge bool) {
-	switch quarter := len(z) / len(nodes) / 4; {
-	case active == portable || quarter == 0 || quarter%4 != 0:
-		radix4Portable(z, nodes, merge)
-	case active == avx512:
-		radix4AVX512(merge, len(nodes), 2*quarter, &z[0], &nodes[0].W1)
+func radix4(re, im []float64, nodes []Twiddles, merge bool) {
+	switch quarter := len(re) / len(nodes) / 4; {
+	case active == portable:
+		radix4Portable(re, im, nodes, merge)
+	case active == avx512 && quarter >= 8:
+		radix4AVX512(merge, len(nodes), quarter, &re[0], &im[0], &nodes[0].W1)
 	default:
-		radix4AVX2(merge, len(nodes), 2*quarter, &z[0], &nodes[0].W1)
+		radix4AVX2(merge, len(nodes), quarter, &re[0], &im[0], &nodes[0].W1)
+	}
+}
+
+func lastRadix4(re, im []float64, groups []FourRoots, merge bool) {
+	if active == portable {
+		lastRadix4Portable(re, im, groups, merge)
+	} else {
+		lastRadix4AVX2(merge, len(groups), &re[0], &im[0], &groups[0].Re[0])
+	}
+}
+
+func complexProducts(p ComplexProduct, n int, dst, a, b corner) {
+	switch active {
+	case avx512:
+		complexProductsAVX512(p.Conjugate, p.Add, n, dst.first(2, n), dst.stride, a.first(2, n), a.stride, b.first(2, n), b.stride)
+	case avx2:
+		complexProductsAVX2(p.Conjugate, p.Add, n, dst.first(2, n), dst.stride, a.first(2, n), a.stride, b.first(2, n), b.stride)
+	default:
+		complexProductsPortable(p, n, dst, a, b)
 	}
 }

@@ -29,4 +29,12 @@ func moments(n int, x, y corner, weight float64, means, squares []float64) {
 	momentsPortable(n, x, y, weight, means, squares)
 }
 
-func radix4(z []complex128, nodes []Twiddles, merge bool) { radix4Portable(z, nodes, merge) }
+func radix4(re, im []float64, nodes []Twiddles, merge bool) { radix4Portable(re, im, nodes, merge) }
+
+func lastRadix4(re, im []float64, groups []FourRoots, merge bool) {
+	lastRadix4Portable(re, im, groups, merge)
+}
+
+func complexProducts(p ComplexProduct, n int, dst, a, b corner) {
+	complexProductsPortable(p, n, dst, a, b)
+}

@@ -38,7 +38,10 @@ func columnSquaresAVX512(m int, n int, x *float64, xRow int, sums *float64)
 func innerAVX512(m int, n int, x *float64, xRow int, y *float64, yRow int) float64
 
 //go:noescape
-func radix4AVX512(merge bool, blocks int, quarter int, z *complex128, twiddles *complex128)
+func radix4AVX512(merge bool, blocks int, quarter int, re *float64, im *float64, twiddles *complex128)
+
+//go:noescape
+func complexProductsAVX512(conjugate bool, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)
 
 //go:noescape
 func signsAVX512(m int, n int, words *uint64, dst *float64, dstRow int)
@@ -83,7 +86,13 @@ func columnSquaresAVX2(m int, n int, x *float64, xRow int, sums *float64)
 func innerAVX2(m int, n int, x *float64, xRow int, y *float64, yRow int) float64
 
 //go:noescape
-func radix4AVX2(merge bool, blocks int, quarter int, z *complex128, twiddles *complex128)
+func radix4AVX2(merge bool, blocks int, quarter int, re *float64, im *float64, twiddles *complex128)
+
+//go:noescape
+func complexProductsAVX2(conjugate bool, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)
+
+//go:noescape
+func lastRadix4AVX2(merge bool, groups int, re *float64, im *float64, twiddles *float64)
 
 //go:noescape
 func signsAVX2(m int, n int, words *uint64, dst *float64, dstRow int)

@@ -8133,129 +8133,330 @@ l368:
 	MOVSD         X0, ret+48(FP)
 	RET
 
-// func radix4AVX512(merge bool, blocks int, quarter int, z *complex128, twiddles *complex128)
+// func radix4AVX512(merge bool, blocks int, quarter int, re *float64, im *float64, twiddles *complex128)
 // Requires: AVX, AVX512F
-TEXT ·radix4AVX512(SB), NOSPLIT, $0-40
-	VBROADCASTSD signConstants<>+72(SB), Z6
-	CMPB         merge+0(FP), $0x00
-	JNE          l370
-	MOVQ         z+24(FP), AX
-	MOVQ         quarter+16(FP), CX
-	SHLQ         $0x03, CX
-	LEAQ         (CX)(CX*2), DX
-	MOVQ         twiddles+32(FP), BX
-	MOVQ         blocks+8(FP), SI
+TEXT ·radix4AVX512(SB), NOSPLIT, $0-48
+	CMPB merge+0(FP), $0x00
+	JNE  l370
+	MOVQ re+24(FP), AX
+	MOVQ quarter+16(FP), CX
+	SHLQ $0x03, CX
+	LEAQ (CX)(CX*2), DX
+	MOVQ im+32(FP), BX
+	MOVQ quarter+16(FP), SI
+	SHLQ $0x03, SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ twiddles+40(FP), R8
+	MOVQ blocks+8(FP), R9
 
 l371:
-	VBROADCASTSD (BX), Z7
-	VBROADCASTSD 8(BX), Z8
-	VBROADCASTSD 16(BX), Z9
-	VBROADCASTSD 24(BX), Z10
-	VBROADCASTSD 32(BX), Z11
-	VBROADCASTSD 40(BX), Z12
-	MOVQ         quarter+16(FP), DI
-	CMPQ         DI, $+8
+	VBROADCASTSD (R8), Z8
+	VBROADCASTSD 8(R8), Z9
+	VBROADCASTSD 16(R8), Z10
+	VBROADCASTSD 24(R8), Z11
+	VBROADCASTSD 32(R8), Z12
+	VBROADCASTSD 40(R8), Z13
+	MOVQ         quarter+16(FP), R10
+	CMPQ         R10, $+8
 	JL           l372
 
 l373:
-	VMOVUPD        (AX), Z0
-	VMOVUPD        (AX)(CX*1), Z1
-	VMOVUPD        (AX)(CX*2), Z2
-	VMOVUPD        (AX)(DX*1), Z3
-	VPERMILPD      $0x55, Z1, Z4
-	VMULPD         Z8, Z4, Z4
-	VFMADDSUB213PD Z4, Z7, Z1
-	VPERMILPD      $0x55, Z2, Z4
-	VMULPD         Z10, Z4, Z4
-	VFMADDSUB213PD Z4, Z9, Z2
-	VPERMILPD      $0x55, Z3, Z4
-	VMULPD         Z12, Z4, Z4
-	VFMADDSUB213PD Z4, Z11, Z3
-	VSUBPD         Z2, Z0, Z4
-	VSUBPD         Z3, Z1, Z5
-	VADDPD         Z2, Z0, Z2
-	VADDPD         Z3, Z1, Z3
-	VADDPD         Z3, Z2, Z0
-	VSUBPD         Z3, Z2, Z1
-	VPERMILPD      $0x55, Z5, Z2
-	VPERMILPD      $0x55, Z5, Z3
-	VFMADDSUB231PD Z6, Z4, Z2
-	VFMSUBADD231PD Z6, Z4, Z3
-	VMOVUPD        Z0, (AX)
-	VMOVUPD        Z1, (AX)(CX*1)
-	VMOVUPD        Z2, (AX)(CX*2)
-	VMOVUPD        Z3, (AX)(DX*1)
-	ADDQ           $+64, AX
-	SUBQ           $+8, DI
-	CMPQ           DI, $+8
-	JGE            l373
+	VMOVUPD      (AX), Z0
+	VMOVUPD      (BX), Z1
+	VMOVUPD      (AX)(CX*1), Z2
+	VMOVUPD      (BX)(SI*1), Z3
+	VMOVUPD      (AX)(CX*2), Z4
+	VMOVUPD      (BX)(SI*2), Z5
+	VMOVUPD      (AX)(DX*1), Z6
+	VMOVUPD      (BX)(DI*1), Z7
+	VMULPD       Z3, Z8, Z14
+	VFMADD231PD  Z2, Z9, Z14
+	VMULPD       Z2, Z8, Z2
+	VFNMADD231PD Z3, Z9, Z2
+	VMULPD       Z5, Z10, Z3
+	VFMADD231PD  Z4, Z11, Z3
+	VMULPD       Z4, Z10, Z4
+	VFNMADD231PD Z5, Z11, Z4
+	VMULPD       Z7, Z12, Z5
+	VFMADD231PD  Z6, Z13, Z5
+	VMULPD       Z6, Z12, Z6
+	VFNMADD231PD Z7, Z13, Z6
+	VSUBPD       Z4, Z0, Z7
+	VADDPD       Z4, Z0, Z0
+	VSUBPD       Z6, Z2, Z4
+	VADDPD       Z6, Z2, Z2
+	VSUBPD       Z2, Z0, Z6
+	VADDPD       Z2, Z0, Z0
+	VSUBPD       Z3, Z1, Z2
+	VADDPD       Z3, Z1, Z1
+	VSUBPD       Z5, Z14, Z3
+	VADDPD       Z5, Z14, Z14
+	VSUBPD       Z14, Z1, Z5
+	VADDPD       Z14, Z1, Z1
+	VSUBPD       Z3, Z7, Z14
+	VADDPD       Z3, Z7, Z7
+	VSUBPD       Z4, Z2, Z3
+	VADDPD       Z4, Z2, Z2
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, (BX)
+	VMOVUPD      Z6, (AX)(CX*1)
+	VMOVUPD      Z5, (BX)(SI*1)
+	VMOVUPD      Z14, (AX)(CX*2)
+	VMOVUPD      Z2, (BX)(SI*2)
+	VMOVUPD      Z7, (AX)(DX*1)
+	VMOVUPD      Z3, (BX)(DI*1)
+	ADDQ         $+64, AX
+	ADDQ         $+64, BX
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          l373
 
 l372:
 	ADDQ DX, AX
-	ADDQ $+48, BX
-	DECQ SI
+	ADDQ DI, BX
+	ADDQ $+48, R8
+	DECQ R9
 	JNE  l371
 	JMP  l374
 
 l370:
-	MOVQ z+24(FP), AX
+	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
 	LEAQ (CX)(CX*2), DX
-	MOVQ twiddles+32(FP), BX
-	MOVQ blocks+8(FP), SI
+	MOVQ im+32(FP), BX
+	MOVQ quarter+16(FP), SI
+	SHLQ $0x03, SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ twiddles+40(FP), R8
+	MOVQ blocks+8(FP), R9
 
 l375:
-	VBROADCASTSD (BX), Z7
-	VBROADCASTSD 8(BX), Z8
-	VBROADCASTSD 16(BX), Z9
-	VBROADCASTSD 24(BX), Z10
-	VBROADCASTSD 32(BX), Z11
-	VBROADCASTSD 40(BX), Z12
-	MOVQ         quarter+16(FP), DI
-	CMPQ         DI, $+8
+	VBROADCASTSD (R8), Z8
+	VBROADCASTSD 8(R8), Z9
+	VBROADCASTSD 16(R8), Z10
+	VBROADCASTSD 24(R8), Z11
+	VBROADCASTSD 32(R8), Z12
+	VBROADCASTSD 40(R8), Z13
+	MOVQ         quarter+16(FP), R10
+	CMPQ         R10, $+8
 	JL           l376
 
 l377:
-	VMOVUPD        (AX), Z0
-	VMOVUPD        (AX)(CX*1), Z1
-	VMOVUPD        (AX)(CX*2), Z2
-	VMOVUPD        (AX)(DX*1), Z3
-	VSUBPD         Z1, Z0, Z4
-	VSUBPD         Z3, Z2, Z5
-	VADDPD         Z1, Z0, Z1
-	VADDPD         Z3, Z2, Z3
-	VADDPD         Z3, Z1, Z0
-	VSUBPD         Z3, Z1, Z2
-	VPERMILPD      $0x55, Z5, Z1
-	VPERMILPD      $0x55, Z5, Z3
-	VFMADDSUB231PD Z6, Z4, Z1
-	VFMSUBADD231PD Z6, Z4, Z3
-	VPERMILPD      $0x55, Z3, Z4
-	VMULPD         Z8, Z4, Z4
-	VFMSUBADD213PD Z4, Z7, Z3
-	VPERMILPD      $0x55, Z2, Z4
-	VMULPD         Z10, Z4, Z4
-	VFMSUBADD213PD Z4, Z9, Z2
-	VPERMILPD      $0x55, Z1, Z4
-	VMULPD         Z12, Z4, Z4
-	VFMSUBADD213PD Z4, Z11, Z1
-	VMOVUPD        Z0, (AX)
-	VMOVUPD        Z3, (AX)(CX*1)
-	VMOVUPD        Z2, (AX)(CX*2)
-	VMOVUPD        Z1, (AX)(DX*1)
-	ADDQ           $+64, AX
-	SUBQ           $+8, DI
-	CMPQ           DI, $+8
-	JGE            l377
+	VMOVUPD      (AX), Z0
+	VMOVUPD      (BX), Z1
+	VMOVUPD      (AX)(CX*1), Z2
+	VMOVUPD      (BX)(SI*1), Z3
+	VMOVUPD      (AX)(CX*2), Z4
+	VMOVUPD      (BX)(SI*2), Z5
+	VMOVUPD      (AX)(DX*1), Z6
+	VMOVUPD      (BX)(DI*1), Z7
+	VSUBPD       Z2, Z0, Z14
+	VADDPD       Z2, Z0, Z0
+	VSUBPD       Z6, Z4, Z2
+	VADDPD       Z6, Z4, Z4
+	VSUBPD       Z4, Z0, Z6
+	VADDPD       Z4, Z0, Z0
+	VSUBPD       Z3, Z1, Z4
+	VADDPD       Z3, Z1, Z1
+	VSUBPD       Z7, Z5, Z3
+	VADDPD       Z7, Z5, Z5
+	VSUBPD       Z5, Z1, Z7
+	VADDPD       Z5, Z1, Z1
+	VSUBPD       Z3, Z14, Z5
+	VADDPD       Z3, Z14, Z14
+	VSUBPD       Z2, Z4, Z3
+	VADDPD       Z2, Z4, Z4
+	VMULPD       Z3, Z8, Z2
+	VFNMADD231PD Z14, Z9, Z2
+	VMULPD       Z14, Z8, Z14
+	VFMADD231PD  Z3, Z9, Z14
+	VMULPD       Z7, Z10, Z3
+	VFNMADD231PD Z6, Z11, Z3
+	VMULPD       Z6, Z10, Z6
+	VFMADD231PD  Z7, Z11, Z6
+	VMULPD       Z4, Z12, Z7
+	VFNMADD231PD Z5, Z13, Z7
+	VMULPD       Z5, Z12, Z5
+	VFMADD231PD  Z4, Z13, Z5
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, (BX)
+	VMOVUPD      Z14, (AX)(CX*1)
+	VMOVUPD      Z2, (BX)(SI*1)
+	VMOVUPD      Z6, (AX)(CX*2)
+	VMOVUPD      Z3, (BX)(SI*2)
+	VMOVUPD      Z5, (AX)(DX*1)
+	VMOVUPD      Z7, (BX)(DI*1)
+	ADDQ         $+64, AX
+	ADDQ         $+64, BX
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          l377
 
 l376:
 	ADDQ DX, AX
-	ADDQ $+48, BX
-	DECQ SI
+	ADDQ DI, BX
+	ADDQ $+48, R8
+	DECQ R9
 	JNE  l375
 
 l374:
+	VZEROUPPER
+	RET
+
+// func complexProductsAVX512(conjugate bool, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)
+// Requires: AVX, AVX512F
+TEXT ·complexProductsAVX512(SB), NOSPLIT, $0-64
+	CMPB conjugate+0(FP), $0x00
+	JNE  l378
+	CMPB add+1(FP), $0x00
+	JNE  l379
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+8
+	JL   l380
+
+l381:
+	VMOVUPD      (DX), Z2
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (DX)(BX*1), Z3
+	VMOVUPD      (SI)(DI*1), Z5
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, (AX)(CX*1)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          l381
+
+l380:
+	JMP l382
+
+l379:
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+8
+	JL   l383
+
+l384:
+	VMOVUPD      (DX), Z2
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (DX)(BX*1), Z3
+	VMOVUPD      (SI)(DI*1), Z5
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VADDPD       (AX), Z0, Z0
+	VMOVUPD      Z0, (AX)
+	VADDPD       (AX)(CX*1), Z1, Z1
+	VMOVUPD      Z1, (AX)(CX*1)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          l384
+
+l383:
+l382:
+	JMP l385
+
+l378:
+	CMPB add+1(FP), $0x00
+	JNE  l386
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+8
+	JL   l387
+
+l388:
+	VMOVUPD      (DX), Z2
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (DX)(BX*1), Z3
+	VMOVUPD      (SI)(DI*1), Z5
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, (AX)(CX*1)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          l388
+
+l387:
+	JMP l389
+
+l386:
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+8
+	JL   l390
+
+l391:
+	VMOVUPD      (DX), Z2
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (DX)(BX*1), Z3
+	VMOVUPD      (SI)(DI*1), Z5
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VADDPD       (AX), Z0, Z0
+	VMOVUPD      Z0, (AX)
+	VADDPD       (AX)(CX*1), Z1, Z1
+	VMOVUPD      Z1, (AX)(CX*1)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          l391
+
+l390:
+l389:
+l385:
 	VZEROUPPER
 	RET
 
@@ -8278,14 +8479,14 @@ TEXT ·signsAVX512(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l378:
+l392:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Z3
 	CMPQ         DI, $+9
-	JL           l379
+	JL           l393
 
-l380:
+l394:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -8295,9 +8496,9 @@ l380:
 	ADDQ       $+64, SI
 	SUBQ       $+8, DI
 	CMPQ       DI, $+9
-	JGE        l380
+	JGE        l394
 
-l379:
+l393:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -8306,7 +8507,7 @@ l379:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l378
+	JNE        l392
 	VZEROUPPER
 	RET
 
@@ -8330,7 +8531,7 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $0-72
 	MOVQ  squares+64(FP), DI
 	MOVQ  m+0(FP), R8
 
-l381:
+l395:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -8339,9 +8540,9 @@ l381:
 	VXORPD       Z2, Z2, Z2
 	VBROADCASTSD (SI), Z0
 	CMPQ         R11, $+9
-	JL           l382
+	JL           l396
 
-l383:
+l397:
 	VMOVUPD     (R9), Z3
 	VMOVUPD     (R10), Z4
 	PREFETCHT0  2048(R9)
@@ -8354,9 +8555,9 @@ l383:
 	ADDQ        $+64, R10
 	SUBQ        $+8, R11
 	CMPQ        R11, $+9
-	JGE         l383
+	JGE         l397
 
-l382:
+l396:
 	VMOVUPD.Z     (R9), K1, Z3
 	VMOVUPD.Z     (R10), K1, Z4
 	PREFETCHT0    2048(R9)
@@ -8390,7 +8591,7 @@ l382:
 	PREFETCHT0    512(DI)
 	ADDQ          $+8, DI
 	DECQ          R8
-	JNE           l381
+	JNE           l395
 	VZEROUPPER
 	RET
 
@@ -8399,7 +8600,7 @@ l382:
 TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Z0
 	CMPQ         op+0(FP), $+0
-	JNE          l384
+	JNE          l398
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+7, AX
@@ -8415,14 +8616,14 @@ TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, BX
 	MOVQ         m+8(FP), SI
 
-l385:
+l399:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l386
+	JL   l400
 
-l387:
+l401:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -8439,13 +8640,13 @@ l387:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l387
+	JGE     l401
 
-l386:
+l400:
 	CMPQ R9, $+9
-	JL   l388
+	JL   l402
 
-l389:
+l403:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -8453,20 +8654,20 @@ l389:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l389
+	JGE     l403
 
-l388:
+l402:
 	VMOVUPD.Z (DI), K1, Z1
 	VMULPD    Z1, Z0, Z2
 	VMOVUPD   Z2, K1, (R8)
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l385
+	JNE       l399
 
-l384:
+l398:
 	CMPQ  op+0(FP), $+1
-	JNE   l390
+	JNE   l404
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -8482,14 +8683,14 @@ l384:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l391:
+l405:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l392
+	JL   l406
 
-l393:
+l407:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8510,13 +8711,13 @@ l393:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l393
+	JGE         l407
 
-l392:
+l406:
 	CMPQ R9, $+9
-	JL   l394
+	JL   l408
 
-l395:
+l409:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8525,9 +8726,9 @@ l395:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l395
+	JGE         l409
 
-l394:
+l408:
 	VMOVUPD.Z   (DI), K1, Z1
 	VMOVUPD.Z   (R8), K1, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8535,11 +8736,11 @@ l394:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l391
+	JNE         l405
 
-l390:
+l404:
 	CMPQ  op+0(FP), $+2
-	JNE   l396
+	JNE   l410
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -8555,14 +8756,14 @@ l390:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l397:
+l411:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l398
+	JL   l412
 
-l399:
+l413:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -8583,13 +8784,13 @@ l399:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l399
+	JGE     l413
 
-l398:
+l412:
 	CMPQ R9, $+9
-	JL   l400
+	JL   l414
 
-l401:
+l415:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -8598,9 +8799,9 @@ l401:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l401
+	JGE     l415
 
-l400:
+l414:
 	VMOVUPD.Z (DI), K1, Z1
 	VMOVUPD.Z (R8), K1, Z2
 	VMULPD    Z1, Z2, Z2
@@ -8608,9 +8809,9 @@ l400:
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l397
+	JNE       l411
 
-l396:
+l410:
 	VZEROUPPER
 	RET
 
@@ -8621,13 +8822,13 @@ TEXT ·tilesAVX2(SB), NOSPLIT, $40-120
 	MOVQ AX, 24(SP)
 	MOVQ $+0, 32(SP)
 
-l402:
+l416:
 	MOVQ 24(SP), AX
 	CMPQ AX, $+8
-	JLE  l404
+	JLE  l418
 	MOVQ $+8, AX
 
-l404:
+l418:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -8637,7 +8838,7 @@ l404:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+4
-	JLE     l405
+	JLE     l419
 	MOVQ    m+0(FP), AX
 	MOVQ    AX, (SP)
 	MOVQ    a+32(FP), AX
@@ -8646,9 +8847,9 @@ l404:
 	ADDQ    32(SP), AX
 	MOVQ    AX, 16(SP)
 	CMPQ    (SP), $+6
-	JL      l406
+	JL      l420
 
-l407:
+l421:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8679,7 +8880,7 @@ l407:
 	VXORPD Y11, Y11, Y11
 	MOVQ   k+16(FP), R12
 
-l408:
+l422:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R10)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8706,7 +8907,7 @@ l408:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l408
+	JNE          l422
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8714,7 +8915,7 @@ l408:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l409
+	JNE          l423
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -8736,73 +8937,73 @@ l408:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l410
+	JNE          l424
 	VMOVUPD      Y1, 32(AX)
-	JMP          l411
+	JMP          l425
 
-l410:
+l424:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l411:
+l425:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l412
+	JNE     l426
 	VMOVUPD Y3, 32(AX)
-	JMP     l413
+	JMP     l427
 
-l412:
+l426:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l413:
+l427:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l414
+	JNE     l428
 	VMOVUPD Y5, 32(AX)
-	JMP     l415
+	JMP     l429
 
-l414:
+l428:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l415:
+l429:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l416
+	JNE     l430
 	VMOVUPD Y7, 32(AX)
-	JMP     l417
+	JMP     l431
 
-l416:
+l430:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l417:
+l431:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l418
+	JNE     l432
 	VMOVUPD Y9, 32(AX)
-	JMP     l419
+	JMP     l433
 
-l418:
+l432:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l419:
+l433:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l420
+	JNE     l434
 	VMOVUPD Y11, 32(AX)
-	JMP     l421
+	JMP     l435
 
-l420:
+l434:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l421:
+l435:
 	ADDQ DX, AX
-	JMP  l422
+	JMP  l436
 
-l409:
+l423:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -8848,85 +9049,85 @@ l409:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l423
+	JNE         l437
 	VMOVUPD     Y1, 32(AX)
-	JMP         l424
+	JMP         l438
 
-l423:
+l437:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l424:
+l438:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l425
+	JNE     l439
 	VMOVUPD Y3, 32(AX)
-	JMP     l426
+	JMP     l440
 
-l425:
+l439:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l426:
+l440:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l427
+	JNE     l441
 	VMOVUPD Y5, 32(AX)
-	JMP     l428
+	JMP     l442
 
-l427:
+l441:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l428:
+l442:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l429
+	JNE     l443
 	VMOVUPD Y7, 32(AX)
-	JMP     l430
+	JMP     l444
 
-l429:
+l443:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l430:
+l444:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l431
+	JNE     l445
 	VMOVUPD Y9, 32(AX)
-	JMP     l432
+	JMP     l446
 
-l431:
+l445:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l432:
+l446:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l433
+	JNE     l447
 	VMOVUPD Y11, 32(AX)
-	JMP     l434
+	JMP     l448
 
-l433:
+l447:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l434:
+l448:
 	ADDQ DX, AX
 
-l422:
+l436:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000030, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+6, (SP)
 	CMPQ   (SP), $+6
-	JGE    l407
+	JGE    l421
 
-l406:
+l420:
 	CMPQ (SP), $+4
-	JL   l435
+	JL   l449
 
-l436:
+l450:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8950,7 +9151,7 @@ l436:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R10
 
-l437:
+l451:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R9)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8970,7 +9171,7 @@ l437:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l437
+	JNE          l451
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8978,7 +9179,7 @@ l437:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l438
+	JNE          l452
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -8994,51 +9195,51 @@ l437:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l439
+	JNE          l453
 	VMOVUPD      Y1, 32(AX)
-	JMP          l440
+	JMP          l454
 
-l439:
+l453:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l440:
+l454:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l441
+	JNE     l455
 	VMOVUPD Y3, 32(AX)
-	JMP     l442
+	JMP     l456
 
-l441:
+l455:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l442:
+l456:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l443
+	JNE     l457
 	VMOVUPD Y5, 32(AX)
-	JMP     l444
+	JMP     l458
 
-l443:
+l457:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l444:
+l458:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l445
+	JNE     l459
 	VMOVUPD Y7, 32(AX)
-	JMP     l446
+	JMP     l460
 
-l445:
+l459:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l446:
+l460:
 	ADDQ DX, AX
-	JMP  l447
+	JMP  l461
 
-l438:
+l452:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9070,63 +9271,63 @@ l438:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l448
+	JNE         l462
 	VMOVUPD     Y1, 32(AX)
-	JMP         l449
+	JMP         l463
 
-l448:
+l462:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l449:
+l463:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l450
+	JNE     l464
 	VMOVUPD Y3, 32(AX)
-	JMP     l451
+	JMP     l465
 
-l450:
+l464:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l451:
+l465:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l452
+	JNE     l466
 	VMOVUPD Y5, 32(AX)
-	JMP     l453
+	JMP     l467
 
-l452:
+l466:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l453:
+l467:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l454
+	JNE     l468
 	VMOVUPD Y7, 32(AX)
-	JMP     l455
+	JMP     l469
 
-l454:
+l468:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l455:
+l469:
 	ADDQ DX, AX
 
-l447:
+l461:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l436
+	JGE    l450
 
-l435:
+l449:
 	CMPQ (SP), $+2
-	JL   l456
+	JL   l470
 
-l457:
+l471:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9145,7 +9346,7 @@ l457:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R9
 
-l458:
+l472:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R8)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9159,7 +9360,7 @@ l458:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l458
+	JNE          l472
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9167,7 +9368,7 @@ l458:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l459
+	JNE          l473
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -9177,29 +9378,29 @@ l458:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l460
+	JNE          l474
 	VMOVUPD      Y1, 32(AX)
-	JMP          l461
+	JMP          l475
 
-l460:
+l474:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l461:
+l475:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l462
+	JNE     l476
 	VMOVUPD Y3, 32(AX)
-	JMP     l463
+	JMP     l477
 
-l462:
+l476:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l463:
+l477:
 	ADDQ DX, AX
-	JMP  l464
+	JMP  l478
 
-l459:
+l473:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9217,41 +9418,41 @@ l459:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l465
+	JNE         l479
 	VMOVUPD     Y1, 32(AX)
-	JMP         l466
+	JMP         l480
 
-l465:
+l479:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l466:
+l480:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l467
+	JNE     l481
 	VMOVUPD Y3, 32(AX)
-	JMP     l468
+	JMP     l482
 
-l467:
+l481:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l468:
+l482:
 	ADDQ DX, AX
 
-l464:
+l478:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l457
-
-l456:
-	CMPQ (SP), $+1
-	JL   l469
+	JGE    l471
 
 l470:
+	CMPQ (SP), $+1
+	JL   l483
+
+l484:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9268,7 +9469,7 @@ l470:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R8
 
-l471:
+l485:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (DI)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9279,7 +9480,7 @@ l471:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l471
+	JNE          l485
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9287,25 +9488,25 @@ l471:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l472
+	JNE          l486
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l473
+	JNE          l487
 	VMOVUPD      Y1, 32(AX)
-	JMP          l474
+	JMP          l488
 
-l473:
+l487:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l474:
+l488:
 	ADDQ DX, AX
-	JMP  l475
+	JMP  l489
 
-l472:
+l486:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9316,31 +9517,31 @@ l472:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l476
+	JNE         l490
 	VMOVUPD     Y1, 32(AX)
-	JMP         l477
+	JMP         l491
 
-l476:
+l490:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l477:
+l491:
 	ADDQ DX, AX
 
-l475:
+l489:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l470
+	JGE    l484
 
-l469:
-	JMP l403
+l483:
+	JMP l417
 
-l405:
+l419:
 	CMPQ AX, $+0
-	JLE  l478
+	JLE  l492
 	MOVQ m+0(FP), AX
 	MOVQ AX, (SP)
 	MOVQ a+32(FP), AX
@@ -9349,9 +9550,9 @@ l405:
 	ADDQ 32(SP), AX
 	MOVQ AX, 16(SP)
 	CMPQ (SP), $+8
-	JL   l479
+	JL   l493
 
-l480:
+l494:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9378,7 +9579,7 @@ l480:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R12
 
-l481:
+l495:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R10)
 	VBROADCASTSD (DX), Y14
@@ -9402,7 +9603,7 @@ l481:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l481
+	JNE          l495
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9410,7 +9611,7 @@ l481:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l482
+	JNE          l496
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -9429,88 +9630,88 @@ l481:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l483
+	JNE          l497
 	VMOVUPD      Y0, (AX)
-	JMP          l484
-
-l483:
-	VMASKMOVPD Y0, Y15, (AX)
-
-l484:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l485
-	VMOVUPD Y1, (AX)
-	JMP     l486
-
-l485:
-	VMASKMOVPD Y1, Y15, (AX)
-
-l486:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l487
-	VMOVUPD Y2, (AX)
-	JMP     l488
-
-l487:
-	VMASKMOVPD Y2, Y15, (AX)
-
-l488:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l489
-	VMOVUPD Y3, (AX)
-	JMP     l490
-
-l489:
-	VMASKMOVPD Y3, Y15, (AX)
-
-l490:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l491
-	VMOVUPD Y4, (AX)
-	JMP     l492
-
-l491:
-	VMASKMOVPD Y4, Y15, (AX)
-
-l492:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l493
-	VMOVUPD Y5, (AX)
-	JMP     l494
-
-l493:
-	VMASKMOVPD Y5, Y15, (AX)
-
-l494:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l495
-	VMOVUPD Y6, (AX)
-	JMP     l496
-
-l495:
-	VMASKMOVPD Y6, Y15, (AX)
-
-l496:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l497
-	VMOVUPD Y7, (AX)
-	JMP     l498
+	JMP          l498
 
 l497:
-	VMASKMOVPD Y7, Y15, (AX)
+	VMASKMOVPD Y0, Y15, (AX)
 
 l498:
-	ADDQ DX, AX
-	JMP  l499
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l499
+	VMOVUPD Y1, (AX)
+	JMP     l500
 
-l482:
+l499:
+	VMASKMOVPD Y1, Y15, (AX)
+
+l500:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l501
+	VMOVUPD Y2, (AX)
+	JMP     l502
+
+l501:
+	VMASKMOVPD Y2, Y15, (AX)
+
+l502:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l503
+	VMOVUPD Y3, (AX)
+	JMP     l504
+
+l503:
+	VMASKMOVPD Y3, Y15, (AX)
+
+l504:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l505
+	VMOVUPD Y4, (AX)
+	JMP     l506
+
+l505:
+	VMASKMOVPD Y4, Y15, (AX)
+
+l506:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l507
+	VMOVUPD Y5, (AX)
+	JMP     l508
+
+l507:
+	VMASKMOVPD Y5, Y15, (AX)
+
+l508:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l509
+	VMOVUPD Y6, (AX)
+	JMP     l510
+
+l509:
+	VMASKMOVPD Y6, Y15, (AX)
+
+l510:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l511
+	VMOVUPD Y7, (AX)
+	JMP     l512
+
+l511:
+	VMASKMOVPD Y7, Y15, (AX)
+
+l512:
+	ADDQ DX, AX
+	JMP  l513
+
+l496:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9545,100 +9746,100 @@ l482:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l500
+	JNE         l514
 	VMOVUPD     Y0, (AX)
-	JMP         l501
-
-l500:
-	VMASKMOVPD Y0, Y15, (AX)
-
-l501:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l502
-	VMOVUPD Y1, (AX)
-	JMP     l503
-
-l502:
-	VMASKMOVPD Y1, Y15, (AX)
-
-l503:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l504
-	VMOVUPD Y2, (AX)
-	JMP     l505
-
-l504:
-	VMASKMOVPD Y2, Y15, (AX)
-
-l505:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l506
-	VMOVUPD Y3, (AX)
-	JMP     l507
-
-l506:
-	VMASKMOVPD Y3, Y15, (AX)
-
-l507:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l508
-	VMOVUPD Y4, (AX)
-	JMP     l509
-
-l508:
-	VMASKMOVPD Y4, Y15, (AX)
-
-l509:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l510
-	VMOVUPD Y5, (AX)
-	JMP     l511
-
-l510:
-	VMASKMOVPD Y5, Y15, (AX)
-
-l511:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l512
-	VMOVUPD Y6, (AX)
-	JMP     l513
-
-l512:
-	VMASKMOVPD Y6, Y15, (AX)
-
-l513:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l514
-	VMOVUPD Y7, (AX)
-	JMP     l515
+	JMP         l515
 
 l514:
-	VMASKMOVPD Y7, Y15, (AX)
+	VMASKMOVPD Y0, Y15, (AX)
 
 l515:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l516
+	VMOVUPD Y1, (AX)
+	JMP     l517
+
+l516:
+	VMASKMOVPD Y1, Y15, (AX)
+
+l517:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l518
+	VMOVUPD Y2, (AX)
+	JMP     l519
+
+l518:
+	VMASKMOVPD Y2, Y15, (AX)
+
+l519:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l520
+	VMOVUPD Y3, (AX)
+	JMP     l521
+
+l520:
+	VMASKMOVPD Y3, Y15, (AX)
+
+l521:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l522
+	VMOVUPD Y4, (AX)
+	JMP     l523
+
+l522:
+	VMASKMOVPD Y4, Y15, (AX)
+
+l523:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l524
+	VMOVUPD Y5, (AX)
+	JMP     l525
+
+l524:
+	VMASKMOVPD Y5, Y15, (AX)
+
+l525:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l526
+	VMOVUPD Y6, (AX)
+	JMP     l527
+
+l526:
+	VMASKMOVPD Y6, Y15, (AX)
+
+l527:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l528
+	VMOVUPD Y7, (AX)
+	JMP     l529
+
+l528:
+	VMASKMOVPD Y7, Y15, (AX)
+
+l529:
 	ADDQ DX, AX
 
-l499:
+l513:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l480
+	JGE    l494
 
-l479:
+l493:
 	CMPQ (SP), $+4
-	JL   l516
+	JL   l530
 
-l517:
+l531:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9658,7 +9859,7 @@ l517:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R10
 
-l518:
+l532:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R9)
 	VBROADCASTSD (DX), Y14
@@ -9673,7 +9874,7 @@ l518:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l518
+	JNE          l532
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9681,7 +9882,7 @@ l518:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l519
+	JNE          l533
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -9692,48 +9893,48 @@ l518:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l520
+	JNE          l534
 	VMOVUPD      Y0, (AX)
-	JMP          l521
+	JMP          l535
 
-l520:
+l534:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l521:
+l535:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l522
+	JNE     l536
 	VMOVUPD Y1, (AX)
-	JMP     l523
+	JMP     l537
 
-l522:
+l536:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l523:
+l537:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l524
+	JNE     l538
 	VMOVUPD Y2, (AX)
-	JMP     l525
+	JMP     l539
 
-l524:
+l538:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l525:
+l539:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l526
+	JNE     l540
 	VMOVUPD Y3, (AX)
-	JMP     l527
+	JMP     l541
 
-l526:
+l540:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l527:
+l541:
 	ADDQ DX, AX
-	JMP  l528
+	JMP  l542
 
-l519:
+l533:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9752,60 +9953,60 @@ l519:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l529
+	JNE         l543
 	VMOVUPD     Y0, (AX)
-	JMP         l530
+	JMP         l544
 
-l529:
+l543:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l530:
+l544:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l531
+	JNE     l545
 	VMOVUPD Y1, (AX)
-	JMP     l532
+	JMP     l546
 
-l531:
+l545:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l532:
+l546:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l533
+	JNE     l547
 	VMOVUPD Y2, (AX)
-	JMP     l534
+	JMP     l548
 
-l533:
+l547:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l534:
+l548:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l535
+	JNE     l549
 	VMOVUPD Y3, (AX)
-	JMP     l536
+	JMP     l550
 
-l535:
+l549:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l536:
+l550:
 	ADDQ DX, AX
 
-l528:
+l542:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l517
+	JGE    l531
 
-l516:
+l530:
 	CMPQ (SP), $+2
-	JL   l537
+	JL   l551
 
-l538:
+l552:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9822,7 +10023,7 @@ l538:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R9
 
-l539:
+l553:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R8)
 	VBROADCASTSD (DX), Y14
@@ -9833,7 +10034,7 @@ l539:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l539
+	JNE          l553
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9841,35 +10042,35 @@ l539:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l540
+	JNE          l554
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l541
+	JNE          l555
 	VMOVUPD      Y0, (AX)
-	JMP          l542
+	JMP          l556
 
-l541:
+l555:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l542:
+l556:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l543
+	JNE     l557
 	VMOVUPD Y1, (AX)
-	JMP     l544
+	JMP     l558
 
-l543:
+l557:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l544:
+l558:
 	ADDQ DX, AX
-	JMP  l545
+	JMP  l559
 
-l540:
+l554:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9880,40 +10081,40 @@ l540:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l546
+	JNE         l560
 	VMOVUPD     Y0, (AX)
-	JMP         l547
+	JMP         l561
 
-l546:
+l560:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l547:
+l561:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l548
+	JNE     l562
 	VMOVUPD Y1, (AX)
-	JMP     l549
+	JMP     l563
 
-l548:
+l562:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l549:
+l563:
 	ADDQ DX, AX
 
-l545:
+l559:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l538
-
-l537:
-	CMPQ (SP), $+1
-	JL   l550
+	JGE    l552
 
 l551:
+	CMPQ (SP), $+1
+	JL   l564
+
+l565:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9929,7 +10130,7 @@ l551:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), R8
 
-l552:
+l566:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (DI)
 	VBROADCASTSD (DX), Y14
@@ -9938,7 +10139,7 @@ l552:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l552
+	JNE          l566
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9946,56 +10147,56 @@ l552:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l553
+	JNE          l567
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l554
+	JNE          l568
 	VMOVUPD      Y0, (AX)
-	JMP          l555
+	JMP          l569
 
-l554:
+l568:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l555:
+l569:
 	ADDQ DX, AX
-	JMP  l556
+	JMP  l570
 
-l553:
+l567:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l557
+	JNE         l571
 	VMOVUPD     Y0, (AX)
-	JMP         l558
+	JMP         l572
 
-l557:
+l571:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l558:
+l572:
 	ADDQ DX, AX
 
-l556:
+l570:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l551
+	JGE    l565
 
-l550:
-	JMP l403
+l564:
+	JMP l417
 
-l478:
-l403:
+l492:
+l417:
 	ADDQ $+64, 32(SP)
 	SUBQ $+8, 24(SP)
-	JG   l402
+	JG   l416
 	VZEROUPPER
 	RET
 
@@ -10016,11 +10217,11 @@ TEXT ·rowDotsAVX2(SB), NOSPLIT, $48-88
 	MOVQ    c+64(FP), AX
 	MOVQ    AX, 32(SP)
 	CMPQ    n+8(FP), $+1
-	JNE     l559
+	JNE     l573
 	CMPQ    (SP), $+8
-	JL      l560
+	JL      l574
 
-l561:
+l575:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10028,9 +10229,9 @@ l561:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+1
-	JL   l562
+	JL   l576
 
-l563:
+l577:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10049,9 +10250,9 @@ l563:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l564
+	JL     l578
 
-l565:
+l579:
 	VMOVUPD     (SI), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10082,9 +10283,9 @@ l565:
 	ADDQ        $+32, SI
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l565
+	JGE         l579
 
-l564:
+l578:
 	VMASKMOVPD   (SI), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10172,9 +10373,9 @@ l564:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l563
+	JGE          l577
 
-l562:
+l576:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10183,14 +10384,14 @@ l562:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l561
+	JGE    l575
 
-l560:
-l559:
+l574:
+l573:
 	CMPQ (SP), $+4
-	JL   l567
+	JL   l581
 
-l568:
+l582:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10198,9 +10399,9 @@ l568:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l569
+	JL   l583
 
-l570:
+l584:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10218,9 +10419,9 @@ l570:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l571
+	JL     l585
 
-l572:
+l586:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (BX)(SI*1), Y12
 	VMOVUPD     (AX), Y14
@@ -10243,9 +10444,9 @@ l572:
 	ADDQ        $+32, BX
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l572
+	JGE         l586
 
-l571:
+l585:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (BX)(SI*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -10326,13 +10527,13 @@ l571:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l570
+	JGE          l584
 
-l569:
+l583:
 	CMPQ 8(SP), $+1
-	JL   l573
+	JL   l587
 
-l574:
+l588:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10346,9 +10547,9 @@ l574:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), SI
 	CMPQ   SI, $+5
-	JL     l575
+	JL     l589
 
-l576:
+l590:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10366,9 +10567,9 @@ l576:
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+5
-	JGE         l576
+	JGE         l590
 
-l575:
+l589:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10420,9 +10621,9 @@ l575:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l574
+	JGE          l588
 
-l573:
+l587:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10431,13 +10632,13 @@ l573:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l568
+	JGE    l582
 
-l567:
+l581:
 	CMPQ (SP), $+1
-	JL   l578
+	JL   l592
 
-l579:
+l593:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10445,9 +10646,9 @@ l579:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l580
+	JL   l594
 
-l581:
+l595:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10458,9 +10659,9 @@ l581:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), BX
 	CMPQ   BX, $+5
-	JL     l582
+	JL     l596
 
-l583:
+l597:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (CX)(DX*1), Y12
 	VMOVUPD     (AX), Y14
@@ -10471,9 +10672,9 @@ l583:
 	ADDQ        $+32, CX
 	SUBQ        $+4, BX
 	CMPQ        BX, $+5
-	JGE         l583
+	JGE         l597
 
-l582:
+l596:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (CX)(DX*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -10506,13 +10707,13 @@ l582:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l581
+	JGE          l595
 
-l580:
+l594:
 	CMPQ 8(SP), $+1
-	JL   l584
+	JL   l598
 
-l585:
+l599:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10522,9 +10723,9 @@ l585:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), DX
 	CMPQ   DX, $+5
-	JL     l586
+	JL     l600
 
-l587:
+l601:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10533,9 +10734,9 @@ l587:
 	ADDQ        $+32, CX
 	SUBQ        $+4, DX
 	CMPQ        DX, $+5
-	JGE         l587
+	JGE         l601
 
-l586:
+l600:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10560,9 +10761,9 @@ l586:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l585
+	JGE          l599
 
-l584:
+l598:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10571,9 +10772,9 @@ l584:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l579
+	JGE    l593
 
-l578:
+l592:
 	VZEROUPPER
 	RET
 
@@ -10605,9 +10806,9 @@ TEXT ·eightRowsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         c+32(FP), DI
 	MOVQ         n+0(FP), R8
 	CMPQ         R8, $+5
-	JL           l588
+	JL           l602
 
-l589:
+l603:
 	VMOVUPD     (DI), Y13
 	VMOVUPD     (CX), Y14
 	PREFETCHT0  512(CX)
@@ -10639,9 +10840,9 @@ l589:
 	ADDQ        $+32, DI
 	SUBQ        $+4, R8
 	CMPQ        R8, $+5
-	JGE         l589
+	JGE         l603
 
-l588:
+l602:
 	VMASKMOVPD  (DI), Y15, Y13
 	VMASKMOVPD  (CX), Y15, Y14
 	PREFETCHT0  512(CX)
@@ -10668,14 +10869,14 @@ l588:
 	PREFETCHT0  512(SI)(BX*1)
 	VFMADD231PD Y14, Y7, Y13
 	CMPQ        AX, $+4
-	JNE         l590
+	JNE         l604
 	VMOVUPD     Y13, (DI)
-	JMP         l591
+	JMP         l605
 
-l590:
+l604:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l591:
+l605:
 	VZEROUPPER
 	RET
 
@@ -10686,13 +10887,13 @@ TEXT ·sparseRowsAVX2(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l593:
+l607:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l595
+	JLE  l609
 	MOVQ $+16, AX
 
-l595:
+l609:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -10702,7 +10903,7 @@ l595:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+12
-	JLE     l596
+	JLE     l610
 	MOVQ    rowStart+16(FP), AX
 	MOVQ    col+24(FP), DX
 	MOVQ    val+32(FP), BX
@@ -10716,7 +10917,7 @@ l595:
 	SHLQ    $0x03, R9
 	MOVQ    m+0(FP), R10
 
-l597:
+l611:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -10728,20 +10929,20 @@ l597:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l592
+	JA         l606
 	CMPQ       R11, R12
-	JA         l592
-	JEQ        l598
+	JA         l606
+	JEQ        l612
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l599:
+l613:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l592
+	JAE          l606
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10754,10 +10955,10 @@ l599:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l600
+	JEQ          l614
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l592
+	JAE          l606
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10770,208 +10971,36 @@ l599:
 	VFMADD231PD  Y13, Y14, Y7
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l599
+	JNE          l613
 
-l600:
+l614:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(SI)(R13*1)
 
-l598:
-	VMOVUPD Y0, (R8)
-	VMOVUPD Y1, 32(R8)
-	VMOVUPD Y2, 64(R8)
-	CMPQ    CX, $+4
-	JNE     l601
-	VMOVUPD Y3, 96(R8)
-	JMP     l602
-
-l601:
-	VMASKMOVPD Y3, Y15, 96(R8)
-
-l602:
-	ADDQ R9, R8
-	ADDQ $+8, AX
-	DECQ R10
-	JNE  l597
-	JMP  l594
-
-l596:
-	CMPQ AX, $+8
-	JLE  l603
-	MOVQ rowStart+16(FP), AX
-	MOVQ col+24(FP), DX
-	MOVQ val+32(FP), BX
-	MOVQ x+48(FP), SI
-	ADDQ 8(SP), SI
-	MOVQ xRow+64(FP), DI
-	SHLQ $0x03, DI
-	MOVQ dst+72(FP), R8
-	ADDQ 8(SP), R8
-	MOVQ dstRow+80(FP), R9
-	SHLQ $0x03, R9
-	MOVQ m+0(FP), R10
-
-l604:
-	VXORPD     Y0, Y0, Y0
-	VXORPD     Y1, Y1, Y1
-	VXORPD     Y2, Y2, Y2
-	VXORPD     Y3, Y3, Y3
-	VXORPD     Y4, Y4, Y4
-	VXORPD     Y5, Y5, Y5
-	MOVQ       (AX), R11
-	MOVQ       8(AX), R12
-	CMPQ       R12, entries+40(FP)
-	JA         l592
-	CMPQ       R11, R12
-	JA         l592
-	JEQ        l605
-	PREFETCHT0 2048(BX)(R11*8)
-	PREFETCHT0 2112(BX)(R11*8)
-	PREFETCHT0 2176(BX)(R11*8)
-	PREFETCHT0 1024(DX)(R11*4)
-	PREFETCHT0 1024(R8)
-
-l606:
-	MOVLQSX      (DX)(R11*4), R13
-	CMPQ         R13, xRows+56(FP)
-	JAE          l592
-	IMULQ        DI, R13
-	VBROADCASTSD (BX)(R11*8), Y14
-	VMOVUPD      (SI)(R13*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMOVUPD      32(SI)(R13*1), Y13
-	VFMADD231PD  Y13, Y14, Y1
-	VMASKMOVPD   64(SI)(R13*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y2
-	INCQ         R11
-	CMPQ         R11, R12
-	JEQ          l607
-	MOVLQSX      (DX)(R11*4), R13
-	CMPQ         R13, xRows+56(FP)
-	JAE          l592
-	IMULQ        DI, R13
-	VBROADCASTSD (BX)(R11*8), Y14
-	VMOVUPD      (SI)(R13*1), Y13
-	VFMADD231PD  Y13, Y14, Y3
-	VMOVUPD      32(SI)(R13*1), Y13
-	VFMADD231PD  Y13, Y14, Y4
-	VMASKMOVPD   64(SI)(R13*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y5
-	INCQ         R11
-	CMPQ         R11, R12
-	JNE          l606
-
-l607:
-	VADDPD     Y3, Y0, Y0
-	VADDPD     Y4, Y1, Y1
-	VADDPD     Y5, Y2, Y2
-	PREFETCHT0 1024(SI)(R13*1)
-
-l605:
-	VMOVUPD Y0, (R8)
-	VMOVUPD Y1, 32(R8)
-	CMPQ    CX, $+4
-	JNE     l608
-	VMOVUPD Y2, 64(R8)
-	JMP     l609
-
-l608:
-	VMASKMOVPD Y2, Y15, 64(R8)
-
-l609:
-	ADDQ R9, R8
-	ADDQ $+8, AX
-	DECQ R10
-	JNE  l604
-	JMP  l594
-
-l603:
-	CMPQ AX, $+4
-	JLE  l610
-	MOVQ rowStart+16(FP), AX
-	MOVQ col+24(FP), DX
-	MOVQ val+32(FP), BX
-	MOVQ x+48(FP), SI
-	ADDQ 8(SP), SI
-	MOVQ xRow+64(FP), DI
-	SHLQ $0x03, DI
-	MOVQ dst+72(FP), R8
-	ADDQ 8(SP), R8
-	MOVQ dstRow+80(FP), R9
-	SHLQ $0x03, R9
-	MOVQ m+0(FP), R10
-
-l611:
-	VXORPD     Y0, Y0, Y0
-	VXORPD     Y1, Y1, Y1
-	VXORPD     Y2, Y2, Y2
-	VXORPD     Y3, Y3, Y3
-	MOVQ       (AX), R11
-	MOVQ       8(AX), R12
-	CMPQ       R12, entries+40(FP)
-	JA         l592
-	CMPQ       R11, R12
-	JA         l592
-	JEQ        l612
-	PREFETCHT0 2048(BX)(R11*8)
-	PREFETCHT0 2112(BX)(R11*8)
-	PREFETCHT0 2176(BX)(R11*8)
-	PREFETCHT0 1024(DX)(R11*4)
-	PREFETCHT0 1024(R8)
-
-l613:
-	MOVLQSX      (DX)(R11*4), R13
-	CMPQ         R13, xRows+56(FP)
-	JAE          l592
-	IMULQ        DI, R13
-	VBROADCASTSD (BX)(R11*8), Y14
-	VMOVUPD      (SI)(R13*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMASKMOVPD   32(SI)(R13*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y1
-	INCQ         R11
-	CMPQ         R11, R12
-	JEQ          l614
-	MOVLQSX      (DX)(R11*4), R13
-	CMPQ         R13, xRows+56(FP)
-	JAE          l592
-	IMULQ        DI, R13
-	VBROADCASTSD (BX)(R11*8), Y14
-	VMOVUPD      (SI)(R13*1), Y13
-	VFMADD231PD  Y13, Y14, Y2
-	VMASKMOVPD   32(SI)(R13*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y3
-	INCQ         R11
-	CMPQ         R11, R12
-	JNE          l613
-
-l614:
-	VADDPD     Y2, Y0, Y0
-	VADDPD     Y3, Y1, Y1
-	PREFETCHT0 1024(SI)(R13*1)
-
 l612:
 	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
+	VMOVUPD Y2, 64(R8)
 	CMPQ    CX, $+4
 	JNE     l615
-	VMOVUPD Y1, 32(R8)
+	VMOVUPD Y3, 96(R8)
 	JMP     l616
 
 l615:
-	VMASKMOVPD Y1, Y15, 32(R8)
+	VMASKMOVPD Y3, Y15, 96(R8)
 
 l616:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
 	JNE  l611
-	JMP  l594
+	JMP  l608
 
 l610:
-	CMPQ AX, $+0
+	CMPQ AX, $+8
 	JLE  l617
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
@@ -10989,12 +11018,16 @@ l610:
 l618:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l592
+	JA         l606
 	CMPQ       R11, R12
-	JA         l592
+	JA         l606
 	JEQ        l619
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
@@ -11005,56 +11038,224 @@ l618:
 l620:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l592
+	JAE          l606
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
-	VMASKMOVPD   (SI)(R13*1), Y15, Y13
+	VMOVUPD      (SI)(R13*1), Y13
 	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(SI)(R13*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMASKMOVPD   64(SI)(R13*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y2
 	INCQ         R11
 	CMPQ         R11, R12
 	JEQ          l621
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l592
+	JAE          l606
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
-	VMASKMOVPD   (SI)(R13*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      (SI)(R13*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      32(SI)(R13*1), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMASKMOVPD   64(SI)(R13*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y5
 	INCQ         R11
 	CMPQ         R11, R12
 	JNE          l620
 
 l621:
-	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y0, Y0
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(SI)(R13*1)
 
 l619:
+	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
 	CMPQ    CX, $+4
 	JNE     l622
-	VMOVUPD Y0, (R8)
+	VMOVUPD Y2, 64(R8)
 	JMP     l623
 
 l622:
-	VMASKMOVPD Y0, Y15, (R8)
+	VMASKMOVPD Y2, Y15, 64(R8)
 
 l623:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
 	JNE  l618
-	JMP  l594
+	JMP  l608
 
 l617:
-l594:
+	CMPQ AX, $+4
+	JLE  l624
+	MOVQ rowStart+16(FP), AX
+	MOVQ col+24(FP), DX
+	MOVQ val+32(FP), BX
+	MOVQ x+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ xRow+64(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+72(FP), R8
+	ADDQ 8(SP), R8
+	MOVQ dstRow+80(FP), R9
+	SHLQ $0x03, R9
+	MOVQ m+0(FP), R10
+
+l625:
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	MOVQ       (AX), R11
+	MOVQ       8(AX), R12
+	CMPQ       R12, entries+40(FP)
+	JA         l606
+	CMPQ       R11, R12
+	JA         l606
+	JEQ        l626
+	PREFETCHT0 2048(BX)(R11*8)
+	PREFETCHT0 2112(BX)(R11*8)
+	PREFETCHT0 2176(BX)(R11*8)
+	PREFETCHT0 1024(DX)(R11*4)
+	PREFETCHT0 1024(R8)
+
+l627:
+	MOVLQSX      (DX)(R11*4), R13
+	CMPQ         R13, xRows+56(FP)
+	JAE          l606
+	IMULQ        DI, R13
+	VBROADCASTSD (BX)(R11*8), Y14
+	VMOVUPD      (SI)(R13*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMASKMOVPD   32(SI)(R13*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y1
+	INCQ         R11
+	CMPQ         R11, R12
+	JEQ          l628
+	MOVLQSX      (DX)(R11*4), R13
+	CMPQ         R13, xRows+56(FP)
+	JAE          l606
+	IMULQ        DI, R13
+	VBROADCASTSD (BX)(R11*8), Y14
+	VMOVUPD      (SI)(R13*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMASKMOVPD   32(SI)(R13*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y3
+	INCQ         R11
+	CMPQ         R11, R12
+	JNE          l627
+
+l628:
+	VADDPD     Y2, Y0, Y0
+	VADDPD     Y3, Y1, Y1
+	PREFETCHT0 1024(SI)(R13*1)
+
+l626:
+	VMOVUPD Y0, (R8)
+	CMPQ    CX, $+4
+	JNE     l629
+	VMOVUPD Y1, 32(R8)
+	JMP     l630
+
+l629:
+	VMASKMOVPD Y1, Y15, 32(R8)
+
+l630:
+	ADDQ R9, R8
+	ADDQ $+8, AX
+	DECQ R10
+	JNE  l625
+	JMP  l608
+
+l624:
+	CMPQ AX, $+0
+	JLE  l631
+	MOVQ rowStart+16(FP), AX
+	MOVQ col+24(FP), DX
+	MOVQ val+32(FP), BX
+	MOVQ x+48(FP), SI
+	ADDQ 8(SP), SI
+	MOVQ xRow+64(FP), DI
+	SHLQ $0x03, DI
+	MOVQ dst+72(FP), R8
+	ADDQ 8(SP), R8
+	MOVQ dstRow+80(FP), R9
+	SHLQ $0x03, R9
+	MOVQ m+0(FP), R10
+
+l632:
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	MOVQ       (AX), R11
+	MOVQ       8(AX), R12
+	CMPQ       R12, entries+40(FP)
+	JA         l606
+	CMPQ       R11, R12
+	JA         l606
+	JEQ        l633
+	PREFETCHT0 2048(BX)(R11*8)
+	PREFETCHT0 2112(BX)(R11*8)
+	PREFETCHT0 2176(BX)(R11*8)
+	PREFETCHT0 1024(DX)(R11*4)
+	PREFETCHT0 1024(R8)
+
+l634:
+	MOVLQSX      (DX)(R11*4), R13
+	CMPQ         R13, xRows+56(FP)
+	JAE          l606
+	IMULQ        DI, R13
+	VBROADCASTSD (BX)(R11*8), Y14
+	VMASKMOVPD   (SI)(R13*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y0
+	INCQ         R11
+	CMPQ         R11, R12
+	JEQ          l635
+	MOVLQSX      (DX)(R11*4), R13
+	CMPQ         R13, xRows+56(FP)
+	JAE          l606
+	IMULQ        DI, R13
+	VBROADCASTSD (BX)(R11*8), Y14
+	VMASKMOVPD   (SI)(R13*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y1
+	INCQ         R11
+	CMPQ         R11, R12
+	JNE          l634
+
+l635:
+	VADDPD     Y1, Y0, Y0
+	PREFETCHT0 1024(SI)(R13*1)
+
+l633:
+	CMPQ    CX, $+4
+	JNE     l636
+	VMOVUPD Y0, (R8)
+	JMP     l637
+
+l636:
+	VMASKMOVPD Y0, Y15, (R8)
+
+l637:
+	ADDQ R9, R8
+	ADDQ $+8, AX
+	DECQ R10
+	JNE  l632
+	JMP  l608
+
+l631:
+l608:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l593
+	JG   l607
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l592:
+l606:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -11067,13 +11268,13 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l624:
+l638:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l626
+	JLE  l640
 	MOVQ $+24, AX
 
-l626:
+l640:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -11083,7 +11284,7 @@ l626:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+20
-	JLE     l627
+	JLE     l641
 	MOVQ    v+24(FP), AX
 	MOVQ    b+32(FP), DX
 	ADDQ    8(SP), DX
@@ -11103,9 +11304,9 @@ l626:
 	VXORPD  Y10, Y10, Y10
 	VXORPD  Y11, Y11, Y11
 	CMPQ    SI, $+2
-	JL      l628
+	JL      l642
 
-l629:
+l643:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11138,13 +11339,13 @@ l629:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l629
+	JGE          l643
 
-l628:
+l642:
 	CMPQ SI, $+1
-	JL   l630
+	JL   l644
 
-l631:
+l645:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11162,9 +11363,9 @@ l631:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l631
+	JGE          l645
 
-l630:
+l644:
 	VADDPD       Y6, Y0, Y0
 	VADDPD       Y7, Y1, Y1
 	VADDPD       Y8, Y2, Y2
@@ -11186,9 +11387,9 @@ l630:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l632
+	JL           l646
 
-l633:
+l647:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11209,21 +11410,21 @@ l633:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l634
+	JNE          l648
 	VMOVUPD      Y13, 160(DX)
-	JMP          l635
+	JMP          l649
 
-l634:
+l648:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l635:
+l649:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l633
+	JGE  l647
 
-l632:
+l646:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11243,21 +11444,21 @@ l632:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l636
+	JNE          l650
 	VMOVUPD      Y13, 160(DX)
-	JMP          l637
+	JMP          l651
 
-l636:
+l650:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l637:
+l651:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l625
+	JMP  l639
 
-l627:
+l641:
 	CMPQ   AX, $+16
-	JLE    l638
+	JLE    l652
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11275,9 +11476,9 @@ l627:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   SI, $+2
-	JL     l639
+	JL     l653
 
-l640:
+l654:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11306,13 +11507,13 @@ l640:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l640
+	JGE          l654
 
-l639:
+l653:
 	CMPQ SI, $+1
-	JL   l641
+	JL   l655
 
-l642:
+l656:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11328,9 +11529,9 @@ l642:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l642
+	JGE          l656
 
-l641:
+l655:
 	VADDPD       Y5, Y0, Y0
 	VADDPD       Y6, Y1, Y1
 	VADDPD       Y7, Y2, Y2
@@ -11350,9 +11551,9 @@ l641:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l643
+	JL           l657
 
-l644:
+l658:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11370,21 +11571,21 @@ l644:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l645
+	JNE          l659
 	VMOVUPD      Y13, 128(DX)
-	JMP          l646
+	JMP          l660
 
-l645:
+l659:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l646:
+l660:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l644
+	JGE  l658
 
-l643:
+l657:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11401,21 +11602,21 @@ l643:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l647
+	JNE          l661
 	VMOVUPD      Y13, 128(DX)
-	JMP          l648
+	JMP          l662
 
-l647:
+l661:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l648:
+l662:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l625
+	JMP  l639
 
-l638:
+l652:
 	CMPQ   AX, $+12
-	JLE    l649
+	JLE    l663
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11431,9 +11632,9 @@ l638:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   SI, $+2
-	JL     l650
+	JL     l664
 
-l651:
+l665:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11458,13 +11659,13 @@ l651:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l651
+	JGE          l665
 
-l650:
+l664:
 	CMPQ SI, $+1
-	JL   l652
+	JL   l666
 
-l653:
+l667:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11478,9 +11679,9 @@ l653:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l653
+	JGE          l667
 
-l652:
+l666:
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
@@ -11498,9 +11699,9 @@ l652:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l654
+	JL           l668
 
-l655:
+l669:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11515,21 +11716,21 @@ l655:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l656
+	JNE          l670
 	VMOVUPD      Y13, 96(DX)
-	JMP          l657
+	JMP          l671
 
-l656:
+l670:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l657:
+l671:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l655
+	JGE  l669
 
-l654:
+l668:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11543,21 +11744,21 @@ l654:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l658
+	JNE          l672
 	VMOVUPD      Y13, 96(DX)
-	JMP          l659
+	JMP          l673
 
-l658:
+l672:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l659:
+l673:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l625
+	JMP  l639
 
-l649:
+l663:
 	CMPQ   AX, $+8
-	JLE    l660
+	JLE    l674
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11571,9 +11772,9 @@ l649:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   SI, $+2
-	JL     l661
+	JL     l675
 
-l662:
+l676:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11594,13 +11795,13 @@ l662:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l662
+	JGE          l676
 
-l661:
+l675:
 	CMPQ SI, $+1
-	JL   l663
+	JL   l677
 
-l664:
+l678:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11612,9 +11813,9 @@ l664:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l664
+	JGE          l678
 
-l663:
+l677:
 	VADDPD       Y3, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y5, Y2, Y2
@@ -11630,9 +11831,9 @@ l663:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l665
+	JL           l679
 
-l666:
+l680:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11644,21 +11845,21 @@ l666:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l667
+	JNE          l681
 	VMOVUPD      Y13, 64(DX)
-	JMP          l668
+	JMP          l682
 
-l667:
+l681:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l668:
+l682:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l666
+	JGE  l680
 
-l665:
+l679:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11669,21 +11870,21 @@ l665:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l669
+	JNE          l683
 	VMOVUPD      Y13, 64(DX)
-	JMP          l670
+	JMP          l684
 
-l669:
+l683:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l670:
+l684:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l625
+	JMP  l639
 
-l660:
+l674:
 	CMPQ   AX, $+4
-	JLE    l671
+	JLE    l685
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11695,9 +11896,9 @@ l660:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   SI, $+2
-	JL     l672
+	JL     l686
 
-l673:
+l687:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11714,13 +11915,13 @@ l673:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l673
+	JGE          l687
 
-l672:
+l686:
 	CMPQ SI, $+1
-	JL   l674
+	JL   l688
 
-l675:
+l689:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11730,9 +11931,9 @@ l675:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l675
+	JGE          l689
 
-l674:
+l688:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD tau+16(FP), Y14
@@ -11746,9 +11947,9 @@ l674:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l676
+	JL           l690
 
-l677:
+l691:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11757,21 +11958,21 @@ l677:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l678
+	JNE          l692
 	VMOVUPD      Y13, 32(DX)
-	JMP          l679
+	JMP          l693
 
-l678:
+l692:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l679:
+l693:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l677
+	JGE  l691
 
-l676:
+l690:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11779,21 +11980,21 @@ l676:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l680
+	JNE          l694
 	VMOVUPD      Y13, 32(DX)
-	JMP          l681
+	JMP          l695
 
-l680:
+l694:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l681:
+l695:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l625
+	JMP  l639
 
-l671:
+l685:
 	CMPQ   AX, $+0
-	JLE    l682
+	JLE    l696
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11803,9 +12004,9 @@ l671:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   SI, $+2
-	JL     l683
+	JL     l697
 
-l684:
+l698:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11818,13 +12019,13 @@ l684:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l684
+	JGE          l698
 
-l683:
+l697:
 	CMPQ SI, $+1
-	JL   l685
+	JL   l699
 
-l686:
+l700:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11832,9 +12033,9 @@ l686:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l686
+	JGE          l700
 
-l685:
+l699:
 	VADDPD       Y1, Y0, Y0
 	VBROADCASTSD tau+16(FP), Y14
 	VMULPD       Y14, Y0, Y0
@@ -11846,50 +12047,50 @@ l685:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l687
+	JL           l701
 
-l688:
+l702:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l689
+	JNE          l703
 	VMOVUPD      Y13, (DX)
-	JMP          l690
+	JMP          l704
 
-l689:
+l703:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l690:
+l704:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l688
+	JGE  l702
 
-l687:
+l701:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l691
+	JNE          l705
 	VMOVUPD      Y13, (DX)
-	JMP          l692
+	JMP          l706
 
-l691:
+l705:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l692:
+l706:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l625
+	JMP  l639
 
-l682:
-l625:
+l696:
+l639:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l624
+	JG   l638
 	VZEROUPPER
 	RET
 
@@ -11902,9 +12103,9 @@ TEXT ·reflectAheadAVX2(SB), NOSPLIT, $16-80
 	MOVQ         b+64(FP), CX
 	MOVQ         n+8(FP), DX
 	CMPQ         DX, $+4
-	JL           l693
+	JL           l707
 
-l694:
+l708:
 	VMULPD  (AX), Y14, Y13
 	VSUBPD  (CX), Y13, Y0
 	VMOVUPD Y13, (CX)
@@ -11914,9 +12115,9 @@ l694:
 	ADDQ    $+32, CX
 	SUBQ    $+4, DX
 	CMPQ    DX, $+4
-	JGE     l694
+	JGE     l708
 
-l693:
+l707:
 	MOVQ         sums+56(FP), AX
 	MOVQ         pivot+16(FP), CX
 	VBROADCASTSD (AX)(CX*8), Y11
@@ -11924,13 +12125,13 @@ l693:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l695:
+l709:
 	MOVQ (SP), AX
 	CMPQ AX, $+20
-	JLE  l697
+	JLE  l711
 	MOVQ $+20, AX
 
-l697:
+l711:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -11939,7 +12140,7 @@ l697:
 	NEGQ    CX
 	VMOVUPD (DX)(CX*8), Y15
 	CMPQ    AX, $+16
-	JLE     l698
+	JLE     l712
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -11964,7 +12165,7 @@ l697:
 	VMOVUPD 128(AX), Y9
 	MOVQ    m+0(FP), R8
 
-l699:
+l713:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -11994,18 +12195,18 @@ l699:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l699
+	JNE          l713
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VMOVUPD      Y4, 128(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l696
+	JMP          l710
 
-l698:
+l712:
 	CMPQ    AX, $+12
-	JLE     l700
+	JLE     l714
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12028,7 +12229,7 @@ l698:
 	VMOVUPD 96(AX), Y7
 	MOVQ    m+0(FP), R8
 
-l701:
+l715:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12054,17 +12255,17 @@ l701:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l701
+	JNE          l715
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l696
+	JMP          l710
 
-l700:
+l714:
 	CMPQ    AX, $+8
-	JLE     l702
+	JLE     l716
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12085,7 +12286,7 @@ l700:
 	VMOVUPD 64(AX), Y5
 	MOVQ    m+0(FP), R8
 
-l703:
+l717:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12107,16 +12308,16 @@ l703:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l703
+	JNE          l717
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l696
+	JMP          l710
 
-l702:
+l716:
 	CMPQ    AX, $+4
-	JLE     l704
+	JLE     l718
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12135,7 +12336,7 @@ l702:
 	VMOVUPD 32(AX), Y3
 	MOVQ    m+0(FP), R8
 
-l705:
+l719:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12153,15 +12354,15 @@ l705:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l705
+	JNE          l719
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l696
+	JMP          l710
 
-l704:
+l718:
 	CMPQ    AX, $+0
-	JLE     l706
+	JLE     l720
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12178,7 +12379,7 @@ l704:
 	VMOVUPD (AX), Y1
 	MOVQ    m+0(FP), R8
 
-l707:
+l721:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12192,16 +12393,16 @@ l707:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l707
+	JNE          l721
 	VMOVUPD      Y0, (AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l696
+	JMP          l710
 
-l706:
-l696:
+l720:
+l710:
 	ADDQ $+160, 8(SP)
 	SUBQ $+20, (SP)
-	JG   l695
+	JG   l709
 	VZEROUPPER
 	RET
 
@@ -12212,13 +12413,13 @@ TEXT ·rankOneAVX2(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l708:
+l722:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l710
+	JLE  l724
 	MOVQ $+24, AX
 
-l710:
+l724:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+3, CX
@@ -12228,7 +12429,7 @@ l710:
 	NEGQ         BX
 	VMOVUPD      (DX)(BX*8), Y15
 	CMPQ         AX, $+20
-	JLE          l711
+	JLE          l725
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12252,9 +12453,9 @@ l710:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l712
+	JL           l726
 
-l713:
+l727:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12275,21 +12476,21 @@ l713:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l714
+	JNE          l728
 	VMOVUPD      Y13, 160(DX)
-	JMP          l715
+	JMP          l729
 
-l714:
+l728:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l715:
+l729:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l713
+	JGE  l727
 
-l712:
+l726:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12309,21 +12510,21 @@ l712:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l716
+	JNE          l730
 	VMOVUPD      Y13, 160(DX)
-	JMP          l717
+	JMP          l731
 
-l716:
+l730:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l717:
+l731:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l709
+	JMP  l723
 
-l711:
+l725:
 	CMPQ         AX, $+16
-	JLE          l718
+	JLE          l732
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12345,9 +12546,9 @@ l711:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l719
+	JL           l733
 
-l720:
+l734:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12365,21 +12566,21 @@ l720:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l721
+	JNE          l735
 	VMOVUPD      Y13, 128(DX)
-	JMP          l722
+	JMP          l736
 
-l721:
+l735:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l722:
+l736:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l720
+	JGE  l734
 
-l719:
+l733:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12396,21 +12597,21 @@ l719:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l723
+	JNE          l737
 	VMOVUPD      Y13, 128(DX)
-	JMP          l724
+	JMP          l738
 
-l723:
+l737:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l724:
+l738:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l709
+	JMP  l723
 
-l718:
+l732:
 	CMPQ         AX, $+12
-	JLE          l725
+	JLE          l739
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12430,9 +12631,9 @@ l718:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l726
+	JL           l740
 
-l727:
+l741:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12447,21 +12648,21 @@ l727:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l728
+	JNE          l742
 	VMOVUPD      Y13, 96(DX)
-	JMP          l729
+	JMP          l743
 
-l728:
+l742:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l729:
+l743:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l727
+	JGE  l741
 
-l726:
+l740:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12475,21 +12676,21 @@ l726:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l730
+	JNE          l744
 	VMOVUPD      Y13, 96(DX)
-	JMP          l731
+	JMP          l745
 
-l730:
+l744:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l731:
+l745:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l709
+	JMP  l723
 
-l725:
+l739:
 	CMPQ         AX, $+8
-	JLE          l732
+	JLE          l746
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12507,9 +12708,9 @@ l725:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l733
+	JL           l747
 
-l734:
+l748:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12521,21 +12722,21 @@ l734:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l735
+	JNE          l749
 	VMOVUPD      Y13, 64(DX)
-	JMP          l736
+	JMP          l750
 
-l735:
+l749:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l736:
+l750:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l734
+	JGE  l748
 
-l733:
+l747:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12546,21 +12747,21 @@ l733:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l737
+	JNE          l751
 	VMOVUPD      Y13, 64(DX)
-	JMP          l738
+	JMP          l752
 
-l737:
+l751:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l738:
+l752:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l709
+	JMP  l723
 
-l732:
+l746:
 	CMPQ         AX, $+4
-	JLE          l739
+	JLE          l753
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12576,9 +12777,9 @@ l732:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l740
+	JL           l754
 
-l741:
+l755:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12587,21 +12788,21 @@ l741:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l742
+	JNE          l756
 	VMOVUPD      Y13, 32(DX)
-	JMP          l743
+	JMP          l757
 
-l742:
+l756:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l743:
+l757:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l741
+	JGE  l755
 
-l740:
+l754:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12609,21 +12810,21 @@ l740:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l744
+	JNE          l758
 	VMOVUPD      Y13, 32(DX)
-	JMP          l745
+	JMP          l759
 
-l744:
+l758:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l745:
+l759:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l709
+	JMP  l723
 
-l739:
+l753:
 	CMPQ         AX, $+0
-	JLE          l746
+	JLE          l760
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMASKMOVPD   (AX), Y15, Y0
@@ -12637,50 +12838,50 @@ l739:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l747
+	JL           l761
 
-l748:
+l762:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l749
+	JNE          l763
 	VMOVUPD      Y13, (DX)
-	JMP          l750
+	JMP          l764
 
-l749:
+l763:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l750:
+l764:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l748
+	JGE  l762
 
-l747:
+l761:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l751
+	JNE          l765
 	VMOVUPD      Y13, (DX)
-	JMP          l752
+	JMP          l766
 
-l751:
+l765:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l752:
+l766:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l709
+	JMP  l723
 
-l746:
-l709:
+l760:
+l723:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l708
+	JG   l722
 	VZEROUPPER
 	RET
 
@@ -12691,13 +12892,13 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l753:
+l767:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l755
+	JLE  l769
 	MOVQ $+16, AX
 
-l755:
+l769:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -12707,7 +12908,7 @@ l755:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+12
-	JLE        l756
+	JLE        l770
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12719,7 +12920,7 @@ l755:
 	VMASKMOVPD 96(DX), Y15, Y3
 	MOVQ       count+0(FP), SI
 
-l757:
+l771:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12746,35 +12947,35 @@ l757:
 	VFMADD231PD  Y3, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y3
 	CMPQ         CX, $+4
-	JNE          l758
+	JNE          l772
 	VMOVUPD      Y11, 96(DX)
-	JMP          l759
+	JMP          l773
 
-l758:
+l772:
 	VMASKMOVPD Y11, Y15, 96(DX)
 
-l759:
+l773:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l757
+	JNE     l771
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	VMOVUPD Y2, 64(DX)
 	CMPQ    CX, $+4
-	JNE     l760
+	JNE     l774
 	VMOVUPD Y3, 96(DX)
-	JMP     l761
+	JMP     l775
 
-l760:
+l774:
 	VMASKMOVPD Y3, Y15, 96(DX)
 
-l761:
-	JMP l754
+l775:
+	JMP l768
 
-l756:
+l770:
 	CMPQ       AX, $+8
-	JLE        l762
+	JLE        l776
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12785,7 +12986,7 @@ l756:
 	VMASKMOVPD 64(DX), Y15, Y2
 	MOVQ       count+0(FP), SI
 
-l763:
+l777:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12806,34 +13007,34 @@ l763:
 	VFMADD231PD  Y2, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y2
 	CMPQ         CX, $+4
-	JNE          l764
+	JNE          l778
 	VMOVUPD      Y11, 64(DX)
-	JMP          l765
+	JMP          l779
 
-l764:
+l778:
 	VMASKMOVPD Y11, Y15, 64(DX)
 
-l765:
+l779:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l763
+	JNE     l777
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	CMPQ    CX, $+4
-	JNE     l766
+	JNE     l780
 	VMOVUPD Y2, 64(DX)
-	JMP     l767
+	JMP     l781
 
-l766:
+l780:
 	VMASKMOVPD Y2, Y15, 64(DX)
 
-l767:
-	JMP l754
+l781:
+	JMP l768
 
-l762:
+l776:
 	CMPQ       AX, $+4
-	JLE        l768
+	JLE        l782
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12843,7 +13044,7 @@ l762:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVQ       count+0(FP), SI
 
-l769:
+l783:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12858,33 +13059,33 @@ l769:
 	VFMADD231PD  Y1, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y1
 	CMPQ         CX, $+4
-	JNE          l770
+	JNE          l784
 	VMOVUPD      Y11, 32(DX)
-	JMP          l771
+	JMP          l785
 
-l770:
+l784:
 	VMASKMOVPD Y11, Y15, 32(DX)
 
-l771:
+l785:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l769
+	JNE     l783
 	VMOVUPD Y0, (DX)
 	CMPQ    CX, $+4
-	JNE     l772
+	JNE     l786
 	VMOVUPD Y1, 32(DX)
-	JMP     l773
+	JMP     l787
 
-l772:
+l786:
 	VMASKMOVPD Y1, Y15, 32(DX)
 
-l773:
-	JMP l754
+l787:
+	JMP l768
 
-l768:
+l782:
 	CMPQ       AX, $+0
-	JLE        l774
+	JLE        l788
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12893,7 +13094,7 @@ l768:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVQ       count+0(FP), SI
 
-l775:
+l789:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
@@ -12902,34 +13103,34 @@ l775:
 	VFMADD231PD  Y0, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y0
 	CMPQ         CX, $+4
-	JNE          l776
+	JNE          l790
 	VMOVUPD      Y11, (DX)
-	JMP          l777
+	JMP          l791
 
-l776:
+l790:
 	VMASKMOVPD Y11, Y15, (DX)
 
-l777:
+l791:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l775
+	JNE     l789
 	CMPQ    CX, $+4
-	JNE     l778
+	JNE     l792
 	VMOVUPD Y0, (DX)
-	JMP     l779
+	JMP     l793
 
-l778:
+l792:
 	VMASKMOVPD Y0, Y15, (DX)
 
-l779:
-	JMP l754
+l793:
+	JMP l768
 
-l774:
-l754:
+l788:
+l768:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l753
+	JG   l767
 	VZEROUPPER
 	RET
 
@@ -12941,13 +13142,13 @@ TEXT ·substituteAVX2(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l780:
+l794:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l782
+	JLE  l796
 	MOVQ $+32, AX
 
-l782:
+l796:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -12957,7 +13158,7 @@ l782:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+28
-	JLE     l783
+	JLE     l797
 	MOVQ    t+24(FP), AX
 	MOVQ    tRow+32(FP), DX
 	SHLQ    $0x03, DX
@@ -12970,7 +13171,7 @@ l782:
 	MOVQ    $+0, R8
 	MOVQ    m+8(FP), R9
 
-l784:
+l798:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -12984,9 +13185,9 @@ l784:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l785
+	JL     l799
 
-l786:
+l800:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13009,21 +13210,21 @@ l786:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l786
+	JGE          l800
 
-l785:
+l799:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l787
+	JEQ     l801
 	VMOVSD  (R10), X14
-	JL      l788
+	JL      l802
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l788:
+l802:
 	VDIVSD X14, X11, X14
 
-l787:
+l801:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13057,23 +13258,23 @@ l787:
 	VSUBPD       Y7, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l789
+	JNE          l803
 	VMOVUPD      Y13, 224(R11)
-	JMP          l790
+	JMP          l804
 
-l789:
+l803:
 	VMASKMOVPD Y13, Y15, 224(R11)
 
-l790:
+l804:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l784
-	JMP  l781
+	JNE  l798
+	JMP  l795
 
-l783:
+l797:
 	CMPQ AX, $+24
-	JLE  l791
+	JLE  l805
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13086,7 +13287,7 @@ l783:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l792:
+l806:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13099,9 +13300,9 @@ l792:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l793
+	JL     l807
 
-l794:
+l808:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13122,21 +13323,21 @@ l794:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l794
+	JGE          l808
 
-l793:
+l807:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l795
+	JEQ     l809
 	VMOVSD  (R10), X14
-	JL      l796
+	JL      l810
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l796:
+l810:
 	VDIVSD X14, X11, X14
 
-l795:
+l809:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13166,23 +13367,23 @@ l795:
 	VSUBPD       Y6, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l797
+	JNE          l811
 	VMOVUPD      Y13, 192(R11)
-	JMP          l798
+	JMP          l812
 
-l797:
+l811:
 	VMASKMOVPD Y13, Y15, 192(R11)
 
-l798:
+l812:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l792
-	JMP  l781
+	JNE  l806
+	JMP  l795
 
-l791:
+l805:
 	CMPQ AX, $+20
-	JLE  l799
+	JLE  l813
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13195,7 +13396,7 @@ l791:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l800:
+l814:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13207,9 +13408,9 @@ l800:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l801
+	JL     l815
 
-l802:
+l816:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13228,21 +13429,21 @@ l802:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l802
+	JGE          l816
 
-l801:
+l815:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l803
+	JEQ     l817
 	VMOVSD  (R10), X14
-	JL      l804
+	JL      l818
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l804:
+l818:
 	VDIVSD X14, X11, X14
 
-l803:
+l817:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13268,23 +13469,23 @@ l803:
 	VSUBPD       Y5, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l805
+	JNE          l819
 	VMOVUPD      Y13, 160(R11)
-	JMP          l806
+	JMP          l820
 
-l805:
+l819:
 	VMASKMOVPD Y13, Y15, 160(R11)
 
-l806:
+l820:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l800
-	JMP  l781
+	JNE  l814
+	JMP  l795
 
-l799:
+l813:
 	CMPQ AX, $+16
-	JLE  l807
+	JLE  l821
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13297,7 +13498,7 @@ l799:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l808:
+l822:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13308,9 +13509,9 @@ l808:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l809
+	JL     l823
 
-l810:
+l824:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13327,21 +13528,21 @@ l810:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l810
+	JGE          l824
 
-l809:
+l823:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l811
+	JEQ     l825
 	VMOVSD  (R10), X14
-	JL      l812
+	JL      l826
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l812:
+l826:
 	VDIVSD X14, X11, X14
 
-l811:
+l825:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13363,23 +13564,23 @@ l811:
 	VSUBPD       Y4, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l813
+	JNE          l827
 	VMOVUPD      Y13, 128(R11)
-	JMP          l814
+	JMP          l828
 
-l813:
+l827:
 	VMASKMOVPD Y13, Y15, 128(R11)
 
-l814:
+l828:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l808
-	JMP  l781
+	JNE  l822
+	JMP  l795
 
-l807:
+l821:
 	CMPQ AX, $+12
-	JLE  l815
+	JLE  l829
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13392,7 +13593,7 @@ l807:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l816:
+l830:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13402,9 +13603,9 @@ l816:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l817
+	JL     l831
 
-l818:
+l832:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13419,21 +13620,21 @@ l818:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l818
+	JGE          l832
 
-l817:
+l831:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l819
+	JEQ     l833
 	VMOVSD  (R10), X14
-	JL      l820
+	JL      l834
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l820:
+l834:
 	VDIVSD X14, X11, X14
 
-l819:
+l833:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13451,23 +13652,23 @@ l819:
 	VSUBPD       Y3, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l821
+	JNE          l835
 	VMOVUPD      Y13, 96(R11)
-	JMP          l822
+	JMP          l836
 
-l821:
+l835:
 	VMASKMOVPD Y13, Y15, 96(R11)
 
-l822:
+l836:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l816
-	JMP  l781
+	JNE  l830
+	JMP  l795
 
-l815:
+l829:
 	CMPQ AX, $+8
-	JLE  l823
+	JLE  l837
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13480,7 +13681,7 @@ l815:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l824:
+l838:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13489,9 +13690,9 @@ l824:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l825
+	JL     l839
 
-l826:
+l840:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13504,21 +13705,21 @@ l826:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l826
+	JGE          l840
 
-l825:
+l839:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l827
+	JEQ     l841
 	VMOVSD  (R10), X14
-	JL      l828
+	JL      l842
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l828:
+l842:
 	VDIVSD X14, X11, X14
 
-l827:
+l841:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13532,23 +13733,23 @@ l827:
 	VSUBPD       Y2, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l829
+	JNE          l843
 	VMOVUPD      Y13, 64(R11)
-	JMP          l830
+	JMP          l844
 
-l829:
+l843:
 	VMASKMOVPD Y13, Y15, 64(R11)
 
-l830:
+l844:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l824
-	JMP  l781
+	JNE  l838
+	JMP  l795
 
-l823:
+l837:
 	CMPQ AX, $+4
-	JLE  l831
+	JLE  l845
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13561,7 +13762,7 @@ l823:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l832:
+l846:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13569,9 +13770,9 @@ l832:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l833
+	JL     l847
 
-l834:
+l848:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13582,21 +13783,21 @@ l834:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l834
+	JGE          l848
 
-l833:
+l847:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l835
+	JEQ     l849
 	VMOVSD  (R10), X14
-	JL      l836
+	JL      l850
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l836:
+l850:
 	VDIVSD X14, X11, X14
 
-l835:
+l849:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13606,23 +13807,23 @@ l835:
 	VSUBPD       Y1, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l837
+	JNE          l851
 	VMOVUPD      Y13, 32(R11)
-	JMP          l838
+	JMP          l852
 
-l837:
+l851:
 	VMASKMOVPD Y13, Y15, 32(R11)
 
-l838:
+l852:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l832
-	JMP  l781
+	JNE  l846
+	JMP  l795
 
-l831:
+l845:
 	CMPQ AX, $+0
-	JLE  l839
+	JLE  l853
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13635,16 +13836,16 @@ l831:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l840:
+l854:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l841
+	JL     l855
 
-l842:
+l856:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMASKMOVPD   (R11), Y15, Y13
@@ -13653,45 +13854,45 @@ l842:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l842
+	JGE          l856
 
-l841:
+l855:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l843
+	JEQ     l857
 	VMOVSD  (R10), X14
-	JL      l844
+	JL      l858
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l844:
+l858:
 	VDIVSD X14, X11, X14
 
-l843:
+l857:
 	VBROADCASTSD X14, Y14
 	VMASKMOVPD   (R11), Y15, Y13
 	VSUBPD       Y0, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l845
+	JNE          l859
 	VMOVUPD      Y13, (R11)
-	JMP          l846
+	JMP          l860
 
-l845:
+l859:
 	VMASKMOVPD Y13, Y15, (R11)
 
-l846:
+l860:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l840
-	JMP  l781
+	JNE  l854
+	JMP  l795
 
-l839:
-l781:
+l853:
+l795:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l780
+	JG   l794
 	VZEROUPPER
 	RET
 
@@ -13702,13 +13903,13 @@ TEXT ·columnSquaresAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l847:
+l861:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l849
+	JLE  l863
 	MOVQ $+24, AX
 
-l849:
+l863:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -13718,7 +13919,7 @@ l849:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+20
-	JLE        l850
+	JLE        l864
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -13733,7 +13934,7 @@ l849:
 	VMASKMOVPD 160(BX), Y15, Y5
 	MOVQ       m+0(FP), SI
 
-l851:
+l865:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -13748,26 +13949,26 @@ l851:
 	VFMADD231PD Y14, Y14, Y5
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l851
+	JNE         l865
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	VMOVUPD     Y3, 96(BX)
 	VMOVUPD     Y4, 128(BX)
 	CMPQ        CX, $+4
-	JNE         l852
+	JNE         l866
 	VMOVUPD     Y5, 160(BX)
-	JMP         l853
+	JMP         l867
 
-l852:
+l866:
 	VMASKMOVPD Y5, Y15, 160(BX)
 
-l853:
-	JMP l848
+l867:
+	JMP l862
 
-l850:
+l864:
 	CMPQ       AX, $+16
-	JLE        l854
+	JLE        l868
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -13781,7 +13982,7 @@ l850:
 	VMASKMOVPD 128(BX), Y15, Y4
 	MOVQ       m+0(FP), SI
 
-l855:
+l869:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -13794,25 +13995,25 @@ l855:
 	VFMADD231PD Y14, Y14, Y4
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l855
+	JNE         l869
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	VMOVUPD     Y3, 96(BX)
 	CMPQ        CX, $+4
-	JNE         l856
+	JNE         l870
 	VMOVUPD     Y4, 128(BX)
-	JMP         l857
+	JMP         l871
 
-l856:
+l870:
 	VMASKMOVPD Y4, Y15, 128(BX)
 
-l857:
-	JMP l848
+l871:
+	JMP l862
 
-l854:
+l868:
 	CMPQ       AX, $+12
-	JLE        l858
+	JLE        l872
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -13825,7 +14026,7 @@ l854:
 	VMASKMOVPD 96(BX), Y15, Y3
 	MOVQ       m+0(FP), SI
 
-l859:
+l873:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -13836,24 +14037,24 @@ l859:
 	VFMADD231PD Y14, Y14, Y3
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l859
+	JNE         l873
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	VMOVUPD     Y2, 64(BX)
 	CMPQ        CX, $+4
-	JNE         l860
+	JNE         l874
 	VMOVUPD     Y3, 96(BX)
-	JMP         l861
+	JMP         l875
 
-l860:
+l874:
 	VMASKMOVPD Y3, Y15, 96(BX)
 
-l861:
-	JMP l848
+l875:
+	JMP l862
 
-l858:
+l872:
 	CMPQ       AX, $+8
-	JLE        l862
+	JLE        l876
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -13865,7 +14066,7 @@ l858:
 	VMASKMOVPD 64(BX), Y15, Y2
 	MOVQ       m+0(FP), SI
 
-l863:
+l877:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMOVUPD     32(AX), Y14
@@ -13874,23 +14075,23 @@ l863:
 	VFMADD231PD Y14, Y14, Y2
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l863
+	JNE         l877
 	VMOVUPD     Y0, (BX)
 	VMOVUPD     Y1, 32(BX)
 	CMPQ        CX, $+4
-	JNE         l864
+	JNE         l878
 	VMOVUPD     Y2, 64(BX)
-	JMP         l865
+	JMP         l879
 
-l864:
+l878:
 	VMASKMOVPD Y2, Y15, 64(BX)
 
-l865:
-	JMP l848
+l879:
+	JMP l862
 
-l862:
+l876:
 	CMPQ       AX, $+4
-	JLE        l866
+	JLE        l880
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -13901,29 +14102,29 @@ l862:
 	VMASKMOVPD 32(BX), Y15, Y1
 	MOVQ       m+0(FP), SI
 
-l867:
+l881:
 	VMOVUPD     (AX), Y14
 	VFMADD231PD Y14, Y14, Y0
 	VMASKMOVPD  32(AX), Y15, Y14
 	VFMADD231PD Y14, Y14, Y1
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l867
+	JNE         l881
 	VMOVUPD     Y0, (BX)
 	CMPQ        CX, $+4
-	JNE         l868
+	JNE         l882
 	VMOVUPD     Y1, 32(BX)
-	JMP         l869
+	JMP         l883
 
-l868:
+l882:
 	VMASKMOVPD Y1, Y15, 32(BX)
 
-l869:
-	JMP l848
+l883:
+	JMP l862
 
-l866:
+l880:
 	CMPQ       AX, $+0
-	JLE        l870
+	JLE        l884
 	MOVQ       x+16(FP), AX
 	ADDQ       8(SP), AX
 	MOVQ       xRow+24(FP), DX
@@ -13933,28 +14134,28 @@ l866:
 	VMASKMOVPD (BX), Y15, Y0
 	MOVQ       m+0(FP), SI
 
-l871:
+l885:
 	VMASKMOVPD  (AX), Y15, Y14
 	VFMADD231PD Y14, Y14, Y0
 	ADDQ        DX, AX
 	DECQ        SI
-	JNE         l871
+	JNE         l885
 	CMPQ        CX, $+4
-	JNE         l872
+	JNE         l886
 	VMOVUPD     Y0, (BX)
-	JMP         l873
+	JMP         l887
 
-l872:
+l886:
 	VMASKMOVPD Y0, Y15, (BX)
 
-l873:
-	JMP l848
+l887:
+	JMP l862
 
-l870:
-l848:
+l884:
+l862:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l847
+	JG   l861
 	VZEROUPPER
 	RET
 
@@ -13980,14 +14181,14 @@ TEXT ·innerAVX2(SB), NOSPLIT, $0-56
 	SHLQ    $0x03, BX
 	MOVQ    m+0(FP), SI
 
-l874:
+l888:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+17
-	JL   l875
+	JL   l889
 
-l876:
+l890:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -14004,13 +14205,13 @@ l876:
 	ADDQ        $+128, R8
 	SUBQ        $+16, R9
 	CMPQ        R9, $+17
-	JGE         l876
+	JGE         l890
 
-l875:
+l889:
 	CMPQ R9, $+5
-	JL   l877
+	JL   l891
 
-l878:
+l892:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -14018,16 +14219,16 @@ l878:
 	ADDQ        $+32, R8
 	SUBQ        $+4, R9
 	CMPQ        R9, $+5
-	JGE         l878
+	JGE         l892
 
-l877:
+l891:
 	VMASKMOVPD   (DI), Y15, Y4
 	VMASKMOVPD   (R8), Y15, Y5
 	VFMADD231PD  Y4, Y5, Y1
 	ADDQ         DX, AX
 	ADDQ         BX, CX
 	DECQ         SI
-	JNE          l874
+	JNE          l888
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VADDPD       Y2, Y0, Y0
@@ -14039,129 +14240,505 @@ l877:
 	MOVSD        X0, ret+48(FP)
 	RET
 
-// func radix4AVX2(merge bool, blocks int, quarter int, z *complex128, twiddles *complex128)
+// func radix4AVX2(merge bool, blocks int, quarter int, re *float64, im *float64, twiddles *complex128)
 // Requires: AVX, FMA3
-TEXT ·radix4AVX2(SB), NOSPLIT, $0-40
-	VBROADCASTSD signConstants<>+72(SB), Y6
-	CMPB         merge+0(FP), $0x00
-	JNE          l879
-	MOVQ         z+24(FP), AX
-	MOVQ         quarter+16(FP), CX
-	SHLQ         $0x03, CX
-	LEAQ         (CX)(CX*2), DX
-	MOVQ         twiddles+32(FP), BX
-	MOVQ         blocks+8(FP), SI
-
-l880:
-	VBROADCASTSD (BX), Y7
-	VBROADCASTSD 8(BX), Y8
-	VBROADCASTSD 16(BX), Y9
-	VBROADCASTSD 24(BX), Y10
-	VBROADCASTSD 32(BX), Y11
-	VBROADCASTSD 40(BX), Y12
-	MOVQ         quarter+16(FP), DI
-	CMPQ         DI, $+4
-	JL           l881
-
-l882:
-	VMOVUPD        (AX), Y0
-	VMOVUPD        (AX)(CX*1), Y1
-	VMOVUPD        (AX)(CX*2), Y2
-	VMOVUPD        (AX)(DX*1), Y3
-	VPERMILPD      $0x55, Y1, Y4
-	VMULPD         Y8, Y4, Y4
-	VFMADDSUB213PD Y4, Y7, Y1
-	VPERMILPD      $0x55, Y2, Y4
-	VMULPD         Y10, Y4, Y4
-	VFMADDSUB213PD Y4, Y9, Y2
-	VPERMILPD      $0x55, Y3, Y4
-	VMULPD         Y12, Y4, Y4
-	VFMADDSUB213PD Y4, Y11, Y3
-	VSUBPD         Y2, Y0, Y4
-	VSUBPD         Y3, Y1, Y5
-	VADDPD         Y2, Y0, Y2
-	VADDPD         Y3, Y1, Y3
-	VADDPD         Y3, Y2, Y0
-	VSUBPD         Y3, Y2, Y1
-	VPERMILPD      $0x55, Y5, Y2
-	VPERMILPD      $0x55, Y5, Y3
-	VFMADDSUB231PD Y6, Y4, Y2
-	VFMSUBADD231PD Y6, Y4, Y3
-	VMOVUPD        Y0, (AX)
-	VMOVUPD        Y1, (AX)(CX*1)
-	VMOVUPD        Y2, (AX)(CX*2)
-	VMOVUPD        Y3, (AX)(DX*1)
-	ADDQ           $+32, AX
-	SUBQ           $+4, DI
-	CMPQ           DI, $+4
-	JGE            l882
-
-l881:
-	ADDQ DX, AX
-	ADDQ $+48, BX
-	DECQ SI
-	JNE  l880
-	JMP  l883
-
-l879:
-	MOVQ z+24(FP), AX
+TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
+	CMPB merge+0(FP), $0x00
+	JNE  l893
+	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
 	LEAQ (CX)(CX*2), DX
-	MOVQ twiddles+32(FP), BX
-	MOVQ blocks+8(FP), SI
+	MOVQ im+32(FP), BX
+	MOVQ quarter+16(FP), SI
+	SHLQ $0x03, SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ twiddles+40(FP), R8
+	MOVQ blocks+8(FP), R9
 
-l884:
-	VBROADCASTSD (BX), Y7
-	VBROADCASTSD 8(BX), Y8
-	VBROADCASTSD 16(BX), Y9
-	VBROADCASTSD 24(BX), Y10
-	VBROADCASTSD 32(BX), Y11
-	VBROADCASTSD 40(BX), Y12
-	MOVQ         quarter+16(FP), DI
-	CMPQ         DI, $+4
-	JL           l885
+l894:
+	VBROADCASTSD (R8), Y8
+	VBROADCASTSD 8(R8), Y9
+	VBROADCASTSD 16(R8), Y10
+	VBROADCASTSD 24(R8), Y11
+	VBROADCASTSD 32(R8), Y12
+	VBROADCASTSD 40(R8), Y13
+	MOVQ         quarter+16(FP), R10
+	CMPQ         R10, $+4
+	JL           l895
 
-l886:
-	VMOVUPD        (AX), Y0
-	VMOVUPD        (AX)(CX*1), Y1
-	VMOVUPD        (AX)(CX*2), Y2
-	VMOVUPD        (AX)(DX*1), Y3
-	VSUBPD         Y1, Y0, Y4
-	VSUBPD         Y3, Y2, Y5
-	VADDPD         Y1, Y0, Y1
-	VADDPD         Y3, Y2, Y3
-	VADDPD         Y3, Y1, Y0
-	VSUBPD         Y3, Y1, Y2
-	VPERMILPD      $0x55, Y5, Y1
-	VPERMILPD      $0x55, Y5, Y3
-	VFMADDSUB231PD Y6, Y4, Y1
-	VFMSUBADD231PD Y6, Y4, Y3
-	VPERMILPD      $0x55, Y3, Y4
-	VMULPD         Y8, Y4, Y4
-	VFMSUBADD213PD Y4, Y7, Y3
-	VPERMILPD      $0x55, Y2, Y4
-	VMULPD         Y10, Y4, Y4
-	VFMSUBADD213PD Y4, Y9, Y2
-	VPERMILPD      $0x55, Y1, Y4
-	VMULPD         Y12, Y4, Y4
-	VFMSUBADD213PD Y4, Y11, Y1
-	VMOVUPD        Y0, (AX)
-	VMOVUPD        Y3, (AX)(CX*1)
-	VMOVUPD        Y2, (AX)(CX*2)
-	VMOVUPD        Y1, (AX)(DX*1)
-	ADDQ           $+32, AX
-	SUBQ           $+4, DI
-	CMPQ           DI, $+4
-	JGE            l886
+l896:
+	VMOVUPD      (AX), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      (AX)(CX*1), Y2
+	VMOVUPD      (BX)(SI*1), Y3
+	VMOVUPD      (AX)(CX*2), Y4
+	VMOVUPD      (BX)(SI*2), Y5
+	VMOVUPD      (AX)(DX*1), Y6
+	VMOVUPD      (BX)(DI*1), Y7
+	VMULPD       Y3, Y8, Y14
+	VFMADD231PD  Y2, Y9, Y14
+	VMULPD       Y2, Y8, Y2
+	VFNMADD231PD Y3, Y9, Y2
+	VMULPD       Y5, Y10, Y3
+	VFMADD231PD  Y4, Y11, Y3
+	VMULPD       Y4, Y10, Y4
+	VFNMADD231PD Y5, Y11, Y4
+	VMULPD       Y7, Y12, Y5
+	VFMADD231PD  Y6, Y13, Y5
+	VMULPD       Y6, Y12, Y6
+	VFNMADD231PD Y7, Y13, Y6
+	VSUBPD       Y4, Y0, Y7
+	VADDPD       Y4, Y0, Y0
+	VSUBPD       Y6, Y2, Y4
+	VADDPD       Y6, Y2, Y2
+	VSUBPD       Y2, Y0, Y6
+	VADDPD       Y2, Y0, Y0
+	VSUBPD       Y3, Y1, Y2
+	VADDPD       Y3, Y1, Y1
+	VSUBPD       Y5, Y14, Y3
+	VADDPD       Y5, Y14, Y14
+	VSUBPD       Y14, Y1, Y5
+	VADDPD       Y14, Y1, Y1
+	VSUBPD       Y3, Y7, Y14
+	VADDPD       Y3, Y7, Y7
+	VSUBPD       Y4, Y2, Y3
+	VADDPD       Y4, Y2, Y2
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, (BX)
+	VMOVUPD      Y6, (AX)(CX*1)
+	VMOVUPD      Y5, (BX)(SI*1)
+	VMOVUPD      Y14, (AX)(CX*2)
+	VMOVUPD      Y2, (BX)(SI*2)
+	VMOVUPD      Y7, (AX)(DX*1)
+	VMOVUPD      Y3, (BX)(DI*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, BX
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          l896
 
-l885:
+l895:
 	ADDQ DX, AX
-	ADDQ $+48, BX
-	DECQ SI
-	JNE  l884
+	ADDQ DI, BX
+	ADDQ $+48, R8
+	DECQ R9
+	JNE  l894
+	JMP  l897
 
-l883:
+l893:
+	MOVQ re+24(FP), AX
+	MOVQ quarter+16(FP), CX
+	SHLQ $0x03, CX
+	LEAQ (CX)(CX*2), DX
+	MOVQ im+32(FP), BX
+	MOVQ quarter+16(FP), SI
+	SHLQ $0x03, SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ twiddles+40(FP), R8
+	MOVQ blocks+8(FP), R9
+
+l898:
+	VBROADCASTSD (R8), Y8
+	VBROADCASTSD 8(R8), Y9
+	VBROADCASTSD 16(R8), Y10
+	VBROADCASTSD 24(R8), Y11
+	VBROADCASTSD 32(R8), Y12
+	VBROADCASTSD 40(R8), Y13
+	MOVQ         quarter+16(FP), R10
+	CMPQ         R10, $+4
+	JL           l899
+
+l900:
+	VMOVUPD      (AX), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      (AX)(CX*1), Y2
+	VMOVUPD      (BX)(SI*1), Y3
+	VMOVUPD      (AX)(CX*2), Y4
+	VMOVUPD      (BX)(SI*2), Y5
+	VMOVUPD      (AX)(DX*1), Y6
+	VMOVUPD      (BX)(DI*1), Y7
+	VSUBPD       Y2, Y0, Y14
+	VADDPD       Y2, Y0, Y0
+	VSUBPD       Y6, Y4, Y2
+	VADDPD       Y6, Y4, Y4
+	VSUBPD       Y4, Y0, Y6
+	VADDPD       Y4, Y0, Y0
+	VSUBPD       Y3, Y1, Y4
+	VADDPD       Y3, Y1, Y1
+	VSUBPD       Y7, Y5, Y3
+	VADDPD       Y7, Y5, Y5
+	VSUBPD       Y5, Y1, Y7
+	VADDPD       Y5, Y1, Y1
+	VSUBPD       Y3, Y14, Y5
+	VADDPD       Y3, Y14, Y14
+	VSUBPD       Y2, Y4, Y3
+	VADDPD       Y2, Y4, Y4
+	VMULPD       Y3, Y8, Y2
+	VFNMADD231PD Y14, Y9, Y2
+	VMULPD       Y14, Y8, Y14
+	VFMADD231PD  Y3, Y9, Y14
+	VMULPD       Y7, Y10, Y3
+	VFNMADD231PD Y6, Y11, Y3
+	VMULPD       Y6, Y10, Y6
+	VFMADD231PD  Y7, Y11, Y6
+	VMULPD       Y4, Y12, Y7
+	VFNMADD231PD Y5, Y13, Y7
+	VMULPD       Y5, Y12, Y5
+	VFMADD231PD  Y4, Y13, Y5
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, (BX)
+	VMOVUPD      Y14, (AX)(CX*1)
+	VMOVUPD      Y2, (BX)(SI*1)
+	VMOVUPD      Y6, (AX)(CX*2)
+	VMOVUPD      Y3, (BX)(SI*2)
+	VMOVUPD      Y5, (AX)(DX*1)
+	VMOVUPD      Y7, (BX)(DI*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, BX
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          l900
+
+l899:
+	ADDQ DX, AX
+	ADDQ DI, BX
+	ADDQ $+48, R8
+	DECQ R9
+	JNE  l898
+
+l897:
+	VZEROUPPER
+	RET
+
+// func complexProductsAVX2(conjugate bool, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)
+// Requires: AVX, FMA3
+TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-64
+	CMPB conjugate+0(FP), $0x00
+	JNE  l901
+	CMPB add+1(FP), $0x00
+	JNE  l902
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+4
+	JL   l903
+
+l904:
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (DX)(BX*1), Y3
+	VMOVUPD      (SI)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, (AX)(CX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          l904
+
+l903:
+	JMP l905
+
+l902:
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+4
+	JL   l906
+
+l907:
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (DX)(BX*1), Y3
+	VMOVUPD      (SI)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VADDPD       (AX), Y0, Y0
+	VMOVUPD      Y0, (AX)
+	VADDPD       (AX)(CX*1), Y1, Y1
+	VMOVUPD      Y1, (AX)(CX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          l907
+
+l906:
+l905:
+	JMP l908
+
+l901:
+	CMPB add+1(FP), $0x00
+	JNE  l909
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+4
+	JL   l910
+
+l911:
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (DX)(BX*1), Y3
+	VMOVUPD      (SI)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, (AX)(CX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          l911
+
+l910:
+	JMP l912
+
+l909:
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+4
+	JL   l913
+
+l914:
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (DX)(BX*1), Y3
+	VMOVUPD      (SI)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VADDPD       (AX), Y0, Y0
+	VMOVUPD      Y0, (AX)
+	VADDPD       (AX)(CX*1), Y1, Y1
+	VMOVUPD      Y1, (AX)(CX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          l914
+
+l913:
+l912:
+l908:
+	VZEROUPPER
+	RET
+
+// func lastRadix4AVX2(merge bool, groups int, re *float64, im *float64, twiddles *float64)
+// Requires: AVX, FMA3
+TEXT ·lastRadix4AVX2(SB), NOSPLIT, $0-40
+	CMPB merge+0(FP), $0x00
+	JNE  l915
+	MOVQ re+16(FP), AX
+	MOVQ im+24(FP), CX
+	MOVQ twiddles+32(FP), DX
+	MOVQ groups+8(FP), BX
+
+l916:
+	VMOVUPD      (DX), Y8
+	VMOVUPD      32(DX), Y9
+	VMULPD       Y9, Y8, Y11
+	VFMADD231PD  Y8, Y9, Y11
+	VMULPD       Y8, Y8, Y10
+	VFNMADD231PD Y9, Y9, Y10
+	VMULPD       Y9, Y10, Y13
+	VFMADD231PD  Y8, Y11, Y13
+	VMULPD       Y8, Y10, Y12
+	VFNMADD231PD Y9, Y11, Y12
+	VMOVUPD      (AX), X0
+	VINSERTF128  $0x01, 64(AX), Y0, Y0
+	VMOVUPD      (CX), X1
+	VINSERTF128  $0x01, 64(CX), Y1, Y1
+	VMOVUPD      32(AX), X2
+	VINSERTF128  $0x01, 96(AX), Y2, Y2
+	VMOVUPD      32(CX), X3
+	VINSERTF128  $0x01, 96(CX), Y3, Y3
+	VMOVUPD      16(AX), X4
+	VINSERTF128  $0x01, 80(AX), Y4, Y4
+	VMOVUPD      16(CX), X5
+	VINSERTF128  $0x01, 80(CX), Y5, Y5
+	VMOVUPD      48(AX), X6
+	VINSERTF128  $0x01, 112(AX), Y6, Y6
+	VMOVUPD      48(CX), X7
+	VINSERTF128  $0x01, 112(CX), Y7, Y7
+	VUNPCKHPD    Y2, Y0, Y14
+	VUNPCKLPD    Y2, Y0, Y0
+	VUNPCKHPD    Y3, Y1, Y2
+	VUNPCKLPD    Y3, Y1, Y1
+	VUNPCKHPD    Y6, Y4, Y3
+	VUNPCKLPD    Y6, Y4, Y4
+	VUNPCKHPD    Y7, Y5, Y6
+	VUNPCKLPD    Y7, Y5, Y5
+	VMULPD       Y2, Y8, Y7
+	VFMADD231PD  Y14, Y9, Y7
+	VMULPD       Y14, Y8, Y14
+	VFNMADD231PD Y2, Y9, Y14
+	VMULPD       Y5, Y10, Y2
+	VFMADD231PD  Y4, Y11, Y2
+	VMULPD       Y4, Y10, Y4
+	VFNMADD231PD Y5, Y11, Y4
+	VMULPD       Y6, Y12, Y5
+	VFMADD231PD  Y3, Y13, Y5
+	VMULPD       Y3, Y12, Y3
+	VFNMADD231PD Y6, Y13, Y3
+	VSUBPD       Y4, Y0, Y6
+	VADDPD       Y4, Y0, Y0
+	VSUBPD       Y3, Y14, Y4
+	VADDPD       Y3, Y14, Y14
+	VSUBPD       Y14, Y0, Y3
+	VADDPD       Y14, Y0, Y0
+	VSUBPD       Y2, Y1, Y14
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y5, Y7, Y2
+	VADDPD       Y5, Y7, Y7
+	VSUBPD       Y7, Y1, Y5
+	VADDPD       Y7, Y1, Y1
+	VSUBPD       Y2, Y6, Y7
+	VADDPD       Y2, Y6, Y6
+	VSUBPD       Y4, Y14, Y2
+	VADDPD       Y4, Y14, Y14
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y3, 32(AX)
+	VMOVUPD      Y5, 32(CX)
+	VMOVUPD      Y7, 64(AX)
+	VMOVUPD      Y14, 64(CX)
+	VMOVUPD      Y6, 96(AX)
+	VMOVUPD      Y2, 96(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+64, DX
+	DECQ         BX
+	JNE          l916
+	JMP          l917
+
+l915:
+	MOVQ re+16(FP), AX
+	MOVQ im+24(FP), CX
+	MOVQ twiddles+32(FP), DX
+	MOVQ groups+8(FP), BX
+
+l918:
+	VMOVUPD      (DX), Y8
+	VMOVUPD      32(DX), Y9
+	VMULPD       Y9, Y8, Y11
+	VFMADD231PD  Y8, Y9, Y11
+	VMULPD       Y8, Y8, Y10
+	VFNMADD231PD Y9, Y9, Y10
+	VMULPD       Y9, Y10, Y13
+	VFMADD231PD  Y8, Y11, Y13
+	VMULPD       Y8, Y10, Y12
+	VFNMADD231PD Y9, Y11, Y12
+	VMOVUPD      (AX), Y0
+	VMOVUPD      (CX), Y1
+	VMOVUPD      32(AX), Y2
+	VMOVUPD      32(CX), Y3
+	VMOVUPD      64(AX), Y4
+	VMOVUPD      64(CX), Y5
+	VMOVUPD      96(AX), Y6
+	VMOVUPD      96(CX), Y7
+	VSUBPD       Y2, Y0, Y14
+	VADDPD       Y2, Y0, Y0
+	VSUBPD       Y6, Y4, Y2
+	VADDPD       Y6, Y4, Y4
+	VSUBPD       Y4, Y0, Y6
+	VADDPD       Y4, Y0, Y0
+	VSUBPD       Y3, Y1, Y4
+	VADDPD       Y3, Y1, Y1
+	VSUBPD       Y7, Y5, Y3
+	VADDPD       Y7, Y5, Y5
+	VSUBPD       Y5, Y1, Y7
+	VADDPD       Y5, Y1, Y1
+	VSUBPD       Y3, Y14, Y5
+	VADDPD       Y3, Y14, Y14
+	VSUBPD       Y2, Y4, Y3
+	VADDPD       Y2, Y4, Y4
+	VMULPD       Y3, Y8, Y2
+	VFNMADD231PD Y14, Y9, Y2
+	VMULPD       Y14, Y8, Y14
+	VFMADD231PD  Y3, Y9, Y14
+	VMULPD       Y7, Y10, Y3
+	VFNMADD231PD Y6, Y11, Y3
+	VMULPD       Y6, Y10, Y6
+	VFMADD231PD  Y7, Y11, Y6
+	VMULPD       Y4, Y12, Y7
+	VFNMADD231PD Y5, Y13, Y7
+	VMULPD       Y5, Y12, Y5
+	VFMADD231PD  Y4, Y13, Y5
+	VUNPCKHPD    Y14, Y0, Y4
+	VUNPCKLPD    Y14, Y0, Y0
+	VUNPCKHPD    Y2, Y1, Y14
+	VUNPCKLPD    Y2, Y1, Y1
+	VUNPCKHPD    Y5, Y6, Y2
+	VUNPCKLPD    Y5, Y6, Y6
+	VUNPCKHPD    Y7, Y3, Y5
+	VUNPCKLPD    Y7, Y3, Y3
+	VMOVUPD      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, 64(AX)
+	VMOVUPD      X1, (CX)
+	VEXTRACTF128 $0x01, Y1, 64(CX)
+	VMOVUPD      X4, 32(AX)
+	VEXTRACTF128 $0x01, Y4, 96(AX)
+	VMOVUPD      X14, 32(CX)
+	VEXTRACTF128 $0x01, Y14, 96(CX)
+	VMOVUPD      X6, 16(AX)
+	VEXTRACTF128 $0x01, Y6, 80(AX)
+	VMOVUPD      X3, 16(CX)
+	VEXTRACTF128 $0x01, Y3, 80(CX)
+	VMOVUPD      X2, 48(AX)
+	VEXTRACTF128 $0x01, Y2, 112(AX)
+	VMOVUPD      X5, 48(CX)
+	VEXTRACTF128 $0x01, Y5, 112(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+64, DX
+	DECQ         BX
+	JNE          l918
+
+l917:
 	VZEROUPPER
 	RET
 
@@ -14185,14 +14762,14 @@ TEXT ·signsAVX2(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, BX
 	MOVQ         m+0(FP), SI
 
-l887:
+l919:
 	MOVQ         DX, DI
 	MOVQ         n+8(FP), R8
 	VBROADCASTSD (CX), Y3
 	CMPQ         R8, $+5
-	JL           l888
+	JL           l920
 
-l889:
+l921:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -14202,26 +14779,26 @@ l889:
 	ADDQ       $+32, DI
 	SUBQ       $+4, R8
 	CMPQ       R8, $+5
-	JGE        l889
+	JGE        l921
 
-l888:
+l920:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
 	VORPD      Y2, Y4, Y4
 	CMPQ       AX, $+4
-	JNE        l890
+	JNE        l922
 	VMOVUPD    Y4, (DI)
-	JMP        l891
+	JMP        l923
 
-l890:
+l922:
 	VMASKMOVPD Y4, Y15, (DI)
 
-l891:
+l923:
 	ADDQ $+8, CX
 	ADDQ BX, DX
 	DECQ SI
-	JNE  l887
+	JNE  l919
 	VZEROUPPER
 	RET
 
@@ -14245,7 +14822,7 @@ TEXT ·momentsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    squares+64(FP), DI
 	MOVQ    m+0(FP), R8
 
-l892:
+l924:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -14254,9 +14831,9 @@ l892:
 	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD (SI), Y0
 	CMPQ         R11, $+5
-	JL           l893
+	JL           l925
 
-l894:
+l926:
 	VMOVUPD     (R9), Y3
 	VMOVUPD     (R10), Y4
 	PREFETCHT0  2048(R9)
@@ -14269,9 +14846,9 @@ l894:
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
 	CMPQ        R11, $+5
-	JGE         l894
+	JGE         l926
 
-l893:
+l925:
 	VMASKMOVPD   (R9), Y15, Y3
 	VMASKMOVPD   (R10), Y15, Y4
 	PREFETCHT0   2048(R9)
@@ -14301,7 +14878,7 @@ l893:
 	PREFETCHT0   512(DI)
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l892
+	JNE          l924
 	VZEROUPPER
 	RET
 
@@ -14310,7 +14887,7 @@ l893:
 TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l895
+	JNE          l927
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+3, AX
@@ -14327,14 +14904,14 @@ TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, SI
 	MOVQ         m+8(FP), DI
 
-l896:
+l928:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l897
+	JL   l929
 
-l898:
+l930:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -14351,13 +14928,13 @@ l898:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l898
+	JGE     l930
 
-l897:
+l929:
 	CMPQ R10, $+5
-	JL   l899
+	JL   l931
 
-l900:
+l932:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -14365,28 +14942,28 @@ l900:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l900
+	JGE     l932
 
-l899:
+l931:
 	VMASKMOVPD (R8), Y15, Y1
 	VMULPD     Y1, Y0, Y2
 	CMPQ       AX, $+4
-	JNE        l901
+	JNE        l933
 	VMOVUPD    Y2, (R9)
-	JMP        l902
+	JMP        l934
 
-l901:
+l933:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l902:
+l934:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l896
+	JNE  l928
 
-l895:
+l927:
 	CMPQ    op+0(FP), $+1
-	JNE     l903
+	JNE     l935
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -14403,14 +14980,14 @@ l895:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l904:
+l936:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l905
+	JL   l937
 
-l906:
+l938:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -14431,13 +15008,13 @@ l906:
 	ADDQ        $+128, R9
 	SUBQ        $+16, R10
 	CMPQ        R10, $+17
-	JGE         l906
+	JGE         l938
 
-l905:
+l937:
 	CMPQ R10, $+5
-	JL   l907
+	JL   l939
 
-l908:
+l940:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -14446,29 +15023,29 @@ l908:
 	ADDQ        $+32, R9
 	SUBQ        $+4, R10
 	CMPQ        R10, $+5
-	JGE         l908
+	JGE         l940
 
-l907:
+l939:
 	VMASKMOVPD  (R8), Y15, Y1
 	VMASKMOVPD  (R9), Y15, Y2
 	VFMADD231PD Y1, Y0, Y2
 	CMPQ        AX, $+4
-	JNE         l909
+	JNE         l941
 	VMOVUPD     Y2, (R9)
-	JMP         l910
+	JMP         l942
 
-l909:
+l941:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l910:
+l942:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l904
+	JNE  l936
 
-l903:
+l935:
 	CMPQ    op+0(FP), $+2
-	JNE     l911
+	JNE     l943
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -14485,14 +15062,14 @@ l903:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l912:
+l944:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l913
+	JL   l945
 
-l914:
+l946:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -14513,13 +15090,13 @@ l914:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l914
+	JGE     l946
 
-l913:
+l945:
 	CMPQ R10, $+5
-	JL   l915
+	JL   l947
 
-l916:
+l948:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -14528,27 +15105,27 @@ l916:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l916
+	JGE     l948
 
-l915:
+l947:
 	VMASKMOVPD (R8), Y15, Y1
 	VMASKMOVPD (R9), Y15, Y2
 	VMULPD     Y1, Y2, Y2
 	CMPQ       AX, $+4
-	JNE        l917
+	JNE        l949
 	VMOVUPD    Y2, (R9)
-	JMP        l918
+	JMP        l950
 
-l917:
+l949:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l918:
+l950:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l912
+	JNE  l944
 
-l911:
+l943:
 	VZEROUPPER
 	RET
 
@@ -14559,15 +15136,15 @@ TEXT ·sparseRowsNarrow(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l920:
+l952:
 	MOVQ (SP), AX
 	CMPQ AX, $+4
-	JLE  l922
+	JLE  l954
 	MOVQ $+4, AX
 
-l922:
+l954:
 	CMPQ AX, $+3
-	JLE  l923
+	JLE  l955
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -14581,7 +15158,7 @@ l922:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l924:
+l956:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -14593,20 +15170,20 @@ l924:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l919
+	JA         l951
 	CMPQ       R10, R11
-	JA         l919
-	JEQ        l925
+	JA         l951
+	JEQ        l957
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l926:
+l958:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l919
+	JAE          l951
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -14619,10 +15196,10 @@ l926:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l927
+	JEQ          l959
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l919
+	JAE          l951
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -14635,16 +15212,16 @@ l926:
 	VFMADD231PD  Y14, Y15, Y7
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l926
+	JNE          l958
 
-l927:
+l959:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(BX)(R12*1)
 
-l925:
+l957:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
@@ -14652,12 +15229,12 @@ l925:
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l924
-	JMP    l921
+	JNE    l956
+	JMP    l953
 
-l923:
+l955:
 	CMPQ AX, $+2
-	JLE  l928
+	JLE  l960
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -14671,7 +15248,7 @@ l923:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l929:
+l961:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -14681,20 +15258,20 @@ l929:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l919
+	JA         l951
 	CMPQ       R10, R11
-	JA         l919
-	JEQ        l930
+	JA         l951
+	JEQ        l962
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l931:
+l963:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l919
+	JAE          l951
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -14705,10 +15282,10 @@ l931:
 	VFMADD231PD  Y14, Y15, Y2
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l932
+	JEQ          l964
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l919
+	JAE          l951
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -14719,27 +15296,27 @@ l931:
 	VFMADD231PD  Y14, Y15, Y5
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l931
+	JNE          l963
 
-l932:
+l964:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(BX)(R12*1)
 
-l930:
+l962:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l929
-	JMP    l921
+	JNE    l961
+	JMP    l953
 
-l928:
+l960:
 	CMPQ AX, $+1
-	JLE  l933
+	JLE  l965
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -14753,7 +15330,7 @@ l928:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l934:
+l966:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -14761,20 +15338,20 @@ l934:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l919
+	JA         l951
 	CMPQ       R10, R11
-	JA         l919
-	JEQ        l935
+	JA         l951
+	JEQ        l967
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l936:
+l968:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l919
+	JAE          l951
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -14783,10 +15360,10 @@ l936:
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l937
+	JEQ          l969
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l919
+	JAE          l951
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -14795,25 +15372,25 @@ l936:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l936
+	JNE          l968
 
-l937:
+l969:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(BX)(R12*1)
 
-l935:
+l967:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l934
-	JMP    l921
+	JNE    l966
+	JMP    l953
 
-l933:
+l965:
 	CMPQ AX, $+0
-	JLE  l938
+	JLE  l970
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -14827,67 +15404,67 @@ l933:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l939:
+l971:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l919
+	JA         l951
 	CMPQ       R10, R11
-	JA         l919
-	JEQ        l940
+	JA         l951
+	JEQ        l972
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l941:
+l973:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l919
+	JAE          l951
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y0
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l942
+	JEQ          l974
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l919
+	JAE          l951
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l941
+	JNE          l973
 
-l942:
+l974:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(BX)(R12*1)
 
-l940:
+l972:
 	VMOVSD X0, (DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l939
-	JMP    l921
+	JNE    l971
+	JMP    l953
 
-l938:
-l921:
+l970:
+l953:
 	ADDQ $+32, 8(SP)
 	SUBQ $+4, (SP)
-	JG   l920
+	JG   l952
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l919:
+l951:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -14905,14 +15482,14 @@ TEXT ·signsNarrow(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l943:
+l975:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Y3
 	CMPQ         DI, $+2
-	JL           l944
+	JL           l976
 
-l945:
+l977:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -14922,9 +15499,9 @@ l945:
 	ADDQ       $+8, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+2
-	JGE        l945
+	JGE        l977
 
-l944:
+l976:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -14933,7 +15510,7 @@ l944:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l943
+	JNE        l975
 	VZEROUPPER
 	RET
 
@@ -14942,20 +15519,20 @@ l944:
 TEXT ·updateNarrow(SB), NOSPLIT, $48-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l946
+	JNE          l978
 	MOVQ         n+16(FP), AX
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l947:
+l979:
 	MOVQ (SP), AX
 	CMPQ AX, $+3
-	JLE  l949
+	JLE  l981
 	MOVQ $+3, AX
 
-l949:
+l981:
 	CMPQ AX, $+2
-	JLE  l950
+	JLE  l982
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -14966,7 +15543,7 @@ l949:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l951:
+l983:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -14979,12 +15556,12 @@ l951:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l951
-	JMP    l948
+	JNE    l983
+	JMP    l980
 
-l950:
+l982:
 	CMPQ AX, $+1
-	JLE  l952
+	JLE  l984
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -14995,7 +15572,7 @@ l950:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l953:
+l985:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -15005,12 +15582,12 @@ l953:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l953
-	JMP    l948
+	JNE    l985
+	JMP    l980
 
-l952:
+l984:
 	CMPQ AX, $+0
-	JLE  l954
+	JLE  l986
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -15021,38 +15598,38 @@ l952:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l955:
+l987:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l955
-	JMP    l948
+	JNE    l987
+	JMP    l980
 
-l954:
-l948:
+l986:
+l980:
 	ADDQ $+24, 8(SP)
 	SUBQ $+3, (SP)
-	JG   l947
+	JG   l979
 
-l946:
+l978:
 	CMPQ op+0(FP), $+1
-	JNE  l956
+	JNE  l988
 	MOVQ n+16(FP), AX
 	MOVQ AX, 16(SP)
 	MOVQ $+0, 24(SP)
 
-l957:
+l989:
 	MOVQ 16(SP), AX
 	CMPQ AX, $+3
-	JLE  l959
+	JLE  l991
 	MOVQ $+3, AX
 
-l959:
+l991:
 	CMPQ AX, $+2
-	JLE  l960
+	JLE  l992
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -15063,7 +15640,7 @@ l959:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l961:
+l993:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -15079,12 +15656,12 @@ l961:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l961
-	JMP         l958
+	JNE         l993
+	JMP         l990
 
-l960:
+l992:
 	CMPQ AX, $+1
-	JLE  l962
+	JLE  l994
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -15095,7 +15672,7 @@ l960:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l963:
+l995:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -15107,12 +15684,12 @@ l963:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l963
-	JMP         l958
+	JNE         l995
+	JMP         l990
 
-l962:
+l994:
 	CMPQ AX, $+0
-	JLE  l964
+	JLE  l996
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -15123,7 +15700,7 @@ l962:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l965:
+l997:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -15131,31 +15708,31 @@ l965:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l965
-	JMP         l958
+	JNE         l997
+	JMP         l990
 
-l964:
-l958:
+l996:
+l990:
 	ADDQ $+24, 24(SP)
 	SUBQ $+3, 16(SP)
-	JG   l957
+	JG   l989
 
-l956:
+l988:
 	CMPQ op+0(FP), $+2
-	JNE  l966
+	JNE  l998
 	MOVQ n+16(FP), AX
 	MOVQ AX, 32(SP)
 	MOVQ $+0, 40(SP)
 
-l967:
+l999:
 	MOVQ 32(SP), AX
 	CMPQ AX, $+3
-	JLE  l969
+	JLE  l1001
 	MOVQ $+3, AX
 
-l969:
+l1001:
 	CMPQ AX, $+2
-	JLE  l970
+	JLE  l1002
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -15166,7 +15743,7 @@ l969:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l971:
+l1003:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -15182,12 +15759,12 @@ l971:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l971
-	JMP    l968
+	JNE    l1003
+	JMP    l1000
 
-l970:
+l1002:
 	CMPQ AX, $+1
-	JLE  l972
+	JLE  l1004
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -15198,7 +15775,7 @@ l970:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l973:
+l1005:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -15210,12 +15787,12 @@ l973:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l973
-	JMP    l968
+	JNE    l1005
+	JMP    l1000
 
-l972:
+l1004:
 	CMPQ AX, $+0
-	JLE  l974
+	JLE  l1006
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -15226,7 +15803,7 @@ l972:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l975:
+l1007:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -15234,16 +15811,16 @@ l975:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l975
-	JMP    l968
+	JNE    l1007
+	JMP    l1000
 
-l974:
-l968:
+l1006:
+l1000:
 	ADDQ $+24, 40(SP)
 	SUBQ $+3, 32(SP)
-	JG   l967
+	JG   l999
 
-l966:
+l998:
 	VZEROUPPER
 	RET
 
@@ -15255,15 +15832,15 @@ TEXT ·substituteNarrow(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l976:
+l1008:
 	MOVQ (SP), AX
 	CMPQ AX, $+8
-	JLE  l978
+	JLE  l1010
 	MOVQ $+8, AX
 
-l978:
+l1010:
 	CMPQ AX, $+7
-	JLE  l979
+	JLE  l1011
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -15276,7 +15853,7 @@ l978:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l980:
+l1012:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -15290,9 +15867,9 @@ l980:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l981
+	JL     l1013
 
-l982:
+l1014:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -15315,21 +15892,21 @@ l982:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l982
+	JGE          l1014
 
-l981:
+l1013:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l983
+	JEQ     l1015
 	VMOVSD  (R9), X15
-	JL      l984
+	JL      l1016
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l984:
+l1016:
 	VDIVSD X15, X12, X15
 
-l983:
+l1015:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -15366,12 +15943,12 @@ l983:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l980
-	JMP          l977
+	JNE          l1012
+	JMP          l1009
 
-l979:
+l1011:
 	CMPQ AX, $+6
-	JLE  l985
+	JLE  l1017
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -15384,7 +15961,7 @@ l979:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l986:
+l1018:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -15397,9 +15974,9 @@ l986:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l987
+	JL     l1019
 
-l988:
+l1020:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -15420,21 +15997,21 @@ l988:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l988
+	JGE          l1020
 
-l987:
+l1019:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l989
+	JEQ     l1021
 	VMOVSD  (R9), X15
-	JL      l990
+	JL      l1022
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l990:
+l1022:
 	VDIVSD X15, X12, X15
 
-l989:
+l1021:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -15467,12 +16044,12 @@ l989:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l986
-	JMP          l977
+	JNE          l1018
+	JMP          l1009
 
-l985:
+l1017:
 	CMPQ AX, $+5
-	JLE  l991
+	JLE  l1023
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -15485,7 +16062,7 @@ l985:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l992:
+l1024:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -15497,9 +16074,9 @@ l992:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l993
+	JL     l1025
 
-l994:
+l1026:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -15518,21 +16095,21 @@ l994:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l994
+	JGE          l1026
 
-l993:
+l1025:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l995
+	JEQ     l1027
 	VMOVSD  (R9), X15
-	JL      l996
+	JL      l1028
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l996:
+l1028:
 	VDIVSD X15, X12, X15
 
-l995:
+l1027:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -15561,12 +16138,12 @@ l995:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l992
-	JMP          l977
+	JNE          l1024
+	JMP          l1009
 
-l991:
+l1023:
 	CMPQ AX, $+4
-	JLE  l997
+	JLE  l1029
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -15579,7 +16156,7 @@ l991:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l998:
+l1030:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -15590,9 +16167,9 @@ l998:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l999
+	JL     l1031
 
-l1000:
+l1032:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -15609,21 +16186,21 @@ l1000:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1000
+	JGE          l1032
 
-l999:
+l1031:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1001
+	JEQ     l1033
 	VMOVSD  (R9), X15
-	JL      l1002
+	JL      l1034
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1002:
+l1034:
 	VDIVSD X15, X12, X15
 
-l1001:
+l1033:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -15648,12 +16225,12 @@ l1001:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l998
-	JMP          l977
+	JNE          l1030
+	JMP          l1009
 
-l997:
+l1029:
 	CMPQ AX, $+3
-	JLE  l1003
+	JLE  l1035
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -15666,7 +16243,7 @@ l997:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1004:
+l1036:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -15676,9 +16253,9 @@ l1004:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1005
+	JL     l1037
 
-l1006:
+l1038:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -15693,21 +16270,21 @@ l1006:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1006
+	JGE          l1038
 
-l1005:
+l1037:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1007
+	JEQ     l1039
 	VMOVSD  (R9), X15
-	JL      l1008
+	JL      l1040
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1008:
+l1040:
 	VDIVSD X15, X12, X15
 
-l1007:
+l1039:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -15728,12 +16305,12 @@ l1007:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1004
-	JMP          l977
+	JNE          l1036
+	JMP          l1009
 
-l1003:
+l1035:
 	CMPQ AX, $+2
-	JLE  l1009
+	JLE  l1041
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -15746,7 +16323,7 @@ l1003:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1010:
+l1042:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -15755,9 +16332,9 @@ l1010:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1011
+	JL     l1043
 
-l1012:
+l1044:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -15770,21 +16347,21 @@ l1012:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1012
+	JGE          l1044
 
-l1011:
+l1043:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1013
+	JEQ     l1045
 	VMOVSD  (R9), X15
-	JL      l1014
+	JL      l1046
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1014:
+l1046:
 	VDIVSD X15, X12, X15
 
-l1013:
+l1045:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -15801,12 +16378,12 @@ l1013:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1010
-	JMP          l977
+	JNE          l1042
+	JMP          l1009
 
-l1009:
+l1041:
 	CMPQ AX, $+1
-	JLE  l1015
+	JLE  l1047
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -15819,7 +16396,7 @@ l1009:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1016:
+l1048:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -15827,9 +16404,9 @@ l1016:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1017
+	JL     l1049
 
-l1018:
+l1050:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -15840,21 +16417,21 @@ l1018:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1018
+	JGE          l1050
 
-l1017:
+l1049:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1019
+	JEQ     l1051
 	VMOVSD  (R9), X15
-	JL      l1020
+	JL      l1052
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1020:
+l1052:
 	VDIVSD X15, X12, X15
 
-l1019:
+l1051:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -15867,12 +16444,12 @@ l1019:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1016
-	JMP          l977
+	JNE          l1048
+	JMP          l1009
 
-l1015:
+l1047:
 	CMPQ AX, $+0
-	JLE  l1021
+	JLE  l1053
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -15885,16 +16462,16 @@ l1015:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1022:
+l1054:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1023
+	JL     l1055
 
-l1024:
+l1056:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -15903,21 +16480,21 @@ l1024:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1024
+	JGE          l1056
 
-l1023:
+l1055:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1025
+	JEQ     l1057
 	VMOVSD  (R9), X15
-	JL      l1026
+	JL      l1058
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1026:
+l1058:
 	VDIVSD X15, X12, X15
 
-l1025:
+l1057:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -15926,14 +16503,14 @@ l1025:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1022
-	JMP          l977
+	JNE          l1054
+	JMP          l1009
 
-l1021:
-l977:
+l1053:
+l1009:
 	ADDQ $+64, 8(SP)
 	SUBQ $+8, (SP)
-	JG   l976
+	JG   l1008
 	VZEROUPPER
 	RET
 
@@ -15944,7 +16521,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+32(FP), CX
 	MOVQ m+0(FP), DX
 
-l1027:
+l1059:
 	MOVQ AX, BX
 	MOVQ srcRow+24(FP), SI
 	SHLQ $0x03, SI
@@ -15955,7 +16532,7 @@ l1027:
 	LEAQ (R9)(R9*2), R10
 	MOVQ n+8(FP), R11
 
-l1028:
+l1060:
 	VMOVUPD     (BX), X0
 	VINSERTF128 $0x01, (BX)(SI*2), Y0, Y0
 	VMOVUPD     (BX)(SI*1), X1
@@ -15975,12 +16552,12 @@ l1028:
 	ADDQ        $+32, BX
 	LEAQ        (R8)(R9*4), R8
 	DECQ        R11
-	JNE         l1028
+	JNE         l1060
 	MOVQ        srcRow+24(FP), BX
 	IMUL3Q      $0x00000020, BX, BX
 	ADDQ        BX, AX
 	ADDQ        $+32, CX
 	DECQ        DX
-	JNE         l1027
+	JNE         l1059
 	VZEROUPPER
 	RET

@@ -12,65 +12,43 @@ import (
 // lineWidth is how many neighbouring columns share a cache line.
 const lineWidth = 8
 
-var columnBuffers sync.Pool // of *[]complex128
+var buffers sync.Pool // of *[]float64
 
-// mapColumns sets each column of dst to a function of that column of x. The
-// function works in place on n complex numbers, whose real parts, followed by
-// their imaginary parts, hold the column padded with zeros. dst may be x.
-func mapColumns(ctx context.Context, dst, x dense.Mat, n int, f func(z []complex128)) error {
-	threads := runtime.GOMAXPROCS(0)
-	width := min(lineWidth, (x.Cols+threads-1)/threads)
+// withBuffer calls use with n numbers of any value.
+func withBuffer(n int, use func(buffer []float64)) {
+	buffer, _ := buffers.Get().(*[]float64)
+	if buffer == nil || len(*buffer) < n {
+		buffer = new(dense.Make[float64](n))
+	}
+	use((*buffer)[:n])
+	buffers.Put(buffer)
+}
+
+// mapColumns sets each column of dst to a function of that column of x. dst
+// may be x, and f must allow that too.
+func mapColumns(ctx context.Context, dst, x dense.Mat, f func(dst, x []float64)) error {
+	if x.Cols == 1 && x.Stride == 1 && dst.Stride == 1 && ctx.Err() == nil {
+		f(dst.Data[:dst.Rows], x.Data[:x.Rows])
+		return nil
+	}
 	// The padding keeps the columns of a group out of each other's cache sets.
-	stride := n + 4
-	parallel.Range(x.Cols, width, func(lo, hi int) {
-		if ctx.Err() != nil {
-			return
+	stride := max(dst.Rows, x.Rows)&^7 + 24
+	group := func(lo, hi int) {
+		withBuffer((hi-lo)*stride, func(buffer []float64) {
+			columns := dense.Wrap(hi-lo, stride, buffer)
+			in, out := columns.ColRange(0, x.Rows), columns.ColRange(0, dst.Rows)
+			in.TransposeFrom(x.ColRange(lo, hi))
+			for j := 0; j < hi-lo && ctx.Err() == nil; j++ {
+				f(out.Row(j), in.Row(j))
+			}
+			dst.ColRange(lo, hi).TransposeFrom(out)
+		})
+	}
+	threads := runtime.GOMAXPROCS(0)
+	parallel.Range(x.Cols, min(lineWidth, (x.Cols+threads-1)/threads), func(lo, hi int) {
+		if ctx.Err() == nil {
+			group(lo, hi)
 		}
-		buffer, _ := columnBuffers.Get().(*[]complex128)
-		if buffer == nil || len(*buffer) < width*stride {
-			buffer = new(make([]complex128, width*stride))
-		}
-		defer columnBuffers.Put(buffer)
-		gather(*buffer, n, stride, x.ColRange(lo, hi))
-		for j := range hi - lo {
-			f((*buffer)[j*stride:][:n])
-		}
-		scatter(dst.ColRange(lo, hi), *buffer, n, stride)
 	})
 	return ctx.Err()
-}
-
-// stripe is how many rows stay in cache while their columns are taken in turn.
-const stripe = 256
-
-// gather packs each column of x into n complex numbers, stride after the last.
-func gather(z []complex128, n, stride int, x dense.Mat) {
-	for lo := 0; lo < n; lo += stripe {
-		for j := range x.Cols {
-			part := z[j*stride+lo:][:min(stripe, n-lo)]
-			reals := part[:max(0, min(len(part), x.Rows-lo))]
-			for i := range reals {
-				reals[i] = complex(x.Data[(lo+i)*x.Stride+j], 0)
-			}
-			clear(part[len(reals):])
-			for i := range min(len(part), x.Rows-n-lo) {
-				part[i] += complex(0, x.Data[(n+lo+i)*x.Stride+j])
-			}
-		}
-	}
-}
-
-// scatter undoes gather.
-func scatter(dst dense.Mat, z []complex128, n, stride int) {
-	for lo := 0; lo < min(n, dst.Rows); lo += stripe {
-		for j := range dst.Cols {
-			part := z[j*stride+lo:][:min(stripe, n-lo, dst.Rows-lo)]
-			for i, v := range part {
-				dst.Data[(lo+i)*dst.Stride+j] = real(v)
-			}
-			for i := range min(len(part), dst.Rows-n-lo) {
-				dst.Data[(n+lo+i)*dst.Stride+j] = imag(part[i])
-			}
-		}
-	}
 }

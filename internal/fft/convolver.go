@@ -3,7 +3,6 @@ package fft
 import (
 	"context"
 	"fmt"
-	"math/cmplx"
 
 	"github.com/matprobe/matprobe/internal/dense"
 )
@@ -14,76 +13,69 @@ import (
 // A product of real polynomials modulo x²ⁿ + 1 is known from their product
 // modulo xⁿ − i, so a real column takes a complex transform of half its padded
 // length. Reversing a column conjugates its values, so the Hankel part shares
-// that transform.
+// that transform. The product with a column starts at the power cols − 1.
 type Convolver struct {
 	rows, cols       int
 	tree             *tree
-	toeplitz, hankel []complex128 // spectra; nil for a part that is absent
+	toeplitz, hankel dense.Mat // values; empty for a part that is absent
 }
 
 // NewConvolver returns the rows×cols matrix with the entries
 // diagonals[i−j+cols−1] + antidiagonals[i+j]. Each slice has the length
 // rows+cols−1, or one of them is nil. Neither is kept.
 func NewConvolver(rows, cols int, diagonals, antidiagonals []float64) *Convolver {
-	c := &Convolver{rows: rows, cols: cols, tree: treeFor((rows+cols)/2, rightAngle)}
+	c := &Convolver{rows: rows, cols: cols, tree: treeForProducts(rows, cols)}
 	if diagonals != nil {
-		c.toeplitz = c.spectrum(diagonals, 1-cols)
+		c.toeplitz = c.tree.valuesOf(c.checked(diagonals), 0)
 	}
 	if antidiagonals != nil || diagonals == nil {
-		c.hankel = c.spectrum(antidiagonals, 0)
+		withBuffer(2*c.tree.n, func(shifted []float64) {
+			clear(shifted)
+			wrapped := c.checked(antidiagonals)[copy(shifted[cols-1:], antidiagonals):]
+			dense.Axpy(-1, wrapped, shifted[:len(wrapped)])
+			c.hankel = c.tree.valuesOf(shifted, 0)
+		})
 	}
 	return c
 }
 
-// spectrum evaluates Σ coefficients[k]·x^(lowest+k), scaled for the round trip.
-func (c *Convolver) spectrum(coefficients []float64, lowest int) []complex128 {
-	if len(coefficients) != c.rows+c.cols-1 {
-		panic(fmt.Sprintf("fft: %d diagonals for a %d×%d matrix", len(coefficients), c.rows, c.cols))
+func treeForProducts(rows, cols int) *tree { return treeFor((rows+cols)/2, rightAngle) }
+
+func (c *Convolver) checked(diagonals []float64) []float64 {
+	if len(diagonals) != c.rows+c.cols-1 {
+		panic(fmt.Sprintf("fft: %d diagonals for a %d×%d matrix", len(diagonals), c.rows, c.cols))
 	}
-	n := c.tree.n
-	z := dense.Make[complex128](n)
-	for k, v := range coefficients {
-		power := lowest + k
-		if v /= float64(n); power < 0 {
-			power, v = power+2*n, -v
-		}
-		if power < n {
-			z[power] += complex(v, 0)
-		} else {
-			z[power-n] += complex(0, v)
-		}
-	}
-	c.tree.forward(z)
-	return z
+	return diagonals
 }
 
 // Mul sets dst = A·x, or dst = Aᵀ·x if transpose is set. dst may be x. The
 // only error is that of ctx.
 func (c *Convolver) Mul(ctx context.Context, dst, x dense.Mat, transpose bool) error {
-	rows, cols := c.rows, c.cols
+	rows, cols, to, from := c.rows, c.cols, c.cols-1, 0
 	if transpose {
-		rows, cols = cols, rows
+		rows, cols, to, from = cols, rows, from, to
 	}
 	if dst.Rows != rows || x.Rows != cols || dst.Cols != x.Cols {
 		panic(fmt.Sprintf("fft: %d×%d = %d×%d · %d×%d", dst.Rows, dst.Cols, rows, cols, x.Rows, x.Cols))
 	}
-	filter := func(values []complex128, offset int) { c.filter(values, offset, transpose) }
-	return mapColumns(ctx, dst, x, c.tree.n, func(z []complex128) { c.tree.walk(z, filter) })
+	multiply := func(values dense.Mat, p part) {
+		switch {
+		case c.hankel.Empty():
+			dense.ComplexProduct{Conjugate: transpose}.Into(values, values, p.of(c.toeplitz))
+		case c.toeplitz.Empty():
+			dense.ComplexProduct{Conjugate: true}.Into(values, p.of(c.hankel), values)
+		default:
+			c.multiplyByBoth(values, p, transpose)
+		}
+	}
+	return mapColumns(ctx, dst, x, func(dst, x []float64) { c.tree.filter(dst, to, x, from, multiply) })
 }
 
-func (c *Convolver) filter(values []complex128, offset int, transpose bool) {
-	for j, v := range values {
-		var sum complex128
-		if c.toeplitz != nil {
-			t := c.toeplitz[offset+j]
-			if transpose {
-				t = cmplx.Conj(t)
-			}
-			sum = t * v
-		}
-		if c.hankel != nil {
-			sum += timesConj(c.hankel[offset+j], v)
-		}
-		values[j] = sum
-	}
+func (c *Convolver) multiplyByBoth(values dense.Mat, p part, transpose bool) {
+	var room [2 * leafSize]float64
+	original := dense.Wrap(2, p.size, room[:])
+	copy(original.Row(0), values.Row(0))
+	copy(original.Row(1), values.Row(1))
+	dense.ComplexProduct{Conjugate: transpose}.Into(values, values, p.of(c.toeplitz))
+	dense.ComplexProduct{Conjugate: true, Add: true}.Into(values, p.of(c.hankel), original)
 }

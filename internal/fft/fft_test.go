@@ -44,7 +44,7 @@ func checkProduct(t *testing.T, got, x dense.Mat, entry func(i, j int) float64) 
 
 func TestPlanMatchesTheDefinition(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	for _, n := range []int{1, 2, 3, 4, 5, 6, 7, 8, 16, 30, 32, 97, 1009, 2048, 4096, 8192, 10007} {
+	for _, n := range []int{1, 2, 3, 4, 5, 6, 7, 8, 16, 30, 32, 48, 97, 112, 1009, 2048, 4096, 7168, 8192, 10007, 49152} {
 		x := make([]complex128, n)
 		for j := range x {
 			x[j] = complex(rng.NormFloat64(), rng.NormFloat64())
@@ -77,7 +77,7 @@ func TestConvolverMatchesItsEntries(t *testing.T) {
 		}
 		return v[k]
 	}
-	for _, size := range [][2]int{{1, 1}, {1, 2}, {2, 2}, {1, 8}, {9, 1}, {8, 9}, {9, 9}, {30, 3}, {5, 60}, {64, 64}, {2048, 2049}, {3000, 2100}} {
+	for _, size := range [][2]int{{1, 1}, {1, 2}, {2, 2}, {1, 8}, {9, 1}, {8, 9}, {9, 9}, {30, 3}, {5, 60}, {64, 64}, {2048, 2049}, {3000, 2100}, {20000, 29000}} {
 		rows, cols := size[0], size[1]
 		d, h := normals(rng, rows+cols-1), normals(rng, rows+cols-1)
 		for _, parts := range [][2][]float64{{d, nil}, {nil, h}, {d, h}} {
@@ -144,11 +144,11 @@ func TestDCT4MatchesItsEntries(t *testing.T) {
 }
 
 func BenchmarkConvolver(b *testing.B) {
-	for _, size := range [][2]int{{4096, 130}, {1 << 18, 130}, {1 << 20, 16}} {
+	for _, size := range [][2]int{{100, 1}, {10_000, 1}, {100_000, 1}, {1_000_000, 1}, {4096, 130}, {1 << 16, 64}, {1 << 20, 16}} {
 		n, k := size[0], size[1]
 		b.Run(fmt.Sprintf("n=%d,vectors=%d", n, k), func(b *testing.B) {
 			rng := rand.New(rand.NewPCG(6, 6))
-			c, x, y := circulant(normals(rng, n)), block(rng, n, k), block(rng, n, k)
+			c, x, y := circulant(normals(rng, n)), dense.Wrap(n, k, normals(rng, n*k)), dense.New(n, k)
 			for b.Loop() {
 				if err := c.Mul(b.Context(), y, x, false); err != nil {
 					b.Fatal(err)
@@ -158,10 +158,14 @@ func BenchmarkConvolver(b *testing.B) {
 	}
 }
 
-func BenchmarkPrimeLength(b *testing.B) {
-	p, z := NewPlan(1_000_003), make([]complex128, 1_000_003)
-	for b.Loop() {
-		p.Forward(z)
+func BenchmarkPlan(b *testing.B) {
+	for _, n := range []int{100, 4096, 10_000, 10_007, 100_000, 1_000_000, 1_000_003, 1 << 20} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			p, z := NewPlan(n), make([]complex128, n)
+			for b.Loop() {
+				p.Forward(z)
+			}
+		})
 	}
 }
 

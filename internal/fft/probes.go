@@ -1,92 +1,84 @@
 package fft
 
-import (
-	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/parallel"
-)
+import "github.com/matprobe/matprobe/internal/dense"
 
 // Probes is a list of vectors x, seen as the linear map from the diagonals of a
 // rows×cols Toeplitz matrix T, in the order of [NewConvolver], to the products
 // T·x. It is not safe for concurrent use.
 type Probes struct {
-	shape   Convolver
-	spectra [][]complex128
-	work    [probeGroup][]complex128
-	sum     []complex128
+	tree   *tree
+	cols   int
+	values []dense.Mat // of each probe
 }
-
-// probeGroup is how many probes are transformed at once.
-const probeGroup = 4
 
 // NewProbes returns an empty list.
-func NewProbes(rows, cols int) *Probes {
-	p := &Probes{shape: Convolver{rows: rows, cols: cols, tree: treeFor((rows+cols)/2, rightAngle)}}
-	p.sum = dense.Make[complex128](p.shape.tree.n)
-	for i := range p.work {
-		p.work[i] = dense.Make[complex128](p.shape.tree.n)
-	}
-	return p
-}
+func NewProbes(rows, cols int) *Probes { return &Probes{tree: treeForProducts(rows, cols), cols: cols} }
 
-// Add appends the columns of x.
-func (p *Probes) Add(x dense.Mat) {
-	first := len(p.spectra)
-	p.spectra = append(p.spectra, make([][]complex128, x.Cols)...)
-	parallel.For(x.Cols, func(k int) {
-		z := dense.Make[complex128](p.shape.tree.n)
-		p.transform(z, x.ColRange(k, k+1))
-		p.spectra[first+k] = z
-	})
-}
-
-func (p *Probes) transform(z []complex128, column dense.Mat) {
-	gather(z, len(z), 0, column)
-	p.shape.tree.forward(z)
-}
+// Add appends a probe.
+func (p *Probes) Add(x []float64) { p.values = append(p.values, p.tree.valuesOf(x, 0)) }
 
 // Products sets row k of dst to T·x for probe first+k.
 func (p *Probes) Products(dst dense.Mat, diagonals []float64, first int) {
-	t := p.shape.spectrum(diagonals, 1-p.shape.cols)
-	for lo := 0; lo < dst.Rows; lo += probeGroup {
-		parallel.For(min(probeGroup, dst.Rows-lo), func(i int) {
-			z := p.work[i]
-			for j, x := range p.spectra[first+lo+i] {
-				z[j] = t[j] * x
+	t := p.tree
+	t.borrow(func(matrix dense.Mat) {
+		t.evaluate(matrix, diagonals, 0)
+		t.borrow(func(z dense.Mat) {
+			for k, x := range p.values[first:][:dst.Rows] {
+				t.walk(z, pass{leaf: func(at part) { dense.ComplexProduct{}.Into(at.of(z), at.of(matrix), at.of(x)) }, up: true})
+				t.store(dst.Row(k), p.cols-1, z)
 			}
-			p.shape.tree.inverse(z)
-			scatter(dense.Wrap(dst.Cols, 1, dst.Row(lo+i)), z, len(z), 0)
 		})
-	}
+	})
 }
 
 // Correlate is the transpose of Products: it sets dst to the sums along the
-// diagonals of Σ r·xᵀ, over the rows r of products and their probes x.
+// diagonals of Σ r·xᵀ, over the one or more rows r of products and their probes x.
 func (p *Probes) Correlate(dst []float64, products dense.Mat, first int) {
-	n := p.shape.tree.n
-	sum := p.sum
-	clear(sum)
-	for lo := 0; lo < products.Rows; lo += probeGroup {
-		group := p.work[:min(probeGroup, products.Rows-lo)]
-		parallel.For(len(group), func(i int) { p.transform(group[i], dense.Wrap(products.Cols, 1, products.Row(lo+i))) })
-		parallel.Range(n, 1<<12, func(from, to int) {
-			for i, z := range group {
-				sum, z := sum[from:to], z[from:to]
-				for j, x := range p.spectra[first+lo+i][from:to] {
-					sum[j] += timesConj(z[j], x)
-				}
+	t := p.tree
+	t.borrow(func(sum dense.Mat) {
+		t.borrow(func(z dense.Mat) {
+			for k, x := range p.values[first:][:products.Rows] {
+				t.load(z, products.Row(k), p.cols-1)
+				t.walk(z, pass{down: true, leaf: func(at part) {
+					dense.ComplexProduct{Conjugate: true, Add: k > 0}.Into(at.of(sum), at.of(z), at.of(x))
+				}})
 			}
 		})
+		t.walk(sum, pass{up: true})
+		t.store(dst, 0, sum)
+	})
+}
+
+// addPower adds the probes' power spectrum to a part of z.
+func (p *Probes) addPower(z dense.Mat, at part) {
+	for _, x := range p.values {
+		dense.ComplexProduct{Conjugate: true, Add: true}.Into(at.of(z), at.of(x), at.of(x))
 	}
-	p.shape.tree.inverse(sum)
-	for k := range dst {
-		power, weight := k+1-p.shape.cols, 1/float64(n)
-		if power < 0 {
-			power, weight = power+2*n, -weight
+}
+
+// Autocorrelation returns Σ x[j]·x[j+lag] over the probes of a square matrix,
+// for each lag from 0 to cols−1.
+func (p *Probes) Autocorrelation() []float64 {
+	sums := dense.Make[float64](p.cols)
+	p.tree.borrow(func(z dense.Mat) {
+		z.Zero()
+		p.tree.walk(z, pass{leaf: func(at part) { p.addPower(z, at) }, up: true})
+		p.tree.store(sums, 0, z)
+	})
+	return sums
+}
+
+// Whitener returns a filter that divides the spectrum of some diagonals by the
+// power of the probes so far, or by least where that is more.
+func (p *Probes) Whitener(least float64) func(diagonals []float64) {
+	gains := p.tree.newValues()
+	p.tree.walk(gains, pass{leaf: func(at part) {
+		p.addPower(gains, at)
+		power := at.of(gains).Row(0)
+		for j, v := range power {
+			power[j] = 1 / max(v, least)
 		}
-		if power < n {
-			dst[k] = weight * real(sum[power])
-		} else {
-			dst[k] = weight * imag(sum[power-n])
-		}
-	}
+		clear(at.of(gains).Row(1))
+	}})
+	return func(diagonals []float64) { p.tree.filter(diagonals, 0, diagonals, 0, times(gains)) }
 }

@@ -6,65 +6,193 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// radix4 emits a level of the Fourier transform, and its inverse. A quarter of a
-// block is so many real numbers, which fill whole vectors.
-func (s *isa) radix4(unity operand.Mem) {
-	s.begin("radix4", "func(merge bool, blocks, quarter int, z, twiddles *complex128)")
-	const firstTwiddle = 7
-	spare, other, one := s.vec(4), s.vec(5), s.vec(6)
-	avo.VBROADCASTSD(unity, one)
-	swapParts := func(from, to reg.Register) { avo.VPERMILPD(operand.U8(0x55), from, to) }
+// planar is a vector of complex numbers, as their real and imaginary parts.
+type planar [2]reg.VecPhysical
 
-	// twist multiplies vectors 1 to 3 by their twiddles, or by the conjugates.
-	twist := func(v [4]reg.Register, combine func(...operand.Op)) {
-		for k, x := range v[1:] {
-			swapParts(x, spare)
-			avo.VMULPD(s.vec(firstTwiddle+2*k+1), spare, spare)
-			combine(spare, s.vec(firstTwiddle+2*k), x)
-		}
+// fourier holds the registers of a radix-4 step. Each operation writes one of
+// its results to the spare register, and leaves another one spare.
+type fourier struct {
+	v     [4]planar
+	w     [3]planar // the powers of the twiddle
+	spare reg.VecPhysical
+}
+
+func (s *isa) newFourier() *fourier {
+	f := &fourier{spare: s.vec(14)}
+	for k := range f.v {
+		f.v[k] = planar{s.vec(2 * k), s.vec(2*k + 1)}
 	}
-	butterfly := func(a0, a1, a2, a3 reg.Register) (_, _, _, _ reg.Register) {
-		avo.VSUBPD(a2, a0, spare)
-		avo.VSUBPD(a3, a1, other)
-		avo.VADDPD(a2, a0, a2)
-		avo.VADDPD(a3, a1, a3)
-		avo.VADDPD(a3, a2, a0)
-		avo.VSUBPD(a3, a2, a1)
-		swapParts(other, a2)
-		swapParts(other, a3)
-		avo.VFMADDSUB231PD(one, spare, a2)
-		avo.VFMSUBADD231PD(one, spare, a3)
-		return a0, a1, a2, a3
+	for k := range f.w {
+		f.w[k] = planar{s.vec(8 + 2*k), s.vec(9 + 2*k)}
 	}
-	level := func(merge bool) {
-		z, twiddles := newRows(param("z"), "quarter", 4), param("twiddles")
+	return f
+}
+
+// multiply sets dst to a·b or a·conj(b). Its real part may be that of a.
+func multiply(dst, a, b planar, conjugate bool) {
+	toReal, toImag := avo.VFNMADD231PD, avo.VFMADD231PD
+	if conjugate {
+		toReal, toImag = toImag, toReal
+	}
+	avo.VMULPD(a[1], b[0], dst[1])
+	toImag(a[0], b[1], dst[1])
+	avo.VMULPD(a[0], b[0], dst[0])
+	toReal(a[1], b[1], dst[0])
+}
+
+// twist multiplies vectors 1 to 3 by the twiddles, or by their conjugates.
+func (f *fourier) twist(conjugate bool) {
+	for k, x := range f.v[1:] {
+		f.v[k+1], f.spare = planar{x[0], f.spare}, x[1]
+		multiply(f.v[k+1], x, f.w[k], conjugate)
+	}
+}
+
+// both returns the results of two instructions on a and b, which are lost.
+func (f *fourier) both(first, second func(...operand.Op), a, b reg.VecPhysical) (x, y reg.VecPhysical) {
+	x, y, f.spare = a, f.spare, b
+	second(b, a, y)
+	first(b, a, x)
+	return x, y
+}
+
+// butterfly evaluates a0 + a1·x + a2·x² + a3·x³ at 1, −1, i and −i.
+func (f *fourier) butterfly(a0, a1, a2, a3 planar) (b0, b1, b2, b3 planar) {
+	sumAndDifference := func(a, b reg.VecPhysical) (_, _ reg.VecPhysical) { return f.both(avo.VADDPD, avo.VSUBPD, a, b) }
+	for p := range 2 {
+		a0[p], a2[p] = sumAndDifference(a0[p], a2[p])
+		a1[p], a3[p] = sumAndDifference(a1[p], a3[p])
+		b0[p], b1[p] = sumAndDifference(a0[p], a1[p])
+	}
+	b3[0], b2[0] = sumAndDifference(a2[0], a3[1])
+	b2[1], b3[1] = sumAndDifference(a2[1], a3[0])
+	return b0, b1, b2, b3
+}
+
+func (f *fourier) step(merge bool) {
+	v := &f.v
+	if merge {
+		v[0], v[2], v[3], v[1] = f.butterfly(v[0], v[2], v[1], v[3])
+		f.twist(true)
+	} else {
+		f.twist(false)
+		v[0], v[1], v[2], v[3] = f.butterfly(v[0], v[1], v[2], v[3])
+	}
+}
+
+// each calls do for both parts of the four vectors.
+func (f *fourier) each(do func(k, part int, v reg.VecPhysical)) {
+	for k, x := range f.v {
+		do(k, 0, x[0])
+		do(k, 1, x[1])
+	}
+}
+
+// either emits body for both values of a boolean argument.
+func either(name string, body func(set bool)) {
+	avo.CMPB(arg(name), operand.U8(0))
+	branch(avo.JNE, func() { body(false) }, func() { body(true) })
+}
+
+// radix4 emits a level of the Fourier transform, and its inverse. A quarter of a
+// block fills whole vectors.
+func (s *isa) radix4() {
+	s.begin("radix4", "func(merge bool, blocks, quarter int, re, im *float64, twiddles *complex128)")
+	either("merge", func(merge bool) {
+		z, twiddles := [2]rowsFrom{newRows(param("re"), "quarter", 4), newRows(param("im"), "quarter", 4)}, param("twiddles")
+		f := s.newFourier()
 		repeat(param("blocks"), func() {
 			for k := range 6 {
-				avo.VBROADCASTSD(operand.Mem{Base: twiddles, Disp: 8 * k}, s.vec(firstTwiddle+k))
+				avo.VBROADCASTSD(operand.Mem{Base: twiddles, Disp: 8 * k}, f.w[k/2][k%2])
 			}
 			while(param("quarter"), s.lanes, s.lanes, func() {
-				var v [4]reg.Register
-				for k := range v {
-					v[k] = s.vec(k)
-					avo.VMOVUPD(z.row(k), v[k])
-				}
-				if merge {
-					v[0], v[2], v[3], v[1] = butterfly(v[0], v[2], v[1], v[3])
-					twist(v, avo.VFMSUBADD213PD)
-				} else {
-					twist(v, avo.VFMADDSUB213PD)
-					butterfly(v[0], v[1], v[2], v[3])
-				}
-				for k, x := range v {
-					avo.VMOVUPD(x, z.row(k))
-				}
-				z.move(imm(8 * s.lanes))
+				f.each(func(k, part int, v reg.VecPhysical) { avo.VMOVUPD(z[part].row(k), v) })
+				f.step(merge)
+				f.each(func(k, part int, v reg.VecPhysical) { avo.VMOVUPD(v, z[part].row(k)) })
+				z[0].move(imm(8 * s.lanes))
+				z[1].move(imm(8 * s.lanes))
 			})
-			z.move(z.step3)
+			z[0].move(z[0].step3)
+			z[1].move(z[1].step3)
 			avo.ADDQ(imm(48), twiddles)
 		})
-	}
-	avo.CMPB(arg("merge"), operand.U8(0))
-	branch(avo.JNE, func() { level(false) }, func() { level(true) })
+	})
+	end()
+}
+
+// lastRadix4 emits the level whose blocks have four entries, for four lanes.
+// Each lane takes a block.
+func (s *isa) lastRadix4() {
+	s.begin("lastRadix4", "func(merge bool, groups int, re, im, twiddles *float64)")
+	either("merge", func(merge bool) {
+		z, twiddles := [2]reg.Register{param("re"), param("im")}, param("twiddles")
+		f := s.newFourier()
+		// Before its lanes are unpacked, vector k holds half k/2 of the blocks k%2 and k%2 + 2.
+		half := func(k, part, upper int) operand.Mem { return s.at(z[part], k%2+2*upper).Offset(k / 2 * 16) }
+		unpack := func() {
+			for k := range 4 {
+				a, b := &f.v[k&2][k%2], &f.v[k&2+1][k%2]
+				*a, *b = f.both(avo.VUNPCKLPD, avo.VUNPCKHPD, *a, *b)
+			}
+		}
+		repeat(param("groups"), func() {
+			avo.VMOVUPD(s.at(twiddles, 0), f.w[0][0])
+			avo.VMOVUPD(s.at(twiddles, 1), f.w[0][1])
+			multiply(f.w[1], f.w[0], f.w[0], false)
+			multiply(f.w[2], f.w[0], f.w[1], false)
+			if merge {
+				f.each(func(k, part int, v reg.VecPhysical) { avo.VMOVUPD(s.at(z[part], k), v) })
+				f.step(true)
+				unpack()
+				f.each(func(k, part int, v reg.VecPhysical) {
+					avo.VMOVUPD(v.AsX(), half(k, part, 0))
+					avo.VEXTRACTF128(operand.U8(1), v, half(k, part, 1))
+				})
+			} else {
+				f.each(func(k, part int, v reg.VecPhysical) {
+					avo.VMOVUPD(half(k, part, 0), v.AsX())
+					avo.VINSERTF128(operand.U8(1), half(k, part, 1), v, v)
+				})
+				unpack()
+				f.step(false)
+				f.each(func(k, part int, v reg.VecPhysical) { avo.VMOVUPD(v, s.at(z[part], k)) })
+			}
+			avo.ADDQ(imm(128), z[0])
+			avo.ADDQ(imm(128), z[1])
+			avo.ADDQ(imm(64), twiddles)
+		})
+	})
+	end()
+}
+
+// complexProducts emits the entrywise product of complex vectors that fill
+// whole registers.
+func (s *isa) complexProducts() {
+	s.begin("complexProducts", "func(conjugate, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)")
+	either("conjugate", func(conjugate bool) {
+		either("add", func(add bool) {
+			var z [3]rowsFrom
+			for k, name := range []string{"dst", "a", "b"} {
+				z[k] = newRows(param(name), name+"Stride", 2)
+			}
+			v := s.newFourier().v
+			while(param("n"), s.lanes, s.lanes, func() {
+				for p := range 2 {
+					avo.VMOVUPD(z[1].row(p), v[1][p])
+					avo.VMOVUPD(z[2].row(p), v[2][p])
+				}
+				multiply(v[0], v[1], v[2], conjugate)
+				for p, x := range v[0] {
+					if add {
+						avo.VADDPD(z[0].row(p), x, x)
+					}
+					avo.VMOVUPD(x, z[0].row(p))
+				}
+				for _, rows := range z {
+					rows.move(imm(8 * s.lanes))
+				}
+			})
+		})
+	})
 	end()
 }

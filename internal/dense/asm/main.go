@@ -37,7 +37,11 @@ func main() {
 		set.substitute(signConstants.Offset(72))
 		set.columnSquares()
 		set.inner()
-		set.radix4(signConstants.Offset(72))
+		set.radix4()
+		set.complexProducts()
+		if !set.wide() {
+			set.lastRadix4()
+		}
 		set.signs(signConstants)
 		set.moments()
 		set.update()

@@ -1,0 +1,134 @@
+package toeplitz
+
+import (
+	"context"
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/fft"
+	"github.com/matprobe/matprobe/oracle"
+)
+
+// regression is the least squares fit of a member to a growing list of pairs.
+type regression struct {
+	basis
+	probes      *fft.Probes
+	coordinates []float64
+	residuals   dense.Mat // row k is Ax − Bx for probe k
+	energy      float64   // Σ‖Ax‖²
+
+	orthogonal   bool                          // the normal equations are a multiple of the identity
+	precondition func(dst, gradient []float64) // or nil
+
+	// Room to work in.
+	gradient, direction []float64
+	sums                []float64 // for each diagonal
+	room                []float64 // for each probe or answer
+}
+
+// newRegression returns the zero fit, with room for about so many pairs.
+func newRegression(s shape, pairs int) *regression {
+	vector := func() []float64 { return dense.Make[float64](s.parameters()) }
+	return &regression{
+		basis: newBasis(s), probes: fft.NewProbes(s.rows, s.cols), residuals: dense.Wrap(0, s.rows, dense.Make[float64](pairs*s.rows)),
+		coordinates: vector(), gradient: vector(), direction: vector(),
+		sums: dense.Make[float64](s.diagonals()), room: dense.Make[float64](pairs * max(s.rows, s.cols)),
+	}
+}
+
+func (r *regression) pairs() int { return r.residuals.Rows }
+
+// resized returns a matrix that holds data, in its memory if there is room.
+func resized(data []float64, rows, cols int) dense.Mat {
+	if cap(data) < rows*cols {
+		data = append(dense.Make[float64](rows * cols * 3 / 2)[:0], data...)
+	}
+	return dense.Wrap(rows, cols, data)
+}
+
+// scratch returns a matrix that lasts until the next call.
+func (r *regression) scratch(rows, cols int) dense.Mat {
+	m := resized(r.room[:0], rows, cols)
+	r.room = m.Data
+	return m
+}
+
+// add takes in new pairs, and returns their residuals as rows.
+func (r *regression) add(x, ax oracle.Block) dense.Mat {
+	first, probes := r.pairs(), r.scratch(x.Cols, x.Rows)
+	probes.TransposeFrom(x)
+	for k := range probes.Rows {
+		if r.kind == Hankel { // which is a Toeplitz matrix with its columns reversed
+			slices.Reverse(probes.Row(k))
+		}
+		r.probes.Add(probes.Row(k))
+	}
+	r.residuals = resized(r.residuals.Data, first+x.Cols, r.rows)
+	fresh := r.residuals.RowRange(first, r.pairs())
+	fresh.TransposeFrom(ax)
+	r.energy += fresh.SumSquares()
+	if slices.ContainsFunc(r.coordinates, func(c float64) bool { return c != 0 }) {
+		fresh.AddScaled(-1, r.products(r.coordinates, first))
+	}
+	return fresh
+}
+
+// products returns, as rows, a member's answers to the probes from first on.
+func (r *regression) products(coordinates []float64, first int) dense.Mat {
+	answers := r.scratch(r.pairs()-first, r.rows)
+	r.probes.Products(answers, r.expand(r.sums, coordinates), first)
+	return answers
+}
+
+// score sets dst to the projection of Σ r·xᵀ, over the residuals r of the
+// probes x from lo to hi−1.
+func (r *regression) score(dst []float64, lo, hi int) {
+	r.probes.Correlate(r.sums, r.residuals.RowRange(lo, hi), lo)
+	r.project(dst, r.sums)
+}
+
+// settled returns the share of the squared residual below which the gain of an
+// iteration no longer matters. What is left is then a few hundredths of the
+// excess that the pairs leave anyway. Few pairs converge slowly, and need less.
+func (r *regression) settled() float64 {
+	share := min(1, r.load()/float64(r.pairs()))
+	return max(share*(1-share)*(1-share)*(1-share)/12, 1e-4*share)
+}
+
+// solve refits by conjugate gradients on the normal equations, until the fit
+// has settled or the residual is rounding.
+func (r *regression) solve(ctx context.Context) error {
+	const iterations, rounding = 1200, 1e-30
+	misfit, previous := r.residuals.SumSquares(), 0.0
+	for step := 0; step < iterations && misfit > rounding*r.energy; step++ {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		r.score(r.gradient, 0, r.pairs())
+		descent := r.gradient
+		if r.precondition != nil {
+			descent = r.scratch(1, len(descent)).Data
+			r.precondition(descent, r.gradient)
+		}
+		slope := dense.Dot(descent, r.gradient)
+		if step == 0 {
+			copy(r.direction, descent)
+		} else {
+			asRow(r.direction).Scale(slope / previous)
+			dense.Axpy(1, descent, r.direction)
+		}
+		image := r.products(r.direction, 0)
+		length := slope / image.SumSquares()
+		if gain := length * slope; !(gain > 0 && gain <= 2*misfit) {
+			break // the gradient is zero, or lost in rounding
+		}
+		dense.Axpy(length, r.direction, r.coordinates)
+		r.residuals.AddScaled(-length, image)
+		if misfit, previous = r.residuals.SumSquares(), slope; r.orthogonal || length*slope <= r.settled()*misfit {
+			break
+		}
+	}
+	return nil
+}
+
+func asRow(v []float64) dense.Mat { return dense.Wrap(1, len(v), v) }
