@@ -18,24 +18,28 @@ const methodRegression = "regression"
 // alone it is reduced-rank regression, and the model is zero on whatever the
 // inputs do not span.
 func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
-	if l.Symmetric && !pairs.Y.Empty() {
-		if !pairs.X.Empty() {
-			pairs.Y, pairs.ATY = dense.HStack(pairs.X, pairs.Y), dense.HStack(pairs.AX, pairs.ATY)
-		}
-		pairs = family.Pairs{X: pairs.Y, AX: pairs.ATY}
+	have := max(pairs.X.Cols, pairs.Y.Cols)
+	if l.Symmetric {
+		have = pairs.X.Cols + pairs.Y.Cols
 	}
-	if have := max(pairs.X.Cols, pairs.Y.Cols); have < max(l.rank, 1) {
-		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, but has %d", family.ErrTooFewPairs, l.family, max(l.rank, 1), have)
+	if need := max(l.rank, 1); have < need {
+		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, but has %d", family.ErrTooFewPairs, l.family, need, have)
 	}
-	right, left := sketch.Whiten(pairs.X, pairs.AX), sketch.Whiten(pairs.Y, pairs.ATY)
+	short, rows, cols := l.shorten(pairs)
 	if err := ctx.Err(); err != nil {
 		return family.Fitted{}, err
 	}
-	if l.Symmetric {
-		left = right
+	right := sketch.Whiten(short.X, short.AX)
+	left := right
+	if !l.Symmetric {
+		left = sketch.Whiten(short.Y, short.ATY)
 	}
-	all, method := l.fitAll(right, left)
-	fitted := l.fitted(l.nearest(all, l.rankWithin(all, l.Tol)))
+	model, method := l.zero(), methodRegression
+	if right.X.Cols+left.X.Cols > 0 {
+		model, method = l.fitAll(right, left)
+		model = lengthen(l.nearest(model, l.rankWithin(model, l.Tol)), rows, cols)
+	}
+	fitted := l.fitted(model)
 	fitted.Method = method
 	if method == methodRegression && right.X.Cols < l.Cols && left.X.Cols < l.Rows {
 		fitted.Notes = []string{"the model is zero on the directions that the inputs do not excite; pairs with the transpose, or symmetry, would fill them in"}
@@ -43,17 +47,58 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	return fitted, nil
 }
 
+// shorten writes the pairs in bases of the spans of their vectors: those with an
+// entry for each row of A, and those with one for each column. If A is symmetric
+// the spans are one, and all pairs come back on the right.
+func (l *learner) shorten(p family.Pairs) (short family.Pairs, rows, cols sketch.Span) {
+	if l.Symmetric {
+		both, c := sketch.NewSpan(p.X, p.AX, p.Y, p.ATY)
+		switch {
+		case p.X.Empty():
+			return family.Pairs{X: c[2], AX: c[3]}, both, both
+		case p.Y.Empty():
+			return family.Pairs{X: c[0], AX: c[1]}, both, both
+		}
+		return family.Pairs{X: dense.HStack(c[0], c[2]), AX: dense.HStack(c[1], c[3])}, both, both
+	}
+	rows, r := sketch.NewSpan(p.AX, p.Y)
+	cols, c := sketch.NewSpan(p.ATY, p.X)
+	return family.Pairs{X: c[1], AX: r[0], Y: r[1], ATY: c[0]}, rows, cols
+}
+
+// lengthen returns the model of A that a model of the short pairs stands for.
+func lengthen(m *Model, rows, cols sketch.Span) *Model {
+	orthonormal := func(q dense.Mat) bool {
+		gram := dense.Gram(q)
+		gram.AddScaled(-1, dense.Eye(q.Cols))
+		return gram.Norm() <= 64*roundoff*float64(q.Cols)
+	}
+	u := rows.Vectors(m.u)
+	if m.symmetric {
+		if orthonormal(u) {
+			return NewEigen(u, m.s)
+		}
+		core := dense.Eye(m.Rank())
+		core.ScaleCols(m.s)
+		return FromSymmetric(u, core)
+	}
+	v := cols.Vectors(m.v)
+	if orthonormal(u) && orthonormal(v) {
+		return NewSVD(u, m.s, v)
+	}
+	u.ScaleCols(m.s)
+	return FromProduct(u, v)
+}
+
 // fitAll returns an approximation of any rank, and the name of its method.
 func (l *learner) fitAll(right, left sketch.Whitened) (all *Model, method string) {
 	m, n := right.X.Cols, left.X.Cols
 	enough := min(m, n) > 0 && (l.Symmetric || min(m, n) >= l.rank)
 	switch {
-	case m == l.Cols || !enough && m >= n && m > 0:
-		return l.regress(right), methodRegression
-	case n == l.Rows || !enough && n > 0:
-		return l.regress(left).transposed(), methodRegression
-	case !enough:
-		return l.zero(), methodRegression
+	case m == l.Cols || !enough && m >= n:
+		return l.regress(right, l.Rows), methodRegression
+	case n == l.Rows || !enough:
+		return l.regress(left, l.Cols).transposed(), methodRegression
 	case l.PSD:
 		return fromFactor(sketch.Nystrom(right.X, right.AX)), methodNystrom
 	case m <= n:
@@ -65,11 +110,12 @@ func (l *learner) fitAll(right, left sketch.Whitened) (all *Model, method string
 // regress returns the ridge estimate of A, confined to the output directions
 // that stand out from the noise. Truncating that afterwards aims at A itself,
 // where plain reduced-rank regression aims at A weighted by the inputs.
-func (l *learner) regress(w sketch.Whitened) *Model {
+// The outputs had the given length before they were shortened.
+func (l *learner) regress(w sketch.Whitened, length int) *Model {
 	outputs := w.AX.Clone()
 	outputs.ScaleCols(w.Gains)
 	q, s := dense.LeftSingular(outputs)
-	edge := 1.1 * math.Sqrt(w.Noise) * (1 + math.Sqrt(float64(outputs.Cols)/float64(outputs.Rows)))
+	edge := 1.1 * math.Sqrt(w.Noise) * (1 + math.Sqrt(float64(outputs.Cols)/float64(length)))
 	keep := min(l.rank, len(s))
 	for keep < len(s) && s[keep] > edge {
 		keep++
@@ -82,29 +128,19 @@ func (l *learner) regress(w sketch.Whitened) *Model {
 // exact, and pairs as given if they are noisy, so it tries weightings between
 // the two and keeps the one that leaves the least variance.
 func (l *learner) fitBothSides(right, left sketch.Whitened) *Model {
-	k, chosen, least := max(l.rank, 1), 0.0, 0.0
-	shortRight, shortLeft := shortened(right, left)
-	for i, share := range []float64{0, 0.003, 0.01, 0.03, 0.1, 0.3} {
-		if f := newTwoSided(shortRight.Softened(share), shortLeft.Softened(share), k); i == 0 || f.variance < 0.8*least {
-			chosen, least = share, f.variance
+	k := max(l.rank, 1)
+	best := newTwoSided(right, left, k)
+	for _, share := range []float64{0.003, 0.01, 0.03, 0.1, 0.3} {
+		if f := newTwoSided(right.Softened(share), left.Softened(share), k); f.variance < 0.8*best.variance {
+			best = f
 		}
 	}
-	best := newTwoSided(right.Softened(chosen), left.Softened(chosen), k)
+	if left.X.Cols == k && right.Noise+left.Noise == 0 {
+		// One member alone fits so few pairs, and a ridge would lose it.
+		return FromProduct(best.q, dense.LeastSquares(best.seen, best.answers.T()).T())
+	}
 	inner := sketch.Whiten(best.seen.T(), best.answers)
 	return FromProduct(dense.Mul(best.q, inner.X), inner.AX)
-}
-
-// shortened writes long pairs in orthonormal bases of their own spans, which
-// keeps every inner product that newTwoSided takes. It has no use for right.X.
-func shortened(right, left sketch.Whitened) (_, _ sketch.Whitened) {
-	m, n := right.AX.Cols, left.X.Cols
-	if right.AX.Rows < 16*(m+n) {
-		return right, left
-	}
-	r := dense.RFactor(dense.HStack(right.AX, left.X))
-	right.X, right.AX = dense.New(0, m), r.ColRange(0, m)
-	left.X, left.AX = r.ColRange(m, m+n), dense.RFactor(left.AX)
-	return right, left
 }
 
 // twoSided is the regression of left answers AᵀY on seen = YᵀQ, for a basis Q

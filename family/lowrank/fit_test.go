@@ -120,6 +120,31 @@ func TestFitFromNearlyDependentInputs(t *testing.T) {
 	}
 }
 
+// Long vectors are fitted by their coordinates, whether or not they are independent.
+func TestFitToLongVectors(t *testing.T) {
+	const n, k = 400, 6
+	for _, rate := range []float64{0.9, 0.1, 1e-3, 0} {
+		for _, p := range []family.Problem{{}, {Symmetric: true}, {Symmetric: true, PSD: true}} {
+			for _, count := range []int{k, 20} {
+				a := withSpectrum(n, n, spectrumOf(k, func(i float64) float64 { return math.Pow(rate, i-1) }), p.Symmetric)
+				x, y := correlated(n, count, 0.9, 1), correlated(n, count, 0, 2)
+				x.ScaleCols(spectrumOf(count, geometric(0.8)))
+				p.Rows, p.Cols = n, n
+				fitted, err := fit(p, k, family.Pairs{X: x, AX: dense.Mul(a, x), Y: y, ATY: dense.TMul(a, y)})
+				if err != nil {
+					t.Fatal(err)
+				}
+				m := fitted.Model.(*Model)
+				identity := dense.Eye(m.Rank())
+				skew := familytest.Distance(dense.Gram(m.u), identity) + familytest.Distance(dense.Gram(m.v), identity)
+				if e := familytest.TrueError(t, a, m); !(e < 1e-11 && skew < 1e-12) {
+					t.Errorf("rate %g, %d pairs, %+v: error %g, and %g from orthonormal", rate, count, p, e, skew)
+				}
+			}
+		}
+	}
+}
+
 func TestFitNeedsAPairForEachTerm(t *testing.T) {
 	x := random.New(0, "x").Gaussian(20, 3)
 	if _, err := fit(family.Problem{Rows: 20, Cols: 20}, 4, family.Pairs{X: x, AX: x}); !errors.Is(err, family.ErrTooFewPairs) {

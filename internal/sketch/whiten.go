@@ -58,9 +58,6 @@ func Whiten(x, ax dense.Mat) Whitened {
 // Softened returns the pairs with those columns faded that the inputs excite by
 // less than the given share of the most.
 func (w Whitened) Softened(share float64) Whitened {
-	if share == 0 {
-		return w
-	}
 	soft := Whitened{X: w.X.Clone(), AX: w.AX.Clone(), Noise: w.Noise}
 	var fades []float64
 	for _, gain := range w.Gains {
