@@ -15,21 +15,18 @@ import (
 // roundoff is the spacing of floats near 1.
 const roundoff = 0x1p-52
 
-// inverse solves with B + shift·I. With U = Q·R, that matrix is block
-// triangular in the basis Q:
+// inverse solves with B + shift·I, where B = U·S·Vᵀ. For any c,
 //
-//	Qᵀ(B + shift·I)Q = unit·[head coupling; 0 shift·I].
+//	z = (b − U·c)/shift,  (shift·I + S·VᵀU)·y = c − S·Vᵀz,  x = U·y + z
 //
-// Unlike the Woodbury formula, this is backward stable however small the shift.
+// gives the solution. Woodbury's formula has c = 0, and the two terms of its x
+// cancel. With c = Uᵀb they are orthogonal, so that the solve is backward stable
+// however small the shift.
 type inverse struct {
-	n, rank   int
-	q         *dense.Householder
-	head      *dense.LU
-	couplingT dense.Mat // empty if symmetric
-	shift     float64   // in units
-	unit      float64
-	symmetric bool
-	definite  bool
+	model       *Model // in units, as is the shift
+	shift, unit float64
+	head, headT *dense.LU // of the small systems for B and Bᵀ; at full rank, of the whole
+	definite    bool
 }
 
 // Factor implements [linop.Factorer], in O(n·k²) time.
@@ -50,48 +47,41 @@ func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization,
 	if k < n && math.Abs(shift) <= roundoff*unit {
 		return nil, fmt.Errorf("%w: the model has rank %d and size %d; add a shift, of more than %.1g in magnitude", linop.ErrSingular, k, n, roundoff*unit)
 	}
-	f := &inverse{n: n, rank: k, q: dense.FactorQR(m.u), shift: shift / cmp.Or(unit, 1), unit: cmp.Or(unit, 1), symmetric: m.symmetric}
-	head := f.triangularize(m)
-
-	least := math.Inf(1)
-	f.definite = m.symmetric && (k == n || shift > 0)
-	for _, s := range decompose(head, m.symmetric).s {
-		least, f.definite = min(least, math.Abs(s)), f.definite && s > 0
-	}
-	if least <= 4*roundoff {
+	unit = cmp.Or(unit, 1)
+	f := &inverse{model: m.scaled(1 / unit), shift: shift / unit, unit: unit}
+	head, headT, congruent := f.heads()
+	if values := dense.SingularValues(head); k > 0 && values[k-1] <= 4*roundoff {
 		return nil, fmt.Errorf("%w: with a shift of %g the model has an eigenvalue of zero; choose another shift", linop.ErrSingular, shift)
 	}
-	f.head = dense.FactorLU(head)
+	f.head, f.headT = dense.FactorLU(head), dense.FactorLU(headT)
+	f.definite = m.symmetric && (k == n || shift > 0) && dense.CholeskyInPlace(congruent)
 	return f, nil
 }
 
-// triangularize sets the coupling and returns the head.
-func (f *inverse) triangularize(m *Model) (head dense.Mat) {
-	r := f.q.R()
-	weighted := r.Clone()
-	for j, s := range m.s {
-		for i := range j + 1 {
-			weighted.Set(i, j, r.At(i, j)*(s/f.unit))
-		}
+// heads returns the matrices of the two small systems, and for a symmetric model
+// a symmetric one whose eigenvalues have the signs of theirs.
+func (f *inverse) heads() (head, headT, congruent dense.Mat) {
+	m, identity := f.model, dense.Eye(f.model.Rank())
+	if f.whole() {
+		head = identity.Clone()
+		m.Gemm(false, 1, identity, f.shift, head)
+		return head, head.T(), head.Clone()
 	}
-	if m.symmetric {
-		head = dense.MulT(weighted, r)
-	} else {
-		top := dense.MulT(m.v, weighted)
-		f.q.ApplyQ(top, true)
-		head, f.couplingT = top.RowRange(0, f.rank).T(), top.RowRange(f.rank, f.n)
+	overlap := dense.TMul(m.v, m.u)
+	head, headT = overlap.Clone(), overlap.T()
+	for _, h := range []dense.Mat{head, headT} {
+		h.ScaleRows(m.s)
+		h.AddScaled(f.shift, identity)
 	}
-	for j := range f.rank {
-		head.Set(j, j, head.At(j, j)+f.shift)
-	}
-	return head
+	return head, headT, dense.Mul(overlap, head)
 }
 
-func (f *inverse) Dims() (rows, cols int) { return f.n, f.n }
+// whole reports whether the model has full rank.
+func (f *inverse) whole() bool { return f.model.Rank() == f.model.u.Rows }
 
-func (f *inverse) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: f.symmetric, Cheap: true}
-}
+func (f *inverse) Dims() (rows, cols int) { return f.model.Dims() }
+
+func (f *inverse) Traits() linop.Traits { return f.model.Traits() }
 
 func (f *inverse) Mul(ctx context.Context, dst, b *mat.Dense) error {
 	return f.solve(ctx, dst, b, false)
@@ -105,37 +95,35 @@ func (f *inverse) solve(ctx context.Context, dst, b *mat.Dense, transpose bool) 
 	if err := cmp.Or(linop.CheckShapes(dst, f, b, transpose), ctx.Err()); err != nil {
 		return err
 	}
-	x := dense.Of(dst)
-	x.CopyFrom(dense.Of(b))
-	f.q.ApplyQ(x, true)
-	top, rest := x.RowRange(0, f.rank), x.RowRange(f.rank, f.n)
+	m, head, x := f.model, f.head, dense.Of(dst)
 	if transpose {
-		f.head.Solve(top, true)
-		if !f.couplingT.Empty() {
-			dense.Gemm(false, false, -1, f.couplingT, top, 1, rest)
-		}
-		rest.Scale(1 / f.shift)
-	} else {
-		rest.Scale(1 / f.shift)
-		if !f.couplingT.Empty() {
-			dense.Gemm(true, false, -1, f.couplingT, rest, 1, top)
-		}
-		f.head.Solve(top, false)
+		m, head = m.transposed(), f.headT
 	}
-	f.q.ApplyQ(x, false)
-	x.Scale(1 / f.unit)
+	if x.CopyFrom(dense.Of(b)); f.whole() {
+		head.Solve(x, false)
+		x.Scale(1 / f.unit)
+		return nil
+	}
+	y := dense.TMul(m.u, x)
+	dense.Gemm(false, false, -1/f.shift, m.u, y, 1/f.shift, x)
+	coupling := dense.TMul(m.v, x)
+	coupling.ScaleRows(m.s)
+	y.AddScaled(-1, coupling)
+	head.Solve(y, false)
+	dense.Gemm(false, false, 1/f.unit, m.u, y, 1/f.unit, x)
 	return nil
 }
 
 func (f *inverse) LogDet() (logAbs, sign float64, err error) {
 	logAbs, sign = f.head.LogDet()
-	if rest := f.n - f.rank; rest > 0 {
+	n, _ := f.Dims()
+	if rest := n - f.model.Rank(); rest > 0 {
 		logAbs += float64(rest) * math.Log(math.Abs(f.shift))
 		if f.shift < 0 && rest%2 == 1 {
 			sign = -sign
 		}
 	}
-	return logAbs + float64(f.n)*math.Log(f.unit), sign, nil
+	return logAbs + float64(n)*math.Log(f.unit), sign, nil
 }
 
 func (f *inverse) Definite() bool { return f.definite }
