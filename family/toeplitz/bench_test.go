@@ -143,7 +143,7 @@ func BenchmarkHostile(b *testing.B) {
 
 // BenchmarkLarge times each operation on a banded matrix whose diagonal varies.
 func BenchmarkLarge(b *testing.B) {
-	for _, n := range []int{100, 1500, 10_000, 100_000, 1_000_003} {
+	for _, n := range []int{100, 1500, 10_000, 100_000, 1_000_000} {
 		for _, f := range kinds {
 			var a linop.Operator
 			var pairs family.Pairs
@@ -173,6 +173,23 @@ func BenchmarkLarge(b *testing.B) {
 				return inverse.Mul(ctx, dense.New(n, 1).Dense(), x.Dense())
 			})
 		}
+	}
+}
+
+func BenchmarkLogDet(b *testing.B) {
+	for _, n := range []int{10_000, 1_000_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			model := member(b, toeplitz.Toeplitz, n, func(d float64) float64 { return math.Exp(-d * d / 800) })
+			for b.Loop() {
+				f, err := model.Factor(ctx, 0.01)
+				if err == nil {
+					_, _, err = f.LogDet()
+				}
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }
 

@@ -12,44 +12,52 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// wrapped returns the diagonals of the circulant that has the given first column.
-func wrapped(column []float64) []float64 { return slices.Concat(column[1:], column) }
-
-// spectrum returns the eigenvalues of the circulant that has the given first column.
-func spectrum(plan *fft.Plan, column []float64) []complex128 {
-	z := make([]complex128, len(column))
-	for i, v := range column {
-		z[i] = complex(v, 0)
-	}
-	plan.Forward(z)
-	return z
+// spectrum is the eigenvalues of a circulant at the frequencies 0 to n/2. The
+// others are their conjugates.
+type spectrum struct {
+	n      int
+	plan   *fft.RealPlan
+	values []complex128
 }
 
-// withSpectrum returns the first column of the circulant whose eigenvalues are
-// f of the given ones.
-func withSpectrum(plan *fft.Plan, values []complex128, f func(complex128) complex128) []float64 {
-	z := make([]complex128, len(values))
-	for k, v := range values {
-		z[k] = f(v)
+func spectrumOf(column []float64) spectrum {
+	plan := fft.NewRealPlan(len(column))
+	return spectrum{len(column), plan, plan.Spectrum(column)}
+}
+
+// mapped returns the diagonals of the circulant whose eigenvalues are f of these.
+func (s spectrum) mapped(f func(complex128) complex128) []float64 {
+	values, diagonals := dense.Make[complex128](len(s.values)), dense.Make[float64](2*s.n-1)
+	for k, z := range s.values {
+		values[k] = f(z)
 	}
-	plan.Inverse(z)
-	column := make([]float64, len(z))
-	for i, v := range z {
-		column[i] = real(v)
+	s.plan.Sequence(diagonals[s.n-1:], values)
+	copy(diagonals, diagonals[s.n:])
+	return diagonals
+}
+
+// largest returns the greatest squared size of an eigenvalue.
+func (s spectrum) largest() (size float64) {
+	for _, z := range s.values {
+		size = max(size, squared(z))
 	}
-	return column
+	return size
+}
+
+func squared(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
+
+// reciprocal returns 1/z, for a z whose square is in range.
+func reciprocal(z complex128) complex128 {
+	c := 1 / squared(z)
+	return complex(c*real(z), -c*imag(z))
 }
 
 // clipSpectrum returns the positive semidefinite circulant nearest to a
 // symmetric one. Both are given by their diagonals.
-func clipSpectrum(diagonals []float64) []float64 {
-	n := (len(diagonals) + 1) / 2
-	plan := fft.NewPlan(n)
-	column := withSpectrum(plan, spectrum(plan, diagonals[n-1:]), func(z complex128) complex128 { return complex(max(real(z), 0), 0) })
-	for i := 1; 2*i < n; i++ {
-		column[n-i] = column[i]
-	}
-	return wrapped(column)
+func (s shape) clipSpectrum(diagonals []float64) []float64 {
+	diagonals = spectrumOf(diagonals[s.cols-1:]).mapped(func(z complex128) complex128 { return complex(max(real(z), 0), 0) })
+	s.unfold(diagonals)
+	return diagonals
 }
 
 // nearestCirculant returns the first column of the circulant nearest to a
@@ -95,41 +103,41 @@ func randomPhases(plan *fft.Plan, x dense.Mat) {
 	}
 }
 
-func largest(values []complex128) (size float64) {
-	for _, z := range values {
-		size = max(size, cmplx.Abs(z))
-	}
-	return size
-}
-
 // circulantInverse is the inverse of a circulant, which is another.
 type circulantInverse struct {
 	*Model
-	logAbs, sign float64
-	definite     bool
+	spectrum spectrum // of the shifted matrix, over unit
+	unit     float64
 }
 
 func (m *Model) invertCirculant(shift float64) (linop.Factorization, error) {
-	n := m.shape.rows
-	column, plan := slices.Clone(m.diagonals[n-1:]), fft.NewPlan(n)
-	column[0] += shift
-	values := spectrum(plan, column)
-	f := &circulantInverse{sign: 1, definite: m.shape.symmetric}
-	negligible := 1e-15 * max(largest(values), math.Abs(shift))
-	for k, z := range values {
-		if cmplx.Abs(z) <= negligible {
-			return nil, fmt.Errorf("%w: its eigenvalue at frequency %d is zero; try a shift", linop.ErrSingular, k)
-		}
-		f.logAbs += math.Log(cmplx.Abs(z))
-		f.definite = f.definite && real(z) > 0
-		// The other eigenvalues come in conjugate pairs.
-		if (k == 0 || 2*k == n) && real(z) < 0 {
-			f.sign = -f.sign
-		}
+	column := m.diagonals[m.shape.cols-1:]
+	unit := unitOf(column, shift)
+	column = divided(column, unit)
+	column[0] += shift / unit
+	s := spectrumOf(column)
+	negligible := 1e-30 * max(s.largest(), shift/unit*shift/unit)
+	if k := slices.IndexFunc(s.values, func(z complex128) bool { return squared(z) <= negligible }); k >= 0 {
+		return nil, fmt.Errorf("%w: its eigenvalue at frequency %d is zero; try a shift", linop.ErrSingular, k)
 	}
-	f.Model = newModel(m.shape, wrapped(withSpectrum(plan, values, func(z complex128) complex128 { return 1 / z })))
-	return f, nil
+	inverse := s.mapped(reciprocal)
+	asRow(inverse).Scale(1 / unit)
+	return &circulantInverse{newModel(m.shape, inverse), s, unit}, nil
 }
 
-func (f *circulantInverse) LogDet() (logAbs, sign float64, err error) { return f.logAbs, f.sign, nil }
-func (f *circulantInverse) Definite() bool                            { return f.definite }
+func (f *circulantInverse) LogDet() (logAbs, sign float64, err error) {
+	n := f.spectrum.n
+	logAbs, sign = float64(n)*math.Log(f.unit), 1
+	for k, z := range f.spectrum.values {
+		if k > 0 && 2*k < n { // it has a conjugate
+			logAbs += math.Log(squared(z))
+		} else {
+			logAbs, sign = logAbs+math.Log(math.Abs(real(z))), sign*math.Copysign(1, real(z))
+		}
+	}
+	return logAbs, sign, nil
+}
+
+func (f *circulantInverse) Definite() bool {
+	return f.shape.symmetric && !slices.ContainsFunc(f.spectrum.values, func(z complex128) bool { return real(z) <= 0 })
+}

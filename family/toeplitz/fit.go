@@ -74,9 +74,8 @@ func circularWhitener(lags []float64, least float64) func(diagonals []float64) {
 		lags[p] += lags[n-p]
 		lags[n-p] = lags[p]
 	}
-	plan := fft.NewPlan(n)
-	inverse := withSpectrum(plan, spectrum(plan, lags), func(z complex128) complex128 { return complex(1/max(real(z), least), 0) })
-	convolver := fft.NewConvolver(n, n, wrapped(inverse), nil)
+	inverse := spectrumOf(lags).mapped(func(z complex128) complex128 { return complex(1/max(real(z), least), 0) })
+	convolver := fft.NewConvolver(n, n, inverse, nil)
 	return func(diagonals []float64) {
 		column := dense.Wrap(n, 1, diagonals[n-1:])
 		_ = convolver.Mul(context.Background(), column, column, false) // its only error is that of the context

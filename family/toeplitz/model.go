@@ -60,8 +60,8 @@ func (m *Model) Parameters() int { return m.shape.parameters() }
 
 // Scaled implements [family.Model].
 func (m *Model) Scaled(c float64) family.Model {
-	diagonals := slices.Clone(m.diagonals)
-	dense.Wrap(1, len(diagonals), diagonals).Scale(c)
+	diagonals := dense.Copy(m.diagonals)
+	asRow(diagonals).Scale(c)
 	return newModel(m.shape, diagonals)
 }
 
@@ -105,7 +105,7 @@ func (f Family) decode(r *family.Record) (family.Model, error) {
 		return nil, err
 	}
 	if f == Circulant {
-		return checked(s, wrapped(column))
+		return checked(s, slices.Concat(column[1:], column))
 	}
 	diagonals := make([]float64, s.diagonals())
 	for j, v := range row {

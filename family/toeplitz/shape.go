@@ -2,7 +2,6 @@ package toeplitz
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -97,9 +96,7 @@ func (s shape) transposeDiagonals(diagonals []float64) []float64 {
 	if s.kind == Hankel {
 		return diagonals
 	}
-	reversed := slices.Clone(diagonals)
-	slices.Reverse(reversed)
-	return reversed
+	return reversed(diagonals)
 }
 
 // basis is the orthonormal basis of a shape that has a matrix for each

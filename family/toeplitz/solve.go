@@ -1,7 +1,6 @@
 package toeplitz
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -21,7 +21,7 @@ import (
 
 const (
 	// directSize is the largest matrix that is factorised densely at once.
-	directSize = 2048
+	directSize = 256
 	// denseSize is the largest that is, for its log-determinant or when iterating fails.
 	denseSize = 8192
 
@@ -31,7 +31,8 @@ const (
 // Factor implements [linop.Factorer]. A circulant is inverted by FFT. A small
 // Toeplitz or Hankel matrix is factorised densely, and a large one is solved by
 // Krylov iteration with the nearest circulant as its preconditioner. Past
-// n = 8192 these two have no log-determinant.
+// n = 8192 these two have no log-determinant, unless the model is a symmetric
+// Toeplitz matrix that is positive definite.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
 	switch s := m.shape; {
 	case s.rows != s.cols:
@@ -62,14 +63,36 @@ type iteration struct {
 	preconditioner *fft.Convolver
 	direct         func() (linop.Factorization, error)
 	definite       func() bool
+	schur          func() (logDet float64, definite bool)
+}
+
+// unitOf returns a power of two near the largest of some entries and a shift.
+func unitOf(entries []float64, shift float64) float64 {
+	_, exponent := math.Frexp(max(math.Abs(shift), floats.Norm(entries, math.Inf(1))))
+	return math.Ldexp(1, max(exponent-1, -1022))
+}
+
+func divided(entries []float64, unit float64) []float64 {
+	entries = dense.Copy(entries)
+	asRow(entries).Scale(1 / unit)
+	return entries
 }
 
 func (m *Model) newIteration(shift float64) *iteration {
-	unit := cmp.Or(max(math.Abs(shift), slices.Max(m.diagonals), -slices.Min(m.diagonals)), 1)
-	it := &iteration{matrix: m.Scaled(1 / unit).(*Model), shift: shift / unit, unit: unit}
+	unit := unitOf(m.diagonals, shift)
+	it := &iteration{matrix: newModel(m.shape, divided(m.diagonals, unit)), shift: shift / unit, unit: unit}
 	it.preconditioner = it.invertNearest()
 	it.direct = sync.OnceValues(func() (linop.Factorization, error) { return m.factorDense(context.Background(), shift) })
 	it.definite = sync.OnceValue(it.testDefinite)
+	it.schur = sync.OnceValues(func() (float64, bool) {
+		if m.shape.kind != Toeplitz || !slices.Equal(m.diagonals, reversed(m.diagonals)) {
+			return 0, false
+		}
+		column := slices.Clone(it.matrix.diagonals[m.shape.cols-1:])
+		column[0] += it.shift
+		logDet, definite := definiteLogDet(column)
+		return logDet + float64(len(column))*math.Log(unit), definite
+	})
 	return it
 }
 
@@ -78,23 +101,21 @@ func (m *Model) newIteration(shift float64) *iteration {
 // inverse is (C − shift·I)(C² − shift²·I)⁻¹.
 func (it *iteration) invertNearest() *fft.Convolver {
 	n, shift := it.matrix.shape.rows, complex(it.shift, 0)
-	plan := fft.NewPlan(n)
-	values := spectrum(plan, nearestCirculant(it.matrix.diagonals))
-	least := 1e-14 * max(largest(values), 1)
-	circulant := func(f func(complex128) complex128) []float64 { return wrapped(withSpectrum(plan, values, f)) }
-	reciprocal := func(z complex128, least float64) complex128 {
-		if cmplx.Abs(z) < least {
+	nearest := spectrumOf(nearestCirculant(it.matrix.diagonals))
+	least := 1e-28 * max(nearest.largest(), 1)
+	inverse := func(z complex128, least float64) complex128 {
+		if squared(z) < least {
 			return 1
 		}
-		return 1 / z
+		return reciprocal(z)
 	}
 	if it.matrix.shape.kind != Hankel {
-		return fft.NewConvolver(n, n, circulant(func(z complex128) complex128 { return reciprocal(z+shift, least) }), nil)
+		return fft.NewConvolver(n, n, nearest.mapped(func(z complex128) complex128 { return inverse(z+shift, least) }), nil)
 	}
-	squared := func(z complex128) complex128 { return reciprocal(z*cmplx.Conj(z)-shift*shift, least*least) }
+	ofSquare := func(z complex128) complex128 { return inverse(z*cmplx.Conj(z)-shift*shift, least*least) }
 	return fft.NewConvolver(n, n,
-		circulant(func(z complex128) complex128 { return -shift * squared(z) }),
-		circulant(func(z complex128) complex128 { return z * squared(z) }))
+		nearest.mapped(func(z complex128) complex128 { return -shift * ofSquare(z) }),
+		nearest.mapped(func(z complex128) complex128 { return z * ofSquare(z) }))
 }
 
 // system returns the product with the shifted matrix or its transpose, and the
@@ -130,9 +151,12 @@ func (it *iteration) solve(ctx context.Context, dst, b *mat.Dense, transpose boo
 	product, options := it.system(transpose)
 	n := it.matrix.shape.rows
 	if n <= denseSize {
-		options.MaxIterations /= 10
+		options.MaxIterations = min(maxIterations/10, n/8)
 	}
-	_, err := krylov.GMRES(ctx, dense.Of(dst), product, dense.Of(b), options)
+	result, err := krylov.GMRES(ctx, dense.Of(dst), product, dense.Of(b), options)
+	if err == nil && n <= denseSize && result.Noise > 0 && result.Iterations >= options.MaxIterations {
+		err = krylov.ErrNotConverged // it was still improving, and the dense solve does better
+	}
 	switch {
 	case !errors.Is(err, krylov.ErrNotConverged):
 		dense.Of(dst).Scale(1 / it.unit)
@@ -148,9 +172,12 @@ func (it *iteration) solve(ctx context.Context, dst, b *mat.Dense, transpose boo
 }
 
 func (it *iteration) LogDet() (logAbs, sign float64, err error) {
+	if logDet, definite := it.schur(); definite {
+		return logDet, 1, nil
+	}
 	if it.matrix.shape.rows > denseSize {
-		return 0, 0, fmt.Errorf("%w: a %s model has a log-determinant only up to n = %d; learn an hss model of it for one",
-			errors.ErrUnsupported, it.matrix.shape.kind, denseSize)
+		return 0, 0, fmt.Errorf("%w: past n = %d a %s model has a log-determinant only if it is Toeplitz, symmetric and positive definite; learn an hss model of it for one",
+			errors.ErrUnsupported, denseSize, it.matrix.shape.kind)
 	}
 	f, err := it.direct()
 	if err != nil {
@@ -161,18 +188,21 @@ func (it *iteration) LogDet() (logAbs, sign float64, err error) {
 
 func (it *iteration) Definite() bool { return it.definite() }
 
-// testDefinite runs conjugate gradients on a random vector. They cannot shrink
-// its part along a negative eigenvalue without meeting negative curvature.
+// testDefinite looks at the pivots of a Toeplitz matrix. For a Hankel one it
+// runs conjugate gradients on a random vector, which cannot shrink its part
+// along a negative eigenvalue without meeting negative curvature.
 func (it *iteration) testDefinite() bool {
-	if !it.matrix.Traits().Symmetric {
-		return false
+	if it.matrix.shape.kind == Toeplitz {
+		_, definite := it.schur()
+		return definite
 	}
 	n := it.matrix.shape.rows
-	product, options := it.system(false)
-	options.Tol = 1e-9
-	if it.matrix.shape.kind == Hankel {
-		options.Preconditioner = nil // it may be indefinite where the matrix is not
-	}
+	product, _ := it.system(false) // the preconditioner may be indefinite where the matrix is not
+	options := krylov.Options{Tol: 1e-9, MaxIterations: maxIterations, BestEffort: true}
 	_, err := krylov.CG(context.Background(), dense.New(n, 1), product, random.New(0, "definite").Gaussian(n, 1), options)
+	if errors.Is(err, krylov.ErrNotConverged) && n <= denseSize {
+		f, err := it.direct()
+		return err == nil && f.Definite()
+	}
 	return err == nil
 }

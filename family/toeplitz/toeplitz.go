@@ -121,7 +121,7 @@ func (l *learner) fitted(s shape, diagonals []float64) family.Fitted {
 		diagonals = s.transposeDiagonals(diagonals)
 	}
 	if l.problem.PSD {
-		diagonals = clipSpectrum(diagonals)
+		diagonals = s.clipSpectrum(diagonals)
 	}
 	return family.Fitted{Model: newModel(l.shape, diagonals)}
 }

@@ -180,6 +180,88 @@ func TestLargeSolves(t *testing.T) {
 	}
 }
 
+// member returns the model of a kernel, which two products recover.
+func member(t testing.TB, f toeplitz.Family, n int, k func(d float64) float64) linop.Factorer {
+	options := family.Options{Queries: 2, Symmetric: k(1) == k(-1) && f == toeplitz.Toeplitz}
+	return familytest.Learn(t, kernel(f, n, k), f, options).Model.(linop.Factorer)
+}
+
+func TestIterationAgreesWithDenseFactors(t *testing.T) {
+	const n = 401
+	bell := func(d float64) float64 { return math.Exp(-d * d / 800) }
+	erratic := func(d float64) float64 { return math.Sin(d*d + d) }
+	for _, test := range []struct {
+		f     toeplitz.Family
+		k     func(float64) float64
+		shift float64
+	}{
+		{toeplitz.Toeplitz, bell, 1}, {toeplitz.Toeplitz, bell, 1e-4}, {toeplitz.Toeplitz, bell, 1e-8}, {toeplitz.Toeplitz, bell, -3},
+		{toeplitz.Toeplitz, erratic, 0}, {toeplitz.Hankel, erratic, 0}, {toeplitz.Hankel, bell, 60},
+	} {
+		model := member(t, test.f, n, test.k)
+		entries := familytest.Fill(n, n, model.(*toeplitz.Model).At)
+		got, err := model.Factor(ctx, test.shift)
+		want, denseErr := linop.NewDense(entries.Dense()).Factor(ctx, test.shift)
+		if err = errors.Join(err, denseErr); err != nil {
+			t.Fatal(err)
+		}
+		logAbs, sign, err := got.LogDet()
+		wantLog, wantSign, _ := want.LogDet()
+		if err != nil || !(math.Abs(logAbs-wantLog) <= 1e-8*math.Abs(wantLog)) || sign != wantSign || got.Definite() != want.Definite() {
+			t.Errorf("%s with shift %g: %v·exp(%v), definite %v, %v; want %v·exp(%v)", test.f, test.shift, sign, logAbs, got.Definite(), err, wantSign, wantLog)
+		}
+		b, x := gaussian(n, 1, 7), dense.New(n, 1)
+		err = got.Mul(ctx, x.Dense(), b.Dense())
+		b.AddScaled(-test.shift, x)
+		if d := familytest.Distance(dense.Mul(entries, x), b) / x.Norm(); err != nil || d > 1e-11 {
+			t.Errorf("%s with shift %g: backward error %g, %v", test.f, test.shift, d, err)
+		}
+	}
+}
+
+func TestLargeLogDeterminant(t *testing.T) {
+	const n, rho = 20011, 0.99
+	model := member(t, toeplitz.Toeplitz, n, func(d float64) float64 { return 3 * math.Pow(rho, math.Abs(d)) })
+	f, err := model.Factor(ctx, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, sign, err := f.LogDet()
+	if want := n*math.Log(3) + (n-1)*math.Log(1-rho*rho); err != nil || sign != 1 || !(math.Abs(got/want-1) < 1e-10) {
+		t.Errorf("got %v·exp(%v), %v; want exp(%v)", sign, got, err, want)
+	}
+	if f, err = model.Factor(ctx, -1); err == nil {
+		_, _, err = f.LogDet()
+	}
+	if !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("an indefinite matrix gives %v", err)
+	}
+}
+
+func TestFitRecoversAMemberFromCorrelatedInputs(t *testing.T) {
+	for _, n := range []int{300, 301} {
+		x := gaussian(n, 5, 5)
+		for i := 1; i < n; i++ {
+			dense.Axpy(0.99, x.Row(i-1), x.Row(i))
+		}
+		for _, f := range kinds {
+			for _, symmetric := range []bool{false, true} {
+				a := nearest(f, gaussian(n, n, 4))
+				if symmetric {
+					a.Symmetrize()
+				}
+				res, err := family.Fit(ctx, family.Pairs{X: x, AX: dense.Mul(a, x)}, f, family.Options{Symmetric: symmetric})
+				if err != nil {
+					t.Fatal(err)
+				}
+				if e := familytest.TrueError(t, a, res.Model) / a.Norm(); e > 1e-10 {
+					t.Errorf("%s at n = %d, symmetric %v: error %g", f, n, symmetric, e)
+				}
+			}
+		}
+	}
+}
+
 func Example() {
 	a, _ := gallery.Parse("cauchy,n=10007")
 	res, _ := family.Learn(context.Background(), a, toeplitz.Toeplitz, family.Options{})

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
@@ -67,6 +69,30 @@ func TestPlanMatchesTheDefinition(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestRealPlanMatchesTheComplexOne(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 7))
+	for _, n := range []int{1, 2, 3, 4, 6, 32, 97, 250} {
+		x, want := normals(rng, n), make([]complex128, n)
+		for j, v := range x {
+			want[j] = complex(v, 0)
+		}
+		NewPlan(n).Forward(want)
+		p, back := NewRealPlan(n), make([]float64, n)
+		got := p.Spectrum(x)
+		if !slices.EqualFunc(got, want[:n/2+1], func(a, b complex128) bool { return cmplx.Abs(a-b) < 1e-12 }) {
+			t.Fatalf("n = %d: got %v, want %v", n, got, want)
+		}
+		if p.Sequence(back, got); !floats.EqualApprox(back, x, 1e-14) {
+			t.Fatalf("n = %d: the round trip turns %v into %v", n, x, back)
+		}
+	}
+}
+
+func ExampleConvolve() {
+	fmt.Printf("%.0f\n", Convolve([]float64{1, 2, 1}, []float64{1, 1}))
+	// Output: [1 3 3 1]
 }
 
 func TestConvolverMatchesItsEntries(t *testing.T) {
