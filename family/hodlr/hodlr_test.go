@@ -81,10 +81,10 @@ func TestALargeRankCostsOnlyWhatIsNeeded(t *testing.T) {
 func TestGenericMembersArePeeled(t *testing.T) {
 	familytest.SkipIfShort(t)
 	for symmetric, most := range map[bool]int{false: 140, true: 85} {
-		a := generic(700, 3, symmetric)
+		a := generic(1400, 3, symmetric)
 		for f, tol := range map[hodlr.Family]float64{{Rank: 3}: 0, {}: 1e-10} {
 			res, e := learn(t, a, f, family.Options{Tol: tol, Symmetric: symmetric})
-			if r := res.Report; e > 1e-12*a.Norm() || r.Queries.Total > most || r.Method != "nested+peeling" || r.Parameters > 700*(11+6*6) {
+			if r := res.Report; e > 1e-12*a.Norm() || r.Queries.Total > most || r.Method != "nested+peeling" || r.Parameters > 1400*(11+6*7) {
 				t.Errorf("%s, symmetric %v: relative error %g, report %+v", f, symmetric, e/a.Norm(), r)
 			}
 		}

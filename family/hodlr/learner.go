@@ -115,28 +115,33 @@ func (l *learner) truncate(ctx context.Context, rich *peel.Matrix, room, least f
 	return l.project(ctx, f, room, least)
 }
 
-// patch returns what to add to a member that needs a shift. Where the rank is
-// fixed, and so cannot rise to lessen the shift, it looks for something smaller.
-func (l *learner) patch(ctx context.Context, m member) (hier.Patch, error) {
+// patched returns the matrix of a member that needs a shift, made positive
+// semidefinite, and the shift that has the norm of what was added. Where the rank is
+// fixed, and so cannot rise to lessen the shift, it looks for a smaller patch.
+func (l *learner) patched(ctx context.Context, m member) (*peel.Matrix, float64, error) {
 	if l.rank == 0 || !hier.WorthPatching(m.shift, l.problem.Rows, m.distance) {
-		return hier.Identity(m.matrix.Tree, m.shift), nil
+		return m.matrix.Shifted(m.shift), m.shift, nil
 	}
 	f, err := m.matrix.Nested(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return f.SmallPatch(ctx, m.shift)
+	f, shift, err := f.Patched(ctx, m.shift, l.rank, m.distance)
+	if err != nil {
+		return nil, 0, err
+	}
+	matrix, err := l.onTree(ctx, f, peel.Cut{Rank: l.rank})
+	return matrix, shift, err
 }
 
 // fitted returns a member as a model.
 func (l *learner) fitted(ctx context.Context, m member) (family.Fitted, error) {
 	matrix, name, n := m.matrix, l.family, l.problem.Rows
 	if m.shift > 0 {
-		patch, err := l.patch(ctx, m)
-		if err != nil {
+		var err error
+		if matrix, m.shift, err = l.patched(ctx, m); err != nil {
 			return family.Fitted{}, err
 		}
-		matrix, m.shift = matrix.Patched(patch), patch.Shift(n)
 	}
 	name.Rank, name.Leaf = cmp.Or(name.Rank, matrix.Rank(), 1), cmp.Or(name.Leaf, 4*name.Rank, matrix.Tree.Leaf)
 	out := family.Fitted{Model: &Model{matrix: matrix, order: l.order}, Family: name.String(), Shift: m.shift}

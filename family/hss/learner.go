@@ -84,11 +84,10 @@ func (l *learner) within(ctx context.Context, room, least float64, cut func(dist
 func (l *learner) fitted(ctx context.Context, m member) (family.Fitted, error) {
 	f, n := m.form, l.problem.Rows
 	if l.rank > 0 && hier.WorthPatching(m.shift, n, m.distance) {
-		patch, err := f.SmallPatch(ctx, m.shift)
-		if err != nil {
+		var err error
+		if f, m.shift, err = f.Patched(ctx, m.shift, l.rank, m.distance); err != nil {
 			return family.Fitted{}, err
 		}
-		f, m.shift = f.Patched(patch), patch.Shift(n)
 	} else if m.shift > 0 {
 		f = f.Shifted(m.shift)
 	}

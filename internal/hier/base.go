@@ -3,6 +3,8 @@ package hier
 import (
 	"context"
 	"math"
+
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // base is the lowest levels of a large fit. They hold nearly all of the work and
@@ -13,50 +15,78 @@ type base struct {
 	goal float64 // the error that it was fitted for
 }
 
+// baseHeight is how many levels the base has.
+const baseHeight = 4
+
 // baseShare is the part of the squared goal that the base may use. The levels
 // above magnify its error.
 const baseShare = 0.005
 
-// pilot fits a few of the subtrees whose roots have the given depth, and returns
-// the squared error that all of them would have at that rate.
-func (c *climb) pilot(ctx context.Context, depth int, data batches, by rules) (float64, error) {
+// pilot starts a rich fit with a few of the subtrees of its base. It returns the fit
+// put off, with the loss that the whole base would have at that rate.
+func (s search) pilot(ctx context.Context) (*climb, *candidate, error) {
 	const subtrees = 8
-	first, end := c.tree.Level(depth)
-	picks := min(subtrees, end-first)
-	err := each(ctx, picks, func(k int) {
+	c := s.start(richTree)
+	first, end := c.tree.Level(c.baseDepth())
+	picks, fit := min(subtrees, end-first), c.fitting(s.rules(richTree))
+	err := arena.Each(ctx, picks, func(_ *arena.Scratch, k int) {
 		// One from each stretch, at offsets that differ so as not to lock on to a period.
 		lo, hi := k*(end-first)/picks, (k+1)*(end-first)/picks
-		c.walk(heap, first+lo+(2*k+1)*37%(hi-lo), data, c.passed, c.fitting(by))
+		i := first + lo + (2*k+1)*37%(hi-lo)
+		c.passed[i] = batches{c.walk(arena.Heap, i, s.data, c.passed, fit)}
 	})
-	return total(c.losses).value() * float64(end-first) / float64(picks), err
+	ahead := total(c.losses).value() * float64(end-first) / float64(picks)
+	finish := func(ctx context.Context) (*candidate, error) {
+		if err := c.fitTo(ctx, c.baseDepth(), s.data, s.rules(richTree)); err != nil {
+			return nil, err
+		}
+		return s.finish(ctx, richTree, c)
+	}
+	return c, &candidate{shape: richTree, loss: loss{expected: ahead}, settle: finish}, err
 }
 
-// fitLarge returns the rich fit of a large matrix. While the goal is clearly out
-// of reach, and unless insist is set, it only guesses the error and puts the fit off.
-func (s *Sketch) fitLarge(ctx context.Context, find search, insist bool) (*candidate, error) {
-	c, by := find.start(richTree)
+func (c *climb) baseDepth() int { return max(0, c.tree.Depth()-baseHeight+1) }
+
+// fitLarge returns a fit of a large matrix. While the goal is clearly out of reach,
+// and unless the error may be noise, it only guesses the error and puts the fit off.
+func (s *Sketch) fitLarge(ctx context.Context, find search, noisy bool) (*candidate, error) {
 	if s.base != nil {
-		return find.finish(ctx, richTree, s.base.fork(), by)
+		return find.finish(ctx, richTree, s.base.fork())
 	}
-	depth := max(0, c.tree.Depth()-subtreeHeight+1)
-	ahead, err := c.pilot(ctx, depth, find.data, by)
+	c, rich, err := find.pilot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	finish := func(ctx context.Context) (*candidate, error) { return find.finish(ctx, richTree, c, by) }
-	guess, goal := math.Sqrt(ahead/baseShare), find.floors.goal
+	rich.loss.expected /= baseShare
+	guess, goal := math.Sqrt(rich.loss.expected), find.floors.goal
 	// A slowly falling tail can keep the base above its share for good, though the
 	// whole fit would do.
 	levelling := guess < 8*goal && (guess > s.error.Value/2.5 || !math.IsInf(s.error.Bound, 1))
-	if guess <= goal {
-		if err := c.fitTo(ctx, depth, find.data, by); err != nil {
+	switch {
+	case guess <= goal:
+		if err := c.fitTo(ctx, c.baseDepth(), find.data, find.rules(richTree)); err != nil {
 			return nil, err
 		}
-		s.base = &base{c.fork(), find.floors.goal}
-	} else if !insist && !levelling {
-		return &candidate{shape: richTree, loss: loss{expected: guess * guess}, settle: finish}, nil
+		s.base = &base{c.fork(), goal}
+	case !noisy && !levelling:
+		return find.shortcut(ctx, rich)
 	}
-	return finish(ctx)
+	return rich.settled(ctx)
+}
+
+// shortcut returns a chain if that meets the goal, and otherwise rival. Where the
+// ranks hardly grow with the level, it does so long before a balanced fit.
+func (s search) shortcut(ctx context.Context, rival *candidate) (*candidate, error) {
+	if s.cheap || !s.carriesChain() {
+		return rival, nil
+	}
+	c := s.newChain()
+	for !c.done() {
+		if err := c.advance(ctx, s.data); err != nil || !s.meets(c.forecast()) {
+			return rival, err
+		}
+	}
+	return &candidate{shape: longChain, loss: c.loss, build: c.form}, nil
 }
 
 // carryBase brings the base up to date with the newest columns, or drops it if

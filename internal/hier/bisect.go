@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // cloud is a set of points, bisected along a tree.
@@ -31,7 +32,7 @@ func bisect(ctx context.Context, points dense.Mat) (*cloud, error) {
 	c.straight = make([]bool, len(c.tree.Nodes))
 	directions := dense.New(len(c.tree.Nodes), points.Cols)
 	keys := make([]float64, n)
-	err := c.tree.Down(ctx, func(i int) {
+	err := c.tree.Down(ctx, func(_ *arena.Scratch, i int) {
 		v, direction := c.tree.Nodes[i], directions.Row(i)
 		members := c.order[v.Lo:v.Hi]
 		c.straight[i] = c.principal(members, direction) > 0.9

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // climb is a fit on a balanced tree, made level by level from the leaves.
@@ -36,29 +37,30 @@ func (c *climb) fork() *climb {
 }
 
 // visitor does a node's work, given its sample.
-type visitor func(w *scratch, i int, in sample)
+type visitor func(w *arena.Scratch, i int, in sample)
 
 // fitting returns the visitor that fits a node.
 func (c *climb) fitting(by rules) visitor {
-	return func(w *scratch, i int, in sample) {
+	var store arena.Store
+	return func(w *arena.Scratch, i int, in sample) {
 		r := by(c.tree.Nodes[i].Size())
 		if i == 0 {
 			r.rank = 0
 		}
-		c.steps[i], c.losses[i] = r.fit(w, in)
+		c.steps[i], c.losses[i] = r.fit(w, &store, in)
 	}
 }
 
 // walk visits the subtree of node i depth first, down to the nodes that have a
 // sample in passed, which it uses up. It returns what node i hands up, allocated
 // from keep.
-func (c *climb) walk(keep *scratch, i int, data batches, passed []batches, visit visitor) sample {
+func (c *climb) walk(keep *arena.Scratch, i int, data batches, passed []batches, visit visitor) sample {
 	if b := passed[i]; b != nil {
 		passed[i] = nil
 		return b.joined(keep)
 	}
-	w := newScratch()
-	defer w.release()
+	w := arena.Get()
+	defer w.Release()
 	var in sample
 	if v := c.tree.Nodes[i]; v.IsLeaf() {
 		in = data.rows(w, v.Lo, v.Hi)
@@ -69,15 +71,12 @@ func (c *climb) walk(keep *scratch, i int, data batches, passed []batches, visit
 	return c.steps[i].pass(w, keep, in)
 }
 
-// subtreeHeight is how many levels one task takes. Its samples stay in the cache.
-const subtreeHeight = 4
-
 // rise visits the levels from depth from up to depth to, and leaves in passed
 // what the last hands up.
 func (c *climb) rise(ctx context.Context, from, to int, data batches, passed []batches, visit visitor) error {
 	for from >= to {
-		top := max(to, from-subtreeHeight+1, min(from, 3))
-		if err := c.tree.Across(ctx, top, func(i int) { passed[i] = batches{c.walk(heap, i, data, passed, visit)} }); err != nil {
+		top := max(to, min(from, taskDepth))
+		if err := c.tree.Across(ctx, top, func(_ *arena.Scratch, i int) { passed[i] = batches{c.walk(arena.Heap, i, data, passed, visit)} }); err != nil {
 			return err
 		}
 		from = top - 1
@@ -101,7 +100,7 @@ func (c *climb) finish(ctx context.Context, data batches, by rules) error {
 // on the ones that are held out. It returns what the last level hands up.
 func (c *climb) replay(ctx context.Context, more sample) ([]batches, error) {
 	passed := make([]batches, len(c.passed))
-	return passed, c.rise(ctx, c.tree.Depth(), c.next+1, batches{more}, passed, func(w *scratch, i int, in sample) {
+	return passed, c.rise(ctx, c.tree.Depth(), c.next+1, batches{more}, passed, func(w *arena.Scratch, i int, in sample) {
 		l := &c.losses[i]
 		l.measure(w, c.steps[i], in, [2]float64{l.expected, l.expected})
 	})
@@ -113,7 +112,7 @@ func (c *climb) extend(ctx context.Context, more sample) error {
 	if err != nil {
 		return err
 	}
-	return c.tree.Across(ctx, c.next+1, func(i int) { c.passed[i] = slices.Concat(c.passed[i], passed[i]) })
+	return c.tree.Across(ctx, c.next+1, func(_ *arena.Scratch, i int) { c.passed[i] = slices.Concat(c.passed[i], passed[i]) })
 }
 
 // form returns a finished climb as a Form, by pushing each node's diagonal
@@ -121,23 +120,21 @@ func (c *climb) extend(ctx context.Context, more sample) error {
 func (c *climb) form(ctx context.Context) (*Form, error) {
 	f := &Form{Tree: c.tree, Blocks: make([]Blocks, len(c.steps)), Symmetric: c.symmetric}
 	inherited := make([]dense.Mat, len(c.steps))
-	err := c.tree.Down(ctx, func(i int) {
-		w := newScratch()
-		defer w.release()
+	var store, passing arena.Store
+	err := c.tree.Down(ctx, func(w *arena.Scratch, i int) {
 		v, t, b := c.tree.Nodes[i], c.steps[i], &f.Blocks[i]
-		d := w.clone(t.d)
-		dense.Gemm(false, true, 1, w.mul(t.u, inherited[i]), t.v, 1, d)
+		d := t.diagonal(w, inherited[i])
 		if c.symmetric {
 			d.Symmetrize()
 		}
 		b.U, b.V, inherited[i] = t.u, t.v, dense.Mat{}
 		if v.IsLeaf() {
-			b.D = d.Clone()
+			b.D = store.Clone(d)
 			return
 		}
 		p, q := c.steps[v.Left].u.Cols, c.steps[v.Left].v.Cols
-		b.Upper, b.Lower = d.Slice(0, p, q, d.Cols).Clone(), d.Slice(p, d.Rows, 0, q).Clone()
-		inherited[v.Left], inherited[v.Left+1] = d.Slice(0, p, 0, q).Clone(), d.Slice(p, d.Rows, q, d.Cols).Clone()
+		f.couple(&store, i, d.Slice(0, p, q, d.Cols), d.Slice(p, d.Rows, 0, q))
+		inherited[v.Left], inherited[v.Left+1] = passing.Clone(d.Slice(0, p, 0, q)), passing.Clone(d.Slice(p, d.Rows, q, d.Cols))
 	})
 	return f, err
 }

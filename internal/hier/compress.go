@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // Compress returns the square matrix a, which it does not change, in nested form
@@ -80,9 +81,10 @@ func (f *Form) takeDiagonal(i int, rest dense.Mat, rows, cols []span) {
 }
 
 func (c *cutter) blockRowBases(ctx context.Context, rest dense.Mat, spans []span) ([]dense.Mat, error) {
+	var store arena.Store
 	spectra := make([]spectrum, len(spans))
-	err := each(ctx, len(spans), func(i int) {
-		spectra[i] = c.spectrum(heap, dense.FactorQR(rest.RowRange(spans[i].lo, spans[i].hi).T()).R().T())
+	err := arena.Each(ctx, len(spans), func(w *arena.Scratch, i int) {
+		spectra[i] = c.spectrum(w, &store, w.T(dense.RFactor(rest.RowRange(spans[i].lo, spans[i].hi).T())))
 	})
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package hier
 
 import (
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // Form is a square matrix in nested (HSS) form, in the tree's order. Its blocks
@@ -49,6 +50,16 @@ func (b *Blocks) basis(columns bool) dense.Mat {
 	return b.U
 }
 
+// couple stores the couplings of node i. A symmetric form does not read lower.
+func (f *Form) couple(store *arena.Store, i int, upper, lower dense.Mat) {
+	b := &f.Blocks[i]
+	if b.Upper = store.Clone(upper); f.Symmetric {
+		b.Lower = store.T(upper)
+	} else {
+		b.Lower = store.Clone(lower)
+	}
+}
+
 // Norm returns the Frobenius norm.
 func (f *Form) Norm() float64 {
 	norms := make([]float64, 0, 3*len(f.Blocks))
@@ -91,7 +102,10 @@ func (f *Form) Scaled(c float64) *Form {
 
 // Shifted returns the matrix plus shift·I.
 func (f *Form) Shifted(shift float64) *Form {
-	return f.mapped(func(b *Blocks) { b.D = shifted(b.D, shift) })
+	return f.mapped(func(b *Blocks) {
+		b.D = b.D.Clone()
+		addIdentity(b.D, shift)
+	})
 }
 
 // transposed returns the transpose of the matrix.
@@ -114,12 +128,10 @@ func scaled(c float64, m dense.Mat) dense.Mat {
 	return m
 }
 
-func shifted(m dense.Mat, shift float64) dense.Mat {
-	m = m.Clone()
+func addIdentity(m dense.Mat, shift float64) {
 	for i := range m.Rows {
 		m.Row(i)[i] += shift
 	}
-	return m
 }
 
 // WithLeaf returns the same matrix on the tree with the given leaf size. Nodes
@@ -155,12 +167,12 @@ func (f *Form) merged(i int) Blocks {
 	}
 	l, r := f.merged(v.Left), f.merged(v.Left+1)
 	upper := dense.MulT(dense.Mul(l.U, b.Upper), r.V)
-	u := heap.mulDiag(l.U, r.U, b.U)
+	u := arena.Heap.MulDiag(l.U, r.U, b.U)
 	if f.Symmetric {
-		return Blocks{U: u, V: u, D: quadrants(l.D, upper, upper.T(), r.D)}
+		return Blocks{U: u, V: u, D: arena.Heap.Quadrants(l.D, upper, upper.T(), r.D)}
 	}
 	lower := dense.MulT(dense.Mul(r.U, b.Lower), l.V)
-	return Blocks{U: u, V: heap.mulDiag(l.V, r.V, b.V), D: quadrants(l.D, upper, lower, r.D)}
+	return Blocks{U: u, V: arena.Heap.MulDiag(l.V, r.V, b.V), D: arena.Heap.Quadrants(l.D, upper, lower, r.D)}
 }
 
 // split fills the subtree of node i from the blocks that it would have as a leaf.
@@ -175,16 +187,6 @@ func (f *Form) split(i int, b Blocks) {
 	l, r := dense.Eye(h), dense.Eye(m-h)
 	f.split(v.Left, Blocks{U: l, V: l, D: b.D.Slice(0, h, 0, h)})
 	f.split(v.Left+1, Blocks{U: r, V: r, D: b.D.Slice(h, m, h, m)})
-}
-
-// quadrants returns the matrix with a and b above c and d.
-func quadrants(a, b, c, d dense.Mat) dense.Mat {
-	m := dense.New(a.Rows+d.Rows, a.Cols+d.Cols)
-	m.Slice(0, a.Rows, 0, a.Cols).CopyFrom(a)
-	m.Slice(0, a.Rows, a.Cols, m.Cols).CopyFrom(b)
-	m.Slice(a.Rows, m.Rows, 0, a.Cols).CopyFrom(c)
-	m.Slice(a.Rows, m.Rows, a.Cols, m.Cols).CopyFrom(d)
-	return m
 }
 
 func square(v float64) float64 { return v * v }

@@ -62,7 +62,7 @@ func eachForm(test func(f *Form, a dense.Mat)) {
 
 func TestTreeSplitsAtTheFloorOfHalf(t *testing.T) {
 	tree := NewTree(9, 2)
-	want := []Node{{0, 9, 1}, {0, 4, 3}, {4, 9, 5}, {0, 2, 0}, {2, 4, 0}, {4, 6, 0}, {6, 9, 7}, {6, 7, 0}, {7, 9, 0}}
+	want := []Node{{0, 9, 1, 0}, {0, 4, 3, 0}, {4, 9, 5, 0}, {0, 2, 0, 1}, {2, 4, 0, 1}, {4, 6, 0, 2}, {6, 9, 7, 2}, {6, 7, 0, 6}, {7, 9, 0, 6}}
 	if first, end := tree.Level(2); !slices.Equal(tree.Nodes, want) || tree.Depth() != 3 || first != 3 || end != 7 {
 		t.Errorf("got %+v", tree)
 	}
@@ -105,7 +105,7 @@ func TestCutsKeepToTheirLimits(t *testing.T) {
 
 func checkFactor(t *testing.T, f *Form, shift float64) {
 	t.Helper()
-	a := shifted(matrixOf(f), shift)
+	a := matrixOf(f.Shifted(shift))
 	inverse, err := f.Factor(background, nil, shift)
 	if err != nil {
 		t.Fatal(err)
@@ -189,37 +189,46 @@ func TestLeastShift(t *testing.T) {
 	}
 }
 
-func TestInverseLeaves(t *testing.T) {
+func TestBarrierHasItsValueAndGradient(t *testing.T) {
 	f := randomForm(90, 6, true, 0)
-	patch := Identity(f.Tree, 1-dense.SymEigValues(matrixOf(f))[0])
-	inverse := dense.LeastSquares(matrixOf(f.Patched(patch)), dense.Eye(90))
-	blocks, err := newCholesky(f).inverseLeaves(background, patch.times(1))
+	b, err := newBarrier(background, f, 2)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i, v := range f.Tree.Nodes {
-		if v.IsLeaf() {
-			if blocks[i].AddScaled(-1, inverse.Slice(v.Lo, v.Hi, v.Lo, v.Hi)); blocks[i].Norm() > 1e-12 {
-				t.Errorf("leaf %d is off by %g", i, blocks[i].Norm())
-			}
-		}
+	b.weight = 3
+	p := b.identity(1 - dense.SymEigValues(matrixOf(f))[0])
+	value, gradient := b.at(background, p)
+	if logDet, _ := mat.LogDet(matrixOf(b.plus(f, 1, p)).Dense()); math.Abs(value-dense.Dot(p, p)/2+3*logDet) > 1e-9 {
+		t.Errorf("value %g, with log-determinant %g", value, logDet)
+	}
+	const step = 1e-7
+	dense.Axpy(step, gradient, p)
+	moved, _ := b.at(background, p)
+	if slope := (moved - value) / step / dense.Dot(gradient, gradient); math.Abs(slope-1) > 1e-5 {
+		t.Errorf("the slope along the gradient is %g of what it should be", slope)
 	}
 }
 
-func TestSmallPatch(t *testing.T) {
+// The nearest semidefinite matrix of any structure bounds a patch from below.
+func TestPatchIsNearlyTheLeast(t *testing.T) {
+	f := randomForm(90, 6, true, 0)
+	a, negative := matrixOf(f), 0.0
+	for _, value := range dense.SymEigValues(a) {
+		negative = math.Hypot(negative, min(value, 0))
+	}
 	for _, c := range []float64{1, 1e170} {
-		f := randomForm(90, 6, true, 0).Scaled(c)
-		shift, err := f.LeastShift(background)
+		shift, err := f.Scaled(c).LeastShift(background)
 		if err != nil {
 			t.Fatal(err)
 		}
-		patch, err := f.SmallPatch(background, shift)
+		g, shift, err := f.Scaled(c).Patched(background, shift, 6, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
-		least := dense.SymEigValues(matrixOf(f.Patched(patch).Scaled(1 / c)))[0]
-		if least < 0 || patch.Shift(90) > 0.7*shift {
-			t.Errorf("a patch of %g for a shift of %g leaves the eigenvalue %g", patch.Shift(90), shift, least)
+		b := matrixOf(g.Scaled(1 / c))
+		least, moved := dense.SymEigValues(b)[0], distance(a, b)
+		if said := shift / c * math.Sqrt(90); least < 0 || moved > 1.25*negative || math.Abs(said/moved-1) > 1e-9 {
+			t.Errorf("a patch of %g, said to be %g, leaves the eigenvalue %g; the bound is %g", moved, said, least, negative)
 		}
 	}
 }

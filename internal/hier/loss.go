@@ -5,6 +5,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -21,7 +22,7 @@ type loss struct {
 
 // measure fills in what the held-out columns of s say of the step t. A side's
 // variance goes by its expected loss where the probes happened to show less.
-func (l *loss) measure(w *scratch, t step, s sample, expected [2]float64) {
+func (l *loss) measure(w *arena.Scratch, t step, s sample, expected [2]float64) {
 	l.held, l.variance, l.probes = 0, 0, 0
 	for _, in := range s {
 		l.probes += in.held
@@ -32,9 +33,9 @@ func (l *loss) measure(w *scratch, t step, s sample, expected [2]float64) {
 		}
 		u, _ := t.bases(i)
 		h := in.heldOut()
-		miss := w.clone(h.answers)
+		miss := w.Clone(h.answers)
 		dense.Gemm(i == 1, false, -1, t.d, h.probes, 1, miss)
-		dense.Gemm(false, false, -1, u, w.tMul(u, miss), 1, miss)
+		dense.Gemm(false, false, -1, u, w.TMul(u, miss), 1, miss)
 		sum := dense.Inner(miss, miss)
 		l.held += sum / float64(l.probes)
 		l.variance += 2 * float64(in.held) * square(max(sum/float64(in.held), expected[i])/float64(l.probes))

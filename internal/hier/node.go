@@ -4,11 +4,19 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
 // step writes a node's block row and column as d + u·(what its parent holds)·vᵀ.
 type step struct{ u, v, d dense.Mat }
+
+// diagonal returns the node's whole diagonal block, given what its parent holds.
+func (t step) diagonal(w *arena.Scratch, held dense.Mat) dense.Mat {
+	d := w.Clone(t.d)
+	dense.Gemm(false, true, 1, w.Mul(t.u, held), t.v, 1, d)
+	return d
+}
 
 // rule says how a node chooses its ranks.
 type rule struct {
@@ -36,16 +44,29 @@ const spareColumns = 2
 // fit is block nullification. Regressing the answers on the node's own probes
 // removes the diagonal block, and leaves a sketch of the block row (or column),
 // whose leading directions are the basis.
-func (r rule) fit(w *scratch, s sample) (step, loss) {
-	var found [2]analysis
-	spaces := [2]*scratch{w, newScratch()}
-	defer spaces[1].release()
-	parallel.For(len(s), func(i int) { found[i] = r.analyse(spaces[i], s[i].fitted()) })
-	right, left := found[0], found[len(s)-1]
-	t := step{u: right.basis, v: left.basis, d: r.diagonal(w, right, left, s.symmetric())}
+func (r rule) fit(w *arena.Scratch, store *arena.Store, s sample) (step, loss) {
+	right, left := r.analyseSides(w, store, s)
+	t := step{u: right.basis, v: left.basis, d: store.Clone(r.joinBlocks(w, right, left, s.symmetric()))}
 	l := loss{expected: (right.expected + left.expected) / 2, seen: (right.seen + left.seen) / 2}
 	l.measure(w, t, s, [2]float64{right.expected, left.expected})
 	return t, l
+}
+
+func (r rule) analyseSides(w *arena.Scratch, store *arena.Store, s sample) (right, left analysis) {
+	const worthAThread = 1 << 12 // entries
+	switch {
+	case s.symmetric():
+		right = r.analyse(w, store, s[0].fitted())
+		return right, right
+	case entries(s[0].probes) < worthAThread:
+		return r.analyse(w, store, s[0].fitted()), r.analyse(w, store, s[1].fitted())
+	}
+	var found [2]analysis
+	spaces := [2]*arena.Scratch{w, arena.Get()}
+	defer spaces[1].Release()
+	parallel.For(2, func(i int) { found[i] = r.analyse(spaces[i], store, s[i].fitted()) })
+	found[1].block = w.Clone(found[1].block)
+	return found[0], found[1]
 }
 
 // analysis is what one side says of a node.
@@ -58,7 +79,7 @@ type analysis struct {
 	seen, expected float64
 }
 
-func (r rule) analyse(w *scratch, s side) analysis {
+func (r rule) analyse(w *arena.Scratch, store *arena.Store, s side) analysis {
 	forBlock := s
 	if r.kind == twoSketches {
 		s, forBlock = s.columns(0, s.width()/2), s.columns(s.width()/2, s.width())
@@ -83,7 +104,7 @@ func (r rule) analyse(w *scratch, s side) analysis {
 	spare := float64(max(free-rank, 2))
 	magnified := (1 + float64(rank)/(spare-1)) * (1 + float64(size+rank)/2/float64(max(free-1, 1)))
 	return analysis{
-		block: block, basis: sp.vectors.ColRange(0, rank).Clone(),
+		block: block, basis: store.Clone(sp.vectors.ColRange(0, rank)),
 		seen: sp.tails[rank] / float64(max(free, 1)), expected: sp.tails[rank] / spare * magnified,
 	}
 }
@@ -111,19 +132,18 @@ func (r rule) choose(sp spectrum, limit, free int) int {
 
 // regress returns the least-squares g in answers ≈ g·probes, and the residual.
 // Gaussian probes are well conditioned, so the normal equations serve.
-func regress(w *scratch, s side, precise bool) (g, residual dense.Mat) {
-	residual = w.clone(s.answers)
-	columns := w.transposed(s.probes)
-	r, ok := dense.Cholesky(w.mul(s.probes, columns))
-	if !ok || !evenDiagonal(r) {
+func regress(w *arena.Scratch, s side, precise bool) (g, residual dense.Mat) {
+	residual = w.Clone(s.answers)
+	columns := w.T(s.probes)
+	r := w.Mul(s.probes, columns)
+	if !dense.CholeskyInPlace(r) || !evenDiagonal(r) {
 		g = dense.LeastSquares(columns, s.answers.T()).T()
 		dense.Gemm(false, false, -1, g, s.probes, 1, residual)
 		return g, residual
 	}
 	removeFit := func() dense.Mat {
-		gt := w.transposed(w.mul(residual, columns))
-		dense.SolveTriangular(r, gt, true)
-		dense.SolveTriangular(r, gt, false)
+		gt := w.T(w.Mul(residual, columns))
+		dense.SolveCholesky(r, gt)
 		dense.Gemm(true, false, -1, gt, s.probes, 1, residual)
 		return gt
 	}
@@ -131,7 +151,7 @@ func regress(w *scratch, s side, precise bool) (g, residual dense.Mat) {
 	if precise {
 		gt.AddScaled(1, removeFit())
 	}
-	return w.transposed(gt), residual
+	return w.T(gt), residual
 }
 
 // evenDiagonal reports whether a triangular factor shows no sign of being ill
@@ -144,20 +164,20 @@ func evenDiagonal(r dense.Mat) bool {
 	return most <= 100*least
 }
 
-// diagonal joins the two sides' blocks G and Kᵀ. With P = I − UUᵀ and
+// joinBlocks joins the two sides' blocks G and Kᵀ. With P = I − UUᵀ and
 // Q = I − VVᵀ, P·G and Kᵀ·Q are right, and the parent makes up the rest.
-func (r rule) diagonal(w *scratch, right, left analysis, symmetric bool) dense.Mat {
-	u, v, d := right.basis, left.basis, right.block.Clone()
-	gap := w.transposed(left.block)
+func (r rule) joinBlocks(w *arena.Scratch, right, left analysis, symmetric bool) dense.Mat {
+	u, v, d := right.basis, left.basis, w.Clone(right.block)
+	gap := w.T(left.block)
 	gap.AddScaled(-1, d)
 	if r.kind >= oneSketch && !symmetric {
-		dense.Gemm(false, false, 1, u, w.tMul(u, gap), 1, d)
+		dense.Gemm(false, false, 1, u, w.TMul(u, gap), 1, d)
 		return d
 	}
 	gap.Scale(0.5) // both sides estimate P·D·Q, so average them
 	d.AddScaled(1, gap)
-	dense.Gemm(false, false, 1, u, w.tMul(u, gap), 1, d)
-	dense.Gemm(false, true, -1, w.mul(gap, v), v, 1, d)
+	dense.Gemm(false, false, 1, u, w.TMul(u, gap), 1, d)
+	dense.Gemm(false, true, -1, w.Mul(gap, v), v, 1, d)
 	if symmetric {
 		d.Symmetrize()
 	}
@@ -173,17 +193,17 @@ func (t step) bases(side int) (answers, probes dense.Mat) {
 }
 
 // pass returns what the node hands to its parent, allocated from keep.
-func (t step) pass(w, keep *scratch, s sample) sample {
+func (t step) pass(w, keep *arena.Scratch, s sample) sample {
 	out := make(sample, len(s))
 	for i, in := range s {
 		u, v := t.bases(i)
-		answers := keep.tMul(u, in.answers)
+		answers := keep.TMul(u, in.answers)
 		if in.probes.Cols < u.Cols {
-			dense.Gemm(true, false, -1, u, w.product(i == 1, false, t.d, in.probes), 1, answers)
+			dense.Gemm(true, false, -1, u, w.Product(i == 1, false, t.d, in.probes), 1, answers)
 		} else {
-			dense.Gemm(false, false, -1, w.product(true, i == 1, u, t.d), in.probes, 1, answers)
+			dense.Gemm(false, false, -1, w.Product(true, i == 1, u, t.d), in.probes, 1, answers)
 		}
-		out[i] = side{keep.tMul(v, in.probes), answers, in.held}
+		out[i] = side{keep.TMul(v, in.probes), answers, in.held}
 	}
 	return out
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/random"
 )
 
@@ -25,7 +26,7 @@ func NewGiven(pairs family.Pairs, symmetric bool, goal float64, least int) (Give
 	case pairs.Y.Empty():
 		s = s[:1]
 	default:
-		s = batches{s[:1], s[1:]}.joined(heap)
+		s = batches{s[:1], s[1:]}.joined(arena.Heap)
 	}
 	for i := range s {
 		if s[i] = whitened(s[i]); s[i].probes.Cols >= max(least, 1) {
@@ -50,17 +51,20 @@ func whitened(s side) side {
 	if s.probes.Empty() {
 		return side{}
 	}
-	u, values, v := dense.SVD(s.probes)
-	rank := dense.Rank(values, 1e-10)
-	root := math.Sqrt(float64(u.Rows))
-	u, v = u.ColRange(0, rank), v.ColRange(0, rank)
-	for j := range rank {
-		v.ColRange(j, j+1).Scale(root / values[j])
+	r := dense.Gram(s.probes)
+	if !dense.CholeskyInPlace(r) || dense.Rank(dense.SingularValues(r), 1e-4) < r.Rows {
+		r = dense.RFactor(s.probes) // slower, but it sees the weak directions
 	}
-	u.Scale(root)
+	_, values, v := dense.SVD(r)
+	rank := dense.Rank(values, 1e-10)
+	v = v.ColRange(0, rank)
+	for j := range rank {
+		v.ColRange(j, j+1).Scale(math.Sqrt(float64(s.probes.Rows)) / values[j])
+	}
 	// The singular vectors are sorted by strength, and any may be held out.
 	mix, _ := dense.QR(random.New(0, "hier/whiten").Gaussian(rank, rank))
-	return side{probes: dense.Mul(u, mix), answers: dense.Mul(s.answers, dense.Mul(v, mix))}
+	mix = dense.Mul(v, mix)
+	return side{probes: dense.Mul(s.probes, mix), answers: dense.Mul(s.answers, mix)}
 }
 
 // Columns returns the number of independent pairs on the side that has fewer.
@@ -72,13 +76,11 @@ func (g Given) Norm() float64 { return g.floors.norm }
 // Fit returns the nested form of the shape that fits best, and an estimate of its
 // error.
 func (g Given) Fit(ctx context.Context) (*Form, family.Estimate, error) {
-	best, err := g.balanced(ctx, richTree)
-	for _, sh := range []shape{leanTree, longChain} {
-		if err == nil && g.data[0][0].held > 0 {
-			best, err = g.challenge(ctx, best, sh)
-		}
-	}
-	if err == nil {
+	var best *candidate
+	var err error
+	if g.data[0][0].held == 0 { // nothing could tell the shapes apart
+		best, err = g.finish(ctx, richTree, g.start(richTree))
+	} else if best, err = g.best(ctx, true); err == nil && !g.meets(best.loss.times(4)) {
 		best, err = g.refit(ctx, best)
 	}
 	if err != nil {

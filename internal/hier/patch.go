@@ -5,100 +5,159 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
-// Patch is a block diagonal matrix, with a block for each leaf of a tree and an
-// empty one for every other node. Adding it changes no rank.
-type Patch []dense.Mat
+// WorthPatching reports whether a shift of an n×n matrix adds enough to its other
+// error for [Form.Patched] to be worth its time.
+func WorthPatching(shift float64, n int, other float64) bool {
+	return shift*math.Sqrt(float64(n)) > 0.1*other
+}
 
-// Identity returns shift·I as a patch on t.
-func Identity(t *Tree, shift float64) Patch {
-	p := make(Patch, len(t.Nodes))
-	for i, v := range t.Nodes {
-		if v.IsLeaf() {
-			p[i] = shifted(dense.New(v.Size(), v.Size()), shift)
+// Patched returns the symmetric f plus a patch P that makes it positive
+// semidefinite, as the given shift does, and ‖P‖/√n, which is at most that shift.
+// P lies in the leaves and in the leading rank singular vectors of each coupling,
+// so no basis changes and no coupling exceeds that rank. It is made smaller while
+// that lowers √(‖P‖² + other²) much.
+//
+// A shift pays in all n directions for the few that need it. The P that minimises
+// ½‖P‖² − μ·log det(f + P) tends to the least patch as μ falls. The search follows
+// that path loosely, so its result is a heuristic.
+func (f *Form) Patched(ctx context.Context, shift float64, rank int, other float64) (*Form, float64, error) {
+	const mostStages, stepsPerStage, fall = 8, 12, 4
+	unit, scale, norm := f.toUnit(0)
+	b, err := newBarrier(ctx, unit, rank)
+	if err != nil {
+		return nil, 0, err
+	}
+	best, rounding := b.identity(scale*shift), 1e-11*norm
+	search := descent{x: b.identity(1.1 * scale * shift)}
+	b.weight = b.balance(ctx, search.x)
+	for stage := 0; stage < mostStages && dense.Norm2(best) > rounding; stage++ {
+		b.weight /= fall
+		search.run(stepsPerStage, func(p []float64) (float64, []float64) { return b.at(ctx, p) })
+		p, err := b.shrunk(ctx, search.x)
+		if err != nil {
+			return nil, 0, err
+		}
+		before, after := math.Hypot(dense.Norm2(best), scale*other), math.Hypot(dense.Norm2(p), scale*other)
+		if after < before {
+			best = p
+		}
+		if after > 0.99*before {
+			break
+		}
+	}
+	return b.plus(f, 1/scale, best), dense.Norm2(best) / scale / math.Sqrt(float64(f.Tree.N)), nil
+}
+
+// barrier is the function ½‖P‖² − weight·log det(form + P). A patch P is a vector
+// with its norm: a block for each leaf, and a core for each coupling.
+type barrier struct {
+	*cholesky
+	weight      float64
+	left, right []dense.Mat // a core C adds left·C·rightᵀ/√2 to its coupling
+	starts      []int       // of each node's part of the vector, and then its length
+}
+
+func newBarrier(ctx context.Context, f *Form, rank int) (*barrier, error) {
+	nodes := len(f.Blocks)
+	b := &barrier{cholesky: newCholesky(f), left: make([]dense.Mat, nodes), right: make([]dense.Mat, nodes), starts: make([]int, nodes+1)}
+	err := arena.Each(ctx, nodes, func(_ *arena.Scratch, i int) {
+		upper := f.Blocks[i].Upper
+		b.left[i], _, b.right[i] = dense.LeadingSVD(upper, min(rank, upper.Rows, upper.Cols))
+	})
+	for i := range nodes {
+		b.starts[i+1] = b.starts[i] + b.side(i)*b.side(i)
+	}
+	return b, err
+}
+
+func (b *barrier) side(i int) int { return b.form.Blocks[i].D.Rows + b.left[i].Cols }
+
+// part views the block or the core of node i in p.
+func (b *barrier) part(p []float64, i int) dense.Mat {
+	return dense.Wrap(b.side(i), b.side(i), p[b.starts[i]:])
+}
+
+func (b *barrier) identity(shift float64) []float64 {
+	p := dense.Make[float64](b.starts[len(b.starts)-1])
+	for i := range b.form.Blocks {
+		for j := range b.form.Blocks[i].D.Rows {
+			b.part(p, i).Set(j, j, shift)
 		}
 	}
 	return p
 }
 
-// Shift returns the s for which s·I, of order n, has the norm of the patch.
-func (p Patch) Shift(n int) float64 { return p.norm() / math.Sqrt(float64(n)) }
-
-func (p Patch) norm() float64 {
-	norms := make([]float64, len(p))
-	for i, block := range p {
-		norms[i] = block.Norm()
-	}
-	return dense.Norm2(norms)
-}
-
-// times returns what adds c times the patch to the block of a leaf.
-func (p Patch) times(c float64) func(leaf int, d dense.Mat) {
-	return func(leaf int, d dense.Mat) { d.AddScaled(c, p[leaf]) }
-}
-
-func (p Patch) scale(c float64) {
-	for _, block := range p {
-		block.Scale(c)
+// adding returns the change that adds c times p to the blocks of a node.
+func (b *barrier) adding(c float64, p []float64) change {
+	return func(w *arena.Scratch, i int, block dense.Mat) {
+		if b.form.Tree.Nodes[i].IsLeaf() {
+			block.AddScaled(c, b.part(p, i))
+		} else {
+			dense.Gemm(false, true, c/math.Sqrt2, w.Mul(b.left[i], b.part(p, i)), b.right[i], 1, block)
+		}
 	}
 }
 
-// Patched returns the matrix plus p.
-func (f *Form) Patched(p Patch) *Form {
-	g := f.mapped(func(b *Blocks) { b.D = b.D.Clone() })
-	for i, block := range p {
-		g.Blocks[i].D.AddScaled(1, block)
+// plus returns f, which has the bases of the barrier's form, plus c times p.
+func (b *barrier) plus(f *Form, c float64, p []float64) *Form {
+	g, add := f.mapped(func(*Blocks) {}), b.adding(c, p)
+	for i, v := range f.Tree.Nodes {
+		if to := &g.Blocks[i]; v.IsLeaf() {
+			to.D = to.D.Clone()
+			add(arena.Heap, i, to.D)
+		} else {
+			to.Upper = to.Upper.Clone()
+			add(arena.Heap, i, to.Upper)
+			to.Lower = to.Upper.T()
+		}
 	}
 	return g
 }
 
-// WorthPatching reports whether a shift of an n×n matrix adds enough to its other
-// error for [Form.SmallPatch] to be worth its time.
-func WorthPatching(shift float64, n int, other float64) bool {
-	return shift*math.Sqrt(float64(n)) > 0.1*other
+// inverse returns the log-determinant of the form plus p, and the patch nearest
+// to its inverse. That is nil if the sum is not definite, or ctx has ended.
+func (b *barrier) inverse(ctx context.Context, p []float64) (logDet float64, nearest []float64) {
+	nearest = dense.Make[float64](len(p))
+	logDet, ok := b.invert(ctx, b.adding(1, p), func(w *arena.Scratch, i int, block dense.Mat) {
+		if b.form.Tree.Nodes[i].IsLeaf() {
+			b.part(nearest, i).CopyFrom(block)
+		} else {
+			dense.Gemm(false, false, math.Sqrt2, w.TMul(b.left[i], block), b.right[i], 0, b.part(nearest, i))
+		}
+	})
+	if !ok {
+		return 0, nil
+	}
+	return logDet, nearest
 }
 
-// SmallPatch returns a patch that makes the symmetric f positive semidefinite, as
-// the given shift does, and has no larger a norm.
-//
-// A shift pays in all n directions for the few that need it. The patch P that
-// minimises ½‖P‖² − μ·log det(f + P) is μ times the leaves' blocks of (f + P)⁻¹,
-// and tends to the least one as μ falls. So each round moves P toward those
-// blocks, taken just inside the definite matrices, and shrinks it to their edge.
-// That is a heuristic, and stops when a round gains little.
-func (f *Form) SmallPatch(ctx context.Context, shift float64) (Patch, error) {
-	const (
-		mostRounds = 12
-		stride     = 0.3  // of the way toward the inverse's blocks
-		inside     = 1.02 // the multiple of the patch at which they are taken
-	)
-	unit, scale := f.toUnit(0)
-	c, best := newCholesky(unit), Identity(f.Tree, scale*shift)
-	rounding := 1e-11 * unit.Norm()
-	for round, gain := 0, 1.0; round < mostRounds && gain > 0.005 && best.norm() > rounding; round++ {
-		next, err := c.inverseLeaves(ctx, best.times(inside))
-		if err != nil {
-			return nil, err
-		}
-		if next == nil {
-			break
-		}
-		p, norm := Patch(next), best.norm()
-		p.scale(stride * norm / p.norm())
-		for i, block := range best {
-			p[i].AddScaled(1-stride, block)
-		}
-		// p exceeds (1 − stride)·best, so this multiple of it is enough.
-		least, err := leastEnough(0.25, 1/(1-stride), func(t float64) (bool, error) { return c.factor(ctx, p.times(t)) })
-		if err != nil {
-			return nil, err
-		}
-		p.scale(least)
-		if gain = 1 - p.norm()/norm; gain > 0 {
-			best = p
-		}
+// balance returns the weight at which no multiple of p is better than p.
+func (b *barrier) balance(ctx context.Context, p []float64) float64 {
+	_, inverse := b.inverse(ctx, p)
+	if inverse == nil {
+		return 0
 	}
-	best.scale(1 / scale)
-	return best, nil
+	return dense.Dot(p, p) / dense.Dot(p, inverse)
+}
+
+// at returns the value and the gradient at p, or +Inf outside the definite matrices.
+func (b *barrier) at(ctx context.Context, p []float64) (float64, []float64) {
+	logDet, inverse := b.inverse(ctx, p)
+	if inverse == nil {
+		return math.Inf(1), nil
+	}
+	gradient := dense.Copy(p)
+	dense.Axpy(-b.weight, inverse, gradient)
+	return dense.Dot(p, p)/2 - b.weight*logDet, gradient
+}
+
+// shrunk returns nearly the least multiple of p that is enough, as p must be.
+func (b *barrier) shrunk(ctx context.Context, p []float64) ([]float64, error) {
+	c, err := leastEnough(0.5, 1, func(c float64) (bool, error) { return b.factor(ctx, b.adding(c, p)) })
+	least := dense.Make[float64](len(p))
+	dense.Axpy(c, p, least)
+	return least, err
 }

@@ -1,6 +1,9 @@
 package hier
 
-import "github.com/matprobe/matprobe/internal/dense"
+import (
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
+)
 
 // side is probes and their answers, cut down to the coordinates of one node.
 // The last held columns take no part in any fit, and only measure it.
@@ -23,15 +26,31 @@ func (s side) heldOut() side { return s.columns(s.width(), s.probes.Cols) }
 // symmetric, (y, Aᵀy).
 type sample []side
 
+func sides(symmetric bool) int {
+	if symmetric {
+		return 1
+	}
+	return 2
+}
+
 func (s sample) symmetric() bool { return len(s) == 1 }
 
 func (s sample) width() int { return min(s[0].width(), s[len(s)-1].width()) }
 
+// rows views rows lo to hi−1.
+func (s sample) rows(lo, hi int) sample {
+	out := make(sample, len(s))
+	for i, in := range s {
+		out[i] = side{in.probes.RowRange(lo, hi), in.answers.RowRange(lo, hi), in.held}
+	}
+	return out
+}
+
 // stack returns the sample of a parent, from those that its children passed up.
-func stack(w *scratch, upper, lower sample) sample {
+func stack(w *arena.Scratch, upper, lower sample) sample {
 	out := make(sample, len(upper))
 	for i, u := range upper {
-		out[i] = side{w.stack(u.probes, lower[i].probes), w.stack(u.answers, lower[i].answers), u.held}
+		out[i] = side{w.Stack(u.probes, lower[i].probes), w.Stack(u.answers, lower[i].answers), u.held}
 	}
 	return out
 }
@@ -57,23 +76,23 @@ func (b batches) width() int {
 }
 
 // rows gathers rows lo to hi−1.
-func (b batches) rows(w *scratch, lo, hi int) sample {
+func (b batches) rows(w *arena.Scratch, lo, hi int) sample {
 	return b.gather(w, func(m dense.Mat) dense.Mat { return m.RowRange(lo, hi) })
 }
 
 // joined returns all the columns side by side.
-func (b batches) joined(w *scratch) sample {
+func (b batches) joined(w *arena.Scratch) sample {
 	if len(b) == 1 {
 		return b[0]
 	}
 	return b.gather(w, func(m dense.Mat) dense.Mat { return m })
 }
 
-func (b batches) gather(w *scratch, part func(dense.Mat) dense.Mat) sample {
+func (b batches) gather(w *arena.Scratch, part func(dense.Mat) dense.Mat) sample {
 	out := make(sample, len(b[0]))
 	for i, first := range b[0] {
 		columns := b.columns(i)
-		out[i] = side{w.mat(part(first.probes).Rows, columns), w.mat(part(first.answers).Rows, columns), b[len(b)-1][i].held}
+		out[i] = side{w.Mat(part(first.probes).Rows, columns), w.Mat(part(first.answers).Rows, columns), b[len(b)-1][i].held}
 		at := 0
 		for _, s := range b {
 			to := out[i].columns(at, at+s[i].probes.Cols)

@@ -3,8 +3,6 @@ package hier
 import (
 	"context"
 	"math"
-
-	"github.com/matprobe/matprobe/internal/random"
 )
 
 // floors sets how weak a direction a node still keeps.
@@ -46,9 +44,9 @@ const (
 	longChain
 )
 
-// chainPays reports whether a chain is worth trying on n indices. It saves up to a
-// third of the products, and takes several times as long as the rest of the fit.
-func chainPays(n int, cheapProducts bool) bool { return n <= 1<<13 || n <= 1<<15 && !cheapProducts }
+// small reports whether n indices are few enough to try a chain at every step. It
+// saves up to a third of the products, and takes longer than the rest of the fit.
+func small(n int, cheapProducts bool) bool { return n <= 1<<13 || n <= 1<<15 && !cheapProducts }
 
 // richRank returns the highest rank that a balanced tree can carry on a sketch
 // of the given width: twice it for the diagonal block, once for the basis, and
@@ -81,69 +79,96 @@ func (c *candidate) settled(ctx context.Context) (*candidate, error) {
 type search struct {
 	data   batches
 	floors floors
-	seed   uint64
 	cheap  bool // products are quick
 }
 
-// start returns a climb for a balanced shape, and its rules.
-func (s search) start(sh shape) (*climb, rules) {
+// meets reports whether a fit with that loss is safely within the goal.
+func (s search) meets(l loss) bool { return l.estimate().Bound <= s.floors.goal }
+
+// start returns a climb for a balanced shape.
+func (s search) start(sh shape) *climb {
 	width := s.data.width()
-	rank := richRank(width)
-	leaf, kind := max(2*rank, 1), aboveFloor
+	leaf := max(2*richRank(width), 1)
 	if sh == leanTree {
-		leaf, kind = min(leaf, int(3*math.Sqrt(float64(width+1)))), aboveNoise
+		leaf = min(leaf, int(3*math.Sqrt(float64(width+1))))
 	}
-	return newClimb(NewTree(s.data.size(), leaf), s.data.symmetric()), s.floors.balanced(rank, kind)
+	return newClimb(NewTree(s.data.size(), leaf), s.data.symmetric())
+}
+
+// rules returns the rules for a balanced shape.
+func (s search) rules(sh shape) rules {
+	if sh == leanTree {
+		return s.floors.balanced(richRank(s.data.width()), aboveNoise)
+	}
+	return s.floors.balanced(richRank(s.data.width()), aboveFloor)
 }
 
 // finish fits the levels of c that are left.
-func (s search) finish(ctx context.Context, sh shape, c *climb, by rules) (*candidate, error) {
-	err := c.finish(ctx, s.data, by)
+func (s search) finish(ctx context.Context, sh shape, c *climb) (*candidate, error) {
+	err := c.finish(ctx, s.data, s.rules(sh))
 	return &candidate{shape: sh, loss: total(c.losses), build: c.form}, err
 }
 
-// balanced returns the fit of a balanced shape.
-func (s search) balanced(ctx context.Context, sh shape) (*candidate, error) {
-	c, by := s.start(sh)
-	return s.finish(ctx, sh, c, by)
+// best returns the first shape that meets the goal, or else the one that comes
+// nearest. The lean one is tried only if the error may be noise.
+func (s search) best(ctx context.Context, noisy bool) (*candidate, error) {
+	// The loss of the base is less than that of the whole, so a chain that beats it
+	// saves the rest of the work.
+	_, best, err := s.pilot(ctx)
+	if err == nil && (noisy || best.loss.value() <= square(s.floors.goal)) {
+		best, err = best.settled(ctx)
+	}
+	if err == nil && noisy {
+		best, err = s.tryLean(ctx, best)
+	}
+	switch {
+	case err != nil || s.meets(best.loss):
+		return best, err
+	case small(s.data.size(), s.cheap) && s.carriesChain():
+		return s.race(ctx, s.newChain(), best, s.floors.goal > 0)
+	}
+	return best.settled(ctx)
 }
 
-// challenge returns the better of best and the fit of another shape.
-func (s search) challenge(ctx context.Context, best *candidate, sh shape) (*candidate, error) {
-	if sh != longChain {
-		other, err := s.balanced(ctx, sh)
-		if other.loss.value() < best.loss.value() {
-			return other, err
-		}
-		return best, err
-	}
-	width := s.data.width()
-	if !chainPays(s.data.size(), s.cheap) || width < 8 {
+// tryLean returns the lean fit if best misses the goal and does worse.
+func (s search) tryLean(ctx context.Context, best *candidate) (*candidate, error) {
+	if s.meets(best.loss) {
 		return best, nil
 	}
-	// A chain is unstable unless well over a third of the columns are spare.
-	stride := max(2, width/18)
-	return s.race(ctx, newChain(s.data, s.floors.chain((width-stride)*10/34), stride), best, s.floors.goal > 0)
+	lean, err := s.finish(ctx, leanTree, s.start(leanTree))
+	if lean.loss.value() < best.loss.value() {
+		return lean, err
+	}
+	return best, err
 }
 
-// race fits the rest of a chain, unless it falls behind its rival.
+func (s search) carriesChain() bool { return s.data.width() >= 8 && s.data.size() >= 2 }
+
+func (s search) newChain() *chain {
+	// A chain is unstable unless well over a third of the columns are spare.
+	width := s.data.width()
+	stride := max(2, width/18)
+	return newChain(s.data, s.floors.chain((width-stride)*10/34), stride)
+}
+
+// race fits the rest of a chain, unless it falls behind its rival. A rival that was
+// put off is finished once its forecast is no longer beaten.
 func (s search) race(ctx context.Context, c *chain, rival *candidate, mayPutOff bool) (*candidate, error) {
-	for c.parts < chainParts {
-		if err := c.advance(ctx, s.data); err != nil {
-			return nil, err
-		}
+	for !c.done() {
+		err := c.advance(ctx, s.data)
 		sofar, forecast := c.loss.value(), c.forecast().value()
-		if !(max(sofar, forecast/2) <= rival.loss.value()) {
-			return rival, nil
+		if err == nil && !(forecast < rival.loss.value()) {
+			rival, err = rival.settled(ctx)
 		}
-		if mayPutOff && c.parts >= 2 && sofar > square(s.floors.goal) && forecast < rival.loss.value() {
+		if err != nil || !(max(sofar, forecast/2) <= rival.loss.value()) {
+			return rival, err
+		}
+		if mayPutOff && sofar > square(s.floors.goal) && forecast < rival.loss.value() {
 			later := func(ctx context.Context) (*candidate, error) { return s.race(ctx, c, rival, false) }
 			return &candidate{shape: longChain, loss: c.forecast(), settle: later}, nil
 		}
 	}
-	return &candidate{shape: longChain, loss: c.loss, build: func(ctx context.Context) (*Form, error) {
-		return c.form(ctx, random.New(s.seed, "hier/chain"), s.floors)
-	}}, nil
+	return &candidate{shape: longChain, loss: c.loss, build: c.form}, nil
 }
 
 // refit fits best's shape again with no columns held out. It keeps the loss of
@@ -154,11 +179,13 @@ func (s search) refit(ctx context.Context, best *candidate) (*candidate, error) 
 		return nil, err
 	}
 	s.data = s.data.holding(0)
-	all, err := s.challenge(ctx, &candidate{loss: loss{expected: best.loss.expected}}, best.shape)
-	if err == nil {
-		all, err = all.settled(ctx)
+	var all *candidate
+	if best.shape == longChain {
+		all, err = s.race(ctx, s.newChain(), &candidate{loss: loss{expected: best.loss.expected}}, false)
+	} else {
+		all, err = s.finish(ctx, best.shape, s.start(best.shape))
 	}
-	if err != nil || all.build == nil {
+	if err != nil || !(all.loss.value() < best.loss.expected) {
 		return best, err
 	}
 	all.loss = best.loss

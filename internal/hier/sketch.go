@@ -6,6 +6,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -67,7 +68,7 @@ func (s *Sketch) Grow(ctx context.Context, goal float64) error {
 
 func (s *Sketch) search(goal float64) search {
 	norm := s.Norm()
-	return search{s.data, floors{s.problem.Rows, norm, goal * norm, s.source.Oracle.Floor() * norm}, s.problem.Seed, s.problem.Cheap}
+	return search{s.data, floors{s.problem.Rows, norm, goal * norm, s.source.Oracle.Floor() * norm}, s.problem.Cheap}
 }
 
 // fit finds the best shape for the products so far.
@@ -81,24 +82,13 @@ func (s *Sketch) fit(ctx context.Context, goal float64) error {
 		s.recallProbes()
 	}
 	find := s.search(goal)
-	if !chainPays(s.problem.Rows, s.problem.Cheap) && !s.problem.Untargeted() {
-		s.best, err = s.fitLarge(ctx, find, noisy)
-	} else {
-		s.best, err = find.balanced(ctx, richTree)
+	if small(s.problem.Rows, s.problem.Cheap) || s.problem.Untargeted() {
+		s.best, err = find.best(ctx, noisy)
+	} else if s.best, err = s.fitLarge(ctx, find, noisy); err == nil && noisy {
+		s.best, err = find.tryLean(ctx, s.best)
 	}
 	if err != nil {
 		return err
-	}
-	short := func() bool { return s.best.loss.estimate().Bound > find.floors.goal }
-	if short() && noisy {
-		if s.best, err = find.challenge(ctx, s.best, leanTree); err != nil {
-			return err
-		}
-	}
-	if short() {
-		if s.best, err = find.challenge(ctx, s.best, longChain); err != nil {
-			return err
-		}
 	}
 	s.error = s.best.loss.estimate()
 	if s.problem.Untargeted() {
@@ -163,14 +153,14 @@ func (s *Sketch) Pairs() family.Pairs {
 		return family.Pairs{X: none, AX: none, Y: none, ATY: none}
 	}
 	s.recallProbes()
-	all := s.data.rows(heap, 0, n)
+	all := s.data.rows(arena.Heap, 0, n)
 	right, left := all[0], all[len(all)-1]
 	return family.Pairs{X: right.probes, AX: right.answers, Y: left.probes, ATY: left.answers}
 }
 
 // Stalled reports whether half as many columns again have not cut the error by
 // a fifth. That is also how it goes until the sketch is wide enough for the rank.
-func (s *Sketch) Stalled() bool { return s.trend.Stalled(2.0 / 3) }
+func (s *Sketch) Stalled() bool { return s.trend.stalled() }
 
 // Needs returns how many more products a relative error of goal will take, at
 // most n. While a sudden fall of the error is still worth waiting for, it

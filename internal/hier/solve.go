@@ -21,25 +21,26 @@ func (f *Form) Factor(ctx context.Context, order Order, shift float64) (linop.Fa
 	if math.IsNaN(shift) || math.IsInf(shift, 0) {
 		return nil, fmt.Errorf("the shift must be a finite number, not %v", shift)
 	}
-	unit, scale := f.toUnit(shift)
-	s := &solver{order: order, scale: scale, form: unit.Shifted(scale * shift)}
+	unit, scale, norm := f.toUnit(shift)
+	s := &solver{order: order, scale: scale, form: unit}
+	shift *= scale
 	var err error
-	if s.forward, err = newULV(ctx, s.form); err != nil {
+	if s.forward, err = newULV(ctx, unit, shift); err != nil {
 		return nil, err
 	}
-	condition, err := s.forward.condition(ctx, unit, math.Abs(scale*shift))
+	singular, err := s.forward.singular(ctx, norm, math.Abs(shift))
 	if err != nil {
 		return nil, err
 	}
-	if !(condition < singularCondition) {
+	if singular {
 		return nil, fmt.Errorf("%w to working precision; a shift may help", linop.ErrSingular)
 	}
 	s.backward = sync.OnceValue(func() *ulv {
-		u, _ := newULV(context.Background(), s.form.transposed()) // only a context could stop it
+		u, _ := newULV(context.Background(), unit.transposed(), shift) // only a context could stop it
 		return u
 	})
 	s.definite = sync.OnceValue(func() bool {
-		definite, _ := newCholesky(s.form).definite(context.Background(), 0)
+		definite, _ := newCholesky(unit).definite(context.Background(), shift)
 		return definite
 	})
 	return s, nil
@@ -49,17 +50,17 @@ func (f *Form) Factor(ctx context.Context, order Order, shift float64) (linop.Fa
 // no larger than the rounding errors of the factorisation.
 const singularCondition = 1 << 48
 
-// toUnit returns scale·f, for a power of two that keeps the squares of its
-// entries, and of scale·shift, in range.
-func (f *Form) toUnit(shift float64) (unit *Form, scale float64) {
-	scale = oracle.SafeScale(max(f.Norm(), math.Abs(shift)))
-	if scale == 1 {
-		return f, 1
+// toUnit returns scale·f and its norm, for a power of two that keeps the squares of
+// its entries, and of scale·shift, in range.
+func (f *Form) toUnit(shift float64) (unit *Form, scale, norm float64) {
+	norm = f.Norm()
+	if scale = oracle.SafeScale(max(norm, math.Abs(shift))); scale != 1 {
+		f = f.Scaled(scale)
 	}
-	return f.Scaled(scale), scale
+	return f, scale, scale * norm
 }
 
-// solver is a [linop.Factorization] of form/scale.
+// solver is a [linop.Factorization] of form/scale, shifted.
 type solver struct {
 	form     *Form
 	scale    float64
@@ -99,29 +100,31 @@ func (s *solver) solve(ctx context.Context, u *ulv, dst, x *mat.Dense) error {
 }
 
 func (s *solver) LogDet() (logAbs, sign float64, err error) {
-	sign = 1
-	for i := range s.forward.nodes {
-		e := &s.forward.nodes[i]
-		logAbs, sign = logAbs+e.logDet, sign*e.sign
-	}
+	logAbs, sign = s.forward.logDet()
 	return logAbs - float64(s.form.Tree.N)*math.Log(s.scale), sign, nil
 }
 
 func (s *solver) Definite() bool { return s.form.Symmetric && s.definite() }
 
-// condition estimates max(‖B‖₂, shift)·‖(B + shift·I)⁻¹‖_F, where B is unshifted.
-func (u *ulv) condition(ctx context.Context, unshifted *Form, shift float64) (float64, error) {
+// singular reports whether max(‖B‖₂, shift)·‖(B + shift·I)⁻¹‖_F, as a few probes
+// show it, reaches the singular condition.
+func (u *ulv) singular(ctx context.Context, frobenius, shift float64) (bool, error) {
 	const probes, powerSteps = 4, 4
 	n := u.form.Tree.N
 	x, y := random.New(0, "hier/condition").Gaussian(n, probes), dense.New(n, probes)
 	u.solve(ctx, y, x)
-	inverse, norm := y.Norm()/math.Sqrt(probes), 0.0
+	inverse := y.Norm() / math.Sqrt(probes)
+	singular := func(norm float64) bool { return !(max(norm, shift)*inverse < singularCondition) }
+	if !singular(frobenius) { // which bounds the other norm, and is at hand
+		return false, context.Cause(ctx)
+	}
+	norm := 0.0
 	for step := 0; step < powerSteps && x.Norm() > 0; step++ {
 		x.Scale(1 / x.Norm())
-		if err := unshifted.Apply(ctx, nil, y, x, step%2 == 1); err != nil {
-			return 0, err
+		if err := u.form.Apply(ctx, nil, y, x, step%2 == 1); err != nil {
+			return false, err
 		}
 		x, y, norm = y, x, y.Norm()
 	}
-	return max(norm, shift) * inverse, context.Cause(ctx)
+	return singular(norm), context.Cause(ctx)
 }

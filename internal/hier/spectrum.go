@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // spectrum is an orthonormal basis for the leading part of a matrix's range,
@@ -31,10 +32,10 @@ func exactSpectrum(a dense.Mat) spectrum {
 // destroys, and none that capture much less than floor. It is Stewart's QLP: a
 // pivoted factorisation a ≈ L·Q and then the QR of L, which tracks the SVD
 // closely at a fraction of its cost.
-func quickSpectrum(w *scratch, a dense.Mat, limit int, floor float64) spectrum {
+func quickSpectrum(w *arena.Scratch, a dense.Mat, limit int, floor float64) spectrum {
 	lt, rest := pivotRows(w, a, limit, floor)
-	q, r := dense.QR(w.transposed(lt))
-	tails := make([]float64, q.Cols+1)
+	q, r, _ := w.QR(w.T(lt), lt.Rows)
+	tails := w.Mat(1, q.Cols+1).Data
 	tails[q.Cols] = rest
 	for i := q.Cols - 1; i >= 0; i-- {
 		tails[i] = tails[i+1] + dense.Dot(r.Row(i), r.Row(i))
@@ -44,9 +45,9 @@ func quickSpectrum(w *scratch, a dense.Mat, limit int, floor float64) spectrum {
 
 // pivotRows runs Gram–Schmidt on the rows of a, the longest first, and returns
 // Lᵀ and the squared norm of what is left in a.
-func pivotRows(w *scratch, a dense.Mat, limit int, floor float64) (lt dense.Mat, rest float64) {
-	lt = w.mat(min(limit, a.Rows, a.Cols), a.Rows)
-	squares, q := w.mat(1, a.Rows).Data, w.mat(1, a.Cols)
+func pivotRows(w *arena.Scratch, a dense.Mat, limit int, floor float64) (lt dense.Mat, rest float64) {
+	lt = w.Mat(min(limit, a.Rows, a.Cols), a.Rows)
+	squares, q := w.Mat(1, a.Rows).Data, w.Mat(1, a.Cols)
 	trusted := math.Inf(1) // below this, the running squares have lost too many digits
 	for k := 0; ; k++ {
 		if rest < trusted {
@@ -56,11 +57,10 @@ func pivotRows(w *scratch, a dense.Mat, limit int, floor float64) (lt dense.Mat,
 		if k == lt.Rows || rest <= floor {
 			return lt.RowRange(0, k), rest
 		}
-		q.CopyFrom(longestRow(a, squares))
-		q.Scale(1 / q.Norm())
-		l := lt.RowRange(k, k+1)
-		dense.Gemm(false, true, 1, q, a, 0, l)
-		dense.Gemm(true, false, -1, l, q, 1, a)
+		copy(q.Data, a.Row(largest(squares)))
+		l, unit := dense.Wrap(1, a.Rows, lt.Row(k)), 1/math.Sqrt(dense.Dot(q.Data, q.Data))
+		dense.Gemm(false, true, unit, q, a, 0, l)
+		dense.Gemm(true, false, -unit, l, q, 1, a)
 		rest = 0
 		for i, v := range l.Data {
 			squares[i] -= v * v
@@ -77,12 +77,13 @@ func rowSquares(squares []float64, a dense.Mat) (sum float64) {
 	return sum
 }
 
-func longestRow(a dense.Mat, squares []float64) dense.Mat {
-	best := 0
-	for i, v := range squares {
-		if v > squares[best] {
-			best = i
+// largest returns the index of the largest value.
+func largest(values []float64) (index int) {
+	most := values[0]
+	for i, v := range values {
+		if v > most {
+			index, most = i, v
 		}
 	}
-	return a.RowRange(best, best+1)
+	return index
 }

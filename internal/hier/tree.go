@@ -5,7 +5,7 @@ package hier
 import (
 	"context"
 
-	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // Tree splits the positions 0 to N−1: a node of size m > Leaf splits at ⌊m/2⌋.
@@ -23,6 +23,7 @@ type Tree struct {
 type Node struct {
 	Lo, Hi int
 	Left   int // its children are the nodes Left and Left+1; 0 for a leaf
+	parent int
 }
 
 // Size returns the number of positions in the node.
@@ -33,14 +34,18 @@ func (v Node) IsLeaf() bool { return v.Left == 0 }
 
 // NewTree returns the tree on n positions with leaves of at most leaf ≥ 1.
 func NewTree(n, leaf int) *Tree {
-	t := &Tree{N: n, Leaf: leaf, Nodes: []Node{{Hi: n}}, starts: []int{0}}
+	most := 1 // nodes, if all leaves were at the greatest depth
+	for size := n; size > leaf; size -= size / 2 {
+		most = 2*most + 1
+	}
+	t := &Tree{N: n, Leaf: leaf, Nodes: append(make([]Node, 0, most), Node{Hi: n}), starts: []int{0}}
 	for first := 0; first < len(t.Nodes); {
 		end := len(t.Nodes)
 		for i := first; i < end; i++ {
 			if v := t.Nodes[i]; v.Size() > leaf {
 				mid := v.Lo + v.Size()/2
 				t.Nodes[i].Left = len(t.Nodes)
-				t.Nodes = append(t.Nodes, Node{Lo: v.Lo, Hi: mid}, Node{Lo: mid, Hi: v.Hi})
+				t.Nodes = append(t.Nodes, Node{Lo: v.Lo, Hi: mid, parent: i}, Node{Lo: mid, Hi: v.Hi, parent: i})
 			}
 		}
 		t.starts, first = append(t.starts, end), end
@@ -54,39 +59,59 @@ func (t *Tree) Depth() int { return len(t.starts) - 2 }
 // Level returns the range of the nodes at a depth.
 func (t *Tree) Level(depth int) (first, end int) { return t.starts[depth], t.starts[depth+1] }
 
-// Up visits every node after its children, the nodes of a level in parallel.
-// It fails only if ctx ends.
-func (t *Tree) Up(ctx context.Context, visit func(i int)) error {
-	for depth := t.Depth(); depth >= 0; depth-- {
-		if err := t.Across(ctx, depth, visit); err != nil {
-			return err
-		}
+// Visitor does the work of node i, with an empty scratch.
+type Visitor func(w *arena.Scratch, i int)
+
+// taskDepth is the depth of the subtrees that one thread takes whole. It walks
+// them depth first, so that a node finds its neighbours' work in the cache.
+const taskDepth = 6
+
+// Up visits every node after its children, in parallel. It fails only if ctx ends.
+func (t *Tree) Up(ctx context.Context, visit Visitor) error {
+	depth := t.split()
+	err := t.Across(ctx, depth, func(w *arena.Scratch, i int) { t.walk(ctx, w, i, nil, visit) })
+	for depth--; depth >= 0 && err == nil; depth-- {
+		err = t.Across(ctx, depth, visit)
 	}
-	return nil
+	return err
 }
 
 // Down is Up with every node visited before its children.
-func (t *Tree) Down(ctx context.Context, visit func(i int)) error {
-	for depth := range t.Depth() + 1 {
+func (t *Tree) Down(ctx context.Context, visit Visitor) error {
+	for depth := range t.split() {
 		if err := t.Across(ctx, depth, visit); err != nil {
 			return err
 		}
 	}
-	return nil
+	return t.Across(ctx, t.split(), func(w *arena.Scratch, i int) { t.walk(ctx, w, i, visit, nil) })
+}
+
+// split returns the depth at which a walk is shared out. A tiny tree is one task.
+func (t *Tree) split() int {
+	if t.N <= 128 {
+		return 0
+	}
+	return min(t.Depth(), taskDepth)
+}
+
+// walk visits the subtree of node i depth first. Either visitor may be nil.
+func (t *Tree) walk(ctx context.Context, w *arena.Scratch, i int, before, after Visitor) {
+	if before != nil {
+		before(w, i)
+		w.Reset()
+	}
+	if v := t.Nodes[i]; !v.IsLeaf() && ctx.Err() == nil {
+		t.walk(ctx, w, v.Left, before, after)
+		t.walk(ctx, w, v.Left+1, before, after)
+	}
+	if after != nil && ctx.Err() == nil {
+		after(w, i)
+		w.Reset()
+	}
 }
 
 // Across visits the nodes at one depth in parallel.
-func (t *Tree) Across(ctx context.Context, depth int, visit func(i int)) error {
+func (t *Tree) Across(ctx context.Context, depth int, visit Visitor) error {
 	first, end := t.Level(depth)
-	return each(ctx, end-first, func(i int) { visit(first + i) })
-}
-
-// each calls visit(0), …, visit(n−1) in parallel, unless ctx ends.
-func each(ctx context.Context, n int, visit func(i int)) error {
-	parallel.Range(n, min(n/16, 64), func(lo, hi int) {
-		for i := lo; i < hi && ctx.Err() == nil; i++ {
-			visit(i)
-		}
-	})
-	return context.Cause(ctx)
+	return arena.Each(ctx, end-first, func(w *arena.Scratch, i int) { visit(w, first+i) })
 }

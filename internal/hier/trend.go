@@ -42,6 +42,13 @@ func (t trend) slow() bool {
 	return ok && now.Error > 0.7*then.Error
 }
 
+// stalled reports whether half as many columns again have not cut the error by a
+// fifth. A fall counts only from where the fit is better than zero.
+func (t trend) stalled() bool {
+	then, now, ok := t.Since(2.0 / 3)
+	return ok && sketch.Trend{{Size: then.Size, Error: min(then.Error, 1)}, now}.Stalled(1)
+}
+
 // extrapolate returns the further columns that bring the bound down to goal if
 // the error goes on falling geometrically, as it has since the given share.
 func (t trend) extrapolate(goal, share float64) float64 {

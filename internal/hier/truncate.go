@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // Limit says how far to cut the ranks of a form.
@@ -33,11 +34,12 @@ func newCutter(l Limit, t *Tree, symmetric bool) *cutter {
 }
 
 // spectrum returns what cut needs to know of a block row, which it may destroy.
-func (c *cutter) spectrum(w *scratch, a dense.Mat) spectrum {
+func (c *cutter) spectrum(w *arena.Scratch, store *arena.Store, a dense.Mat) spectrum {
 	if c.rank > 0 {
 		return exactSpectrum(a)
 	}
-	return quickSpectrum(w, a, a.Rows, c.budget/float64(max(c.nodes, 1))/50)
+	sp := quickSpectrum(w, a, a.Rows, c.budget/float64(max(c.nodes, 1))/50)
+	return spectrum{store.Clone(sp.vectors), store.Clone(dense.Wrap(1, len(sp.tails), sp.tails)).Data}
 }
 
 // cut returns the bases of one level, given the spectra of its block rows.
@@ -103,91 +105,118 @@ func (f *Form) couplingSquares() (sum float64) {
 	return sum
 }
 
-// cutSide cuts the row bases, or the column bases; both if f is symmetric.
-func (f *Form) cutSide(ctx context.Context, c *cutter, columns bool) (*Form, error) {
-	weights, err := f.weights(ctx, columns)
-	if err != nil {
-		return nil, err
-	}
-	t, g := f.Tree, f.mapped(func(*Blocks) {})
-	changes := make([]dense.Mat, len(t.Nodes)) // from a node's old coefficients to its new ones
-	for depth := t.Depth(); depth >= 0; depth-- {
-		first, end := t.Level(depth)
-		spectra := make([]spectrum, end-first)
-		old := func(w *scratch, i int) dense.Mat { // the old basis, in the children's new ones
-			if v := t.Nodes[i]; !v.IsLeaf() {
-				return w.mulDiag(changes[v.Left], changes[v.Left+1], f.Blocks[i].basis(columns))
-			}
-			return f.Blocks[i].basis(columns)
-		}
-		err := t.Across(ctx, depth, func(i int) {
-			w := newScratch()
-			defer w.release()
-			spectra[i-first], weights[i] = c.spectrum(w, w.mul(old(w, i), weights[i])), dense.Mat{}
-		})
-		if err != nil {
-			return nil, err
-		}
-		bases := c.cut(spectra)
-		err = t.Across(ctx, depth, func(i int) {
-			w := newScratch()
-			defer w.release()
-			basis := bases[i-first].Clone()
-			changes[i] = dense.TMul(basis, old(w, i))
-			g.rebase(w, i, columns, basis, changes)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return g, nil
+// sideCut is a cut of the row bases of a form, or of its column bases; of both if
+// it is symmetric.
+type sideCut struct {
+	from, to *Form
+	columns  bool
+	store    arena.Store // of the new blocks
+
+	// A node's block row is (its old basis)·Wᵀ·Q, for its weight W and a Q with
+	// orthonormal rows; or the like for block columns.
+	weights []dense.Mat
+	changes []dense.Mat // from a node's old coefficients to its new ones
 }
 
-// rebase gives node i a new basis, and rewrites its couplings in its children's
-// new bases. It uses up their changes.
-func (f *Form) rebase(w *scratch, i int, columns bool, basis dense.Mat, changes []dense.Mat) {
-	v, b := f.Tree.Nodes[i], &f.Blocks[i]
-	if columns || f.Symmetric {
-		b.V = basis
+func (f *Form) cutSide(ctx context.Context, c *cutter, columns bool) (*Form, error) {
+	nodes := len(f.Blocks)
+	s := &sideCut{from: f, to: f.mapped(func(*Blocks) {}), columns: columns, weights: make([]dense.Mat, nodes), changes: make([]dense.Mat, nodes)}
+	err := s.weigh(ctx)
+	for depth := f.Tree.Depth(); depth >= 0 && err == nil; depth-- {
+		err = s.cutLevel(ctx, c, depth)
 	}
-	if !columns {
-		b.U = basis
+	return s.to, err
+}
+
+// weigh finds the weights of the nodes that have children.
+func (s *sideCut) weigh(ctx context.Context) error {
+	var store arena.Store
+	t := s.from.Tree
+	return t.Down(ctx, func(w *arena.Scratch, i int) {
+		if i > 0 && !t.Nodes[i].IsLeaf() {
+			_, r, _ := w.QR(s.longWeight(w, i), 0)
+			s.weights[i] = store.Clone(r)
+		}
+	})
+}
+
+// longWeight returns a weight of node i ≥ 1, from its coupling and its parent's weight.
+func (s *sideCut) longWeight(w *arena.Scratch, i int) dense.Mat {
+	parent := s.from.Tree.Nodes[i].parent
+	b, left := &s.from.Blocks[parent], i%2 == 1
+	near, basis, rank := b.Lower, b.basis(s.columns), s.from.Blocks[i].basis(s.columns).Cols
+	if left != s.columns {
+		near = b.Upper
 	}
+	if !s.columns {
+		near = w.T(near)
+	}
+	if left {
+		return w.Stack(near, w.MulT(s.weights[parent], basis.RowRange(0, rank)))
+	}
+	return w.Stack(near, w.MulT(s.weights[parent], basis.RowRange(basis.Rows-rank, basis.Rows)))
+}
+
+// cutLevel cuts the bases at one depth. The spectrum of a leaf is taken in its old
+// basis, and that of any other node in its children's new ones.
+func (s *sideCut) cutLevel(ctx context.Context, c *cutter, depth int) error {
+	t := s.from.Tree
+	first, end := t.Level(depth)
+	var passing arena.Store
+	spectra := make([]spectrum, end-first)
+	err := t.Across(ctx, depth, func(w *arena.Scratch, i int) {
+		if i > 0 && t.Nodes[i].IsLeaf() {
+			spectra[i-first] = c.spectrum(w, &passing, w.T(s.longWeight(w, i)))
+		} else {
+			spectra[i-first] = c.spectrum(w, &passing, w.MulT(s.oldBasis(w, i), s.weights[i]))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	bases := c.cut(spectra)
+	var changes arena.Store
+	return t.Across(ctx, depth, func(w *arena.Scratch, i int) {
+		basis, old, b := bases[i-first], s.oldBasis(w, i), &s.to.Blocks[i]
+		if i > 0 && t.Nodes[i].IsLeaf() {
+			basis, s.changes[i] = s.store.Product(false, false, old, basis), changes.T(basis)
+		} else {
+			basis, s.changes[i] = s.store.Clone(basis), changes.Product(true, false, basis, old)
+			s.recouple(w, i)
+		}
+		if s.columns || s.to.Symmetric {
+			b.V = basis
+		}
+		if !s.columns {
+			b.U = basis
+		}
+	})
+}
+
+// oldBasis returns the old basis of node i, in its children's new ones.
+func (s *sideCut) oldBasis(w *arena.Scratch, i int) dense.Mat {
+	basis := s.from.Blocks[i].basis(s.columns)
+	if v := s.from.Tree.Nodes[i]; !v.IsLeaf() {
+		return w.MulDiag(s.changes[v.Left], s.changes[v.Left+1], basis)
+	}
+	return basis
+}
+
+// recouple rewrites the couplings of node i in its children's new bases, and uses
+// up their changes.
+func (s *sideCut) recouple(w *arena.Scratch, i int) {
+	v, b := s.to.Tree.Nodes[i], &s.to.Blocks[i]
 	if v.IsLeaf() {
 		return
 	}
-	l, r := changes[v.Left], changes[v.Left+1]
-	changes[v.Left], changes[v.Left+1] = dense.Mat{}, dense.Mat{}
+	l, r := s.changes[v.Left], s.changes[v.Left+1]
+	s.changes[v.Left], s.changes[v.Left+1] = dense.Mat{}, dense.Mat{}
 	switch {
-	case f.Symmetric:
-		b.Upper = dense.MulT(w.mul(l, b.Upper), r)
-		b.Lower = b.Upper.T()
-	case columns:
-		b.Upper, b.Lower = dense.MulT(b.Upper, r), dense.MulT(b.Lower, l)
+	case s.to.Symmetric:
+		s.to.couple(&s.store, i, w.MulT(w.Mul(l, b.Upper), r), dense.Mat{})
+	case s.columns:
+		b.Upper, b.Lower = s.store.Product(false, true, b.Upper, r), s.store.Product(false, true, b.Lower, l)
 	default:
-		b.Upper, b.Lower = dense.Mul(l, b.Upper), dense.Mul(r, b.Lower)
+		b.Upper, b.Lower = s.store.Product(false, false, l, b.Upper), s.store.Product(false, false, r, b.Lower)
 	}
-}
-
-// weights returns for each node a small matrix W such that its block row is
-// (its basis)·W·Q for a Q with orthonormal rows; or the like for block columns.
-func (f *Form) weights(ctx context.Context, columns bool) ([]dense.Mat, error) {
-	weights := make([]dense.Mat, len(f.Blocks))
-	return weights, f.Tree.Down(ctx, func(i int) {
-		v, b := f.Tree.Nodes[i], &f.Blocks[i]
-		if v.IsLeaf() {
-			return
-		}
-		w := newScratch()
-		defer w.release()
-		siblings := [2]dense.Mat{b.Lower, b.Upper} // transposed, as far is
-		if !columns {
-			siblings = [2]dense.Mat{w.transposed(b.Upper), w.transposed(b.Lower)}
-		}
-		far, at := w.product(true, true, weights[i], b.basis(columns)), 0
-		for k, near := range siblings {
-			weights[v.Left+k] = dense.FactorQR(w.stack(near, far.ColRange(at, at+near.Cols))).R().T()
-			at += near.Cols
-		}
-	})
 }

@@ -198,13 +198,13 @@ func (m *Matrix) Scaled(c float64) *Matrix {
 	return &out
 }
 
-// Patched returns the matrix plus p.
-func (m *Matrix) Patched(p hier.Patch) *Matrix {
+// Shifted returns the matrix plus shift·I.
+func (m *Matrix) Shifted(shift float64) *Matrix {
 	out := *m
 	out.D = slices.Clone(m.D)
 	for i, v := range m.Tree.Nodes {
-		if v.IsLeaf() {
-			out.leaf(i).AddScaled(1, p[i])
+		for j := 0; v.IsLeaf() && j < v.Size(); j++ {
+			out.leaf(i).Row(j)[j] += shift
 		}
 	}
 	return &out

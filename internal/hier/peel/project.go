@@ -6,6 +6,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
@@ -54,7 +55,7 @@ func spectraOf(ctx context.Context, f *hier.Form, values func(i int, coupling de
 
 // eachCoupling visits the coupling of each stored block, possibly at once.
 func eachCoupling(ctx context.Context, f *hier.Form, visit func(i int, coupling dense.Mat)) error {
-	return f.Tree.Down(ctx, func(i int) {
+	return f.Tree.Down(ctx, func(_ *arena.Scratch, i int) {
 		if v := f.Tree.Nodes[i]; !v.IsLeaf() {
 			parallel.For(2, func(c int) {
 				if stored(v.Left+c, f.Symmetric) {
