@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from math import isqrt
 from statistics import median
 from typing import Any
 
@@ -40,6 +41,14 @@ class Curves:
     def peer(self, solver: Callable[[int, Any], Trial], settings: list[Any]) -> list[Point]:
         return [self.point([solver(seed, setting) for seed in range(self.seeds)]) for setting in self.some(settings)]
 
+    def floor(self, blocks: Matrix, p: int) -> list[Point]:
+        """Return p·K against the least error of rank K in the blocks, which lie p by p.
+
+        Those ranks allow any matrix on K rows and K columns of each block, so no method learns them all from fewer.
+        """
+        errors = problems.tails(blocks) / self.scale
+        return [(float(p * k), float(error)) for k, error in enumerate(errors) if 3e-9 < error < 0.1]
+
     def some(self, settings: list[Any]) -> Iterable[Any]:
         return self.bench.pick(settings, settings[:1])
 
@@ -56,6 +65,7 @@ def lowrank(bench: Bench) -> Panel:
     c.scale = problems.best_lowrank(c.entries, 20)
     lines = c.ours("lowrank:20", [40, 48, 56, 64, 80, 120, 240]) | {
         "published: randomized SVD": c.budgets("lowrank:20", [60, 120, 180, 240], method="rsvd"),
+        "other: block Krylov": c.budgets("lowrank:20", [120, 180, 240, 360], method="krylov"),
         "peer: svds, tolerance 1 to 0": c.peer(partial(peers.propack, c.entries, 20), [1, 0.1, 1e-3, 0]),
         "second: randomized_svd, 0 to 7 steps": c.peer(partial(peers.scikit_learn, c.entries, 20), [0, 1, 3, 7]),
     }
@@ -67,7 +77,8 @@ def diagonal(bench: Bench) -> Panel:
     c = Curves(bench, *problems.gallery("tridiag-inverse,d=2.05", n))
     c.scale = problems.best_banded(c.entries, 0)
     published = c.budgets("diagonal", budgets, method="hutchinson")
-    lines = c.ours("diagonal", budgets) | {"published: Hutchinson": published}
+    peer = c.peer(partial(peers.numpy_banded, c.entries, 0), budgets)
+    lines = c.ours("diagonal", budgets) | {"published: Hutchinson": published, "peer: the same in NumPy": peer}
     return Panel(f"diagonal of tridiag-inverse, d = 2.05, n = {n}", lines, "best member")
 
 
@@ -76,18 +87,21 @@ def banded(bench: Bench) -> Panel:
     c = Curves(bench, *problems.gallery("cauchy", n))
     c.scale = problems.best_banded(c.entries, 2)
     published = c.budgets("banded:2", budgets, method="gaussian")
-    lines = c.ours("banded:2", budgets) | {"published: Gaussian": published}
+    peer = c.peer(partial(peers.numpy_banded, c.entries, 2), budgets)
+    lines = c.ours("banded:2", budgets) | {"published: Gaussian": published, "peer: the same in NumPy": peer}
     return Panel(f"banded:2 of cauchy, n = {n}", lines, "best member")
 
 
 def sparse_rows(bench: Bench) -> Panel:
-    n, random, budgets = bench.pick(1000, 200), np.random.default_rng(0), [20, 30, 45, 70, 120, 200]
-    sizes = random.permuted(np.tile(np.arange(1.0, n + 1) ** -1.5, (n, 1)), axis=1)
-    c = Curves(bench, sizes * random.choice([-1.0, 1.0], (n, n)))
+    n, budgets = bench.pick(1000, 200), [20, 30, 45, 70, 120, 200]
+    c = Curves(bench, problems.shuffled_rows(n))
     best = problems.largest_in_rows(c.entries, 3)
     c.scale = norm(c.entries - best)
     told = c.budgets("pattern", [8, 12, *budgets], method="gaussian", pattern=scipy.sparse.csr_array(best))
-    lines = c.ours("sparserows:3", budgets) | {"published: Gaussian, given the places": told}
+    lines = c.ours("sparserows:3", budgets) | {
+        "published: Gaussian, given the places": told,
+        "peer: orthogonal_mp": c.peer(partial(peers.orthogonal_mp, c.entries, 3), budgets),
+    }
     return Panel(f"sparserows:3, entries ±1/j^1.5 shuffled, n = {n}", lines, "best member")
 
 
@@ -111,6 +125,7 @@ def hss(bench: Bench) -> Panel:
     lines = c.ours("hss:4", budgets) | {
         "published: Levitt–Martinsson": c.budgets("hss:4", budgets, method="levitt-martinsson"),
         "other: fresh sketches": c.budgets("hss:4", [600, 800, 1000], method="fresh"),
+        "peer: Levitt–Martinsson in NumPy, fitting rank 4": c.peer(partial(peers.numpy_hss, c.entries, 4), budgets),
     }
     return Panel(f"hss:4 of cauchy, n = {n}", lines, "greedy truncation")
 
@@ -120,7 +135,7 @@ def butterfly(bench: Bench) -> Panel:
     c = Curves(bench, *problems.gallery("dct4", n))
     c.scale = problems.butterfly_bound(c.entries, 4, leaf=2)
     levels = c.budgets(family, [700, 850, 1000], method="levels")
-    lines = c.ours(family, [300, 360, 450, 600, 800]) | {"other: --method levels": levels}
+    lines = c.ours(family, [300, 360, 450, 600, 800]) | {"published: level by level": levels}
     return Panel(f"butterfly:4 of dct4, n = {n}", lines, "lower bound")
 
 
@@ -133,8 +148,11 @@ def hss_to_tolerance(bench: Bench) -> Panel:
         "published: Levitt–Martinsson, given a rank": [
             c.learned(f"hss:{k}", method="levitt-martinsson", queries=6 * k, check=0) for k in ranks
         ],
-        "peer: ButterflyPACK, tuned (recorded)": [(float(tuned), tol) for tol, (_, tuned) in recorded.items()],
-        "second: ButterflyPACK, default (recorded)": [(float(default), tol) for tol, (default, _) in recorded.items()],
+        "peer: ButterflyPACK 4.1, tuned (recorded)": [(float(tuned), tol) for tol, (_, tuned) in recorded.items()],
+        "second: ButterflyPACK 4.1, default (recorded)": [
+            (float(default), tol) for tol, (default, _) in recorded.items()
+        ],
+        "floor: floor, from the rank of one block": c.floor(c.entries[None, : n // 2, n // 2 :], 1),
     }
     return Panel(f"hss of cauchy, any rank, n = {n}", lines)
 
@@ -142,11 +160,13 @@ def hss_to_tolerance(bench: Bench) -> Panel:
 def butterfly_to_tolerance(bench: Bench) -> Panel:
     n = bench.pick(4096, 256)
     c = Curves(bench, *problems.gallery("dct4", n))
-    c.seeds = 1
+    c.seeds, p = 1, isqrt(n) // 2
+    blocks = c.entries.reshape(p, n // p, p, n // p).swapaxes(1, 2).reshape(p * p, n // p, n // p)
     lines = {
         "default": c.tolerances("butterfly", [1e-2, 1e-3, 1e-6, 1e-8]),
-        "other: --method levels": c.tolerances("butterfly", [1e-3, 1e-6], method="levels"),
-        "peer: ButterflyPACK, tuned (recorded)": [(float(m), tol) for tol, m in peers.BUTTERFLYPACK_DCT4.items()],
+        "published: level by level": c.tolerances("butterfly", [1e-3, 1e-6], method="levels"),
+        "peer: ButterflyPACK 4.1, tuned (recorded)": [(float(m), tol) for tol, m in peers.BUTTERFLYPACK_DCT4.items()],
+        "floor: floor, from the ranks of the blocks": c.floor(blocks, p),
     }
     return Panel(f"butterfly of dct4, any rank, n = {n}", lines)
 

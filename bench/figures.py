@@ -15,6 +15,7 @@ STYLES: dict[str, dict[str, Any]] = {
     "published": {"color": "#e69f00", "marker": "s"},
     "other": {"color": "#009e73", "marker": "D"},
     "peer": {"color": "#d55e00", "marker": "^", "markersize": 7, "linestyle": "--", "zorder": 5},
+    "floor": {"color": "black", "linewidth": 1},
     "second": {"color": "#cc79a7", "marker": "v", "markersize": 7, "linestyle": "--"},
 }
 

@@ -12,11 +12,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from benchmark import seconds
 from matprobe import Model, learn
 
 from .problems import Matrix
 
 ROOT = Path(__file__).parent.parent
+AVX2 = {"GODEBUG": "cpu.avx512f=off"}
+ONE_THREAD = {"GOMAXPROCS": "1"}
+PATIENCE = 4.0  # seconds; a call of the scaling sections that takes longer is not repeated
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -40,6 +44,7 @@ class Bench:
 
     scratch: Path
     quick: bool
+    patience: float = PATIENCE
 
     def build(self) -> None:
         line = ["go", "build", "-o", str(self.scratch), "./cmd/matprobe", "./bench/timer"]
@@ -52,7 +57,10 @@ class Bench:
     def timer(self, *args: object, env: Mapping[str, str] | None = None) -> Any:
         """Run a command of bench/timer."""
         line = [str(self.scratch / "timer"), *map(str, args)]
-        return json.loads(subprocess.check_output(line, env=os.environ | dict(env or {})))
+        run = subprocess.run(line, env=os.environ | dict(env or {}), capture_output=True, text=True, check=False)
+        if run.returncode:
+            raise RuntimeError(run.stderr.strip().partition("\n")[0] or f"the timer ended with status {run.returncode}")
+        return json.loads(run.stdout)
 
     def command(self, *args: object, env: Mapping[str, str] | None = None) -> Timed:
         """Run matprobe."""
@@ -67,25 +75,26 @@ class Bench:
         return best
 
     def peer(self, call: Callable[[], object]) -> float:
-        """Time a call that uses OpenBLAS, then let its threads stop spinning."""
-        seconds = fastest(call)
-        time.sleep(self.pick(0.12, 0))
-        return seconds
+        """Time a call, and if it woke the threads of OpenBLAS, let them stop spinning."""
+        least = self.fastest(call)
+        while not self.quick:
+            before = time.process_time()
+            time.sleep(0.005)
+            if time.process_time() - before < 0.001:
+                break
+        return least
+
+    def fastest(self, call: Callable[[], object]) -> float:
+        """Return the least time of a call, repeating a quick one by the same rule as bench/timer."""
+        times: list[float] = []
+        while len(times) < self.pick(20, 1) and sum(times) < 0.05:
+            times.append(seconds(call))
+        return min(times)
 
     def unit(self) -> float:
         """Time NumPy's product of two 2048×2048 matrices."""
         a, b, c = np.random.default_rng(0).random((3, *self.pick((2048, 2048), (128, 128))))
         return self.peer(lambda: np.matmul(a, b, out=c))
-
-
-def fastest(call: Callable[[], object]) -> float:
-    """Return the least time of a call, repeating a quick one by the same rule as bench/timer."""
-    times: list[float] = []
-    while len(times) < 20 and sum(times) < 0.05:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def together(call: Callable[[T], U], items: Iterable[T]) -> list[U]:

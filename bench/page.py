@@ -1,4 +1,4 @@
-"""The record of each section's last results, and the page that is made from it."""
+"""The record of each section's last results, and the pages that are made from it."""
 
 import json
 import os
@@ -13,7 +13,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_info
 
-from . import figures
+from . import figures, timings
+from .harness import PATIENCE
 from .results import Panel, Results
 
 
@@ -28,7 +29,9 @@ class Record:
         self.sections[name] = {"machine": machine} | {key: value for key, value in asdict(results).items() if value}
         self.path.parent.mkdir(parents=True, exist_ok=True)
         lines = (f'"{name}": {json.dumps(entry, ensure_ascii=False)}' for name, entry in self.sections.items())
-        self.path.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+        partial = self.path.with_suffix(".tmp")
+        partial.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+        partial.replace(self.path)
 
 
 def describe_machine(quick: bool) -> str:
@@ -58,11 +61,19 @@ def write(record: Record, order: list[str], folder: Path) -> None:
         f"Measured on {machine}" + f" (sections {', '.join(names)})" * (len(machines) > 1) + "."
         for machine, names in machines.items()
     )
-    missed = [f"- {miss}" for section in sections.values() for miss in section.get("missed", [])]
-    text["missed"] = "\n".join(missed) or "None."
+    missed = [miss for section in sections.values() for miss in section.get("missed", [])]
+    missed += [f"Not measured, in `{name}`: {why}" for name, s in sections.items() for why in s.get("failed", [])]
+    if "data" in sections.get("rates", {}):
+        runs = {name.partition(":")[2]: s.get("data", []) for name, s in sections.items() if ":" in name}
+        tables, slow = timings.fill(runs, sections["rates"]["data"])
+        text |= tables
+        missed += slow
+    text["missed"] = "\n".join(f"- {miss}" for miss in missed) or "None."
+    text["patience"] = f"{PATIENCE:g} s"
 
     folder.mkdir(parents=True, exist_ok=True)
-    template = Path(__file__).with_name("page.md").read_text("utf-8")
-    (folder / "benchmarks.md").write_text(template.format_map(text), "utf-8")
-    if "curves" in sections:
+    for name in "benchmarks.md", "timings.md":
+        template = (Path(__file__).with_name("pages") / name).read_text("utf-8")
+        (folder / name).write_text(template.format_map(text), "utf-8")
+    if "panels" in sections.get("curves", {}):
         figures.draw({name: Panel(**panel) for name, panel in sections["curves"]["panels"].items()}, folder / "img")

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.sparse.linalg import LinearOperator, eigsh, svds
+from sklearn import linear_model
 from sklearn.utils.extmath import randomized_svd
 
+from . import methods
 from .harness import Trial, norm
-from .problems import Matrix
+from .problems import Matrix, largest_in_rows
 
 # Products of ButterflyPACK 4.1 at n = 4096, by problem and tolerance: with its defaults, and tuned.
 BUTTERFLYPACK = {
@@ -62,6 +65,33 @@ def scikit_learn(a: Matrix, rank: int, seed: int, steps: int = 7) -> Trial:
     """
     u, s, vt = randomized_svd(a, rank, n_iter=steps, random_state=seed)
     return Trial((rank + 10) * (2 * steps + 2), norm(a - u * s @ vt))
+
+
+def numpy_banded(a: Matrix, half_width: int, seed: int, products: int) -> Trial:
+    """Regress each row on Gaussian probes, or on signs for a diagonal."""
+    n, offsets = len(a), range(-half_width, half_width + 1)
+    x = np.random.default_rng(seed).standard_normal((n, products))
+    x = x if half_width else np.sign(x)
+    b, rows = np.zeros_like(a), np.arange(n)[:, None]
+    b[rows, (rows + offsets) % n] = methods.diagonals(x, a @ x, offsets)
+    return Trial(products, norm(a - np.triu(np.tril(b, half_width), -half_width)))
+
+
+def numpy_hss(a: Matrix, rank: int, seed: int, products: int) -> Trial:
+    x, tx = np.random.default_rng(seed).standard_normal((2, len(a), products // 2))
+    levels, b = methods.nested(x, a @ x, tx, a.T @ tx, rank)
+    for level in reversed(levels):
+        u, d, v = (block_diag(*blocks) for blocks in level)
+        b = u @ b[: u.shape[1], : u.shape[1]] @ v.T + d
+    return Trial(products, norm(a - b[: len(a), : len(a)]))
+
+
+def orthogonal_mp(a: Matrix, count: int, seed: int, products: int) -> Trial:
+    """Run scikit-learn's pursuit on each row, to twice the entries that are then kept."""
+    x = np.random.default_rng(seed).standard_normal((len(a), products))
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    b = linear_model.orthogonal_mp(x.T, (a @ x).T, n_nonzero_coefs=2 * count).T
+    return Trial(products, norm(a - largest_in_rows(b, count)))
 
 
 def hutchinson(a: Any, products: int, block: int) -> Matrix:

@@ -71,6 +71,35 @@ def largest_in_rows(a: Matrix, count: int) -> Matrix:
     return kept
 
 
+def shuffled_rows(n: int) -> Matrix:
+    """Return a matrix with the entries ±1/j^1.5 in each row, in random places."""
+    random = np.random.default_rng(0)
+    sizes = random.permuted(np.tile(np.arange(1.0, n + 1) ** -1.5, (n, 1)), axis=1)
+    return np.asarray(sizes * random.choice([-1.0, 1.0], (n, n)))
+
+
+def best_constant_on(a: Matrix, lines: NDArray[np.int_]) -> float:
+    """Return the least error of a matrix whose entries agree wherever the numbers in `lines` do."""
+    means = np.bincount(lines.ravel(), a.ravel()) / np.bincount(lines.ravel())
+    return float(np.linalg.norm(a - means[lines]))
+
+
+def alternate(a: Matrix, rank: int) -> float:
+    """Return the error of a diagonal plus a rank, fitted in turn. It is at least the least error."""
+    rest = a - np.diag(np.diag(a))
+    for _ in range(8):
+        u, s, vt = np.linalg.svd(rest)
+        low = u[:, :rank] * s[:rank] @ vt[:rank]
+        np.fill_diagonal(rest, np.diag(low))
+    return float(np.linalg.norm(rest - low))
+
+
+def tails(blocks: Matrix) -> Matrix:
+    """Return the least error of each rank from 0, for a stack of matrices together."""
+    squares = (np.linalg.svd(blocks, compute_uv=False) ** 2).sum(axis=0)
+    return np.asarray(np.sqrt(np.cumsum(squares[::-1])[::-1]))
+
+
 # The order of the matrix is a power of two in the rest of this file, and so are the leaves.
 
 

@@ -1,6 +1,9 @@
 """What a section gives to the page, and how its numbers are written."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 Point = tuple[float, float]
 
@@ -21,6 +24,8 @@ class Results:
     text: dict[str, str] = field(default_factory=dict)  # Markdown, by the name of its place in page.md
     missed: list[str] = field(default_factory=list)
     panels: dict[str, Panel] = field(default_factory=dict)
+    failed: list[str] = field(default_factory=list)  # what could not be measured, and why
+    data: Any = None  # measurements that become tables only when the page is assembled
 
     def judge(self, target: str, met: bool, figure: str) -> str:
         """Return a figure for a table, in bold and on record if it misses its target."""
@@ -30,7 +35,24 @@ class Results:
         return f"**{figure}**"
 
     def table(self, name: str, header: list[str], rows: list[list[str]]) -> None:
-        self.text[name] = "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
+        self.text[name] = table(header, rows)
+
+
+@contextmanager
+def noting(failed: list[str], what: str) -> Iterator[None]:
+    """Note a failure and go on, so that it costs no other measurement."""
+    try:
+        yield
+    except Exception as error:
+        failed.append(f"{what}: {str(error) or type(error).__name__}")
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
+
+
+def bold(text: str, marked: object) -> str:
+    return f"**{text}**" if marked else text
 
 
 def digits(x: float, count: int = 2) -> str:

@@ -1,200 +1,270 @@
-"""Every family and operation at three sizes, beside a floor."""
+"""Timing every operation of a family at three sizes, through each front end and beside its peers."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from math import log2, log10
+import os
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-from scipy import sparse
+from scipy import fft, sparse
 
 import matprobe
+from benchmark import seconds
 
-from .harness import Bench, fastest
-from .results import Results, digits, duration, memory
+from . import cases, rivals
+from .cases import Case
+from .floors import Rates, Shape, transforms
+from .harness import AVX2, ONE_THREAD, Bench
+from .problems import Matrix
+from .results import Results, noting
 
-OPERATIONS = ("learn", "fit", "apply", "solve", "save", "load")
-SLOW = 1.0  # seconds; a longer call is not repeated through the command and Python
+Entrants = dict[str, Callable[[], float]]
 
-
-def bands(n: int) -> Any:
-    """Nine random diagonals that fall away from a dominant one."""
-    offsets = np.arange(-4, 5)
-    entries = np.random.default_rng(1).uniform(-1, 1, (9, n)) * 0.5 ** abs(offsets)[:, None]
-    entries[4] += 3
-    return sparse.dia_array((entries, offsets), shape=(n, n)).tocsr()
-
-
-def spikes(n: int, rows: Any) -> Any:
-    """A large entry in a random column of each of these rows, above faint bands."""
-    random = np.random.default_rng(2)
-    places = rows, random.integers(n, size=len(rows))
-    large = sparse.csr_array((random.uniform(1, 2, len(rows)), places), shape=(n, n))
-    return large + bands(n) * (0.01 * np.sqrt(len(rows) / n))
+REPEATS = "AVX2", "command", "Python"  # of what Go has done already
+MOST_ROUNDS, ROUNDS_FOR = 5, 0.5  # another round starts within so many seconds of the first
 
 
-def graded(n: int) -> Any:
-    """The bands, with their rows scaled by 1, 1/2, 1/3 and so on, in a random order."""
-    return sparse.diags_array(1 / np.random.default_rng(3).permutation(np.arange(1.0, n + 1))) @ bands(n)
+def rates(bench: Bench) -> Results:
+    """Measure the machine, by the fastest code at hand for each kind of work."""
+    cores, random, megabytes = os.cpu_count() or 1, np.random.default_rng(0), bench.pick([1, 4, 16, 64, 256], [1])
+    signals = random.random((256, 1024))
+    entrants: dict[str | int, Callable[[], float]] = {
+        "flop": lambda: bench.unit() / (2 * bench.pick(2048, 128) ** 3),
+        "fourier": lambda: bench.fastest(lambda: fft.rfft(signals)) / transforms(*signals.shape).fourier / cores,
+        "our draw": lambda: 1 / bench.timer("draws"),
+        "NumPy's draw": lambda: bench.fastest(lambda: random.standard_normal(out=signals)) / signals.size / cores,
+    }
+    entrants |= {size: partial(lambda size: 1 / bench.timer("bandwidth", size), size) for size in megabytes}
+    best = {name: 1 / each for name, each in bench.race(entrants, rounds=5).items()}
+    copy = [(size * 2.0**20, best[size]) for size in megabytes]
+    return Results(data=asdict(Rates(best["flop"], best["fourier"], max(best["our draw"], best["NumPy's draw"]), copy)))
 
 
-def nearly_toeplitz(n: int) -> Any:
-    return sparse.diags_array([0.3, -1.0, 4.0, 0.7], offsets=[-3, -1, 0, 2], shape=(n, n)) + bands(n) / 10
+def scaling(case: Case, bench: Bench) -> Results:
+    out = Results(data=[])
+    for n in bench.pick(case.sizes, (120,)):
+        with tempfile.TemporaryDirectory(dir=bench.scratch) as folder, noting(out.failed, f"n = {n:,}"):
+            middle = out.data[-1] if n == case.sizes[-1] and out.data else None
+            lifecycle = Lifecycle(bench, case, n, Path(folder), out.failed, middle)
+            lifecycle.learn()
+            out.data.append(lifecycle.record)
+            lifecycle.use()
+            if any(case.pairs):
+                lifecycle.fit()
+    return out
 
 
-def with_rank_five(n: int) -> Any:
-    """The bands, plus a term of rank five and of the same norm on 100 rows and columns."""
-    random = np.random.default_rng(4)
-    u, v = np.zeros((2, n, 5))
-    for factor in u, v:
-        factor[random.choice(n, 100, replace=False)] = random.standard_normal((100, 5))
-    return bands(n) + sparse.csr_array(u) @ sparse.csr_array(v).T * (np.sqrt(n) / 75)
+class Lifecycle:
+    """One case at one size."""
 
+    def __init__(self, bench: Bench, case: Case, n: int, folder: Path, failed: list[str], middle: Any) -> None:
+        self.bench, self.case, self.n, self.folder, self.failed = bench, case, n, folder, failed
+        self.middle = middle  # at the largest size, the record of the one before
+        self.record: dict[str, Any] = {"n": n, "pairs": sum(case.pairs), "seconds": {}, "peers": {}, "peak": {}}
 
-@dataclass(frozen=True)
-class Case:
-    """A family, and the operator on which it is timed."""
+        self.a = case.matrix(n).tocsr() if case.matrix else f"gallery:dct4,n={n}"
+        self.operator = str(stored(self.a, folder / "operator.npz") if case.matrix else self.a)
+        self.members = cases.members(case.family, self.a)
+        self.family, self.model = self._with_files(), folder / "model.npz"
+        self.job = {"family": self.family, "operator": self.operator, "model": str(self.model)}
+        self.tol = [f"--tol={case.tol}"] if case.tol else []
 
-    family: str  # FILE stands for what files() writes
-    matrix: Callable[[int], Any] | None = bands  # None for the cosine transform
-    sizes: tuple[int, int, int] = (10**2, 10**4, 10**6)
-    inverse: bool = False
-    tol: float = 0
-    pairs: tuple[int, int] = (0, 0)  # to fit, with A and with its transpose
-    fit_up_to: int = 10**6  # larger fits would take too much of the run
-    solve: bool = True
-    fft: bool = False  # whether the model multiplies through Fourier transforms
+    def _with_files(self) -> str:
+        """Write what the family's FILE stands for, and return its spelling."""
+        path = self.folder / ("members" if self.members else "pattern.npz")
+        if self.members:
+            path.mkdir()
+            for i, member in enumerate(self.members):
+                stored(member, path / f"{i}.npz")
+        elif self.case.name == "pattern":
+            stored(sum(sparse.eye_array(self.n, k=k) for k in cases.PATTERN), path)
+        return self.case.family.replace("FILE", str(path))
 
+    def _json(self, **more: object) -> str:
+        return json.dumps(
+            self.job | {"inverse": self.case.inverse, "tol": self.case.tol, "pairs": self.case.pairs} | more
+        )
 
-SMALLER = 10**2, 10**4, 10**5
-CASES = [
-    Case("diagonal", pairs=(16, 0)),
-    Case("banded:2", pairs=(24, 0)),
-    Case("blockdiag:4", sizes=SMALLER, pairs=(24, 0)),
-    Case("pattern:FILE", pairs=(24, 0)),
-    Case("sparserows:2", lambda n: spikes(n, np.repeat(np.arange(n), 2)), (10**2, 10**3, 10**4), solve=False),
-    Case("sparse:50", lambda n: spikes(n, np.arange(50) * n // 50), SMALLER),
-    Case("lowrank:10", graded, pairs=(20, 20)),
-    Case("toeplitz", nearly_toeplitz, pairs=(8, 0), fit_up_to=10**4, fft=True),
-    Case("circulant", nearly_toeplitz, SMALLER, pairs=(8, 0), fft=True),
-    Case("hankel", lambda n: nearly_toeplitz(n).tocsr()[::-1], SMALLER, pairs=(8, 0), solve=False, fft=True),
-    Case("hss", inverse=True, tol=1e-6, pairs=(40, 40), fit_up_to=10**4),
-    Case("hodlr", sizes=SMALLER, inverse=True, tol=1e-6, pairs=(40, 40)),
-    Case("butterfly", None, (10**2, 10**3, 10**4), tol=1e-4, solve=False),
-    Case("diagonal+lowrank:5", with_rank_five, SMALLER, pairs=(24, 24)),
-    Case("linear:FILE", sizes=SMALLER, pairs=(8, 0)),
-    Case("finite:FILE", sizes=SMALLER),
-    Case("auto", sizes=(10**2, 10**3, 10**4), tol=0.1, pairs=(16, 16)),
-]
+    def _go(self, operation: str, env: Mapping[str, str] | None = None) -> float:
+        measured = self.bench.timer("lifecycle", self._json(only=operation), env=env)
+        if not env and measured["peak"]:
+            self.record["peak"][operation] = measured["peak"]
+        if not env and operation == "learn":
+            report = measured["report"] | {
+                "family": measured["report"]["family"].replace(self.family, self.case.family)
+            }
+            kept = "family", "method", "queries", "stop", "met", "candidates"
+            self.record["report"] = {key: report[key] for key in kept if key in report}
+            self.record["products"] = min(self.record.get("products", np.inf), measured["seconds"]["products"])
+        return float(measured["seconds"][operation])
+
+    def _command(self, *args: object) -> Callable[[], float]:
+        return lambda: self.bench.command(*args).seconds
+
+    def _race(self, operation: str, ways: Entrants, peers: Callable[[], Entrants]) -> None:
+        """Let Go, its repeats and the peers take turns. Peers are made once Go has run, as they use its report."""
+        start, ours, theirs = time.perf_counter(), dict[str, float](), dict[str, float]()
+
+        def turn(best: dict[str, float], entrants: Entrants) -> None:
+            for name in list(entrants):
+                entrant = entrants.pop(name)  # one that fails does not run again
+                with noting(self.failed, f"n = {self.n:,}, {operation}, {name}"):
+                    best[name] = min(best.get(name, np.inf), float(f"{entrant():.3g}"))
+                    entrants[name] = entrant
+
+        go: Entrants = {"Go": partial(self._go, operation)}
+        turn(ours, go)
+        if not ours:
+            return
+        self.record["seconds"][operation], self.record["peers"][operation] = ours, theirs
+        ways = {"AVX2": partial(self._go, operation, AVX2)} | ways
+        ways = {name: way for name, way in ways.items() if name not in REPEATS or ours["Go"] <= self.bench.patience}
+        others = {name: peer for name, peer in peers().items() if self._worth_running(operation, name)}
+        for rounds in range(1, MOST_ROUNDS + 1):
+            turn(ours, ways)
+            turn(theirs, others)
+            if rounds == self.bench.pick(MOST_ROUNDS, 1) or time.perf_counter() - start > ROUNDS_FOR:
+                return
+            turn(ours, go)
+
+    def _worth_running(self, operation: str, peer: str) -> bool:
+        """Leave out a peer that the middle size shows to be slow, unless it was the fastest and can be waited for."""
+        times = self.middle["peers"].get(operation, {}) if self.middle else {}
+        if peer not in times:
+            return True
+        expected = times[peer] * self.n / self.middle["n"]
+        return bool(expected < 1 or (times[peer] == min(times.values()) and expected < 2 * self.bench.patience))
+
+    def _shape(self) -> Shape:
+        return Shape(self.record["report"]["family"], self.n, 0)
+
+    def learn(self) -> None:
+        case, clock = self.case, rivals.Clock()
+
+        def own_time(call: Callable[[], object]) -> float:
+            times = []
+
+            def less_products() -> None:
+                clock.seconds = 0
+                times.append(seconds(call) - clock.seconds)
+
+            self.bench.peer(less_products)
+            return min(times)
+
+        def peers() -> Entrants:
+            if case.name == "auto":  # whose peer would have to be told the family
+                return {}
+            products = self.record["report"]["queries"]["total"]
+            calls = rivals.learners(self._shape(), self.members, self.a, products, clock)
+            return {name: partial(own_time, call) for name, call in calls.items()}
+
+        flags = [*self.tol, *["--inverse"] * case.inverse, "-o", self.folder / "other.npz"]
+        python = partial(
+            matprobe.learn, self.a, self.family, inverse=case.inverse, tol=case.tol or None, progress=False
+        )
+        ways: Entrants = {
+            "command": self._command("learn", self.family, self.operator, *flags),
+            "Python": partial(self.bench.fastest, python),
+        }
+        if self.middle or self.bench.quick:
+            ways = {"one thread": partial(self._go, "learn", ONE_THREAD)} | ways
+        self._race("learn", ways, peers)
+        if "learn" not in self.record["seconds"]:
+            raise RuntimeError("there is no model for the other operations")
+        with np.load(self.model) as f:
+            numbers = sum(array.size for array in f.values() if array.dtype == float)
+        self.record["shape"] = [numbers, len(self.members), sum(member.nnz for member in self.members)]
+
+    def fit(self) -> None:
+        names = ["inputs", "outputs", "t-inputs", "t-outputs"][: 4 if self.case.pairs[1] else 2]
+
+        @cache
+        def files() -> list[Path]:
+            self.bench.timer("pairs", self._json(), f"{self.folder}/")
+            return [self.folder / f"{name}.npy" for name in names]
+
+        @cache
+        def arrays() -> list[Matrix]:
+            return [np.ascontiguousarray(np.load(path)) for path in files()]
+
+        def command() -> float:
+            flags = [f"--{name}={path}" for name, path in zip(names, files(), strict=True)]
+            return self._command("fit", self.family, *flags, *self.tol, "-o", self.folder / "other.npz")()
+
+        def python() -> float:
+            pairs: dict[str, Any] = {name.replace("-", "_"): x for name, x in zip(names, arrays(), strict=True)}
+            return self.bench.fastest(partial(matprobe.fit, self.family, tol=self.case.tol or None, **pairs))
+
+        def peer(fit: Callable[..., object]) -> float:
+            return self.bench.peer(partial(fit, *arrays()))
+
+        fitters = {} if self.case.name == "auto" else rivals.fitters(self._shape(), self.members)
+        peers: Entrants = {name: partial(peer, fit) for name, fit in fitters.items()}
+        self._race("fit", {"command": command, "Python": python}, lambda: peers)
+
+    def use(self) -> None:
+        with matprobe.load(self.model) as model:
+            self._apply_and_solve(model)
+            self._save_and_load(model)
+
+    def _apply_and_solve(self, model: matprobe.Model) -> None:
+        x, path = np.random.default_rng(0).standard_normal(self.n), self.folder / "x.npy"
+        np.save(path, x)
+        y = model.apply(x)  # starts its process
+        products, solvers = rivals.users(self._shape(), model)
+
+        def checked(call: Callable[[Matrix], Matrix], error: Callable[[Matrix], Matrix]) -> float:
+            answers: dict[str, Matrix] = {}
+            least = self.bench.peer(lambda: answers.update(last=call(x)))
+            if not np.abs(error(answers["last"])).max() < 1e-6 * max(1, np.abs(answers["last"]).max()):
+                raise RuntimeError("its answer differs from ours")
+            return least
+
+        def python_solve() -> float:
+            model.close()  # a running model keeps its factorisations
+            model.apply(x)
+            return seconds(lambda: model.solve(x, shift=1))
+
+        files = self.model, path, "-o", self.folder / "y.npy"
+        ways = {"command": self._command("apply", *files), "Python": lambda: self.bench.fastest(lambda: model @ x)}
+        self._race("apply", ways, lambda: {name: partial(checked, f, lambda z: z - y) for name, f in products.items()})
+        if self.case.solve:
+            ways = {"command": self._command("solve", *files, "--shift=1"), "Python": python_solve}
+            peers: Entrants = {name: partial(checked, f, lambda z: model @ z + z - x) for name, f in solvers.items()}
+            self._race("solve", ways, lambda: peers)
+
+    def _save_and_load(self, model: matprobe.Model) -> None:
+        data, arrays, copy = np.fromfile(self.model, np.uint8), model.factors, self.folder / "copy.npz"
+
+        def write(contents: Callable[[BinaryIO], object]) -> None:
+            with open(temporary := copy.with_suffix(".tmp"), "wb") as file:
+                contents(file)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(copy)
+
+        def numpy_load() -> object:
+            with np.load(self.model) as archive:
+                return dict(archive)
+
+        def timed(call: Callable[..., object], *args: object) -> Callable[[], float]:
+            return partial(self.bench.fastest, partial(call, *args))
+
+        ways = {"Python": timed(model.save, copy), "floor": timed(write, lambda file: file.write(data))}
+        self._race("save", ways, lambda: {"`savez`": timed(write, lambda file: np.savez(file, **arrays))})  # type: ignore[arg-type]
+        ways = {
+            "command": self._command("show", self.model),
+            "Python": timed(matprobe.load, self.model),
+            "floor": timed(np.fromfile, self.model, np.uint8),
+        }
+        self._race("load", ways, lambda: {"`numpy.load`": timed(numpy_load)})
 
 
 def stored(a: Any, path: Path) -> Path:
     sparse.save_npz(path, sparse.csr_array(a), compressed=False)
     return path
-
-
-def with_files(family: str, a: Any, folder: Path) -> str:
-    """Write what a family's FILE stands for, and return its spelling."""
-    if not family.endswith(":FILE"):
-        return family
-    n = a.shape[0]
-    if family == "pattern:FILE":
-        places = sum(sparse.eye_array(n, k=k) for k in (-3, -1, 0, 1))
-        return f"pattern:{stored(places, folder / 'pattern.npz')}"
-    (folder := folder / "members").mkdir(exist_ok=True)
-    for i, k in enumerate(range(-2, 3)):  # single diagonals of a; for finite, a with one of them doubled
-        member = sparse.diags_array(a.diagonal(k), offsets=k)
-        stored(member if family == "linear:FILE" else a + member, folder / f"{i}.npz")
-    return family.replace("FILE", str(folder))
-
-
-@dataclass(frozen=True)
-class Limits:
-    """What the machine can do in a second."""
-
-    bandwidth: float
-    flops: float
-
-    def floors(self, case: Case, n: int, measured: Any) -> dict[str, float]:
-        """Return the least time of each operation. page.md gives the formulas in words."""
-        parameters = measured["report"]["parameters"]
-        flops = 10 * n * log2(2 * n) if case.fft else 2 * parameters
-
-        def floor(vectors: int, passes: int = 1) -> float:
-            return float(
-                max(8 * (2 * n * vectors + passes * parameters) / self.bandwidth, flops * vectors / self.flops)
-            )
-
-        return {
-            "learn": floor(measured["report"]["queries"]["total"]),
-            "fit": floor(sum(case.pairs)),
-            "apply": floor(1),
-            "solve": floor(1, passes=3),
-            "save": measured["seconds"]["write"],
-            "load": measured["seconds"]["read"],
-        }
-
-
-def measure(bench: Bench, case: Case, n: int) -> Any:
-    """Time a case through Go, and then through the command and Python."""
-    a = case.matrix(n).tocsr() if case.matrix else f"gallery:dct4,n={n}"
-    operator = str(stored(a, bench.scratch / "operator.npz") if case.matrix else a)
-    family, model = with_files(case.family, a, bench.scratch), bench.scratch / "model.npz"
-    pairs = case.pairs if n <= case.fit_up_to else (0, 0)
-    job = {"family": family, "operator": operator, "model": str(model), "pairs": pairs, "solve": case.solve}
-    measured = bench.timer("lifecycle", json.dumps(job | {"inverse": case.inverse, "tol": case.tol}))
-    seconds = measured["seconds"]
-
-    x, vector = np.random.default_rng(0).standard_normal(n), bench.scratch / "x.npy"
-    np.save(vector, x)
-    seconds["apply: command"] = bench.command("apply", model, vector, "-o", bench.scratch / "y.npy").seconds
-    with matprobe.load(model) as loaded:
-        loaded.apply(x)  # starts its process
-        seconds["apply: Python"] = fastest(lambda: loaded.apply(x))
-    if seconds["call"] < SLOW:
-        flags = ["--inverse"] * case.inverse + [f"--tol={case.tol}"] * bool(case.tol)
-        seconds["learn: command"] = bench.command("learn", family, operator, *flags, "-o", model).seconds
-        seconds["learn: Python"] = fastest(
-            lambda: matprobe.learn(a, family, inverse=case.inverse, tol=case.tol or None, progress=False)
-        )
-    return measured
-
-
-def scaling(bench: Bench) -> Results:
-    limits = Limits(
-        bandwidth=max(bench.timer("bandwidth", bench.pick(512, 8)) for _ in range(2)),
-        flops=2 * bench.pick(2048, 128) ** 3 / min(bench.unit() for _ in range(2)),
-    )
-    out, rows, front_ends = Results(), [], []
-    out.text["limits"] = f"{digits(limits.bandwidth / 1e9)} GB/s and {digits(limits.flops / 1e9)} Gflop/s"
-    front_columns = ["call", "learn: command", "learn: Python", "apply", "apply: command", "apply: Python"]
-    for case in CASES:
-        sizes = bench.pick(list(case.sizes), [100, 200])
-        runs = [measure(bench, case, n) for n in sizes]
-        for n, run in zip(sizes, runs, strict=True):
-            name, seconds = [f"`{case.family}`" * (n == sizes[0]), f"{n:,}"], run["seconds"]
-            floors = limits.floors(case, n, run)
-            cells = [
-                f"{duration(seconds[op])} ({digits(seconds[op] / floors[op])}×)" if op in seconds else ""
-                for op in OPERATIONS
-            ]
-            products = str(run["report"]["queries"]["total"]) + " (read)" * (run["report"]["stop"] == "read")
-            rows.append([*name, products, *cells, memory(run["peak"])])
-            front_ends.append([*name, *(duration(seconds[c]) if c in seconds else "" for c in front_columns)])
-        rows.append(["", "growth", "", *growth(runs[-2], runs[-1], decades=log10(sizes[-1] / sizes[-2]))])
-    out.table("scaling", ["family", "n", "products", *OPERATIONS, "peak memory"], rows)
-    header = [f"{op}: {way}" for op in ("learn", "apply") for way in ("Go", "command", "Python")]
-    out.table("front_ends", ["family", "n", *header], front_ends)
-    return out
-
-
-def growth(small: Any, large: Any, decades: float) -> list[str]:
-    """Write the factor by which each time, and the memory, grows for ten times the size."""
-    before, after = (run["seconds"] | {"peak": run["peak"]} for run in (small, large))
-    factors = {name: (after[name] / before[name]) ** (1 / decades) for name in (*OPERATIONS, "peak") if name in after}
-    return [
-        "" if name not in factors else ("**{}**" if factors[name] > 15 else "{}").format(digits(factors[name]))
-        for name in (*OPERATIONS, "peak")
-    ]

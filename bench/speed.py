@@ -16,11 +16,9 @@ import benchmark as python_benchmark
 import matprobe
 
 from . import peers
-from .harness import Bench, Timed, norm, true_error
+from .harness import AVX2, ONE_THREAD, Bench, Timed, norm, true_error
 from .results import Results, digits, duration, memory
 
-AVX2 = {"GODEBUG": "cpu.avx512f=off"}
-ONE_THREAD = {"GOMAXPROCS": "1"}
 RECORDED_UNIT = 0.087  # seconds, on the machine that timed ButterflyPACK
 
 
@@ -41,6 +39,8 @@ class Job:
 
     def _run(self, bench: Bench, name: str, env: dict[str, str]) -> float:
         self.last[name] = bench.command("learn", *self.args, "--json", env=env)
+        if not self.last[name].report["met"]:
+            raise RuntimeError(f"{self.label} missed its target for the error")
         seconds = self.last[name].report["seconds"]
         return float(seconds["learner"] + self.with_products * seconds["operator"])
 

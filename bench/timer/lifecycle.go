@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime"
 	"strings"
+	"time"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -30,20 +30,15 @@ type job struct {
 	Tol      float64
 	Pairs    [2]int // how many to fit, with A and with Aᵀ
 	Solve    bool
-	Model    string // the file to save
+	Model    string // the file that learn writes if it is missing, and that later steps read
+	Only     string // one step to run; by default all that the job allows
 }
 
-// measures holds times in seconds, and what their floors depend on.
+// measures holds what the steps have found.
 type measures struct {
 	Seconds map[string]float64 `json:"seconds"`
-	Report  matprobe.Report    `json:"report"`
-	Peak    int64              `json:"peak"` // bytes, up to the end of the first run of Learn
-}
-
-// step is one thing to time.
-type step struct {
-	name string
-	call func() error
+	Peak    int64              `json:"peak"` // bytes, up to the end of the first call of Learn or Fit
+	Report  *matprobe.Report   `json:"report,omitempty"`
 }
 
 func lifecycle(ctx context.Context, text string) (*measures, error) {
@@ -51,33 +46,137 @@ func lifecycle(ctx context.Context, text string) (*measures, error) {
 	if err := json.Unmarshal([]byte(text), &j); err != nil {
 		return nil, err
 	}
-	a, err := j.operator(ctx)
-	if err != nil {
-		return nil, err
-	}
-	f, err := matprobe.Parse(j.Family)
-	if err != nil {
-		return nil, err
+	steps := []struct {
+		name    string
+		allowed bool
+		run     func(context.Context, job, *measures) (float64, error)
+	}{
+		{"learn", true, learn}, {"apply", true, apply}, {"solve", j.Solve, solve},
+		{"save", true, save}, {"load", true, load}, {"fit", j.Pairs[0] > 0, fit},
 	}
 	m := &measures{Seconds: map[string]float64{}}
-	res, err := m.learn(ctx, a, f, j.Tol)
+	for _, step := range steps {
+		if step.name == j.Only || j.Only == "" && step.allowed {
+			seconds, err := step.run(ctx, j, m)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", step.name, err)
+			}
+			m.Seconds[step.name] = seconds
+		}
+	}
+	return m, nil
+}
+
+// learn returns the time outside the operator, and records the rest as "products".
+func learn(ctx context.Context, j job, m *measures) (float64, error) {
+	a, f, err := j.problem(ctx)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	if err := m.time(j.uses(ctx, res)...); err != nil {
-		return nil, err
+	var res *matprobe.Result
+	own := math.Inf(1)
+	_, err = fastest(func() error {
+		res, err = matprobe.Learn(ctx, a, f, matprobe.Options{Tol: j.Tol})
+		if res != nil && res.Report.Seconds.Learner < own {
+			own, m.Seconds["products"] = res.Report.Seconds.Learner, res.Report.Seconds.Operator
+		}
+		return m.finished(err)
+	})
+	if err != nil {
+		return 0, err
 	}
-	if j.Pairs[0] == 0 {
-		return m, nil
+	report := res.Report // a pointer into res would keep the model alive
+	m.Report = &report
+	if _, missing := os.Stat(j.Model); missing != nil || j.Only == "" {
+		err = matprobe.Save(j.Model, res)
+	}
+	return own, err
+}
+
+func fit(ctx context.Context, j job, m *measures) (float64, error) {
+	a, f, err := j.problem(ctx)
+	if err != nil {
+		return 0, err
 	}
 	pairs, err := j.pairs(ctx, a)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	return m, m.time(step{"fit", func() error {
+	return fastest(func() error {
 		_, err := matprobe.Fit(ctx, pairs, f, matprobe.Options{Tol: j.Tol})
+		return m.finished(err)
+	})
+}
+
+// finished notes the memory after the first call. A call that missed its target still has a time.
+func (m *measures) finished(err error) error {
+	if errors.Is(err, matprobe.ErrTargetNotMet) {
+		err = nil
+	}
+	if err == nil && m.Peak == 0 {
+		m.Peak, err = peakMemory()
+	}
+	return err
+}
+
+func apply(ctx context.Context, j job, _ *measures) (float64, error) {
+	res, err := matprobe.Load(j.Model)
+	if err != nil {
+		return 0, err
+	}
+	x, y := vectors(res.Model)
+	multiply := func() error { return res.Model.Mul(ctx, y, x) }
+	if err := multiply(); err != nil { // the first call may prepare the model
+		return 0, err
+	}
+	return fastest(multiply)
+}
+
+// solve loads the model for every call, because a model may keep part of a factorisation.
+func solve(ctx context.Context, j job, _ *measures) (float64, error) {
+	best := math.Inf(1)
+	_, err := fastest(func() error {
+		res, err := matprobe.Load(j.Model)
+		if err != nil {
+			return err
+		}
+		x, y := vectors(res.Model)
+		start := time.Now()
+		inverse, err := matprobe.Factor(ctx, res.Model, 1)
+		if err == nil {
+			err = inverse.Mul(ctx, y, x)
+		}
+		best = min(best, time.Since(start).Seconds())
 		return err
-	}})
+	})
+	return best, err
+}
+
+func save(_ context.Context, j job, _ *measures) (float64, error) {
+	res, err := matprobe.Load(j.Model)
+	if err != nil {
+		return 0, err
+	}
+	return fastest(func() error { return matprobe.Save(j.Model+".copy", res) })
+}
+
+func load(_ context.Context, j job, _ *measures) (float64, error) {
+	return fastest(func() error { _, err := matprobe.Load(j.Model); return err })
+}
+
+func vectors(model matprobe.Model) (x, y *mat.Dense) {
+	n, _ := model.Dims()
+	stream := random.New(0, "vector")
+	return stream.Gaussian(n, 1).Dense(), stream.Gaussian(n, 1).Dense()
+}
+
+func (j job) problem(ctx context.Context) (linop.Operator, matprobe.Family, error) {
+	a, err := j.operator(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := matprobe.Parse(j.Family)
+	return a, f, err
 }
 
 func (j job) operator(ctx context.Context) (linop.Operator, error) {
@@ -96,48 +195,6 @@ func (j job) operator(ctx context.Context) (linop.Operator, error) {
 	return m.Sparse, nil
 }
 
-// learn records the whole call as "call", and its time outside the operator as "learn".
-func (m *measures) learn(ctx context.Context, a linop.Operator, f matprobe.Family, tol float64) (res *matprobe.Result, err error) {
-	m.Seconds["learn"] = math.Inf(1)
-	err = m.time(step{"call", func() (err error) {
-		if res, err = matprobe.Learn(ctx, a, f, matprobe.Options{Tol: tol}); err != nil {
-			return err
-		}
-		m.Report, m.Seconds["learn"] = res.Report, min(m.Seconds["learn"], res.Report.Seconds.Learner)
-		if m.Peak == 0 {
-			m.Peak, err = peakMemory()
-		}
-		return err
-	}})
-	return res, err
-}
-
-// uses lists what is done with a model. The steps "write" and "read" move the
-// bytes of its file and do nothing else.
-func (j job) uses(ctx context.Context, res *matprobe.Result) []step {
-	n, _ := res.Model.Dims()
-	stream := random.New(0, "vector")
-	x, y := stream.Gaussian(n, 1).Dense(), stream.Gaussian(n, 1).Dense()
-	var data []byte
-	steps := []step{
-		{"apply", func() error { return res.Model.Mul(ctx, y, x) }},
-		{"save", func() error { return matprobe.Save(j.Model, res) }},
-		{"load", func() error { _, err := matprobe.Load(j.Model); return err }},
-		{"read", func() (err error) { data, err = os.ReadFile(j.Model); return err }},
-		{"write", func() error { return writeThrough(j.Model+".copy", data) }},
-	}
-	if !j.Solve {
-		return steps
-	}
-	return append(steps, step{"solve", func() error {
-		inverse, err := matprobe.Factor(ctx, res.Model, 1)
-		if err != nil {
-			return err
-		}
-		return inverse.Mul(ctx, y, x)
-	}})
-}
-
 func (j job) pairs(ctx context.Context, a linop.Operator) (p matprobe.Pairs, err error) {
 	n, _ := a.Dims()
 	stream := random.New(0, "pairs")
@@ -151,24 +208,24 @@ func (j job) pairs(ctx context.Context, a linop.Operator) (p matprobe.Pairs, err
 	return p, err
 }
 
-func (m *measures) time(steps ...step) (err error) {
-	for _, s := range steps {
-		runtime.GC() // so that no step pays for the garbage of another
-		if m.Seconds[s.name], err = fastest(s.call); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
-		}
+// writePairs stores the pairs that fit is given, each array in the file PREFIX + its flag + .npy.
+func writePairs(ctx context.Context, text, prefix string) error {
+	var j job
+	if err := json.Unmarshal([]byte(text), &j); err != nil {
+		return err
 	}
-	return nil
-}
-
-// writeThrough writes a file and waits for the disk, as Save does.
-func writeThrough(path string, data []byte) error {
-	file, err := os.Create(path)
+	a, err := j.operator(ctx)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
+	p, err := j.pairs(ctx, a)
+	for name, x := range map[string]*mat.Dense{"inputs": p.Inputs, "outputs": p.Outputs, "t-inputs": p.TInputs, "t-outputs": p.TOutputs} {
+		if err == nil && x != nil {
+			rows, cols := x.Dims()
+			err = matfile.Write(prefix+name+".npy", &matfile.Matrix{Rows: rows, Cols: cols, Dense: x})
+		}
+	}
+	return err
 }
 
 func peakMemory() (int64, error) {

@@ -7,7 +7,9 @@
 //	timer product OP M K N      a product with an M×N result and K inner terms
 //	timer read FILE             reading a matrix file
 //	timer bandwidth MEGABYTES   copying memory on every core
+//	timer draws                 drawing Gaussian numbers on every core
 //	timer lifecycle JOB         all that can be done with a model; JOB is JSON
+//	timer pairs JOB PREFIX      write the pairs that JOB fits
 //	timer worker OPERATOR DELAY be a worker that sleeps for each product
 package main
 
@@ -19,6 +21,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -27,6 +30,7 @@ import (
 
 	"github.com/matprobe/matprobe/gallery"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/matfile"
@@ -54,8 +58,12 @@ func dispatch(ctx context.Context, args []string) (any, error) {
 		return fastest(func() error { _, err := matfile.Read(args[1]); return err })
 	case len(args) == 2 && args[0] == "bandwidth":
 		return bandwidth(args[1])
+	case len(args) == 1 && args[0] == "draws":
+		return draws()
 	case len(args) == 2 && args[0] == "lifecycle":
 		return lifecycle(ctx, args[1])
+	case len(args) == 3 && args[0] == "pairs":
+		return true, writePairs(ctx, args[1], args[2])
 	case len(args) == 3 && args[0] == "worker":
 		return nil, worker(ctx, args[1], args[2])
 	}
@@ -65,6 +73,7 @@ func dispatch(ctx context.Context, args []string) (any, error) {
 // fastest returns the least time of a call, in seconds. A quick call is repeated.
 func fastest(call func() error) (float64, error) {
 	const patience, mostCalls = 50 * time.Millisecond, 20
+	runtime.GC() // so that the call does not pay for the garbage of what came before
 	best, first := math.Inf(1), time.Now()
 	for calls := 0; calls < mostCalls && time.Since(first) < patience; calls++ {
 		start := time.Now()
@@ -83,10 +92,11 @@ func run(line []string) (any, error) {
 	start := time.Now()
 	output, err := cmd.Output()
 	seconds := time.Since(start).Seconds()
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
-		return nil, fmt.Errorf("%w: %s", err, exit.Stderr)
-	} else if err != nil {
+	const targetMissed = 3 // which the report says too
+	if exit, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
 		return nil, err
+	} else if ran && exit.ExitCode() != targetMissed {
+		return nil, fmt.Errorf("%w: %s", err, exit.Stderr)
 	}
 	peak := 1024 * cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	return map[string]any{"seconds": seconds, "peak": peak, "output": string(output)}, nil
@@ -110,16 +120,32 @@ func product(op string, sizes []string) (seconds float64, err error) {
 	return fastest(multiply)
 }
 
-// bandwidth returns the bytes read and written per second by a copy.
+// bandwidth returns the bytes read and written per second while every core
+// copies within its own share of so many megabytes.
 func bandwidth(megabytes string) (float64, error) {
 	size, err := strconv.Atoi(megabytes)
 	if err != nil {
 		return 0, err
 	}
-	from := random.New(0, "bandwidth").Gaussian(size, 1e6/8)
-	to := from.Clone()
-	seconds, err := fastest(func() error { to.CopyFrom(from); return nil })
-	return 2e6 * float64(size) / seconds, err
+	cores, passes := runtime.GOMAXPROCS(0), 1+256/size
+	shares := random.New(0, "bandwidth").Gaussian(cores, size<<17/cores)
+	seconds, err := fastest(func() error {
+		parallel.For(cores, func(i int) {
+			share := shares.Row(i)
+			for range passes {
+				copy(share[:len(share)/2], share[len(share)/2:])
+			}
+		})
+		return nil
+	})
+	return float64(passes*size<<20) / seconds, err
+}
+
+// draws returns the Gaussian numbers drawn per second.
+func draws() (float64, error) {
+	stream, block := random.New(0, "draws"), dense.New(1<<16, 16)
+	seconds, err := fastest(func() error { stream.FillGaussian(block); return nil })
+	return float64(len(block.Data)) / seconds, err
 }
 
 func worker(ctx context.Context, spelling, delay string) error {
