@@ -198,3 +198,37 @@ func TestBandTimesOneVector(t *testing.T) {
 		}
 	}
 }
+
+func TestNewDiagonal(t *testing.T) {
+	for _, shape := range [][2]int{{3, 3}, {3, 5}, {5, 3}, {40, 3}} {
+		want := mat.NewDense(shape[0], shape[1], nil)
+		for i := range 3 {
+			want.Set(i, i, float64(i+1))
+		}
+		d := must(linop.NewDiagonal(shape[0], shape[1], []float64{1, 2, 3}))
+		checkOperator(t, fmt.Sprint(shape), d, want, 0)
+		if d.IsSymmetric() != (shape[0] == shape[1]) {
+			t.Errorf("%v: symmetric is %t", shape, d.IsSymmetric())
+		}
+	}
+	_, err := linop.NewDiagonal(2, 3, nil)
+	checkError(t, err, "has 2 entries, not 0")
+}
+
+func TestOneEntrySpoilsSymmetry(t *testing.T) {
+	const n = 12
+	for spoilt := -1; spoilt < n*n; spoilt++ {
+		s := build(n, func(add func(i, j int, v float64)) {
+			for k := range n * n {
+				if i, j := k/n, k%n; k == spoilt {
+					add(i, j, -1)
+				} else if max(i-j, j-i) <= 2 {
+					add(i, j, float64(i*j))
+				}
+			}
+		})
+		if s.IsSymmetric() != (spoilt < 0 || spoilt%(n+1) == 0) {
+			t.Errorf("entry %d: symmetric is %t", spoilt, s.IsSymmetric())
+		}
+	}
+}

@@ -99,6 +99,33 @@ func NewCSR(rows, cols int, rowStart []int, col []int32, val []float64) (*Sparse
 	return s, nil
 }
 
+// NewDiagonal returns the matrix that has these min(rows, cols) values on its
+// diagonal. It takes ownership of them.
+func NewDiagonal(rows, cols int, values []float64) (*Sparse, error) {
+	if err := checkSparseSize(rows, cols, len(values)); err != nil {
+		return nil, err
+	}
+	if len(values) != min(rows, cols) {
+		return nil, fmt.Errorf("the diagonal of a %d×%d matrix has %d entries, not %d", rows, cols, min(rows, cols), len(values))
+	}
+	s := &Sparse{rows: rows, cols: cols, col: dense.Make[int32](len(values)), val: values}
+	parallel.Range(len(values), 1<<18, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			s.col[i] = int32(i)
+		}
+	})
+	if s.row = s.col; len(values) >= rows/8 {
+		s.row, s.rowStart = nil, dense.Make[int](rows+1)
+		parallel.Range(rows+1, 1<<18, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				s.rowStart[i] = min(i, len(values))
+			}
+		})
+	}
+	s.bandOnce.Do(func() { s.band, s.isBand = banded.Full{N: rows}, rows == cols })
+	return s, nil
+}
+
 // checkColumns returns the first fault in the rows lo to hi−1.
 func (s *Sparse) checkColumns(lo, hi int) error {
 	for i := lo; i < hi; i++ {
@@ -124,6 +151,12 @@ func (s *Sparse) Traits() Traits { return Traits{Transpose: true, Cheap: true} }
 
 // NNZ returns the number of stored entries, explicit zeros included.
 func (s *Sparse) NNZ() int { return len(s.val) }
+
+// Values returns the stored values, in the order of [Sparse.Entries]. The caller must not change them.
+func (s *Sparse) Values() []float64 { return s.val }
+
+// IsSymmetric reports whether s equals its transpose. An entry that is not stored is zero.
+func (s *Sparse) IsSymmetric() bool { return s.rows == s.cols && s.stored(0).symmetric(0) }
 
 // CSR returns the compressed rows, as [NewCSR] takes them. The caller must
 // not change them. It may take time in proportion to the number of rows.

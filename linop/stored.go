@@ -81,10 +81,16 @@ func find(cols []int32, j int) (k int, ok bool) {
 // symmetric reports whether entries (i, j) and (j, i) always agree, to within
 // tol times the geometric mean of their diagonal entries.
 func (m *stored) symmetric(tol float64) bool {
+	if m.band != nil && m.band.Width() == 1 {
+		return true
+	}
 	root := func(i int) float64 { return math.Sqrt(math.Abs(m.at(i, i) + m.shift)) }
 	var differ atomic.Bool
 	m.inParts(func(lo, hi int) {
 		for i := lo; i < hi && !differ.Load(); i++ {
+			if m.mirroredInBand(i) {
+				continue
+			}
 			cols, values := m.row(i)
 			for k, j := range cols {
 				if gap := math.Abs(values[k] - m.at(int(j), i)); gap != 0 && !(gap <= tol*root(i)*root(int(j))) {
@@ -94,6 +100,22 @@ func (m *stored) symmetric(tol float64) bool {
 		}
 	})
 	return !differ.Load()
+}
+
+// mirroredInBand is a quick test that row i, right of the diagonal, equals
+// column i below it, for a full band that is as wide on both sides.
+func (m *stored) mirroredInBand(i int) bool {
+	b := m.band
+	if b == nil || b.Lower != b.Upper || !b.Whole(i-b.Lower, i+b.Lower+1) {
+		return false
+	}
+	at := b.Start(i) + b.Lower
+	for k, v := range m.val[at:][:b.Upper+1] {
+		if v != m.val[at+2*k*b.Lower] {
+			return false
+		}
+	}
+	return true
 }
 
 // survey is what one pass over the entries tells of M.

@@ -11,11 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -97,9 +99,11 @@ func sparseMatrix(shape []int, t triplets) (*Matrix, error) {
 
 // wrapSparse checks the entries once they are summed, since a sum may overflow.
 func wrapSparse(shape []int, s *linop.Sparse) (*Matrix, error) {
-	for e := range s.Entries() {
-		if math.IsNaN(e.Value) || math.IsInf(e.Value, 0) {
-			return nil, nonFiniteError(e.Row, e.Col, e.Value)
+	if p := firstNonFinite(s.Values()); p >= 0 {
+		for e := range s.Entries() {
+			if p--; p < 0 {
+				return nil, nonFiniteError(e.Row, e.Col, e.Value)
+			}
 		}
 	}
 	rows, cols := s.Dims()
@@ -140,13 +144,10 @@ func formatShape(shape []int) string {
 
 // firstNonFinite returns the index of the first NaN or infinity, or −1.
 func firstNonFinite(data []float64) int {
-	const exponent = 0x7ff << 52
-	for p, v := range data {
-		if math.Float64bits(v)&exponent == exponent {
-			return p
-		}
+	if dense.Wrap(len(data), 1, data).Finite() {
+		return -1
 	}
-	return -1
+	return slices.IndexFunc(data, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
 }
 
 func nonFiniteError(i, j int, v float64) error {

@@ -12,11 +12,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/matprobe/matprobe/internal/parallel"
 )
 
 // Read reads one matrix. The name is FILE or FILE:variable; an existing file
@@ -90,6 +93,25 @@ type source struct {
 	rows       int  // that the caller expects, or 0
 }
 
+// sharedReader shares a long read, and the page faults that it causes, among the threads.
+type sharedReader struct{ at io.ReaderAt }
+
+func (r sharedReader) ReadAt(p []byte, offset int64) (int, error) {
+	const piece = 2 << 20
+	var failed atomic.Bool
+	if len(p) > piece {
+		parallel.Range(len(p), piece, func(lo, hi int) {
+			if _, err := r.at.ReadAt(p[lo:hi], offset+int64(lo)); err != nil {
+				failed.Store(true)
+			}
+		})
+		if !failed.Load() {
+			return len(p), nil
+		}
+	}
+	return r.at.ReadAt(p, offset)
+}
+
 // pipeSize stands in for the size of a pipe, which is not known.
 const pipeSize = 1 << 40
 
@@ -133,7 +155,7 @@ func withFile[T any](path string, read func(source) (T, error)) (result T, err e
 	case info.IsDir():
 		return result, errors.New("this is a folder, not a file")
 	case info.Mode().IsRegular():
-		return read(newSource(path, f, info.Size()))
+		return read(newSource(path, sharedReader{f}, info.Size()))
 	}
 	return read(streamSource(path, f, pipeSize))
 }

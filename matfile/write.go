@@ -115,10 +115,16 @@ func writeNPY(w *bufio.Writer, m *Matrix) error {
 	if _, err := w.Write(npyHeaderBytes("<f8", denseShape(m))); err != nil {
 		return err
 	}
-	return eachRow(m, func(row []float64) error {
-		_, err := w.Write(le.Bytes(row))
+	write := func(values []float64) error {
+		_, err := w.Write(le.Bytes(values))
 		return err
-	})
+	}
+	if m.Dense != nil {
+		if raw := m.Dense.RawMatrix(); raw.Stride == raw.Cols {
+			return write(raw.Data[:raw.Rows*raw.Cols])
+		}
+	}
+	return eachRow(m, write)
 }
 
 func writeNPZ(w *bufio.Writer, m *Matrix) error {

@@ -2,4 +2,4 @@
 
 package remote
 
-func readMemory([]float64, int, uintptr) bool { return false }
+func readMemory([]byte, int, uintptr) bool { return false }

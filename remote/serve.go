@@ -47,6 +47,7 @@ type server struct {
 	w        io.Writer
 	maxBlock int
 	wire     vectors
+	byRows   bool // the next request and its answer hold a block row by row
 	x, y     []float64
 	factored []shifted // the last used comes last
 }
@@ -101,6 +102,9 @@ func (s *server) answer(ctx context.Context) error {
 	tag, k := parseHeader(head[:])
 	var shift float64
 	switch tag {
+	case tagByRows:
+		s.byRows = true
+		return nil
 	case tagMul, tagMulT:
 	case tagSolve, tagSolveT, tagLogDet:
 		if binary.Read(s.r, binary.LittleEndian, &shift) != nil {
@@ -109,13 +113,15 @@ func (s *server) answer(ctx context.Context) error {
 	default:
 		return s.giveUp(fmt.Errorf("unknown request %q", head[:]))
 	}
+	byRows := s.byRows || k == 1
+	s.byRows = false
 	if k > s.maxBlock {
 		return s.giveUp(fmt.Errorf("a request for %d vectors exceeds max_block, which is %d", k, s.maxBlock))
 	}
-	out, in := s.a.Dims()
+	rows, in := s.a.Dims()
 	transpose := tag == tagMulT || tag == tagSolveT
 	if transpose {
-		out, in = in, out
+		in = rows
 	}
 	if s.receive(k*in) != nil {
 		return errCutRequest
@@ -134,13 +140,28 @@ func (s *server) answer(ctx context.Context) error {
 	if k == 0 {
 		return s.reply(0, nil, nil)
 	}
-	s.x, s.y = resize(s.x, in*k), resize(s.y, out*k)
-	x, y := dense.Wrap(in, k, s.x), dense.Wrap(out, k, s.y)
+	body, err := s.multiply(ctx, a, k, transpose, byRows)
+	return s.reply(k, body, err)
+}
+
+// multiply applies a to the k vectors that were received, and returns the answer's bytes.
+func (s *server) multiply(ctx context.Context, a linop.Operator, k int, transpose, byRows bool) ([]byte, error) {
+	out, in := a.Dims()
+	if transpose {
+		out, in = in, out
+	}
+	s.y = resize(s.y, out*k)
+	x, y := dense.Wrap(in, k, s.wire.f8), dense.Wrap(out, k, s.y)
+	if byRows {
+		return le.Bytes(s.y), linop.Apply(ctx, y.Dense(), a, x.Dense(), transpose)
+	}
+	s.x = resize(s.x, in*k)
+	x.Data = s.x
 	s.wire.unpack(x)
 	if err := linop.Apply(ctx, y.Dense(), a, x.Dense(), transpose); err != nil {
-		return s.reply(0, nil, err)
+		return nil, err
 	}
-	return s.reply(k, s.wire.pack(y), nil)
+	return s.wire.pack(y), nil
 }
 
 // receive reads n numbers, taking memory only in proportion to what has come.
@@ -149,7 +170,9 @@ func (s *server) receive(n int) error {
 	for len(got) < n {
 		have := len(got)
 		want := min(n, max(cap(got), 16*have, 1<<16))
-		got = slices.Grow(got, want-have)[:want]
+		if got = got[:min(want, cap(got))]; len(got) < want {
+			got = append(dense.Make[float64](want)[:0], got...)[:want]
+		}
 		if _, err := io.ReadFull(s.r, le.Bytes(got[have:])); err != nil {
 			return err
 		}

@@ -69,6 +69,8 @@ func TestServe(t *testing.T) {
 	var requests, want string
 	for _, c := range [][2]string{
 		{frame("MULN", 2, 1, 0, 1, 1), frame("OKAY", 2, 2, 0, 3, -4)},
+		{frame("ROWS", 0) + frame("MULN", 2, 1, 1, 0, 1), frame("OKAY", 2, 2, 3, 0, -4)},
+		{frame("MULN", 2, 1, 1, 0, 1), frame("OKAY", 2, 3, -4, 1, -4)},
 		{frame("MULT", 1, 1, 1), frame("OKAY", 1, 2, -3)},
 		{frame("MULN", 0), frame("OKAY", 0)},
 		{frame("SOLN", 1, 0, 3, -4), frame("OKAY", 1, 1, 1)},

@@ -18,6 +18,7 @@ const (
 	tagSolve  = "SOLN"
 	tagSolveT = "SOLT"
 	tagLogDet = "LDET"
+	tagByRows = "ROWS"
 	tagOkay   = "OKAY"
 	tagFail   = "FAIL"
 )

@@ -203,10 +203,8 @@ class Model(_Operator):
         x = real_array(x, "the right-hand side")
         if x.ndim not in (1, 2) or len(x) != cols:
             raise ValueError(f"expected shape ({cols},), or ({cols}, k) with one vector in each column, not {x.shape}")
-        vectors = np.ascontiguousarray(np.atleast_2d(x.T), "<f8")
-        answers = np.empty((len(vectors), rows), "<f8")
-        self._server(func).ask(tag, vectors, answers, shift)
-        return answers.T if x.ndim == 2 else answers[0]
+        answers = self._server(func).ask(tag, x if x.ndim == 2 else x[:, np.newaxis], rows, shift)
+        return answers if x.ndim == 2 else answers[:, 0]
 
     def _run(self, command: str, **options: Any) -> str:
         with Files() as files:

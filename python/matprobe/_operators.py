@@ -65,14 +65,18 @@ class Operator:
         } | ({"max_block": self.max_block} if self.max_block else {})
 
     def entries(self) -> dict[str, Any] | None:
-        """Say where a dense matrix lies, if it is small enough for the command to copy."""
-        if not isinstance(self.matrix, np.ndarray) or self.matrix.nbytes > _WORTH_COPYING:
+        """Say where a stored matrix lies, if it is small enough for the command to copy."""
+        matrix = self.matrix
+        if isinstance(matrix, np.ndarray):
+            arrays, by_columns = {"address": matrix}, not matrix.flags.c_contiguous
+        elif matrix is not None and matrix.indptr.dtype == matrix.indices.dtype == np.int32:
+            arrays = {"address": matrix.data, "indptr": matrix.indptr, "indices": matrix.indices}
+            by_columns = matrix.format == "csc"
+        else:
             return None
-        return {
-            "pid": os.getpid(),
-            "address": self.matrix.ctypes.data,
-            "by_columns": not self.matrix.flags.c_contiguous,
-        }
+        if any(array.nbytes > _WORTH_COPYING or not array.flags.forc for array in arrays.values()):
+            return None
+        return {"pid": os.getpid(), "by_columns": by_columns} | {key: a.ctypes.data for key, a in arrays.items()}
 
     def receive(self, channel: Channel, count: int, transpose: bool) -> Array:
         """Read a request into the rows of a new array, which the user's function may keep or change."""

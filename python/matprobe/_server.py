@@ -34,13 +34,13 @@ class Server:
         with self._turn:
             self._stop()
 
-    def ask(self, tag: bytes, vectors: Array, answers: Array, shift: float | None = None) -> None:
-        """Send the rows of vectors, and fill the rows of answers. Both are C-contiguous float64."""
+    def ask(self, tag: bytes, x: Array, rows: int, shift: float | None = None) -> Array:
+        """Return the answers, each of so many rows, to the columns of x."""
         prefix = b"" if shift is None else struct.pack("<d", shift)
         with self._turn:
             self._last_use = time.monotonic()
             try:
-                message = self._exchange(tag, prefix, vectors, answers)
+                answer = self._exchange(tag, prefix, x, rows)
             except Hangup:
                 assert self._process is not None
                 error = self._process.error()
@@ -49,29 +49,32 @@ class Server:
             except BaseException:  # the rest of an interrupted answer must not pass for the next
                 self._stop()
                 raise
-        if message is not None:
-            raise failure(message)
+        if isinstance(answer, str):
+            raise failure(answer)
+        return answer
 
     def log_determinant(self, shift: float) -> Array:
         """Return log|det|, the sign, and 1 if the matrix is positive definite."""
-        answer = np.empty((1, 3))
-        self.ask(b"LDET", np.empty((0, 0)), answer, shift)
-        return answer.ravel()
+        return self.ask(b"LDET", np.empty((0, 0)), 1, shift).ravel()
 
-    def _exchange(self, tag: bytes, prefix: bytes, vectors: Array, answers: Array) -> str | None:
-        """Return the message of a FAIL, after which the process is still usable."""
+    def _exchange(self, tag: bytes, prefix: bytes, x: Array, rows: int) -> Array | str:
+        """Return the answers, or the message of a FAIL, after which the process is still usable."""
         if self._process is None or not self._process.running():
             self._start()
         assert self._process is not None
-        channel = self._process.channel
-        for first in range(0, len(answers), self._max_block):
-            part = slice(first, first + self._max_block)
-            channel.send(tag, len(vectors[part]), prefix, vectors[part])
+        channel, answers = self._process.channel, []
+        for first in range(0, max(1, x.shape[1]), self._max_block):
+            part = x[:, first : first + self._max_block]
+            if by_rows := not part.flags.f_contiguous:  # NumPy is slow to transpose
+                channel.send(b"ROWS", 0)
+            channel.send(tag, part.shape[1], prefix, np.ascontiguousarray(part if by_rows else part.T, "<f8"))
             reply, count = channel.read_header()
             if reply != b"OKAY":
                 return channel.read(count).decode(errors="replace")
-            channel.read_into(answers[part])
-        return None
+            answer = np.empty((rows, count) if by_rows else (count, rows), "<f8")
+            channel.read_into(answer)
+            answers.append(answer if by_rows else answer.T)
+        return answers[0] if len(answers) == 1 else np.hstack(answers)
 
     def _start(self) -> None:
         self._stop()

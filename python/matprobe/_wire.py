@@ -38,7 +38,7 @@ class Channel:
         return hello
 
     def send(self, tag: bytes, count: int, prefix: bytes = b"", vectors: Array | None = None) -> None:
-        """Send a frame. The vectors are the rows of a C-contiguous array."""
+        """Send a frame. The vectors are a C-contiguous array."""
         head = _HEADER.pack(tag, count) + prefix
         if vectors is None:
             self._write(memoryview(head))

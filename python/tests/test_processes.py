@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import matprobe
 from matprobe import _server, _wire
@@ -190,9 +191,11 @@ def test_the_end_of_python_ends_everything(ending, call, script, tmp_path):
     assert not os.listdir(temporary)
 
 
-def test_a_dense_matrix_is_copied_where_that_is_allowed(T, monkeypatch):
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, sparse.csr_array, sparse.csc_array])
+def test_a_stored_matrix_is_copied_where_that_is_allowed(T, store, monkeypatch):
     scope = Path("/proc/sys/kernel/yama/ptrace_scope")
     if scope.exists() and int(scope.read_text()):
         pytest.skip("a child may not read its parent's memory here")
     monkeypatch.delattr("matprobe._operators.Operator.multiply")
-    assert_allclose(matprobe.learn(T, "banded:1").toarray(), T, atol=1e-12)
+    upper = np.triu(T)
+    assert_allclose(matprobe.learn(store(upper), "banded:1").toarray(), upper, atol=1e-12)
