@@ -3,6 +3,7 @@ package linop
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -56,19 +57,30 @@ func assemble(rows, cols, total int, runs [][]Triplet, mirror float64) *Sparse {
 		s.listEntries(runs, mirror)
 		return s
 	}
-	s.placeInRows(total, runs, mirror)
-	var repeats atomic.Bool
-	parallel.Range(rows, 1<<12, func(lo, hi int) {
-		var sorter rowSorter
-		for i := lo; i < hi; i++ {
-			if from, to := s.rowStart[i], s.rowStart[i+1]; sorter.sort(s.col[from:to], s.val[from:to]) {
-				repeats.Store(true)
-			}
+	// Entries go to stripes of rows first, so that sorting one stays in cache.
+	shift := max(bits.Len(uint(rows>>9)), bits.Len(uint(rows/(1+total>>14)))-1)
+	s.rowStart, s.col, s.val = dense.Make[int](rows+1), dense.Make[int32](total), dense.Make[float64](total)
+	row, start := s.intoStripes(runs, mirror, shift)
+	kept := make([]int, len(start)-1)
+	parallel.Range(len(kept), 8, func(lo, hi int) {
+		var sorter stripeSorter
+		for k := lo; k < hi; k++ {
+			from, to := start[k], start[k+1]
+			kept[k] = sorter.sort(s.rowStart[1+k<<shift:1+min(rows, (k+1)<<shift)], row[from:to], s.col[from:to], s.val[from:to])
 		}
 	})
-	if repeats.Load() {
-		s.col, s.val = sumRepeats(s.rowStart, s.col, s.val)
+	stored := 0
+	for k, count := range kept {
+		if stored < start[k] {
+			copy(s.col[stored:], s.col[start[k]:][:count])
+			copy(s.val[stored:], s.val[start[k]:][:count])
+		}
+		for i := k << shift; i < min(rows, (k+1)<<shift); i++ {
+			s.rowStart[i+1] += stored
+		}
+		stored += count
 	}
+	s.col, s.val = s.col[:stored], s.val[:stored]
 	return s
 }
 
@@ -87,32 +99,68 @@ func (s *Sparse) listEntries(runs [][]Triplet, mirror float64) {
 	}
 }
 
-// placeInRows has each thread count, then place, its share of the runs. Within
-// a row the shares keep their order, so sums do not depend on the number of threads.
-func (s *Sparse) placeInRows(total int, runs [][]Triplet, mirror float64) {
-	shares := make([][]uint32, max(1, min(runtime.GOMAXPROCS(0), len(runs), total/s.rows)))
+// intoStripes stores the triplets in groups by Row>>shift. It returns their rows,
+// counted within their stripes, and where each stripe starts. Each thread counts
+// and then places its share of the runs. Within a stripe the shares keep their
+// order, so sums do not depend on the number of threads.
+func (s *Sparse) intoStripes(runs [][]Triplet, mirror float64, shift int) (row []int32, start []int) {
+	stripes := 1 + (s.rows-1)>>shift
+	shares := make([][]int, max(1, min(runtime.GOMAXPROCS(0), len(runs))))
 	share := func(k int) [][]Triplet { return runs[k*len(runs)/len(shares) : (k+1)*len(runs)/len(shares)] }
 	parallel.For(len(shares), func(k int) {
-		counts := make([]uint32, s.rows)
-		eachTriplet(share(k), mirror, func(t Triplet) { counts[t.Row]++ })
+		counts := make([]int, stripes)
+		eachTriplet(share(k), mirror, func(t Triplet) { counts[t.Row>>shift]++ })
 		shares[k] = counts
 	})
-	rowStart, stored := dense.Make[int](s.rows+1), 0
-	for i := range s.rows {
+	start = make([]int, stripes+1)
+	for i := range stripes {
+		start[i+1] = start[i]
 		for _, next := range shares {
-			next[i], stored = uint32(stored), stored+int(next[i])
+			next[i], start[i+1] = start[i+1], start[i+1]+next[i]
 		}
-		rowStart[i+1] = stored
 	}
-	col, val := dense.Make[int32](total), dense.Make[float64](total)
+	row = dense.Make[int32](len(s.val))
 	parallel.For(len(shares), func(k int) {
-		next := shares[k]
+		next, col, val := shares[k], s.col, s.val
 		eachTriplet(share(k), mirror, func(t Triplet) {
-			col[next[t.Row]], val[next[t.Row]] = t.Col, t.Value
-			next[t.Row]++
+			at := &next[t.Row>>shift]
+			row[*at], col[*at], val[*at] = t.Row&(1<<shift-1), t.Col, t.Value
+			*at++
 		})
 	})
-	s.rowStart, s.col, s.val = rowStart, col, val
+	return row, start
+}
+
+// stripeSorter holds scratch space.
+type stripeSorter struct {
+	keys []uint64
+	col  []int32
+	val  []float64
+}
+
+// sort compresses the entries of a stripe in place. It sets where each row ends,
+// and returns how many entries are left after summing.
+func (s *stripeSorter) sort(ends []int, row, col []int32, val []float64) int {
+	for _, i := range row {
+		ends[i]++
+	}
+	at := 0
+	for i, count := range ends {
+		ends[i], at = at, at+count
+	}
+	s.col, s.val = append(s.col[:0], col...), append(s.val[:0], val...)
+	for k, i := range row {
+		col[ends[i]], val[ends[i]] = s.col[k], s.val[k]
+		ends[i]++
+	}
+	from, repeats := 0, false
+	for _, to := range ends {
+		repeats, from = s.sortRow(col[from:to], val[from:to]) || repeats, to
+	}
+	if repeats {
+		return sumRepeats(ends, col, val)
+	}
+	return len(col)
 }
 
 func eachTriplet(runs [][]Triplet, mirror float64, visit func(Triplet)) {
@@ -126,14 +174,8 @@ func eachTriplet(runs [][]Triplet, mirror float64, visit func(Triplet)) {
 	}
 }
 
-// rowSorter holds the scratch space for long rows.
-type rowSorter struct {
-	keys []uint64
-	val  []float64
-}
-
-// sort orders a row by column, stably, and reports whether a column repeats.
-func (s *rowSorter) sort(col []int32, val []float64) (repeats bool) {
+// sortRow orders a row by column, stably, and reports whether a column repeats.
+func (s *stripeSorter) sortRow(col []int32, val []float64) (repeats bool) {
 	if len(col) > 48 && !slices.IsSorted(col) {
 		s.keys, s.val = s.keys[:0], append(s.val[:0], val...)
 		for p, j := range col {
@@ -159,18 +201,18 @@ func (s *rowSorter) sort(col []int32, val []float64) (repeats bool) {
 }
 
 // sumRepeats merges, in place, the entries of sorted rows that share a column.
-func sumRepeats(rowStart []int, col []int32, val []float64) ([]int32, []float64) {
-	kept, p := 0, 0
-	for i, end := range rowStart[1:] {
-		for ; p < end; p++ {
-			if kept > rowStart[i] && col[kept-1] == col[p] {
+func sumRepeats(ends []int, col []int32, val []float64) (kept int) {
+	p := 0
+	for i, end := range ends {
+		for first := kept; p < end; p++ {
+			if kept > first && col[kept-1] == col[p] {
 				val[kept-1] += val[p]
 				continue
 			}
 			col[kept], val[kept] = col[p], val[p]
 			kept++
 		}
-		rowStart[i+1] = kept
+		ends[i] = kept
 	}
-	return col[:kept], val[:kept]
+	return kept
 }

@@ -232,3 +232,17 @@ func TestOneEntrySpoilsSymmetry(t *testing.T) {
 		}
 	}
 }
+
+func TestAssembleSumsAcrossStripes(t *testing.T) {
+	const rows, cols = 1001, 70
+	rng, want := random.New(1, "triplets").Rand(), mat.NewDense(rows, cols, nil)
+	runs := make([][]linop.Triplet, 5)
+	for k := range 100000 {
+		i, j, v := rng.IntN(rows), rng.IntN(cols), float64(k%7)
+		runs[k%5] = append(runs[k%5], linop.Triplet{Row: int32(i), Col: int32(j), Value: v})
+		want.Set(i, j, want.At(i, j)+v)
+	}
+	s := must(linop.Assemble(rows, cols, runs, 0))
+	rowStart, col, val := s.CSR()
+	checkOperator(t, "sum", must(linop.NewCSR(rows, cols, rowStart, col, val)), want, 1e-14)
+}
