@@ -35,7 +35,7 @@ func inMemory(content string) source {
 }
 
 func parse(content, variable string) (*Matrix, error) {
-	m, err := readMatrix(inMemory(content), variable, asOperator)
+	m, err := readMatrix(inMemory(content), variable)
 	return m, explainEOF(err)
 }
 

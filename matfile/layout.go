@@ -21,7 +21,7 @@ var errNoNumbers = errors.New("the file holds no numbers")
 
 // findLayout tells titles, a header and row labels from the data. A line that
 // might be data is left in the body, where its fault is reported.
-func findLayout(sample []line) (layout, error) {
+func findLayout(sample []line, src source) (layout, error) {
 	if len(sample) == 0 {
 		return layout{}, errNoNumbers
 	}
@@ -48,7 +48,7 @@ func findLayout(sample []line) (layout, error) {
 			break
 		}
 	}
-	if err := l.checkDecimalCommas(); err != nil {
+	if err := l.checkDecimalCommas(src); err != nil {
 		return l, err
 	}
 	return l, l.findIndex()

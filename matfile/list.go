@@ -94,7 +94,7 @@ func readFolder(folder string) ([]*Matrix, error) {
 	list, errs := make([]*Matrix, len(names)), make([]error, len(names))
 	parallel.Range(len(names), 16, func(lo, hi int) {
 		for k := lo; k < hi; k++ {
-			list[k], errs[k] = withFile(filepath.Join(folder, names[k]), func(src source) (*Matrix, error) { return readMatrix(src, "", asOperator) })
+			list[k], errs[k] = withFile(filepath.Join(folder, names[k]), func(src source) (*Matrix, error) { return readMatrix(src, "") })
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {

@@ -1,9 +1,10 @@
 package matfile
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 )
 
 // grid is the numbers of a table, row by row.
@@ -95,20 +96,39 @@ func (l *layout) dropIndex(g grid) (grid, error) {
 }
 
 var (
-	splitDecimal = regexp.MustCompile(`^\s*[-+]?\d+,\d+(?:[eE][-+]?\d+)?\s*$`)
-	likeFraction = regexp.MustCompile(`^\s*-0,|,\d+[eE]|,\d{8}`)
+	splitDecimal = regexp.MustCompile(`^\s*[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+)(?:[eE][-+]?\d+)?)?\s*$`)
+	likeFraction = regexp.MustCompile(`^\s*-0,|,\d+[eE]|,\d{8}|,0\d`)
 )
 
-// checkDecimalCommas refuses two columns that look like the halves of one.
-// Short halves, as in 1,5, cannot be told from integers and are read as such.
-func (l *layout) checkDecimalCommas() error {
-	if l.body[0].separator != ',' || !every(l.body, func(r *row) bool { return splitDecimal.Match(r.text) }) {
-		return nil
-	}
+// checkDecimalCommas refuses lines such as 1,5 that may each be one number. An
+// operator seldom has one column, so it is refused only on some sign of that.
+// Data often has, so it is refused unless there is a sign of two.
+func (l *layout) checkDecimalCommas(src source) error {
+	var first, suspect *row
+	lengths, padded := map[int]bool{}, false
 	for _, r := range l.body {
-		if likeFraction.Match(r.text) || l.headerTouches() && l.header.cells == 1 && !slices.Contains(l.header.text, ' ') {
-			return fmt.Errorf("line %d: %s may be two numbers, or one with a decimal comma; %s", r.number, quote(r.text), adviseComma)
+		match := splitDecimal.FindSubmatch(r.text)
+		if match == nil {
+			return nil
+		}
+		if half := match[1]; len(half) > 0 {
+			first, lengths[len(half)], padded = cmp.Or(first, r), true, padded || len(half) > 1 && half[len(half)-1] == '0'
+		}
+		if suspect == nil && likeFraction.Match(r.text) {
+			suspect = r
 		}
 	}
-	return nil
+	named := func(cells int) bool {
+		return l.headerTouches() && l.header.cells == cells && !bytes.Contains(l.header.text, []byte(" "))
+	}
+	// Only a fixed number of decimals ends them in zeros.
+	two := named(2) || padded && len(lengths) > 1 || len(l.body) == 1 && src.rows == 2
+	if named(1) || src.role == asData && !two {
+		suspect = cmp.Or(suspect, first)
+	}
+	if suspect == nil || suspect.separator != ',' {
+		return nil
+	}
+	return fmt.Errorf("line %d: %s may be two numbers, or one with a decimal comma; if it is one, write decimal points or end each line with a semicolon, and if two, put a space after this comma",
+		suspect.number, quote(suspect.text))
 }

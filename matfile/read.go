@@ -50,22 +50,22 @@ const (
 func read(name string, as role, rows int) (*Matrix, error) {
 	path, want := splitName(name)
 	return withFile(path, func(src source) (*Matrix, error) {
-		src.rows = rows
-		return readMatrix(src, want, as)
+		src.role, src.rows = as, rows
+		return readMatrix(src, want)
 	})
 }
 
-func readMatrix(src source, want string, as role) (*Matrix, error) {
+func readMatrix(src source, want string) (*Matrix, error) {
 	vars, err := listVariables(src)
 	if err != nil {
 		return nil, err
 	}
-	v, err := choose(vars, want, as)
+	v, err := choose(vars, want, src.role)
 	if err != nil {
 		return nil, err
 	}
 	m, err := v.matrix()
-	if err == nil && as == asOperator && m.table && listsEntries(m.Dense) {
+	if err == nil && src.role == asOperator && m.table && listsEntries(m.Dense) {
 		return nil, errListOfEntries
 	}
 	return m, err
@@ -90,7 +90,8 @@ type source struct {
 	size int64       // exact if at is set, and otherwise an upper bound
 
 	compressed bool // size is the limit on its expansion
-	rows       int  // that the caller expects, or 0
+	role       role
+	rows       int // that the caller expects, or 0
 }
 
 // sharedReader shares a long read, and the page faults that it causes, among the threads.
@@ -194,15 +195,17 @@ func decompress(src source) (source, error) {
 		// A stream does not declare its size. One that expands unusually far is
 		// measured to its end before its content takes up much memory.
 		metered.suspicious = max(maxFiller*2, maxRatio/4*src.size)
+		at, size := src.at, src.size
 		metered.lookAhead = func() error {
-			again, err := unwrap(io.NewSectionReader(src.at, 0, src.size))
+			again, err := unwrap(io.NewSectionReader(at, 0, size))
 			if err == nil {
-				_, err = io.Copy(io.Discard, &meteredReader{Reader: again, allowance: newAllowance(src.size)})
+				_, err = io.Copy(io.Discard, &meteredReader{Reader: again, allowance: newAllowance(size)})
 			}
 			return err
 		}
 	}
-	return source{Reader: bufio.NewReader(metered), name: src.name, size: metered.left, compressed: true, rows: src.rows}, nil
+	src.Reader, src.at, src.size, src.compressed = bufio.NewReader(metered), nil, metered.left, true
+	return src, nil
 }
 
 // peek returns the start of src, which is enough to recognise it.

@@ -22,7 +22,7 @@ func readTable(src source) (*Matrix, error) {
 	if lines.err != nil {
 		return nil, lines.err
 	}
-	found, err := findLayout(sample)
+	found, err := findLayout(sample, src)
 	if err != nil {
 		return nil, err
 	}

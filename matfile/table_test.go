@@ -168,3 +168,25 @@ func TestSpoiledCellIsNeverSkipped(t *testing.T) {
 		}
 	}
 }
+
+func TestColumnOfDecimalCommas(t *testing.T) {
+	const doubt = "may be two numbers, or one with a decimal comma"
+	for _, c := range []fileCase{
+		{"plain", "1,5\n2,25\n-3,5\n", doubt},
+		{"among integers", "1\n2,25\n3\n", "line 2: \"2,25\" " + doubt},
+		{"with thousands", "1.234,5\n2,25\n", doubt},
+		{"below a title", "Loads, in kN\n1,5\n2,5\n", doubt},
+		{"settled as one", "1,5;\n2,25;\n3;\n", rows{{1.5}, {2.25}, {3}}},
+		{"quoted", "\"1,5\"\n\"2,25\"\n", rows{{1.5}, {2.25}}},
+		{"settled as two", "1, 5\n2,25\n", rows{{1, 5}, {2, 25}}},
+		{"two names", "x,y\n1,5\n3,25\n", rows{{1, 5}, {3, 25}}},
+		{"a sign after the comma", "1,5\n2,-25\n", rows{{1, 5}, {2, -25}}},
+		{"halves that no fraction has", "1,9\n1,10\n", rows{{1, 9}, {1, 10}}},
+		{"one row of the expected length", "1,5\n", rows{{1, 5}}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			m, err := ReadData(save(t, "b.csv", c.content), 2)
+			expect(t, m, err, c.want)
+		})
+	}
+}
