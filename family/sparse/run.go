@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/pursuit"
 	"github.com/matprobe/matprobe/internal/rowfit"
@@ -28,20 +29,25 @@ type run struct {
 	rows  []pursuit.Row
 	reads int
 
-	selection pursuit.Selection
-	member    *linop.Sparse // of the selection
-	doubt     pursuit.Doubt
+	wereHeavy int // how many rows were heavy before the last step, if it probed
+
+	selection   pursuit.Selection
+	member      *linop.Sparse // of the selection
+	outstanding []int
+	doubt       pursuit.Doubt
 }
 
 // Start implements [family.Learner].
 func (l *learner) Start(o *oracle.Oracle) family.Run {
 	r := &run{learner: l, oracle: o, stream: o.Stream("sparse"), rows: make([]pursuit.Row, l.Rows)}
-	r.selection = r.choose(r.rows)
+	r.reselect()
 	return r
 }
 
 // Fitted implements [family.Run].
-func (r *run) Fitted(context.Context) (family.Fitted, error) { return fitted(r.selection), nil }
+func (r *run) Fitted(context.Context) (family.Fitted, error) {
+	return family.Fitted{Model: pattern.NewModel(r.member, r.selection.Symmetric)}, nil
+}
 
 // Step implements [family.Run].
 func (r *run) Step(ctx context.Context) (family.Standing, error) {
@@ -50,23 +56,30 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	}
 	var err error
 	if heavy := r.heavyRows(); r.worthReading(len(heavy)) {
+		r.wereHeavy = 0
 		err = r.read(ctx, heavy[:min(len(heavy), r.oracle.Remaining())])
 	} else {
-		err = r.probe(ctx, min(r.moreProbes(), r.oracle.Remaining()))
+		r.wereHeavy = len(heavy)
+		err = r.probe(ctx)
 	}
 	if err != nil {
 		return family.Standing{}, err
 	}
-	r.selection = r.choose(r.rows)
-	r.member = r.selection.Matrix()
 	residual := dense.New(r.Rows, r.pairs.Len())
 	rowfit.SupportOf(r.member).Residual(residual, valuesOf(r.member), r.pairs.X, r.pairs.AX)
 	energy := sketch.MeasureEnergy(residual)
-	r.doubt = r.selection.Doubt(energy.Directions)
+	r.outstanding = pursuit.Outstanding(r.rows, r.pairs.Len())
+	r.doubt = r.selection.Doubt(r.outstanding, energy.Directions)
 	return r.standing(energy), nil
 }
 
-// moreProbes returns about a quarter of the probes so far, in a block that four
+// reselect chooses the member from the rows.
+func (r *run) reselect() {
+	r.selection = r.choose(r.rows)
+	r.member = r.selection.Matrix()
+}
+
+// moreProbes returns about a sixth of the probes so far, in a block that four
 // workers can share.
 func (r *run) moreProbes() int {
 	m := r.pairs.Len()
@@ -78,7 +91,7 @@ func (r *run) moreProbes() int {
 	case m < 8:
 		return 2
 	}
-	return (m/4 + 3) / 4 * 4
+	return max(1, m/24) * 4
 }
 
 // norm estimates ‖A‖_F.
@@ -97,15 +110,36 @@ func (r *run) floor() float64 {
 	return level * level / float64(r.pairs.Len()) / float64(r.Rows)
 }
 
-func (r *run) probe(ctx context.Context, count int) error {
-	if err := r.pairs.Draw(ctx, r.oracle, r.stream, count); err != nil {
-		return err
+// probe adds probes until a search may be worth its time, and searches the rows.
+func (r *run) probe(ctx context.Context) error {
+	search := pursuit.Search{Limit: r.limit, Share: r.allowance() / 3}
+	if r.Tol == 0 {
+		search.Noise = 0.6 * r.AllowedExcess()
 	}
-	if r.Symmetric && r.member != nil {
-		pursuit.Seed(r.rows, r.member)
+	for early := true; early; {
+		if err := r.pairs.Draw(ctx, r.oracle, r.stream, min(r.moreProbes(), r.oracle.Remaining())); err != nil {
+			return err
+		}
+		search.Floor = r.floor()
+		doubt, err := search.Trial(ctx, r.rows, r.pairs.X, r.pairs.AX)
+		if err != nil {
+			return err
+		}
+		energy := r.pairs.AX.SumSquares() / float64(r.pairs.Len())
+		early = doubt > max(0.4, 1.5*r.allowance(), 2*r.Tol*r.Tol)*energy && r.oracle.Remaining() >= 3*r.moreProbes()
 	}
-	search := pursuit.Search{Limit: r.limit, Floor: r.floor(), Share: r.allowance() / 3}
-	return search.Update(ctx, r.rows, r.pairs.X, r.pairs.AX)
+	// What one row of a symmetric matrix finds may be what another lacked.
+	for last := cmp.Or(r.selection.Error, math.Inf(1)); ; last = r.selection.Error {
+		if r.Symmetric {
+			pursuit.Seed(r.rows, r.member)
+		}
+		if err := search.Update(ctx, r.rows, r.pairs.X, r.pairs.AX); err != nil {
+			return err
+		}
+		if r.reselect(); !r.Symmetric || r.selection.Error == 0 || !(r.selection.Error < 0.8*last) {
+			return nil
+		}
+	}
 }
 
 // read reads whole rows, with one left product each.
@@ -125,25 +159,19 @@ func (r *run) read(ctx context.Context, rows []int) error {
 		}
 		r.reads += len(block)
 	}
+	r.reselect()
 	return nil
 }
 
 // heavyRows returns the rows that stand out from the others by what is still
 // unexplained in them, most doubtful first, and no more than the target needs.
 func (r *run) heavyRows() (heavy []int) {
-	m := float64(r.pairs.Len())
-	if !r.Transpose || m == 0 {
+	if !r.Transpose {
 		return nil
 	}
-	rests := make([]float64, len(r.rows))
-	for i, row := range r.rows {
-		rests[i] = row.Rest
-	}
-	slices.Sort(rests)
-	ordinary := rests[len(rests)/4] * sketch.ChiSquared(m, 1-0.1/float64(r.Rows)) / sketch.ChiSquared(m, 0.25)
 	var doubt float64
-	for i, row := range r.rows {
-		if !row.Read && row.Rest > ordinary && r.doubt.Rows[i] > 0 {
+	for _, i := range r.outstanding {
+		if r.doubt.Rows[i] > 0 {
 			heavy, doubt = append(heavy, i), doubt+r.doubt.Rows[i]
 		}
 	}
@@ -172,6 +200,10 @@ func (r *run) worthReading(heavy int) bool {
 	if lastCall := r.Budget > 0 && r.oracle.Spent()+left >= r.Budget; lastCall && left-r.moreProbes() < min(heavy, m) && heavy <= 3*left {
 		return true
 	}
+	// While probes explain more than a row each, expect the next to explain as large a share.
+	if heavy < r.wereHeavy && heavy*(r.wereHeavy-heavy) > r.moreProbes()*r.wereHeavy {
+		return false
+	}
 	entries := float64(r.limit.Count)
 	if !r.limit.PerRow {
 		entries = max(1, float64(r.limit.Count-r.selection.Len())/float64(heavy))
@@ -191,7 +223,7 @@ func (r *run) standing(energy sketch.Energy) family.Standing {
 	energy.Mean = squared // the residual itself is flattered by the fit
 	s := family.Standing{
 		Norm:  r.norm(),
-		Error: family.About(math.Sqrt(squared), math.Sqrt(energy.High(0.01)+r.doubt.Variance/2)),
+		Error: family.About(math.Sqrt(squared), math.Sqrt(energy.High(0.01)+r.doubt.Variance/2+r.doubt.Unseen)),
 		Ratio: family.About(ratio(r.doubt.Variance), ratio(r.doubt.Bound*(1+3/float64(m)))),
 	}
 	if m < leastProbes && r.doubt.Bound > 0 {

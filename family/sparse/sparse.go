@@ -105,7 +105,8 @@ func (l *learner) Cost() family.Cost {
 
 // Project implements [family.Learner].
 func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
-	return fitted(l.choose(l.limit.ReadAll(a))), context.Cause(ctx)
+	s := l.choose(l.limit.ReadAll(a))
+	return family.Fitted{Model: pattern.NewModel(s.Matrix(), s.Symmetric)}, context.Cause(ctx)
 }
 
 // choose returns the best member that the rows point to.
@@ -115,8 +116,4 @@ func (l *learner) choose(rows []pursuit.Row) pursuit.Selection {
 		return best
 	}
 	return l.limit.Select(rows, l.Cols)
-}
-
-func fitted(s pursuit.Selection) family.Fitted {
-	return family.Fitted{Model: pattern.NewModel(s.Matrix(), s.Symmetric)}
 }

@@ -70,7 +70,7 @@ func TestSymmetricMember(t *testing.T) {
 }
 
 func TestRefusesASearchTooLarge(t *testing.T) {
-	_, err := family.Plan(context.Background(), Family{Count: 2, PerRow: true}, 1e5, 1e5, family.Options{})
+	_, err := family.Plan(context.Background(), Family{Count: 2, PerRow: true}, 1e6, 1e6, family.Options{})
 	if err == nil || !strings.Contains(err.Error(), "the limit is") {
 		t.Errorf("got %v", err)
 	}

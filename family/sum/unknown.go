@@ -174,7 +174,7 @@ func (u *unknown) refit(ctx context.Context, s *linop.Sparse, ev evidence) (esti
 // search finds the entries of the matrix that the evidence is of, trying those
 // of s first.
 func (u *unknown) search(ctx context.Context, s *linop.Sparse, ev evidence, directions float64) (estimate, error) {
-	search := pursuit.Search{Limit: u.limit, Floor: 1e-32 * ev.y.SumSquares() / float64(ev.x.Cols*u.rows), Share: 0.02}
+	search := pursuit.Search{Limit: u.limit, Floor: 1e-32 * ev.y.SumSquares() / float64(ev.x.Cols*u.rows), Share: 0.02, Noise: 0.1}
 	rows := make([]pursuit.Row, u.rows)
 	for i, line := range ev.lines {
 		rows[i] = u.limit.ReadRow(line, search.Floor)
@@ -184,7 +184,7 @@ func (u *unknown) search(ctx context.Context, s *linop.Sparse, ev evidence, dire
 		return estimate{}, err
 	}
 	e, best := u.choose(rows)
-	doubt := best.Doubt(directions)
+	doubt := best.Doubt(nil, directions)
 	e.excess, e.bound, e.error = doubt.Variance, doubt.Bound, best.Error
 	// Where one row holds much of the doubt, its search may have failed. It has
 	// then kept wrong columns, which hide most of what it missed.

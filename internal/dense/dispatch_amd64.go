@@ -255,3 +255,12 @@ func complexProducts(p ComplexProduct, n int, dst, a, b corner) {
 		complexProductsPortable(p, n, dst, a, b)
 	}
 }
+
+func match(found []uint32, rows []byte, entries []int8, bias, cut int) {
+	if active == portable {
+		matchPortable(found, rows, entries, bias, cut)
+		return
+	}
+	_ = rows[32*len(found)*len(entries)-1]
+	matchAVX2(&found[0], 32*len(found)/screenGroup, &rows[0], &entries[0], len(entries)/2, bias, cut)
+}

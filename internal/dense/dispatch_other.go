@@ -38,3 +38,7 @@ func lastRadix4(re, im []float64, groups []FourRoots, merge bool) {
 func complexProducts(p ComplexProduct, n int, dst, a, b corner) {
 	complexProductsPortable(p, n, dst, a, b)
 }
+
+func match(found []uint32, rows []byte, entries []int8, bias, cut int) {
+	matchPortable(found, rows, entries, bias, cut)
+}

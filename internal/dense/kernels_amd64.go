@@ -117,3 +117,6 @@ func substituteNarrow(kind int, m int, n int, t *float64, tRow int, tCol int, b 
 
 //go:noescape
 func transposeAVX2(m int, n int, src *float64, srcRow int, dst *float64, dstRow int)
+
+//go:noescape
+func matchAVX2(found *uint32, groups int, rows *byte, entries *int8, pairs int, bias int, cut int)

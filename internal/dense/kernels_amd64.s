@@ -16561,3 +16561,96 @@ l1060:
 	JNE         l1059
 	VZEROUPPER
 	RET
+
+// func matchAVX2(found *uint32, groups int, rows *byte, entries *int8, pairs int, bias int, cut int)
+// Requires: AVX, AVX2
+TEXT ·matchAVX2(SB), NOSPLIT, $0-56
+	MOVQ         bias+40(FP), AX
+	VMOVQ        AX, X13
+	VPBROADCASTW X13, Y13
+	MOVQ         cut+48(FP), AX
+	VMOVQ        AX, X12
+	VPBROADCASTW X12, Y12
+	MOVQ         found+0(FP), AX
+	MOVQ         rows+16(FP), CX
+	MOVQ         groups+8(FP), DX
+
+l1061:
+	VMOVDQA Y13, Y0
+	VMOVDQA Y13, Y1
+	VMOVDQA Y13, Y2
+	VMOVDQA Y13, Y3
+	VMOVDQA Y13, Y4
+	VMOVDQA Y13, Y5
+	VMOVDQA Y13, Y6
+	VMOVDQA Y13, Y7
+	MOVQ    entries+24(FP), BX
+	MOVQ    pairs+32(FP), SI
+
+l1062:
+	VPBROADCASTW (BX), Y15
+	VMOVDQU      (CX), Y14
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y14, Y0, Y0
+	VMOVDQU      32(CX), Y14
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y14, Y1, Y1
+	VMOVDQU      64(CX), Y14
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y14, Y2, Y2
+	VMOVDQU      96(CX), Y14
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y14, Y3, Y3
+	VMOVDQU      128(CX), Y14
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y14, Y4, Y4
+	VMOVDQU      160(CX), Y14
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y14, Y5, Y5
+	VMOVDQU      192(CX), Y14
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y14, Y6, Y6
+	VMOVDQU      224(CX), Y14
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	ADDQ         $+256, CX
+	ADDQ         $+2, BX
+	DECQ         SI
+	JNE          l1062
+	VPABSW       Y0, Y0
+	VPCMPGTW     Y12, Y0, Y0
+	VPABSW       Y1, Y1
+	VPCMPGTW     Y12, Y1, Y1
+	VPABSW       Y2, Y2
+	VPCMPGTW     Y12, Y2, Y2
+	VPABSW       Y3, Y3
+	VPCMPGTW     Y12, Y3, Y3
+	VPABSW       Y4, Y4
+	VPCMPGTW     Y12, Y4, Y4
+	VPABSW       Y5, Y5
+	VPCMPGTW     Y12, Y5, Y5
+	VPABSW       Y6, Y6
+	VPCMPGTW     Y12, Y6, Y6
+	VPABSW       Y7, Y7
+	VPCMPGTW     Y12, Y7, Y7
+	VPACKSSWB    Y1, Y0, Y14
+	VPERMQ       $0xd8, Y14, Y14
+	VPMOVMSKB    Y14, BX
+	MOVL         BX, (AX)
+	VPACKSSWB    Y3, Y2, Y14
+	VPERMQ       $0xd8, Y14, Y14
+	VPMOVMSKB    Y14, BX
+	MOVL         BX, 4(AX)
+	VPACKSSWB    Y5, Y4, Y14
+	VPERMQ       $0xd8, Y14, Y14
+	VPMOVMSKB    Y14, BX
+	MOVL         BX, 8(AX)
+	VPACKSSWB    Y7, Y6, Y14
+	VPERMQ       $0xd8, Y14, Y14
+	VPMOVMSKB    Y14, BX
+	MOVL         BX, 12(AX)
+	ADDQ         $+16, AX
+	DECQ         DX
+	JNE          l1061
+	VZEROUPPER
+	RET

@@ -1,7 +1,6 @@
 package pursuit
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -13,6 +12,7 @@ import (
 // Doubt is how much of a member's squared error a better member could remove.
 type Doubt struct {
 	Variance float64   // the expected part, from noise in the entries that were found
+	Unseen   float64   // error that the estimate may lack, in rows whose search failed
 	Bound    float64   // a cautious whole, with the entries that may have been missed
 	Rows     []float64 // what each row would contribute to Bound in the worst case
 }
@@ -24,73 +24,98 @@ const suspectLevel = 0.1
 // a certain multiple of the variance of an estimate, and the worst case is that
 // such entries would displace the weakest of the member's. This is a heuristic.
 //
+// An outstanding row may be one whose search failed. That comes of unlucky probes
+// and wrong columns, and both hide much of its error.
+//
 // Directions is how many directions share the energy of the residual.
-func (s Selection) Doubt(directions float64) Doubt {
+func (s Selection) Doubt(outstanding []int, directions float64) Doubt {
 	blind := 3 * math.Log(float64(s.cols)+1)
-	d := Doubt{Rows: s.hidden(blind)}
-	hidden := min(floats.Sum(d.Rows), s.hiddenGivenSuspects(d.Rows, blind, directions))
-	variances := make([]float64, len(s.rows))
-	var squares, marginal float64
-	for _, p := range s.kept {
-		if s.rows[p.row].Rest > 0 {
-			variances[p.row] += p.Variance
-			squares += p.Variance * p.Variance
-			if p.marginal {
-				marginal += p.Value * p.Value
-			}
+	open := s.open()
+	worst := s.hidden(open, blind)
+	hidden := min(floats.Sum(worst), s.hiddenGivenSuspects(open, worst, blind, directions))
+	d := Doubt{Rows: make([]float64, len(s.rows))}
+	for k, i := range open {
+		d.Rows[i] = worst[k]
+	}
+	failed := make([]bool, len(s.rows))
+	for _, i := range outstanding {
+		if failed[i] = s.rows[i].freedom > 0; failed[i] {
+			d.addUnseen(i, d.Rows[i])
 		}
 	}
-	floats.Add(d.Rows, variances)
-	d.Variance = floats.Sum(variances)
+	var squares, marginal float64
+	for _, p := range s.kept {
+		if s.rows[p.row].Rest == 0 {
+			continue
+		}
+		d.Rows[p.row] += p.Variance
+		d.Variance, squares = d.Variance+p.Variance, squares+p.Variance*p.Variance
+		if square := p.Value * p.Value; p.marginal && failed[p.row] {
+			d.addUnseen(p.row, square)
+		} else if p.marginal {
+			marginal += square
+		}
+	}
 	// A column that fits one row by chance fits all the rows that are like it.
-	d.Bound = hidden + marginal*min(1, 3/max(directions, 1)) + 1.15*d.Variance + 2.5*math.Sqrt(2*squares)
+	d.Bound = hidden + d.Unseen + marginal*min(1, 3/max(directions, 1)) + 1.15*d.Variance + 2.5*math.Sqrt(2*squares)
 	return d
 }
 
-// hidden returns what each row could gain from entries whose squares are level
-// times the variance of an estimate.
-func (s Selection) hidden(level float64) []float64 {
-	gains := make([]float64, len(s.rows))
-	size := func(i int) float64 {
-		row := s.rows[i]
-		return row.Rest * min(1, level/max(float64(row.freedom), 1e-9))
-	}
-	var open []int
-	for i, row := range s.rows {
-		if !row.Read && row.Rest > 0 {
+// addUnseen counts twice what a failed row may have wrong: as entries that it
+// lacks, and as those that it keeps in their place.
+func (d *Doubt) addUnseen(row int, energy float64) {
+	d.Unseen += 2 * energy
+	d.Rows[row] += 2 * energy
+}
+
+// open returns in order the rows that may hide an entry of the best member. Of
+// those that were not searched, no more can than it has entries.
+func (s Selection) open() (open []int) {
+	unsearched := largest{count: s.limit.Size(len(s.rows), s.cols)}
+	for i := range s.rows {
+		switch row := &s.rows[i]; {
+		case row.Read || row.settled:
+		case row.freedom == 0:
+			unsearched.add(i, row.Rest)
+		case row.Rest > 0:
 			open = append(open, i)
 		}
 	}
-	// displace lets row i take free slots, and then those of the weakest entries.
-	displace := func(i int, free *int, kept *[]place) {
-		each, left := size(i), s.rows[i].Rest
-		taken := min(float64(*free), math.Ceil(left/each))
-		gains[i] = min(left, taken*each)
-		*free, left = *free-int(taken), left-gains[i]
-		for len(*kept) > 0 {
-			weakest := (*kept)[len(*kept)-1].Value
-			gain := min(each, left) - weakest*weakest
-			if gain <= 0 {
-				return
+	for _, e := range unsearched.heap {
+		open = append(open, e.Col)
+	}
+	slices.Sort(open)
+	return open
+}
+
+// hidden returns what each open row could gain from entries whose squares are
+// level times the variance of an estimate.
+func (s Selection) hidden(open []int, level float64) []float64 {
+	gains, order := make([]float64, len(open)), make([]Entry, len(open))
+	for k, i := range open {
+		order[k] = Entry{Col: k, Value: s.rows[i].Rest * min(1, level/max(float64(s.rows[i].freedom), 1e-9))}
+	}
+	if !s.limit.PerRow {
+		slices.SortFunc(order, bySize)
+	}
+	kept, free := s.kept, s.limit.Count-len(s.kept)
+	for _, o := range order {
+		k, each := o.Col, o.Value
+		if s.limit.PerRow {
+			kept = s.kept[s.start[open[k]]:s.start[open[k]+1]]
+			free = s.limit.Count - len(kept)
+		}
+		// The row takes free slots, and then those of the weakest entries.
+		left := s.rows[open[k]].Rest
+		taken := min(float64(free), math.Ceil(left/each))
+		gains[k] = min(left, taken*each)
+		for free, left = free-int(taken), left-gains[k]; len(kept) > 0; left, kept = left-each, kept[:len(kept)-1] {
+			weakest := kept[len(kept)-1].Value
+			if min(each, left) <= weakest*weakest {
+				break
 			}
-			gains[i], left, *kept = gains[i]+gain, left-each, (*kept)[:len(*kept)-1]
+			gains[k] += min(each, left) - weakest*weakest
 		}
-	}
-	if s.limit.PerRow {
-		byRow := make([][]place, len(s.rows))
-		for _, p := range s.kept {
-			byRow[p.row] = append(byRow[p.row], p)
-		}
-		for _, i := range open {
-			free := s.limit.Count - len(byRow[i])
-			displace(i, &free, &byRow[i])
-		}
-		return gains
-	}
-	slices.SortStableFunc(open, func(i, j int) int { return cmp.Compare(size(j), size(i)) })
-	free, kept := s.limit.Count-len(s.kept), s.kept
-	for _, i := range open {
-		displace(i, &free, &kept)
 	}
 	return gains
 }
@@ -98,12 +123,13 @@ func (s Selection) hidden(level float64) []float64 {
 // hiddenGivenSuspects bounds the hidden energy by how few rows are suspect. One
 // row says little, but entries that were hidden in many rows would make more of
 // them suspect than chance does.
-func (s Selection) hiddenGivenSuspects(worst []float64, blind, directions float64) float64 {
+func (s Selection) hiddenGivenSuspects(open []int, worst []float64, blind, directions float64) float64 {
 	const leastFreedom = 16
 	var total, squares, suspect, freedom, others float64
-	for i, row := range s.rows {
+	for k, i := range open {
+		row := &s.rows[i]
 		if row.freedom < leastFreedom {
-			others += worst[i]
+			others += worst[k]
 			continue
 		}
 		total, squares, freedom = total+row.Rest, squares+row.Rest*row.Rest, freedom+row.Rest*float64(row.freedom)
@@ -128,7 +154,7 @@ func (s Selection) hiddenGivenSuspects(worst []float64, blind, directions float6
 	bound := 0.0
 	for level := blind; level > 0.5; level /= 1.4 {
 		bySuspects := others + level*total/freedom*perRow/(passes(level)-passes(0))
-		bySlots := floats.Sum(s.hidden(level))
+		bySlots := floats.Sum(s.hidden(open, level))
 		if bound = max(bound, min(bySuspects, bySlots)); bySlots <= bySuspects {
 			break
 		}

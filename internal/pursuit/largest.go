@@ -24,6 +24,13 @@ func (l *largest) offer(first int, values []float64) {
 	}
 }
 
+// add considers one value.
+func (l *largest) add(col int, value float64) {
+	if math.Abs(value) > l.cut {
+		l.insert(Entry{Col: col, Value: value})
+	}
+}
+
 func (l *largest) insert(e Entry) {
 	if len(l.heap) == l.count {
 		l.heap[0] = e

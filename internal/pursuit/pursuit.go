@@ -8,10 +8,11 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat/combin"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // Entry is an entry of a row, with the variance of its estimate.
@@ -22,126 +23,159 @@ type Entry struct {
 	marginal bool // it could be a fluke
 }
 
+func bySize(a, b Entry) int {
+	if x, y := math.Abs(a.Value), math.Abs(b.Value); x != y {
+		return cmp.Compare(y, x)
+	}
+	return byColumn(a, b)
+}
+
+func byColumn(a, b Entry) int { return a.Col - b.Col }
+
 // Row is what is known of one row of a matrix.
 type Row struct {
 	Entries []Entry // by column
 	Rest    float64 // the squared norm of all its other entries
-	Read    bool    // the row was seen whole, so it hides nothing larger than Entries
+	freedom int     // the probes that are left over to estimate Rest; 0 if it was not searched
 
-	freedom int  // the probes that are left over to estimate Rest; 0 if it was not searched
+	Read    bool // the row was seen whole, so it hides nothing larger than Entries
 	suspect bool // the best column that was turned down fitted better than most do by chance
+	settled bool // its search ended before any column was turned down
 }
 
 // Search holds the settings of a search for the entries of a member of Limit.
 type Search struct {
 	Limit Limit
 	Floor float64 // a squared norm that in one row is only rounding
-	Share float64 // the share of the energy that may be left in rows that are not searched
+	Share float64 // the share of the error that may be left in rows that are not searched
+
+	// Noise is the variance that a row's entries may have, as a share of its Rest.
+	// Until then entries beyond the limit are sought too, as finding them cuts it.
+	Noise float64
 }
 
-// batch is how many rows are correlated with the probes in one matrix product.
-const batch = 96
+// batch is how many fits pass over the atoms together.
+const batch = 32
 
 // Update fits every row that has not been read to y = A·x, where x is Gaussian.
 // The columns of a row's Entries are tried first.
 //
-// Each pass over a row costs 2·x.Rows·x.Cols operations and adds one column or
-// more. A row takes no pass if its old columns explain it.
+// Each pass over a row costs x.Rows·x.Cols operations on bytes and adds one column
+// or more. A row takes no pass if its old columns explain or settle it.
 func (s Search) Update(ctx context.Context, rows []Row, x, y dense.Mat) error {
-	d := newDictionary(x, s)
-	chosen := s.choose(rows, y)
-	parallel.Range(len(chosen), batch, func(lo, hi int) {
-		var fits []*rowFit
-		for _, i := range chosen[lo:hi] {
-			fits = append(fits, d.start(y.Row(i), rows[i].Entries))
-		}
-		d.pursue(ctx, slices.Clone(fits))
-		for k, i := range chosen[lo:hi] {
-			rows[i] = fits[k].finish()
+	d, chosen := newDictionary(x, s), s.choose(rows, y)
+	parallel.Range(len(chosen), max(batch/2, len(chosen)/64), func(lo, hi int) {
+		fits := d.newFits(min(batch, hi-lo))
+		for some := range slices.Chunk(chosen[lo:hi], batch) {
+			for k, i := range some {
+				fits[k].start(y.Row(i), rows[i].Entries)
+			}
+			d.pursue(ctx, fits[:len(some)])
+			for k, i := range some {
+				rows[i] = fits[k].finish()
+			}
 		}
 	})
+	d.retry(ctx, rows, y, len(chosen))
 	return context.Cause(ctx)
 }
 
 // choose returns the rows worth searching, and empties the others.
 func (s Search) choose(rows []Row, y dense.Mat) (chosen []int) {
-	for i := range rows {
-		if row := &rows[i]; !row.Read {
-			row.Rest, row.freedom = dense.Dot(y.Row(i), y.Row(i))/float64(y.Cols), 0
-			if row.Rest > s.Floor {
-				chosen = append(chosen, i)
-			} else {
-				*row = Row{}
+	energies := make([]float64, len(rows))
+	parallel.Range(len(rows), 1<<13, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if energy := dense.Dot(y.Row(i), y.Row(i)) / float64(y.Cols); energy > s.Floor && !rows[i].Read {
+				energies[i] = energy
 			}
 		}
-	}
-	if most := s.Limit.searched(len(rows), s.Share); len(chosen) > most {
-		slices.SortStableFunc(chosen, func(i, j int) int { return cmp.Compare(rows[j].Rest, rows[i].Rest) })
-		for _, i := range chosen[most:] {
-			rows[i].Entries = nil
+	})
+	least := s.negligible(energies)
+	for i, energy := range energies {
+		if energy > least {
+			chosen = append(chosen, i)
+		} else if !rows[i].Read {
+			rows[i] = Row{Rest: energy}
 		}
-		chosen = chosen[:most]
 	}
 	return chosen
 }
 
-// dictionary holds the atoms: for each column of A, its entries in the probes.
-type dictionary struct {
-	x        dense.Mat
-	unit     dense.Mat // xᵀ with columns of length 1
-	floor    float64   // of a residual's squared norm
-	maxAtoms int
-	choices  []float64 // by the number of atoms, the logarithm of the ways to fit by chance
-}
-
-func newDictionary(x dense.Mat, s Search) *dictionary {
-	d := &dictionary{x: x, unit: x.T(), floor: s.Floor * float64(x.Cols)}
-	d.maxAtoms = min(x.Cols-1, x.Cols/2+1, s.Limit.candidates(), x.Rows)
-	for s := range d.maxAtoms + 1 {
-		d.choices = append(d.choices, logChoose(x.Rows, s)+(logChoose(x.Cols, s)+float64(s))/2)
+// negligible returns the energy of a row that need not be searched. A member has
+// entries in Count rows at most, and the search may miss Share of the error. That
+// is more than Count rows hold if many more rows are as heavy, or if Count rows
+// are far heavier, as those take all the entries or leave their energy as error.
+func (s Search) negligible(energies []float64) float64 {
+	count := s.Limit.Count
+	if s.Limit.PerRow || count+64 >= len(energies) {
+		return 0
 	}
-	scales := d.unit.ColSumSquares()
-	for j, v := range scales {
-		scales[j] = 1 / math.Sqrt(max(v, math.SmallestNonzeroFloat64))
+	top := largest{count: int(min(float64(len(energies)), float64(count)/s.Share+64))}
+	top.offer(0, energies)
+	heaviest := top.list()
+	if len(heaviest) < count {
+		return 0
 	}
-	d.unit.ScaleCols(scales)
-	return d
-}
-
-func logChoose(n, k int) float64 { return combin.LogGeneralizedBinomial(float64(n), float64(k)) }
-
-// pursue extends the fits together, until none is worth another pass.
-func (d *dictionary) pursue(ctx context.Context, fits []*rowFit) {
-	const tile, shortlist = 512, 5
-	var residuals, scores dense.Mat
-	for ctx.Err() == nil {
-		if fits = slices.DeleteFunc(fits, (*rowFit).done); len(fits) == 0 {
-			return
-		}
-		if residuals.Empty() {
-			residuals, scores = dense.New(len(fits), d.unit.Rows), dense.New(len(fits), min(tile, d.unit.Cols))
-		}
-		best := make([]largest, len(fits))
-		for k, f := range fits {
-			copy(residuals.Row(k), f.residual)
-			best[k].count = shortlist
-		}
-		for lo := 0; lo < d.unit.Cols; lo += tile {
-			atoms := d.unit.ColRange(lo, min(lo+tile, d.unit.Cols))
-			part := scores.Slice(0, len(fits), 0, atoms.Cols)
-			dense.Gemm(false, false, 1, residuals.RowRange(0, len(fits)), atoms, 0, part)
-			for k := range fits {
-				best[k].offer(lo, part.Row(k))
-			}
-		}
-		for k, f := range fits {
-			f.extend(best[k].list())
+	var light float64
+	for _, energy := range energies {
+		if energy < top.cut {
+			light += energy
 		}
 	}
+	return max(top.cut, s.Share/10*heaviest[count-1].Value, s.Share/10*light/float64(count))
 }
 
-func bySize(a, b Entry) int {
-	return cmp.Or(cmp.Compare(math.Abs(b.Value), math.Abs(a.Value)), byColumn(a, b))
+// Trial searches a few rows, and returns how much squared error a search of all
+// would at least leave in doubt. It returns 0 if that search is about as quick.
+func (s Search) Trial(ctx context.Context, rows []Row, x, y dense.Mat) (float64, error) {
+	const tried, outliers = 128, 8
+	if len(rows) < 4*tried || s.Limit.Size(len(rows), x.Rows) < len(rows) {
+		return 0, nil
+	}
+	scale := float64(len(rows)) / tried
+	if !s.Limit.PerRow {
+		s.Limit.Count = int(float64(s.Limit.Count) / scale)
+	}
+	which, some, answers := scattered(tried, len(rows)), make([]Row, tried), dense.New(tried, y.Cols)
+	dense.GatherRows(answers, y, which)
+	for k, i := range which {
+		some[k] = rows[i]
+		some[k].Entries = slices.Clone(rows[i].Entries)
+	}
+	if err := s.Update(ctx, some, x, answers); err != nil {
+		return 0, err
+	}
+	doubt := s.Limit.Select(some, x.Rows).Doubt(nil, tried)
+	slices.Sort(doubt.Rows)
+	return scale * (min(doubt.Bound, floats.Sum(doubt.Rows)) - floats.Sum(doubt.Rows[tried-outliers:])), nil
 }
 
-func byColumn(a, b Entry) int { return cmp.Compare(a.Col, b.Col) }
+// scattered returns all the indices below n if there are no more than count, and
+// otherwise count of them, evenly spread but with no period.
+func scattered(count, n int) []int {
+	which := make([]int, min(count, n))
+	for k := range which {
+		lo, hi := k*n/len(which), (k+1)*n/len(which)
+		_, turn := math.Modf(float64(k) * math.Phi)
+		which[k] = lo + int(turn*float64(hi-lo))
+	}
+	return which
+}
+
+// Outstanding returns the rows that have not been read, and in which so many
+// probes leave clearly more unexplained than in an ordinary row.
+func Outstanding(rows []Row, probes int) (which []int) {
+	var rests []float64
+	for _, i := range scattered(1024, len(rows)) {
+		rests = append(rests, rows[i].Rest)
+	}
+	slices.Sort(rests)
+	m := float64(probes)
+	ordinary := rests[len(rests)/4] * sketch.ChiSquared(m, 1-0.1/float64(len(rows))) / sketch.ChiSquared(m, 0.25)
+	for i := range rows {
+		if !rows[i].Read && rows[i].Rest > ordinary {
+			which = append(which, i)
+		}
+	}
+	return which
+}

@@ -4,43 +4,81 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
+// sure is the fall in surprise that chance does not explain.
+const sure = 8
+
 // rowFit is the least-squares fit of one row's answers to a growing list of
-// atoms, by Gram–Schmidt.
+// atoms, by Gram–Schmidt. It can be started again, which reuses its memory.
 type rowFit struct {
 	*dictionary
 	answers, residual []float64
 
-	cols    []int
-	q       [][]float64
-	r       [][]float64 // the columns of the triangular factor
-	weights []float64   // the coordinates of the answers in q
-	rests   []float64   // the squared residual before each atom, and after the last
+	stages  []stage   // the first has no atom
+	q       []float64 // the orthonormal vectors, end to end
+	inverse []float64 // the columns of the triangular factor's inverse, end to end
 
-	seeds int // how many of the atoms came from an earlier fit
-	best  int // how many of the atoms give the least surprise
-	stuck bool
+	seeds   int // how many of the atoms came from an earlier fit
+	best    int // how many of the atoms give the least surprise
+	stuck   bool
+	settled bool // nothing that is left could displace the entries of the member
+
+	query   dense.Query
+	nearest largest
+	entries []Entry // scratch
 }
 
-func (d *dictionary) start(answers []float64, seeds []Entry) *rowFit {
-	f := &rowFit{dictionary: d, answers: answers, residual: slices.Clone(answers), rests: []float64{dense.Dot(answers, answers)}}
-	for _, e := range slices.SortedFunc(slices.Values(seeds), bySize) {
-		if len(f.cols) < d.maxAtoms && !f.explained() {
+// stage is a fit just after it has taken an atom.
+type stage struct {
+	col    int
+	weight float64 // of the atom's orthonormal vector in the answers
+	rest   float64 // the squared residual
+
+	// surprise is about the logarithm of how many sets of as many atoms would fit
+	// pure noise as well as these fit the answers.
+	surprise float64
+}
+
+func (d *dictionary) newFits(count int) []*rowFit {
+	fits := make([]*rowFit, count)
+	for k := range fits {
+		fits[k] = &rowFit{dictionary: d, residual: make([]float64, d.x.Cols)}
+	}
+	return fits
+}
+
+// start begins a fit with the columns of the seeds, which it sorts by size.
+func (f *rowFit) start(answers []float64, seeds []Entry) {
+	copy(f.residual, answers)
+	f.answers, f.stages = answers, append(f.stages[:0], stage{rest: dense.Dot(answers, answers)})
+	f.q, f.inverse, f.best, f.stuck, f.settled = f.q[:0], f.inverse[:0], 0, false, false
+	slices.SortFunc(seeds, bySize)
+	for _, e := range seeds {
+		if f.atoms() < f.maxAtoms && !f.explained() {
 			f.add(e.Col)
 		}
 	}
-	f.seeds = len(f.cols)
-	return f
+	f.seeds = f.atoms()
 }
 
-func (f *rowFit) rest() float64 { return f.rests[len(f.cols)] }
+func (f *rowFit) atoms() int        { return len(f.stages) - 1 }
+func (f *rowFit) rest() float64     { return f.stages[f.atoms()].rest }
+func (f *rowFit) surprise() float64 { return f.stages[f.best].surprise }
+
+// along returns the length of the residual along an atom.
+func (f *rowFit) along(col int) float64 {
+	return dense.Dot(f.x.Row(col), f.residual) * f.screen.Inverse[col]
+}
 
 // rounding returns the squared residual that counts as zero.
-func (f *rowFit) rounding() float64 { return max(f.floor, 1e-29*f.rests[0]) }
+func (f *rowFit) rounding() float64 {
+	return max(f.Floor*float64(len(f.answers)), 1e-29*f.stages[0].rest)
+}
 
 func (f *rowFit) explained() bool { return f.rest() <= f.rounding() }
 
@@ -48,55 +86,69 @@ func (f *rowFit) explained() bool { return f.rest() <= f.rounding() }
 // of them are in, so the pursuit goes past the best fit until its atoms clearly
 // do no better than chance.
 func (f *rowFit) done() bool {
-	s := len(f.cols)
+	s := f.atoms()
 	if f.stuck || f.explained() || s >= f.maxAtoms {
 		return true
 	}
+	if f.settled = f.settles(); f.settled {
+		return true
+	}
 	past := s - f.best
-	return past >= 3 && s > f.seeds && f.surprise(s)-f.surprise(f.best) > 2.2*float64(past)+24/float64(len(f.answers))
+	return past >= 3 && s > f.seeds && f.stages[s].surprise-f.surprise() > 2.2*float64(past)+24/float64(len(f.answers))
+}
+
+// settles reports whether the row has all the entries that a member may have,
+// each well above all the rest together, and knows them well enough.
+func (f *rowFit) settles() bool {
+	count, freedom := f.Limit.Count, float64(len(f.answers)-f.best)
+	if !f.Limit.PerRow || f.best < count || f.surprise() > -sure || float64(count) > f.Noise*freedom {
+		return false
+	}
+	row := f.row(f.best)
+	for _, e := range row.Entries {
+		if e.Value*e.Value > 4*row.Rest {
+			count--
+		}
+	}
+	return count <= 0
 }
 
 // add appends an atom, unless it lies in the span of the others.
 func (f *rowFit) add(col int) bool {
-	v := slices.Clone(f.x.Row(col))
-	before := dense.Dot(v, v)
-	r := make([]float64, len(f.q)+1)
-	for range 2 {
-		for k, q := range f.q {
-			c := dense.Dot(q, v)
-			dense.Axpy(-c, q, v)
-			r[k] += c
+	s, m := f.atoms(), len(f.answers)
+	q, inverse := append(f.q, f.x.Row(col)...), append(f.inverse, make([]float64, s+1)...)
+	v, column := q[s*m:], inverse[len(f.inverse):]
+	column[s] = 1
+	// A second round is needed only if the first cancels much of the atom.
+	length := 1 / f.screen.Inverse[col]
+	for before := math.Inf(1); length < before/2; {
+		for k := range s {
+			c := dense.Dot(q[k*m:][:m], v)
+			dense.Axpy(-c, q[k*m:][:m], v)
+			for i, entry := range f.column(k) {
+				column[i] -= c * entry
+			}
+		}
+		if before, length = length, math.Sqrt(dense.Dot(v, v)); !(length*f.screen.Inverse[col] > 1e-10) {
+			return false
 		}
 	}
-	length := math.Sqrt(dense.Dot(v, v))
-	if !(length*length > 1e-20*before) {
-		return false
-	}
-	for i := range v {
-		v[i] /= length
-	}
-	weight := dense.Dot(v, f.residual)
-	dense.Axpy(-weight, v, f.residual)
-	r[len(f.q)] = length
-	f.cols, f.q, f.r = append(f.cols, col), append(f.q, v), append(f.r, r)
-	f.weights, f.rests = append(f.weights, weight), append(f.rests, dense.Dot(f.residual, f.residual))
-	if f.surprise(len(f.cols)) < f.surprise(f.best) {
-		f.best = len(f.cols)
+	floats.Scale(1/length, v)
+	floats.Scale(1/length, column)
+	next := stage{col: col, weight: dense.Dot(v, f.residual)}
+	dense.Axpy(-next.weight, v, f.residual)
+	next.rest = dense.Dot(f.residual, f.residual)
+	// The last term is a margin for few probes, where a chance fit leaves almost no residual.
+	next.surprise = float64(m-s-1)/2*math.Log(max(next.rest, f.rounding())/f.stages[0].rest) + f.choices[s+1] + 24/float64(m)
+	f.stages, f.q, f.inverse = append(f.stages, next), q, inverse
+	if next.surprise < f.surprise() {
+		f.best = s + 1
 	}
 	return true
 }
 
-// surprise returns about the logarithm of how many sets of s atoms would fit
-// pure noise as well as the first s fit the answers. The last term is a margin
-// for few probes, where a chance fit leaves almost no residual.
-func (f *rowFit) surprise(s int) float64 {
-	if s == 0 {
-		return 0
-	}
-	m := float64(len(f.answers))
-	left := max(f.rests[s], f.rounding()) / f.rests[0]
-	return (m-float64(s))/2*math.Log(left) + f.choices[s] + 24/m
-}
+// column returns the mixture of the first k+1 atoms that is orthonormal vector k.
+func (f *rowFit) column(k int) []float64 { return f.inverse[k*(k+1)/2:][:k+1] }
 
 // extend adds the best atom of a shortlist, and then others while they are
 // clearly significant, which saves passes over the dictionary.
@@ -104,13 +156,11 @@ func (f *rowFit) extend(shortlist []Entry) {
 	if f.stuck = len(shortlist) == 0 || !f.add(shortlist[0].Col); f.stuck {
 		return
 	}
-	for !f.done() {
-		pick, most := -1, f.significant(len(f.cols)+1)*f.rest()
+	for f.atoms() < f.maxAtoms && !f.explained() {
+		pick, most := -1, f.significant[f.atoms()+1]*f.rest()
 		for _, e := range shortlist[1:] {
-			atom := f.x.Row(e.Col)
-			c := dense.Dot(atom, f.residual)
-			if fall := c * c / dense.Dot(atom, atom); fall > most {
-				pick, most = e.Col, fall
+			if c := f.along(e.Col); c*c > most {
+				pick, most = e.Col, c*c
 			}
 		}
 		if pick < 0 || !f.add(pick) {
@@ -119,31 +169,25 @@ func (f *rowFit) extend(shortlist []Entry) {
 	}
 }
 
-// significant returns the share of the residual that the last of s atoms must
-// explain, if no atom is likely to do as much by chance.
-func (f *rowFit) significant(s int) float64 {
-	return -math.Expm1(-2 * math.Log(float64(f.x.Rows)) / float64(len(f.answers)-s))
-}
-
 // finish returns the best fit, without the atoms that later ones made needless.
+// It spends f.
 func (f *rowFit) finish() Row {
-	s := f.best
+	s, surprise, settled := f.best, f.surprise(), f.settled
 	row := f.row(s)
-	row.suspect = s < len(f.cols) && f.chance(s) < suspectLevel
-	share := f.significant(s)
-	least := float64(row.freedom) * share / (1 - share)
-	kept := slices.DeleteFunc(slices.Clone(row.Entries), func(e Entry) bool { return e.Value*e.Value < least*e.Variance/2 })
+	row.Entries = slices.Clone(row.Entries)
+	suspect := !settled && s < f.atoms() && f.chance(s) < suspectLevel
+	least := float64(row.freedom) * f.significant[s] / (1 - f.significant[s])
+	kept := slices.DeleteFunc(f.entries, func(e Entry) bool { return e.Value*e.Value < least*e.Variance/2 })
 	if 0 < len(kept) && len(kept) < s {
-		again := f.start(f.answers, kept)
-		if s = len(again.cols); again.surprise(s) < f.surprise(f.best) {
-			suspect := row.suspect
-			row = again.row(s)
-			row.suspect = suspect
+		if f.start(f.answers, kept); f.stages[f.atoms()].surprise < surprise {
+			row = f.row(f.atoms())
+			row.Entries = slices.Clone(row.Entries)
 		}
 	}
+	row.suspect, row.settled = suspect, settled
 	for k, e := range row.Entries {
 		weak := e.Value*e.Value < 2*least*e.Variance
-		row.Entries[k].marginal, row.suspect = weak || f.surprise(f.best) > -8, weak || row.suspect
+		row.Entries[k].marginal, row.suspect = weak || surprise > -sure, weak || row.suspect
 	}
 	slices.SortFunc(row.Entries, byColumn)
 	return row
@@ -152,27 +196,23 @@ func (f *rowFit) finish() Row {
 // chance returns how many atoms are expected to fit noise as well as the one
 // after the first s fits their residual.
 func (f *rowFit) chance(s int) float64 {
-	return float64(f.x.Rows) * mathext.RegIncBeta(float64(len(f.answers)-s-1)/2, 0.5, min(1, f.rests[s+1]/f.rests[s]))
+	return float64(f.x.Rows) * mathext.RegIncBeta(float64(len(f.answers)-s-1)/2, 0.5, min(1, f.stages[s+1].rest/f.stages[s].rest))
 }
 
-// row returns the fit to the first s atoms.
+// row returns the fit to the first s atoms. Its entries last until the next call.
 func (f *rowFit) row(s int) Row {
-	row := Row{freedom: len(f.answers) - s}
-	noise := max(f.rests[s], f.rounding()) / float64(row.freedom)
-	if f.rests[s] > f.rounding() {
+	row, rest := Row{Entries: f.entries[:0], freedom: len(f.answers) - s}, f.stages[s].rest
+	noise := max(rest, f.rounding()) / float64(row.freedom)
+	if rest > f.rounding() {
 		row.Rest = noise
 	}
-	if s == 0 {
-		return row
+	for k, stage := range f.stages[1 : s+1] {
+		row.Entries = append(row.Entries, Entry{Col: stage.col})
+		for i, c := range f.column(k) {
+			row.Entries[i].Value += stage.weight * c
+			row.Entries[i].Variance += noise * c * c
+		}
 	}
-	r, inverse, values := dense.New(s, s), dense.Eye(s), dense.Wrap(s, 1, slices.Clone(f.weights[:s]))
-	for k, column := range f.r[:s] {
-		r.RowRange(0, k+1).SetCol(k, column)
-	}
-	dense.SolveTriangular(r, values, false)
-	dense.SolveTriangular(r, inverse, false)
-	for k, col := range f.cols[:s] {
-		row.Entries = append(row.Entries, Entry{Col: col, Value: values.Data[k], Variance: noise * dense.Dot(inverse.Row(k), inverse.Row(k))})
-	}
+	f.entries = row.Entries
 	return row
 }

@@ -53,5 +53,6 @@ func main() {
 	narrow.update()
 	narrow.substitute(signConstants.Offset(72))
 	transpose()
+	match()
 	avo.Generate()
 }

@@ -1,0 +1,88 @@
+package pursuit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+)
+
+// wave is how many other beginnings a row is given at a time.
+const wave = 8
+
+// retry gives other beginnings to the rows whose search seems to have failed. A
+// greedy search fails mostly by its first choice, and the last few rows to fail
+// would otherwise set the number of probes for all. The effort is a few times
+// that of the search, and ends when it finds nothing.
+func (d *dictionary) retry(ctx context.Context, rows []Row, y dense.Mat, searched int) {
+	const maxWaves, patience = 8, 4
+	if d.maxAtoms < 2 {
+		return
+	}
+	failed, effort, idle := d.stragglers(rows), searched/6+4*patience, 0
+	for w := 0; w < maxWaves && 0 < len(failed) && len(failed) <= effort && idle < patience; w++ {
+		list, found := d.shortlist(1+(w+1)*wave), make([]bool, len(failed))
+		parallel.Range(len(failed), max(1, len(failed)/64), func(lo, hi int) {
+			fits := d.newFits(1 + wave)
+			for k := lo; k < hi; k++ {
+				found[k] = d.restart(ctx, &rows[failed[k]], y.Row(failed[k]), fits, list)
+			}
+		})
+		var left []int
+		for k, i := range failed {
+			if !found[k] {
+				left = append(left, i)
+			}
+		}
+		if effort, idle = effort-len(failed), idle+len(failed); len(left) < len(failed) {
+			idle = 0
+		}
+		failed = left
+	}
+}
+
+// stragglers returns the outstanding rows, without the lightest, which together
+// hardly matter.
+func (d *dictionary) stragglers(rows []Row) []int {
+	which := slices.DeleteFunc(Outstanding(rows, d.x.Cols), func(i int) bool { return rows[i].freedom == 0 || rows[i].settled })
+	slices.SortStableFunc(which, func(i, j int) int { return cmp.Compare(rows[i].Rest, rows[j].Rest) })
+	var room float64
+	for i := range rows {
+		room += d.Share / 4 * rows[i].Rest
+	}
+	for len(which) > 0 && rows[which[0]].Rest < room {
+		room, which = room-rows[which[0]].Rest, which[1:]
+	}
+	return which
+}
+
+// restart pursues a row from its sure entries and each atom of the last wave of
+// a shortlist. If one of those fits is clearly better it takes it, and says so.
+func (d *dictionary) restart(ctx context.Context, row *Row, answers []float64, fits []*rowFit, list shortlist) bool {
+	base, seeds := fits[0], slices.Clone(row.Entries)
+	base.start(answers, seeds)
+	goal := base.surprise() - sure
+	seeds = slices.DeleteFunc(seeds, func(e Entry) bool { return e.marginal })
+	if base.start(answers, seeds); base.done() {
+		return false
+	}
+	d.pass(fits[:1], list)
+	atoms := base.nearest.list()
+	if atoms = atoms[min(len(atoms), list.length-wave):]; len(atoms) == 0 {
+		return false
+	}
+	fits = fits[1:][:len(atoms)]
+	for k, f := range fits {
+		f.start(answers, seeds)
+		f.extend(atoms[k : k+1])
+	}
+	d.pursue(ctx, fits)
+	best := slices.MinFunc(fits, func(a, b *rowFit) int { return cmp.Compare(a.surprise(), b.surprise()) })
+	if best.surprise() >= goal {
+		return false
+	}
+	*row = best.finish()
+	return true
+}

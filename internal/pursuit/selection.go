@@ -1,0 +1,186 @@
+package pursuit
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// place is an entry with its row.
+type place struct {
+	row int
+	Entry
+}
+
+func (p place) image() place {
+	p.row, p.Col = p.Col, p.row
+	return p
+}
+
+// Selection is a member, chosen from the entries of some rows.
+type Selection struct {
+	Symmetric bool
+	Error     float64 // estimates the squared distance from the matrix
+
+	limit Limit
+	rows  []Row
+	cols  int
+	kept  []place // largest first, within each row in turn if the limit is by row
+	start []int   // and then where each row starts in kept
+}
+
+// Select returns the nearest member.
+func (l Limit) Select(rows []Row, cols int) Selection {
+	all := placesOf(rows)
+	if !l.PerRow {
+		slices.SortFunc(all, largestFirst)
+	}
+	return l.fill(rows, cols, all, false)
+}
+
+// SelectSymmetric is Select for a symmetric matrix. It returns a symmetric member,
+// chosen greedily, and the best member to use, which is the same one unless a
+// member that is not symmetric is clearly nearer.
+func (l Limit) SelectSymmetric(rows []Row) (symmetric, best Selection) {
+	all := mirrored(rows)
+	slices.SortFunc(all, largestFirst)
+	symmetric, best = l.fill(rows, len(rows), all, true), l.fill(rows, len(rows), all, false)
+	if symmetric.Error <= 1.005*best.Error {
+		best = symmetric
+	}
+	return symmetric, best
+}
+
+func largestFirst(a, b place) int {
+	if x, y := math.Abs(a.Value), math.Abs(b.Value); x != y {
+		return cmp.Compare(y, x)
+	}
+	return cmp.Or(a.row-b.row, a.Col-b.Col)
+}
+
+// placesOf returns the entries of each row in turn, largest first.
+func placesOf(rows []Row) []place {
+	count := 0
+	for i := range rows {
+		count += len(rows[i].Entries)
+	}
+	all := make([]place, 0, count)
+	for i := range rows {
+		for _, e := range rows[i].Entries {
+			all = append(all, place{i, e})
+		}
+		slices.SortFunc(all[len(all)-len(rows[i].Entries):], largestFirst)
+	}
+	return all
+}
+
+// mirrored returns the entries of a symmetric matrix, each merged with what the
+// row of its mirror image says.
+func mirrored(rows []Row) (all []place) {
+	for _, p := range placesOf(rows) {
+		other := rows[p.Col]
+		at, found := slices.BinarySearchFunc(other.Entries, Entry{Col: p.row}, byColumn)
+		switch {
+		case p.Col == p.row:
+			all = append(all, p)
+			continue
+		case found && p.Col < p.row, !found && other.Read && !rows[p.row].Read:
+			continue
+		case found:
+			image, weight := other.Entries[at], 0.5
+			if total := p.Variance + image.Variance; total > 0 {
+				weight = p.Variance / total
+			}
+			p.marginal = false
+			p.Value, p.Variance = p.Value+weight*(image.Value-p.Value), (1-weight)*p.Variance
+		}
+		all = append(all, p, p.image())
+	}
+	return all
+}
+
+// fill takes the entries that the limit allows in the order given, and in pairs
+// if symmetric.
+func (l Limit) fill(rows []Row, cols int, all []place, symmetric bool) Selection {
+	s := Selection{Symmetric: symmetric, limit: l, rows: rows, cols: cols, kept: make([]place, 0, min(len(all), l.Size(len(rows), cols)))}
+	var used []int
+	if l.PerRow {
+		used = make([]int, len(rows))
+	}
+	for _, p := range all {
+		group := []place{p, p.image()}
+		if !symmetric || p.Col == p.row {
+			group = group[:1]
+		} else if p.Col < p.row {
+			continue
+		}
+		fits := len(s.kept)+len(group) <= l.Count
+		if l.PerRow {
+			fits = used[p.row] < l.Count && used[group[len(group)-1].row] < l.Count
+		}
+		for _, g := range group {
+			if !fits {
+				s.Error += g.Value * g.Value
+				continue
+			}
+			if s.kept, s.Error = append(s.kept, g), s.Error+g.Variance; l.PerRow {
+				used[g.row]++
+			}
+		}
+	}
+	for i := range rows {
+		s.Error += rows[i].Rest
+	}
+	if l.PerRow {
+		s.kept, s.start = byRow(s.kept, len(rows))
+	}
+	return s
+}
+
+// byRow sorts places stably by row, and also returns where each row starts.
+func byRow(places []place, rows int) (sorted []place, start []int) {
+	sorted, start = make([]place, len(places)), make([]int, rows+2)
+	for _, p := range places {
+		start[p.row+2]++
+	}
+	for i := range rows {
+		start[i+2] += start[i+1]
+	}
+	for _, p := range places {
+		sorted[start[p.row+1]] = p
+		start[p.row+1]++
+	}
+	return sorted, start[:rows+1]
+}
+
+// Len returns the number of entries.
+func (s Selection) Len() int { return len(s.kept) }
+
+// Matrix returns the member.
+func (s Selection) Matrix() *linop.Sparse {
+	places, start := byRow(s.kept, len(s.rows))
+	support, values := rowfit.Support{Rows: len(s.rows), Cols: s.cols, Start: start, Col: make([]int32, s.Len())}, make([]float64, s.Len())
+	for i := range s.rows {
+		if row := places[start[i]:start[i+1]]; len(row) > 1 {
+			slices.SortFunc(row, func(a, b place) int { return a.Col - b.Col })
+		}
+	}
+	for k, p := range places {
+		support.Col[k], values[k] = int32(p.Col), p.Value
+	}
+	return support.Matrix(values)
+}
+
+// Seed adds the entries of m to the rows that have not been read and lack them,
+// as columns for the next search to try.
+func Seed(rows []Row, m *linop.Sparse) {
+	for e := range m.Entries() {
+		row, entry := &rows[e.Row], Entry{Col: e.Col, Value: e.Value}
+		if at, found := slices.BinarySearchFunc(row.Entries, entry, byColumn); !found && !row.Read {
+			row.Entries = slices.Insert(row.Entries, at, entry)
+		}
+	}
+}
