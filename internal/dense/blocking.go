@@ -150,18 +150,20 @@ func (p *product) byTiles() {
 
 // byRows computes a result of one long row, reading each row of b from end to end.
 func (p *product) byRows() {
-	p.scaleResult()
-	var room [8]float64
-	for l, c := 0, p.c.data[:p.n]; l < p.k; l += len(room) {
-		weights := room[:min(len(room), p.k-l)]
+	var weights [8]float64
+	if p.k >= len(weights) {
+		p.scaleResult()
+	}
+	l := 0
+	for ; l+len(weights) <= p.k; l += len(weights) {
 		for i := range weights {
 			weights[i] = p.alpha * p.a.data[(l+i)*p.a.col]
 		}
-		if b := (corner{p.b.data[l*p.b.row:], p.b.row}); len(weights) == len(room) {
-			eightRows(&room, b, c)
-		} else {
-			addRows(weights, b, c)
-		}
+		eightRows(&weights, corner{p.b.data[l*p.b.row:], p.b.row}, p.c.data[:p.n])
+	}
+	if l < p.k {
+		rest := p.terms(l, len(weights))
+		tiles(&rest, prefetch{b: 2 * panelWidth})
 	}
 }
 

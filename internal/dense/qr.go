@@ -50,7 +50,7 @@ func choleskyQR(a Mat) (q, r Mat, ok bool) {
 			q, r = Mul(a, inverse), factor
 		} else {
 			r = Mul(factor, r)
-			multiplyInPlace(q, inverse)
+			MulInPlace(q, inverse)
 		}
 		// The product of these two norms bounds the squared 2-norm.
 		inverse.ScaleRows(lengths)
@@ -79,17 +79,6 @@ func maxRowSum(a Mat) (largest float64) {
 		largest = max(largest, sum)
 	}
 	return largest
-}
-
-// multiplyInPlace replaces a by a·b for a square b.
-func multiplyInPlace(a, b Mat) {
-	parallel.Range(a.Rows, max(blockRows, a.rowGrain()/4), func(lo, hi int) {
-		room := borrow((hi - lo) * a.Cols)
-		defer giveBack(room)
-		rows, old := a.RowRange(lo, hi), Wrap(hi-lo, a.Cols, *room)
-		old.CopyFrom(rows)
-		Gemm(false, false, 1, old, b, 0, rows)
-	})
 }
 
 // RFactor returns a triangle r with rᵀ·r = aᵀ·a: the r of a QR factorisation.
@@ -143,7 +132,7 @@ func treeQR(a Mat) (q, r Mat) {
 		block(q, i).CopyFrom(h.ThinQ())
 	})
 	top, r := treeQR(stack)
-	parallel.For(blocks, func(i int) { multiplyInPlace(block(q, i), block(top, i)) })
+	parallel.For(blocks, func(i int) { MulInPlace(block(q, i), block(top, i)) })
 	return q, r
 }
 

@@ -50,7 +50,7 @@ func tallSVD(a Mat, lefts, rights int) (u Mat, s []float64, v Mat) {
 	if u, s, v = svd(r, lefts, rights); lefts < q.Cols {
 		return Mul(q, u), s, v
 	}
-	multiplyInPlace(q, u)
+	MulInPlace(q, u)
 	return q, s, v
 }
 

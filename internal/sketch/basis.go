@@ -108,10 +108,10 @@ func orthonormalize(y dense.Mat, negligible float64) (q, r dense.Mat) {
 		return y, dense.Wrap(1, 1, []float64{norm})
 	}
 	if r, ok := dense.Cholesky(dense.Gram(y)); ok {
-		inverse := dense.Eye(y.Cols)
-		dense.SolveTriangular(r, inverse, false)
+		inverse := dense.InvertTriangular(r)
 		if least := 1 / inverse.Norm(); least > 1e-5*r.Norm() && least*math.Sqrt(float64(y.Cols)) > 1.5*negligible {
-			return dense.Mul(y, inverse), r
+			dense.MulInPlace(y, inverse)
+			return y, r
 		}
 	}
 	u, s, v := dense.SVD(y)

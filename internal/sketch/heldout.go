@@ -44,6 +44,10 @@ func (h *HeldOut) Draw(ctx context.Context, o *oracle.Oracle, stream *oracle.Str
 
 // Take removes count probes and returns them, for a fit to use.
 func (h *HeldOut) Take(count int) HeldOut {
+	if all := *h; count == h.Len() {
+		h.X, h.AX = dense.New(h.X.Rows, 0), dense.New(h.AX.Rows, 0)
+		return all
+	}
 	taken := HeldOut{h.X.ColRange(0, count).Clone(), h.AX.ColRange(0, count).Clone(), h.Transpose}
 	h.X, h.AX = h.X.ColRange(count, h.X.Cols), h.AX.ColRange(count, h.AX.Cols)
 	if count > h.Len() { // let go of the memory
