@@ -175,7 +175,7 @@ func (p *product) streaming(packA, packB bool) (depth int, ahead prefetch) {
 		depth = blockTerms
 	case farA || farB:
 		// The less arithmetic there is to an entry, the fewer streams memory serves best.
-		depth = min(farTerms, 4*(1+(min(p.m, p.n)+3)/8))
+		depth = min(2*farTerms, (min(p.m, p.n)+7)&^3)
 	case p.a.col != 1:
 		depth = min(blockTerms, max(32, 2048/p.a.col))
 	default:

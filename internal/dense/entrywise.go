@@ -209,7 +209,7 @@ func (m Mat) ColNorms() []float64 {
 // into a zero rows×cols matrix, and returns the sum of those matrices.
 func sumOverRows(n, grain, rows, cols int, add func(part Mat, lo, hi int)) Mat {
 	const maxPieces = 32
-	pieces := min(maxPieces, max(1, n/grain))
+	pieces := min(maxPieces, max(1, n/grain&^1)) // an odd number leaves one of two threads idle
 	grain = roundUp((n+pieces-1)/pieces, 8)
 	// All parts but the first are borrowed, since fresh memory would cost page faults.
 	count, size := (n+grain-1)/grain, roundUp(rows*cols, 8)

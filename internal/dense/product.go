@@ -174,7 +174,7 @@ func (p *product) compute() {
 	case p.cost() < 2*taskCost:
 		p.serial()
 	case p.k > 4*max(p.m, p.n) && p.m*p.n <= 1<<18,
-		p.k >= 1024 && p.m*p.n <= 1<<16 && (p.a.col != 1 && p.n <= 16 || p.b.row != 1 && p.m <= 16):
+		p.k >= 1024 && p.m*p.n <= 1<<17 && (p.a.col != 1 && p.n <= thin || p.b.row != 1 && p.m <= thin):
 		splitTerms(*p)
 	default:
 		splitResult(*p)
@@ -193,7 +193,7 @@ func (p *product) scaleResult() {
 // splitTerms shares out the inner sum, for a result that is too small to share
 // out, or where that would cut the rows of the large operand into short pieces.
 func splitTerms(p product) {
-	grain := max(taskCost*p.k/p.cost(), min(4*max(p.m, p.n), 64*min(p.m, p.n)), 256)
+	grain := max(taskCost*p.k/p.cost(), min(4*max(p.m, p.n), 32*min(p.m, p.n), p.k/4), 256)
 	sum := sumOverRows(p.k, grain, p.m, p.n, func(part Mat, lo, hi int) {
 		q := p.terms(lo, hi-lo)
 		q.c, q.beta = part.view(false), 1
