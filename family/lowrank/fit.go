@@ -162,8 +162,7 @@ func newTwoSided(right, left sketch.Whitened, k int) twoSided {
 		residuals[w] = residuals[w+1] + rotated.RowRange(w, w+1).SumSquares()
 	}
 	r := qr.R()
-	inverse := dense.Eye(r.Rows)
-	dense.SolveTriangular(r.ColRange(0, r.Rows), inverse, false)
+	inverse := dense.InvertTriangular(r.ColRange(0, r.Rows))
 	magnified := inverse.RowRange(0, min(k, r.Rows)).ColSumSquares()
 
 	width, least, gain := min(k, q.Cols), math.Inf(1), 0.0

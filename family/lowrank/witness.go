@@ -33,7 +33,15 @@ func (r *lanczos) doubtful() bool {
 		return false
 	}
 	// A chain finds one copy, so if there are more leave it as soon as that has settled.
-	return r.seemsWithin(v.guess()) || r.exposed && !r.within(v.likely) && r.within(4*v.turning)
+	return r.seemsWithin(v.guess()) || r.exposed && !r.within(v.likely) && r.settled()
+}
+
+// settled reports whether the model's vectors have little to gain from the
+// current chain. Its last link tells that better than the reach, which
+// remembers a large value for some steps after it has joined the model.
+func (r *lanczos) settled() bool {
+	share := min(1, r.trail[len(r.trail)-1].beside/r.view.reach)
+	return r.within(16 * share * share * r.view.turning)
 }
 
 // restart starts a witness. After many that failed it starts several chains
