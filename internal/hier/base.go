@@ -63,7 +63,7 @@ func (s *Sketch) fitLarge(ctx context.Context, find search, noisy bool) (*candid
 	// whole fit would do.
 	levelling := guess < 8*goal && (guess > s.error.Value/2.5 || !math.IsInf(s.error.Bound, 1))
 	switch {
-	case guess <= goal:
+	case guess <= goal || levelling && guess <= 1.6*goal:
 		if err := c.fitTo(ctx, c.baseDepth(), find.data, find.rules(richTree)); err != nil {
 			return nil, err
 		}

@@ -68,8 +68,8 @@ func (t trend) needs(goal float64) float64 { return t.extrapolate(goal, 2.0/3) }
 // is two products wasted and one too few only another fit.
 func (t trend) step(goal float64) int {
 	columns := float64(t.Trend[len(t.Trend)-1].Size)
-	if t.guess { // the upper levels will need more than these
-		return int(max(columns/4, 4))
+	if t.guess { // the upper levels seldom need fewer than the guess does
+		return int(math.Ceil(max(columns/12, min(t.extrapolate(goal, 0.87), math.Floor(max(columns/4, 4))))))
 	}
 	return int(math.Round(max(columns/40, min(0.6*t.extrapolate(goal, 0.87), max(columns/4, 4)))))
 }
