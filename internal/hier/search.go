@@ -142,13 +142,13 @@ func (s search) tryLean(ctx context.Context, best *candidate) (*candidate, error
 	return best, err
 }
 
-func (s search) carriesChain() bool { return s.data.width() >= 8 && s.data.size() >= 2 }
+func (s search) carriesChain() bool { return s.data.width() >= 12 && s.data.size() >= 2 }
 
 func (s search) newChain() *chain {
-	// A chain is unstable unless well over a third of the columns are spare.
+	// A chain is unstable unless over a third of the columns are spare.
 	width := s.data.width()
 	stride := max(2, width/18)
-	return newChain(s.data, s.floors.chain((width-stride)*10/34), stride)
+	return newChain(s.data, s.floors.chain((width-stride-4)/3), stride)
 }
 
 // race fits the rest of a chain, unless it falls behind its rival. A rival that was
