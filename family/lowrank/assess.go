@@ -78,7 +78,6 @@ func (r *lanczos) estimateGains() {
 	v.findHidden(v.kept, repeatable(v.values, r.width), r.first, r.witness)
 	if v.current {
 		v.hidden, v.likely = min(v.hidden, v.rest.High(errorRisk)), min(v.likely, v.rest.Mean)
-		v.seen = min(v.seen, v.hidden)
 	}
 	if r.space.exhausted() {
 		v.gains = gains{}

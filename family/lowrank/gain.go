@@ -15,8 +15,7 @@ type gains struct {
 	turning float64 // from turning the model's vectors
 	spread  float64 // from the singular values of C that the chain has come upon
 	hidden  float64 // a bound for those that no chain would have come upon
-	seen    float64 // the part of hidden for which there is evidence
-	likely  float64 // the same, without a margin
+	likely  float64 // the part of hidden for which there is evidence
 }
 
 func (g gains) guess() float64 { return g.turning + g.spread }
@@ -92,7 +91,7 @@ func copiesGain(kept []float64, size float64, copies int) (gain float64) {
 func (g *gains) findHidden(kept []float64, repeatable float64, first, witness *chain) {
 	const step = 1.02
 	top, weakest := math.Abs(kept[0]), math.Abs(kept[len(kept)-1])
-	g.hidden, g.seen, g.likely = 0, 0, 0
+	g.hidden, g.likely = 0, 0
 	if top == 0 {
 		g.hidden = math.Inf(1)
 		return
@@ -115,7 +114,6 @@ func (g *gains) findHidden(kept []float64, repeatable float64, first, witness *c
 					met += weights[j] * witness.mass
 				}
 			}
-			g.seen = max(g.seen, copiesGain(kept, size, mostCopies(met, len(kept))))
 			g.likely = max(g.likely, copiesGain(kept, size, int(min(met, 1e9))-1))
 			witnessed = max(witnessed, met+witness.weightBeyond(size))
 			weight = witnessed

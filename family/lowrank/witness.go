@@ -84,7 +84,7 @@ func (r *lanczos) refuted() bool {
 	case r.front.Cols == 0 || len(r.trail) >= longestWitness:
 		return true
 	}
-	return len(r.trail) >= 2 && !r.within(v.turning+max(v.spread, v.seen))
+	return len(r.trail) >= 2 && !r.within(v.turning+max(v.spread, v.likely))
 }
 
 // dismiss lets the witness go on as an ordinary chain, and notes what it found.
