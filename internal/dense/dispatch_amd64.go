@@ -145,14 +145,14 @@ func substitute(m, n int, t *triangle, b corner) {
 	}
 }
 
-func columnSquares(m int, x corner, sums []float64) {
+func columnDots(m int, c float64, x, y corner, sums []float64) {
 	switch n := len(sums); active {
 	case avx512:
-		columnSquaresAVX512(m, n, x.first(m, n), x.stride, &sums[0])
+		columnDotsAVX512(m, n, c, x.first(m, n), x.stride, y.first(m, n), y.stride, &sums[0])
 	case avx2:
-		columnSquaresAVX2(m, n, x.first(m, n), x.stride, &sums[0])
+		columnDotsAVX2(m, n, c, x.first(m, n), x.stride, y.first(m, n), y.stride, &sums[0])
 	default:
-		columnSquaresPortable(m, x, sums)
+		columnDotsPortable(m, c, x, y, sums)
 	}
 }
 

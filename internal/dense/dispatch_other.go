@@ -11,7 +11,6 @@ func reflect(n int, tau float64, v []float64, b corner)     { reflectPortable(n,
 func rankOne(tau float64, v, w []float64, b corner)         { rankOnePortable(tau, v, w, b) }
 func rotate(n int, turns []turn, b corner)                  { rotatePortable(n, turns, b) }
 func substitute(m, n int, t *triangle, b corner)            { substitutePortable(m, n, t, b) }
-func columnSquares(m int, x corner, sums []float64)         { columnSquaresPortable(m, x, sums) }
 func inner(m, n int, x, y corner) float64                   { return innerPortable(m, n, x, y) }
 func signs(n int, words []uint64, dst corner)               { signsPortable(n, words, dst) }
 func update(op operation, m, n int, c float64, x, y corner) { updatePortable(op, m, n, c, x, y) }
@@ -23,6 +22,10 @@ func sparseRows(dst Mat, rowStart []int, col []int32, val []float64, x Mat) {
 
 func reflectAhead(pivot int, head, image float64, v, next, sums []float64, b corner) {
 	reflectAheadPortable(pivot, head, image, v, next, sums, b)
+}
+
+func columnDots(m int, c float64, x, y corner, sums []float64) {
+	columnDotsPortable(m, c, x, y, sums)
 }
 
 func moments(n int, x, y corner, weight float64, means, squares []float64) {

@@ -189,9 +189,18 @@ func (m Mat) ColSumSquares() []float64 {
 	return sumOverRows(m.Rows, m.rowGrain(), 1, m.Cols, func(part Mat, lo, hi int) {
 		const rowsAtOnce = 64 // so that a wide matrix is still read in order
 		for i := lo; i < hi; i += rowsAtOnce {
-			columnSquares(min(hi-i, rowsAtOnce), m.from(i, 0), part.Data)
+			columnDots(min(hi-i, rowsAtOnce), 1, m.from(i, 0), m.from(i, 0), part.Data)
 		}
 	}).Data
+}
+
+// AddColDots adds to sums[j] c times the inner product of the columns j of a and
+// b, on one thread. It serves many small problems at once, one in each column.
+func AddColDots(sums []float64, c float64, a, b Mat) {
+	a.mustBe(b.Rows, len(sums))
+	if b.mustBe(a.Rows, len(sums)); a.Rows > 0 && a.Cols > 0 {
+		columnDots(a.Rows, c, corner{a.Data, a.Stride}, corner{b.Data, b.Stride}, sums)
+	}
 }
 
 // ColNorms returns the length of each column, even where its square is out of range.

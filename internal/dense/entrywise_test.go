@@ -3,6 +3,7 @@ package dense
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -43,6 +44,9 @@ func TestEntrywise(t *testing.T) {
 					product += v * b.At(i, j)
 				}
 			}
+			dots := slices.Clone(byCol)
+			AddColDots(dots, -2, a, b)
+			near(t, "AddColDots", rowOf(dots), tabulate(1, n, func(_, j int) float64 { return byCol[j] - 2*Dot(a.Col(j), b.Col(j)) }), 1e-11)
 			near(t, "ColSumSquares", rowOf(a.ColSumSquares()), rowOf(squares), 1e-13)
 			for j, square := range squares {
 				squares[j] = math.Sqrt(square)

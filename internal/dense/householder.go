@@ -158,7 +158,8 @@ func (h *reflections) eliminate(j int, w *Mat, hi int) {
 // pivotColumn swaps into place j the column that is longest from row j down.
 func pivotColumn(w *Mat, j int, perm []int, squares []float64) {
 	clear(squares)
-	columnSquares(w.Rows-j, w.from(j, j&^7), squares[j&^7:])
+	rest := w.from(j, j&^7)
+	columnDots(w.Rows-j, 1, rest, rest, squares[j&^7:])
 	best := j
 	for c := j + 1; c < w.Cols; c++ {
 		if squares[c] > squares[best] {

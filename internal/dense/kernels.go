@@ -162,11 +162,12 @@ func substitutePortable(m, n int, t *triangle, b corner) {
 	}
 }
 
-// columnSquaresPortable adds the squares of m rows of x to sums.
-func columnSquaresPortable(m int, x corner, sums []float64) {
+// columnDotsPortable is AddColDots for m rows.
+func columnDotsPortable(m int, c float64, x, y corner, sums []float64) {
 	for i := range m {
+		other := y.row(i, len(sums))
 		for j, v := range x.row(i, len(sums)) {
-			sums[j] += v * v
+			sums[j] += c * v * other[j]
 		}
 	}
 }

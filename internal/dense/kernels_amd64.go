@@ -32,7 +32,7 @@ func rotateAVX512(count int, n int, turns *float64, b *float64, bRow int)
 func substituteAVX512(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
 
 //go:noescape
-func columnSquaresAVX512(m int, n int, x *float64, xRow int, sums *float64)
+func columnDotsAVX512(m int, n int, c float64, x *float64, xRow int, y *float64, yRow int, sums *float64)
 
 //go:noescape
 func innerAVX512(m int, n int, x *float64, xRow int, y *float64, yRow int) float64
@@ -80,7 +80,7 @@ func rotateAVX2(count int, n int, turns *float64, b *float64, bRow int)
 func substituteAVX2(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
 
 //go:noescape
-func columnSquaresAVX2(m int, n int, x *float64, xRow int, sums *float64)
+func columnDotsAVX2(m int, n int, c float64, x *float64, xRow int, y *float64, yRow int, sums *float64)
 
 //go:noescape
 func innerAVX2(m int, n int, x *float64, xRow int, y *float64, yRow int) float64

@@ -7836,216 +7836,466 @@ l324:
 	VZEROUPPER
 	RET
 
-// func columnSquaresAVX512(m int, n int, x *float64, xRow int, sums *float64)
-// Requires: AVX, AVX512F, BMI2
-TEXT ·columnSquaresAVX512(SB), NOSPLIT, $16-40
+// func columnDotsAVX512(m int, n int, c float64, x *float64, xRow int, y *float64, yRow int, sums *float64)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·columnDotsAVX512(SB), NOSPLIT, $16-64
 	MOVQ n+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
 l350:
 	MOVQ (SP), AX
-	CMPQ AX, $+48
+	CMPQ AX, $+64
 	JLE  l352
-	MOVQ $+48, AX
+	MOVQ $+64, AX
 
 l352:
-	MOVQ      AX, CX
-	DECQ      CX
-	ANDQ      $+7, CX
-	INCQ      CX
-	MOVQ      $-1, DX
-	BZHIQ     CX, DX, DX
-	KMOVW     DX, K1
-	CMPQ      AX, $+40
-	JLE       l353
-	MOVQ      x+16(FP), AX
-	ADDQ      8(SP), AX
-	MOVQ      xRow+24(FP), CX
-	SHLQ      $0x03, CX
-	MOVQ      sums+32(FP), DX
-	ADDQ      8(SP), DX
-	VMOVUPD   (DX), Z0
-	VMOVUPD   64(DX), Z1
-	VMOVUPD   128(DX), Z2
-	VMOVUPD   192(DX), Z3
-	VMOVUPD   256(DX), Z4
-	VMOVUPD.Z 320(DX), K1, Z5
-	MOVQ      m+0(FP), BX
+	MOVQ   AX, CX
+	DECQ   CX
+	ANDQ   $+7, CX
+	INCQ   CX
+	MOVQ   $-1, DX
+	BZHIQ  CX, DX, DX
+	KMOVW  DX, K1
+	CMPQ   AX, $+56
+	JLE    l353
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   y+40(FP), DX
+	ADDQ   8(SP), DX
+	MOVQ   yRow+48(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   sums+56(FP), SI
+	ADDQ   8(SP), SI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   m+0(FP), DI
 
 l354:
-	VMOVUPD     (AX), Z31
-	VFMADD231PD Z31, Z31, Z0
-	VMOVUPD     64(AX), Z31
-	VFMADD231PD Z31, Z31, Z1
-	VMOVUPD     128(AX), Z31
-	VFMADD231PD Z31, Z31, Z2
-	VMOVUPD     192(AX), Z31
-	VFMADD231PD Z31, Z31, Z3
-	VMOVUPD     256(AX), Z31
-	VFMADD231PD Z31, Z31, Z4
-	VMOVUPD.Z   320(AX), K1, Z31
-	VFMADD231PD Z31, Z31, Z5
-	ADDQ        CX, AX
-	DECQ        BX
-	JNE         l354
-	VMOVUPD     Z0, (DX)
-	VMOVUPD     Z1, 64(DX)
-	VMOVUPD     Z2, 128(DX)
-	VMOVUPD     Z3, 192(DX)
-	VMOVUPD     Z4, 256(DX)
-	VMOVUPD     Z5, K1, 320(DX)
-	JMP         l351
+	VMOVUPD      (AX), Z31
+	VMOVUPD      (DX), Z30
+	VFMADD231PD  Z31, Z30, Z0
+	VMOVUPD      64(AX), Z31
+	VMOVUPD      64(DX), Z30
+	VFMADD231PD  Z31, Z30, Z1
+	VMOVUPD      128(AX), Z31
+	VMOVUPD      128(DX), Z30
+	VFMADD231PD  Z31, Z30, Z2
+	VMOVUPD      192(AX), Z31
+	VMOVUPD      192(DX), Z30
+	VFMADD231PD  Z31, Z30, Z3
+	VMOVUPD      256(AX), Z31
+	VMOVUPD      256(DX), Z30
+	VFMADD231PD  Z31, Z30, Z4
+	VMOVUPD      320(AX), Z31
+	VMOVUPD      320(DX), Z30
+	VFMADD231PD  Z31, Z30, Z5
+	VMOVUPD      384(AX), Z31
+	VMOVUPD      384(DX), Z30
+	VFMADD231PD  Z31, Z30, Z6
+	VMOVUPD.Z    448(AX), K1, Z31
+	VMOVUPD.Z    448(DX), K1, Z30
+	VFMADD231PD  Z31, Z30, Z7
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	DECQ         DI
+	JNE          l354
+	VBROADCASTSD c+16(FP), Z31
+	VMOVUPD      (SI), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (SI)
+	VMOVUPD      64(SI), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(SI)
+	VMOVUPD      128(SI), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(SI)
+	VMOVUPD      192(SI), Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, 192(SI)
+	VMOVUPD      256(SI), Z30
+	VFMADD231PD  Z4, Z31, Z30
+	VMOVUPD      Z30, 256(SI)
+	VMOVUPD      320(SI), Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VMOVUPD      Z30, 320(SI)
+	VMOVUPD      384(SI), Z30
+	VFMADD231PD  Z6, Z31, Z30
+	VMOVUPD      Z30, 384(SI)
+	VMOVUPD.Z    448(SI), K1, Z30
+	VFMADD231PD  Z7, Z31, Z30
+	VMOVUPD      Z30, K1, 448(SI)
+	JMP          l351
 
 l353:
-	CMPQ      AX, $+32
-	JLE       l355
-	MOVQ      x+16(FP), AX
-	ADDQ      8(SP), AX
-	MOVQ      xRow+24(FP), CX
-	SHLQ      $0x03, CX
-	MOVQ      sums+32(FP), DX
-	ADDQ      8(SP), DX
-	VMOVUPD   (DX), Z0
-	VMOVUPD   64(DX), Z1
-	VMOVUPD   128(DX), Z2
-	VMOVUPD   192(DX), Z3
-	VMOVUPD.Z 256(DX), K1, Z4
-	MOVQ      m+0(FP), BX
+	CMPQ   AX, $+48
+	JLE    l355
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   y+40(FP), DX
+	ADDQ   8(SP), DX
+	MOVQ   yRow+48(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   sums+56(FP), SI
+	ADDQ   8(SP), SI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	MOVQ   m+0(FP), DI
 
 l356:
-	VMOVUPD     (AX), Z31
-	VFMADD231PD Z31, Z31, Z0
-	VMOVUPD     64(AX), Z31
-	VFMADD231PD Z31, Z31, Z1
-	VMOVUPD     128(AX), Z31
-	VFMADD231PD Z31, Z31, Z2
-	VMOVUPD     192(AX), Z31
-	VFMADD231PD Z31, Z31, Z3
-	VMOVUPD.Z   256(AX), K1, Z31
-	VFMADD231PD Z31, Z31, Z4
-	ADDQ        CX, AX
-	DECQ        BX
-	JNE         l356
-	VMOVUPD     Z0, (DX)
-	VMOVUPD     Z1, 64(DX)
-	VMOVUPD     Z2, 128(DX)
-	VMOVUPD     Z3, 192(DX)
-	VMOVUPD     Z4, K1, 256(DX)
-	JMP         l351
+	VMOVUPD      (AX), Z31
+	VMOVUPD      (DX), Z30
+	VFMADD231PD  Z31, Z30, Z0
+	VMOVUPD      64(AX), Z31
+	VMOVUPD      64(DX), Z30
+	VFMADD231PD  Z31, Z30, Z1
+	VMOVUPD      128(AX), Z31
+	VMOVUPD      128(DX), Z30
+	VFMADD231PD  Z31, Z30, Z2
+	VMOVUPD      192(AX), Z31
+	VMOVUPD      192(DX), Z30
+	VFMADD231PD  Z31, Z30, Z3
+	VMOVUPD      256(AX), Z31
+	VMOVUPD      256(DX), Z30
+	VFMADD231PD  Z31, Z30, Z4
+	VMOVUPD      320(AX), Z31
+	VMOVUPD      320(DX), Z30
+	VFMADD231PD  Z31, Z30, Z5
+	VMOVUPD.Z    384(AX), K1, Z31
+	VMOVUPD.Z    384(DX), K1, Z30
+	VFMADD231PD  Z31, Z30, Z6
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	DECQ         DI
+	JNE          l356
+	VBROADCASTSD c+16(FP), Z31
+	VMOVUPD      (SI), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (SI)
+	VMOVUPD      64(SI), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(SI)
+	VMOVUPD      128(SI), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(SI)
+	VMOVUPD      192(SI), Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, 192(SI)
+	VMOVUPD      256(SI), Z30
+	VFMADD231PD  Z4, Z31, Z30
+	VMOVUPD      Z30, 256(SI)
+	VMOVUPD      320(SI), Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VMOVUPD      Z30, 320(SI)
+	VMOVUPD.Z    384(SI), K1, Z30
+	VFMADD231PD  Z6, Z31, Z30
+	VMOVUPD      Z30, K1, 384(SI)
+	JMP          l351
 
 l355:
-	CMPQ      AX, $+24
-	JLE       l357
-	MOVQ      x+16(FP), AX
-	ADDQ      8(SP), AX
-	MOVQ      xRow+24(FP), CX
-	SHLQ      $0x03, CX
-	MOVQ      sums+32(FP), DX
-	ADDQ      8(SP), DX
-	VMOVUPD   (DX), Z0
-	VMOVUPD   64(DX), Z1
-	VMOVUPD   128(DX), Z2
-	VMOVUPD.Z 192(DX), K1, Z3
-	MOVQ      m+0(FP), BX
+	CMPQ   AX, $+40
+	JLE    l357
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   y+40(FP), DX
+	ADDQ   8(SP), DX
+	MOVQ   yRow+48(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   sums+56(FP), SI
+	ADDQ   8(SP), SI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	MOVQ   m+0(FP), DI
 
 l358:
-	VMOVUPD     (AX), Z31
-	VFMADD231PD Z31, Z31, Z0
-	VMOVUPD     64(AX), Z31
-	VFMADD231PD Z31, Z31, Z1
-	VMOVUPD     128(AX), Z31
-	VFMADD231PD Z31, Z31, Z2
-	VMOVUPD.Z   192(AX), K1, Z31
-	VFMADD231PD Z31, Z31, Z3
-	ADDQ        CX, AX
-	DECQ        BX
-	JNE         l358
-	VMOVUPD     Z0, (DX)
-	VMOVUPD     Z1, 64(DX)
-	VMOVUPD     Z2, 128(DX)
-	VMOVUPD     Z3, K1, 192(DX)
-	JMP         l351
+	VMOVUPD      (AX), Z31
+	VMOVUPD      (DX), Z30
+	VFMADD231PD  Z31, Z30, Z0
+	VMOVUPD      64(AX), Z31
+	VMOVUPD      64(DX), Z30
+	VFMADD231PD  Z31, Z30, Z1
+	VMOVUPD      128(AX), Z31
+	VMOVUPD      128(DX), Z30
+	VFMADD231PD  Z31, Z30, Z2
+	VMOVUPD      192(AX), Z31
+	VMOVUPD      192(DX), Z30
+	VFMADD231PD  Z31, Z30, Z3
+	VMOVUPD      256(AX), Z31
+	VMOVUPD      256(DX), Z30
+	VFMADD231PD  Z31, Z30, Z4
+	VMOVUPD.Z    320(AX), K1, Z31
+	VMOVUPD.Z    320(DX), K1, Z30
+	VFMADD231PD  Z31, Z30, Z5
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	DECQ         DI
+	JNE          l358
+	VBROADCASTSD c+16(FP), Z31
+	VMOVUPD      (SI), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (SI)
+	VMOVUPD      64(SI), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(SI)
+	VMOVUPD      128(SI), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(SI)
+	VMOVUPD      192(SI), Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, 192(SI)
+	VMOVUPD      256(SI), Z30
+	VFMADD231PD  Z4, Z31, Z30
+	VMOVUPD      Z30, 256(SI)
+	VMOVUPD.Z    320(SI), K1, Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VMOVUPD      Z30, K1, 320(SI)
+	JMP          l351
 
 l357:
-	CMPQ      AX, $+16
-	JLE       l359
-	MOVQ      x+16(FP), AX
-	ADDQ      8(SP), AX
-	MOVQ      xRow+24(FP), CX
-	SHLQ      $0x03, CX
-	MOVQ      sums+32(FP), DX
-	ADDQ      8(SP), DX
-	VMOVUPD   (DX), Z0
-	VMOVUPD   64(DX), Z1
-	VMOVUPD.Z 128(DX), K1, Z2
-	MOVQ      m+0(FP), BX
+	CMPQ   AX, $+32
+	JLE    l359
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   y+40(FP), DX
+	ADDQ   8(SP), DX
+	MOVQ   yRow+48(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   sums+56(FP), SI
+	ADDQ   8(SP), SI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	MOVQ   m+0(FP), DI
 
 l360:
-	VMOVUPD     (AX), Z31
-	VFMADD231PD Z31, Z31, Z0
-	VMOVUPD     64(AX), Z31
-	VFMADD231PD Z31, Z31, Z1
-	VMOVUPD.Z   128(AX), K1, Z31
-	VFMADD231PD Z31, Z31, Z2
-	ADDQ        CX, AX
-	DECQ        BX
-	JNE         l360
-	VMOVUPD     Z0, (DX)
-	VMOVUPD     Z1, 64(DX)
-	VMOVUPD     Z2, K1, 128(DX)
-	JMP         l351
+	VMOVUPD      (AX), Z31
+	VMOVUPD      (DX), Z30
+	VFMADD231PD  Z31, Z30, Z0
+	VMOVUPD      64(AX), Z31
+	VMOVUPD      64(DX), Z30
+	VFMADD231PD  Z31, Z30, Z1
+	VMOVUPD      128(AX), Z31
+	VMOVUPD      128(DX), Z30
+	VFMADD231PD  Z31, Z30, Z2
+	VMOVUPD      192(AX), Z31
+	VMOVUPD      192(DX), Z30
+	VFMADD231PD  Z31, Z30, Z3
+	VMOVUPD.Z    256(AX), K1, Z31
+	VMOVUPD.Z    256(DX), K1, Z30
+	VFMADD231PD  Z31, Z30, Z4
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	DECQ         DI
+	JNE          l360
+	VBROADCASTSD c+16(FP), Z31
+	VMOVUPD      (SI), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (SI)
+	VMOVUPD      64(SI), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(SI)
+	VMOVUPD      128(SI), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(SI)
+	VMOVUPD      192(SI), Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, 192(SI)
+	VMOVUPD.Z    256(SI), K1, Z30
+	VFMADD231PD  Z4, Z31, Z30
+	VMOVUPD      Z30, K1, 256(SI)
+	JMP          l351
 
 l359:
-	CMPQ      AX, $+8
-	JLE       l361
-	MOVQ      x+16(FP), AX
-	ADDQ      8(SP), AX
-	MOVQ      xRow+24(FP), CX
-	SHLQ      $0x03, CX
-	MOVQ      sums+32(FP), DX
-	ADDQ      8(SP), DX
-	VMOVUPD   (DX), Z0
-	VMOVUPD.Z 64(DX), K1, Z1
-	MOVQ      m+0(FP), BX
+	CMPQ   AX, $+24
+	JLE    l361
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   y+40(FP), DX
+	ADDQ   8(SP), DX
+	MOVQ   yRow+48(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   sums+56(FP), SI
+	ADDQ   8(SP), SI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   m+0(FP), DI
 
 l362:
-	VMOVUPD     (AX), Z31
-	VFMADD231PD Z31, Z31, Z0
-	VMOVUPD.Z   64(AX), K1, Z31
-	VFMADD231PD Z31, Z31, Z1
-	ADDQ        CX, AX
-	DECQ        BX
-	JNE         l362
-	VMOVUPD     Z0, (DX)
-	VMOVUPD     Z1, K1, 64(DX)
-	JMP         l351
+	VMOVUPD      (AX), Z31
+	VMOVUPD      (DX), Z30
+	VFMADD231PD  Z31, Z30, Z0
+	VMOVUPD      64(AX), Z31
+	VMOVUPD      64(DX), Z30
+	VFMADD231PD  Z31, Z30, Z1
+	VMOVUPD      128(AX), Z31
+	VMOVUPD      128(DX), Z30
+	VFMADD231PD  Z31, Z30, Z2
+	VMOVUPD.Z    192(AX), K1, Z31
+	VMOVUPD.Z    192(DX), K1, Z30
+	VFMADD231PD  Z31, Z30, Z3
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	DECQ         DI
+	JNE          l362
+	VBROADCASTSD c+16(FP), Z31
+	VMOVUPD      (SI), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (SI)
+	VMOVUPD      64(SI), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(SI)
+	VMOVUPD      128(SI), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(SI)
+	VMOVUPD.Z    192(SI), K1, Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, K1, 192(SI)
+	JMP          l351
 
 l361:
-	CMPQ      AX, $+0
-	JLE       l363
-	MOVQ      x+16(FP), AX
-	ADDQ      8(SP), AX
-	MOVQ      xRow+24(FP), CX
-	SHLQ      $0x03, CX
-	MOVQ      sums+32(FP), DX
-	ADDQ      8(SP), DX
-	VMOVUPD.Z (DX), K1, Z0
-	MOVQ      m+0(FP), BX
+	CMPQ   AX, $+16
+	JLE    l363
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   y+40(FP), DX
+	ADDQ   8(SP), DX
+	MOVQ   yRow+48(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   sums+56(FP), SI
+	ADDQ   8(SP), SI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	MOVQ   m+0(FP), DI
 
 l364:
-	VMOVUPD.Z   (AX), K1, Z31
-	VFMADD231PD Z31, Z31, Z0
-	ADDQ        CX, AX
-	DECQ        BX
-	JNE         l364
-	VMOVUPD     Z0, K1, (DX)
-	JMP         l351
+	VMOVUPD      (AX), Z31
+	VMOVUPD      (DX), Z30
+	VFMADD231PD  Z31, Z30, Z0
+	VMOVUPD      64(AX), Z31
+	VMOVUPD      64(DX), Z30
+	VFMADD231PD  Z31, Z30, Z1
+	VMOVUPD.Z    128(AX), K1, Z31
+	VMOVUPD.Z    128(DX), K1, Z30
+	VFMADD231PD  Z31, Z30, Z2
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	DECQ         DI
+	JNE          l364
+	VBROADCASTSD c+16(FP), Z31
+	VMOVUPD      (SI), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (SI)
+	VMOVUPD      64(SI), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(SI)
+	VMOVUPD.Z    128(SI), K1, Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, K1, 128(SI)
+	JMP          l351
 
 l363:
+	CMPQ   AX, $+8
+	JLE    l365
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   y+40(FP), DX
+	ADDQ   8(SP), DX
+	MOVQ   yRow+48(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   sums+56(FP), SI
+	ADDQ   8(SP), SI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	MOVQ   m+0(FP), DI
+
+l366:
+	VMOVUPD      (AX), Z31
+	VMOVUPD      (DX), Z30
+	VFMADD231PD  Z31, Z30, Z0
+	VMOVUPD.Z    64(AX), K1, Z31
+	VMOVUPD.Z    64(DX), K1, Z30
+	VFMADD231PD  Z31, Z30, Z1
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	DECQ         DI
+	JNE          l366
+	VBROADCASTSD c+16(FP), Z31
+	VMOVUPD      (SI), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (SI)
+	VMOVUPD.Z    64(SI), K1, Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, K1, 64(SI)
+	JMP          l351
+
+l365:
+	CMPQ   AX, $+0
+	JLE    l367
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), CX
+	SHLQ   $0x03, CX
+	MOVQ   y+40(FP), DX
+	ADDQ   8(SP), DX
+	MOVQ   yRow+48(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   sums+56(FP), SI
+	ADDQ   8(SP), SI
+	VXORPD Z0, Z0, Z0
+	MOVQ   m+0(FP), DI
+
+l368:
+	VMOVUPD.Z    (AX), K1, Z31
+	VMOVUPD.Z    (DX), K1, Z30
+	VFMADD231PD  Z31, Z30, Z0
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	DECQ         DI
+	JNE          l368
+	VBROADCASTSD c+16(FP), Z31
+	VMOVUPD.Z    (SI), K1, Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, K1, (SI)
+	JMP          l351
+
+l367:
 l351:
-	ADDQ $+384, 8(SP)
-	SUBQ $+48, (SP)
+	ADDQ $+512, 8(SP)
+	SUBQ $+64, (SP)
 	JG   l350
 	VZEROUPPER
 	RET
@@ -8072,14 +8322,14 @@ TEXT ·innerAVX512(SB), NOSPLIT, $0-56
 	SHLQ   $0x03, BX
 	MOVQ   m+0(FP), SI
 
-l365:
+l369:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+33
-	JL   l366
+	JL   l370
 
-l367:
+l371:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -8096,13 +8346,13 @@ l367:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l367
+	JGE         l371
 
-l366:
+l370:
 	CMPQ R9, $+9
-	JL   l368
+	JL   l372
 
-l369:
+l373:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -8110,16 +8360,16 @@ l369:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l369
+	JGE         l373
 
-l368:
+l372:
 	VMOVUPD.Z     (DI), K1, Z4
 	VMOVUPD.Z     (R8), K1, Z5
 	VFMADD231PD   Z4, Z5, Z1
 	ADDQ          DX, AX
 	ADDQ          BX, CX
 	DECQ          SI
-	JNE           l365
+	JNE           l369
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z2
 	VADDPD        Z2, Z0, Z0
@@ -8137,7 +8387,7 @@ l368:
 // Requires: AVX, AVX512F
 TEXT ·radix4AVX512(SB), NOSPLIT, $0-48
 	CMPB merge+0(FP), $0x00
-	JNE  l370
+	JNE  l374
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -8149,7 +8399,7 @@ TEXT ·radix4AVX512(SB), NOSPLIT, $0-48
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l371:
+l375:
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD 8(R8), Z9
 	VBROADCASTSD 16(R8), Z10
@@ -8158,9 +8408,9 @@ l371:
 	VBROADCASTSD 40(R8), Z13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+8
-	JL           l372
+	JL           l376
 
-l373:
+l377:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      (BX), Z1
 	VMOVUPD      (AX)(CX*1), Z2
@@ -8209,17 +8459,17 @@ l373:
 	ADDQ         $+64, BX
 	SUBQ         $+8, R10
 	CMPQ         R10, $+8
-	JGE          l373
+	JGE          l377
 
-l372:
+l376:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l371
-	JMP  l374
+	JNE  l375
+	JMP  l378
 
-l370:
+l374:
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -8231,7 +8481,7 @@ l370:
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l375:
+l379:
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD 8(R8), Z9
 	VBROADCASTSD 16(R8), Z10
@@ -8240,9 +8490,9 @@ l375:
 	VBROADCASTSD 40(R8), Z13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+8
-	JL           l376
+	JL           l380
 
-l377:
+l381:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      (BX), Z1
 	VMOVUPD      (AX)(CX*1), Z2
@@ -8291,16 +8541,16 @@ l377:
 	ADDQ         $+64, BX
 	SUBQ         $+8, R10
 	CMPQ         R10, $+8
-	JGE          l377
+	JGE          l381
 
-l376:
+l380:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l375
+	JNE  l379
 
-l374:
+l378:
 	VZEROUPPER
 	RET
 
@@ -8308,9 +8558,9 @@ l374:
 // Requires: AVX, AVX512F
 TEXT ·complexProductsAVX512(SB), NOSPLIT, $0-64
 	CMPB conjugate+0(FP), $0x00
-	JNE  l378
+	JNE  l382
 	CMPB add+1(FP), $0x00
-	JNE  l379
+	JNE  l383
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -8322,9 +8572,9 @@ TEXT ·complexProductsAVX512(SB), NOSPLIT, $0-64
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+8
-	JL   l380
+	JL   l384
 
-l381:
+l385:
 	VMOVUPD      (DX), Z2
 	VMOVUPD      (SI), Z4
 	VMOVUPD      (DX)(BX*1), Z3
@@ -8340,52 +8590,12 @@ l381:
 	ADDQ         $+64, SI
 	SUBQ         $+8, R8
 	CMPQ         R8, $+8
-	JGE          l381
-
-l380:
-	JMP l382
-
-l379:
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+8
-	JL   l383
+	JGE          l385
 
 l384:
-	VMOVUPD      (DX), Z2
-	VMOVUPD      (SI), Z4
-	VMOVUPD      (DX)(BX*1), Z3
-	VMOVUPD      (SI)(DI*1), Z5
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VADDPD       (AX), Z0, Z0
-	VMOVUPD      Z0, (AX)
-	VADDPD       (AX)(CX*1), Z1, Z1
-	VMOVUPD      Z1, (AX)(CX*1)
-	ADDQ         $+64, AX
-	ADDQ         $+64, DX
-	ADDQ         $+64, SI
-	SUBQ         $+8, R8
-	CMPQ         R8, $+8
-	JGE          l384
+	JMP l386
 
 l383:
-l382:
-	JMP l385
-
-l378:
-	CMPB add+1(FP), $0x00
-	JNE  l386
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -8405,10 +8615,12 @@ l388:
 	VMOVUPD      (DX)(BX*1), Z3
 	VMOVUPD      (SI)(DI*1), Z5
 	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
+	VFMADD231PD  Z2, Z5, Z1
 	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VADDPD       (AX), Z0, Z0
 	VMOVUPD      Z0, (AX)
+	VADDPD       (AX)(CX*1), Z1, Z1
 	VMOVUPD      Z1, (AX)(CX*1)
 	ADDQ         $+64, AX
 	ADDQ         $+64, DX
@@ -8418,9 +8630,12 @@ l388:
 	JGE          l388
 
 l387:
+l386:
 	JMP l389
 
-l386:
+l382:
+	CMPB add+1(FP), $0x00
+	JNE  l390
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -8432,9 +8647,44 @@ l386:
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+8
-	JL   l390
+	JL   l391
+
+l392:
+	VMOVUPD      (DX), Z2
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (DX)(BX*1), Z3
+	VMOVUPD      (SI)(DI*1), Z5
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z1, (AX)(CX*1)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          l392
 
 l391:
+	JMP l393
+
+l390:
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+8
+	JL   l394
+
+l395:
 	VMOVUPD      (DX), Z2
 	VMOVUPD      (SI), Z4
 	VMOVUPD      (DX)(BX*1), Z3
@@ -8452,11 +8702,11 @@ l391:
 	ADDQ         $+64, SI
 	SUBQ         $+8, R8
 	CMPQ         R8, $+8
-	JGE          l391
+	JGE          l395
 
-l390:
+l394:
+l393:
 l389:
-l385:
 	VZEROUPPER
 	RET
 
@@ -8479,14 +8729,14 @@ TEXT ·signsAVX512(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l392:
+l396:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Z3
 	CMPQ         DI, $+9
-	JL           l393
+	JL           l397
 
-l394:
+l398:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -8496,9 +8746,9 @@ l394:
 	ADDQ       $+64, SI
 	SUBQ       $+8, DI
 	CMPQ       DI, $+9
-	JGE        l394
+	JGE        l398
 
-l393:
+l397:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -8507,7 +8757,7 @@ l393:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l392
+	JNE        l396
 	VZEROUPPER
 	RET
 
@@ -8531,7 +8781,7 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $0-72
 	MOVQ  squares+64(FP), DI
 	MOVQ  m+0(FP), R8
 
-l395:
+l399:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -8540,9 +8790,9 @@ l395:
 	VXORPD       Z2, Z2, Z2
 	VBROADCASTSD (SI), Z0
 	CMPQ         R11, $+9
-	JL           l396
+	JL           l400
 
-l397:
+l401:
 	VMOVUPD     (R9), Z3
 	VMOVUPD     (R10), Z4
 	PREFETCHT0  2048(R9)
@@ -8555,9 +8805,9 @@ l397:
 	ADDQ        $+64, R10
 	SUBQ        $+8, R11
 	CMPQ        R11, $+9
-	JGE         l397
+	JGE         l401
 
-l396:
+l400:
 	VMOVUPD.Z     (R9), K1, Z3
 	VMOVUPD.Z     (R10), K1, Z4
 	PREFETCHT0    2048(R9)
@@ -8591,7 +8841,7 @@ l396:
 	PREFETCHT0    512(DI)
 	ADDQ          $+8, DI
 	DECQ          R8
-	JNE           l395
+	JNE           l399
 	VZEROUPPER
 	RET
 
@@ -8600,7 +8850,7 @@ l396:
 TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Z0
 	CMPQ         op+0(FP), $+0
-	JNE          l398
+	JNE          l402
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+7, AX
@@ -8616,14 +8866,14 @@ TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, BX
 	MOVQ         m+8(FP), SI
 
-l399:
+l403:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l400
+	JL   l404
 
-l401:
+l405:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -8640,13 +8890,13 @@ l401:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l401
+	JGE     l405
 
-l400:
+l404:
 	CMPQ R9, $+9
-	JL   l402
+	JL   l406
 
-l403:
+l407:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -8654,20 +8904,20 @@ l403:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l403
+	JGE     l407
 
-l402:
+l406:
 	VMOVUPD.Z (DI), K1, Z1
 	VMULPD    Z1, Z0, Z2
 	VMOVUPD   Z2, K1, (R8)
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l399
+	JNE       l403
 
-l398:
+l402:
 	CMPQ  op+0(FP), $+1
-	JNE   l404
+	JNE   l408
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -8683,14 +8933,14 @@ l398:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l405:
+l409:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l406
+	JL   l410
 
-l407:
+l411:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8711,13 +8961,13 @@ l407:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l407
+	JGE         l411
 
-l406:
+l410:
 	CMPQ R9, $+9
-	JL   l408
+	JL   l412
 
-l409:
+l413:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8726,9 +8976,9 @@ l409:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l409
+	JGE         l413
 
-l408:
+l412:
 	VMOVUPD.Z   (DI), K1, Z1
 	VMOVUPD.Z   (R8), K1, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8736,11 +8986,11 @@ l408:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l405
+	JNE         l409
 
-l404:
+l408:
 	CMPQ  op+0(FP), $+2
-	JNE   l410
+	JNE   l414
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -8756,14 +9006,14 @@ l404:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l411:
+l415:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l412
+	JL   l416
 
-l413:
+l417:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -8784,13 +9034,13 @@ l413:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l413
+	JGE     l417
 
-l412:
+l416:
 	CMPQ R9, $+9
-	JL   l414
+	JL   l418
 
-l415:
+l419:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -8799,9 +9049,9 @@ l415:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l415
+	JGE     l419
 
-l414:
+l418:
 	VMOVUPD.Z (DI), K1, Z1
 	VMOVUPD.Z (R8), K1, Z2
 	VMULPD    Z1, Z2, Z2
@@ -8809,9 +9059,9 @@ l414:
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l411
+	JNE       l415
 
-l410:
+l414:
 	VZEROUPPER
 	RET
 
@@ -8822,13 +9072,13 @@ TEXT ·tilesAVX2(SB), NOSPLIT, $40-120
 	MOVQ AX, 24(SP)
 	MOVQ $+0, 32(SP)
 
-l416:
+l420:
 	MOVQ 24(SP), AX
 	CMPQ AX, $+8
-	JLE  l418
+	JLE  l422
 	MOVQ $+8, AX
 
-l418:
+l422:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -8838,7 +9088,7 @@ l418:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+4
-	JLE     l419
+	JLE     l423
 	MOVQ    m+0(FP), AX
 	MOVQ    AX, (SP)
 	MOVQ    a+32(FP), AX
@@ -8847,9 +9097,9 @@ l418:
 	ADDQ    32(SP), AX
 	MOVQ    AX, 16(SP)
 	CMPQ    (SP), $+6
-	JL      l420
+	JL      l424
 
-l421:
+l425:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -8880,7 +9130,7 @@ l421:
 	VXORPD Y11, Y11, Y11
 	MOVQ   k+16(FP), R12
 
-l422:
+l426:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R10)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -8907,7 +9157,7 @@ l422:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l422
+	JNE          l426
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -8915,7 +9165,7 @@ l422:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l423
+	JNE          l427
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -8937,73 +9187,73 @@ l422:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l424
+	JNE          l428
 	VMOVUPD      Y1, 32(AX)
-	JMP          l425
-
-l424:
-	VMASKMOVPD Y1, Y15, 32(AX)
-
-l425:
-	ADDQ    DX, AX
-	VMOVUPD Y2, (AX)
-	CMPQ    CX, $+4
-	JNE     l426
-	VMOVUPD Y3, 32(AX)
-	JMP     l427
-
-l426:
-	VMASKMOVPD Y3, Y15, 32(AX)
-
-l427:
-	ADDQ    DX, AX
-	VMOVUPD Y4, (AX)
-	CMPQ    CX, $+4
-	JNE     l428
-	VMOVUPD Y5, 32(AX)
-	JMP     l429
+	JMP          l429
 
 l428:
-	VMASKMOVPD Y5, Y15, 32(AX)
+	VMASKMOVPD Y1, Y15, 32(AX)
 
 l429:
 	ADDQ    DX, AX
-	VMOVUPD Y6, (AX)
+	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
 	JNE     l430
-	VMOVUPD Y7, 32(AX)
+	VMOVUPD Y3, 32(AX)
 	JMP     l431
 
 l430:
-	VMASKMOVPD Y7, Y15, 32(AX)
+	VMASKMOVPD Y3, Y15, 32(AX)
 
 l431:
 	ADDQ    DX, AX
-	VMOVUPD Y8, (AX)
+	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
 	JNE     l432
-	VMOVUPD Y9, 32(AX)
+	VMOVUPD Y5, 32(AX)
 	JMP     l433
 
 l432:
-	VMASKMOVPD Y9, Y15, 32(AX)
+	VMASKMOVPD Y5, Y15, 32(AX)
 
 l433:
 	ADDQ    DX, AX
-	VMOVUPD Y10, (AX)
+	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
 	JNE     l434
-	VMOVUPD Y11, 32(AX)
+	VMOVUPD Y7, 32(AX)
 	JMP     l435
 
 l434:
-	VMASKMOVPD Y11, Y15, 32(AX)
+	VMASKMOVPD Y7, Y15, 32(AX)
 
 l435:
-	ADDQ DX, AX
-	JMP  l436
+	ADDQ    DX, AX
+	VMOVUPD Y8, (AX)
+	CMPQ    CX, $+4
+	JNE     l436
+	VMOVUPD Y9, 32(AX)
+	JMP     l437
 
-l423:
+l436:
+	VMASKMOVPD Y9, Y15, 32(AX)
+
+l437:
+	ADDQ    DX, AX
+	VMOVUPD Y10, (AX)
+	CMPQ    CX, $+4
+	JNE     l438
+	VMOVUPD Y11, 32(AX)
+	JMP     l439
+
+l438:
+	VMASKMOVPD Y11, Y15, 32(AX)
+
+l439:
+	ADDQ DX, AX
+	JMP  l440
+
+l427:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9049,85 +9299,85 @@ l423:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l437
+	JNE         l441
 	VMOVUPD     Y1, 32(AX)
-	JMP         l438
-
-l437:
-	VMASKMOVPD Y1, Y15, 32(AX)
-
-l438:
-	ADDQ    DX, AX
-	VMOVUPD Y2, (AX)
-	CMPQ    CX, $+4
-	JNE     l439
-	VMOVUPD Y3, 32(AX)
-	JMP     l440
-
-l439:
-	VMASKMOVPD Y3, Y15, 32(AX)
-
-l440:
-	ADDQ    DX, AX
-	VMOVUPD Y4, (AX)
-	CMPQ    CX, $+4
-	JNE     l441
-	VMOVUPD Y5, 32(AX)
-	JMP     l442
+	JMP         l442
 
 l441:
-	VMASKMOVPD Y5, Y15, 32(AX)
+	VMASKMOVPD Y1, Y15, 32(AX)
 
 l442:
 	ADDQ    DX, AX
-	VMOVUPD Y6, (AX)
+	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
 	JNE     l443
-	VMOVUPD Y7, 32(AX)
+	VMOVUPD Y3, 32(AX)
 	JMP     l444
 
 l443:
-	VMASKMOVPD Y7, Y15, 32(AX)
+	VMASKMOVPD Y3, Y15, 32(AX)
 
 l444:
 	ADDQ    DX, AX
-	VMOVUPD Y8, (AX)
+	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
 	JNE     l445
-	VMOVUPD Y9, 32(AX)
+	VMOVUPD Y5, 32(AX)
 	JMP     l446
 
 l445:
-	VMASKMOVPD Y9, Y15, 32(AX)
+	VMASKMOVPD Y5, Y15, 32(AX)
 
 l446:
 	ADDQ    DX, AX
-	VMOVUPD Y10, (AX)
+	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
 	JNE     l447
-	VMOVUPD Y11, 32(AX)
+	VMOVUPD Y7, 32(AX)
 	JMP     l448
 
 l447:
-	VMASKMOVPD Y11, Y15, 32(AX)
+	VMASKMOVPD Y7, Y15, 32(AX)
 
 l448:
+	ADDQ    DX, AX
+	VMOVUPD Y8, (AX)
+	CMPQ    CX, $+4
+	JNE     l449
+	VMOVUPD Y9, 32(AX)
+	JMP     l450
+
+l449:
+	VMASKMOVPD Y9, Y15, 32(AX)
+
+l450:
+	ADDQ    DX, AX
+	VMOVUPD Y10, (AX)
+	CMPQ    CX, $+4
+	JNE     l451
+	VMOVUPD Y11, 32(AX)
+	JMP     l452
+
+l451:
+	VMASKMOVPD Y11, Y15, 32(AX)
+
+l452:
 	ADDQ DX, AX
 
-l436:
+l440:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000030, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+6, (SP)
 	CMPQ   (SP), $+6
-	JGE    l421
+	JGE    l425
 
-l420:
+l424:
 	CMPQ (SP), $+4
-	JL   l449
+	JL   l453
 
-l450:
+l454:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9151,7 +9401,7 @@ l450:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R10
 
-l451:
+l455:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R9)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9171,7 +9421,7 @@ l451:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l451
+	JNE          l455
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9179,7 +9429,7 @@ l451:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l452
+	JNE          l456
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -9195,51 +9445,51 @@ l451:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l453
+	JNE          l457
 	VMOVUPD      Y1, 32(AX)
-	JMP          l454
-
-l453:
-	VMASKMOVPD Y1, Y15, 32(AX)
-
-l454:
-	ADDQ    DX, AX
-	VMOVUPD Y2, (AX)
-	CMPQ    CX, $+4
-	JNE     l455
-	VMOVUPD Y3, 32(AX)
-	JMP     l456
-
-l455:
-	VMASKMOVPD Y3, Y15, 32(AX)
-
-l456:
-	ADDQ    DX, AX
-	VMOVUPD Y4, (AX)
-	CMPQ    CX, $+4
-	JNE     l457
-	VMOVUPD Y5, 32(AX)
-	JMP     l458
+	JMP          l458
 
 l457:
-	VMASKMOVPD Y5, Y15, 32(AX)
+	VMASKMOVPD Y1, Y15, 32(AX)
 
 l458:
 	ADDQ    DX, AX
-	VMOVUPD Y6, (AX)
+	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
 	JNE     l459
-	VMOVUPD Y7, 32(AX)
+	VMOVUPD Y3, 32(AX)
 	JMP     l460
 
 l459:
-	VMASKMOVPD Y7, Y15, 32(AX)
+	VMASKMOVPD Y3, Y15, 32(AX)
 
 l460:
-	ADDQ DX, AX
-	JMP  l461
+	ADDQ    DX, AX
+	VMOVUPD Y4, (AX)
+	CMPQ    CX, $+4
+	JNE     l461
+	VMOVUPD Y5, 32(AX)
+	JMP     l462
 
-l452:
+l461:
+	VMASKMOVPD Y5, Y15, 32(AX)
+
+l462:
+	ADDQ    DX, AX
+	VMOVUPD Y6, (AX)
+	CMPQ    CX, $+4
+	JNE     l463
+	VMOVUPD Y7, 32(AX)
+	JMP     l464
+
+l463:
+	VMASKMOVPD Y7, Y15, 32(AX)
+
+l464:
+	ADDQ DX, AX
+	JMP  l465
+
+l456:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9271,63 +9521,63 @@ l452:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l462
+	JNE         l466
 	VMOVUPD     Y1, 32(AX)
-	JMP         l463
-
-l462:
-	VMASKMOVPD Y1, Y15, 32(AX)
-
-l463:
-	ADDQ    DX, AX
-	VMOVUPD Y2, (AX)
-	CMPQ    CX, $+4
-	JNE     l464
-	VMOVUPD Y3, 32(AX)
-	JMP     l465
-
-l464:
-	VMASKMOVPD Y3, Y15, 32(AX)
-
-l465:
-	ADDQ    DX, AX
-	VMOVUPD Y4, (AX)
-	CMPQ    CX, $+4
-	JNE     l466
-	VMOVUPD Y5, 32(AX)
-	JMP     l467
+	JMP         l467
 
 l466:
-	VMASKMOVPD Y5, Y15, 32(AX)
+	VMASKMOVPD Y1, Y15, 32(AX)
 
 l467:
 	ADDQ    DX, AX
-	VMOVUPD Y6, (AX)
+	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
 	JNE     l468
-	VMOVUPD Y7, 32(AX)
+	VMOVUPD Y3, 32(AX)
 	JMP     l469
 
 l468:
-	VMASKMOVPD Y7, Y15, 32(AX)
+	VMASKMOVPD Y3, Y15, 32(AX)
 
 l469:
+	ADDQ    DX, AX
+	VMOVUPD Y4, (AX)
+	CMPQ    CX, $+4
+	JNE     l470
+	VMOVUPD Y5, 32(AX)
+	JMP     l471
+
+l470:
+	VMASKMOVPD Y5, Y15, 32(AX)
+
+l471:
+	ADDQ    DX, AX
+	VMOVUPD Y6, (AX)
+	CMPQ    CX, $+4
+	JNE     l472
+	VMOVUPD Y7, 32(AX)
+	JMP     l473
+
+l472:
+	VMASKMOVPD Y7, Y15, 32(AX)
+
+l473:
 	ADDQ DX, AX
 
-l461:
+l465:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l450
+	JGE    l454
 
-l449:
+l453:
 	CMPQ (SP), $+2
-	JL   l470
+	JL   l474
 
-l471:
+l475:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9346,7 +9596,7 @@ l471:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R9
 
-l472:
+l476:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R8)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9360,7 +9610,7 @@ l472:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l472
+	JNE          l476
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9368,7 +9618,7 @@ l472:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l473
+	JNE          l477
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -9378,29 +9628,29 @@ l472:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l474
+	JNE          l478
 	VMOVUPD      Y1, 32(AX)
-	JMP          l475
+	JMP          l479
 
-l474:
+l478:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l475:
+l479:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l476
+	JNE     l480
 	VMOVUPD Y3, 32(AX)
-	JMP     l477
+	JMP     l481
 
-l476:
+l480:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l477:
+l481:
 	ADDQ DX, AX
-	JMP  l478
+	JMP  l482
 
-l473:
+l477:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9418,41 +9668,41 @@ l473:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l479
+	JNE         l483
 	VMOVUPD     Y1, 32(AX)
-	JMP         l480
+	JMP         l484
 
-l479:
+l483:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l480:
+l484:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l481
+	JNE     l485
 	VMOVUPD Y3, 32(AX)
-	JMP     l482
+	JMP     l486
 
-l481:
+l485:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l482:
+l486:
 	ADDQ DX, AX
 
-l478:
+l482:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l471
+	JGE    l475
 
-l470:
+l474:
 	CMPQ (SP), $+1
-	JL   l483
+	JL   l487
 
-l484:
+l488:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9469,7 +9719,7 @@ l484:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R8
 
-l485:
+l489:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (DI)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9480,7 +9730,7 @@ l485:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l485
+	JNE          l489
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9488,25 +9738,25 @@ l485:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l486
+	JNE          l490
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l487
+	JNE          l491
 	VMOVUPD      Y1, 32(AX)
-	JMP          l488
+	JMP          l492
 
-l487:
+l491:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l488:
+l492:
 	ADDQ DX, AX
-	JMP  l489
+	JMP  l493
 
-l486:
+l490:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9517,31 +9767,31 @@ l486:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l490
+	JNE         l494
 	VMOVUPD     Y1, 32(AX)
-	JMP         l491
+	JMP         l495
 
-l490:
+l494:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l491:
+l495:
 	ADDQ DX, AX
 
-l489:
+l493:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l484
+	JGE    l488
 
-l483:
-	JMP l417
+l487:
+	JMP l421
 
-l419:
+l423:
 	CMPQ AX, $+0
-	JLE  l492
+	JLE  l496
 	MOVQ m+0(FP), AX
 	MOVQ AX, (SP)
 	MOVQ a+32(FP), AX
@@ -9550,9 +9800,9 @@ l419:
 	ADDQ 32(SP), AX
 	MOVQ AX, 16(SP)
 	CMPQ (SP), $+8
-	JL   l493
+	JL   l497
 
-l494:
+l498:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9579,7 +9829,7 @@ l494:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R12
 
-l495:
+l499:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R10)
 	VBROADCASTSD (DX), Y14
@@ -9603,7 +9853,7 @@ l495:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l495
+	JNE          l499
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9611,7 +9861,7 @@ l495:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l496
+	JNE          l500
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -9630,88 +9880,88 @@ l495:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l497
+	JNE          l501
 	VMOVUPD      Y0, (AX)
-	JMP          l498
-
-l497:
-	VMASKMOVPD Y0, Y15, (AX)
-
-l498:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l499
-	VMOVUPD Y1, (AX)
-	JMP     l500
-
-l499:
-	VMASKMOVPD Y1, Y15, (AX)
-
-l500:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l501
-	VMOVUPD Y2, (AX)
-	JMP     l502
+	JMP          l502
 
 l501:
-	VMASKMOVPD Y2, Y15, (AX)
+	VMASKMOVPD Y0, Y15, (AX)
 
 l502:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l503
-	VMOVUPD Y3, (AX)
+	VMOVUPD Y1, (AX)
 	JMP     l504
 
 l503:
-	VMASKMOVPD Y3, Y15, (AX)
+	VMASKMOVPD Y1, Y15, (AX)
 
 l504:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l505
-	VMOVUPD Y4, (AX)
+	VMOVUPD Y2, (AX)
 	JMP     l506
 
 l505:
-	VMASKMOVPD Y4, Y15, (AX)
+	VMASKMOVPD Y2, Y15, (AX)
 
 l506:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l507
-	VMOVUPD Y5, (AX)
+	VMOVUPD Y3, (AX)
 	JMP     l508
 
 l507:
-	VMASKMOVPD Y5, Y15, (AX)
+	VMASKMOVPD Y3, Y15, (AX)
 
 l508:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l509
-	VMOVUPD Y6, (AX)
+	VMOVUPD Y4, (AX)
 	JMP     l510
 
 l509:
-	VMASKMOVPD Y6, Y15, (AX)
+	VMASKMOVPD Y4, Y15, (AX)
 
 l510:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l511
-	VMOVUPD Y7, (AX)
+	VMOVUPD Y5, (AX)
 	JMP     l512
 
 l511:
-	VMASKMOVPD Y7, Y15, (AX)
+	VMASKMOVPD Y5, Y15, (AX)
 
 l512:
-	ADDQ DX, AX
-	JMP  l513
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l513
+	VMOVUPD Y6, (AX)
+	JMP     l514
 
-l496:
+l513:
+	VMASKMOVPD Y6, Y15, (AX)
+
+l514:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l515
+	VMOVUPD Y7, (AX)
+	JMP     l516
+
+l515:
+	VMASKMOVPD Y7, Y15, (AX)
+
+l516:
+	ADDQ DX, AX
+	JMP  l517
+
+l500:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9746,100 +9996,100 @@ l496:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l514
+	JNE         l518
 	VMOVUPD     Y0, (AX)
-	JMP         l515
-
-l514:
-	VMASKMOVPD Y0, Y15, (AX)
-
-l515:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l516
-	VMOVUPD Y1, (AX)
-	JMP     l517
-
-l516:
-	VMASKMOVPD Y1, Y15, (AX)
-
-l517:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l518
-	VMOVUPD Y2, (AX)
-	JMP     l519
+	JMP         l519
 
 l518:
-	VMASKMOVPD Y2, Y15, (AX)
+	VMASKMOVPD Y0, Y15, (AX)
 
 l519:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l520
-	VMOVUPD Y3, (AX)
+	VMOVUPD Y1, (AX)
 	JMP     l521
 
 l520:
-	VMASKMOVPD Y3, Y15, (AX)
+	VMASKMOVPD Y1, Y15, (AX)
 
 l521:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l522
-	VMOVUPD Y4, (AX)
+	VMOVUPD Y2, (AX)
 	JMP     l523
 
 l522:
-	VMASKMOVPD Y4, Y15, (AX)
+	VMASKMOVPD Y2, Y15, (AX)
 
 l523:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l524
-	VMOVUPD Y5, (AX)
+	VMOVUPD Y3, (AX)
 	JMP     l525
 
 l524:
-	VMASKMOVPD Y5, Y15, (AX)
+	VMASKMOVPD Y3, Y15, (AX)
 
 l525:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l526
-	VMOVUPD Y6, (AX)
+	VMOVUPD Y4, (AX)
 	JMP     l527
 
 l526:
-	VMASKMOVPD Y6, Y15, (AX)
+	VMASKMOVPD Y4, Y15, (AX)
 
 l527:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l528
-	VMOVUPD Y7, (AX)
+	VMOVUPD Y5, (AX)
 	JMP     l529
 
 l528:
-	VMASKMOVPD Y7, Y15, (AX)
+	VMASKMOVPD Y5, Y15, (AX)
 
 l529:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l530
+	VMOVUPD Y6, (AX)
+	JMP     l531
+
+l530:
+	VMASKMOVPD Y6, Y15, (AX)
+
+l531:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l532
+	VMOVUPD Y7, (AX)
+	JMP     l533
+
+l532:
+	VMASKMOVPD Y7, Y15, (AX)
+
+l533:
 	ADDQ DX, AX
 
-l513:
+l517:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l494
+	JGE    l498
 
-l493:
+l497:
 	CMPQ (SP), $+4
-	JL   l530
+	JL   l534
 
-l531:
+l535:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9859,7 +10109,7 @@ l531:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R10
 
-l532:
+l536:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R9)
 	VBROADCASTSD (DX), Y14
@@ -9874,7 +10124,7 @@ l532:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l532
+	JNE          l536
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9882,7 +10132,7 @@ l532:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l533
+	JNE          l537
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -9893,48 +10143,48 @@ l532:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l534
+	JNE          l538
 	VMOVUPD      Y0, (AX)
-	JMP          l535
-
-l534:
-	VMASKMOVPD Y0, Y15, (AX)
-
-l535:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l536
-	VMOVUPD Y1, (AX)
-	JMP     l537
-
-l536:
-	VMASKMOVPD Y1, Y15, (AX)
-
-l537:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l538
-	VMOVUPD Y2, (AX)
-	JMP     l539
+	JMP          l539
 
 l538:
-	VMASKMOVPD Y2, Y15, (AX)
+	VMASKMOVPD Y0, Y15, (AX)
 
 l539:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l540
-	VMOVUPD Y3, (AX)
+	VMOVUPD Y1, (AX)
 	JMP     l541
 
 l540:
-	VMASKMOVPD Y3, Y15, (AX)
+	VMASKMOVPD Y1, Y15, (AX)
 
 l541:
-	ADDQ DX, AX
-	JMP  l542
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l542
+	VMOVUPD Y2, (AX)
+	JMP     l543
 
-l533:
+l542:
+	VMASKMOVPD Y2, Y15, (AX)
+
+l543:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l544
+	VMOVUPD Y3, (AX)
+	JMP     l545
+
+l544:
+	VMASKMOVPD Y3, Y15, (AX)
+
+l545:
+	ADDQ DX, AX
+	JMP  l546
+
+l537:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9953,60 +10203,60 @@ l533:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l543
+	JNE         l547
 	VMOVUPD     Y0, (AX)
-	JMP         l544
-
-l543:
-	VMASKMOVPD Y0, Y15, (AX)
-
-l544:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l545
-	VMOVUPD Y1, (AX)
-	JMP     l546
-
-l545:
-	VMASKMOVPD Y1, Y15, (AX)
-
-l546:
-	ADDQ    DX, AX
-	CMPQ    CX, $+4
-	JNE     l547
-	VMOVUPD Y2, (AX)
-	JMP     l548
+	JMP         l548
 
 l547:
-	VMASKMOVPD Y2, Y15, (AX)
+	VMASKMOVPD Y0, Y15, (AX)
 
 l548:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
 	JNE     l549
-	VMOVUPD Y3, (AX)
+	VMOVUPD Y1, (AX)
 	JMP     l550
 
 l549:
-	VMASKMOVPD Y3, Y15, (AX)
+	VMASKMOVPD Y1, Y15, (AX)
 
 l550:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l551
+	VMOVUPD Y2, (AX)
+	JMP     l552
+
+l551:
+	VMASKMOVPD Y2, Y15, (AX)
+
+l552:
+	ADDQ    DX, AX
+	CMPQ    CX, $+4
+	JNE     l553
+	VMOVUPD Y3, (AX)
+	JMP     l554
+
+l553:
+	VMASKMOVPD Y3, Y15, (AX)
+
+l554:
 	ADDQ DX, AX
 
-l542:
+l546:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l531
+	JGE    l535
 
-l530:
+l534:
 	CMPQ (SP), $+2
-	JL   l551
+	JL   l555
 
-l552:
+l556:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10023,7 +10273,7 @@ l552:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R9
 
-l553:
+l557:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R8)
 	VBROADCASTSD (DX), Y14
@@ -10034,7 +10284,7 @@ l553:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l553
+	JNE          l557
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10042,35 +10292,35 @@ l553:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l554
+	JNE          l558
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l555
+	JNE          l559
 	VMOVUPD      Y0, (AX)
-	JMP          l556
+	JMP          l560
 
-l555:
+l559:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l556:
+l560:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l557
+	JNE     l561
 	VMOVUPD Y1, (AX)
-	JMP     l558
+	JMP     l562
 
-l557:
+l561:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l558:
+l562:
 	ADDQ DX, AX
-	JMP  l559
+	JMP  l563
 
-l554:
+l558:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -10081,40 +10331,40 @@ l554:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l560
+	JNE         l564
 	VMOVUPD     Y0, (AX)
-	JMP         l561
+	JMP         l565
 
-l560:
+l564:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l561:
+l565:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l562
+	JNE     l566
 	VMOVUPD Y1, (AX)
-	JMP     l563
+	JMP     l567
 
-l562:
+l566:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l563:
+l567:
 	ADDQ DX, AX
 
-l559:
+l563:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l552
+	JGE    l556
 
-l551:
+l555:
 	CMPQ (SP), $+1
-	JL   l564
+	JL   l568
 
-l565:
+l569:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10130,7 +10380,7 @@ l565:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), R8
 
-l566:
+l570:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (DI)
 	VBROADCASTSD (DX), Y14
@@ -10139,7 +10389,7 @@ l566:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l566
+	JNE          l570
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10147,56 +10397,56 @@ l566:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l567
+	JNE          l571
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l568
+	JNE          l572
 	VMOVUPD      Y0, (AX)
-	JMP          l569
+	JMP          l573
 
-l568:
+l572:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l569:
+l573:
 	ADDQ DX, AX
-	JMP  l570
+	JMP  l574
 
-l567:
+l571:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l571
+	JNE         l575
 	VMOVUPD     Y0, (AX)
-	JMP         l572
+	JMP         l576
 
-l571:
+l575:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l572:
+l576:
 	ADDQ DX, AX
 
-l570:
+l574:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l565
+	JGE    l569
 
-l564:
-	JMP l417
+l568:
+	JMP l421
 
-l492:
-l417:
+l496:
+l421:
 	ADDQ $+64, 32(SP)
 	SUBQ $+8, 24(SP)
-	JG   l416
+	JG   l420
 	VZEROUPPER
 	RET
 
@@ -10217,11 +10467,11 @@ TEXT ·rowDotsAVX2(SB), NOSPLIT, $48-88
 	MOVQ    c+64(FP), AX
 	MOVQ    AX, 32(SP)
 	CMPQ    n+8(FP), $+1
-	JNE     l573
+	JNE     l577
 	CMPQ    (SP), $+8
-	JL      l574
+	JL      l578
 
-l575:
+l579:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10229,9 +10479,9 @@ l575:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+1
-	JL   l576
+	JL   l580
 
-l577:
+l581:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10250,9 +10500,9 @@ l577:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l578
+	JL     l582
 
-l579:
+l583:
 	VMOVUPD     (SI), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10283,9 +10533,9 @@ l579:
 	ADDQ        $+32, SI
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l579
+	JGE         l583
 
-l578:
+l582:
 	VMASKMOVPD   (SI), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10373,9 +10623,9 @@ l578:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l577
+	JGE          l581
 
-l576:
+l580:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10384,14 +10634,14 @@ l576:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l575
+	JGE    l579
 
-l574:
-l573:
+l578:
+l577:
 	CMPQ (SP), $+4
-	JL   l581
+	JL   l585
 
-l582:
+l586:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10399,9 +10649,9 @@ l582:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l583
+	JL   l587
 
-l584:
+l588:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10419,9 +10669,9 @@ l584:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l585
+	JL     l589
 
-l586:
+l590:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (BX)(SI*1), Y12
 	VMOVUPD     (AX), Y14
@@ -10444,9 +10694,9 @@ l586:
 	ADDQ        $+32, BX
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l586
+	JGE         l590
 
-l585:
+l589:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (BX)(SI*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -10527,13 +10777,13 @@ l585:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l584
+	JGE          l588
 
-l583:
+l587:
 	CMPQ 8(SP), $+1
-	JL   l587
+	JL   l591
 
-l588:
+l592:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10547,9 +10797,9 @@ l588:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), SI
 	CMPQ   SI, $+5
-	JL     l589
+	JL     l593
 
-l590:
+l594:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10567,9 +10817,9 @@ l590:
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+5
-	JGE         l590
+	JGE         l594
 
-l589:
+l593:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10621,9 +10871,9 @@ l589:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l588
+	JGE          l592
 
-l587:
+l591:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10632,13 +10882,13 @@ l587:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l582
+	JGE    l586
 
-l581:
+l585:
 	CMPQ (SP), $+1
-	JL   l592
+	JL   l596
 
-l593:
+l597:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10646,9 +10896,9 @@ l593:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l594
+	JL   l598
 
-l595:
+l599:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10659,9 +10909,9 @@ l595:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), BX
 	CMPQ   BX, $+5
-	JL     l596
+	JL     l600
 
-l597:
+l601:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (CX)(DX*1), Y12
 	VMOVUPD     (AX), Y14
@@ -10672,9 +10922,9 @@ l597:
 	ADDQ        $+32, CX
 	SUBQ        $+4, BX
 	CMPQ        BX, $+5
-	JGE         l597
+	JGE         l601
 
-l596:
+l600:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (CX)(DX*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -10707,13 +10957,13 @@ l596:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l595
+	JGE          l599
 
-l594:
+l598:
 	CMPQ 8(SP), $+1
-	JL   l598
+	JL   l602
 
-l599:
+l603:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10723,9 +10973,9 @@ l599:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), DX
 	CMPQ   DX, $+5
-	JL     l600
+	JL     l604
 
-l601:
+l605:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10734,9 +10984,9 @@ l601:
 	ADDQ        $+32, CX
 	SUBQ        $+4, DX
 	CMPQ        DX, $+5
-	JGE         l601
+	JGE         l605
 
-l600:
+l604:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10761,9 +11011,9 @@ l600:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l599
+	JGE          l603
 
-l598:
+l602:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10772,9 +11022,9 @@ l598:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l593
+	JGE    l597
 
-l592:
+l596:
 	VZEROUPPER
 	RET
 
@@ -10806,9 +11056,9 @@ TEXT ·eightRowsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         c+32(FP), DI
 	MOVQ         n+0(FP), R8
 	CMPQ         R8, $+5
-	JL           l602
+	JL           l606
 
-l603:
+l607:
 	VMOVUPD     (DI), Y13
 	VMOVUPD     (CX), Y14
 	PREFETCHT0  512(CX)
@@ -10840,9 +11090,9 @@ l603:
 	ADDQ        $+32, DI
 	SUBQ        $+4, R8
 	CMPQ        R8, $+5
-	JGE         l603
+	JGE         l607
 
-l602:
+l606:
 	VMASKMOVPD  (DI), Y15, Y13
 	VMASKMOVPD  (CX), Y15, Y14
 	PREFETCHT0  512(CX)
@@ -10869,14 +11119,14 @@ l602:
 	PREFETCHT0  512(SI)(BX*1)
 	VFMADD231PD Y14, Y7, Y13
 	CMPQ        AX, $+4
-	JNE         l604
+	JNE         l608
 	VMOVUPD     Y13, (DI)
-	JMP         l605
+	JMP         l609
 
-l604:
+l608:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l605:
+l609:
 	VZEROUPPER
 	RET
 
@@ -10887,13 +11137,13 @@ TEXT ·sparseRowsAVX2(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l607:
+l611:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l609
+	JLE  l613
 	MOVQ $+16, AX
 
-l609:
+l613:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -10903,7 +11153,7 @@ l609:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+12
-	JLE     l610
+	JLE     l614
 	MOVQ    rowStart+16(FP), AX
 	MOVQ    col+24(FP), DX
 	MOVQ    val+32(FP), BX
@@ -10917,7 +11167,7 @@ l609:
 	SHLQ    $0x03, R9
 	MOVQ    m+0(FP), R10
 
-l611:
+l615:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -10929,20 +11179,20 @@ l611:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l606
+	JA         l610
 	CMPQ       R11, R12
-	JA         l606
-	JEQ        l612
+	JA         l610
+	JEQ        l616
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l613:
+l617:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l606
+	JAE          l610
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10955,10 +11205,10 @@ l613:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l614
+	JEQ          l618
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l606
+	JAE          l610
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -10971,37 +11221,37 @@ l613:
 	VFMADD231PD  Y13, Y14, Y7
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l613
+	JNE          l617
 
-l614:
+l618:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(SI)(R13*1)
 
-l612:
+l616:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	VMOVUPD Y2, 64(R8)
 	CMPQ    CX, $+4
-	JNE     l615
+	JNE     l619
 	VMOVUPD Y3, 96(R8)
-	JMP     l616
+	JMP     l620
 
-l615:
+l619:
 	VMASKMOVPD Y3, Y15, 96(R8)
 
-l616:
+l620:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l611
-	JMP  l608
+	JNE  l615
+	JMP  l612
 
-l610:
+l614:
 	CMPQ AX, $+8
-	JLE  l617
+	JLE  l621
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -11015,7 +11265,7 @@ l610:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l618:
+l622:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -11025,20 +11275,20 @@ l618:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l606
+	JA         l610
 	CMPQ       R11, R12
-	JA         l606
-	JEQ        l619
+	JA         l610
+	JEQ        l623
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l620:
+l624:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l606
+	JAE          l610
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11049,10 +11299,10 @@ l620:
 	VFMADD231PD  Y13, Y14, Y2
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l621
+	JEQ          l625
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l606
+	JAE          l610
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11063,35 +11313,35 @@ l620:
 	VFMADD231PD  Y13, Y14, Y5
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l620
+	JNE          l624
 
-l621:
+l625:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(SI)(R13*1)
 
-l619:
+l623:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	CMPQ    CX, $+4
-	JNE     l622
+	JNE     l626
 	VMOVUPD Y2, 64(R8)
-	JMP     l623
+	JMP     l627
 
-l622:
+l626:
 	VMASKMOVPD Y2, Y15, 64(R8)
 
-l623:
+l627:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l618
-	JMP  l608
+	JNE  l622
+	JMP  l612
 
-l617:
+l621:
 	CMPQ AX, $+4
-	JLE  l624
+	JLE  l628
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -11105,7 +11355,7 @@ l617:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l625:
+l629:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -11113,20 +11363,20 @@ l625:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l606
+	JA         l610
 	CMPQ       R11, R12
-	JA         l606
-	JEQ        l626
+	JA         l610
+	JEQ        l630
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l627:
+l631:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l606
+	JAE          l610
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11135,10 +11385,10 @@ l627:
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l628
+	JEQ          l632
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l606
+	JAE          l610
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11147,33 +11397,33 @@ l627:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l627
+	JNE          l631
 
-l628:
+l632:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(SI)(R13*1)
 
-l626:
+l630:
 	VMOVUPD Y0, (R8)
 	CMPQ    CX, $+4
-	JNE     l629
+	JNE     l633
 	VMOVUPD Y1, 32(R8)
-	JMP     l630
+	JMP     l634
 
-l629:
+l633:
 	VMASKMOVPD Y1, Y15, 32(R8)
 
-l630:
+l634:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l625
-	JMP  l608
+	JNE  l629
+	JMP  l612
 
-l624:
+l628:
 	CMPQ AX, $+0
-	JLE  l631
+	JLE  l635
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -11187,75 +11437,75 @@ l624:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l632:
+l636:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l606
+	JA         l610
 	CMPQ       R11, R12
-	JA         l606
-	JEQ        l633
+	JA         l610
+	JEQ        l637
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l634:
+l638:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l606
+	JAE          l610
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l635
+	JEQ          l639
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l606
+	JAE          l610
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l634
+	JNE          l638
 
-l635:
+l639:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(SI)(R13*1)
 
-l633:
+l637:
 	CMPQ    CX, $+4
-	JNE     l636
+	JNE     l640
 	VMOVUPD Y0, (R8)
-	JMP     l637
+	JMP     l641
 
-l636:
+l640:
 	VMASKMOVPD Y0, Y15, (R8)
 
-l637:
+l641:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l632
-	JMP  l608
+	JNE  l636
+	JMP  l612
 
-l631:
-l608:
+l635:
+l612:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l607
+	JG   l611
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l606:
+l610:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -11268,13 +11518,13 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l638:
+l642:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l640
+	JLE  l644
 	MOVQ $+24, AX
 
-l640:
+l644:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -11284,7 +11534,7 @@ l640:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+20
-	JLE     l641
+	JLE     l645
 	MOVQ    v+24(FP), AX
 	MOVQ    b+32(FP), DX
 	ADDQ    8(SP), DX
@@ -11304,9 +11554,9 @@ l640:
 	VXORPD  Y10, Y10, Y10
 	VXORPD  Y11, Y11, Y11
 	CMPQ    SI, $+2
-	JL      l642
+	JL      l646
 
-l643:
+l647:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11339,13 +11589,13 @@ l643:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l643
+	JGE          l647
 
-l642:
+l646:
 	CMPQ SI, $+1
-	JL   l644
+	JL   l648
 
-l645:
+l649:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11363,9 +11613,9 @@ l645:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l645
+	JGE          l649
 
-l644:
+l648:
 	VADDPD       Y6, Y0, Y0
 	VADDPD       Y7, Y1, Y1
 	VADDPD       Y8, Y2, Y2
@@ -11387,9 +11637,9 @@ l644:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l646
+	JL           l650
 
-l647:
+l651:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11410,21 +11660,21 @@ l647:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l648
+	JNE          l652
 	VMOVUPD      Y13, 160(DX)
-	JMP          l649
+	JMP          l653
 
-l648:
+l652:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l649:
+l653:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l647
+	JGE  l651
 
-l646:
+l650:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11444,21 +11694,21 @@ l646:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l650
+	JNE          l654
 	VMOVUPD      Y13, 160(DX)
-	JMP          l651
+	JMP          l655
 
-l650:
+l654:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l651:
+l655:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l639
+	JMP  l643
 
-l641:
+l645:
 	CMPQ   AX, $+16
-	JLE    l652
+	JLE    l656
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11476,9 +11726,9 @@ l641:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   SI, $+2
-	JL     l653
+	JL     l657
 
-l654:
+l658:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11507,13 +11757,13 @@ l654:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l654
+	JGE          l658
 
-l653:
+l657:
 	CMPQ SI, $+1
-	JL   l655
+	JL   l659
 
-l656:
+l660:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11529,9 +11779,9 @@ l656:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l656
+	JGE          l660
 
-l655:
+l659:
 	VADDPD       Y5, Y0, Y0
 	VADDPD       Y6, Y1, Y1
 	VADDPD       Y7, Y2, Y2
@@ -11551,9 +11801,9 @@ l655:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l657
+	JL           l661
 
-l658:
+l662:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11571,21 +11821,21 @@ l658:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l659
+	JNE          l663
 	VMOVUPD      Y13, 128(DX)
-	JMP          l660
+	JMP          l664
 
-l659:
+l663:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l660:
+l664:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l658
+	JGE  l662
 
-l657:
+l661:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11602,21 +11852,21 @@ l657:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l661
+	JNE          l665
 	VMOVUPD      Y13, 128(DX)
-	JMP          l662
+	JMP          l666
 
-l661:
+l665:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l662:
+l666:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l639
+	JMP  l643
 
-l652:
+l656:
 	CMPQ   AX, $+12
-	JLE    l663
+	JLE    l667
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11632,9 +11882,9 @@ l652:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   SI, $+2
-	JL     l664
+	JL     l668
 
-l665:
+l669:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11659,13 +11909,13 @@ l665:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l665
+	JGE          l669
 
-l664:
+l668:
 	CMPQ SI, $+1
-	JL   l666
+	JL   l670
 
-l667:
+l671:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11679,9 +11929,9 @@ l667:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l667
+	JGE          l671
 
-l666:
+l670:
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
@@ -11699,9 +11949,9 @@ l666:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l668
+	JL           l672
 
-l669:
+l673:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11716,21 +11966,21 @@ l669:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l670
+	JNE          l674
 	VMOVUPD      Y13, 96(DX)
-	JMP          l671
+	JMP          l675
 
-l670:
+l674:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l671:
+l675:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l669
+	JGE  l673
 
-l668:
+l672:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11744,21 +11994,21 @@ l668:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l672
+	JNE          l676
 	VMOVUPD      Y13, 96(DX)
-	JMP          l673
+	JMP          l677
 
-l672:
+l676:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l673:
+l677:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l639
+	JMP  l643
 
-l663:
+l667:
 	CMPQ   AX, $+8
-	JLE    l674
+	JLE    l678
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11772,9 +12022,9 @@ l663:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   SI, $+2
-	JL     l675
+	JL     l679
 
-l676:
+l680:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11795,13 +12045,13 @@ l676:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l676
+	JGE          l680
 
-l675:
+l679:
 	CMPQ SI, $+1
-	JL   l677
+	JL   l681
 
-l678:
+l682:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11813,9 +12063,9 @@ l678:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l678
+	JGE          l682
 
-l677:
+l681:
 	VADDPD       Y3, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y5, Y2, Y2
@@ -11831,9 +12081,9 @@ l677:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l679
+	JL           l683
 
-l680:
+l684:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11845,21 +12095,21 @@ l680:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l681
+	JNE          l685
 	VMOVUPD      Y13, 64(DX)
-	JMP          l682
+	JMP          l686
 
-l681:
+l685:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l682:
+l686:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l680
+	JGE  l684
 
-l679:
+l683:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11870,21 +12120,21 @@ l679:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l683
+	JNE          l687
 	VMOVUPD      Y13, 64(DX)
-	JMP          l684
+	JMP          l688
 
-l683:
+l687:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l684:
+l688:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l639
+	JMP  l643
 
-l674:
+l678:
 	CMPQ   AX, $+4
-	JLE    l685
+	JLE    l689
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11896,9 +12146,9 @@ l674:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   SI, $+2
-	JL     l686
+	JL     l690
 
-l687:
+l691:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11915,13 +12165,13 @@ l687:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l687
+	JGE          l691
 
-l686:
+l690:
 	CMPQ SI, $+1
-	JL   l688
+	JL   l692
 
-l689:
+l693:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11931,9 +12181,9 @@ l689:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l689
+	JGE          l693
 
-l688:
+l692:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD tau+16(FP), Y14
@@ -11947,9 +12197,9 @@ l688:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l690
+	JL           l694
 
-l691:
+l695:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11958,21 +12208,21 @@ l691:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l692
+	JNE          l696
 	VMOVUPD      Y13, 32(DX)
-	JMP          l693
+	JMP          l697
 
-l692:
+l696:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l693:
+l697:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l691
+	JGE  l695
 
-l690:
+l694:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11980,21 +12230,21 @@ l690:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l694
+	JNE          l698
 	VMOVUPD      Y13, 32(DX)
-	JMP          l695
+	JMP          l699
 
-l694:
+l698:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l695:
+l699:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l639
+	JMP  l643
 
-l685:
+l689:
 	CMPQ   AX, $+0
-	JLE    l696
+	JLE    l700
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -12004,9 +12254,9 @@ l685:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   SI, $+2
-	JL     l697
+	JL     l701
 
-l698:
+l702:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -12019,13 +12269,13 @@ l698:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l698
+	JGE          l702
 
-l697:
+l701:
 	CMPQ SI, $+1
-	JL   l699
+	JL   l703
 
-l700:
+l704:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -12033,9 +12283,9 @@ l700:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l700
+	JGE          l704
 
-l699:
+l703:
 	VADDPD       Y1, Y0, Y0
 	VBROADCASTSD tau+16(FP), Y14
 	VMULPD       Y14, Y0, Y0
@@ -12047,50 +12297,50 @@ l699:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l701
+	JL           l705
 
-l702:
+l706:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l703
+	JNE          l707
 	VMOVUPD      Y13, (DX)
-	JMP          l704
+	JMP          l708
 
-l703:
+l707:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l704:
+l708:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l702
+	JGE  l706
 
-l701:
+l705:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l705
+	JNE          l709
 	VMOVUPD      Y13, (DX)
-	JMP          l706
+	JMP          l710
 
-l705:
+l709:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l706:
+l710:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l639
+	JMP  l643
 
-l696:
-l639:
+l700:
+l643:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l638
+	JG   l642
 	VZEROUPPER
 	RET
 
@@ -12103,9 +12353,9 @@ TEXT ·reflectAheadAVX2(SB), NOSPLIT, $16-80
 	MOVQ         b+64(FP), CX
 	MOVQ         n+8(FP), DX
 	CMPQ         DX, $+4
-	JL           l707
+	JL           l711
 
-l708:
+l712:
 	VMULPD  (AX), Y14, Y13
 	VSUBPD  (CX), Y13, Y0
 	VMOVUPD Y13, (CX)
@@ -12115,9 +12365,9 @@ l708:
 	ADDQ    $+32, CX
 	SUBQ    $+4, DX
 	CMPQ    DX, $+4
-	JGE     l708
+	JGE     l712
 
-l707:
+l711:
 	MOVQ         sums+56(FP), AX
 	MOVQ         pivot+16(FP), CX
 	VBROADCASTSD (AX)(CX*8), Y11
@@ -12125,13 +12375,13 @@ l707:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l709:
+l713:
 	MOVQ (SP), AX
 	CMPQ AX, $+20
-	JLE  l711
+	JLE  l715
 	MOVQ $+20, AX
 
-l711:
+l715:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -12140,7 +12390,7 @@ l711:
 	NEGQ    CX
 	VMOVUPD (DX)(CX*8), Y15
 	CMPQ    AX, $+16
-	JLE     l712
+	JLE     l716
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12165,7 +12415,7 @@ l711:
 	VMOVUPD 128(AX), Y9
 	MOVQ    m+0(FP), R8
 
-l713:
+l717:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12195,18 +12445,18 @@ l713:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l713
+	JNE          l717
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VMOVUPD      Y4, 128(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l710
+	JMP          l714
 
-l712:
+l716:
 	CMPQ    AX, $+12
-	JLE     l714
+	JLE     l718
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12229,7 +12479,7 @@ l712:
 	VMOVUPD 96(AX), Y7
 	MOVQ    m+0(FP), R8
 
-l715:
+l719:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12255,17 +12505,17 @@ l715:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l715
+	JNE          l719
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l710
+	JMP          l714
 
-l714:
+l718:
 	CMPQ    AX, $+8
-	JLE     l716
+	JLE     l720
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12286,7 +12536,7 @@ l714:
 	VMOVUPD 64(AX), Y5
 	MOVQ    m+0(FP), R8
 
-l717:
+l721:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12308,16 +12558,16 @@ l717:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l717
+	JNE          l721
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l710
+	JMP          l714
 
-l716:
+l720:
 	CMPQ    AX, $+4
-	JLE     l718
+	JLE     l722
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12336,7 +12586,7 @@ l716:
 	VMOVUPD 32(AX), Y3
 	MOVQ    m+0(FP), R8
 
-l719:
+l723:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12354,15 +12604,15 @@ l719:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l719
+	JNE          l723
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l710
+	JMP          l714
 
-l718:
+l722:
 	CMPQ    AX, $+0
-	JLE     l720
+	JLE     l724
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12379,7 +12629,7 @@ l718:
 	VMOVUPD (AX), Y1
 	MOVQ    m+0(FP), R8
 
-l721:
+l725:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12393,16 +12643,16 @@ l721:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l721
+	JNE          l725
 	VMOVUPD      Y0, (AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l710
+	JMP          l714
 
-l720:
-l710:
+l724:
+l714:
 	ADDQ $+160, 8(SP)
 	SUBQ $+20, (SP)
-	JG   l709
+	JG   l713
 	VZEROUPPER
 	RET
 
@@ -12413,13 +12663,13 @@ TEXT ·rankOneAVX2(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l722:
+l726:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l724
+	JLE  l728
 	MOVQ $+24, AX
 
-l724:
+l728:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+3, CX
@@ -12429,7 +12679,7 @@ l724:
 	NEGQ         BX
 	VMOVUPD      (DX)(BX*8), Y15
 	CMPQ         AX, $+20
-	JLE          l725
+	JLE          l729
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12453,9 +12703,9 @@ l724:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l726
+	JL           l730
 
-l727:
+l731:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12476,21 +12726,21 @@ l727:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l728
+	JNE          l732
 	VMOVUPD      Y13, 160(DX)
-	JMP          l729
+	JMP          l733
 
-l728:
+l732:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l729:
+l733:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l727
+	JGE  l731
 
-l726:
+l730:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12510,21 +12760,21 @@ l726:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l730
+	JNE          l734
 	VMOVUPD      Y13, 160(DX)
-	JMP          l731
+	JMP          l735
 
-l730:
+l734:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l731:
+l735:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l723
+	JMP  l727
 
-l725:
+l729:
 	CMPQ         AX, $+16
-	JLE          l732
+	JLE          l736
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12546,9 +12796,9 @@ l725:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l733
+	JL           l737
 
-l734:
+l738:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12566,21 +12816,21 @@ l734:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l735
+	JNE          l739
 	VMOVUPD      Y13, 128(DX)
-	JMP          l736
+	JMP          l740
 
-l735:
+l739:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l736:
+l740:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l734
+	JGE  l738
 
-l733:
+l737:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12597,21 +12847,21 @@ l733:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l737
+	JNE          l741
 	VMOVUPD      Y13, 128(DX)
-	JMP          l738
+	JMP          l742
 
-l737:
+l741:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l738:
+l742:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l723
+	JMP  l727
 
-l732:
+l736:
 	CMPQ         AX, $+12
-	JLE          l739
+	JLE          l743
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12631,9 +12881,9 @@ l732:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l740
+	JL           l744
 
-l741:
+l745:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12648,21 +12898,21 @@ l741:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l742
+	JNE          l746
 	VMOVUPD      Y13, 96(DX)
-	JMP          l743
+	JMP          l747
 
-l742:
+l746:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l743:
+l747:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l741
+	JGE  l745
 
-l740:
+l744:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12676,21 +12926,21 @@ l740:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l744
+	JNE          l748
 	VMOVUPD      Y13, 96(DX)
-	JMP          l745
+	JMP          l749
 
-l744:
+l748:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l745:
+l749:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l723
+	JMP  l727
 
-l739:
+l743:
 	CMPQ         AX, $+8
-	JLE          l746
+	JLE          l750
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12708,9 +12958,9 @@ l739:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l747
+	JL           l751
 
-l748:
+l752:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12722,21 +12972,21 @@ l748:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l749
+	JNE          l753
 	VMOVUPD      Y13, 64(DX)
-	JMP          l750
+	JMP          l754
 
-l749:
+l753:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l750:
+l754:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l748
+	JGE  l752
 
-l747:
+l751:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12747,21 +12997,21 @@ l747:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l751
+	JNE          l755
 	VMOVUPD      Y13, 64(DX)
-	JMP          l752
+	JMP          l756
 
-l751:
+l755:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l752:
+l756:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l723
+	JMP  l727
 
-l746:
+l750:
 	CMPQ         AX, $+4
-	JLE          l753
+	JLE          l757
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12777,9 +13027,9 @@ l746:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l754
+	JL           l758
 
-l755:
+l759:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12788,21 +13038,21 @@ l755:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l756
+	JNE          l760
 	VMOVUPD      Y13, 32(DX)
-	JMP          l757
+	JMP          l761
 
-l756:
+l760:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l757:
+l761:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l755
+	JGE  l759
 
-l754:
+l758:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12810,21 +13060,21 @@ l754:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l758
+	JNE          l762
 	VMOVUPD      Y13, 32(DX)
-	JMP          l759
+	JMP          l763
 
-l758:
+l762:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l759:
+l763:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l723
+	JMP  l727
 
-l753:
+l757:
 	CMPQ         AX, $+0
-	JLE          l760
+	JLE          l764
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMASKMOVPD   (AX), Y15, Y0
@@ -12838,50 +13088,50 @@ l753:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l761
+	JL           l765
 
-l762:
+l766:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l763
+	JNE          l767
 	VMOVUPD      Y13, (DX)
-	JMP          l764
+	JMP          l768
 
-l763:
+l767:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l764:
+l768:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l762
+	JGE  l766
 
-l761:
+l765:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l765
+	JNE          l769
 	VMOVUPD      Y13, (DX)
-	JMP          l766
+	JMP          l770
 
-l765:
+l769:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l766:
+l770:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l723
+	JMP  l727
 
-l760:
-l723:
+l764:
+l727:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l722
+	JG   l726
 	VZEROUPPER
 	RET
 
@@ -12892,13 +13142,13 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l767:
+l771:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l769
+	JLE  l773
 	MOVQ $+16, AX
 
-l769:
+l773:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -12908,7 +13158,7 @@ l769:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+12
-	JLE        l770
+	JLE        l774
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12920,7 +13170,7 @@ l769:
 	VMASKMOVPD 96(DX), Y15, Y3
 	MOVQ       count+0(FP), SI
 
-l771:
+l775:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12947,35 +13197,35 @@ l771:
 	VFMADD231PD  Y3, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y3
 	CMPQ         CX, $+4
-	JNE          l772
+	JNE          l776
 	VMOVUPD      Y11, 96(DX)
-	JMP          l773
+	JMP          l777
 
-l772:
+l776:
 	VMASKMOVPD Y11, Y15, 96(DX)
 
-l773:
+l777:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l771
+	JNE     l775
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	VMOVUPD Y2, 64(DX)
 	CMPQ    CX, $+4
-	JNE     l774
+	JNE     l778
 	VMOVUPD Y3, 96(DX)
-	JMP     l775
+	JMP     l779
 
-l774:
+l778:
 	VMASKMOVPD Y3, Y15, 96(DX)
 
-l775:
-	JMP l768
+l779:
+	JMP l772
 
-l770:
+l774:
 	CMPQ       AX, $+8
-	JLE        l776
+	JLE        l780
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -12986,7 +13236,7 @@ l770:
 	VMASKMOVPD 64(DX), Y15, Y2
 	MOVQ       count+0(FP), SI
 
-l777:
+l781:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13007,34 +13257,34 @@ l777:
 	VFMADD231PD  Y2, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y2
 	CMPQ         CX, $+4
-	JNE          l778
+	JNE          l782
 	VMOVUPD      Y11, 64(DX)
-	JMP          l779
+	JMP          l783
 
-l778:
+l782:
 	VMASKMOVPD Y11, Y15, 64(DX)
 
-l779:
+l783:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l777
+	JNE     l781
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	CMPQ    CX, $+4
-	JNE     l780
+	JNE     l784
 	VMOVUPD Y2, 64(DX)
-	JMP     l781
+	JMP     l785
 
-l780:
+l784:
 	VMASKMOVPD Y2, Y15, 64(DX)
 
-l781:
-	JMP l768
+l785:
+	JMP l772
 
-l776:
+l780:
 	CMPQ       AX, $+4
-	JLE        l782
+	JLE        l786
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -13044,7 +13294,7 @@ l776:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVQ       count+0(FP), SI
 
-l783:
+l787:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13059,33 +13309,33 @@ l783:
 	VFMADD231PD  Y1, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y1
 	CMPQ         CX, $+4
-	JNE          l784
+	JNE          l788
 	VMOVUPD      Y11, 32(DX)
-	JMP          l785
+	JMP          l789
 
-l784:
+l788:
 	VMASKMOVPD Y11, Y15, 32(DX)
 
-l785:
+l789:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l783
+	JNE     l787
 	VMOVUPD Y0, (DX)
 	CMPQ    CX, $+4
-	JNE     l786
+	JNE     l790
 	VMOVUPD Y1, 32(DX)
-	JMP     l787
+	JMP     l791
 
-l786:
+l790:
 	VMASKMOVPD Y1, Y15, 32(DX)
 
-l787:
-	JMP l768
+l791:
+	JMP l772
 
-l782:
+l786:
 	CMPQ       AX, $+0
-	JLE        l788
+	JLE        l792
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -13094,7 +13344,7 @@ l782:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVQ       count+0(FP), SI
 
-l789:
+l793:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
@@ -13103,34 +13353,34 @@ l789:
 	VFMADD231PD  Y0, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y0
 	CMPQ         CX, $+4
-	JNE          l790
+	JNE          l794
 	VMOVUPD      Y11, (DX)
-	JMP          l791
+	JMP          l795
 
-l790:
+l794:
 	VMASKMOVPD Y11, Y15, (DX)
 
-l791:
+l795:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l789
+	JNE     l793
 	CMPQ    CX, $+4
-	JNE     l792
+	JNE     l796
 	VMOVUPD Y0, (DX)
-	JMP     l793
+	JMP     l797
 
-l792:
+l796:
 	VMASKMOVPD Y0, Y15, (DX)
 
-l793:
-	JMP l768
+l797:
+	JMP l772
 
-l788:
-l768:
+l792:
+l772:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l767
+	JG   l771
 	VZEROUPPER
 	RET
 
@@ -13142,13 +13392,13 @@ TEXT ·substituteAVX2(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l794:
+l798:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l796
+	JLE  l800
 	MOVQ $+32, AX
 
-l796:
+l800:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -13158,7 +13408,7 @@ l796:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+28
-	JLE     l797
+	JLE     l801
 	MOVQ    t+24(FP), AX
 	MOVQ    tRow+32(FP), DX
 	SHLQ    $0x03, DX
@@ -13171,7 +13421,7 @@ l796:
 	MOVQ    $+0, R8
 	MOVQ    m+8(FP), R9
 
-l798:
+l802:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13185,9 +13435,9 @@ l798:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l799
+	JL     l803
 
-l800:
+l804:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13210,21 +13460,21 @@ l800:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l800
+	JGE          l804
 
-l799:
+l803:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l801
+	JEQ     l805
 	VMOVSD  (R10), X14
-	JL      l802
+	JL      l806
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l802:
+l806:
 	VDIVSD X14, X11, X14
 
-l801:
+l805:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13258,23 +13508,23 @@ l801:
 	VSUBPD       Y7, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l803
+	JNE          l807
 	VMOVUPD      Y13, 224(R11)
-	JMP          l804
+	JMP          l808
 
-l803:
+l807:
 	VMASKMOVPD Y13, Y15, 224(R11)
 
-l804:
+l808:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l798
-	JMP  l795
+	JNE  l802
+	JMP  l799
 
-l797:
+l801:
 	CMPQ AX, $+24
-	JLE  l805
+	JLE  l809
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13287,7 +13537,7 @@ l797:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l806:
+l810:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13300,9 +13550,9 @@ l806:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l807
+	JL     l811
 
-l808:
+l812:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13323,21 +13573,21 @@ l808:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l808
+	JGE          l812
 
-l807:
+l811:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l809
+	JEQ     l813
 	VMOVSD  (R10), X14
-	JL      l810
+	JL      l814
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l810:
+l814:
 	VDIVSD X14, X11, X14
 
-l809:
+l813:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13367,23 +13617,23 @@ l809:
 	VSUBPD       Y6, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l811
+	JNE          l815
 	VMOVUPD      Y13, 192(R11)
-	JMP          l812
+	JMP          l816
 
-l811:
+l815:
 	VMASKMOVPD Y13, Y15, 192(R11)
 
-l812:
+l816:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l806
-	JMP  l795
+	JNE  l810
+	JMP  l799
 
-l805:
+l809:
 	CMPQ AX, $+20
-	JLE  l813
+	JLE  l817
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13396,7 +13646,7 @@ l805:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l814:
+l818:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13408,9 +13658,9 @@ l814:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l815
+	JL     l819
 
-l816:
+l820:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13429,21 +13679,21 @@ l816:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l816
+	JGE          l820
 
-l815:
+l819:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l817
+	JEQ     l821
 	VMOVSD  (R10), X14
-	JL      l818
+	JL      l822
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l818:
+l822:
 	VDIVSD X14, X11, X14
 
-l817:
+l821:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13469,23 +13719,23 @@ l817:
 	VSUBPD       Y5, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l819
+	JNE          l823
 	VMOVUPD      Y13, 160(R11)
-	JMP          l820
+	JMP          l824
 
-l819:
+l823:
 	VMASKMOVPD Y13, Y15, 160(R11)
 
-l820:
+l824:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l814
-	JMP  l795
+	JNE  l818
+	JMP  l799
 
-l813:
+l817:
 	CMPQ AX, $+16
-	JLE  l821
+	JLE  l825
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13498,7 +13748,7 @@ l813:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l822:
+l826:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13509,9 +13759,9 @@ l822:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l823
+	JL     l827
 
-l824:
+l828:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13528,21 +13778,21 @@ l824:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l824
+	JGE          l828
 
-l823:
+l827:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l825
+	JEQ     l829
 	VMOVSD  (R10), X14
-	JL      l826
+	JL      l830
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l826:
+l830:
 	VDIVSD X14, X11, X14
 
-l825:
+l829:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13564,23 +13814,23 @@ l825:
 	VSUBPD       Y4, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l827
+	JNE          l831
 	VMOVUPD      Y13, 128(R11)
-	JMP          l828
+	JMP          l832
 
-l827:
+l831:
 	VMASKMOVPD Y13, Y15, 128(R11)
 
-l828:
+l832:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l822
-	JMP  l795
+	JNE  l826
+	JMP  l799
 
-l821:
+l825:
 	CMPQ AX, $+12
-	JLE  l829
+	JLE  l833
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13593,7 +13843,7 @@ l821:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l830:
+l834:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13603,9 +13853,9 @@ l830:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l831
+	JL     l835
 
-l832:
+l836:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13620,21 +13870,21 @@ l832:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l832
+	JGE          l836
 
-l831:
+l835:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l833
+	JEQ     l837
 	VMOVSD  (R10), X14
-	JL      l834
+	JL      l838
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l834:
+l838:
 	VDIVSD X14, X11, X14
 
-l833:
+l837:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13652,23 +13902,23 @@ l833:
 	VSUBPD       Y3, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l835
+	JNE          l839
 	VMOVUPD      Y13, 96(R11)
-	JMP          l836
+	JMP          l840
 
-l835:
+l839:
 	VMASKMOVPD Y13, Y15, 96(R11)
 
-l836:
+l840:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l830
-	JMP  l795
+	JNE  l834
+	JMP  l799
 
-l829:
+l833:
 	CMPQ AX, $+8
-	JLE  l837
+	JLE  l841
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13681,7 +13931,7 @@ l829:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l838:
+l842:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13690,9 +13940,9 @@ l838:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l839
+	JL     l843
 
-l840:
+l844:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13705,21 +13955,21 @@ l840:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l840
+	JGE          l844
 
-l839:
+l843:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l841
+	JEQ     l845
 	VMOVSD  (R10), X14
-	JL      l842
+	JL      l846
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l842:
+l846:
 	VDIVSD X14, X11, X14
 
-l841:
+l845:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13733,23 +13983,23 @@ l841:
 	VSUBPD       Y2, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l843
+	JNE          l847
 	VMOVUPD      Y13, 64(R11)
-	JMP          l844
+	JMP          l848
 
-l843:
+l847:
 	VMASKMOVPD Y13, Y15, 64(R11)
 
-l844:
+l848:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l838
-	JMP  l795
+	JNE  l842
+	JMP  l799
 
-l837:
+l841:
 	CMPQ AX, $+4
-	JLE  l845
+	JLE  l849
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13762,7 +14012,7 @@ l837:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l846:
+l850:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13770,9 +14020,9 @@ l846:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l847
+	JL     l851
 
-l848:
+l852:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13783,21 +14033,21 @@ l848:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l848
+	JGE          l852
 
-l847:
+l851:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l849
+	JEQ     l853
 	VMOVSD  (R10), X14
-	JL      l850
+	JL      l854
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l850:
+l854:
 	VDIVSD X14, X11, X14
 
-l849:
+l853:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13807,23 +14057,23 @@ l849:
 	VSUBPD       Y1, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l851
+	JNE          l855
 	VMOVUPD      Y13, 32(R11)
-	JMP          l852
+	JMP          l856
 
-l851:
+l855:
 	VMASKMOVPD Y13, Y15, 32(R11)
 
-l852:
+l856:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l846
-	JMP  l795
+	JNE  l850
+	JMP  l799
 
-l845:
+l849:
 	CMPQ AX, $+0
-	JLE  l853
+	JLE  l857
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13836,16 +14086,16 @@ l845:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l854:
+l858:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l855
+	JL     l859
 
-l856:
+l860:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMASKMOVPD   (R11), Y15, Y13
@@ -13854,308 +14104,574 @@ l856:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l856
+	JGE          l860
 
-l855:
+l859:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l857
+	JEQ     l861
 	VMOVSD  (R10), X14
-	JL      l858
+	JL      l862
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l858:
+l862:
 	VDIVSD X14, X11, X14
 
-l857:
+l861:
 	VBROADCASTSD X14, Y14
 	VMASKMOVPD   (R11), Y15, Y13
 	VSUBPD       Y0, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l859
+	JNE          l863
 	VMOVUPD      Y13, (R11)
-	JMP          l860
+	JMP          l864
 
-l859:
+l863:
 	VMASKMOVPD Y13, Y15, (R11)
 
-l860:
+l864:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l854
-	JMP  l795
+	JNE  l858
+	JMP  l799
 
-l853:
-l795:
+l857:
+l799:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l794
+	JG   l798
 	VZEROUPPER
 	RET
 
-// func columnSquaresAVX2(m int, n int, x *float64, xRow int, sums *float64)
+// func columnDotsAVX2(m int, n int, c float64, x *float64, xRow int, y *float64, yRow int, sums *float64)
 // Requires: AVX, FMA3
-TEXT ·columnSquaresAVX2(SB), NOSPLIT, $16-40
+TEXT ·columnDotsAVX2(SB), NOSPLIT, $16-64
 	MOVQ n+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l861:
-	MOVQ (SP), AX
-	CMPQ AX, $+24
-	JLE  l863
-	MOVQ $+24, AX
-
-l863:
-	MOVQ       AX, CX
-	DECQ       CX
-	ANDQ       $+3, CX
-	INCQ       CX
-	LEAQ       laneMasks<>+32(SB), DX
-	MOVQ       CX, BX
-	NEGQ       BX
-	VMOVUPD    (DX)(BX*8), Y15
-	CMPQ       AX, $+20
-	JLE        l864
-	MOVQ       x+16(FP), AX
-	ADDQ       8(SP), AX
-	MOVQ       xRow+24(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       sums+32(FP), BX
-	ADDQ       8(SP), BX
-	VMOVUPD    (BX), Y0
-	VMOVUPD    32(BX), Y1
-	VMOVUPD    64(BX), Y2
-	VMOVUPD    96(BX), Y3
-	VMOVUPD    128(BX), Y4
-	VMASKMOVPD 160(BX), Y15, Y5
-	MOVQ       m+0(FP), SI
-
 l865:
-	VMOVUPD     (AX), Y14
-	VFMADD231PD Y14, Y14, Y0
-	VMOVUPD     32(AX), Y14
-	VFMADD231PD Y14, Y14, Y1
-	VMOVUPD     64(AX), Y14
-	VFMADD231PD Y14, Y14, Y2
-	VMOVUPD     96(AX), Y14
-	VFMADD231PD Y14, Y14, Y3
-	VMOVUPD     128(AX), Y14
-	VFMADD231PD Y14, Y14, Y4
-	VMASKMOVPD  160(AX), Y15, Y14
-	VFMADD231PD Y14, Y14, Y5
-	ADDQ        DX, AX
-	DECQ        SI
-	JNE         l865
-	VMOVUPD     Y0, (BX)
-	VMOVUPD     Y1, 32(BX)
-	VMOVUPD     Y2, 64(BX)
-	VMOVUPD     Y3, 96(BX)
-	VMOVUPD     Y4, 128(BX)
-	CMPQ        CX, $+4
-	JNE         l866
-	VMOVUPD     Y5, 160(BX)
-	JMP         l867
-
-l866:
-	VMASKMOVPD Y5, Y15, 160(BX)
+	MOVQ (SP), AX
+	CMPQ AX, $+32
+	JLE  l867
+	MOVQ $+32, AX
 
 l867:
-	JMP l862
-
-l864:
-	CMPQ       AX, $+16
-	JLE        l868
-	MOVQ       x+16(FP), AX
-	ADDQ       8(SP), AX
-	MOVQ       xRow+24(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       sums+32(FP), BX
-	ADDQ       8(SP), BX
-	VMOVUPD    (BX), Y0
-	VMOVUPD    32(BX), Y1
-	VMOVUPD    64(BX), Y2
-	VMOVUPD    96(BX), Y3
-	VMASKMOVPD 128(BX), Y15, Y4
-	MOVQ       m+0(FP), SI
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+3, CX
+	INCQ    CX
+	LEAQ    laneMasks<>+32(SB), DX
+	MOVQ    CX, BX
+	NEGQ    BX
+	VMOVUPD (DX)(BX*8), Y15
+	CMPQ    AX, $+28
+	JLE     l868
+	MOVQ    x+24(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    xRow+32(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    y+40(FP), BX
+	ADDQ    8(SP), BX
+	MOVQ    yRow+48(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    sums+56(FP), DI
+	ADDQ    8(SP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	MOVQ    m+0(FP), R8
 
 l869:
-	VMOVUPD     (AX), Y14
-	VFMADD231PD Y14, Y14, Y0
-	VMOVUPD     32(AX), Y14
-	VFMADD231PD Y14, Y14, Y1
-	VMOVUPD     64(AX), Y14
-	VFMADD231PD Y14, Y14, Y2
-	VMOVUPD     96(AX), Y14
-	VFMADD231PD Y14, Y14, Y3
-	VMASKMOVPD  128(AX), Y15, Y14
-	VFMADD231PD Y14, Y14, Y4
-	ADDQ        DX, AX
-	DECQ        SI
-	JNE         l869
-	VMOVUPD     Y0, (BX)
-	VMOVUPD     Y1, 32(BX)
-	VMOVUPD     Y2, 64(BX)
-	VMOVUPD     Y3, 96(BX)
-	CMPQ        CX, $+4
-	JNE         l870
-	VMOVUPD     Y4, 128(BX)
-	JMP         l871
+	VMOVUPD      (AX), Y14
+	VMOVUPD      (BX), Y13
+	VFMADD231PD  Y14, Y13, Y0
+	VMOVUPD      32(AX), Y14
+	VMOVUPD      32(BX), Y13
+	VFMADD231PD  Y14, Y13, Y1
+	VMOVUPD      64(AX), Y14
+	VMOVUPD      64(BX), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      96(AX), Y14
+	VMOVUPD      96(BX), Y13
+	VFMADD231PD  Y14, Y13, Y3
+	VMOVUPD      128(AX), Y14
+	VMOVUPD      128(BX), Y13
+	VFMADD231PD  Y14, Y13, Y4
+	VMOVUPD      160(AX), Y14
+	VMOVUPD      160(BX), Y13
+	VFMADD231PD  Y14, Y13, Y5
+	VMOVUPD      192(AX), Y14
+	VMOVUPD      192(BX), Y13
+	VFMADD231PD  Y14, Y13, Y6
+	VMASKMOVPD   224(AX), Y15, Y14
+	VMASKMOVPD   224(BX), Y15, Y13
+	VFMADD231PD  Y14, Y13, Y7
+	ADDQ         DX, AX
+	ADDQ         SI, BX
+	DECQ         R8
+	JNE          l869
+	VBROADCASTSD c+16(FP), Y14
+	VMOVUPD      (DI), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (DI)
+	VMOVUPD      32(DI), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DI)
+	VMOVUPD      64(DI), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DI)
+	VMOVUPD      96(DI), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(DI)
+	VMOVUPD      128(DI), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(DI)
+	VMOVUPD      160(DI), Y13
+	VFMADD231PD  Y5, Y14, Y13
+	VMOVUPD      Y13, 160(DI)
+	VMOVUPD      192(DI), Y13
+	VFMADD231PD  Y6, Y14, Y13
+	VMOVUPD      Y13, 192(DI)
+	VMASKMOVPD   224(DI), Y15, Y13
+	VFMADD231PD  Y7, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l870
+	VMOVUPD      Y13, 224(DI)
+	JMP          l871
 
 l870:
-	VMASKMOVPD Y4, Y15, 128(BX)
+	VMASKMOVPD Y13, Y15, 224(DI)
 
 l871:
-	JMP l862
+	JMP l866
 
 l868:
-	CMPQ       AX, $+12
-	JLE        l872
-	MOVQ       x+16(FP), AX
-	ADDQ       8(SP), AX
-	MOVQ       xRow+24(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       sums+32(FP), BX
-	ADDQ       8(SP), BX
-	VMOVUPD    (BX), Y0
-	VMOVUPD    32(BX), Y1
-	VMOVUPD    64(BX), Y2
-	VMASKMOVPD 96(BX), Y15, Y3
-	MOVQ       m+0(FP), SI
+	CMPQ   AX, $+24
+	JLE    l872
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   y+40(FP), BX
+	ADDQ   8(SP), BX
+	MOVQ   yRow+48(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   sums+56(FP), DI
+	ADDQ   8(SP), DI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	MOVQ   m+0(FP), R8
 
 l873:
-	VMOVUPD     (AX), Y14
-	VFMADD231PD Y14, Y14, Y0
-	VMOVUPD     32(AX), Y14
-	VFMADD231PD Y14, Y14, Y1
-	VMOVUPD     64(AX), Y14
-	VFMADD231PD Y14, Y14, Y2
-	VMASKMOVPD  96(AX), Y15, Y14
-	VFMADD231PD Y14, Y14, Y3
-	ADDQ        DX, AX
-	DECQ        SI
-	JNE         l873
-	VMOVUPD     Y0, (BX)
-	VMOVUPD     Y1, 32(BX)
-	VMOVUPD     Y2, 64(BX)
-	CMPQ        CX, $+4
-	JNE         l874
-	VMOVUPD     Y3, 96(BX)
-	JMP         l875
+	VMOVUPD      (AX), Y14
+	VMOVUPD      (BX), Y13
+	VFMADD231PD  Y14, Y13, Y0
+	VMOVUPD      32(AX), Y14
+	VMOVUPD      32(BX), Y13
+	VFMADD231PD  Y14, Y13, Y1
+	VMOVUPD      64(AX), Y14
+	VMOVUPD      64(BX), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      96(AX), Y14
+	VMOVUPD      96(BX), Y13
+	VFMADD231PD  Y14, Y13, Y3
+	VMOVUPD      128(AX), Y14
+	VMOVUPD      128(BX), Y13
+	VFMADD231PD  Y14, Y13, Y4
+	VMOVUPD      160(AX), Y14
+	VMOVUPD      160(BX), Y13
+	VFMADD231PD  Y14, Y13, Y5
+	VMASKMOVPD   192(AX), Y15, Y14
+	VMASKMOVPD   192(BX), Y15, Y13
+	VFMADD231PD  Y14, Y13, Y6
+	ADDQ         DX, AX
+	ADDQ         SI, BX
+	DECQ         R8
+	JNE          l873
+	VBROADCASTSD c+16(FP), Y14
+	VMOVUPD      (DI), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (DI)
+	VMOVUPD      32(DI), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DI)
+	VMOVUPD      64(DI), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DI)
+	VMOVUPD      96(DI), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(DI)
+	VMOVUPD      128(DI), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(DI)
+	VMOVUPD      160(DI), Y13
+	VFMADD231PD  Y5, Y14, Y13
+	VMOVUPD      Y13, 160(DI)
+	VMASKMOVPD   192(DI), Y15, Y13
+	VFMADD231PD  Y6, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l874
+	VMOVUPD      Y13, 192(DI)
+	JMP          l875
 
 l874:
-	VMASKMOVPD Y3, Y15, 96(BX)
+	VMASKMOVPD Y13, Y15, 192(DI)
 
 l875:
-	JMP l862
+	JMP l866
 
 l872:
-	CMPQ       AX, $+8
-	JLE        l876
-	MOVQ       x+16(FP), AX
-	ADDQ       8(SP), AX
-	MOVQ       xRow+24(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       sums+32(FP), BX
-	ADDQ       8(SP), BX
-	VMOVUPD    (BX), Y0
-	VMOVUPD    32(BX), Y1
-	VMASKMOVPD 64(BX), Y15, Y2
-	MOVQ       m+0(FP), SI
+	CMPQ   AX, $+20
+	JLE    l876
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   y+40(FP), BX
+	ADDQ   8(SP), BX
+	MOVQ   yRow+48(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   sums+56(FP), DI
+	ADDQ   8(SP), DI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   m+0(FP), R8
 
 l877:
-	VMOVUPD     (AX), Y14
-	VFMADD231PD Y14, Y14, Y0
-	VMOVUPD     32(AX), Y14
-	VFMADD231PD Y14, Y14, Y1
-	VMASKMOVPD  64(AX), Y15, Y14
-	VFMADD231PD Y14, Y14, Y2
-	ADDQ        DX, AX
-	DECQ        SI
-	JNE         l877
-	VMOVUPD     Y0, (BX)
-	VMOVUPD     Y1, 32(BX)
-	CMPQ        CX, $+4
-	JNE         l878
-	VMOVUPD     Y2, 64(BX)
-	JMP         l879
+	VMOVUPD      (AX), Y14
+	VMOVUPD      (BX), Y13
+	VFMADD231PD  Y14, Y13, Y0
+	VMOVUPD      32(AX), Y14
+	VMOVUPD      32(BX), Y13
+	VFMADD231PD  Y14, Y13, Y1
+	VMOVUPD      64(AX), Y14
+	VMOVUPD      64(BX), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      96(AX), Y14
+	VMOVUPD      96(BX), Y13
+	VFMADD231PD  Y14, Y13, Y3
+	VMOVUPD      128(AX), Y14
+	VMOVUPD      128(BX), Y13
+	VFMADD231PD  Y14, Y13, Y4
+	VMASKMOVPD   160(AX), Y15, Y14
+	VMASKMOVPD   160(BX), Y15, Y13
+	VFMADD231PD  Y14, Y13, Y5
+	ADDQ         DX, AX
+	ADDQ         SI, BX
+	DECQ         R8
+	JNE          l877
+	VBROADCASTSD c+16(FP), Y14
+	VMOVUPD      (DI), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (DI)
+	VMOVUPD      32(DI), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DI)
+	VMOVUPD      64(DI), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DI)
+	VMOVUPD      96(DI), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(DI)
+	VMOVUPD      128(DI), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(DI)
+	VMASKMOVPD   160(DI), Y15, Y13
+	VFMADD231PD  Y5, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l878
+	VMOVUPD      Y13, 160(DI)
+	JMP          l879
 
 l878:
-	VMASKMOVPD Y2, Y15, 64(BX)
+	VMASKMOVPD Y13, Y15, 160(DI)
 
 l879:
-	JMP l862
+	JMP l866
 
 l876:
-	CMPQ       AX, $+4
-	JLE        l880
-	MOVQ       x+16(FP), AX
-	ADDQ       8(SP), AX
-	MOVQ       xRow+24(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       sums+32(FP), BX
-	ADDQ       8(SP), BX
-	VMOVUPD    (BX), Y0
-	VMASKMOVPD 32(BX), Y15, Y1
-	MOVQ       m+0(FP), SI
+	CMPQ   AX, $+16
+	JLE    l880
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   y+40(FP), BX
+	ADDQ   8(SP), BX
+	MOVQ   yRow+48(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   sums+56(FP), DI
+	ADDQ   8(SP), DI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	MOVQ   m+0(FP), R8
 
 l881:
-	VMOVUPD     (AX), Y14
-	VFMADD231PD Y14, Y14, Y0
-	VMASKMOVPD  32(AX), Y15, Y14
-	VFMADD231PD Y14, Y14, Y1
-	ADDQ        DX, AX
-	DECQ        SI
-	JNE         l881
-	VMOVUPD     Y0, (BX)
-	CMPQ        CX, $+4
-	JNE         l882
-	VMOVUPD     Y1, 32(BX)
-	JMP         l883
+	VMOVUPD      (AX), Y14
+	VMOVUPD      (BX), Y13
+	VFMADD231PD  Y14, Y13, Y0
+	VMOVUPD      32(AX), Y14
+	VMOVUPD      32(BX), Y13
+	VFMADD231PD  Y14, Y13, Y1
+	VMOVUPD      64(AX), Y14
+	VMOVUPD      64(BX), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      96(AX), Y14
+	VMOVUPD      96(BX), Y13
+	VFMADD231PD  Y14, Y13, Y3
+	VMASKMOVPD   128(AX), Y15, Y14
+	VMASKMOVPD   128(BX), Y15, Y13
+	VFMADD231PD  Y14, Y13, Y4
+	ADDQ         DX, AX
+	ADDQ         SI, BX
+	DECQ         R8
+	JNE          l881
+	VBROADCASTSD c+16(FP), Y14
+	VMOVUPD      (DI), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (DI)
+	VMOVUPD      32(DI), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DI)
+	VMOVUPD      64(DI), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DI)
+	VMOVUPD      96(DI), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(DI)
+	VMASKMOVPD   128(DI), Y15, Y13
+	VFMADD231PD  Y4, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l882
+	VMOVUPD      Y13, 128(DI)
+	JMP          l883
 
 l882:
-	VMASKMOVPD Y1, Y15, 32(BX)
+	VMASKMOVPD Y13, Y15, 128(DI)
 
 l883:
-	JMP l862
+	JMP l866
 
 l880:
-	CMPQ       AX, $+0
-	JLE        l884
-	MOVQ       x+16(FP), AX
-	ADDQ       8(SP), AX
-	MOVQ       xRow+24(FP), DX
-	SHLQ       $0x03, DX
-	MOVQ       sums+32(FP), BX
-	ADDQ       8(SP), BX
-	VMASKMOVPD (BX), Y15, Y0
-	MOVQ       m+0(FP), SI
+	CMPQ   AX, $+12
+	JLE    l884
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   y+40(FP), BX
+	ADDQ   8(SP), BX
+	MOVQ   yRow+48(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   sums+56(FP), DI
+	ADDQ   8(SP), DI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   m+0(FP), R8
 
 l885:
-	VMASKMOVPD  (AX), Y15, Y14
-	VFMADD231PD Y14, Y14, Y0
-	ADDQ        DX, AX
-	DECQ        SI
-	JNE         l885
-	CMPQ        CX, $+4
-	JNE         l886
-	VMOVUPD     Y0, (BX)
-	JMP         l887
+	VMOVUPD      (AX), Y14
+	VMOVUPD      (BX), Y13
+	VFMADD231PD  Y14, Y13, Y0
+	VMOVUPD      32(AX), Y14
+	VMOVUPD      32(BX), Y13
+	VFMADD231PD  Y14, Y13, Y1
+	VMOVUPD      64(AX), Y14
+	VMOVUPD      64(BX), Y13
+	VFMADD231PD  Y14, Y13, Y2
+	VMASKMOVPD   96(AX), Y15, Y14
+	VMASKMOVPD   96(BX), Y15, Y13
+	VFMADD231PD  Y14, Y13, Y3
+	ADDQ         DX, AX
+	ADDQ         SI, BX
+	DECQ         R8
+	JNE          l885
+	VBROADCASTSD c+16(FP), Y14
+	VMOVUPD      (DI), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (DI)
+	VMOVUPD      32(DI), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DI)
+	VMOVUPD      64(DI), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DI)
+	VMASKMOVPD   96(DI), Y15, Y13
+	VFMADD231PD  Y3, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l886
+	VMOVUPD      Y13, 96(DI)
+	JMP          l887
 
 l886:
-	VMASKMOVPD Y0, Y15, (BX)
+	VMASKMOVPD Y13, Y15, 96(DI)
 
 l887:
-	JMP l862
+	JMP l866
 
 l884:
-l862:
-	ADDQ $+192, 8(SP)
-	SUBQ $+24, (SP)
-	JG   l861
+	CMPQ   AX, $+8
+	JLE    l888
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   y+40(FP), BX
+	ADDQ   8(SP), BX
+	MOVQ   yRow+48(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   sums+56(FP), DI
+	ADDQ   8(SP), DI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	MOVQ   m+0(FP), R8
+
+l889:
+	VMOVUPD      (AX), Y14
+	VMOVUPD      (BX), Y13
+	VFMADD231PD  Y14, Y13, Y0
+	VMOVUPD      32(AX), Y14
+	VMOVUPD      32(BX), Y13
+	VFMADD231PD  Y14, Y13, Y1
+	VMASKMOVPD   64(AX), Y15, Y14
+	VMASKMOVPD   64(BX), Y15, Y13
+	VFMADD231PD  Y14, Y13, Y2
+	ADDQ         DX, AX
+	ADDQ         SI, BX
+	DECQ         R8
+	JNE          l889
+	VBROADCASTSD c+16(FP), Y14
+	VMOVUPD      (DI), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (DI)
+	VMOVUPD      32(DI), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DI)
+	VMASKMOVPD   64(DI), Y15, Y13
+	VFMADD231PD  Y2, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l890
+	VMOVUPD      Y13, 64(DI)
+	JMP          l891
+
+l890:
+	VMASKMOVPD Y13, Y15, 64(DI)
+
+l891:
+	JMP l866
+
+l888:
+	CMPQ   AX, $+4
+	JLE    l892
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   y+40(FP), BX
+	ADDQ   8(SP), BX
+	MOVQ   yRow+48(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   sums+56(FP), DI
+	ADDQ   8(SP), DI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   m+0(FP), R8
+
+l893:
+	VMOVUPD      (AX), Y14
+	VMOVUPD      (BX), Y13
+	VFMADD231PD  Y14, Y13, Y0
+	VMASKMOVPD   32(AX), Y15, Y14
+	VMASKMOVPD   32(BX), Y15, Y13
+	VFMADD231PD  Y14, Y13, Y1
+	ADDQ         DX, AX
+	ADDQ         SI, BX
+	DECQ         R8
+	JNE          l893
+	VBROADCASTSD c+16(FP), Y14
+	VMOVUPD      (DI), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (DI)
+	VMASKMOVPD   32(DI), Y15, Y13
+	VFMADD231PD  Y1, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l894
+	VMOVUPD      Y13, 32(DI)
+	JMP          l895
+
+l894:
+	VMASKMOVPD Y13, Y15, 32(DI)
+
+l895:
+	JMP l866
+
+l892:
+	CMPQ   AX, $+0
+	JLE    l896
+	MOVQ   x+24(FP), AX
+	ADDQ   8(SP), AX
+	MOVQ   xRow+32(FP), DX
+	SHLQ   $0x03, DX
+	MOVQ   y+40(FP), BX
+	ADDQ   8(SP), BX
+	MOVQ   yRow+48(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   sums+56(FP), DI
+	ADDQ   8(SP), DI
+	VXORPD Y0, Y0, Y0
+	MOVQ   m+0(FP), R8
+
+l897:
+	VMASKMOVPD   (AX), Y15, Y14
+	VMASKMOVPD   (BX), Y15, Y13
+	VFMADD231PD  Y14, Y13, Y0
+	ADDQ         DX, AX
+	ADDQ         SI, BX
+	DECQ         R8
+	JNE          l897
+	VBROADCASTSD c+16(FP), Y14
+	VMASKMOVPD   (DI), Y15, Y13
+	VFMADD231PD  Y0, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l898
+	VMOVUPD      Y13, (DI)
+	JMP          l899
+
+l898:
+	VMASKMOVPD Y13, Y15, (DI)
+
+l899:
+	JMP l866
+
+l896:
+l866:
+	ADDQ $+256, 8(SP)
+	SUBQ $+32, (SP)
+	JG   l865
 	VZEROUPPER
 	RET
 
@@ -14181,14 +14697,14 @@ TEXT ·innerAVX2(SB), NOSPLIT, $0-56
 	SHLQ    $0x03, BX
 	MOVQ    m+0(FP), SI
 
-l888:
+l900:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+17
-	JL   l889
+	JL   l901
 
-l890:
+l902:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -14205,13 +14721,13 @@ l890:
 	ADDQ        $+128, R8
 	SUBQ        $+16, R9
 	CMPQ        R9, $+17
-	JGE         l890
+	JGE         l902
 
-l889:
+l901:
 	CMPQ R9, $+5
-	JL   l891
+	JL   l903
 
-l892:
+l904:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -14219,16 +14735,16 @@ l892:
 	ADDQ        $+32, R8
 	SUBQ        $+4, R9
 	CMPQ        R9, $+5
-	JGE         l892
+	JGE         l904
 
-l891:
+l903:
 	VMASKMOVPD   (DI), Y15, Y4
 	VMASKMOVPD   (R8), Y15, Y5
 	VFMADD231PD  Y4, Y5, Y1
 	ADDQ         DX, AX
 	ADDQ         BX, CX
 	DECQ         SI
-	JNE          l888
+	JNE          l900
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VADDPD       Y2, Y0, Y0
@@ -14244,7 +14760,7 @@ l891:
 // Requires: AVX, FMA3
 TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
 	CMPB merge+0(FP), $0x00
-	JNE  l893
+	JNE  l905
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -14256,7 +14772,7 @@ TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l894:
+l906:
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
 	VBROADCASTSD 16(R8), Y10
@@ -14265,9 +14781,9 @@ l894:
 	VBROADCASTSD 40(R8), Y13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+4
-	JL           l895
+	JL           l907
 
-l896:
+l908:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      (BX), Y1
 	VMOVUPD      (AX)(CX*1), Y2
@@ -14316,17 +14832,17 @@ l896:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R10
 	CMPQ         R10, $+4
-	JGE          l896
+	JGE          l908
 
-l895:
+l907:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l894
-	JMP  l897
+	JNE  l906
+	JMP  l909
 
-l893:
+l905:
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -14338,7 +14854,7 @@ l893:
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l898:
+l910:
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
 	VBROADCASTSD 16(R8), Y10
@@ -14347,9 +14863,9 @@ l898:
 	VBROADCASTSD 40(R8), Y13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+4
-	JL           l899
+	JL           l911
 
-l900:
+l912:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      (BX), Y1
 	VMOVUPD      (AX)(CX*1), Y2
@@ -14398,16 +14914,16 @@ l900:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R10
 	CMPQ         R10, $+4
-	JGE          l900
+	JGE          l912
 
-l899:
+l911:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l898
+	JNE  l910
 
-l897:
+l909:
 	VZEROUPPER
 	RET
 
@@ -14415,9 +14931,9 @@ l897:
 // Requires: AVX, FMA3
 TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-64
 	CMPB conjugate+0(FP), $0x00
-	JNE  l901
+	JNE  l913
 	CMPB add+1(FP), $0x00
-	JNE  l902
+	JNE  l914
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -14429,9 +14945,9 @@ TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-64
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+4
-	JL   l903
+	JL   l915
 
-l904:
+l916:
 	VMOVUPD      (DX), Y2
 	VMOVUPD      (SI), Y4
 	VMOVUPD      (DX)(BX*1), Y3
@@ -14447,101 +14963,101 @@ l904:
 	ADDQ         $+32, SI
 	SUBQ         $+4, R8
 	CMPQ         R8, $+4
-	JGE          l904
+	JGE          l916
 
-l903:
-	JMP l905
-
-l902:
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+4
-	JL   l906
-
-l907:
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (SI), Y4
-	VMOVUPD      (DX)(BX*1), Y3
-	VMOVUPD      (SI)(DI*1), Y5
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	VADDPD       (AX), Y0, Y0
-	VMOVUPD      Y0, (AX)
-	VADDPD       (AX)(CX*1), Y1, Y1
-	VMOVUPD      Y1, (AX)(CX*1)
-	ADDQ         $+32, AX
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	SUBQ         $+4, R8
-	CMPQ         R8, $+4
-	JGE          l907
-
-l906:
-l905:
-	JMP l908
-
-l901:
-	CMPB add+1(FP), $0x00
-	JNE  l909
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+4
-	JL   l910
-
-l911:
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (SI), Y4
-	VMOVUPD      (DX)(BX*1), Y3
-	VMOVUPD      (SI)(DI*1), Y5
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, (AX)(CX*1)
-	ADDQ         $+32, AX
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	SUBQ         $+4, R8
-	CMPQ         R8, $+4
-	JGE          l911
-
-l910:
-	JMP l912
-
-l909:
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+4
-	JL   l913
+l915:
+	JMP l917
 
 l914:
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+4
+	JL   l918
+
+l919:
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (DX)(BX*1), Y3
+	VMOVUPD      (SI)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VADDPD       (AX), Y0, Y0
+	VMOVUPD      Y0, (AX)
+	VADDPD       (AX)(CX*1), Y1, Y1
+	VMOVUPD      Y1, (AX)(CX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          l919
+
+l918:
+l917:
+	JMP l920
+
+l913:
+	CMPB add+1(FP), $0x00
+	JNE  l921
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+4
+	JL   l922
+
+l923:
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (DX)(BX*1), Y3
+	VMOVUPD      (SI)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, (AX)(CX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          l923
+
+l922:
+	JMP l924
+
+l921:
+	MOVQ dst+16(FP), AX
+	MOVQ dstStride+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ a+32(FP), DX
+	MOVQ aStride+40(FP), BX
+	SHLQ $0x03, BX
+	MOVQ b+48(FP), SI
+	MOVQ bStride+56(FP), DI
+	SHLQ $0x03, DI
+	MOVQ n+8(FP), R8
+	CMPQ R8, $+4
+	JL   l925
+
+l926:
 	VMOVUPD      (DX), Y2
 	VMOVUPD      (SI), Y4
 	VMOVUPD      (DX)(BX*1), Y3
@@ -14559,11 +15075,11 @@ l914:
 	ADDQ         $+32, SI
 	SUBQ         $+4, R8
 	CMPQ         R8, $+4
-	JGE          l914
+	JGE          l926
 
-l913:
-l912:
-l908:
+l925:
+l924:
+l920:
 	VZEROUPPER
 	RET
 
@@ -14571,13 +15087,13 @@ l908:
 // Requires: AVX, FMA3
 TEXT ·lastRadix4AVX2(SB), NOSPLIT, $0-40
 	CMPB merge+0(FP), $0x00
-	JNE  l915
+	JNE  l927
 	MOVQ re+16(FP), AX
 	MOVQ im+24(FP), CX
 	MOVQ twiddles+32(FP), DX
 	MOVQ groups+8(FP), BX
 
-l916:
+l928:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      32(DX), Y9
 	VMULPD       Y9, Y8, Y11
@@ -14652,16 +15168,16 @@ l916:
 	ADDQ         $+128, CX
 	ADDQ         $+64, DX
 	DECQ         BX
-	JNE          l916
-	JMP          l917
+	JNE          l928
+	JMP          l929
 
-l915:
+l927:
 	MOVQ re+16(FP), AX
 	MOVQ im+24(FP), CX
 	MOVQ twiddles+32(FP), DX
 	MOVQ groups+8(FP), BX
 
-l918:
+l930:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      32(DX), Y9
 	VMULPD       Y9, Y8, Y11
@@ -14736,9 +15252,9 @@ l918:
 	ADDQ         $+128, CX
 	ADDQ         $+64, DX
 	DECQ         BX
-	JNE          l918
+	JNE          l930
 
-l917:
+l929:
 	VZEROUPPER
 	RET
 
@@ -14762,14 +15278,14 @@ TEXT ·signsAVX2(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, BX
 	MOVQ         m+0(FP), SI
 
-l919:
+l931:
 	MOVQ         DX, DI
 	MOVQ         n+8(FP), R8
 	VBROADCASTSD (CX), Y3
 	CMPQ         R8, $+5
-	JL           l920
+	JL           l932
 
-l921:
+l933:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -14779,26 +15295,26 @@ l921:
 	ADDQ       $+32, DI
 	SUBQ       $+4, R8
 	CMPQ       R8, $+5
-	JGE        l921
+	JGE        l933
 
-l920:
+l932:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
 	VORPD      Y2, Y4, Y4
 	CMPQ       AX, $+4
-	JNE        l922
+	JNE        l934
 	VMOVUPD    Y4, (DI)
-	JMP        l923
+	JMP        l935
 
-l922:
+l934:
 	VMASKMOVPD Y4, Y15, (DI)
 
-l923:
+l935:
 	ADDQ $+8, CX
 	ADDQ BX, DX
 	DECQ SI
-	JNE  l919
+	JNE  l931
 	VZEROUPPER
 	RET
 
@@ -14822,7 +15338,7 @@ TEXT ·momentsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    squares+64(FP), DI
 	MOVQ    m+0(FP), R8
 
-l924:
+l936:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -14831,9 +15347,9 @@ l924:
 	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD (SI), Y0
 	CMPQ         R11, $+5
-	JL           l925
+	JL           l937
 
-l926:
+l938:
 	VMOVUPD     (R9), Y3
 	VMOVUPD     (R10), Y4
 	PREFETCHT0  2048(R9)
@@ -14846,9 +15362,9 @@ l926:
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
 	CMPQ        R11, $+5
-	JGE         l926
+	JGE         l938
 
-l925:
+l937:
 	VMASKMOVPD   (R9), Y15, Y3
 	VMASKMOVPD   (R10), Y15, Y4
 	PREFETCHT0   2048(R9)
@@ -14878,7 +15394,7 @@ l925:
 	PREFETCHT0   512(DI)
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l924
+	JNE          l936
 	VZEROUPPER
 	RET
 
@@ -14887,7 +15403,7 @@ l925:
 TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l927
+	JNE          l939
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+3, AX
@@ -14904,14 +15420,14 @@ TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, SI
 	MOVQ         m+8(FP), DI
 
-l928:
+l940:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l929
+	JL   l941
 
-l930:
+l942:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -14928,13 +15444,13 @@ l930:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l930
+	JGE     l942
 
-l929:
+l941:
 	CMPQ R10, $+5
-	JL   l931
+	JL   l943
 
-l932:
+l944:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -14942,28 +15458,28 @@ l932:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l932
+	JGE     l944
 
-l931:
+l943:
 	VMASKMOVPD (R8), Y15, Y1
 	VMULPD     Y1, Y0, Y2
 	CMPQ       AX, $+4
-	JNE        l933
+	JNE        l945
 	VMOVUPD    Y2, (R9)
-	JMP        l934
+	JMP        l946
 
-l933:
+l945:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l934:
+l946:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l928
+	JNE  l940
 
-l927:
+l939:
 	CMPQ    op+0(FP), $+1
-	JNE     l935
+	JNE     l947
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -14980,14 +15496,14 @@ l927:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l936:
+l948:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l937
+	JL   l949
 
-l938:
+l950:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -15008,13 +15524,13 @@ l938:
 	ADDQ        $+128, R9
 	SUBQ        $+16, R10
 	CMPQ        R10, $+17
-	JGE         l938
+	JGE         l950
 
-l937:
+l949:
 	CMPQ R10, $+5
-	JL   l939
+	JL   l951
 
-l940:
+l952:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -15023,29 +15539,29 @@ l940:
 	ADDQ        $+32, R9
 	SUBQ        $+4, R10
 	CMPQ        R10, $+5
-	JGE         l940
+	JGE         l952
 
-l939:
+l951:
 	VMASKMOVPD  (R8), Y15, Y1
 	VMASKMOVPD  (R9), Y15, Y2
 	VFMADD231PD Y1, Y0, Y2
 	CMPQ        AX, $+4
-	JNE         l941
+	JNE         l953
 	VMOVUPD     Y2, (R9)
-	JMP         l942
+	JMP         l954
 
-l941:
+l953:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l942:
+l954:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l936
+	JNE  l948
 
-l935:
+l947:
 	CMPQ    op+0(FP), $+2
-	JNE     l943
+	JNE     l955
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -15062,14 +15578,14 @@ l935:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l944:
+l956:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l945
+	JL   l957
 
-l946:
+l958:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -15090,13 +15606,13 @@ l946:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l946
+	JGE     l958
 
-l945:
+l957:
 	CMPQ R10, $+5
-	JL   l947
+	JL   l959
 
-l948:
+l960:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -15105,27 +15621,27 @@ l948:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l948
+	JGE     l960
 
-l947:
+l959:
 	VMASKMOVPD (R8), Y15, Y1
 	VMASKMOVPD (R9), Y15, Y2
 	VMULPD     Y1, Y2, Y2
 	CMPQ       AX, $+4
-	JNE        l949
+	JNE        l961
 	VMOVUPD    Y2, (R9)
-	JMP        l950
+	JMP        l962
 
-l949:
+l961:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l950:
+l962:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l944
+	JNE  l956
 
-l943:
+l955:
 	VZEROUPPER
 	RET
 
@@ -15136,15 +15652,15 @@ TEXT ·sparseRowsNarrow(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l952:
+l964:
 	MOVQ (SP), AX
 	CMPQ AX, $+4
-	JLE  l954
+	JLE  l966
 	MOVQ $+4, AX
 
-l954:
+l966:
 	CMPQ AX, $+3
-	JLE  l955
+	JLE  l967
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -15158,7 +15674,7 @@ l954:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l956:
+l968:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -15170,20 +15686,20 @@ l956:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l951
+	JA         l963
 	CMPQ       R10, R11
-	JA         l951
-	JEQ        l957
+	JA         l963
+	JEQ        l969
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l958:
+l970:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l951
+	JAE          l963
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15196,10 +15712,10 @@ l958:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l959
+	JEQ          l971
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l951
+	JAE          l963
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15212,16 +15728,16 @@ l958:
 	VFMADD231PD  Y14, Y15, Y7
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l958
+	JNE          l970
 
-l959:
+l971:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(BX)(R12*1)
 
-l957:
+l969:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
@@ -15229,12 +15745,12 @@ l957:
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l956
-	JMP    l953
+	JNE    l968
+	JMP    l965
 
-l955:
+l967:
 	CMPQ AX, $+2
-	JLE  l960
+	JLE  l972
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -15248,7 +15764,7 @@ l955:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l961:
+l973:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -15258,20 +15774,20 @@ l961:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l951
+	JA         l963
 	CMPQ       R10, R11
-	JA         l951
-	JEQ        l962
+	JA         l963
+	JEQ        l974
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l963:
+l975:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l951
+	JAE          l963
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15282,10 +15798,10 @@ l963:
 	VFMADD231PD  Y14, Y15, Y2
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l964
+	JEQ          l976
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l951
+	JAE          l963
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15296,27 +15812,27 @@ l963:
 	VFMADD231PD  Y14, Y15, Y5
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l963
+	JNE          l975
 
-l964:
+l976:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(BX)(R12*1)
 
-l962:
+l974:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l961
-	JMP    l953
+	JNE    l973
+	JMP    l965
 
-l960:
+l972:
 	CMPQ AX, $+1
-	JLE  l965
+	JLE  l977
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -15330,7 +15846,7 @@ l960:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l966:
+l978:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -15338,20 +15854,20 @@ l966:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l951
+	JA         l963
 	CMPQ       R10, R11
-	JA         l951
-	JEQ        l967
+	JA         l963
+	JEQ        l979
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l968:
+l980:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l951
+	JAE          l963
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15360,10 +15876,10 @@ l968:
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l969
+	JEQ          l981
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l951
+	JAE          l963
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15372,25 +15888,25 @@ l968:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l968
+	JNE          l980
 
-l969:
+l981:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(BX)(R12*1)
 
-l967:
+l979:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l966
-	JMP    l953
+	JNE    l978
+	JMP    l965
 
-l965:
+l977:
 	CMPQ AX, $+0
-	JLE  l970
+	JLE  l982
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -15404,67 +15920,67 @@ l965:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l971:
+l983:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l951
+	JA         l963
 	CMPQ       R10, R11
-	JA         l951
-	JEQ        l972
+	JA         l963
+	JEQ        l984
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l973:
+l985:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l951
+	JAE          l963
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y0
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l974
+	JEQ          l986
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l951
+	JAE          l963
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l973
+	JNE          l985
 
-l974:
+l986:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(BX)(R12*1)
 
-l972:
+l984:
 	VMOVSD X0, (DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l971
-	JMP    l953
+	JNE    l983
+	JMP    l965
 
-l970:
-l953:
+l982:
+l965:
 	ADDQ $+32, 8(SP)
 	SUBQ $+4, (SP)
-	JG   l952
+	JG   l964
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l951:
+l963:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -15482,14 +15998,14 @@ TEXT ·signsNarrow(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l975:
+l987:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Y3
 	CMPQ         DI, $+2
-	JL           l976
+	JL           l988
 
-l977:
+l989:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -15499,9 +16015,9 @@ l977:
 	ADDQ       $+8, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+2
-	JGE        l977
+	JGE        l989
 
-l976:
+l988:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -15510,7 +16026,7 @@ l976:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l975
+	JNE        l987
 	VZEROUPPER
 	RET
 
@@ -15519,20 +16035,20 @@ l976:
 TEXT ·updateNarrow(SB), NOSPLIT, $48-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l978
+	JNE          l990
 	MOVQ         n+16(FP), AX
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l979:
+l991:
 	MOVQ (SP), AX
 	CMPQ AX, $+3
-	JLE  l981
+	JLE  l993
 	MOVQ $+3, AX
 
-l981:
+l993:
 	CMPQ AX, $+2
-	JLE  l982
+	JLE  l994
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -15543,7 +16059,7 @@ l981:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l983:
+l995:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -15556,12 +16072,12 @@ l983:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l983
-	JMP    l980
+	JNE    l995
+	JMP    l992
 
-l982:
+l994:
 	CMPQ AX, $+1
-	JLE  l984
+	JLE  l996
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -15572,7 +16088,7 @@ l982:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l985:
+l997:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -15582,12 +16098,12 @@ l985:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l985
-	JMP    l980
+	JNE    l997
+	JMP    l992
 
-l984:
+l996:
 	CMPQ AX, $+0
-	JLE  l986
+	JLE  l998
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -15598,38 +16114,38 @@ l984:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l987:
+l999:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l987
-	JMP    l980
+	JNE    l999
+	JMP    l992
 
-l986:
-l980:
+l998:
+l992:
 	ADDQ $+24, 8(SP)
 	SUBQ $+3, (SP)
-	JG   l979
+	JG   l991
 
-l978:
+l990:
 	CMPQ op+0(FP), $+1
-	JNE  l988
+	JNE  l1000
 	MOVQ n+16(FP), AX
 	MOVQ AX, 16(SP)
 	MOVQ $+0, 24(SP)
 
-l989:
+l1001:
 	MOVQ 16(SP), AX
 	CMPQ AX, $+3
-	JLE  l991
+	JLE  l1003
 	MOVQ $+3, AX
 
-l991:
+l1003:
 	CMPQ AX, $+2
-	JLE  l992
+	JLE  l1004
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -15640,7 +16156,7 @@ l991:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l993:
+l1005:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -15656,12 +16172,12 @@ l993:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l993
-	JMP         l990
+	JNE         l1005
+	JMP         l1002
 
-l992:
+l1004:
 	CMPQ AX, $+1
-	JLE  l994
+	JLE  l1006
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -15672,7 +16188,7 @@ l992:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l995:
+l1007:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -15684,12 +16200,12 @@ l995:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l995
-	JMP         l990
+	JNE         l1007
+	JMP         l1002
 
-l994:
+l1006:
 	CMPQ AX, $+0
-	JLE  l996
+	JLE  l1008
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -15700,7 +16216,7 @@ l994:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l997:
+l1009:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -15708,31 +16224,31 @@ l997:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l997
-	JMP         l990
+	JNE         l1009
+	JMP         l1002
 
-l996:
-l990:
+l1008:
+l1002:
 	ADDQ $+24, 24(SP)
 	SUBQ $+3, 16(SP)
-	JG   l989
+	JG   l1001
 
-l988:
+l1000:
 	CMPQ op+0(FP), $+2
-	JNE  l998
+	JNE  l1010
 	MOVQ n+16(FP), AX
 	MOVQ AX, 32(SP)
 	MOVQ $+0, 40(SP)
 
-l999:
+l1011:
 	MOVQ 32(SP), AX
 	CMPQ AX, $+3
-	JLE  l1001
+	JLE  l1013
 	MOVQ $+3, AX
 
-l1001:
+l1013:
 	CMPQ AX, $+2
-	JLE  l1002
+	JLE  l1014
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -15743,7 +16259,7 @@ l1001:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1003:
+l1015:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -15759,12 +16275,12 @@ l1003:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1003
-	JMP    l1000
+	JNE    l1015
+	JMP    l1012
 
-l1002:
+l1014:
 	CMPQ AX, $+1
-	JLE  l1004
+	JLE  l1016
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -15775,7 +16291,7 @@ l1002:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1005:
+l1017:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -15787,12 +16303,12 @@ l1005:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1005
-	JMP    l1000
+	JNE    l1017
+	JMP    l1012
 
-l1004:
+l1016:
 	CMPQ AX, $+0
-	JLE  l1006
+	JLE  l1018
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -15803,7 +16319,7 @@ l1004:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1007:
+l1019:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -15811,16 +16327,16 @@ l1007:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1007
-	JMP    l1000
+	JNE    l1019
+	JMP    l1012
 
-l1006:
-l1000:
+l1018:
+l1012:
 	ADDQ $+24, 40(SP)
 	SUBQ $+3, 32(SP)
-	JG   l999
+	JG   l1011
 
-l998:
+l1010:
 	VZEROUPPER
 	RET
 
@@ -15832,223 +16348,14 @@ TEXT ·substituteNarrow(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l1008:
+l1020:
 	MOVQ (SP), AX
 	CMPQ AX, $+8
-	JLE  l1010
+	JLE  l1022
 	MOVQ $+8, AX
 
-l1010:
-	CMPQ AX, $+7
-	JLE  l1011
-	MOVQ t+24(FP), AX
-	MOVQ tRow+32(FP), CX
-	SHLQ $0x03, CX
-	MOVQ tCol+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ b+48(FP), BX
-	ADDQ 8(SP), BX
-	MOVQ bRow+56(FP), SI
-	SHLQ $0x03, SI
-	MOVQ $+0, DI
-	MOVQ m+8(FP), R8
-
-l1012:
-	MOVQ   AX, R9
-	MOVQ   BX, R10
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	VXORPD Y13, Y13, Y13
-	MOVQ   DI, R11
-	CMPQ   R11, $+1
-	JL     l1013
-
-l1014:
-	VBROADCASTSD (R9), Y15
-	VFMADD231SD  X15, X15, X13
-	VMOVSD       (R10), X14
-	VFMADD231PD  Y14, Y15, Y0
-	VMOVSD       8(R10), X14
-	VFMADD231PD  Y14, Y15, Y1
-	VMOVSD       16(R10), X14
-	VFMADD231PD  Y14, Y15, Y2
-	VMOVSD       24(R10), X14
-	VFMADD231PD  Y14, Y15, Y3
-	VMOVSD       32(R10), X14
-	VFMADD231PD  Y14, Y15, Y4
-	VMOVSD       40(R10), X14
-	VFMADD231PD  Y14, Y15, Y5
-	VMOVSD       48(R10), X14
-	VFMADD231PD  Y14, Y15, Y6
-	VMOVSD       56(R10), X14
-	VFMADD231PD  Y14, Y15, Y7
-	ADDQ         DX, R9
-	ADDQ         SI, R10
-	SUBQ         $+1, R11
-	CMPQ         R11, $+1
-	JGE          l1014
-
-l1013:
-	VMOVAPD X12, X15
-	CMPQ    kind+0(FP), $+1
-	JEQ     l1015
-	VMOVSD  (R9), X15
-	JL      l1016
-	VSUBSD  X13, X15, X15
-	VSQRTSD X15, X15, X15
-
-l1016:
-	VDIVSD X15, X12, X15
-
-l1015:
-	VBROADCASTSD X15, Y15
-	VMOVSD       (R10), X14
-	VSUBPD       Y0, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, (R10)
-	VMOVSD       8(R10), X14
-	VSUBPD       Y1, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 8(R10)
-	VMOVSD       16(R10), X14
-	VSUBPD       Y2, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 16(R10)
-	VMOVSD       24(R10), X14
-	VSUBPD       Y3, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 24(R10)
-	VMOVSD       32(R10), X14
-	VSUBPD       Y4, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 32(R10)
-	VMOVSD       40(R10), X14
-	VSUBPD       Y5, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 40(R10)
-	VMOVSD       48(R10), X14
-	VSUBPD       Y6, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 48(R10)
-	VMOVSD       56(R10), X14
-	VSUBPD       Y7, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 56(R10)
-	ADDQ         CX, AX
-	INCQ         DI
-	DECQ         R8
-	JNE          l1012
-	JMP          l1009
-
-l1011:
-	CMPQ AX, $+6
-	JLE  l1017
-	MOVQ t+24(FP), AX
-	MOVQ tRow+32(FP), CX
-	SHLQ $0x03, CX
-	MOVQ tCol+40(FP), DX
-	SHLQ $0x03, DX
-	MOVQ b+48(FP), BX
-	ADDQ 8(SP), BX
-	MOVQ bRow+56(FP), SI
-	SHLQ $0x03, SI
-	MOVQ $+0, DI
-	MOVQ m+8(FP), R8
-
-l1018:
-	MOVQ   AX, R9
-	MOVQ   BX, R10
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y13, Y13, Y13
-	MOVQ   DI, R11
-	CMPQ   R11, $+1
-	JL     l1019
-
-l1020:
-	VBROADCASTSD (R9), Y15
-	VFMADD231SD  X15, X15, X13
-	VMOVSD       (R10), X14
-	VFMADD231PD  Y14, Y15, Y0
-	VMOVSD       8(R10), X14
-	VFMADD231PD  Y14, Y15, Y1
-	VMOVSD       16(R10), X14
-	VFMADD231PD  Y14, Y15, Y2
-	VMOVSD       24(R10), X14
-	VFMADD231PD  Y14, Y15, Y3
-	VMOVSD       32(R10), X14
-	VFMADD231PD  Y14, Y15, Y4
-	VMOVSD       40(R10), X14
-	VFMADD231PD  Y14, Y15, Y5
-	VMOVSD       48(R10), X14
-	VFMADD231PD  Y14, Y15, Y6
-	ADDQ         DX, R9
-	ADDQ         SI, R10
-	SUBQ         $+1, R11
-	CMPQ         R11, $+1
-	JGE          l1020
-
-l1019:
-	VMOVAPD X12, X15
-	CMPQ    kind+0(FP), $+1
-	JEQ     l1021
-	VMOVSD  (R9), X15
-	JL      l1022
-	VSUBSD  X13, X15, X15
-	VSQRTSD X15, X15, X15
-
 l1022:
-	VDIVSD X15, X12, X15
-
-l1021:
-	VBROADCASTSD X15, Y15
-	VMOVSD       (R10), X14
-	VSUBPD       Y0, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, (R10)
-	VMOVSD       8(R10), X14
-	VSUBPD       Y1, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 8(R10)
-	VMOVSD       16(R10), X14
-	VSUBPD       Y2, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 16(R10)
-	VMOVSD       24(R10), X14
-	VSUBPD       Y3, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 24(R10)
-	VMOVSD       32(R10), X14
-	VSUBPD       Y4, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 32(R10)
-	VMOVSD       40(R10), X14
-	VSUBPD       Y5, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 40(R10)
-	VMOVSD       48(R10), X14
-	VSUBPD       Y6, Y14, Y14
-	VMULPD       Y15, Y14, Y14
-	VMOVSD       X14, 48(R10)
-	ADDQ         CX, AX
-	INCQ         DI
-	DECQ         R8
-	JNE          l1018
-	JMP          l1009
-
-l1017:
-	CMPQ AX, $+5
+	CMPQ AX, $+7
 	JLE  l1023
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
@@ -16071,6 +16378,8 @@ l1024:
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
@@ -16091,6 +16400,10 @@ l1026:
 	VFMADD231PD  Y14, Y15, Y4
 	VMOVSD       40(R10), X14
 	VFMADD231PD  Y14, Y15, Y5
+	VMOVSD       48(R10), X14
+	VFMADD231PD  Y14, Y15, Y6
+	VMOVSD       56(R10), X14
+	VFMADD231PD  Y14, Y15, Y7
 	ADDQ         DX, R9
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
@@ -16135,14 +16448,22 @@ l1027:
 	VSUBPD       Y5, Y14, Y14
 	VMULPD       Y15, Y14, Y14
 	VMOVSD       X14, 40(R10)
+	VMOVSD       48(R10), X14
+	VSUBPD       Y6, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 48(R10)
+	VMOVSD       56(R10), X14
+	VSUBPD       Y7, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 56(R10)
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
 	JNE          l1024
-	JMP          l1009
+	JMP          l1021
 
 l1023:
-	CMPQ AX, $+4
+	CMPQ AX, $+6
 	JLE  l1029
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
@@ -16164,6 +16485,8 @@ l1030:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
@@ -16182,6 +16505,10 @@ l1032:
 	VFMADD231PD  Y14, Y15, Y3
 	VMOVSD       32(R10), X14
 	VFMADD231PD  Y14, Y15, Y4
+	VMOVSD       40(R10), X14
+	VFMADD231PD  Y14, Y15, Y5
+	VMOVSD       48(R10), X14
+	VFMADD231PD  Y14, Y15, Y6
 	ADDQ         DX, R9
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
@@ -16222,14 +16549,22 @@ l1033:
 	VSUBPD       Y4, Y14, Y14
 	VMULPD       Y15, Y14, Y14
 	VMOVSD       X14, 32(R10)
+	VMOVSD       40(R10), X14
+	VSUBPD       Y5, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 40(R10)
+	VMOVSD       48(R10), X14
+	VSUBPD       Y6, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 48(R10)
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
 	JNE          l1030
-	JMP          l1009
+	JMP          l1021
 
 l1029:
-	CMPQ AX, $+3
+	CMPQ AX, $+5
 	JLE  l1035
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
@@ -16250,6 +16585,8 @@ l1036:
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
@@ -16266,6 +16603,10 @@ l1038:
 	VFMADD231PD  Y14, Y15, Y2
 	VMOVSD       24(R10), X14
 	VFMADD231PD  Y14, Y15, Y3
+	VMOVSD       32(R10), X14
+	VFMADD231PD  Y14, Y15, Y4
+	VMOVSD       40(R10), X14
+	VFMADD231PD  Y14, Y15, Y5
 	ADDQ         DX, R9
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
@@ -16302,14 +16643,22 @@ l1039:
 	VSUBPD       Y3, Y14, Y14
 	VMULPD       Y15, Y14, Y14
 	VMOVSD       X14, 24(R10)
+	VMOVSD       32(R10), X14
+	VSUBPD       Y4, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 32(R10)
+	VMOVSD       40(R10), X14
+	VSUBPD       Y5, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 40(R10)
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
 	JNE          l1036
-	JMP          l1009
+	JMP          l1021
 
 l1035:
-	CMPQ AX, $+2
+	CMPQ AX, $+4
 	JLE  l1041
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
@@ -16329,6 +16678,8 @@ l1042:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
@@ -16343,6 +16694,10 @@ l1044:
 	VFMADD231PD  Y14, Y15, Y1
 	VMOVSD       16(R10), X14
 	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       24(R10), X14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVSD       32(R10), X14
+	VFMADD231PD  Y14, Y15, Y4
 	ADDQ         DX, R9
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
@@ -16375,14 +16730,22 @@ l1045:
 	VSUBPD       Y2, Y14, Y14
 	VMULPD       Y15, Y14, Y14
 	VMOVSD       X14, 16(R10)
+	VMOVSD       24(R10), X14
+	VSUBPD       Y3, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 24(R10)
+	VMOVSD       32(R10), X14
+	VSUBPD       Y4, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 32(R10)
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
 	JNE          l1042
-	JMP          l1009
+	JMP          l1021
 
 l1041:
-	CMPQ AX, $+1
+	CMPQ AX, $+3
 	JLE  l1047
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
@@ -16401,6 +16764,8 @@ l1048:
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
@@ -16413,6 +16778,10 @@ l1050:
 	VFMADD231PD  Y14, Y15, Y0
 	VMOVSD       8(R10), X14
 	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(R10), X14
+	VFMADD231PD  Y14, Y15, Y2
+	VMOVSD       24(R10), X14
+	VFMADD231PD  Y14, Y15, Y3
 	ADDQ         DX, R9
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
@@ -16441,14 +16810,22 @@ l1051:
 	VSUBPD       Y1, Y14, Y14
 	VMULPD       Y15, Y14, Y14
 	VMOVSD       X14, 8(R10)
+	VMOVSD       16(R10), X14
+	VSUBPD       Y2, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 16(R10)
+	VMOVSD       24(R10), X14
+	VSUBPD       Y3, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 24(R10)
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
 	JNE          l1048
-	JMP          l1009
+	JMP          l1021
 
 l1047:
-	CMPQ AX, $+0
+	CMPQ AX, $+2
 	JLE  l1053
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
@@ -16466,6 +16843,8 @@ l1054:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
@@ -16476,6 +16855,10 @@ l1056:
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
 	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVSD       16(R10), X14
+	VFMADD231PD  Y14, Y15, Y2
 	ADDQ         DX, R9
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
@@ -16500,17 +16883,150 @@ l1057:
 	VSUBPD       Y0, Y14, Y14
 	VMULPD       Y15, Y14, Y14
 	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	VMOVSD       16(R10), X14
+	VSUBPD       Y2, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 16(R10)
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
 	JNE          l1054
-	JMP          l1009
+	JMP          l1021
 
 l1053:
-l1009:
+	CMPQ AX, $+1
+	JLE  l1059
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l1060:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l1061
+
+l1062:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVSD       8(R10), X14
+	VFMADD231PD  Y14, Y15, Y1
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l1062
+
+l1061:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l1063
+	VMOVSD  (R9), X15
+	JL      l1064
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l1064:
+	VDIVSD X15, X12, X15
+
+l1063:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	VMOVSD       8(R10), X14
+	VSUBPD       Y1, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, 8(R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l1060
+	JMP          l1021
+
+l1059:
+	CMPQ AX, $+0
+	JLE  l1065
+	MOVQ t+24(FP), AX
+	MOVQ tRow+32(FP), CX
+	SHLQ $0x03, CX
+	MOVQ tCol+40(FP), DX
+	SHLQ $0x03, DX
+	MOVQ b+48(FP), BX
+	ADDQ 8(SP), BX
+	MOVQ bRow+56(FP), SI
+	SHLQ $0x03, SI
+	MOVQ $+0, DI
+	MOVQ m+8(FP), R8
+
+l1066:
+	MOVQ   AX, R9
+	MOVQ   BX, R10
+	VXORPD Y0, Y0, Y0
+	VXORPD Y13, Y13, Y13
+	MOVQ   DI, R11
+	CMPQ   R11, $+1
+	JL     l1067
+
+l1068:
+	VBROADCASTSD (R9), Y15
+	VFMADD231SD  X15, X15, X13
+	VMOVSD       (R10), X14
+	VFMADD231PD  Y14, Y15, Y0
+	ADDQ         DX, R9
+	ADDQ         SI, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGE          l1068
+
+l1067:
+	VMOVAPD X12, X15
+	CMPQ    kind+0(FP), $+1
+	JEQ     l1069
+	VMOVSD  (R9), X15
+	JL      l1070
+	VSUBSD  X13, X15, X15
+	VSQRTSD X15, X15, X15
+
+l1070:
+	VDIVSD X15, X12, X15
+
+l1069:
+	VBROADCASTSD X15, Y15
+	VMOVSD       (R10), X14
+	VSUBPD       Y0, Y14, Y14
+	VMULPD       Y15, Y14, Y14
+	VMOVSD       X14, (R10)
+	ADDQ         CX, AX
+	INCQ         DI
+	DECQ         R8
+	JNE          l1066
+	JMP          l1021
+
+l1065:
+l1021:
 	ADDQ $+64, 8(SP)
 	SUBQ $+8, (SP)
-	JG   l1008
+	JG   l1020
 	VZEROUPPER
 	RET
 
@@ -16521,7 +17037,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+32(FP), CX
 	MOVQ m+0(FP), DX
 
-l1059:
+l1071:
 	MOVQ AX, BX
 	MOVQ srcRow+24(FP), SI
 	SHLQ $0x03, SI
@@ -16532,7 +17048,7 @@ l1059:
 	LEAQ (R9)(R9*2), R10
 	MOVQ n+8(FP), R11
 
-l1060:
+l1072:
 	VMOVUPD     (BX), X0
 	VINSERTF128 $0x01, (BX)(SI*2), Y0, Y0
 	VMOVUPD     (BX)(SI*1), X1
@@ -16552,13 +17068,13 @@ l1060:
 	ADDQ        $+32, BX
 	LEAQ        (R8)(R9*4), R8
 	DECQ        R11
-	JNE         l1060
+	JNE         l1072
 	MOVQ        srcRow+24(FP), BX
 	IMUL3Q      $0x00000020, BX, BX
 	ADDQ        BX, AX
 	ADDQ        $+32, CX
 	DECQ        DX
-	JNE         l1059
+	JNE         l1071
 	VZEROUPPER
 	RET
 
@@ -16575,7 +17091,7 @@ TEXT ·matchAVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+16(FP), CX
 	MOVQ         groups+8(FP), DX
 
-l1061:
+l1073:
 	VMOVDQA Y13, Y0
 	VMOVDQA Y13, Y1
 	VMOVDQA Y13, Y2
@@ -16587,7 +17103,7 @@ l1061:
 	MOVQ    entries+24(FP), BX
 	MOVQ    pairs+32(FP), SI
 
-l1062:
+l1074:
 	VPBROADCASTW (BX), Y15
 	VMOVDQU      (CX), Y14
 	VPMADDUBSW   Y15, Y14, Y14
@@ -16616,7 +17132,7 @@ l1062:
 	ADDQ         $+256, CX
 	ADDQ         $+2, BX
 	DECQ         SI
-	JNE          l1062
+	JNE          l1074
 	VPABSW       Y0, Y0
 	VPCMPGTW     Y12, Y0, Y0
 	VPABSW       Y1, Y1
@@ -16651,6 +17167,6 @@ l1062:
 	MOVL         BX, 12(AX)
 	ADDQ         $+16, AX
 	DECQ         DX
-	JNE          l1061
+	JNE          l1073
 	VZEROUPPER
 	RET

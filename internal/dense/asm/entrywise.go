@@ -167,22 +167,27 @@ func (s *isa) update() {
 	end()
 }
 
-func (s *isa) columnSquares() {
-	s.begin("columnSquares", "func(m, n int, x *float64, xRow int, sums *float64)")
-	s.panels(6, func(vectors int, start operand.Mem) {
-		x, xRow, sums := shifted("x", start), stride("xRow"), shifted("sums", start)
-		for j := range vectors {
-			s.load(s.at(sums, j), s.vec(j), j == vectors-1)
-		}
+// columnDots emits the inner product of each column of x with its fellow in y.
+func (s *isa) columnDots() {
+	s.begin("columnDots", "func(m, n int, c float64, x *float64, xRow int, y *float64, yRow int, sums *float64)")
+	vx, vy := s.vec(-1), s.vec(-2)
+	s.panels(8, func(vectors int, start operand.Mem) {
+		x, xRow, y, yRow, sums := shifted("x", start), stride("xRow"), shifted("y", start), stride("yRow"), shifted("sums", start)
+		s.zero(vectors)
 		repeat(param("m"), func() {
 			for j := range vectors {
-				s.load(s.at(x, j), s.vec(-1), j == vectors-1)
-				avo.VFMADD231PD(s.vec(-1), s.vec(-1), s.vec(j))
+				s.load(s.at(x, j), vx, j == vectors-1)
+				s.load(s.at(y, j), vy, j == vectors-1)
+				avo.VFMADD231PD(vx, vy, s.vec(j))
 			}
 			avo.ADDQ(xRow, x)
+			avo.ADDQ(yRow, y)
 		})
+		avo.VBROADCASTSD(arg("c"), vx)
 		for j := range vectors {
-			s.store(s.vec(j), s.at(sums, j), j == vectors-1)
+			s.load(s.at(sums, j), vy, j == vectors-1)
+			avo.VFMADD231PD(s.vec(j), vx, vy)
+			s.store(vy, s.at(sums, j), j == vectors-1)
 		}
 	})
 	end()

@@ -35,7 +35,7 @@ func main() {
 		set.rankOne()
 		set.rotate()
 		set.substitute(signConstants.Offset(72))
-		set.columnSquares()
+		set.columnDots()
 		set.inner()
 		set.radix4()
 		set.complexProducts()
