@@ -6,66 +6,105 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/memlimit"
+	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/linop"
 )
 
 // member is one of the given matrices.
 type member struct {
-	sparse *linop.Sparse // or else
-	dense  dense.Mat
+	dense dense.Mat // if most of its entries are not zero, until it is listed
+
+	// Otherwise its nonzeros, by row and then by column.
+	row, col []int32 // until they have places
+	places   []int32
+	values   []float64 // normalised
 
 	nonzeros int
-	// Its norm is peak·rest, a product that may be out of range.
-	peak, rest float64
+	// It is normalised by the product of these, which may be out of range.
+	coarse, fine float64
 }
 
-// each calls f for every nonzero, by row and then by column.
-func (m *member) each(f func(i, j int, v float64)) {
-	if m.sparse != nil {
-		for e := range m.sparse.Entries() {
-			if e.Value != 0 {
-				f(e.Row, e.Col, e.Value)
-			}
+// normalised returns v over the member's norm.
+func (m *member) normalised(v float64) float64 { return v * m.coarse * m.fine }
+
+// newMember takes in a dense or sparse matrix, and reports whether it is finite.
+func newMember(b linop.Operator) (m member, finite bool) {
+	if s, ok := b.(*linop.Sparse); ok {
+		m.reserve(s.NNZ())
+		for e := range s.Entries() {
+			m.add(e.Row, e.Col, e.Value)
 		}
+		m.nonzeros = len(m.values)
+		finite = m.measure(asRow(m.values))
+		m.normalise()
+		return m, finite
+	}
+	m.dense = dense.Of(b.(*linop.Dense).Matrix())
+	for i := range m.dense.Rows {
+		m.nonzeros += floats.Count(func(v float64) bool { return v != 0 }, m.dense.Row(i))
+	}
+	if finite = m.measure(m.dense); 2*m.nonzeros <= m.dense.Rows*m.dense.Cols {
+		m.list()
+	}
+	return m, finite
+}
+
+// measure finds the norm of the entries, and reports whether they are finite.
+func (m *member) measure(entries dense.Mat) bool {
+	norm := entries.Norm()
+	if m.coarse = 1; norm < 0x1p-900 || norm > 0x1p900 {
+		m.coarse, entries = math.Ldexp(1, int(math.Copysign(200, 1-norm))), entries.Clone()
+		entries.Scale(m.coarse)
+		norm = entries.Norm()
+	}
+	if norm > 0 {
+		m.fine = 1 / norm
+	}
+	return norm <= math.MaxFloat64
+}
+
+// list makes a dense member a list of nonzeros.
+func (m *member) list() {
+	if m.dense.Empty() {
 		return
 	}
+	m.reserve(m.nonzeros)
 	for i := range m.dense.Rows {
 		for j, v := range m.dense.Row(i) {
-			if v != 0 {
-				f(i, j, v)
-			}
+			m.add(i, j, v)
 		}
 	}
+	m.dense = dense.Mat{}
+	m.normalise()
 }
 
-// measure finds the count and the norm, and reports whether all is finite. A
-// dense matrix that is mostly zero is kept as a sparse one.
-func (m *member) measure() bool {
-	m.each(func(_, _ int, v float64) {
-		m.nonzeros++
-		m.peak = max(m.peak, math.Abs(v))
-	})
-	if m.sparse == nil && 8*m.nonzeros < m.dense.Rows*m.dense.Cols {
-		var is, js []int
-		var values []float64
-		m.each(func(i, j int, v float64) { is, js, values = append(is, i), append(js, j), append(values, v) })
-		m.sparse, _ = linop.NewSparse(m.dense.Rows, m.dense.Cols, is, js, values) // nil if too large, and then it stays dense
-	}
-	var sum float64
-	m.each(func(_, _ int, v float64) { sum += (v / m.peak) * (v / m.peak) })
-	m.rest = math.Sqrt(sum)
-	return !math.IsNaN(sum)
+func (m *member) reserve(count int) {
+	m.row, m.col, m.values = dense.Make[int32](count)[:0], dense.Make[int32](count)[:0], dense.Make[float64](count)[:0]
 }
 
-// unscaled returns v over the member's norm.
-func (m *member) unscaled(v float64) float64 {
-	if m.nonzeros == 0 {
-		return 0
+func (m *member) add(i, j int, v float64) {
+	if v != 0 {
+		m.row, m.col, m.values = append(m.row, int32(i)), append(m.col, int32(j)), append(m.values, v)
 	}
-	return v / m.peak / m.rest
+}
+
+func (m *member) normalise() {
+	for k, v := range m.values {
+		m.values[k] = m.normalised(v)
+	}
+}
+
+// locate finds the places of a listed member's nonzeros.
+func (m *member) locate(p *places) {
+	for k, i := range m.row {
+		m.row[k] = int32(p.find(int(i), int(m.col[k])))
+	}
+	m.places, m.row, m.col = m.row, nil, nil
 }
 
 // readBasis checks the family's matrices against the problem.
@@ -81,16 +120,22 @@ func (f Family) readBasis(ctx context.Context, p family.Problem) ([]member, erro
 			return nil, fmt.Errorf("matrix %d of %s, counted from 0, is %d×%d, but the operator is %d×%d", k, f, rows, cols, p.Rows, p.Cols)
 		}
 	}
-	members, nonzeros := make([]member, len(f.Basis)), 0
-	for k, b := range f.Basis {
-		var err error
-		if members[k], err = newMember(ctx, b); err != nil {
+	const batch = 8 // taken in at once, between checks of the limits
+	members, nonzeros := make([]member, 0, len(f.Basis)), 0
+	for operators := range slices.Chunk(f.Basis, batch) {
+		stored, err := storedForms(ctx, operators)
+		if err != nil {
 			return nil, err
 		}
-		if !members[k].measure() {
-			return nil, fmt.Errorf("matrix %d of %s, counted from 0, holds NaN or Inf", k, f)
+		var finite [batch]bool
+		first := len(members)
+		members = members[:first+len(stored)]
+		parallel.For(len(stored), func(k int) { members[first+k], finite[k] = newMember(stored[k]) })
+		for k, m := range members[first:] {
+			if nonzeros += m.nonzeros; !finite[k] {
+				return nil, fmt.Errorf("matrix %d of %s, counted from 0, holds NaN or Inf", first+k, f)
+			}
 		}
-		nonzeros += members[k].nonzeros
 		if nonzeros > math.MaxInt32/2 {
 			return nil, fmt.Errorf("%s holds more than 2³⁰ nonzeros, which is the limit", f)
 		}
@@ -101,100 +146,21 @@ func (f Family) readBasis(ctx context.Context, p family.Problem) ([]member, erro
 	return members, nil
 }
 
-func newMember(ctx context.Context, b linop.Operator) (member, error) {
-	switch b := b.(type) {
-	case *linop.Sparse:
-		return member{sparse: b}, context.Cause(ctx)
-	case family.SparseModel:
-		return member{sparse: b.Sparse()}, context.Cause(ctx)
-	case *linop.Dense:
-		return member{dense: dense.Of(b.Matrix())}, context.Cause(ctx)
-	}
-	entries, err := linop.ToDense(ctx, b)
-	if err != nil {
-		return member{}, err
-	}
-	return member{dense: dense.Of(entries)}, nil
-}
-
-// union returns i·cols + j for every entry that is nonzero in some member, in
-// increasing order.
-func union(members []member, rows, cols int) []int {
-	nonzeros := 0
-	for k := range members {
-		nonzeros += members[k].nonzeros
-	}
-	var keys []int
-	if rows*cols > 32*nonzeros {
-		for k := range members {
-			members[k].each(func(i, j int, _ float64) { keys = append(keys, i*cols+j) })
-		}
-		slices.Sort(keys)
-		return slices.Compact(keys)
-	}
-	used := make([]bool, rows*cols)
-	for k := range members {
-		members[k].each(func(i, j int, _ float64) { used[i*cols+j] = true })
-	}
-	for key, is := range used {
-		if is {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-// group is members that are linked by overlapping supports. Different groups
-// are orthogonal.
-type group struct {
-	members  []int
-	places   []int32 // increasing
-	nonzeros int
-}
-
-// fill returns how many numbers the group holds if its zeros are stored too.
-func (g *group) fill() int { return len(g.members) * len(g.places) }
-
-// groups returns the groups, in the order of their first members. Zero
-// matrices are in none.
-func groups(members []member, p *places) []*group {
-	parent := make([]int32, len(members))
-	root := func(k int32) int32 {
-		for parent[k] != k {
-			parent[k] = parent[parent[k]]
-			k = parent[k]
-		}
-		return k
-	}
-	owner := slices.Repeat([]int32{-1}, p.Len())
-	for k := range members {
-		parent[k] = int32(k)
-		members[k].each(func(i, j int, _ float64) {
-			at := p.find(i, j)
-			if owner[at] < 0 {
-				owner[at] = int32(k)
-			} else if a, b := root(owner[at]), root(int32(k)); a != b {
-				parent[max(a, b)] = min(a, b)
+// storedForms returns each operator as a *linop.Sparse or a *linop.Dense.
+func storedForms(ctx context.Context, operators []linop.Operator) ([]linop.Operator, error) {
+	stored := slices.Clone(operators)
+	for k, b := range operators {
+		switch b := b.(type) {
+		case *linop.Sparse, *linop.Dense:
+		case family.SparseModel:
+			stored[k] = b.Sparse()
+		default:
+			entries, err := linop.ToDense(ctx, b)
+			if err != nil {
+				return nil, err
 			}
-		})
-	}
-	var all []*group
-	of := make([]*group, len(members))
-	for k := range members {
-		if members[k].nonzeros == 0 {
-			continue
-		}
-		if of[k] = of[root(int32(k))]; of[k] == nil {
-			of[k] = &group{}
-			all = append(all, of[k])
-		}
-		of[k].members = append(of[k].members, k)
-		of[k].nonzeros += members[k].nonzeros
-	}
-	for at, k := range owner {
-		if k >= 0 {
-			of[k].places = append(of[k].places, int32(at))
+			stored[k] = linop.NewDense(entries)
 		}
 	}
-	return all
+	return stored, context.Cause(ctx)
 }

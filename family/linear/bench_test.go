@@ -1,6 +1,7 @@
 package linear_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/linear"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -23,6 +25,7 @@ func BenchmarkEps(b *testing.B) {
 	}{
 		{"diagonal", band(n, 0)}, {"banded", band(n, 2)}, {"arrowhead", arrowhead(n)}, {"staircase", staircase(n)},
 		{"toeplitz", toeplitz(128, 128)}, {"springs", springs(20, 10)}, {"few", gaussian(6, 100, 100)}, {"dense", gaussian(60, 60, 60)},
+		{"identity", stripes(130, 1)}, {"small-identity", stripes(36, 1)}, {"stripes", stripes(n, 3)},
 	} {
 		f := c.basis.family()
 		for k, residual := range residuals {
@@ -75,12 +78,11 @@ func BenchmarkLarge(b *testing.B) {
 		{"toeplitz", func() linear.Family { return toeplitz(1000, 1000).family() }},
 		{"toeplitz+hankel", func() linear.Family { return toeplitz(400, 400).plus(hankel(400)).family() }},
 		{"blocks", func() linear.Family { return blocks(1024, 32).family() }},
-		{"dense", func() (f linear.Family) {
-			for k := range uint64(300) {
-				f.Basis = append(f.Basis, linop.NewDense(random.New(k, "dense").Gaussian(200, 200).Dense()))
-			}
-			return f
-		}},
+		{"diagonals", func() linear.Family { return diagonals(100_000, 1) }},
+		{"overlapping", func() linear.Family { return diagonals(100_000, 2) }},
+		{"million", func() linear.Family { return diagonals(1_000_000, 1) }},
+		{"dense", func() linear.Family { return denseList(300, 200) }},
+		{"wide", func() linear.Family { return denseList(30, 1000) }},
 	} {
 		for _, noise := range []float64{0, 0.1} {
 			b.Run(fmt.Sprint(c.name, "/", noise), func(b *testing.B) {
@@ -94,7 +96,41 @@ func BenchmarkLarge(b *testing.B) {
 				b.ReportMetric(math.Log10(res.Report.Error.Relative), "log-error")
 			})
 		}
+		b.Run(c.name+"/fit", func(b *testing.B) {
+			f := c.list()
+			a := nearMember(b, f, 0.1)
+			n, _ := a.Dims()
+			pairs := family.Pairs{X: random.New(0, "pairs").Gaussian(n, 8), AX: dense.New(n, 8)}
+			_ = a.Mul(b.Context(), pairs.AX.Dense(), pairs.X.Dense())
+			for b.Loop() {
+				if _, err := family.Fit(b.Context(), pairs, f, family.Options{}); err != nil && !errors.Is(err, family.ErrTooFewPairs) {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
+}
+
+// diagonals returns five bands of the given width, each one diagonal on from the last.
+func diagonals(n, width int) (f linear.Family) {
+	rng := random.New(0, "diagonals").Rand()
+	for k := range 5 {
+		var entries []linop.Entry
+		for i := range n {
+			for j := max(i+k-2, 0); j < min(i+k-2+width, n); j++ {
+				entries = append(entries, linop.Entry{Row: i, Col: j, Value: rng.NormFloat64()})
+			}
+		}
+		f.Basis = append(f.Basis, sparse(n, n, entries))
+	}
+	return f
+}
+
+func denseList(count uint64, n int) (f linear.Family) {
+	for k := range count {
+		f.Basis = append(f.Basis, linop.NewDense(random.New(k, "dense").Gaussian(n, n).Dense()))
+	}
+	return f
 }
 
 // nearMember returns a member plus noise, which is sparse if the basis is.

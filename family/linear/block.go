@@ -1,6 +1,9 @@
 package linear
 
-import "github.com/matprobe/matprobe/internal/dense"
+import (
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+)
 
 // block is a group with an orthonormal basis of its span.
 type block struct {
@@ -11,45 +14,76 @@ type block struct {
 
 // newBlock orthonormalises a group. It uses local, which has an entry for each
 // place, as work space.
-func newBlock(p *places, members []member, g *group, local []int32) *block {
-	// A combination of unit members that is this small is rounding error.
-	const dependent = 1e-13
-	for at, place := range g.places {
-		local[place] = int32(at)
+func newBlock(members []member, g *group, local []int32) *block {
+	// Members are far from dependent if the inverse of their Cholesky factor is
+	// below the first, and a combination of them below the second is rounding error.
+	const independent, dependent = 1e3, 1e-13
+	unit := g.stack(members, local)
+	if r, ok := dense.Cholesky(dense.Gram(unit)); ok {
+		change := dense.Eye(r.Rows)
+		if dense.SolveTriangular(r, change, false); change.Norm() <= independent {
+			dense.SolveTriangularRight(r, unit, false)
+			return &block{g, unit, change}
+		}
 	}
-	unit := dense.New(len(g.members), len(g.places))
-	for at, k := range g.members {
-		m, row := &members[k], unit.Row(at)
-		m.each(func(i, j int, v float64) { row[local[p.find(i, j)]] = m.unscaled(v) })
-	}
-	unit = unit.T()
-	_, singular, change := dense.SVD(dense.FactorQR(unit).R())
+	_, singular, change := dense.SVD(dense.RFactor(unit))
 	rank := dense.Rank(singular, dependent)
 	for k := range rank {
 		singular[k] = 1 / singular[k]
 	}
 	change = change.ColRange(0, rank)
 	change.ScaleCols(singular[:rank])
-	return &block{group: g, basis: dense.Mul(unit, change), change: change}
+	return &block{g, dense.Mul(unit, change), change}
+}
+
+// stack returns the normalised members as columns, with a row for each place.
+func (g *group) stack(members []member, local []int32) dense.Mat {
+	for at, place := range g.places {
+		local[place] = int32(at)
+	}
+	unit := dense.New(len(g.places), len(g.members))
+	rows := 0 // of the dense members, whose group has every place
+	for at, k := range g.members {
+		m := &members[k]
+		for n, place := range m.places {
+			unit.Set(int(local[place]), at, m.values[n])
+		}
+		rows = max(rows, m.dense.Rows)
+	}
+	parallel.For(rows, func(i int) {
+		for at, k := range g.members {
+			if m := &members[k]; !m.dense.Empty() {
+				to := unit.Data[i*m.dense.Cols*unit.Stride+at:]
+				for j, v := range m.dense.Row(i) {
+					to[j*unit.Stride] = m.normalised(v)
+				}
+			}
+		}
+	})
+	return unit
 }
 
 // project is the block's share of [span.approach].
 func (b *block) project(dst, x dense.Mat, coefficients []float64) {
-	own := dense.New(len(b.places), x.Rows)
-	for k := range x.Rows {
-		for at, place := range b.places {
-			own.Set(at, k, x.At(k, int(place)))
+	from, to := x, dst
+	partial := len(b.places) < x.Cols
+	if partial {
+		from = dense.New(x.Rows, len(b.places))
+		for k := range x.Rows {
+			gather(from.Row(k), x.Row(k), b.places)
 		}
+		to = from
 	}
-	coordinates := dense.TMul(b.basis, own)
-	dense.Gemm(false, false, 1, b.basis, coordinates, 0, own)
-	for k := range x.Rows {
-		for at, place := range b.places {
-			dst.Set(k, int(place), own.At(at, k))
+	coordinates := dense.Mul(from, b.basis)
+	dense.Gemm(false, true, 1, coordinates, b.basis, 0, to)
+	for k := 0; partial && k < x.Rows; k++ {
+		row := dst.Row(k)
+		for at, v := range to.Row(k) {
+			row[b.places[at]] = v
 		}
 	}
 	if coefficients != nil {
-		for at, c := range dense.Mul(b.change, coordinates).Col(0) {
+		for at, c := range dense.MulT(coordinates, b.change).Row(0) {
 			coefficients[b.members[at]] += c
 		}
 	}

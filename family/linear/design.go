@@ -14,6 +14,9 @@ const (
 
 	// witnesses is how many probes first measure the error of a model that was read.
 	witnesses = 4
+
+	// mostSure is the largest value of [learner.worstExcess] that is relied on.
+	mostSure = 1
 )
 
 // design is what to ask: products with the leading eigenvectors of one side's
@@ -34,6 +37,39 @@ func probesFor(load, excess float64) int { return count(load/excess + load + 1) 
 // fewestProbes returns how many probes determine the model, for the top load t,
 // with room to leave a fold out.
 func fewestProbes(t float64) int { return max(5, count((1.1*t+3)*folds/(folds-1))) }
+
+// worstExcess bounds the excess for any residual, where the top load t is far
+// below the number of probes. Its mean is then at most about t/probes. The
+// factor allows for the tail of a product of two Gaussians, and the divisor for
+// the least eigenvalue of the normal equations. Estimated loads give no bound.
+func (l *learner) worstExcess(t float64, probes int) float64 {
+	if l.overlap.Rows > 0 {
+		return math.Inf(1)
+	}
+	share := t / float64(probes)
+	least := max(0, 1-2*math.Sqrt(share))
+	return 16 * share / (least * least)
+}
+
+// sureExcess returns the worst excess that makes measuring it needless.
+func (l *learner) sureExcess() float64 {
+	const negligible = 0.02
+	if p := l.problem; p.Eps > 0 {
+		return min(p.AllowedExcess(), mostSure)
+	}
+	return negligible
+}
+
+// firstProbes returns how many probes make the excess sure, or else how many
+// the jackknife starts with.
+func (l *learner) firstProbes(t float64) int {
+	for probes := 1; probes < fewestProbes(0); probes++ {
+		if l.worstExcess(t, probes) <= l.sureExcess() {
+			return probes
+		}
+	}
+	return fewestProbes(t)
+}
 
 // publishedProbes returns the probes of the one-round method. Its excess is
 // predicted for the worst residual, which lies along the top load t.
@@ -103,8 +139,8 @@ func (l *learner) published() design {
 // typical returns the design that the default takes if the rest of A is flat.
 func (l *learner) typical() design {
 	return l.fewest(func(top, mean float64) int {
-		if l.problem.Eps == 0 {
-			return fewestProbes(top)
+		if first := l.firstProbes(top); l.problem.Eps == 0 || first < fewestProbes(top) {
+			return first
 		}
 		return max(fewestProbes(top), probesFor(usualMargin*l.share*mean, l.problem.AllowedExcess()))
 	})
@@ -176,7 +212,7 @@ func (l *learner) notes(floor int) []string {
 		fmt.Sprintf("%d directions are read and %d Gaussian probes sample the rest, which has at most %s%.3g parameters along any direction",
 			d.directions, d.probes, about, l.spectra[d.read].top(d.directions)),
 	}
-	if worst := l.published(); l.problem.Eps > 0 && worst.products() > d.products() {
+	if worst := l.published(); l.problem.Eps > 0 && d.probes >= fewestProbes(0) && worst.products() > d.products() {
 		notes = append(notes, fmt.Sprintf("a residual that lies where the parameters do takes %d products or more", worst.products()))
 	}
 	if pattern, ok := l.pattern(); ok {

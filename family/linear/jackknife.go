@@ -35,10 +35,10 @@ type assessment struct {
 	freedom float64 // how many directions share the excess
 }
 
-// fold returns a fit that holds out fold k of the Gaussian probes.
+// fold returns a fit that holds out fold k of the Gaussian probes, counted from the newest.
 func (s *system) fold(from *fit, k int) *fit {
 	n := min(folds, s.gaussian)
-	return s.start(from, k*s.gaussian/n, (k+1)*s.gaussian/n)
+	return s.start(from, (n-1-k)*s.gaussian/n, (n-k)*s.gaussian/n)
 }
 
 // exactEnergy returns the energy of f's residual in the directions that were read.
@@ -63,6 +63,24 @@ func (s *system) assessRead(ctx context.Context) (assessment, error) {
 	return a, nil
 }
 
+// assessLight fits from probes that bear so little load that the excess is
+// known beforehand, and the fit hardly lowers their residual.
+func (s *system) assessLight(ctx context.Context, expected, worst float64) (assessment, error) {
+	f := s.start(nil, 0, 0)
+	if err := s.solve(ctx, f); err != nil {
+		return assessment{}, err
+	}
+	sampled := f.residual[s.sample]
+	exact, rest := s.exactEnergy(f), sketch.MeasureEnergy(sampled.ColRange(sampled.Cols-s.gaussian, sampled.Cols))
+	a := assessment{values: f.values}
+	a.error = family.About(math.Sqrt(exact+rest.Mean)*(1+expected), math.Sqrt(exact+rest.High(tail))*(1+worst))
+	a.norm = math.Hypot(dense.Norm2(f.values), a.error.Value)
+	if exact+rest.Mean > solved*f.energy(s.y) {
+		a.excess = family.About(expected, worst)
+	}
+	return a, nil
+}
+
 // assessScarce fits from too few probes to judge by. Least squares would then
 // magnify the residual, so the iteration stops where it served held-out probes
 // best, unless A seems to be a member.
@@ -74,21 +92,23 @@ func (s *system) assessScarce(ctx context.Context) (assessment, error) {
 	s.accuracy = 1e-12 // the problem may be ill conditioned
 	all := s.start(nil, 0, 0)
 	total := all.energy(s.y)
-	all.most = 4 * total // the best member is no larger than A, whose energy is about total
+	most := 4 * total // the best member is no larger than A, whose energy is about total
 	if answers := sketch.MeasureEnergy(s.y[s.sample]); answers.Mean > 0 {
-		all.most = min(all.most, total*answers.High(tail/10)/answers.Mean)
+		most = min(most, total*answers.High(tail/10)/answers.Mean)
 	}
+	all.cap(most)
 	if err := s.solve(ctx, all); err != nil {
 		return assessment{}, err
 	}
-	if all.energy(all.residual) <= matched*total && !all.outgrown() {
+	if all.energy(all.residual) <= matched*total && !all.enough() {
 		return assessment{values: all.values}, nil
 	}
 	early := s.start(nil, 0, 0)
-	early.limit, early.most = blindSteps, all.most
+	early.limit = blindSteps
+	early.cap(most)
 	if s.gaussian > 1 {
 		trial := s.fold(nil, 0)
-		trial.most = all.most
+		trial.cap(most)
 		if err := s.solve(ctx, trial); err != nil {
 			return assessment{}, err
 		}
@@ -100,9 +120,11 @@ func (s *system) assessScarce(ctx context.Context) (assessment, error) {
 // assess fits a member and refits it without each fold of the probes. The
 // folds' residuals measure the error, and the fits' scatter the excess. The
 // loads are the largest and the mean of those that the probes bear.
-func (s *system) assess(ctx context.Context, batch int, top, mean float64) (assessment, error) {
-	// One fold starts from zero, so that it shows what the probes leave open.
-	fits := []*fit{s.fold(nil, 0)}
+//
+// One fold starts from earlier, which is nil or a fit that has not seen the
+// newest probe, so that it shows what the probes leave open.
+func (s *system) assess(ctx context.Context, earlier *fit, batch int, top, mean float64) (assessment, error) {
+	fits := []*fit{s.fold(earlier, 0)}
 	if err := s.solve(ctx, fits[0]); err != nil {
 		return assessment{}, err
 	}

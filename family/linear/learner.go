@@ -7,6 +7,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/oracle"
 )
@@ -41,13 +42,26 @@ func (f Family) Prepare(ctx context.Context, p family.Problem) (family.Learner, 
 				"%s cannot be kept positive semidefinite: its span must hold the identity and the transpose of each matrix; declare the operator symmetric instead", f))
 		}
 	}
-	for _, on := range []side{right, left} {
-		if l.spectra[on], err = newLoad(l.span, on).spectrum(ctx, reach(p)); err != nil {
-			return nil, err
-		}
+	if err := l.findSpectra(ctx); err != nil {
+		return nil, err
 	}
 	l.design = l.plan()
 	return l, nil
+}
+
+// findSpectra bounds the loads, and works them out until one probe is seen to do.
+func (l *learner) findSpectra(ctx context.Context) (err error) {
+	var loads [2]*load
+	parallel.For(len(loads), func(on int) {
+		loads[on] = newLoad(l.span, side(on))
+		l.spectra[on] = loads[on].ceiling()
+	})
+	for _, on := range []side{left, right} {
+		if top := l.spectra[left].top(0); err == nil && (top == 0 || l.firstProbes(top) > 1) {
+			l.spectra[on], err = loads[on].spectrum(ctx, reach(l.problem))
+		}
+	}
+	return err
 }
 
 // batch returns how many fits should share each pass over the basis: all, where
@@ -124,10 +138,9 @@ func (s *system) leavesOpen(ctx context.Context) (bool, error) {
 	trial := *s
 	trial.y = s.answers(member)
 	f := trial.start(nil, 0, 0)
-	if err := trial.solve(ctx, f); err != nil {
-		return false, err
-	}
-	dense.Axpy(-1, member, f.values)
 	// One direction that is missed holds an energy of about 1.
-	return dense.Dot(f.values, f.values) > 1e-4, nil
+	energy := dense.Dot(member, member)
+	f.enough = func() bool { return energy+dense.Dot(f.values, f.values)-2*dense.Dot(f.values, member) <= 1e-4 }
+	err = trial.solve(ctx, f)
+	return !f.enough(), err
 }

@@ -28,6 +28,7 @@ type problem struct {
 func problems() []problem {
 	return []problem{
 		{"band", band(120, 2), 10},
+		{"stripes", stripes(400, 3), 1},
 		{"first row", firstRow(120), 1},
 		{"first column", firstColumn(120), 1},
 		{"corner", corner(121, 11), 11},
@@ -117,6 +118,27 @@ func TestConcentratedResiduals(t *testing.T) {
 			if missed > 1 {
 				t.Errorf("%d matrices, %s: missed in %d runs of %d", len(b.members), residual.name, missed, seeds)
 			}
+		}
+	}
+}
+
+func TestLightLoadsTakeOneProduct(t *testing.T) {
+	const seeds = 40
+	b := stripes(130, 1)
+	for k, residual := range residuals {
+		a := b.near(k)
+		best, missed := b.best(t, a), 0
+		for seed := range uint64(seeds) {
+			res := learn(t, familytest.NewBox(a), b.family(), family.Options{Seed: seed})
+			if res.Report.Queries.Total != 1 || !res.Report.Met {
+				t.Fatalf("%s: %+v", residual.name, res.Report)
+			}
+			if familytest.TrueError(t, a, res.Model) > 1.1*best {
+				missed++
+			}
+		}
+		if missed > 1 {
+			t.Errorf("%s: missed in %d runs of %d", residual.name, missed, seeds)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package linear
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
@@ -21,38 +22,70 @@ func (s side) other() side { return 1 - s }
 // values, one for each place.
 type places struct {
 	rowfit.Support
-	row  []int32 // of each place
-	full bool    // every entry is a place, so that values are a dense matrix
+	full bool // every entry is a place, so that values are a dense matrix
 
-	byColumn rowfit.Support // the transpose, unless full
-	from     []int32        // the place of each of its entries
+	row      func() []int32                   // of each place
+	byColumn func() (rowfit.Support, []int32) // the transpose, and the place of each of its entries
 }
 
-// newPlaces returns places that include the given keys, which are i·cols + j
-// and increase. If those are most of the matrix, it takes all of it.
-func newPlaces(rows, cols int, keys []int) *places {
-	p := &places{full: 2*len(keys) > rows*cols}
-	count := len(keys)
-	if p.full {
-		count = rows * cols
+// newPlaces returns the entries that are nonzero in some member. If those are
+// most of the matrix, it takes all of it.
+func newPlaces(rows, cols int, members []member) *places {
+	p := &places{full: anyDense(members)}
+	if !p.full {
+		p.Support = union(rows, cols, members)
+		p.full = 2*p.Len() > rows*cols
 	}
-	p.Support = rowfit.Support{Rows: rows, Cols: cols, Start: make([]int, rows+1), Col: make([]int32, count)}
-	p.row = make([]int32, count)
-	for k := range count {
-		key := k
-		if !p.full {
-			key = keys[k]
+	if p.full {
+		p.Support = rowfit.Support{Rows: rows, Cols: cols, Start: make([]int, rows+1), Col: make([]int32, 0, rows*cols)}
+		for i := range rows {
+			for j := range cols {
+				p.Col = append(p.Col, int32(j))
+			}
+			p.Start[i+1] = len(p.Col)
 		}
-		p.row[k], p.Col[k] = int32(key/cols), int32(key%cols)
-		p.Start[p.row[k]+1]++
+	}
+	p.byColumn = sync.OnceValues(p.T)
+	p.row = sync.OnceValue(func() []int32 {
+		row := dense.Make[int32](p.Len())
+		for i := range rows {
+			for k := p.Start[i]; k < p.Start[i+1]; k++ {
+				row[k] = int32(i)
+			}
+		}
+		return row
+	})
+	return p
+}
+
+// union returns the support of members that are listed.
+func union(rows, cols int, members []member) rowfit.Support {
+	// The end of each row moves down to its start as the row is filled.
+	edge := dense.Make[int](rows + 1)
+	for k := range members {
+		for _, i := range members[k].row {
+			edge[i]++
+		}
 	}
 	for i := range rows {
-		p.Start[i+1] += p.Start[i]
+		edge[i+1] += edge[i]
 	}
-	if !p.full {
-		p.byColumn, p.from = p.T()
+	col := dense.Make[int32](edge[rows])
+	for _, m := range slices.Backward(members) {
+		for n, i := range slices.Backward(m.row) {
+			edge[i]--
+			col[edge[i]] = m.col[n]
+		}
 	}
-	return p
+	all := rowfit.Support{Rows: rows, Cols: cols, Start: edge, Col: col}
+	all.EachRow(func(i int) { slices.Sort(all.Row(i)) })
+	kept := 0
+	for i := range rows {
+		row := slices.Compact(all.Row(i))
+		edge[i], kept = kept, kept+copy(col[kept:], row)
+	}
+	edge[rows], all.Col = kept, col[:kept]
+	return all
 }
 
 // find returns the place of an entry that has one.
@@ -60,15 +93,19 @@ func (p *places) find(i, j int) int {
 	if p.full {
 		return i*p.Cols + j
 	}
-	k, _ := slices.BinarySearch(p.Row(i), int32(j))
-	return p.Start[i] + k
+	return p.Find(i, j)
 }
 
 // length returns the length of a probe on the given side.
 func (p *places) length(s side) int { return [2]int{right: p.Cols, left: p.Rows}[s] }
 
 // index returns, for each place, the entry of a probe that multiplies it.
-func (p *places) index(s side) []int32 { return [2][]int32{right: p.Col, left: p.row}[s] }
+func (p *places) index(s side) []int32 {
+	if s == left {
+		return p.row()
+	}
+	return p.Col
+}
 
 func (p *places) matrix(values []float64) dense.Mat { return dense.Wrap(p.Rows, p.Cols, values) }
 
@@ -82,7 +119,8 @@ func (p *places) mul(s side, values []float64, x dense.Mat) dense.Mat {
 	case s == right:
 		dense.SparseMul(y, p.Start, p.Col, values, x)
 	default:
-		dense.SparseMul(y, p.byColumn.Start, p.byColumn.Col, gather(values, p.from), x)
+		t, from := p.byColumn()
+		dense.SparseMul(y, t.Start, t.Col, gathered(values, from), x)
 	}
 	return y
 }
@@ -104,18 +142,19 @@ func (p *places) addAdjoint(s side, values []float64, x, y dense.Mat) {
 // entries returns the values that a has in the places.
 func (p *places) entries(a dense.Mat) []float64 {
 	values := make([]float64, p.Len())
-	for k := range values {
-		values[k] = a.At(int(p.row[k]), int(p.Col[k]))
-	}
+	p.EachRow(func(i int) { gather(values[p.Start[i]:], a.Row(i), p.Row(i)) })
 	return values
 }
 
-func gather(values []float64, at []int32) []float64 {
-	picked := make([]float64, len(at))
+func gather(dst, values []float64, at []int32) []float64 {
 	for k, i := range at {
-		picked[k] = values[i]
+		dst[k] = values[i]
 	}
-	return picked
+	return dst
+}
+
+func gathered(values []float64, at []int32) []float64 {
+	return gather(dense.Make[float64](len(at)), values, at)
 }
 
 func asRow(v []float64) dense.Mat    { return dense.Wrap(1, len(v), v) }

@@ -127,6 +127,17 @@ func arrowhead(n int) basis {
 func toeplitz(rows, cols int) basis {
 	return classes(rows, cols, func(i, j int) int { return i - j + cols - 1 })
 }
+
+// stripes has the first few diagonals, from the main one up, each as one matrix.
+func stripes(n, count int) basis {
+	return classes(n, n, func(i, j int) int {
+		if j-i >= count {
+			return -1
+		}
+		return j - i
+	})
+}
+
 func hankel(n int) basis { return classes(n, n, func(i, j int) int { return i + j }) }
 
 // springs has the stiffness matrix of each edge of a grid.

@@ -22,6 +22,7 @@ type run struct {
 	next          design // what the next step brings the products up to
 	read, sampled pairs
 	last          assessment
+	judged        int // the probes behind last
 }
 
 // Start implements [family.Learner].
@@ -30,7 +31,7 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 	none := func(on side) pairs { return pairs{dense.New(l.length(on), 0), dense.New(l.length(on.other()), 0)} }
 	r := &run{
 		learner: l, oracle: o, stream: o.Stream("linear"), load: l.spectra[d.read],
-		next: d, read: none(d.read), sampled: none(d.sample), last: assessment{values: make([]float64, l.Len())},
+		next: d, read: none(d.read), sampled: none(d.sample),
 	}
 	if !r.oneStep() {
 		// This many recover a member, and show how many any other matrix needs.
@@ -61,7 +62,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	if err != nil {
 		return family.Standing{}, err
 	}
-	r.last = a
+	r.last, r.judged = a, r.sampled.x.Cols
 	s := family.Standing{Norm: a.norm, Error: a.error, Freedom: a.freedom}
 	if a.excess.Known {
 		s.Ratio = family.About(math.Sqrt(1+a.excess.Value), math.Sqrt(1+a.excess.Bound))
@@ -86,25 +87,36 @@ func (r *run) top() float64 { return r.load.top(r.read.x.Cols) }
 
 func (r *run) ask(ctx context.Context, to *pairs, on side, x dense.Mat) error {
 	y, err := r.oracle.Apply(ctx, x, on == left)
-	if err == nil {
-		to.x, to.y = dense.HStack(to.x, x), dense.HStack(to.y, y)
+	if err != nil {
+		return err
 	}
-	return err
+	if to.x.Cols > 0 {
+		x, y = dense.HStack(to.x, x), dense.HStack(to.y, y)
+	}
+	*to = pairs{x, y}
+	return nil
 }
 
 // assess fits the products so far.
 func (r *run) assess(ctx context.Context) (assessment, error) {
 	// The iteration's own error is kept to a small share of the expected excess.
-	const accuracy = 1e-4
+	const accuracy = 1e-3
 	top, mean, probes := r.top(), r.share*r.load.mean(r.read.x.Cols), r.sampled.x.Cols
 	s := r.system(max(accuracy*min(1, mean/float64(probes+1)), 1e-20))
-	switch {
+	scarce := probes < fewestProbes(top)
+	switch worst := r.worstExcess(top, probes); {
 	case top == 0:
 		return s.assessRead(ctx)
-	case probes < fewestProbes(top):
+	case worst <= r.sureExcess(), scarce && worst <= mostSure:
+		return s.assessLight(ctx, mean/float64(probes), worst)
+	case scarce:
 		return s.assessScarce(ctx)
 	}
-	return s.assess(ctx, r.batch(), top, mean)
+	var earlier *fit
+	if r.last.excess.Known && r.judged < probes {
+		earlier = s.at(r.last.values)
+	}
+	return s.assess(ctx, earlier, r.batch(), top, mean)
 }
 
 // system sets up the fit. Directions that were read on the sampled side, or on
@@ -187,4 +199,9 @@ func (r *run) stepSize(wanted int) int {
 }
 
 // Fitted implements [family.Run].
-func (r *run) Fitted(ctx context.Context) (family.Fitted, error) { return r.fitted(ctx, r.last.values) }
+func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
+	if r.last.values == nil {
+		return r.fitted(ctx, make([]float64, r.Len()))
+	}
+	return r.fitted(ctx, r.last.values)
+}

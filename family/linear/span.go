@@ -33,8 +33,8 @@ type span struct {
 	*places
 	members []member
 
-	blocks  []*block    // groups with an orthonormal basis
-	apart   *sparsePart // members that overlap no other
+	blocks  []*block // groups with an orthonormal basis
+	loners  *loners
 	overlap *sparsePart // large sparse groups
 
 	inBlocks  int           // numbers that the blocks hold
@@ -46,15 +46,14 @@ type span struct {
 
 // newSpan sorts the members into parts.
 func newSpan(ctx context.Context, members []member, p family.Problem) (*span, error) {
-	keys := union(members, p.Rows, p.Cols)
-	s := &span{places: newPlaces(p.Rows, p.Cols, keys), members: members, used: len(keys), share: 1}
+	s := &span{places: newPlaces(p.Rows, p.Cols, members), members: members, share: 1}
 	var apart, overlap []int
 	var explicit, implicit []*group
 	allowance := fillAllowance
 	for _, g := range groups(members, s.places) {
-		switch {
+		switch s.used += len(g.places); {
 		case len(g.members) == 1:
-			apart = append(apart, g.members[0])
+			apart, s.used = append(apart, g.members[0]), s.used+g.nonzeros
 		case g.fill() <= mostFill*g.nonzeros:
 			explicit = append(explicit, g)
 		case len(g.members) <= smallGroup && g.fill() <= allowance:
@@ -66,7 +65,7 @@ func newSpan(ctx context.Context, members []member, p family.Problem) (*span, er
 	if err := affordable(explicit, p.Memory); err != nil {
 		return nil, fmt.Errorf("too many dense matrices overlap: %w", err)
 	}
-	s.apart, s.overlap = newSparsePart(s.places, members, apart), newSparsePart(s.places, members, overlap)
+	s.loners, s.overlap = newLoners(members, apart, s.Len()), newSparsePart(s.places, members, overlap)
 	switch err := s.overlap.prepare(ctx); {
 	case errors.Is(err, errNearlyDependent):
 		explicit, s.overlap = append(explicit, implicit...), newSparsePart(s.places, members, nil)
@@ -77,12 +76,12 @@ func newSpan(ctx context.Context, members []member, p family.Problem) (*span, er
 		return nil, err
 	}
 	s.dimension = len(apart) + s.overlap.rank
-	local := make([]int32, s.Len())
+	local := make([]int32, s.Len()*min(1, len(explicit)))
 	for _, g := range explicit {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
-		b := newBlock(s.places, members, g, local)
+		b := newBlock(members, g, local)
 		s.blocks, s.dimension = append(s.blocks, b), s.dimension+b.basis.Cols
 		s.inBlocks += b.basis.Rows * b.basis.Cols
 	}
@@ -106,35 +105,34 @@ func affordable(groups []*group, memory int64) error {
 	return nil
 }
 
-// approach returns the projection of each row of x on the span. It is a member
-// to rounding error, but may be a little off the nearest one. If coefficients
-// is not nil, x has one row, whose coefficients are added to it.
-func (s *span) approach(ctx context.Context, x dense.Mat, coefficients []float64) (dense.Mat, error) {
-	y := dense.New(x.Rows, x.Cols)
+// approach sets each row of dst to the projection of that of x on the span. It
+// is a member to rounding error, but may be a little off the nearest one. If
+// coefficients is not nil, x has one row, whose coefficients are added to it.
+func (s *span) approach(ctx context.Context, dst, x dense.Mat, coefficients []float64) error {
+	for k := range x.Rows {
+		s.loners.project(dst.Row(k), x.Row(k), coefficients)
+	}
 	for _, b := range s.blocks {
-		b.project(y, x, coefficients)
+		b.project(dst, x, coefficients)
 	}
 	for k := range x.Rows {
-		for _, part := range []*sparsePart{s.apart, s.overlap} {
-			if err := part.project(ctx, y.Row(k), x.Row(k), coefficients); err != nil {
-				return y, err
-			}
+		if err := s.overlap.project(ctx, dst.Row(k), x.Row(k), coefficients); err != nil {
+			return err
 		}
-		s.mirror.Average(y.Row(k))
+		s.mirror.Average(dst.Row(k))
 	}
-	return y, context.Cause(ctx)
+	return context.Cause(ctx)
 }
 
 // nearest returns the values of the member nearest to x, and its coefficients
 // in the user's basis.
 func (s *span) nearest(ctx context.Context, x []float64) (values, coefficients []float64, err error) {
 	const refinements = 12
-	values, coefficients = make([]float64, len(x)), make([]float64, len(s.members))
-	rest, norm := slices.Clone(x), dense.Norm2(x)
+	values, coefficients = dense.Make[float64](len(x)), make([]float64, len(s.members))
+	rest, step, norm := dense.Copy(x), dense.New(1, len(x)), dense.Norm2(x)
 	s.mirror.Average(rest)
 	for range refinements {
-		step, err := s.approach(ctx, asRow(rest), coefficients)
-		if err != nil {
+		if err := s.approach(ctx, step, asRow(rest), coefficients); err != nil {
 			return nil, nil, err
 		}
 		dense.Axpy(1, step.Row(0), values)
@@ -144,7 +142,7 @@ func (s *span) nearest(ctx context.Context, x []float64) (values, coefficients [
 		}
 	}
 	for k := range coefficients {
-		coefficients[k] = s.members[k].unscaled(coefficients[k])
+		coefficients[k] = s.members[k].normalised(coefficients[k])
 	}
 	return values, coefficients, nil
 }
@@ -152,8 +150,8 @@ func (s *span) nearest(ctx context.Context, x []float64) (values, coefficients [
 // randomMember returns a member that is Gaussian within the span. It does not
 // depend on the run's seed, so neither does the plan.
 func (s *span) randomMember(ctx context.Context) ([]float64, error) {
-	values, _, err := s.nearest(ctx, random.New(0, "member").Gaussian(s.Len(), 1).Col(0))
-	return values, err
+	member := dense.New(1, s.Len())
+	return member.Data, s.approach(ctx, member, asRow(random.New(0, "member").Gaussian(s.Len(), 1).Data), nil)
 }
 
 // holds reports whether x is a member.
@@ -179,7 +177,7 @@ func (s *span) keepSymmetric(ctx context.Context) error {
 		return err
 	}
 	whole := dense.Dot(z, z)
-	if closed, err := s.holds(ctx, gather(z, mirror)); !closed {
+	if closed, err := s.holds(ctx, gathered(z, mirror)); !closed {
 		return err
 	}
 	mirror.Average(z)
@@ -193,13 +191,15 @@ func (s *span) pattern() (rowfit.Support, bool) {
 	if s.dimension < s.used {
 		return rowfit.Support{}, false
 	}
-	used := make([]bool, s.Len())
+	used := slices.Repeat([]bool{anyDense(s.members)}, s.Len())
 	for k := range s.members {
-		s.members[k].each(func(i, j int, _ float64) { used[s.find(i, j)] = true })
+		for _, place := range s.members[k].places {
+			used[place] = true
+		}
 	}
 	pattern, _ := s.Select(func(_, k int) bool { return used[k] })
 	return pattern, true
 }
 
 // inSparse returns how many numbers the sparse parts hold.
-func (s *span) inSparse() int { return len(s.apart.values) + len(s.overlap.values) }
+func (s *span) inSparse() int { return len(s.loners.values) + len(s.overlap.values) }

@@ -32,14 +32,14 @@ const (
 // errNearlyDependent reports members whose Gram matrix cannot be solved with.
 var errNearlyDependent = errors.New("its overlapping sparse matrices are nearly, but not exactly, dependent")
 
-// sparsePart is normalised members that stay sparse. With M for the matrix
-// that has one in each row, it projects by Mᵀ(MMᵀ)⁻¹M.
+// sparsePart is normalised members that overlap and stay sparse. With M for the
+// matrix that has one in each row, it projects by Mᵀ(MMᵀ)⁻¹M.
 type sparsePart struct {
 	members []int
 	rowfit.Support
 	values []float64
 
-	// Set by prepare, for members that overlap.
+	// Set by prepare.
 	solve    func(ctx context.Context, c dense.Mat) error // replaces c by (MMᵀ)⁻¹·c
 	rank     int
 	leverage []float64 // an estimate of the projector's diagonal
@@ -48,24 +48,18 @@ type sparsePart struct {
 func newSparsePart(p *places, members []member, chosen []int) *sparsePart {
 	part := &sparsePart{members: chosen, Support: rowfit.Support{Rows: len(chosen), Cols: p.Len(), Start: []int{0}}}
 	for _, k := range chosen {
-		m := &members[k]
-		m.each(func(i, j int, v float64) {
-			part.Col, part.values = append(part.Col, int32(p.find(i, j))), append(part.values, m.unscaled(v))
-		})
+		part.Col, part.values = append(part.Col, members[k].places...), append(part.values, members[k].values...)
 		part.Start = append(part.Start, len(part.Col))
 	}
 	return part
 }
 
+// weight returns the factor that makes the members' energy their rank.
+func (p *sparsePart) weight() float64 { return float64(p.rank) / float64(p.Rows) }
+
 // inner sets c = M·x.
 func (p *sparsePart) inner(c, x []float64) {
-	for k := range c {
-		values, sum := p.values[p.Start[k]:], 0.0
-		for at, place := range p.Row(k) {
-			sum += values[at] * x[place]
-		}
-		c[k] = sum
-	}
+	dense.SparseMul(asColumn(c), p.Start, p.Col, p.values, asColumn(x))
 }
 
 // combine adds Mᵀ·c to x.
@@ -81,12 +75,13 @@ func (p *sparsePart) combine(x, c []float64) {
 // project adds the projection of x to dst, and its coefficients to
 // coefficients unless that is nil.
 func (p *sparsePart) project(ctx context.Context, dst, x, coefficients []float64) error {
+	if p.Rows == 0 {
+		return nil
+	}
 	c := make([]float64, p.Rows)
 	p.inner(c, x)
-	if p.solve != nil {
-		if err := p.solve(ctx, asColumn(c)); err != nil {
-			return err
-		}
+	if err := p.solve(ctx, asColumn(c)); err != nil {
+		return err
 	}
 	p.combine(dst, c)
 	if coefficients != nil {
@@ -97,7 +92,7 @@ func (p *sparsePart) project(ctx context.Context, dst, x, coefficients []float64
 	return nil
 }
 
-// prepare readies a part whose members overlap.
+// prepare chooses a solver, and estimates the rank and the leverage.
 func (p *sparsePart) prepare(ctx context.Context) error {
 	const samples = 8
 	if p.Rows == 0 {
@@ -222,7 +217,7 @@ func (p *sparsePart) gram(ctx context.Context) (rowfit.Support, []float64, error
 		return gram, nil, errors.ErrUnsupported
 	}
 	var values []float64
-	sorted := gather(p.values, from)
+	sorted := gathered(p.values, from)
 	sum, seenBy := make([]float64, p.Rows), slices.Repeat([]int{-1}, p.Rows)
 	for k := range p.Rows {
 		for at, place := range p.Row(k) {
@@ -235,7 +230,7 @@ func (p *sparsePart) gram(ctx context.Context) (rowfit.Support, []float64, error
 		}
 		row := gram.Col[gram.Start[k]:]
 		slices.Sort(row)
-		values, gram.Start = append(values, gather(sum, row)...), append(gram.Start, len(gram.Col))
+		values, gram.Start = append(values, gathered(sum, row)...), append(gram.Start, len(gram.Col))
 		if len(values) > mostGramEntries {
 			return gram, nil, errors.ErrUnsupported
 		}

@@ -70,8 +70,8 @@ type fit struct {
 	weights  [2][]float64 // of each pair
 	lo, hi   int          // the columns of the sampled side that are held out
 
-	limit     int     // of steps
-	most      float64 // a squared norm at which to give up; 0 for none
+	limit     int         // of steps
+	enough    func() bool // says when to stop early; may be nil
 	steps     int
 	bestStep  int // when the held-out residual was least
 	bestHeld  float64
@@ -83,7 +83,7 @@ type fit struct {
 // begins where another stands, or at zero if that is nil.
 func (s *system) start(from *fit, lo, hi int) *fit {
 	first := s.x[s.sample].Cols - s.gaussian
-	f := &fit{values: make([]float64, s.span.Len()), lo: first + lo, hi: first + hi, bestHeld: math.Inf(1)}
+	f := &fit{values: dense.Make[float64](s.span.Len()), lo: first + lo, hi: first + hi, bestHeld: math.Inf(1)}
 	f.limit = max(mostSteps, stepWork/(1000+s.span.inBlocks+s.span.inSparse()+s.span.Len()*(s.x[right].Cols+s.x[left].Cols)))
 	residual := s.y
 	if from != nil {
@@ -100,14 +100,26 @@ func (s *system) start(from *fit, lo, hi int) *fit {
 	return f
 }
 
+// at returns a fit that stands at the given values, for others to start from.
+func (s *system) at(values []float64) *fit {
+	f := &fit{values: values, residual: s.answers(values)}
+	for on, r := range f.residual {
+		r.Scale(-1)
+		r.AddScaled(1, s.y[on])
+	}
+	return f
+}
+
 // energy returns the weighted sum of squares of answers or residuals.
 func (f *fit) energy(y [2]dense.Mat) float64 {
 	return dense.Dot(y[right].ColSumSquares(), f.weights[right]) + dense.Dot(y[left].ColSumSquares(), f.weights[left])
 }
 
-// outgrown reports whether f has passed its bound. The norm of a fit that
-// starts from zero only grows.
-func (f *fit) outgrown() bool { return f.most > 0 && dense.Dot(f.values, f.values) > f.most }
+// cap makes f give up past a squared norm. The norm of a fit that starts from
+// zero only grows.
+func (f *fit) cap(most float64) {
+	f.enough = func() bool { return most > 0 && dense.Dot(f.values, f.values) > most }
+}
 
 // held returns the residuals of the probes that f holds out.
 func (s *system) held(f *fit) dense.Mat { return f.residual[s.sample].ColRange(f.lo, f.hi) }
@@ -117,10 +129,10 @@ func (s *system) held(f *fit) dense.Mat { return f.residual[s.sample].ColRange(f
 // then near the identity. Fits run side by side to share passes over the basis.
 func (s *system) solve(ctx context.Context, fits ...*fit) error {
 	fits = slices.Clone(fits)
-	gradients := dense.New(len(fits), s.span.Len())
+	gradients, within := dense.New(len(fits), s.span.Len()), dense.New(len(fits), s.span.Len())
 	floor := exactLevel * fits[0].energy(s.y)
 	for len(fits) > 0 {
-		gradients = gradients.RowRange(0, len(fits))
+		gradients, within = gradients.RowRange(0, len(fits)), within.RowRange(0, len(fits))
 		gradients.Zero()
 		for k, f := range fits {
 			for on, x := range s.x {
@@ -129,8 +141,7 @@ func (s *system) solve(ctx context.Context, fits ...*fit) error {
 				s.span.addAdjoint(side(on), gradients.Row(k), weighted, f.residual[on])
 			}
 		}
-		within, err := s.span.approach(ctx, gradients, nil)
-		if err != nil {
+		if err := s.span.approach(ctx, within, gradients, nil); err != nil {
 			return err
 		}
 		going := fits[:0]
@@ -152,11 +163,11 @@ func (s *system) step(f *fit, gradient float64, within []float64, floor float64)
 	if held := s.held(f).SumSquares(); held < f.bestHeld {
 		f.bestHeld, f.bestStep = held, f.steps
 	}
-	if energy := f.energy(f.residual); energy <= floor || gradient <= s.accuracy*energy || f.steps == f.limit || f.outgrown() {
+	if energy := f.energy(f.residual); energy <= floor || gradient <= s.accuracy*energy || f.steps == f.limit {
 		return false
 	}
 	if f.direction == nil {
-		f.direction = slices.Clone(within)
+		f.direction = dense.Copy(within)
 	} else {
 		asRow(f.direction).Scale(gradient / f.gradient)
 		dense.Axpy(1, within, f.direction)
@@ -172,5 +183,5 @@ func (s *system) step(f *fit, gradient float64, within []float64, floor float64)
 	}
 	f.gradient = gradient
 	f.steps++
-	return true
+	return f.enough == nil || !f.enough()
 }

@@ -1,0 +1,51 @@
+package linear
+
+import (
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+)
+
+// loners is the members that overlap no other, which are orthonormal as they are.
+type loners struct {
+	members []int
+
+	// For each place, if there are any members: which of them is there, and
+	// its value. The value is zero where none is.
+	owner  []int32
+	values []float64
+}
+
+func newLoners(members []member, chosen []int, places int) *loners {
+	if len(chosen) == 0 {
+		return &loners{}
+	}
+	l := &loners{chosen, dense.Make[int32](places), dense.Make[float64](places)}
+	for at, k := range chosen {
+		for n, place := range members[k].places {
+			l.owner[place], l.values[place] = int32(at), members[k].values[n]
+		}
+	}
+	return l
+}
+
+// project sets dst to the projection of x, which is zero in the places of other
+// parts, and adds its coefficients to coefficients unless that is nil.
+func (l *loners) project(dst, x, coefficients []float64) {
+	if len(l.members) == 0 {
+		clear(dst)
+		return
+	}
+	c := make([]float64, len(l.members))
+	for place, at := range l.owner {
+		c[at] += l.values[place] * x[place]
+	}
+	parallel.Range(len(dst), 1<<16, func(lo, hi int) {
+		dst, values := dst[lo:hi], l.values[lo:hi]
+		for place, at := range l.owner[lo:hi] {
+			dst[place] = c[at] * values[place]
+		}
+	})
+	for at := 0; coefficients != nil && at < len(c); at++ {
+		coefficients[l.members[at]] += c[at]
+	}
+}
