@@ -65,7 +65,7 @@ func (l *learner) Cost() family.Cost {
 // Project tries the exact projections onto each family.
 func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (family.Fitted, error) {
 	c := contest{
-		problem: l.problem, norm: a.Norm(), goal: max(tol, roundingLevel), width: 4 * min(a.Rows, a.Cols),
+		problem: l.problem, norm: a.Norm(), goal: max(tol, roundingLevel), width: 4 * min(a.Rows, a.Cols), past: newPast(),
 		fit: func(learner family.Learner, tol float64) (family.Fitted, error) { return learner.Project(ctx, a, tol) },
 		measure: func(m family.Model) (family.Estimate, error) {
 			d, err := family.Distance(ctx, a, m)
@@ -85,7 +85,7 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	if held.Len() == 0 {
 		return family.Fitted{}, fmt.Errorf("%w: choosing a family takes at least 3", family.ErrTooFewPairs)
 	}
-	c := l.contestOn(ctx, rest, held, max(l.problem.Tol, roundingLevel))
+	c := l.contestOn(ctx, rest, held, max(l.problem.Tol, roundingLevel), newPast())
 	if err := c.run(ctx); err != nil {
 		return family.Fitted{}, err
 	}
@@ -97,9 +97,9 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 
 // contestOn returns a contest in which models are fitted to pairs and measured
 // on held.
-func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch.HeldOut, goal float64) *contest {
-	return &contest{
-		problem: l.problem, norm: errorOf(held.AX).Value, goal: goal, width: max(pairs.X.Cols, pairs.Y.Cols),
+func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch.HeldOut, goal float64, past *past) *contest {
+	c := &contest{
+		problem: l.problem, norm: errorOf(held.AX).Value, goal: goal, width: max(pairs.X.Cols, pairs.Y.Cols), past: past,
 		fit: func(learner family.Learner, _ float64) (family.Fitted, error) {
 			return learner.(family.Fitter).Fit(ctx, pairs)
 		},
@@ -108,6 +108,10 @@ func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch
 			return errorOf(r), err
 		},
 	}
+	if !held.Transpose && pairs.X.Cols >= pairs.Y.Cols {
+		c.pairs = pairs
+	}
+	return c
 }
 
 // errorOf estimates ‖E‖_F from E·G. The bound is cautious, because the least of

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/matprobe/matprobe/family"
 )
@@ -32,8 +33,21 @@ type contest struct {
 	fit     func(l family.Learner, tol float64) (family.Fitted, error)
 	measure func(family.Model) (family.Estimate, error)
 
+	// pairs are those that fit uses, if surveys of them can spare some fits.
+	pairs family.Pairs
+	past  *past
+
 	entrants []*entrant
 }
+
+// past is what the contests on a growing sketch have shown.
+type past struct {
+	reached    float64            // an error that some fit has surely reached
+	floors     map[string]float64 // of the families that have had a trial
+	candidates []family.Candidate // with the latest fit of each
+}
+
+func newPast() *past { return &past{reached: math.Inf(1), floors: map[string]float64{}} }
 
 // entrant is one fit. Only one that may still win keeps its model.
 type entrant struct {
@@ -81,26 +95,45 @@ func (c *contest) run(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, e := range c.entrants {
+		c.past.reached = min(c.past.reached, e.error.Bound)
+		others := slices.DeleteFunc(c.past.candidates, func(old family.Candidate) bool { return old.Family == e.Family })
+		c.past.candidates = append(others, family.Candidate{Family: e.Family, Parameters: e.parameters, Relative: c.relative(e)})
+	}
 	return nil
+}
+
+// hopeless reports whether a fit with so large an error could neither meet the
+// goal nor be the most accurate.
+func (c *contest) hopeless(floor float64) bool {
+	return floor > max(1.1*c.goal*c.norm, tie*min(c.leastError(), c.past.reached))
 }
 
 // climb tries growing sizes until one meets the goal or is too large, and then
 // bisects for the least that meets it.
 func (c *contest) climb(ctx context.Context, l ladder) error {
-	below, above := 0, min(l.largest(c.width), c.problem.Rows, c.problem.Cols)+1
-	bisecting := false
+	largest := min(l.largest(c.width), c.problem.Rows, c.problem.Cols)
+	below, above, bisecting := 0, largest+1, false
+	look := sync.OnceValues(func() (survey, error) {
+		if l.survey == nil || c.pairs.X.Empty() {
+			return survey{}, nil
+		}
+		return l.survey(ctx, c, largest)
+	})
 	for below+1 < above {
 		size := min(below+1+below/2, above-1)
 		if bisecting {
 			size = (below + above) / 2
 		}
 		f, aim := l.rung(size)
-		e, err := c.enter(ctx, f, aim*c.goal)
+		e, skipped, err := c.try(ctx, f, aim*c.goal, size, look)
 		switch {
-		case err != nil:
+		case err != nil && !errors.Is(err, family.ErrTooFewPairs):
 			return err
+		case skipped:
+			below = size
 		case e == nil && !c.meets(c.winner()):
-			return nil
+			return context.Cause(ctx)
 		case e == nil || c.meets(e):
 			above, bisecting = size, true
 		case aim > 0 && e.error.Value > 1.2*c.goal*c.norm:
@@ -109,27 +142,55 @@ func (c *contest) climb(ctx context.Context, l ladder) error {
 			below = size
 		}
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
-// enter fits and measures one family. It returns nil if the family cannot
-// serve this problem, lacks data or is too large.
-func (c *contest) enter(ctx context.Context, f family.Family, tol float64) (*entrant, error) {
+// try enters one size of a ladder, unless its survey shows that to be hopeless.
+// The entrant is nil if the family cannot serve this problem or is too large.
+func (c *contest) try(ctx context.Context, f family.Family, tol float64, size int, look func() (survey, error)) (e *entrant, skipped bool, err error) {
+	learner := c.prepare(ctx, f, tol)
+	if learner == nil {
+		return nil, false, nil
+	}
+	s, err := look()
+	if err != nil {
+		return nil, false, err
+	}
+	var fitted family.Fitted
+	switch {
+	case s.floors != nil && c.hopeless(s.floors[size-1]):
+		return nil, true, nil
+	case s.fit != nil:
+		fitted, err = s.fit(size)
+	default:
+		fitted, err = c.fit(learner, tol)
+	}
+	if err == nil {
+		e, err = c.enter(f, learner, fitted)
+	}
+	return e, false, err
+}
+
+// prepare returns nil if the family cannot serve this problem, or is too large.
+func (c *contest) prepare(ctx context.Context, f family.Family, tol float64) family.Learner {
 	p := c.problem.For(f)
 	p.Tol, p.Budget = tol, max(c.width, 1)
+	// The one family that sizes itself takes no fewer numbers than this.
+	parameters := 7 * p.Sides() * p.Rows / 2
+	if f.Info().Unsized && parameters > c.room() {
+		return nil
+	}
 	learner, refusal := f.Prepare(ctx, p)
 	if refusal != nil || !f.Info().Unsized && learner.Cost().Parameters > c.room() && len(c.entrants) > 0 {
-		return nil, ctx.Err()
+		return nil
 	}
-	fitted, err := c.fit(learner, tol)
-	if errors.Is(err, family.ErrTooFewPairs) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
+	return learner
+}
+
+// enter measures a fit. It returns nil if the fit is too large.
+func (c *contest) enter(f family.Family, learner family.Learner, fitted family.Fitted) (e *entrant, err error) {
 	fitted.Family = cmp.Or(fitted.Family, f.String())
-	e := &entrant{Fitted: fitted, learner: learner, parameters: fitted.Model.Parameters()}
+	e = &entrant{Fitted: fitted, learner: learner, parameters: fitted.Model.Parameters()}
 	if e.parameters > c.room() && len(c.entrants) > 0 {
 		return nil, nil
 	}
@@ -145,14 +206,12 @@ func (c *contest) enter(ctx context.Context, f family.Family, tol float64) (*ent
 	return e, nil
 }
 
-// result returns the winner, with the list of entrants.
+// result returns the winner, with the list of all that were tried.
 func (c *contest) result() family.Fitted {
 	w := c.winner()
 	fitted := w.Fitted
 	fitted.Method, fitted.Notes = "", slices.Clone(w.Notes)
-	for _, e := range c.entrants {
-		fitted.Candidates = append(fitted.Candidates, family.Candidate{Family: e.Family, Parameters: e.parameters, Relative: c.relative(e)})
-	}
+	fitted.Candidates = slices.Clone(c.past.candidates)
 	slices.SortStableFunc(fitted.Candidates, func(a, b family.Candidate) int { return a.Parameters - b.Parameters })
 	if relative := c.relative(w); !c.meets(w) && (c.problem.Tol > 0 && relative > c.problem.Tol || relative > useless) {
 		fitted.Notes = append(fitted.Notes, fmt.Sprintf(

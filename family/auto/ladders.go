@@ -1,6 +1,8 @@
 package auto
 
 import (
+	"context"
+
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/hss"
 	"github.com/matprobe/matprobe/family/lowrank"
@@ -17,6 +19,9 @@ type ladder struct {
 	// rung returns the family of a size, and for one that sizes itself the
 	// share of the goal that it should aim for.
 	rung func(size int) (f family.Family, aim float64)
+
+	// survey, if not nil, looks at the pairs once for all the sizes up to largest.
+	survey func(ctx context.Context, c *contest, largest int) (survey, error)
 }
 
 func single(f family.Family, fewestPairs int) ladder {
@@ -24,6 +29,13 @@ func single(f family.Family, fewestPairs int) ladder {
 		largest: func(width int) int { return min(1, width/fewestPairs) },
 		rung:    func(int) (family.Family, float64) { return f, 0 },
 	}
+}
+
+// shifting returns the ladder of a family that is fitted through Fourier transforms.
+func shifting(f family.Family, fewestPairs int) ladder {
+	l := single(f, fewestPairs)
+	l.survey = func(ctx context.Context, c *contest, _ int) (survey, error) { return surveyByTrial(ctx, c, f) }
+	return l
 }
 
 // sized returns a ladder whose size k needs about pairsPerSize·k + spare pairs.
@@ -34,8 +46,17 @@ func sized(pairsPerSize float64, spare int, f func(size int) family.Family) ladd
 	}
 }
 
-// ladders lists the candidates, those with the fewest parameters first, so that
-// a success among them spares fitting the rest.
+// summed returns the ladder of a pattern plus low rank.
+func summed(first pattern.Family, spare int) ladder {
+	l := sized(1.25, spare, func(k int) family.Family { return sum.Family{First: first, Rank: k} })
+	l.survey = func(ctx context.Context, c *contest, largest int) (survey, error) {
+		return surveySum(ctx, c, sum.Family{First: first, Rank: largest})
+	}
+	return l
+}
+
+// ladders lists the candidates, the small and the quickly fitted first, so that a
+// success among them spares fitting the rest.
 func ladders(p family.Problem) []ladder {
 	nested := sized(3.3, 2, func(k int) family.Family { return hss.Family{Rank: k} })
 	if p.Tol > 0 {
@@ -45,15 +66,18 @@ func ladders(p family.Problem) []ladder {
 			rung:    func(size int) (family.Family, float64) { return hss.Family{}, aims[size-1] },
 		}
 	}
+	bands := sized(2.3, 1, func(b int) family.Family { return pattern.Banded{HalfWidth: b} })
+	ranks := sized(1.1, 1, func(k int) family.Family { return lowrank.Family{Rank: k} })
+	bands.survey, ranks.survey = surveyBands, surveyRanks
 	return []ladder{
 		single(pattern.Diagonal{}, 1),
-		single(toeplitz.Circulant, 1),
-		single(toeplitz.Toeplitz, 4),
-		single(toeplitz.Hankel, 4),
-		sized(2.3, 1, func(b int) family.Family { return pattern.Banded{HalfWidth: b} }),
-		sized(1.1, 1, func(k int) family.Family { return lowrank.Family{Rank: k} }),
-		sized(1.25, 3, func(k int) family.Family { return sum.Family{First: pattern.Diagonal{}, Rank: k} }),
-		sized(1.25, 8, func(k int) family.Family { return sum.Family{First: pattern.Banded{HalfWidth: 1}, Rank: k} }),
+		bands,
+		shifting(toeplitz.Circulant, 1),
+		shifting(toeplitz.Toeplitz, 4),
+		shifting(toeplitz.Hankel, 4),
+		ranks,
+		summed(pattern.Diagonal{}, 3),
+		summed(pattern.Banded{HalfWidth: 1}, 8),
 		nested,
 	}
 }

@@ -26,12 +26,13 @@ type run struct {
 	stream       *oracle.Stream
 	right, left  sketch.HeldOut // the newest right probes are held out
 	last         *contest
+	past         *past
 	errors       sketch.Trend // the least of each contest
 	firstSuccess int          // products spent when the goal was first met
 }
 
 func (l *learner) Start(o *oracle.Oracle) family.Run {
-	return &run{learner: l, oracle: o, stream: o.Stream("auto"), left: sketch.HeldOut{Transpose: true}}
+	return &run{learner: l, oracle: o, stream: o.Stream("auto"), left: sketch.HeldOut{Transpose: true}, past: newPast()}
 }
 
 func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
@@ -56,7 +57,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	x, ax, fit := r.right.X, r.right.AX, r.right.Len()-held
 	pairs := family.Pairs{X: x.ColRange(0, fit), AX: ax.ColRange(0, fit), Y: r.left.X, ATY: r.left.AX}
 	c := r.contestOn(ctx, pairs, sketch.HeldOut{X: x.ColRange(fit, x.Cols), AX: ax.ColRange(fit, x.Cols)},
-		max(r.problem.Tol, 2*r.oracle.Floor(), roundingLevel))
+		max(r.problem.Tol, 2*r.oracle.Floor(), roundingLevel), r.past)
 	if c.norm, err = r.norm(ctx); err != nil {
 		return family.Standing{}, err
 	}
@@ -116,11 +117,12 @@ func (r *run) norm(ctx context.Context) (float64, error) {
 		return errorOf(ax).Value, nil
 	}
 	b := r.last.winner().Model
-	bx := dense.New(ax.Rows, ax.Cols)
-	if err := b.Mul(ctx, bx.Dense(), x.Dense()); err != nil {
+	some := x.ColRange(0, min(x.Cols/2, mostHeld))
+	bx := dense.New(ax.Rows, some.Cols)
+	if err := b.Mul(ctx, bx.Dense(), some.Dense()); err != nil {
 		return 0, err
 	}
-	q, _ := dense.QR(bx.ColRange(0, min(x.Cols/2, mostHeld)))
+	q, _ := dense.QR(bx)
 	top := dense.New(x.Rows, q.Cols)
 	if err := b.MulT(ctx, top.Dense(), q.Dense()); err != nil {
 		return 0, err

@@ -16,49 +16,77 @@ type fitter struct{ *learner }
 // Fit implements [family.Fitter]. It separates the sparse term on each side that
 // has enough pairs, and fits the low-rank term to what that leaves.
 func (f fitter) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
-	right, left := f.newSide(false), f.newSide(true)
-	if pairs.X.Cols > 0 {
-		right.probes, right.answers = pairs.X, pairs.AX.Clone()
+	pairs = f.folded(pairs)
+	if pairs.X.Cols >= f.Cols && dense.Rank(dense.SingularValues(pairs.X), 1e-3) == f.Cols {
+		// The probes excite every direction well, so they give the whole matrix.
+		return f.Project(ctx, dense.LeastSquares(pairs.X.T(), pairs.AX.T()).T(), 0)
 	}
-	switch {
-	case pairs.Y.Cols == 0:
-	case f.Symmetric:
-		right.probes, right.answers = dense.HStack(right.probes, pairs.Y), dense.HStack(right.answers, pairs.ATY)
-	default:
-		left.probes, left.answers = pairs.Y, pairs.ATY.Clone()
-	}
-	if right.len() >= f.Cols {
-		if a, ok := regressAll(right); ok {
-			return f.Project(ctx, a, 0)
-		}
-	}
-	s, err := f.separateSides(ctx, right, left)
+	s, err := f.separation(ctx, pairs)
 	if err != nil {
 		return family.Fitted{}, err
 	}
-	right.add(-1, s)
-	left.add(-1, s)
-	model, err := lowrank.Family{Rank: f.rank}.Prepare(ctx, f.Problem)
+	return s.Fit(ctx, f.family.Rank)
+}
+
+// Separation is the sparse term of a sum, found from given pairs. That hardly
+// depends on the rank, so one separation serves to fit several.
+type Separation struct {
+	Rest family.Pairs // of A less the sparse term
+
+	learner learner
+	sparse  *linop.Sparse
+}
+
+// Separate finds the sparse term, whose pattern must be known, from the sides
+// that have enough pairs for f.Rank.
+func (f Family) Separate(ctx context.Context, p family.Problem, pairs family.Pairs) (*Separation, error) {
+	l, err := f.Prepare(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	known, ok := l.(fitter)
+	if !ok {
+		return nil, family.Usagef("%v must choose its own products, so it cannot be fitted to given pairs", f)
+	}
+	return known.separation(ctx, known.folded(pairs))
+}
+
+// Fit returns the sum of the sparse term and one of the given rank.
+func (s *Separation) Fit(ctx context.Context, rank int) (family.Fitted, error) {
+	l := s.learner
+	l.family.Rank = rank
+	rest, err := lowrank.Family{Rank: min(rank, l.Rows, l.Cols)}.Prepare(ctx, l.Problem)
 	if err != nil {
 		return family.Fitted{}, err
 	}
-	low, err := model.(family.Fitter).Fit(ctx, family.Pairs{X: right.probes, AX: right.answers, Y: left.probes, ATY: left.answers})
+	low, err := rest.(family.Fitter).Fit(ctx, s.Rest)
 	if err != nil {
 		return family.Fitted{}, err
 	}
-	fitted := f.fitted(estimate{Sparse: s}, low.Model.(*lowrank.Model))
+	fitted := l.fitted(estimate{Sparse: s.sparse}, low.Model.(*lowrank.Model))
 	fitted.Notes = low.Notes
 	return fitted, nil
 }
 
-func (l *learner) newSide(transpose bool) *side { return newSide(l.Rows, l.Cols, transpose) }
-
-// regressAll returns the whole matrix, if the probes excite every direction well.
-func regressAll(pairs *side) (a dense.Mat, ok bool) {
-	if dense.Rank(dense.SingularValues(pairs.probes), 1e-3) < pairs.probes.Rows {
-		return a, false
+// folded returns the pairs all on the right, if A is symmetric.
+func (f fitter) folded(p family.Pairs) family.Pairs {
+	switch {
+	case !f.Symmetric || p.Y.Cols == 0:
+		return p
+	case p.X.Cols == 0:
+		return family.Pairs{X: p.Y, AX: p.ATY}
 	}
-	return dense.LeastSquares(pairs.probes.T(), pairs.answers.T()).T(), true
+	return family.Pairs{X: dense.HStack(p.X, p.Y), AX: dense.HStack(p.AX, p.ATY)}
+}
+
+func (f fitter) separation(ctx context.Context, pairs family.Pairs) (*Separation, error) {
+	right, left := &side{false, pairs.X, pairs.AX}, &side{true, pairs.Y, pairs.ATY}
+	s, err := f.separateSides(ctx, right, left)
+	if err != nil {
+		return nil, err
+	}
+	pairs.AX, pairs.ATY = right.less(s), left.less(s)
+	return &Separation{Rest: pairs, learner: *f.learner, sparse: s}, nil
 }
 
 // separateSides returns the mean of the sparse terms that the two sides point

@@ -19,11 +19,11 @@ type side struct {
 	probes, answers dense.Mat // views of the first columns of wider buffers
 }
 
-func newSide(rows, cols int, transpose bool) *side {
+func (l *learner) newSide(transpose bool) *side {
 	if transpose {
-		rows, cols = cols, rows
+		return &side{true, dense.New(l.Rows, 0), dense.New(l.Cols, 0)}
 	}
-	return &side{transpose, dense.New(cols, 0), dense.New(rows, 0)}
+	return &side{false, dense.New(l.Cols, 0), dense.New(l.Rows, 0)}
 }
 
 func (s *side) len() int { return s.probes.Cols }
@@ -59,6 +59,13 @@ func (s *side) add(c float64, m *linop.Sparse) {
 		dense.SparseMul(scratch, start[lo:hi+1], col, values, s.probes)
 		s.answers.RowRange(lo, hi).AddScaled(c, scratch)
 	})
+}
+
+// less returns the answers less the products with m.
+func (s *side) less(m *linop.Sparse) dense.Mat {
+	rest := side{s.transpose, s.probes, s.answers.Clone()}
+	rest.add(-1, m)
+	return rest.answers
 }
 
 // difference returns a − b.
