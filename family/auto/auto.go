@@ -81,7 +81,7 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (fam
 // Fit implements [family.Fitter]. It chooses on held-out pairs, and then fits
 // the chosen family to them all.
 func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
-	rest, held := pairs.HoldOut(random.New(l.problem.Seed, "auto/held out"))
+	rest, held := holdOut(pairs, l.problem.Seed)
 	if held.Len() == 0 {
 		return family.Fitted{}, fmt.Errorf("%w: choosing a family takes at least 3", family.ErrTooFewPairs)
 	}
@@ -93,6 +93,21 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	refit, err := c.winner().learner.(family.Fitter).Fit(ctx, pairs)
 	result.Model, result.Shift = refit.Model, refit.Shift
 	return result, err
+}
+
+// holdOut is [family.Pairs.HoldOut], but takes fewestHeld where they can be
+// spared. With fewer, the bound on an error is several times the error.
+func holdOut(pairs family.Pairs, seed uint64) (rest family.Pairs, held sketch.HeldOut) {
+	rest, held = pairs.HoldOut(random.New(seed, "auto/held out"))
+	x, ax := &rest.X, &rest.AX
+	if held.Transpose {
+		x, ax = &rest.Y, &rest.ATY
+	}
+	if keep := x.Cols + held.Len() - fewestHeld; keep < x.Cols && keep >= 2*fewestHeld {
+		held.X, held.AX = dense.HStack(held.X, x.ColRange(keep, x.Cols)), dense.HStack(held.AX, ax.ColRange(keep, x.Cols))
+		*x, *ax = x.ColRange(0, keep), ax.ColRange(0, keep)
+	}
+	return rest, held
 }
 
 // contestOn returns a contest in which models are fitted to pairs and measured
@@ -108,7 +123,7 @@ func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch
 			return errorOf(r), err
 		},
 	}
-	if !held.Transpose && pairs.X.Cols >= pairs.Y.Cols {
+	if !held.Transpose && 2*pairs.X.Cols > pairs.Y.Cols {
 		c.pairs = pairs
 	}
 	return c

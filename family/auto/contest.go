@@ -104,9 +104,13 @@ func (c *contest) run(ctx context.Context) error {
 }
 
 // hopeless reports whether a fit with so large an error could neither meet the
-// goal nor be the most accurate.
-func (c *contest) hopeless(floor float64) bool {
-	return floor > max(1.1*c.goal*c.norm, tie*min(c.leastError(), c.past.reached))
+// goal nor win without it. To beat a smaller model it must be clearly better.
+func (c *contest) hopeless(l family.Learner, floor float64) bool {
+	bar := tie * min(c.leastError(), c.past.reached)
+	if w := c.winner(); w != nil && l.Cost().Parameters > w.parameters {
+		bar = min(bar, w.error.Value/tie)
+	}
+	return floor > max(1.1*c.goal*c.norm, bar)
 }
 
 // climb tries growing sizes until one meets the goal or is too large, and then
@@ -158,7 +162,7 @@ func (c *contest) try(ctx context.Context, f family.Family, tol float64, size in
 	}
 	var fitted family.Fitted
 	switch {
-	case s.floors != nil && c.hopeless(s.floors[size-1]):
+	case s.floors != nil && c.hopeless(learner, s.floors[size-1]):
 		return nil, true, nil
 	case s.fit != nil:
 		fitted, err = s.fit(size)

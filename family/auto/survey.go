@@ -51,7 +51,7 @@ func surveyByTrial(ctx context.Context, c *contest, f family.Family) (survey, er
 	c.past.floors[f.String()] = floor
 	if c.pairs.X.Cols+c.pairs.Y.Cols == trialPairs {
 		floor = math.Inf(1) // there is nothing more to fit
-	} else if !c.hopeless(floor) {
+	} else if !c.hopeless(learner, floor) {
 		return survey{floors: []float64{floor}}, nil
 	}
 	_, err = c.enter(f, learner, fitted)
