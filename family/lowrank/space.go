@@ -74,19 +74,6 @@ type space struct {
 	symmetric   bool
 	largest     float64 // the largest answer to a unit vector
 	absorbed    float64 // the energy that has moved from C to the core since it was last reset
-
-	probes, answers scratch
-}
-
-// scratch is memory for one block of full-length vectors at a time.
-type scratch []float64
-
-func (s *scratch) sized(of *side, cols int) dense.Mat {
-	rows := of.basis.Length()
-	if len(*s) < rows*cols {
-		*s = dense.New(rows, cols).Data
-	}
-	return dense.Wrap(rows, cols, *s)
 }
 
 func newSpace(o *oracle.Oracle, symmetric bool, capacity int) *space {
@@ -143,7 +130,7 @@ func (s *space) known(x dense.Mat, transpose bool) dense.Mat {
 // remainder returns C·X for held-out probes X, until the next call or product.
 func (s *space) remainder(h sketch.HeldOut) dense.Mat {
 	in, out := s.sides(h.Transpose)
-	r := s.answers.sized(out, h.Len())
+	r := s.oracle.Scratch(h.Len(), out.basis.Length())[0]
 	r.CopyFrom(h.AX)
 	dense.Gemm(true, false, -1, out.basis.Rows(), s.known(in.basis.Coordinates(h.X), h.Transpose), 1, r)
 	return r
@@ -153,7 +140,8 @@ func (s *space) remainder(h sketch.HeldOut) dense.Mat {
 // hold nothing new.
 func (s *space) ask(ctx context.Context, f front) (front, link, error) {
 	in, out := s.sides(f.transpose)
-	x, y := s.probes.sized(in, f.Cols), s.answers.sized(out, f.Cols)
+	room := s.oracle.Scratch(f.Cols, in.basis.Length(), out.basis.Length())
+	x, y := room[0], room[1]
 	in.basis.CombineInto(x, f.Mat)
 	if err := s.oracle.ApplyInto(ctx, y, x, f.transpose); err != nil {
 		return front{}, link{}, err

@@ -1,6 +1,10 @@
 package dense
 
-import "github.com/matprobe/matprobe/internal/parallel"
+import (
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/parallel"
+)
 
 // T returns a transposed copy of m.
 func (m Mat) T() Mat {
@@ -51,15 +55,33 @@ func (m Mat) SetCol(j int, col []float64) {
 
 // HStack returns a copy of one or more matrices side by side.
 func HStack(parts ...Mat) Mat {
-	cols := 0
+	all := New(parts[0].Rows, totalCols(parts))
+	if !all.large() {
+		all.stack(parts, 0)
+		return all
+	}
+	// Each stretch of rows stays in the cache until all parts have filled it.
+	kept := slices.Clone(parts) // so that small calls allocate nothing for their arguments
+	parallel.Range(all.Rows, all.rowGrain()/2, func(lo, hi int) { all.RowRange(lo, hi).stack(kept, lo) })
+	return all
+}
+
+// totalCols counts the columns of matrices that have one height.
+func totalCols(parts []Mat) (cols int) {
 	for _, part := range parts {
+		part.mustBe(parts[0].Rows, part.Cols)
 		cols += part.Cols
 	}
-	all := NewColumns(parts[0].Rows, cols)
+	return cols
+}
+
+// stack sets m to rows of the parts side by side, from the given row on.
+func (m Mat) stack(parts []Mat, first int) {
+	at := 0
 	for _, part := range parts {
-		all.Append(part)
+		m.ColRange(at, at+part.Cols).CopyFrom(part.RowRange(first, first+m.Rows))
+		at += part.Cols
 	}
-	return all.Mat()
 }
 
 // VStack returns a copy of one or more matrices, each above the next.

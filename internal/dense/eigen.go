@@ -4,34 +4,33 @@ import "math"
 
 // SymEig returns the eigenvalues of (a + aᵀ)/2, ascending, and its orthonormal
 // eigenvectors as columns. If a is not finite, all is NaN.
-func SymEig(a Mat) (values []float64, vectors Mat) { return LeadingEig(a, a.Rows) }
+func SymEig(a Mat) (values []float64, vectors Mat) { return symEig(a, true) }
 
 // SymEigValues returns the values of SymEig.
 func SymEigValues(a Mat) []float64 {
-	values, _ := LeadingEig(a, 0)
+	values, _ := symEig(a, false)
 	return values
 }
 
-// LeadingEig is SymEig with only the last k vectors, which is quicker. It returns all the values.
-func LeadingEig(a Mat, k int) (values []float64, vectors Mat) {
-	n, k := a.Rows, min(k, a.Rows)
+func symEig(a Mat, wantVectors bool) (values []float64, vectors Mat) {
+	n := a.Rows
 	a.mustBe(n, n)
 	if n == 0 {
 		return nil, Mat{}
 	}
 	if !a.Finite() {
-		return undefined(1, n).Data, undefined(n, k)
+		return undefined(1, n).Data, undefined(n, n)
 	}
 	w := newWorkspace(a, false)
 	defer giveBack(w.room)
 	w.Symmetrize()
 	t, q := tridiagonalize(w.Mat)
-	t.turns = newRotations(n, k > 0)
+	t.turns = newRotations(n, wantVectors)
 	iterate(t.d, t.e, t.step)
 	scale(w.unit, t.d)
-	order := sortValues(t.d, 1)
-	if vectors = New(n, k); k > 0 {
-		t.turns.vectors(vectors, order[n-k:])
+	if order := sortValues(t.d, 1); wantVectors {
+		vectors = New(n, n)
+		t.turns.vectors(vectors, order)
 		q.ApplyQ(vectors.RowRange(1, n), false)
 	}
 	return t.d, vectors

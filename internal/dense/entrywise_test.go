@@ -101,6 +101,8 @@ func TestArranging(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	a := sample(rng, 19, 19)
 	near(t, "HStack", HStack(a.ColRange(0, 4), a.ColRange(4, 4), a.ColRange(4, 19)), a, 0)
+	tall := sample(rng, 20001, 7)
+	near(t, "a tall HStack", HStack(tall.ColRange(0, 2), tall.ColRange(2, 7)), tall, 0)
 	near(t, "VStack", VStack(a.RowRange(0, 0), a.RowRange(0, 7), a.RowRange(7, 19)), a, 0)
 
 	grown := NewColumns(19, 0)

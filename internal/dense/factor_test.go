@@ -163,8 +163,6 @@ func TestSymEig(t *testing.T) {
 		}
 		orthonormal(t, "vectors", vectors)
 		near(t, "SymEigValues", rowOf(SymEigValues(a)), rowOf(values), 1e-13)
-		_, last := LeadingEig(a, 2)
-		near(t, "LeadingEig", last, vectors.ColRange(max(0, a.Rows-2), a.Rows), 1e-12)
 		scaled, want := vectors.Clone(), a.Clone()
 		scaled.ScaleCols(values)
 		want.Symmetrize()

@@ -84,10 +84,7 @@ func maxRowSum(a Mat) (largest float64) {
 // RFactor returns a triangle r with rᵀ·r = aᵀ·a: the r of a QR factorisation.
 // The matrix a is one or more parts side by side.
 func RFactor(parts ...Mat) Mat {
-	m, n := parts[0].Rows, 0
-	for _, part := range parts {
-		n += part.Cols
-	}
+	m, n := parts[0].Rows, totalCols(parts)
 	height := leafRows(n)
 	if m < 2*height || n == 0 {
 		return FactorQR(HStack(parts...)).r
@@ -99,11 +96,8 @@ func RFactor(parts ...Mat) Mat {
 		defer giveBack(room)
 		block, h := Wrap(height, n, *room), new(Householder)
 		for i := lo; i < hi; i++ {
-			rows, at := min(height, m-i*height), 0
-			for _, part := range parts {
-				block.Slice(0, rows, at, at+part.Cols).CopyFrom(part.RowRange(i*height, i*height+rows))
-				at += part.Cols
-			}
+			rows := min(height, m-i*height)
+			block.RowRange(0, rows).stack(parts, i*height)
 			block.RowRange(rows, height).Zero()
 			h.Factor(block)
 			h.RInto(stack.RowRange(i*n, (i+1)*n))

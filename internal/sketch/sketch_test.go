@@ -86,3 +86,34 @@ func TestWhitenDoesNotMagnifyNoise(t *testing.T) {
 		t.Errorf("%d pairs are left, with an error of %g", w.X.Cols, e)
 	}
 }
+
+func TestSpanKeepsInnerProducts(t *testing.T) {
+	stream := random.New(0, "span")
+	for _, n := range []int{6, 200, 9000} {
+		for _, apart := range []float64{1, 1e-3, 1e-9, 0} {
+			a, b := stream.Gaussian(n, 3), stream.Gaussian(n, 2)
+			b.Scale(apart)
+			b.AddScaled(1, a.ColRange(1, 3))
+			s, c := NewSpan(a, dense.Mat{}, b)
+			long, short := dense.HStack(a, b), dense.HStack(c[0], c[2])
+			if e := distance(dense.Gram(short), dense.Gram(long)) / long.SumSquares(); e > 1e-14 || short.Rows > 6 {
+				t.Errorf("length %d, %g apart: %d coordinates give inner products off by %g", n, apart, short.Rows, e)
+			}
+			if e := distance(s.Vectors(short), long) / long.Norm(); e > 1e-13 {
+				t.Errorf("length %d, %g apart: the vectors come back off by %g", n, apart, e)
+			}
+		}
+	}
+}
+
+func TestTrendStallsOnlyOverEnoughGrowth(t *testing.T) {
+	var trend Trend
+	for _, step := range []struct {
+		Point
+		stalled bool
+	}{{Point{10, 1}, false}, {Point{15, 1}, false}, {Point{20, 0.9}, true}, {Point{20, 0.5}, false}, {Point{40, 0.45}, true}} {
+		if trend.Add(step.Size, step.Error); trend.Stalled(0.5) != step.stalled {
+			t.Errorf("%v: stalled is not %v", trend, step.stalled)
+		}
+	}
+}
