@@ -10,8 +10,6 @@ import (
 	"errors"
 	"sync"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
@@ -55,6 +53,9 @@ func together(ctx context.Context, count, width int, ops []Op, run func(j int, p
 
 // runGroup makes every product on its caller's goroutine, which an operator may depend on.
 func runGroup(ctx context.Context, lo, hi int, ops []Op, run func(j int, products []product) error) error {
+	if hi == lo+1 {
+		return run(lo, alone(ctx, ops))
+	}
 	var working, alive sync.WaitGroup
 	defer alive.Wait()
 	var active []*column
@@ -96,23 +97,32 @@ func runGroup(ctx context.Context, lo, hi int, ops []Op, run func(j int, product
 	return nil
 }
 
-func (c *column) products(ops []Op, working *sync.WaitGroup) []product {
+// alone returns the products of a column that has no others to wait for.
+func alone(ctx context.Context, ops []Op) []product {
+	var b batch
+	return productsOf(ops, func(op int, dst, x []float64) error { return b.answer(ctx, ops[op], []*column{{dst: dst, x: x}}) })
+}
+
+func productsOf(ops []Op, ask func(op int, dst, x []float64) error) []product {
 	products := make([]product, len(ops))
 	for k, op := range ops {
-		if op == nil {
-			continue
-		}
-		products[k] = func(dst, x []float64) error {
-			c.op, c.dst, c.x = k, dst, x
-			working.Done()
-			if _, ok := <-c.answered; !ok {
-				working.Add(1) // to match the Done that ends the goroutine
-				return errStopped
-			}
-			return nil
+		if op != nil {
+			products[k] = func(dst, x []float64) error { return ask(k, dst, x) }
 		}
 	}
 	return products
+}
+
+func (c *column) products(ops []Op, working *sync.WaitGroup) []product {
+	return productsOf(ops, func(op int, dst, x []float64) error {
+		c.op, c.dst, c.x = op, dst, x
+		working.Done()
+		if _, ok := <-c.answered; !ok {
+			working.Add(1) // to match the Done that ends the goroutine
+			return errStopped
+		}
+		return nil
+	})
 }
 
 // batch holds the storage for the products of a group.
@@ -125,16 +135,13 @@ func (b *batch) answer(ctx context.Context, op Op, columns []*column) error {
 	}
 	k, in, out := len(columns), len(columns[0].x), len(columns[0].dst)
 	if len(b.storage) < k*(in+out) {
-		b.storage = make([]float64, k*(in+out))
+		b.storage = dense.Make[float64](k * (in + out))
 	}
 	x, dst := dense.Wrap(in, k, b.storage), dense.Wrap(out, k, b.storage[k*in:])
 	tile := max(8, 1<<14/k) // rows that stay in cache while every column visits them
 	parallel.Range(in, tile, func(lo, hi int) {
 		for j, c := range columns {
-			to := x.Data[lo*k+j:]
-			for i, v := range c.x[lo:hi] {
-				to[i*k] = v
-			}
+			copyStrided(x.Data[lo*k+j:], k, c.x[lo:], 1, hi-lo)
 		}
 	})
 	if err := op(ctx, dst, x); err != nil {
@@ -145,40 +152,18 @@ func (b *batch) answer(ctx context.Context, op Op, columns []*column) error {
 	}
 	parallel.Range(out, tile, func(lo, hi int) {
 		for j, c := range columns {
-			to, from := c.dst[lo:hi], dst.Data[lo*k+j:]
-			for i := range to {
-				to[i] = from[i*k]
-			}
+			copyStrided(c.dst[lo:], 1, dst.Data[lo*k+j:], k, hi-lo)
 		}
 	})
 	return nil
 }
 
-// normalize scales x to unit length, unless it is zero, and returns its old length.
-func normalize(x []float64) float64 {
-	norm := dense.Norm2(x)
-	if norm > 0x1p-1000 {
-		floats.Scale(1/norm, x)
-	} else if norm > 0 {
-		floats.Scale(0x1p100, x)
-		floats.Scale(1/(norm*0x1p100), x)
+func copyStrided(dst []float64, dstStep int, src []float64, srcStep, count int) {
+	if dstStep == 1 && srcStep == 1 {
+		copy(dst, src[:count])
+		return
 	}
-	return norm
-}
-
-// orthogonalize removes from w its parts along an orthonormal basis, and returns them.
-func orthogonalize(w []float64, basis [][]float64) []float64 {
-	parts := make([]float64, len(basis), len(basis)+1)
-	for i, v := range basis {
-		parts[i] = dense.Dot(v, w)
-		dense.Axpy(-parts[i], v, w)
-	}
-	return parts
-}
-
-// combine adds c·Σ weights[i]·basis[i] to dst.
-func combine(dst []float64, c float64, weights []float64, basis [][]float64) {
-	for i, w := range weights {
-		dense.Axpy(c*w, basis[i], dst)
+	for i := range count {
+		dst[i*dstStep] = src[i*srcStep]
 	}
 }

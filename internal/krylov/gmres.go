@@ -26,7 +26,7 @@ func (s *system) gmres(x, r []float64, tol float64) error {
 // basis[0], and returns the next such pair. Later vectors of basis are storage.
 func (s *system) cycle(x []float64, basis [][]float64, residual, tol float64) ([][]float64, float64, error) {
 	var (
-		z        = make([]float64, len(x))
+		z        = dense.Make[float64](len(x))
 		triangle [][]float64 // the rotated Hessenberg matrix, by columns
 		turns    []rotation
 		rhs      = []float64{residual}
@@ -37,7 +37,7 @@ func (s *system) cycle(x []float64, basis [][]float64, residual, tol float64) ([
 			break
 		}
 		if len(basis) == k+1 {
-			basis = append(basis, make([]float64, len(x)))
+			basis = append(basis, dense.Make[float64](len(x)))
 		}
 		w := basis[k+1]
 		if err := s.precondition(z, basis[k]); err != nil {
@@ -64,7 +64,7 @@ func (s *system) cycle(x []float64, basis [][]float64, residual, tol float64) ([
 		rhs[k] /= h[k]
 		dense.Axpy(-rhs[k], h[:k], rhs[:k])
 	}
-	sum := make([]float64, len(x))
+	sum := dense.Make[float64](len(x))
 	combine(sum, 1, rhs[:m], basis)
 	if err := s.precondition(z, sum); err != nil {
 		return nil, 0, err

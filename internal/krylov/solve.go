@@ -108,7 +108,7 @@ func solve(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options, bas
 		if s.precondition == nil {
 			s.precondition = func(dst, x []float64) error { copy(dst, x); return nil }
 		}
-		rhs, solution := b.Col(j), make([]float64, b.Rows)
+		rhs, solution := b.Col(j), dense.Make[float64](b.Rows)
 		norm := normalize(rhs)
 		if math.IsNaN(norm) || math.IsInf(norm, 0) {
 			return errors.New("the right-hand side has a NaN or infinite entry")
@@ -128,7 +128,7 @@ func solve(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options, bas
 // refine solves for a unit b, and then for its true residual, which errors in
 // the products pull away from the one that a method tracks.
 func (s *system) refine(x, b []float64, iterate method) error {
-	r, correction := slices.Clone(b), make([]float64, len(b))
+	r, correction := slices.Clone(b), dense.Make[float64](len(b))
 	s.Residual = 1
 	for tol := s.Tol; ; tol = min(max(s.Tol/s.Residual/2, 1e-4), 0.1) {
 		clear(correction)
@@ -177,7 +177,7 @@ func (s *system) goodEnough(x, r []float64, correction float64, converged bool) 
 	}
 	// Rounding can give a singular matrix a tiny eigenvalue, which a long
 	// iteration resolves. The residual is noise, so its product measures ‖A‖.
-	image := make([]float64, len(x))
+	image := dense.Make[float64](len(x))
 	err := s.mul(image, r)
 	return dense.Norm2(image)*length < 1e10, err
 }

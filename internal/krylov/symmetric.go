@@ -12,7 +12,7 @@ import (
 // cg is the method of Hestenes and Stiefel.
 func (s *system) cg(x, r []float64, tol float64) error {
 	n := len(x)
-	z, p, q := make([]float64, n), make([]float64, n), make([]float64, n)
+	z, p, q := dense.Make[float64](n), dense.Make[float64](n), dense.Make[float64](n)
 	var rho, steepest float64
 	// The residuals of CG jump about, but 1/√Σ‖r‖⁻² falls steadily.
 	inverseSquares := 0.0
@@ -50,7 +50,7 @@ func (s *system) cg(x, r []float64, tol float64) error {
 // the preconditioner, with the tridiagonal matrix reduced by rotations.
 func (s *system) minres(x, b []float64, tol float64) error {
 	n := len(x)
-	vector := func() []float64 { return make([]float64, n) }
+	vector := func() []float64 { return dense.Make[float64](n) }
 	// v is a Lanczos vector and z its image under the preconditioner.
 	vOld, v, vNew, z, zNew := vector(), b, vector(), vector(), vector()
 	wOld, w := vector(), vector()
