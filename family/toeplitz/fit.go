@@ -77,7 +77,7 @@ func circularWhitener(lags []float64, least float64) func(diagonals []float64) {
 	inverse := spectrumOf(lags).mapped(func(z complex128) complex128 { return complex(1/max(real(z), least), 0) })
 	convolver := fft.NewConvolver(n, n, inverse, nil)
 	return func(diagonals []float64) {
-		column := dense.Wrap(n, 1, diagonals[n-1:])
+		column := asColumn(diagonals[n-1:])
 		_ = convolver.Mul(context.Background(), column, column, false) // its only error is that of the context
 		clear(diagonals[:n-1])
 	}

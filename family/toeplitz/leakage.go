@@ -41,10 +41,10 @@ func (t *trials) add(fit *regression, first int) {
 	for k := max(first, fit.pairs()-window); k < fit.pairs(); k++ {
 		score, total := t.scores.Row(t.count%window), noise+unknown
 		fit.score(score, k, k+1)
-		dense.Axpy(-1, shared, score)
-		dense.Axpy(unknown/total, score, shared)
+		asColumn(score).AddScaled(-1, asColumn(shared))
+		asColumn(shared).AddScaled(unknown/total, asColumn(score))
 		size := max(fit.residuals.RowRange(k, k+1).SumSquares(), math.SmallestNonzeroFloat64)
-		asRow(score).Scale(math.Sqrt((1+excess)*flat/total) / math.Sqrt(size))
+		asColumn(score).Scale(math.Sqrt((1+excess)*flat/total) / math.Sqrt(size))
 		unknown *= noise / total
 		t.count++
 	}

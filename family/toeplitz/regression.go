@@ -110,19 +110,19 @@ func (r *regression) solve(ctx context.Context) error {
 			descent = r.scratch(1, len(descent)).Data
 			r.precondition(descent, r.gradient)
 		}
-		slope := dense.Dot(descent, r.gradient)
+		slope := dense.Inner(asColumn(descent), asColumn(r.gradient))
 		if step == 0 {
 			copy(r.direction, descent)
 		} else {
-			asRow(r.direction).Scale(slope / previous)
-			dense.Axpy(1, descent, r.direction)
+			asColumn(r.direction).Scale(slope / previous)
+			asColumn(r.direction).AddScaled(1, asColumn(descent))
 		}
 		image := r.products(r.direction, 0)
 		length := slope / image.SumSquares()
 		if gain := length * slope; !(gain > 0 && gain <= 2*misfit) {
 			break // the gradient is zero, or lost in rounding
 		}
-		dense.Axpy(length, r.direction, r.coordinates)
+		asColumn(r.coordinates).AddScaled(length, asColumn(r.direction))
 		r.residuals.AddScaled(-length, image)
 		if misfit, previous = r.residuals.SumSquares(), slope; r.orthogonal || length*slope <= r.settled()*misfit {
 			break
@@ -131,4 +131,5 @@ func (r *regression) solve(ctx context.Context) error {
 	return nil
 }
 
-func asRow(v []float64) dense.Mat { return dense.Wrap(1, len(v), v) }
+// asColumn views a vector as a matrix, whose passes threads share.
+func asColumn(v []float64) dense.Mat { return dense.Wrap(len(v), 1, v) }

@@ -121,7 +121,7 @@ func (r *run) readEdges(ctx context.Context, count int) error {
 		return err
 	}
 	for k, j := range edges {
-		asRow(diagonals[s.diagonalOf(0, j):][:s.rows]).TransposeFrom(ax.ColRange(k, k+1))
+		asColumn(diagonals[s.diagonalOf(0, j):][:s.rows]).CopyFrom(ax.ColRange(k, k+1))
 	}
 	for p, v := range s.free(diagonals) {
 		r.fit.coordinates[p] = v / r.fit.entry[p]
