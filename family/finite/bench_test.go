@@ -5,6 +5,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/finite"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
 )
 
 // BenchmarkCloseRivals reports the products of the default and of sketch, checks
@@ -45,6 +49,47 @@ func BenchmarkManySmallMembers(b *testing.B) {
 			}
 			b.ReportMetric(out.products, "products")
 			b.ReportMetric(out.worst, "ratio")
+		})
+	}
+}
+
+// BenchmarkLargeMembers times whole runs on a few sparse members, and on many dense ones.
+func BenchmarkLargeMembers(b *testing.B) {
+	banded := func(n, doubled int) linop.Operator {
+		var is, js []int
+		var values []float64
+		for k, v := range random.New(0, "bands").Gaussian(n, 9).Data {
+			if i, j := k/9, k/9+k%9-4; 0 <= j && j < n {
+				if k%9 == doubled {
+					v *= 1.2 + float64(doubled)/10
+				}
+				is, js, values = append(is, i), append(js, j), append(values, v)
+			}
+		}
+		s, _ := linop.NewSparse(n, n, is, js, values)
+		return s
+	}
+	noisy := func(n, k int) linop.Operator {
+		m := random.New(0, "dense").Gaussian(n, n)
+		m.AddScaled(float64(k+1)/100, random.New(uint64(k+1), "noise").Gaussian(n, n))
+		return linop.NewDense(m.Dense())
+	}
+	for _, c := range []struct {
+		n, count int
+		member   func(n, k int) linop.Operator
+	}{{100_000, 5, banded}, {1_000_000, 5, banded}, {1000, 40, noisy}} {
+		b.Run(fmt.Sprintf("n=%d,N=%d", c.n, c.count), func(b *testing.B) {
+			var f finite.Family
+			for k := range c.count {
+				f.Members = append(f.Members, c.member(c.n, k))
+			}
+			a := c.member(c.n, -1)
+			if c.count > 9 {
+				a = c.member(c.n, c.count)
+			}
+			for b.Loop() {
+				b.ReportMetric(float64(familytest.Learn(b, a, f, family.Options{}).Report.Queries.Total), "products")
+			}
 		})
 	}
 }

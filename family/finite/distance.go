@@ -4,7 +4,10 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
@@ -33,51 +36,85 @@ func (r ruler) between(ctx context.Context, b, c linop.Operator) (gap, error) {
 }
 
 // stored subtracts the entries row by row, in time that is linear in them.
-func (r ruler) stored(b, c linop.Operator) (sum float64) {
-	rows, cols := b.Dims()
-	row := make([]float64, cols)
-	_, denseB := b.(*linop.Dense)
-	_, denseC := c.(*linop.Dense)
-	addB, addC := rowAdder(b), rowAdder(c)
-	for i := range rows {
-		touched := [2][]int32{addB(row, i, r.scale), addC(row, i, -r.scale)}
-		if denseB || denseC {
-			sum += dense.Dot(row, row)
-			clear(row)
-			continue
-		}
-		for _, columns := range touched {
-			for _, j := range columns {
-				sum += row[j] * row[j]
-				row[j] = 0
+func (r ruler) stored(b, c linop.Operator) float64 {
+	rows, _ := b.Dims()
+	var sumOver func(lo, hi int) float64
+	sparseB, okB := b.(*linop.Sparse)
+	if sparseC, okC := c.(*linop.Sparse); okB && (okC || c == nil) {
+		sumOver = r.sparseRows(sparseB, sparseC)
+	} else {
+		sumOver = r.denseRows(b, c)
+	}
+	grain := 1 + rows*(1<<16)/(1+parameters(b))
+	sums := make([]float64, (rows+grain-1)/grain)
+	parallel.Range(rows, grain, func(lo, hi int) { sums[lo/grain] = sumOver(lo, hi) })
+	return floats.Sum(sums)
+}
+
+// sparseRows returns the function that gives the squared distance between some
+// rows of b and c, which may be nil.
+func (r ruler) sparseRows(b, c *linop.Sparse) func(lo, hi int) float64 {
+	start, col, values := b.CSR()
+	var startC []int
+	var colC []int32
+	var valuesC []float64
+	if c != nil {
+		startC, colC, valuesC = c.CSR()
+	}
+	return func(lo, hi int) (sum float64) {
+		for i := lo; i < hi; i++ {
+			k, l, end := start[i], 0, 0
+			if c != nil {
+				l, end = startC[i], startC[i+1]
+			}
+			for k < start[i+1] || l < end {
+				inB, inC := l == end || k < start[i+1] && col[k] <= colC[l], k == start[i+1] || l < end && colC[l] <= col[k]
+				var d float64
+				if inB {
+					d, k = r.scale*values[k], k+1
+				}
+				if inC {
+					d, l = d-r.scale*valuesC[l], l+1
+				}
+				sum += d * d
 			}
 		}
+		return sum
 	}
-	return sum
+}
+
+// denseRows is sparseRows where either matrix is dense.
+func (r ruler) denseRows(b, c linop.Operator) func(lo, hi int) float64 {
+	_, cols := b.Dims()
+	addB, addC := rowAdder(b), rowAdder(c)
+	return func(lo, hi int) (sum float64) {
+		row := make([]float64, cols)
+		for i := lo; i < hi; i++ {
+			addB(row, i, r.scale)
+			addC(row, i, -r.scale)
+			sum += dense.Dot(row, row)
+			clear(row)
+		}
+		return sum
+	}
 }
 
 // rowAdder returns a function that adds weight times row i of a stored matrix,
-// or of nil, to dst. For a sparse one it returns the columns that it touched.
-func rowAdder(b linop.Operator) func(dst []float64, i int, weight float64) []int32 {
-	var m dense.Mat
+// or of nil, to dst.
+func rowAdder(b linop.Operator) func(dst []float64, i int, weight float64) {
 	switch b := b.(type) {
 	case *linop.Dense:
-		m = dense.Of(b.Matrix())
+		m := dense.Of(b.Matrix())
+		return func(dst []float64, i int, weight float64) { dense.Axpy(weight, m.Row(i), dst) }
 	case *linop.Sparse:
 		start, col, values := b.CSR()
-		return func(dst []float64, i int, weight float64) []int32 {
+		return func(dst []float64, i int, weight float64) {
 			for k := start[i]; k < start[i+1]; k++ {
 				dst[col[k]] += weight * values[k]
 			}
-			return col[start[i]:start[i+1]]
 		}
 	}
-	return func(dst []float64, i int, weight float64) []int32 {
-		if !m.Empty() {
-			dense.Axpy(weight, m.Row(i), dst)
-		}
-		return nil
-	}
+	return func([]float64, int, float64) {}
 }
 
 // difference is scale·(b − c), where c may be nil.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/densemodel"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -65,7 +66,7 @@ func (l *list) at(i int) (b linop.Operator, err error) {
 }
 
 // admit checks the shape of a member, and brings its entries in reach if it is
-// a sparse model.
+// a model that holds them.
 func admit(b linop.Operator, rows, cols int) (linop.Operator, error) {
 	if b == nil {
 		return nil, errors.New("it is nil")
@@ -73,8 +74,11 @@ func admit(b linop.Operator, rows, cols int) (linop.Operator, error) {
 	if r, c := b.Dims(); r != rows || c != cols {
 		return nil, fmt.Errorf("it is %d×%d, but the operator is %d×%d", r, c, rows, cols)
 	}
-	if m, ok := b.(family.SparseModel); ok {
+	switch m := b.(type) {
+	case family.SparseModel:
 		return m.Sparse(), nil
+	case *densemodel.Model:
+		return m.Dense, nil
 	}
 	return b, nil
 }
@@ -147,7 +151,9 @@ func productInto(ctx context.Context, dst dense.Mat, b linop.Operator, scale flo
 		if err := linop.Apply(ctx, answer, b, x.Dense(), transpose); err != nil {
 			return err
 		}
-		dst.CopyFrom(dense.Of(answer)) // an operator may point its answer at other memory
+		if got := dense.Of(answer); &got.Data[0] != &dst.Data[0] {
+			dst.CopyFrom(got) // an operator may point its answer at other memory
+		}
 	}
 	if !dst.Finite() {
 		return errNotFinite
@@ -168,6 +174,9 @@ func (l *list) times(ctx context.Context, i int, x dense.Mat) (dense.Mat, error)
 	return bx, l.fault(i, err)
 }
 
+// From this many entries on, threads share the work on one member.
+const largeMember = 1 << 19
+
 // visitor is given the member at a place in a slice of indices.
 type visitor func(place int, b linop.Operator) error
 
@@ -175,7 +184,7 @@ type visitor func(place int, b linop.Operator) error
 // possibly several at once, each with a visitor of its own from newVisitor.
 func (l *list) each(ctx context.Context, indices []int, newVisitor func() visitor) error {
 	grain := len(indices)
-	if l.stored {
+	if l.stored && l.entries < largeMember {
 		grain = max(4, (len(indices)+63)/64)
 	}
 	failures := make([]error, 64)
@@ -196,7 +205,9 @@ func (l *list) each(ctx context.Context, indices []int, newVisitor func() visito
 // differences passes B·x − minus to use, for each of the given members. Calls
 // may run at once. The block is theirs until they return.
 func (l *list) differences(ctx context.Context, indices []int, x, minus dense.Mat, transpose bool, use func(place int, d dense.Mat)) error {
-	minus = minus.Clone()
+	if minus.Stride != minus.Cols {
+		minus = minus.Clone() // it is read once for each member
+	}
 	return l.each(ctx, indices, func() visitor {
 		d := dense.New(minus.Rows, minus.Cols)
 		return func(place int, b linop.Operator) error {

@@ -4,24 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/densemodel"
 	"github.com/matprobe/matprobe/linop"
 )
 
-// The layout of a dense model's record, and the name of its one array.
-const (
-	layoutDense = "dense"
-	arrayMatrix = "matrix"
-)
-
-// model is a multiple of a member that is not sparse. A member that is only an
-// operator stays one until it is saved.
+// model is a multiple of a member that is only an operator. It stays one until
+// it is saved.
 type model struct {
 	member    linop.Operator
 	scale     float64
@@ -33,34 +27,19 @@ func newModel(b linop.Operator, scale float64, psd bool) family.Model {
 	var m family.Model = &model{b, 1, psd || linop.TraitsOf(b).Symmetric}
 	switch b := b.(type) {
 	case *linop.Sparse:
-		m = pattern.NewModel(b, psd || sparseSymmetric(b))
+		m = pattern.NewModel(b, psd || b.IsSymmetric())
 	case *linop.Dense:
 		entries := dense.Of(b.Matrix())
 		if psd {
 			entries = entries.Clone()
 			entries.Symmetrize()
 		}
-		m = denseModel(entries, denseSymmetric(entries))
+		m = densemodel.New(entries)
 	}
 	if scale == 1 {
 		return m
 	}
 	return m.Scaled(scale)
-}
-
-func denseModel(entries dense.Mat, symmetric bool) *model {
-	return &model{linop.NewDense(entries.Dense()), 1, symmetric}
-}
-
-func denseSymmetric(m dense.Mat) bool { return m.Rows == m.Cols && mat.Equal(m.Dense(), m.Dense().T()) }
-
-func sparseSymmetric(s *linop.Sparse) bool {
-	if rows, cols := s.Dims(); rows != cols {
-		return false
-	}
-	start, col, values := s.CSR()
-	startT, colT, valuesT := s.T().CSR()
-	return slices.Equal(start, startT) && slices.Equal(col, colT) && slices.Equal(values, valuesT)
 }
 
 // parameters returns how many numbers define b, or may be needed to save it.
@@ -101,15 +80,7 @@ func (m *model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) er
 	return err
 }
 
-func (m *model) Scaled(c float64) family.Model {
-	d, ok := m.member.(*linop.Dense)
-	if !ok {
-		return &model{m.member, c * m.scale, m.symmetric}
-	}
-	entries := dense.Of(d.Matrix()).Clone()
-	entries.Scale(c)
-	return denseModel(entries, m.symmetric)
-}
+func (m *model) Scaled(c float64) family.Model { return &model{m.member, c * m.scale, m.symmetric} }
 
 // Factor implements [linop.Factorer] where the member does.
 func (m *model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
@@ -122,13 +93,9 @@ func (m *model) Factor(ctx context.Context, shift float64) (linop.Factorization,
 // Record returns the member's entries: the array "matrix", or compressed rows
 // if an operator turns out to be sparse.
 func (m *model) Record() *family.Record {
-	r := family.NewRecord(layoutDense, m)
-	if d, ok := m.member.(*linop.Dense); ok {
-		r.PutMatrix(arrayMatrix, dense.Of(d.Matrix()))
-		return r
-	}
 	b, err := readEntries(context.Background(), m)
 	if err != nil {
+		r := family.NewRecord(densemodel.Layout, m)
 		r.Fail(fmt.Errorf("reading the entries of the member: %w", err))
 		return r
 	}
@@ -177,15 +144,8 @@ func readEntries(ctx context.Context, b linop.Operator) (linop.Operator, error) 
 
 // Decode returns the model that a record holds.
 func Decode(r *family.Record) (family.Model, error) {
-	if !r.Has(arrayMatrix) {
-		return pattern.Decode(r)
+	if r.Has(densemodel.Array) {
+		return densemodel.Decode(r)
 	}
-	entries := r.Matrix(arrayMatrix, r.Rows, r.Cols)
-	if r.Err() != nil {
-		return nil, r.Err()
-	}
-	if r.Symmetric && !denseSymmetric(entries) {
-		return nil, errors.New("it is marked symmetric, but its entries are not")
-	}
-	return denseModel(entries, r.Symmetric), nil
+	return pattern.Decode(r)
 }

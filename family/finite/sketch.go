@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -63,14 +62,14 @@ type sketchRun struct {
 	live    []int     // the members that may be the best, in order
 	misfits []float64 // ‖(A − B)G‖ for each of them
 	chosen  choice
-	norms   map[int]float64 // ‖B‖ for the members that have been chosen
-	twins   map[[2]int]gap  // between a leader and its close rivals
+	sizes   map[int]*sizes // of the members that have been chosen
+	twins   map[[2]int]gap // between a leader and its close rivals
 }
 
 func newSketchRun(l *learner, o *oracle.Oracle) *sketchRun {
 	return &sketchRun{
 		learner: l, evidence: newEvidence(o), live: l.all(), misfits: make([]float64, l.Count),
-		norms: map[int]float64{}, twins: map[[2]int]gap{},
+		sizes: map[int]*sizes{}, twins: map[[2]int]gap{},
 	}
 }
 
@@ -248,34 +247,47 @@ func (r *sketchRun) standing(ctx context.Context) (family.Standing, error) {
 	return s, err
 }
 
+// sizes is what is known of a member B, from the first few probes X.
+type sizes struct {
+	probes                    int
+	answers, stretched, error float64 // ‖AX‖, ‖BX‖ and ‖(A − B)X‖
+	norm                      float64 // ‖B‖, or 0 until it is needed
+}
+
 // norm estimates ‖A‖, or returns 0 if the probes are too few. A member near A
 // is stretched by the probes as A is, and its own norm is known.
 func (r *sketchRun) norm(ctx context.Context) (float64, error) {
 	const enough = 8
-	i, ax := r.chosen.member, r.ax.Mat()
-	bx, err := r.times(ctx, i, r.x.Mat())
+	i, m := r.chosen.member, r.probes()
+	b, err := r.at(i)
 	if err != nil {
 		return 0, err
 	}
-	stretched := bx.Norm()
-	if bx.AddScaled(-1, ax); bx.Norm() >= stretched/2 {
-		if ax.Cols < enough {
+	if r.sizes[i] == nil {
+		r.sizes[i] = &sizes{}
+	}
+	s := r.sizes[i]
+	bx, err := product(ctx, b, r.scale, r.x.Mat().ColRange(s.probes, m), false)
+	if err != nil {
+		return 0, r.fault(i, err)
+	}
+	ax := r.ax.Mat().ColRange(s.probes, m)
+	s.probes, s.answers, s.stretched = m, math.Hypot(s.answers, ax.Norm()), math.Hypot(s.stretched, bx.Norm())
+	bx.AddScaled(-1, ax)
+	if s.error = math.Hypot(s.error, bx.Norm()); s.error >= s.stretched/2 {
+		if m < enough {
 			return 0, nil
 		}
-		return math.Sqrt(sketch.MeasureEnergy(ax).Mean), nil
+		return s.answers / math.Sqrt(float64(m)), nil
 	}
-	if _, ok := r.norms[i]; !ok {
-		b, err := r.at(i)
-		if err != nil {
-			return 0, err
-		}
+	if s.norm == 0 {
 		rough := r.ruler()
 		rough.accuracy = 0.02
 		g, err := rough.between(ctx, b, nil)
 		if err != nil {
 			return 0, err
 		}
-		r.norms[i] = math.Sqrt(g.squared)
+		s.norm = math.Sqrt(g.squared)
 	}
-	return r.norms[i] * ax.Norm() / stretched, nil
+	return s.norm * s.answers / s.stretched, nil
 }

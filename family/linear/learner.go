@@ -49,15 +49,20 @@ func (f Family) Prepare(ctx context.Context, p family.Problem) (family.Learner, 
 	return l, nil
 }
 
-// findSpectra bounds the loads, and works them out until one probe is seen to do.
+// findSpectra bounds the loads, and works them out unless that shows that
+// no plan can do better than to sample.
 func (l *learner) findSpectra(ctx context.Context) (err error) {
 	var loads [2]*load
 	parallel.For(len(loads), func(on int) {
 		loads[on] = newLoad(l.span, side(on))
 		l.spectra[on] = loads[on].ceiling()
 	})
+	probes := 1
+	if l.problem.Untargeted() {
+		probes = l.problem.Budget
+	}
 	for _, on := range []side{left, right} {
-		if top := l.spectra[left].top(0); err == nil && (top == 0 || l.firstProbes(top) > 1) {
+		if top := l.spectra[left].top(0); err == nil && (top == 0 || l.worstExcess(top, probes) > l.sureExcess()) {
 			l.spectra[on], err = loads[on].spectrum(ctx, reach(l.problem))
 		}
 	}

@@ -1,13 +1,12 @@
 package linear
 
 import (
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/pattern"
-	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/densemodel"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -26,7 +25,7 @@ type Model interface {
 func (s *span) model(values []float64, coefficients weights) Model {
 	coefficients = coefficients.scaled(1)
 	if s.full {
-		return &denseModel{linop.NewDense(s.matrix(values).Dense()), coefficients, s.mirror != nil}
+		return &denseModel{densemodel.New(s.matrix(values)), coefficients}
 	}
 	return &sparseModel{pattern.NewModel(s.Matrix(values), s.mirror != nil), coefficients}
 }
@@ -63,48 +62,30 @@ func (m *sparseModel) Scaled(c float64) family.Model {
 }
 
 type denseModel struct {
-	*linop.Dense
+	*densemodel.Model
 	weights
-	symmetric bool
 }
 
-func (m *denseModel) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}
-}
-
-func (m *denseModel) Parameters() int {
-	rows, cols := m.Dims()
-	return min(len(m.weights), rows*cols)
-}
+func (m *denseModel) Parameters() int        { return min(len(m.weights), m.Model.Parameters()) }
+func (m *denseModel) Record() *family.Record { return m.addTo(m.Model.Record()) }
 
 func (m *denseModel) Scaled(c float64) family.Model {
-	entries := dense.Of(m.Matrix()).Clone()
-	entries.Scale(c)
-	return &denseModel{linop.NewDense(entries.Dense()), m.scaled(c), m.symmetric}
-}
-
-func (m *denseModel) Record() *family.Record {
-	r := family.NewRecord("dense", m)
-	r.PutMatrix("matrix", dense.Of(m.Matrix()))
-	return m.addTo(r)
+	return &denseModel{m.Model.Scaled(c).(*densemodel.Model), m.scaled(c)}
 }
 
 // Decode returns the [Model] that a record holds.
 func Decode(r *family.Record) (family.Model, error) {
-	coefficients := r.Floats("coefficients", family.AnySize)
-	if !r.Has("matrix") {
-		entries, err := pattern.Decode(r) // which reports a failure above too
+	coefficients := r.Floats("coefficients", family.AnySize) // either decoder reports a failure
+	if r.Has(densemodel.Array) {
+		entries, err := densemodel.Decode(r)
 		if err != nil {
 			return nil, err
 		}
-		return &sparseModel{entries.(*pattern.Model), coefficients}, nil
+		return &denseModel{entries.(*densemodel.Model), coefficients}, nil
 	}
-	entries := r.Matrix("matrix", r.Rows, r.Cols)
-	if r.Err() != nil {
-		return nil, r.Err()
+	entries, err := pattern.Decode(r)
+	if err != nil {
+		return nil, err
 	}
-	if r.Symmetric && !slices.Equal(entries.Data, entries.T().Data) {
-		return nil, errors.New("it is marked symmetric, but its entries are not")
-	}
-	return &denseModel{linop.NewDense(entries.Dense()), coefficients, r.Symmetric}, nil
+	return &sparseModel{entries.(*pattern.Model), coefficients}, nil
 }

@@ -135,8 +135,8 @@ func (s *span) nearest(ctx context.Context, x []float64) (values, coefficients [
 		if err := s.approach(ctx, step, asRow(rest), coefficients); err != nil {
 			return nil, nil, err
 		}
-		dense.Axpy(1, step.Row(0), values)
-		dense.Axpy(-1, step.Row(0), rest)
+		asColumn(values).AddScaled(1, asColumn(step.Row(0)))
+		asColumn(rest).AddScaled(-1, asColumn(step.Row(0)))
 		if step.Norm() <= 1e-14*norm {
 			break
 		}
@@ -160,7 +160,7 @@ func (s *span) holds(ctx context.Context, x []float64) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	dense.Axpy(-1, x, values)
+	asColumn(values).AddScaled(-1, asColumn(x))
 	return dense.Norm2(values) <= 1e-12*dense.Norm2(x), nil
 }
 

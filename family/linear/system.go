@@ -136,9 +136,11 @@ func (s *system) solve(ctx context.Context, fits ...*fit) error {
 		gradients.Zero()
 		for k, f := range fits {
 			for on, x := range s.x {
-				weighted := x.Clone()
-				weighted.ScaleCols(f.weights[on])
-				s.span.addAdjoint(side(on), gradients.Row(k), weighted, f.residual[on])
+				if slices.ContainsFunc(f.weights[on], func(w float64) bool { return w != 1 }) {
+					x = x.Clone()
+					x.ScaleCols(f.weights[on])
+				}
+				s.span.addAdjoint(side(on), gradients.Row(k), x, f.residual[on])
 			}
 		}
 		if err := s.span.approach(ctx, within, gradients, nil); err != nil {
@@ -146,7 +148,7 @@ func (s *system) solve(ctx context.Context, fits ...*fit) error {
 		}
 		going := fits[:0]
 		for k, f := range fits {
-			if s.step(f, dense.Dot(gradients.Row(k), within.Row(k)), within.Row(k), floor) {
+			if s.step(f, dense.Inner(asColumn(gradients.Row(k)), asColumn(within.Row(k))), within.Row(k), floor) {
 				going = append(going, f)
 			} else {
 				f.direction = nil
@@ -169,15 +171,15 @@ func (s *system) step(f *fit, gradient float64, within []float64, floor float64)
 	if f.direction == nil {
 		f.direction = dense.Copy(within)
 	} else {
-		asRow(f.direction).Scale(gradient / f.gradient)
-		dense.Axpy(1, within, f.direction)
+		asColumn(f.direction).Scale(gradient / f.gradient)
+		asColumn(f.direction).AddScaled(1, asColumn(within))
 	}
 	image := s.answers(f.direction)
 	length := gradient / f.energy(image)
 	if math.IsInf(length, 0) || math.IsNaN(length) {
 		return false
 	}
-	dense.Axpy(length, f.direction, f.values)
+	asColumn(f.values).AddScaled(length, asColumn(f.direction))
 	for on, y := range image {
 		f.residual[on].AddScaled(-length, y)
 	}
