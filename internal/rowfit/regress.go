@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -18,6 +19,12 @@ type Options struct {
 	// entry that the inputs hardly excite then goes to zero rather than
 	// magnifying the noise. A row that is fitted exactly is left alone.
 	Shrink bool
+
+	// Around, if set, appends to list the columns on which row i is regressed:
+	// its own and others, in increasing order. The others keep their effect out
+	// of the values and the noise, and are not reported. The noise is then
+	// only as exact as the rounding of the answers' energy.
+	Around func(i int, list []int32) []int32
 }
 
 // Fit is the result of Regress.
@@ -36,30 +43,141 @@ type Fit struct {
 // Regress returns the matrix B on s that minimises ‖y − B·x‖_F. A row that the
 // pairs do not determine gets the solution of least norm.
 //
-// A row with w places costs 2w²m operations for m pairs, or 4wm if it has the
-// columns of the row before it.
+// A row with w places costs about w²m + w³ operations for m pairs.
 func Regress(ctx context.Context, s Support, x, y dense.Mat, opt Options) (Fit, error) {
-	fit := Fit{Values: make([]float64, s.Len()), Noise: make([]float64, s.Rows)}
+	fit := Fit{Values: dense.Make[float64](s.Len()), Noise: dense.Make[float64](s.Rows)}
 	if opt.Gains {
-		fit.Gains = make([]float64, s.Len())
+		fit.Gains = dense.Make[float64](s.Len())
 	}
-	parallel.Range(s.Rows, 256, func(lo, hi int) {
-		var row solver
-		for i := lo; i < hi && ctx.Err() == nil; i++ {
-			cols, values := s.Row(i), fit.Values[s.Start[i]:s.Start[i+1]]
-			var gains []float64
-			if len(cols) > x.Cols {
-				gains = leastNorm(values, cols, x, y.RowRange(i, i+1))
-			} else {
-				row.factor(cols, x)
-				fit.Noise[i], gains = row.solve(values, y.Row(i), opt)
-			}
-			if opt.Gains {
-				copy(fit.Gains[s.Start[i]:], gains)
-			}
-		}
+	parallel.Range(s.Rows, lanes*min(s.Rows/(8*lanes)+1, 32), func(lo, hi int) {
+		room := workspaces.Get().(*workspace)
+		defer workspaces.Put(room)
+		r := regression{s, x, y, opt, fit, room}
+		r.fitRows(ctx, lo, hi)
 	})
 	return fit, context.Cause(ctx)
+}
+
+// regression is one thread's share of a call of Regress.
+type regression struct {
+	support Support
+	x, y    dense.Mat
+	opt     Options
+	fit     Fit
+	*workspace
+}
+
+type workspace struct {
+	batch      batch
+	orthogonal orthogonalSolver
+
+	cols                []int32 // of each row in turn
+	start, order        []int
+	values, gains, rest []float64
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// widestBatch is the most unknowns for which a batch stays near the cache.
+const widestBatch = 96
+
+// fitRows solves rows of one width together, and the others one by one.
+func (r *regression) fitRows(ctx context.Context, lo, hi int) {
+	r.cols, r.start, r.order = r.cols[:0], append(r.start[:0], 0), r.order[:0]
+	for i := lo; i < hi; i++ {
+		if r.opt.Around != nil {
+			r.cols = r.opt.Around(i, r.cols)
+		} else {
+			r.cols = append(r.cols, r.support.Row(i)...)
+		}
+		r.start, r.order = append(r.start, len(r.cols)), append(r.order, i)
+	}
+	colsOf := func(i int) []int32 { return r.cols[r.start[i-lo]:r.start[i-lo+1]] }
+	for k := 1; k < len(r.order); k++ {
+		if len(colsOf(lo+k)) != len(colsOf(lo)) {
+			slices.SortStableFunc(r.order, func(a, b int) int { return len(colsOf(a)) - len(colsOf(b)) })
+			break
+		}
+	}
+
+	r.orthogonal.forget()
+	for rows, b := r.order, &r.batch; len(rows) > 0 && ctx.Err() == nil; rows = rows[len(b.rows):] {
+		w, count := len(colsOf(rows[0])), 0
+		b.width, b.cols = w, b.cols[:0]
+		for ; count < min(lanes, len(rows)) && len(colsOf(rows[count])) == w; count++ {
+			b.cols = append(b.cols, colsOf(rows[count])...)
+		}
+		b.rows, r.values, r.gains = rows[:count], resized(r.values, w), resized(r.gains, w)
+		// Rows that repeat their columns, as in a large block, share one factorisation.
+		together := count >= lanes/8 && w <= min(r.x.Cols, widestBatch) && !(w > 16 && slices.Equal(b.cols[:w], b.cols[w:2*w]))
+		if together {
+			b.load(r.x, r.y)
+			b.solve()
+		}
+		for lane, i := range b.rows {
+			cols := b.cols[lane*w:][:w]
+			if !together || !r.takeLane(lane, i, cols) {
+				r.fitAlone(i, cols)
+			}
+			r.store(i, cols)
+		}
+	}
+}
+
+// takeLane takes the batch's result for row i, if it can be trusted.
+func (r *regression) takeLane(lane, i int, cols []int32) bool {
+	inputs, answers, left, ok := r.batch.result(lane, r.values, r.gains)
+	spare := r.x.Cols - len(cols)
+	if !ok || spare == 0 {
+		return ok
+	}
+	if r.opt.Around != nil {
+		left = max(left, 1e-15*answers)
+	} else if left < 1e-8*answers { // the subtraction has lost its digits
+		r.rest = append(r.rest[:0], r.y.Row(i)...)
+		for k, j := range cols {
+			dense.Axpy(-r.values[k], r.x.Row(int(j)), r.rest)
+		}
+		left = dense.Dot(r.rest, r.rest)
+	}
+	r.fit.Noise[i] = left / float64(spare)
+	return !r.opt.Shrink || !needsRidge(r.gains, inputs, answers-left, r.fit.Noise[i])
+}
+
+func (r *regression) fitAlone(i int, cols []int32) {
+	var gains []float64
+	if len(cols) > r.x.Cols {
+		gains = leastNorm(r.values, cols, r.x, r.y.RowRange(i, i+1))
+	} else {
+		r.orthogonal.factor(cols, r.x)
+		r.fit.Noise[i], gains = r.orthogonal.solve(r.values, r.y.Row(i), r.opt)
+	}
+	copy(r.gains, gains)
+}
+
+// store files the results for the places of row i, which are among cols.
+func (r *regression) store(i int, cols []int32) {
+	at := 0
+	for k := r.support.Start[i]; k < r.support.Start[i+1]; k++ {
+		for cols[at] != r.support.Col[k] {
+			at++
+		}
+		if r.fit.Values[k] = r.values[at]; r.opt.Gains {
+			r.fit.Gains[k] = r.gains[at]
+		}
+	}
+}
+
+// needsRidge reports whether the inputs of a row, of the given energy, are so
+// nearly dependent that the noise they magnify may matter.
+func needsRidge(gains []float64, inputs, explained, noise float64) bool {
+	const wellConditioned, quiet = 4, 0.01
+	var gain float64
+	for _, g := range gains {
+		gain += g
+	}
+	w := float64(len(gains))
+	return gain*inputs >= wellConditioned*w*w && noise*gain*inputs > quiet*explained*w && explained > 0
 }
 
 // leastNorm fits a row that has more places than there are pairs.
@@ -72,126 +190,4 @@ func leastNorm(values []float64, cols []int32, x, y dense.Mat) (gains []float64)
 	return slices.Repeat([]float64{math.Inf(1)}, len(cols))
 }
 
-// solver fits rows by modified Gram–Schmidt, which does not square the
-// condition number of correlated inputs.
-type solver struct {
-	cols []int32
-	q    []float64 // an orthonormal or zero vector for each of cols
-	r    triangle
-	rank int
-
-	gains       []float64 // of r; empty until needed
-	rest, coeff []float64
-
-	ridged      triangle
-	ridgedGains []float64
-}
-
-// dependent is the relative length at which an input adds no new direction.
-const dependent = 1e-13
-
-func (s *solver) factor(cols []int32, x dense.Mat) {
-	if s.cols != nil && slices.Equal(cols, s.cols) {
-		return
-	}
-	w, m := len(cols), x.Cols
-	s.cols, s.q, s.rank, s.gains = cols, resized(s.q, w*m), 0, s.gains[:0]
-	s.r.reset(w)
-	for k, j := range cols {
-		v := s.q[k*m : (k+1)*m]
-		copy(v, x.Row(int(j)))
-		removed := 0.0
-		for l := range k {
-			c := project(v, s.q[l*m:(l+1)*m])
-			s.r.row(l)[k] = c
-			removed += c * c
-		}
-		length, inverse := math.Sqrt(dense.Dot(v, v)), 0.0
-		if length > dependent*math.Sqrt(removed) {
-			s.r.row(k)[k], inverse = length, 1/length
-			s.rank++
-		}
-		for i := range v {
-			v[i] *= inverse
-		}
-	}
-}
-
-// project removes from v its component along the unit vector u, and returns it.
-func project(v, u []float64) float64 {
-	c := dense.Dot(u, v)
-	dense.Axpy(-c, u, v)
-	return c
-}
-
-func (s *solver) solve(b, y []float64, opt Options) (noise float64, gains []float64) {
-	w, m := len(b), len(y)
-	s.rest, s.coeff = append(s.rest[:0], y...), resized(s.coeff, w)
-	for k := range w {
-		s.coeff[k] = project(s.rest, s.q[k*m:(k+1)*m])
-	}
-	if m > s.rank {
-		noise = dense.Dot(s.rest, s.rest) / float64(m-s.rank)
-	}
-	ridge := 0.0
-	if s.rank < w {
-		ridge = max(1e-22*dense.Dot(s.r.data, s.r.data), 1e-280)
-	}
-	gains = s.solveRidged(b, ridge, opt.Gains || opt.Shrink)
-	if opt.Shrink {
-		if likely := s.likeliestRidge(b, gains, noise); likely > ridge {
-			gains = s.solveRidged(b, likely, true)
-		}
-	}
-	return noise, gains
-}
-
-// likeliestRidge returns the noise over the variance of an entry, for the
-// variance under which independent Gaussian entries make the answers likeliest.
-// It is 0 if the unshrunk solution b is safe as it stands.
-func (s *solver) likeliestRidge(b, gains []float64, noise float64) (ridge float64) {
-	const wellConditioned, quiet = 4, 0.01
-	var gain float64
-	for _, g := range gains {
-		gain += g
-	}
-	w, inputs, explained := float64(len(b)), dense.Dot(s.r.data, s.r.data), dense.Dot(s.coeff, s.coeff)
-	if !(noise*gain*inputs > quiet*explained*w) || gain*inputs < wellConditioned*w*w || explained == 0 {
-		return 0
-	}
-	// The likelihood may have several peaks, so search a grid. It runs from entries
-	// too small to explain the answers to entries as large as b.
-	least, lowest := math.Inf(1), noise/dense.Dot(b, b)
-	trial := slices.Clone(b)
-	for try, steps := 4*noise*inputs/explained, 0; try >= lowest && steps < 60; try, steps = try/3, steps+1 {
-		copy(trial, s.coeff)
-		cost := s.ridged.addRidge(&s.r, trial, try)/noise - w*math.Log(try)
-		for k := range b {
-			cost += 2 * math.Log(s.ridged.row(k)[k])
-		}
-		if cost < least {
-			least, ridge = cost, try
-		}
-	}
-	return ridge
-}
-
-// solveRidged minimises ‖r·b − coeff‖² + ridge·‖b‖².
-func (s *solver) solveRidged(b []float64, ridge float64, wantGains bool) (gains []float64) {
-	copy(b, s.coeff)
-	if ridge == 0 {
-		s.r.solve(b)
-		if wantGains && len(s.gains) == 0 {
-			s.gains = s.r.inverseDiagonal(s.gains)
-		}
-		return s.gains
-	}
-	s.ridged.addRidge(&s.r, b, ridge)
-	s.ridged.solve(b)
-	if wantGains {
-		s.ridgedGains = s.ridged.inverseDiagonal(s.ridgedGains)
-	}
-	return s.ridgedGains
-}
-
-func resized(v []float64, n int) []float64 { return slices.Grow(v[:0], n)[:n] }
+func resized[T any](v []T, n int) []T { return slices.Grow(v[:0], n)[:n] }

@@ -60,6 +60,50 @@ func TestRegressAgreesWithLeastSquares(t *testing.T) {
 	}
 }
 
+// Long stretches of like rows are solved together. They slide, repeat or jump,
+// and some have dependent inputs or answers without noise.
+func TestBatchesAgreeWithSingleRows(t *testing.T) {
+	const n, m = 300, 14
+	x, y := gaussian("x", n, m+3).ColRange(0, m), gaussian("y", n, m)
+	copy(x.Row(41), x.Row(40))
+	y.RowRange(100, 200).CopyFrom(x.RowRange(100, 200))
+	for name, in := range map[string]func(i, j int) bool{
+		"band":    func(i, j int) bool { return j >= i-2 && j <= i+3 },
+		"blocks":  func(i, j int) bool { return i/4 == j/4 },
+		"stencil": func(i, j int) bool { return j >= i-1 && j <= i+1 || j == i+30 || j == i-30 },
+		"ragged":  func(i, j int) bool { return i%7 > 0 && (i == j || (i*i+j*j*j)%97 == 0) },
+	} {
+		s := supportWhere(n, in)
+		fit, err := Regress(context.Background(), s, x, y, Options{Gains: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i := range n {
+			lo, hi := s.Start[i], s.Start[i+1]
+			row := Support{Rows: 1, Cols: n, Start: []int{0, hi - lo}, Col: s.Row(i)}
+			want, _ := Regress(context.Background(), row, x, y.RowRange(i, i+1), Options{Gains: true})
+			if !(apart(fit.Values[lo:hi], want.Values) <= 1e-11*dense.Norm2(want.Values) && apart(fit.Gains[lo:hi], want.Gains) <= 1e-11*dense.Norm2(want.Gains) &&
+				math.Abs(fit.Noise[i]-want.Noise[0]) <= 1e-10*want.Noise[0]+1e-25) {
+				t.Errorf("%s, row %d: values %v and noise %g, want %+v", name, i, fit.Values[lo:hi], fit.Noise[i], want)
+			}
+		}
+	}
+}
+
+func TestAroundRemovesWhatIsNear(t *testing.T) {
+	const n, m = 100, 8
+	s := supportWhere(n, func(i, j int) bool { return i == j })
+	wide := supportWhere(n, func(i, j int) bool { return j >= i-1 && j <= i+1 })
+	values, x, y := gaussian("values", wide.Len(), 1).Data, gaussian("x", n, m), dense.New(n, m)
+	dense.SparseMul(y, wide.Start, wide.Col, values, x)
+	fit, err := Regress(context.Background(), s, x, y, Options{Around: func(i int, list []int32) []int32 { return append(list, wide.Row(i)...) }})
+	for i, v := range fit.Values {
+		if want := values[wide.Find(i, i)]; err != nil || math.Abs(v-want) > 1e-12 {
+			t.Errorf("row %d has %g, want %g; error %v", i, v, want, err)
+		}
+	}
+}
+
 // A second difference nearly annihilates smooth inputs, so its answers are far
 // smaller than its entries. That must not be taken for a reason to shrink them.
 func TestShrinkKeepsWhatTheDataDetermine(t *testing.T) {

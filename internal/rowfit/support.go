@@ -52,14 +52,14 @@ func (s Support) Matrix(values []float64) *linop.Sparse {
 // T returns the transposed support, and for each of its places the index of
 // the matching one in s.
 func (s Support) T() (t Support, from []int32) {
-	t = Support{s.Cols, s.Rows, make([]int, s.Cols+1), make([]int32, s.Len())}
+	t = Support{s.Cols, s.Rows, dense.Make[int](s.Cols + 1), dense.Make[int32](s.Len())}
 	for _, j := range s.Col {
 		t.Start[j+1]++
 	}
 	for j := range s.Cols {
 		t.Start[j+1] += t.Start[j]
 	}
-	from = make([]int32, s.Len())
+	from = dense.Make[int32](s.Len())
 	next := slices.Clone(t.Start)
 	for i := range s.Rows {
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {
@@ -74,7 +74,8 @@ func (s Support) T() (t Support, from []int32) {
 // Select returns the places for which keep holds, given their row and their
 // index in s, and those indices.
 func (s Support) Select(keep func(i, k int) bool) (part Support, from []int32) {
-	part = Support{Rows: s.Rows, Cols: s.Cols, Start: make([]int, s.Rows+1)}
+	part = Support{Rows: s.Rows, Cols: s.Cols, Start: dense.Make[int](s.Rows + 1), Col: dense.Make[int32](s.Len())[:0]}
+	from = dense.Make[int32](s.Len())[:0]
 	for i := range s.Rows {
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {
 			if keep(i, k) {
@@ -94,9 +95,15 @@ func (s Support) Find(i, j int) int {
 	return -1
 }
 
-// EachRow calls f for every row, in any order and possibly at once.
+// EachRange calls f for stretches of rows that fit in the cache, in any order
+// and possibly at once.
+func (s Support) EachRange(f func(lo, hi int)) {
+	parallel.Range(s.Rows, 1+(1<<13)*s.Rows/(s.Rows+s.Len()+1), f)
+}
+
+// EachRow is EachRange for one row at a time.
 func (s Support) EachRow(f func(i int)) {
-	parallel.Range(s.Rows, 1+(1<<14)*s.Rows/(s.Rows+s.Len()+1), func(lo, hi int) {
+	s.EachRange(func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			f(i)
 		}
@@ -116,9 +123,12 @@ func (s Support) Sample(u, v dense.Mat) []float64 {
 
 // Residual sets dst = y − S·x, for the matrix S that has the given values.
 func (s Support) Residual(dst dense.Mat, values []float64, x, y dense.Mat) {
-	dense.SparseMul(dst, s.Start, s.Col, values, x)
-	dst.Scale(-1)
-	dst.AddScaled(1, y)
+	s.EachRange(func(lo, hi int) {
+		part := dst.RowRange(lo, hi)
+		dense.SparseMul(part, s.Start[lo:hi+1], s.Col, values, x)
+		part.Scale(-1)
+		part.AddScaled(1, y.RowRange(lo, hi))
+	})
 }
 
 // Mirror holds, for each place (i, j) of a square support, the index of (j, i),
@@ -127,7 +137,7 @@ type Mirror []int32
 
 // Mirror returns the mirror of a square support.
 func (s Support) Mirror() Mirror {
-	m := make(Mirror, s.Len())
+	m := Mirror(dense.Make[int32](s.Len()))
 	s.EachRow(func(i int) {
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {
 			m[k] = int32(s.Find(int(s.Col[k]), i))

@@ -1,0 +1,128 @@
+package rowfit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/dense"
+)
+
+// orthogonalSolver fits rows by modified Gram–Schmidt, which does not square the
+// condition number of correlated inputs.
+type orthogonalSolver struct {
+	cols []int32
+	q    []float64 // an orthonormal or zero vector for each of cols
+	r    triangle
+	rank int
+
+	gains       []float64 // of r; empty until needed
+	rest, coeff []float64
+
+	ridged      triangle
+	ridgedGains []float64
+}
+
+// dependent is the relative length at which an input adds no new direction.
+const dependent = 1e-13
+
+// forget must precede a change of inputs.
+func (s *orthogonalSolver) forget() { s.cols = nil }
+
+func (s *orthogonalSolver) factor(cols []int32, x dense.Mat) {
+	if s.cols != nil && slices.Equal(cols, s.cols) {
+		return
+	}
+	w, m := len(cols), x.Cols
+	s.cols, s.q, s.rank, s.gains = append(s.cols[:0], cols...), resized(s.q, w*m), 0, s.gains[:0]
+	s.r.reset(w)
+	for k, j := range cols {
+		v := s.q[k*m : (k+1)*m]
+		copy(v, x.Row(int(j)))
+		removed := 0.0
+		for l := range k {
+			c := project(v, s.q[l*m:(l+1)*m])
+			s.r.row(l)[k] = c
+			removed += c * c
+		}
+		length, inverse := math.Sqrt(dense.Dot(v, v)), 0.0
+		if length > dependent*math.Sqrt(removed) {
+			s.r.row(k)[k], inverse = length, 1/length
+			s.rank++
+		}
+		for i := range v {
+			v[i] *= inverse
+		}
+	}
+}
+
+// project removes from v its component along the unit vector u, and returns it.
+func project(v, u []float64) float64 {
+	c := dense.Dot(u, v)
+	dense.Axpy(-c, u, v)
+	return c
+}
+
+func (s *orthogonalSolver) solve(b, y []float64, opt Options) (noise float64, gains []float64) {
+	w, m := len(b), len(y)
+	s.rest, s.coeff = append(s.rest[:0], y...), resized(s.coeff, w)
+	for k := range w {
+		s.coeff[k] = project(s.rest, s.q[k*m:(k+1)*m])
+	}
+	if m > s.rank {
+		noise = dense.Dot(s.rest, s.rest) / float64(m-s.rank)
+	}
+	ridge := 0.0
+	if s.rank < w {
+		ridge = max(1e-22*dense.Dot(s.r.data, s.r.data), 1e-280)
+	}
+	gains = s.solveRidged(b, ridge, opt.Gains || opt.Shrink)
+	if opt.Shrink {
+		if likely := s.likeliestRidge(b, gains, noise); likely > ridge {
+			gains = s.solveRidged(b, likely, true)
+		}
+	}
+	return noise, gains
+}
+
+// likeliestRidge returns the noise over the variance of an entry, for the
+// variance under which independent Gaussian entries make the answers likeliest.
+// It is 0 if the unshrunk solution b is safe as it stands.
+func (s *orthogonalSolver) likeliestRidge(b, gains []float64, noise float64) (ridge float64) {
+	w, inputs, explained := float64(len(b)), dense.Dot(s.r.data, s.r.data), dense.Dot(s.coeff, s.coeff)
+	if !needsRidge(gains, inputs, explained, noise) {
+		return 0
+	}
+	// The likelihood may have several peaks, so search a grid. It runs from entries
+	// too small to explain the answers to entries as large as b.
+	least, lowest := math.Inf(1), noise/dense.Dot(b, b)
+	trial := slices.Clone(b)
+	for try, steps := 4*noise*inputs/explained, 0; try >= lowest && steps < 60; try, steps = try/3, steps+1 {
+		copy(trial, s.coeff)
+		cost := s.ridged.addRidge(&s.r, trial, try)/noise - w*math.Log(try)
+		for k := range b {
+			cost += 2 * math.Log(s.ridged.row(k)[k])
+		}
+		if cost < least {
+			least, ridge = cost, try
+		}
+	}
+	return ridge
+}
+
+// solveRidged minimises ‖r·b − coeff‖² + ridge·‖b‖².
+func (s *orthogonalSolver) solveRidged(b []float64, ridge float64, wantGains bool) (gains []float64) {
+	copy(b, s.coeff)
+	if ridge == 0 {
+		s.r.solve(b)
+		if wantGains && len(s.gains) == 0 {
+			s.gains = s.r.inverseDiagonal(s.gains)
+		}
+		return s.gains
+	}
+	s.ridged.addRidge(&s.r, b, ridge)
+	s.ridged.solve(b)
+	if wantGains {
+		s.ridgedGains = s.ridged.inverseDiagonal(s.ridgedGains)
+	}
+	return s.ridgedGains
+}
