@@ -64,7 +64,7 @@ func (a anyBand) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, er
 		if err != nil {
 			return family.Fitted{}, err
 		}
-		_, misfit, err := l.regress(ctx, l.shape.support(), data)
+		_, misfit, err := l.regress(ctx, l.shape.support(), data, false)
 		if err != nil {
 			return family.Fitted{}, err
 		}

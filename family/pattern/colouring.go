@@ -8,7 +8,6 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -20,7 +19,8 @@ import (
 //
 // That is unbiased, and only the entries that share a colour with a place add
 // noise. For a band of s diagonals the expected excess is at most 2s/(m−s+1),
-// and far less if entries decay (derived). Rounds come in pairs, whose
+// and far less if entries decay (derived). The first round is widened while that
+// pays, and may be enough: see opening. Later ones come in pairs, whose
 // disagreement measures the noise: see tally. Where A is nearly of low rank off
 // the support, that part is learned and subtracted: see deflator.
 type colouring struct {
@@ -31,10 +31,9 @@ type colouring struct {
 	palette *palette
 	rng     *rand.Rand
 
-	single     *stage // the first round, until its twin is asked
-	width      int    // of the widest round so far
-	witness    witness
-	suspicious bool // the witnesses saw more than the rounds
+	opening    *opening // nil before the first round, and from the second on
+	width      int      // of the widest round so far
+	suspicious bool     // the witnesses saw more than the rounds
 	plain      *tally
 	deflator   *deflator
 	best       *tally
@@ -72,10 +71,18 @@ func (c *colouring) widestStage(widthPays bool) int {
 	return max(2*firstWidth(c.palette.least), p.Block, blockWidth(p.Rows, p.Cols, int(min(numbers, p.Memory/32))))
 }
 
-func (c *colouring) estimate() []float64 { return c.best.values }
+func (c *colouring) estimate() []float64 {
+	if c.best.values == nil {
+		return make([]float64, c.support.Len())
+	}
+	return c.best.values
+}
 
 func (c *colouring) step(ctx context.Context, g goal) (evidence, error) {
 	room, least := c.port.Remaining(), c.palette.least
+	if count := c.toSplit(g); count > 0 {
+		return c.widen(ctx, count)
+	}
 	switch {
 	case room < least:
 		return evidence{}, oracle.ErrBudget
@@ -86,29 +93,48 @@ func (c *colouring) step(ctx context.Context, g goal) (evidence, error) {
 		if err != nil {
 			return evidence{}, err
 		}
-		return c.readOff(s), nil
+		return c.readOff(s[0]), nil
 	case c.problem.Untargeted() && room <= min(c.widestStage(true), max(mostSketched, 4*least)):
 		return c.onlyRound(ctx, room)
 	}
-	return c.firstRound(ctx)
+	return c.open(ctx)
 }
 
-// ask draws rounds of the given widths and multiplies by them. The answers
-// last until the next call.
-func (c *colouring) ask(ctx context.Context, widths ...int) (stage, error) {
-	var s stage
-	total := 0
-	for _, m := range widths {
-		r, err := c.palette.draw(ctx, c.rng, c.support.Cols, m)
-		if err != nil {
-			return s, err
+// ask draws rounds of the given widths and multiplies by them, all at once.
+func (c *colouring) ask(ctx context.Context, widths ...int) (s stage, err error) {
+	s = make(stage, len(widths))
+	for k, m := range widths {
+		if s[k], err = c.palette.draw(ctx, c.rng, c.support.Cols, m); err != nil {
+			return nil, err
 		}
-		s.rounds, c.width, total = append(s.rounds, r), max(c.width, m), total+m
+		c.width = max(c.width, m)
 	}
-	x, y := c.port.blocks(c.support, total)
-	s.y = y
-	s.each(x, func(r round, x dense.Mat) { r.fill(x, 1) })
-	return s, c.port.mul(ctx, y, x)
+	var x, y dense.Mat
+	if c.plain.probes == 0 || c.deflator.room > 0 { // the answers outlast this step
+		x, y = c.port.Scratch(s.probes(), c.support.Cols)[0], dense.New(c.support.Rows, s.probes())
+	} else {
+		room := c.port.Scratch(s.probes(), c.support.Cols, c.support.Rows)
+		x, y = room[0], room[1]
+	}
+	for k, r := range s {
+		lo := s[:k].probes()
+		r.fill(x.ColRange(lo, lo+r.colours), 0, 1)
+	}
+	if err := c.port.mul(ctx, y, x); err != nil {
+		return nil, err
+	}
+	for k, r := range s {
+		lo := s[:k].probes()
+		s[k] = r.answered(c.support, y.ColRange(lo, lo+r.colours))
+	}
+	return s, nil
+}
+
+// restart makes a stage the only one in the tally.
+func (c *colouring) restart(s ...round) {
+	c.plain = newTally(c.support, c.mirror)
+	c.plain.add(s)
+	c.best = c.plain
 }
 
 // onlyRound spends a budget on one round, which sets the columns of a colour
@@ -119,40 +145,76 @@ func (c *colouring) onlyRound(ctx context.Context, m int) (evidence, error) {
 		return evidence{}, err
 	}
 	c.deflator.keep(s)
-	c.plain.add(s, nil)
+	c.restart(s...)
+	c.plain.measureDirections(s)
 	e := c.plain.evidence(c.plain.offEnergy())
 	e.assumed = true
 	err = c.deflator.polish(ctx, c.plain, &e)
 	return e, err
 }
 
-// firstRound asks one round and the witnesses, which is all that a member or a
-// loose tolerance needs.
-func (c *colouring) firstRound(ctx context.Context) (evidence, error) {
+// readOff takes a round that gave every column a colour of its own, and is
+// therefore exact.
+func (c *colouring) readOff(r round) evidence {
+	c.restart(r)
+	c.deflator.giveUp()
+	return evidence{size: squares(c.best.values), off: exactly(c.plain.off.total), freedom: 1, exact: true}
+}
+
+// open asks one round and the witnesses.
+func (c *colouring) open(ctx context.Context) (evidence, error) {
 	room, least := c.port.Remaining(), c.palette.least
 	extra := min(witnesses(c.problem), room-least)
-	m := max(firstWidth(least), c.problem.Block)
-	if half := (room - extra) / 2; half >= least {
-		m = min(m, half)
-	} else {
-		m = room - extra
+	m := room - extra
+	if m/2 >= least {
+		m = min(max(firstWidth(least), c.problem.Block), m/2)
 	}
 	s, err := c.ask(ctx, m)
 	if err != nil {
 		return evidence{}, err
 	}
-	if err := c.witness.draw(ctx, c.port, c.support, extra); err != nil {
+	c.opening = &opening{round: s[0], first: m}
+	if err := c.opening.drawWitnesses(ctx, c.port, c.support, extra); err != nil {
 		return evidence{}, err
 	}
-	c.single = &stage{s.rounds, s.y.Clone()}
-	c.plain.add(s, nil)
-	e := c.plain.evidence(c.plain.offEnergy())
-	if extra > 0 {
-		total := c.witness.measure(c.support, c.plain.values)
-		e.noise = total.Mean * share(e.noise, e.noise+e.off.Mean)
-		e.off, e.errorOnly = sketch.Energy{Mean: total.Mean - e.noise, Freedom: total.Freedom}, true
+	c.restart(s...)
+	return c.opening.judge(c.port, c.plain), nil
+}
+
+// toSplit returns how many colours of the first round to split now.
+func (c *colouring) toSplit(g goal) int {
+	if c.opening == nil || c.problem.Block > firstWidth(c.palette.least) {
+		return 0
 	}
-	return e, nil
+	m, block := c.opening.colours, max(c.problem.Block, 1)
+	count := min((c.opening.toSplit(g.noise)+block-1)/block*block, m)
+	// Leave room for a twin, unless this step may be the last.
+	most := min(c.widestStage(true), c.support.Cols/2) - m
+	if room := c.port.Remaining(); count > most || count > room || count == m && room < 3*m {
+		return 0
+	}
+	return count
+}
+
+// widen splits some colours of the first round.
+func (c *colouring) widen(ctx context.Context, count int) (evidence, error) {
+	o, m := c.opening, c.opening.colours
+	wide, parents := o.widened(count)
+	x, y := c.port.Scratch(count, c.support.Cols)[0], dense.New(c.support.Rows, wide.colours)
+	wide.fill(x, m, 1)
+	if err := c.port.mul(ctx, y.ColRange(m, wide.colours), x); err != nil {
+		return evidence{}, err
+	}
+	o.answers(c.support, y.ColRange(0, m))
+	c.support.EachRow(func(i int) {
+		row := y.Row(i)
+		for k, parent := range parents {
+			row[parent] -= row[m+k]
+		}
+	})
+	o.round, c.width = wide.answered(c.support, y), wide.colours
+	c.restart(o.round)
+	return o.judge(c.port, c.plain), nil
 }
 
 func (c *colouring) nextStage(ctx context.Context, g goal) (evidence, error) {
@@ -160,11 +222,14 @@ func (c *colouring) nextStage(ctx context.Context, g goal) (evidence, error) {
 	if err != nil {
 		return evidence{}, err
 	}
-	if s.rounds[0].colours >= c.support.Cols {
-		return c.readOff(s), nil
+	opening := c.opening
+	c.opening, c.suspicious = nil, false
+	if s[0].colours >= c.support.Cols {
+		return c.readOff(s[0]), nil
 	}
 	c.deflator.add(s)
-	c.plain.add(s, nil)
+	c.plain.add(s)
+	c.plain.measureDirections(s)
 
 	off := c.plain.offEnergy()
 	e := c.plain.evidence(off)
@@ -174,35 +239,27 @@ func (c *colouring) nextStage(ctx context.Context, g goal) (evidence, error) {
 			c.best, e = t, deflated
 		}
 	}
-	// Any further round exposes what the first two hid.
-	hidden := c.witness.surprise(c.support, c.best.values, c.plain.energy)
-	c.witness, c.suspicious, e.unlucky = witness{}, hidden > 0, e.unlucky+hidden
+	if opening != nil {
+		// Any further round exposes what the first two hid.
+		hidden := opening.hidden(c.port, c.plain, c.best.values)
+		c.plain.distrust(hidden)
+		c.suspicious, e.unlucky = hidden > e.bound/10, e.unlucky+hidden
+	}
 	e.hopeful = c.deflator.hopeful(c.plain, c.port.Remaining())
 	return e, nil
 }
 
-// readOff takes a round that gave every column a colour of its own, and is
-// therefore exact.
-func (c *colouring) readOff(s stage) evidence {
-	c.plain = newTally(c.support, c.mirror)
-	c.plain.add(stage{s.rounds[:1], s.y.ColRange(0, s.rounds[0].colours)}, nil)
-	c.best = c.plain
-	c.deflator.giveUp()
-	return evidence{size: dense.Dot(c.best.values, c.best.values), off: exactly(c.plain.off.total), freedom: 1, exact: true}
-}
-
 func (c *colouring) askStage(ctx context.Context, g goal) (stage, error) {
-	if first := c.single; first != nil {
-		c.single = nil
-		if m := first.y.Cols; m <= c.port.Remaining() {
+	if o := c.opening; o != nil {
+		if m := o.twinWidth(g.noise); m <= c.port.Remaining() {
 			twin, err := c.ask(ctx, m)
 			c.plain = newTally(c.support, c.mirror)
-			return stage{append(first.rounds, twin.rounds...), dense.HStack(first.y, twin.y)}, err
+			return append(stage{o.round}, twin...), err
 		}
 	}
 	suggested, err := c.deflator.refit(ctx, c.plain, g)
 	if err != nil {
-		return stage{}, err
+		return nil, err
 	}
 	total, pair := c.stageSize(g.products, suggested)
 	if pair {
@@ -220,7 +277,7 @@ func (c *colouring) stageSize(wanted, suggested int) (total int, pair bool) {
 	switch {
 	case c.plain.decays() && c.best == c.plain && c.deflator.prior == nil:
 		// Width pays, and the tally is a good enough twin for one wide round.
-		total, pair = min(max(wanted, 3*c.width/2), 3*c.width), false
+		total, pair = min(max(wanted, c.width), 3*c.width), false
 	case suggested < math.MaxInt:
 		total = min(total, suggested)
 	case c.problem.Untargeted():
@@ -244,44 +301,4 @@ func (c *colouring) stageSize(wanted, suggested int) (total int, pair bool) {
 		return c.support.Cols, false
 	}
 	return total, pair && total >= 2*least
-}
-
-// witness is Gaussian probes that no estimate uses. An entry that shares its
-// colour and sign with a place in every round leaves no trace in the rounds,
-// but these probes still meet it.
-type witness struct{ x, y dense.Mat }
-
-func (w *witness) draw(ctx context.Context, p port, s rowfit.Support, count int) error {
-	w.x, w.y = p.Stream("pattern/witness").Gaussian(s.Cols, count), dense.New(s.Rows, count)
-	return p.mul(ctx, w.y, w.x)
-}
-
-func (w *witness) residual(s rowfit.Support, values []float64) dense.Mat {
-	r := dense.New(w.y.Rows, w.y.Cols)
-	s.Residual(r, values, w.x, w.y)
-	return r
-}
-
-// measure returns ‖A − B‖².
-func (w *witness) measure(s rowfit.Support, values []float64) sketch.Energy {
-	return sketch.MeasureEnergy(w.residual(s, values))
-}
-
-// surprise bounds the noise in the rows where A − B is far larger than the
-// rounds' estimate of the energy allows.
-func (w *witness) surprise(s rowfit.Support, values, energy []float64) float64 {
-	if w.x.Cols == 0 {
-		return 0
-	}
-	r, probes := w.residual(s, values), float64(w.x.Cols)
-	typical := spreadOf(energy).total / float64(s.Rows)
-	var found []float64
-	for i, e := range energy {
-		if v := dense.Dot(r.Row(i), r.Row(i)) / probes; v > outlier*(e+typical) {
-			found = append(found, v)
-		}
-	}
-	// Half of it is the hidden entries, and half their copies on the support.
-	hidden := spreadOf(found)
-	return sketch.Energy{Mean: hidden.total / 2, Freedom: hidden.count * probes}.High(0.05)
 }

@@ -19,10 +19,6 @@ func (l *learner) Cost() family.Cost {
 	if p.Symmetric {
 		c.Floor = (c.Floor + 1) / 2
 	}
-	if p.Eps > 0 {
-		c.WorstCase = products(float64(s.widest)/p.AllowedExcess() + float64(s.widest) + 1)
-		c.Bound = "s/((1+eps)² − 1) + s + 1 Gaussian probes, for at most s entries in a row, bound the expected excess"
-	}
 	if p.Accuracy > 0 {
 		c.Notes = []string{"accuracy takes more when the entries off the pattern outweigh those on it; only products can tell"}
 	}
@@ -48,6 +44,9 @@ func (l *learner) Cost() family.Cost {
 	default:
 		least := l.palette.least
 		c.Expected, held = products(colouringCost(p, least, mean)), 4*firstWidth(least)
+		if first := firstWidth(least); openingBound(mean/float64(first), min(p.Rows, p.Cols)) < p.AllowedExcess() {
+			c.Expected = first + witnesses(p)
+		}
 		if 4*firstWidth(least) <= readCost(p) {
 			// Entries that decay need far fewer, so sampling is worth a try.
 			c.Expected = min(c.Expected, readCost(p)-1-l.lines())
@@ -58,6 +57,12 @@ func (l *learner) Cost() family.Cost {
 	}
 	c.Memory = l.modelMemory() + int64(held)*pair + int64(c.Expected)*c.PerProduct
 	c.Expected += l.lines()
+	if p.Eps > 0 {
+		published := products(float64(s.widest)/p.AllowedExcess() + float64(s.widest) + 1)
+		c.WorstCase = max(published, c.Expected)
+		c.Bound = fmt.Sprintf("s/((1+eps)² − 1) + s + 1 = %d Gaussian probes, for at most s entries in a row, meet eps on average for any matrix; "+
+			"to be sure of it in one run takes more", published)
+	}
 	return c
 }
 
@@ -75,6 +80,13 @@ func colouringCost(p family.Problem, least int, mean float64) float64 {
 		return float64(first + witnesses(p))
 	}
 	return max(float64(2*first), forExcess(p, mean)) + float64(witnesses(p))
+}
+
+// openingBound returns the bound that the witnesses typically put on an excess
+// that is spread evenly over n rows.
+func openingBound(excess float64, n int) float64 {
+	rows := float64(n)
+	return excess + (1+excess)*max(2/math.Sqrt(rows), unseenEntry*excess*math.Log(rows+1)/rows)
 }
 
 // forExcess returns the products that bring an excess of mean/products within Eps.

@@ -87,6 +87,44 @@ func TestDecayStopsEarly(t *testing.T) {
 	}
 }
 
+func TestOneRoundMayDo(t *testing.T) {
+	const n = 1000
+	for spelling, most := range map[string][2]float64{"tridiag-inverse,d=4": {6, 10}, "cauchy": {7, 21}} {
+		a := galleryMatrix(t, spelling+",n=1000")
+		for k, s := range subjects(t, 1)[:2] {
+			if misses, products := trial(t, s, a, true, 4); misses > 0 || products > most[k] {
+				t.Errorf("%s of %s, order %d: %d misses from %.1f products", s.family, spelling, n, misses, products)
+			}
+		}
+	}
+}
+
+// Entries that decay invite an early stop, and something lies beyond them that
+// would just break the target if it landed on a place.
+func TestHiddenBehindDecay(t *testing.T) {
+	long(t)
+	const n, seeds = 600, 60
+	g := inputs(n, n)
+	for k, s := range subjects(t, 1)[:2] {
+		size := math.Pow(0.3, float64(2*k+1)) * math.Sqrt(2*n) // of the decaying entries
+		for name, hidden := range map[string]func(i, j int) bool{
+			"entry":  func(i, j int) bool { return i == 200 && j == 401 },
+			"column": func(_, j int) bool { return j == 200 },
+		} {
+			weight := map[string]float64{"entry": 0.6, "column": 1 / math.Sqrt(n)}[name]
+			a := s.in.plus(n, n, func(i, j int) float64 {
+				if hidden(i, j) {
+					return weight * size
+				}
+				return math.Pow(0.3, math.Abs(float64(i-j))) * g.At(i, j)
+			})
+			if misses, _ := trial(t, s, a, true, seeds); misses > seeds/20 {
+				t.Errorf("%s, one %s: %d misses in %d runs", s.family, name, misses, seeds)
+			}
+		}
+	}
+}
+
 func TestMemberTakesOneRound(t *testing.T) {
 	a := band(10).plus(300, 300, nothing)
 	for _, opt := range []family.Options{{}, {Tol: 1e-9}} {
@@ -243,6 +281,18 @@ func TestSemidefinite(t *testing.T) {
 	upper := places(func(i, j int) bool { return j == i || j == i+1 }).given(t, n, n)
 	if _, err := family.Learn(context.Background(), familytest.NewBox(a), upper, family.Options{PSD: true}); !errors.Is(err, family.ErrUsage) {
 		t.Errorf("a pattern that is not symmetric: %v", err)
+	}
+}
+
+// A shift alone would leave this band farther from A than zero is.
+func TestSemidefiniteBandOfAKernel(t *testing.T) {
+	const n = 200
+	a := matrix(n, n, func(i, j int) float64 { return math.Exp(-float64((i-j)*(i-j)) / 800) })
+	res := learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 10}, family.Options{PSD: true, Method: family.ReadMethod})
+	b, best := familytest.Entries(t, res.Model), band(10).best(a)
+	change := familytest.Distance(b, best) / math.Sqrt(n)
+	if r := ratio(a, best, res); r > 1.12 || dense.SymEigValues(b)[0] < -1e-12 || math.Abs(res.Report.Shift/change-1) > 1e-9 {
+		t.Errorf("ratio %.3f after a change of %g, report %+v", r, change, res.Report)
 	}
 }
 

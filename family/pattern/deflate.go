@@ -28,10 +28,10 @@ type deflator struct {
 
 	trial int // the fewest products that can test a prior
 
-	stages   []stage // with answers of their own; nil once given up
-	probes   int     // in stages
-	room     int     // the most probes to keep; 0 once given up
-	fittedAt int     // probes at the last fit
+	rounds   stage // all so far; nil once given up
+	probes   int   // in them
+	room     int   // the most probes to keep; 0 once given up
+	fittedAt int   // probes at the last fit
 
 	sparse  []float64 // the part of A that L need not hold
 	q, atq  dense.Mat // without symmetry: an orthonormal basis, and Aᵀ times it
@@ -67,15 +67,15 @@ func newDeflator(p family.Problem, port port, s rowfit.Support, mirror rowfit.Mi
 	return d
 }
 
-func (d *deflator) giveUp() { d.stages, d.room, d.sparse = nil, 0, nil }
+func (d *deflator) giveUp() { d.rounds, d.room, d.sparse = nil, 0, nil }
 
-// keep copies a stage for later fits, if there is room.
+// keep holds a stage for later fits, if there is room.
 func (d *deflator) keep(s stage) {
-	if d.probes += s.y.Cols; d.probes > d.room {
+	if d.probes += s.probes(); d.probes > d.room {
 		d.giveUp()
 		return
 	}
-	d.stages = append(d.stages, stage{s.rounds, s.y.Clone()})
+	d.rounds = append(d.rounds, s...)
 }
 
 // add keeps a stage, and tallies it with L subtracted.
@@ -85,16 +85,21 @@ func (d *deflator) add(s stage) {
 	if c == nil {
 		return
 	}
-	deflated := stage{s.rounds, s.y.Clone()}
-	s.each(deflated.y, func(r round, y dense.Mat) {
-		sums := dense.New(r.colours, c.right.Cols)
-		for j := range r.code {
-			colour, sign := r.at(int32(j))
+	var deflated stage
+	for _, r := range s {
+		sums, y := dense.New(r.colours, c.right.Cols), dense.New(d.support.Rows, r.colours)
+		for j, code := range r.code {
+			colour, sign := decode(code)
 			dense.Axpy(sign, c.right.Row(j), sums.Row(colour))
 		}
+		r.answers(d.support, y)
 		dense.Gemm(false, false, -1, c.left, dense.MulT(c.core, sums), 1, y)
-	})
-	d.tally.add(deflated, c.entries)
+		r = r.answered(d.support, y)
+		dense.Axpy(1, c.entries, r.values)
+		deflated = append(deflated, r)
+	}
+	d.tally.add(deflated)
+	d.tally.measureDirections(deflated)
 	if d.prior != nil {
 		d.tally.mergeOther(d.prior.values, d.prior.share())
 		d.prior = nil
@@ -154,9 +159,9 @@ func (d *deflator) polish(ctx context.Context, plain *tally, e *evidence) error 
 	d.mirror.Average(p.values)
 	gap := difference(p.values, plain.values)
 	noise := p.share() * plain.unit.total * p.energy / plain.off.total
-	if w := 1 - noise/dense.Dot(gap, gap); w > 0 {
-		dense.Axpy(w, gap, plain.values)
-		e.size, e.noise = dense.Dot(plain.values, plain.values), min(e.noise, w*noise)
+	if w := 1 - noise/squares(gap); w > 0 {
+		plain.values = combination(1, plain.values, w, gap)
+		e.size, e.noise = squares(plain.values), min(e.noise, w*noise)
 	}
 	return nil
 }
@@ -183,13 +188,12 @@ func (d *deflator) fit(ctx context.Context, plain *tally, products int) (*contro
 func (d *deflator) pairs() (x, y dense.Mat) {
 	x, y = dense.New(d.support.Cols, d.probes), dense.New(d.support.Rows, d.probes)
 	lo := 0
-	for _, s := range d.stages {
-		s.each(s.y, func(r round, answers dense.Mat) {
-			scale := math.Sqrt(float64(r.colours))
-			r.fill(x.ColRange(lo, lo+r.colours), scale)
-			y.ColRange(lo, lo+r.colours).AddScaled(scale, answers)
-			lo += r.colours
-		})
+	for _, r := range d.rounds {
+		scale, answers := math.Sqrt(float64(r.colours)), y.ColRange(lo, lo+r.colours)
+		r.fill(x.ColRange(lo, lo+r.colours), 0, scale)
+		r.answers(d.support, answers)
+		answers.Scale(scale)
+		lo += r.colours
 	}
 	return x, y
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sketch"
 )
 
@@ -14,7 +13,7 @@ type sampler interface {
 	// step spends products toward g, or returns [oracle.ErrBudget].
 	step(ctx context.Context, g goal) (evidence, error)
 
-	// estimate returns the entries so far, which the next step may change.
+	// estimate returns the entries so far, which nobody may change.
 	estimate() []float64
 }
 
@@ -50,46 +49,6 @@ const tail = 0.005
 func margin(freedom, others float64) float64 {
 	both := max(1/(1/freedom+1/others), 0.5)
 	return sketch.ChiSquared(both, 1-tail) / both
-}
-
-// spread is a sum of energies, and how many equal ones it is worth.
-type spread struct{ total, count float64 }
-
-func spreadOf(energies []float64) spread {
-	var total, squares float64
-	for _, e := range energies {
-		total += e
-	}
-	if !(total > 0) {
-		return spread{0, float64(max(len(energies), 1))}
-	}
-	inverse := min(1/total, math.MaxFloat64)
-	for _, e := range energies {
-		squares += (e * inverse) * (e * inverse)
-	}
-	return spread{total, 1 / squares}
-}
-
-// columnSpread sums an energy of each place over the columns. Errors in one
-// column come from the same random signs and may move together, so a column
-// counts as one degree of freedom.
-func columnSpread(s rowfit.Support, energy func(i, k int) float64) spread {
-	columns := make([]float64, s.Cols)
-	for i := range s.Rows {
-		for k := s.Start[i]; k < s.Start[i+1]; k++ {
-			columns[s.Col[k]] += energy(i, k)
-		}
-	}
-	return spreadOf(columns)
-}
-
-// averaged returns the share of its variance that place k keeps when it is
-// averaged with its mirror image.
-func averaged(mirror rowfit.Mirror, k int) float64 {
-	if mirror.Paired(k) {
-		return 0.5
-	}
-	return 1
 }
 
 // known is the part of A that was read rather than sampled.

@@ -3,15 +3,12 @@ package pattern
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // Fit implements [family.Fitter]. It regresses each row on the right pairs and
@@ -20,7 +17,7 @@ import (
 // waits until the lines that cross it have settled enough of them.
 func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
 	s := l.shape.support()
-	values, err := l.regressWidely(ctx, s, newSides(pairs, l.problem))
+	values, _, err := l.regress(ctx, s, newSides(pairs, l.problem), true)
 	if err != nil {
 		return family.Fitted{}, err
 	}
@@ -29,99 +26,77 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	return fitted, err
 }
 
-// side is pairs y = M·x, where M is A or Aᵀ times a power of two.
-type side struct{ x, y dense.Mat }
-
-// sides are the right and left pairs, with the inputs brought to one size.
-type sides struct {
-	right, left side
-	scale       float64 // of the answers
-}
-
-func newSides(pairs family.Pairs, p family.Problem) sides {
-	right, left := newSide(pairs.X, pairs.AX, p.Cols, p.Rows), newSide(pairs.Y, pairs.ATY, p.Rows, p.Cols)
-	scale := oracle.SafeScale(math.Hypot(right.y.Norm(), left.y.Norm()))
-	if scale != 1 {
-		right.y.Scale(scale)
-		left.y.Scale(scale)
-	}
-	if p.Symmetric {
-		right = side{dense.HStack(right.x, left.x), dense.HStack(right.y, left.y)}
-		left = right
-	}
-	return sides{right, left, scale}
-}
-
-// newSide copies pairs, scaling each so that none drowns the others. A pair's
-// size is measured in each variable's own units, lest one variable decide it.
-func newSide(x, y dense.Mat, in, out int) side {
-	if x.Empty() {
-		return side{dense.New(in, 0), dense.New(out, 0)}
-	}
-	own := reciprocals(x.ColNorms())
-	s := side{x.Clone(), y.Clone()}
-	s.x.ScaleCols(own)
-	lengths := dense.Make[float64](x.Rows)
-	parallel.Range(x.Rows, 1<<12, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			lengths[i] = dense.Norm2(s.x.Row(i))
-		}
-	})
-	s.x.ScaleRows(reciprocals(lengths))
-	balanced := reciprocals(s.x.ColNorms())
-	s.x.CopyFrom(x)
-	for _, factors := range [][]float64{own, balanced} {
-		s.x.ScaleCols(factors)
-		s.y.ScaleCols(factors)
-	}
-	return s
-}
-
-// reciprocals inverts sizes in place. Zero stays, so that the answer to an input
-// of size zero, which says nothing, is cleared.
-func reciprocals(sizes []float64) []float64 {
-	for j, size := range sizes {
-		if size > 0 {
-			sizes[j] = min(1/size, math.MaxFloat64)
-		}
-	}
-	return sizes
-}
-
 // regress returns the fitted values, and the share of the answers' energy that
-// they would leave unexplained in new pairs like these.
-func (l *learner) regress(ctx context.Context, s rowfit.Support, data sides) (values []float64, misfit float64, err error) {
-	const mostPasses = 8
-	n := s.Len()
-	values = dense.Make[float64](n)
-	weights, settled := dense.Make[float64](n), make([]bool, n)
+// they would leave unexplained in new pairs like these. If widely is set, rows
+// may be regressed on more than their places: see view.widen.
+func (l *learner) regress(ctx context.Context, s rowfit.Support, data sides, widely bool) (values []float64, misfit float64, err error) {
 	views := data.views(s)
+	first := make([]lineFit, len(views))
 	var unexplained, total float64
-	for pass := 0; pass == 0 || slices.Contains(settled, false); pass++ {
-		before := slices.Clone(values)
-		for _, v := range views {
-			noise, err := v.regress(ctx, before, settled, func(k int, value, weight float64) {
-				weights[k] += weight
-				values[k] += weight / weights[k] * (value - values[k])
-			})
-			if err != nil {
-				return nil, 0, err
-			}
-			if pass == 0 {
-				unexplained, total = unexplained+noise*float64(v.x.Cols), total+v.y.SumSquares()
+	for k, v := range views {
+		if k == 1 && l.problem.Symmetric && slices.Equal(s.Start, v.support.Start) && slices.Equal(s.Col, v.support.Col) {
+			first[1] = first[0]
+		} else if first[k], err = l.fitFirst(ctx, v, len(views) > 1, widely); err != nil {
+			return nil, 0, err
+		}
+		unexplained, total = unexplained+spreadOf(first[k].Noise).total*float64(v.x.Cols), total+v.energy
+	}
+	if values = first[0].Values; len(views) > 1 || first[0].from != nil {
+		values, err = l.combine(ctx, views, first)
+	}
+	if data.scale != 1 {
+		dense.Wrap(len(values), 1, values).Scale(1 / data.scale)
+	}
+	return values, share(unexplained, total), err
+}
+
+// fitFirst fits those rows of a view that need no help from the other.
+func (l *learner) fitFirst(ctx context.Context, v view, gains, widely bool) (f lineFit, err error) {
+	if v.x.Cols == 0 || v.support.Widest() > v.x.Cols {
+		return v.fitOpen(ctx, nil, make([]float64, v.support.Len()))
+	}
+	opt := rowfit.Options{Gains: gains, Shrink: true}
+	f.support = v.support
+	if f.Fit, err = rowfit.Regress(ctx, v.support, v.x, v.y, opt); err != nil || !widely {
+		return f, err
+	}
+	x := v.x
+	if x, opt.Around, err = v.widen(ctx, f.Noise, l.shape.given != nil, l.problem.Memory); opt.Around != nil {
+		f.Fit, err = rowfit.Regress(ctx, v.support, x, v.y, opt)
+	}
+	return f, err
+}
+
+// combine averages the fits of the views, and then fits the places that are
+// still open from what the settled ones leave.
+func (l *learner) combine(ctx context.Context, views []view, fits []lineFit) ([]float64, error) {
+	const mostPasses = 8
+	n := views[0].support.Len()
+	values, weights, open := dense.Make[float64](n), dense.Make[float64](n), n+1
+	for pass := 0; ; pass++ {
+		for k, v := range views {
+			v.average(fits[k], values, weights)
+		}
+		before := open
+		open = 0
+		for _, w := range weights {
+			if w == 0 {
+				open++
 			}
 		}
-		progress := n == 0
-		for k, w := range weights {
-			progress = progress || w > 0 && !settled[k]
-			settled[k] = w > 0
+		switch {
+		case open == 0:
+			return values, nil
+		case open == min(before, n) || pass == mostPasses:
+			return nil, l.tooFew(views, weights)
 		}
-		if !progress || pass == mostPasses && slices.Contains(settled, false) {
-			return nil, 0, l.tooFew(views, settled)
+		for k, v := range views {
+			var err error
+			if fits[k], err = v.fitOpen(ctx, values, weights); err != nil {
+				return nil, err
+			}
 		}
 	}
-	dense.Wrap(1, n, values).Scale(1 / data.scale)
-	return values, share(unexplained, total), nil
 }
 
 // view is one side's pairs, with the support laid out so that they regress rows.
@@ -140,36 +115,45 @@ func (data sides) views(s rowfit.Support) []view {
 	return views
 }
 
-func (v view) index(k int) int {
-	if v.from == nil {
+func (v view) index(k int) int { return indexIn(v.from, k) }
+
+func indexIn(from []int32, k int) int {
+	if from == nil {
 		return k
 	}
-	return int(v.from[k])
+	return int(from[k])
 }
 
-// open counts the places of each row that are not settled.
-func (v view) open(settled []bool) []int {
+// open counts the places of each row that have no weight yet.
+func (v view) open(weights []float64) []int {
 	counts := dense.Make[int](v.support.Rows)
-	for i := range counts {
+	v.support.EachRow(func(i int) {
 		for k := v.support.Start[i]; k < v.support.Start[i+1]; k++ {
-			if !settled[v.index(k)] {
+			if weights[v.index(k)] == 0 {
 				counts[i]++
 			}
 		}
-	}
+	})
 	return counts
 }
 
-// regress fits the open places of the rows that have few enough of them, and
-// reports each with the inverse of its variance. It returns the rows' noise.
-func (v view) regress(ctx context.Context, values []float64, settled []bool, report func(k int, value, weight float64)) (float64, error) {
+// lineFit is a fit of some of a view's places.
+type lineFit struct {
+	rowfit.Fit
+	support rowfit.Support
+	from    []int32 // the index of each place in the view's support; nil if it has them all
+}
+
+// fitOpen fits the open places of the rows that have few enough of them. The
+// others have the given values, if there are any yet.
+func (v view) fitOpen(ctx context.Context, values, weights []float64) (f lineFit, err error) {
+	open := v.open(weights)
+	f.support, f.from = v.support.Select(func(i, k int) bool { return open[i] <= v.x.Cols && weights[v.index(k)] == 0 })
 	if v.x.Cols == 0 {
-		return 0, nil
+		return f, nil
 	}
-	open := v.open(settled)
-	s, from := v.support.Select(func(i, k int) bool { return open[i] <= v.x.Cols && !settled[v.index(k)] })
 	y := v.y
-	if slices.Contains(settled, true) {
+	if values != nil {
 		own := make([]float64, len(values))
 		for k := range own {
 			own[k] = values[v.index(k)]
@@ -177,25 +161,31 @@ func (v view) regress(ctx context.Context, values []float64, settled []bool, rep
 		y = dense.New(y.Rows, y.Cols)
 		v.support.Residual(y, own, v.x, v.y)
 	}
-	fit, err := rowfit.Regress(ctx, s, v.x, y, rowfit.Options{Gains: true, Shrink: true})
-	if err != nil {
-		return 0, err
+	f.Fit, err = rowfit.Regress(ctx, f.support, v.x, y, rowfit.Options{Gains: true, Shrink: true})
+	return f, err
+}
+
+// average takes a fit into the values, weighted by the inverse of its variance.
+func (v view) average(f lineFit, values, weights []float64) {
+	if f.support.Len() == 0 {
+		return
 	}
 	// A row with few answers to spare borrows its noise from the typical row.
-	typical := roughMedian(fit.Noise) + 1e-30*v.y.SumSquares()/float64(v.y.Rows*v.y.Cols)
-	for i, noise := range fit.Noise {
-		spare := float64(v.x.Cols - open[i])
-		noise = (spare*noise + 2*typical) / (spare + 2)
+	s, typical := f.support, roughMedian(f.Noise)+1e-30*v.energy/float64(v.y.Rows*v.y.Cols)
+	s.EachRow(func(i int) {
+		spare := float64(v.x.Cols - len(s.Row(i)))
+		noise := (spare*f.Noise[i] + 2*typical) / (spare + 2)
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {
-			report(v.index(int(from[k])), fit.Values[k], min(max(1/(noise*fit.Gains[k]), 1e-300), 1e300))
+			at, weight := v.index(indexIn(f.from, k)), min(max(1/(noise*f.Gains[k]), 1e-300), 1e300)
+			weights[at] += weight
+			values[at] += weight / weights[at] * (f.Values[k] - values[at])
 		}
-	}
-	return spreadOf(fit.Noise).total, nil
+	})
 }
 
 // roughMedian returns the median, or for a long list that of a random sample.
 func roughMedian(values []float64) float64 {
-	const most = 1 << 14
+	const most = 1 << 10
 	sample := slices.Clone(values[:min(len(values), most)])
 	if len(values) > most {
 		rng := random.New(0, "pattern/median").Rand()
@@ -207,12 +197,12 @@ func roughMedian(values []float64) float64 {
 	return sample[len(sample)/2]
 }
 
-func (l *learner) tooFew(views []view, settled []bool) error {
+func (l *learner) tooFew(views []view, weights []float64) error {
 	right := views[0]
-	needed := slices.Max(right.open(settled))
+	needed := slices.Max(right.open(weights))
 	if len(views) == 1 || l.problem.Symmetric {
 		return fmt.Errorf("%w: %s needs %d, one for each unknown entry of a row, but there are %d", family.ErrTooFewPairs, l.family, needed, right.x.Cols)
 	}
 	return fmt.Errorf("%w: %s needs %d with the matrix or %d with its transpose, but there are %d and %d",
-		family.ErrTooFewPairs, l.family, needed, slices.Max(views[1].open(settled)), right.x.Cols, views[1].x.Cols)
+		family.ErrTooFewPairs, l.family, needed, slices.Max(views[1].open(weights)), right.x.Cols, views[1].x.Cols)
 }

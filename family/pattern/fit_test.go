@@ -101,6 +101,24 @@ func TestFitUsesBothSides(t *testing.T) {
 	}
 }
 
+// Regression on the band alone would leave a ratio of 1.045, or far more with
+// correlated inputs.
+func TestFitRemovesDecayingEntries(t *testing.T) {
+	const n, m = 400, 60
+	for _, name := range []string{"helix", "cauchy", "tridiag-inverse,d=2.05"} {
+		a := galleryMatrix(t, name+",n=400")
+		for rho, limit := range map[float64]float64{0: 1.01, 0.8: 1.07} {
+			res, err := fit(pattern.Banded{HalfWidth: 2}, family.Problem{}, a, correlated(n, m, rho), dense.Mat{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if r := ratio(a, band(2).best(a), res); r > limit {
+				t.Errorf("%s, correlation %g: ratio %.4f", name, rho, r)
+			}
+		}
+	}
+}
+
 // Plain least squares would magnify the rest of A a millionfold here.
 func TestFitShrinksWhatIsNotExcited(t *testing.T) {
 	const n = 200

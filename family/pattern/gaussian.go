@@ -88,7 +88,7 @@ func (g *gaussian) evidence(fit rowfit.Fit) evidence {
 	free := float64(spare) / float64(x.Cols) // the fit weakens every correlation by this factor
 	directions := max(1, sketch.MeasureEnergy(residual).Freedom/float64(compared)*free*free)
 
-	noise := columnSpread(s, func(i, k int) float64 { return fit.Noise[i] * fit.Gains[k] * averaged(g.mirror, k) })
+	noise := columnSpread(s, g.mirror, fit.Noise, fit.Gains)
 	rows := spreadOf(fit.Noise)
 	e := evidence{
 		off:   sketch.Energy{Mean: rows.total, Freedom: float64(spare) * directions},

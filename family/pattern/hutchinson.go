@@ -40,7 +40,7 @@ func signWidth(p family.Problem) int {
 	return max(p.Block, 8, min(blockWidth(p.Rows, p.Cols, 1<<24), 256))
 }
 
-func (h *hutchinson) estimate() []float64 { return h.mean }
+func (h *hutchinson) estimate() []float64 { return dense.Copy(h.mean) }
 
 func (h *hutchinson) step(ctx context.Context, g goal) (evidence, error) {
 	const first = 6
@@ -58,7 +58,8 @@ func (h *hutchinson) step(ctx context.Context, g goal) (evidence, error) {
 	}
 	for width := signWidth(h.problem); count > 0; count -= width {
 		width = min(width, count)
-		x, y := h.port.blocks(h.support, width)
+		room := h.port.Scratch(width, h.support.Cols, h.support.Rows)
+		x, y := room[0], room[1]
 		h.stream.FillSigns(x)
 		if err := h.port.mul(ctx, y, x); err != nil {
 			return evidence{}, err
@@ -111,12 +112,11 @@ func (h *hutchinson) evidence() evidence {
 type xnysdiag struct {
 	*hutchinson
 	allX, allY *dense.Columns
-	values     []float64
+	values     []float64 // nil where they are those of hutchinson
 }
 
 func newXNysDiag(p family.Problem, port port, s rowfit.Support) *xnysdiag {
 	n := &xnysdiag{hutchinson: newHutchinson(p, port, s), allX: dense.NewColumns(s.Cols, 0), allY: dense.NewColumns(s.Rows, 0)}
-	n.values = n.mean
 	n.keep = func(x, y dense.Mat) {
 		n.allX.Append(x)
 		n.allY.Append(y)
@@ -124,7 +124,12 @@ func newXNysDiag(p family.Problem, port port, s rowfit.Support) *xnysdiag {
 	return n
 }
 
-func (n *xnysdiag) estimate() []float64 { return n.values }
+func (n *xnysdiag) estimate() []float64 {
+	if n.values == nil {
+		return n.hutchinson.estimate()
+	}
+	return n.values
+}
 
 func (n *xnysdiag) step(ctx context.Context, g goal) (evidence, error) {
 	if !n.problem.Untargeted() {
@@ -136,7 +141,7 @@ func (n *xnysdiag) step(ctx context.Context, g goal) (evidence, error) {
 	}
 	x, y := n.allX.Mat(), n.allY.Mat()
 	if x.Cols > x.Rows || !looksSymmetric(x, y, e.off.Mean) {
-		n.values = n.mean
+		n.values = nil
 		return e, nil
 	}
 	approximation := newNystrom(x, y)
@@ -144,7 +149,7 @@ func (n *xnysdiag) step(ctx context.Context, g goal) (evidence, error) {
 	residual := dense.Mul(y, approximation.t.re)
 	squares := make([]float64, x.Rows)
 	dense.AddMoments(make([]float64, x.Rows), squares, 0, x, residual)
-	rows := columnSpread(n.support, func(i, _ int) float64 { return max(squares[i], 0) })
+	rows := spreadOf(squares)
 	// Two probes that each help to deflate the other make their errors correlate,
 	// which can double the variance.
 	m := float64(x.Cols)

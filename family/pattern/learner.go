@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"context"
+	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/rowfit"
@@ -49,22 +50,28 @@ func (l *learner) plan(ctx context.Context) (err error) {
 	// Every line of a square band is about as full as any other.
 	if s.given == nil && (s.rows == s.cols || l.modelMemory() > p.Memory/4) {
 		l.palette = &palette{least: s.widest}
-	} else {
-		whole := s.support()
-		l.split = chooseSplit(whole, p)
-		rest := l.split.rest(whole, p.Symmetric, p.Tol == 0 && !p.Symmetric)
-		if p.Tol == 0 && rest.support.Len() == 0 {
-			rest = part{partial: rest.partial || rest.support.Rows > 0}
-		}
-		l.rest = &rest
-		if rest.support.Len() > 0 {
-			l.palette, err = newPalette(ctx, rest.support)
-		}
+	} else if sampled := l.divide(s.support()); sampled.Len() > 0 {
+		l.palette, err = newPalette(ctx, sampled)
 	}
 	if l.palette != nil && p.Budget > 0 && p.Budget-l.lines() < l.palette.least {
 		l.palette = nil
 	}
 	return err
+}
+
+// divide chooses the lines to read, and returns what is left to be sampled.
+func (l *learner) divide(whole rowfit.Support) rowfit.Support {
+	p, places := l.problem, placesIn(whole)
+	l.split = chooseSplit(whole, places, p)
+	if l.lines() == 0 && !l.split.transpose && !slices.Contains(places[columnLine], 0) {
+		return whole
+	}
+	rest := l.split.rest(whole, p.Symmetric, p.Tol == 0 && !p.Symmetric)
+	if p.Tol == 0 && rest.support.Len() == 0 {
+		rest = part{partial: rest.partial || rest.support.Rows > 0}
+	}
+	l.rest = &rest
+	return rest.support
 }
 
 func (l *learner) lines() int { return len(l.split.lines[columnLine]) + len(l.split.lines[rowLine]) }
@@ -113,7 +120,7 @@ func (l *learner) finish(ctx context.Context, s rowfit.Support, values []float64
 	case l.shape.widest == 1:
 		err = clipBlocks(ctx, s, values, 1)
 	default:
-		fitted.Shift, err = s.ShiftToSemidefinite(ctx, values)
+		fitted.Shift, err = mend(ctx, s, values, l.shape.given == nil)
 	}
 	fitted.Model, fitted.Family = NewModel(s.Matrix(values), symmetric), l.family.String()
 	return fitted, err

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -57,10 +57,8 @@ func (m *Model) Parameters() int { return m.entries.NNZ() }
 func (m *Model) Scaled(c float64) family.Model {
 	rows, cols := m.Dims()
 	start, col, values := m.entries.CSR()
-	scaled := make([]float64, len(values))
-	for k, v := range values {
-		scaled[k] = c * v
-	}
+	scaled := dense.Copy(values)
+	dense.Wrap(len(scaled), 1, scaled).Scale(c)
 	s, _ := linop.NewCSR(rows, cols, start, col, scaled) // the places are those of a valid matrix
 	return NewModel(s, m.symmetric)
 }
@@ -74,7 +72,7 @@ func (m *Model) Record() *family.Record {
 		r.PutFloats("diagonal", values)
 		return r
 	}
-	indices := make([]int, len(col))
+	indices := dense.Make[int](len(col))
 	for k, j := range col {
 		indices[k] = int(j)
 	}
@@ -86,12 +84,16 @@ func (m *Model) Record() *family.Record {
 }
 
 func (m *Model) isDiagonal() bool {
-	for e := range m.entries.Entries() {
-		if e.Row != e.Col {
+	start, col, _ := m.entries.CSR()
+	if len(col) != min(m.Dims()) {
+		return false
+	}
+	for k, j := range col {
+		if int(j) != k || start[k+1] != k+1 {
 			return false
 		}
 	}
-	return m.entries.NNZ() == min(m.Dims())
+	return true
 }
 
 // Decode returns the *Model that [Model.Record] stored. It tells the layout
@@ -105,7 +107,7 @@ func Decode(r *family.Record) (family.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Symmetric && !isSymmetric(s) {
+	if r.Symmetric && !r.Has("diagonal") && !s.IsSymmetric() {
 		return nil, fmt.Errorf("it is marked symmetric, but its entries are not")
 	}
 	return NewModel(s, r.Symmetric), nil
@@ -116,11 +118,7 @@ func decodeDiagonal(r *family.Record) (*linop.Sparse, error) {
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
-	index := make([]int, len(values))
-	for i := range index {
-		index[i] = i
-	}
-	return linop.NewSparse(r.Rows, r.Cols, index, index, values)
+	return linop.NewDiagonal(r.Rows, r.Cols, values)
 }
 
 func decodeCSR(r *family.Record) (*linop.Sparse, error) {
@@ -129,7 +127,7 @@ func decodeCSR(r *family.Record) (*linop.Sparse, error) {
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
-	col := make([]int32, len(indices))
+	col := dense.Make[int32](len(indices))
 	for k, j := range indices {
 		if j < 0 || j > math.MaxInt32 {
 			return nil, fmt.Errorf("the column index %d lies outside a %d×%d matrix", j, r.Rows, r.Cols)
@@ -137,22 +135,6 @@ func decodeCSR(r *family.Record) (*linop.Sparse, error) {
 		col[k] = int32(j)
 	}
 	return linop.NewCSR(r.Rows, r.Cols, start, col, values)
-}
-
-// isSymmetric reports whether the square matrix s equals its transpose. An
-// entry that is not stored is zero.
-func isSymmetric(s *linop.Sparse) bool {
-	start, col, values := s.CSR()
-	for e := range s.Entries() {
-		mirrored := 0.0
-		if k, ok := slices.BinarySearch(col[start[e.Col]:start[e.Col+1]], int32(e.Row)); ok {
-			mirrored = values[start[e.Col]+k]
-		}
-		if mirrored != e.Value {
-			return false
-		}
-	}
-	return true
 }
 
 // Factor implements [linop.Factorer].

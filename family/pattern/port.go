@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -43,12 +42,6 @@ func (p port) mul(ctx context.Context, dst, x dense.Mat) error {
 
 // transposed returns the port to the transpose of the same part.
 func (p port) transposed() port { return port{p.Oracle, !p.transpose, p.cols, p.rows} }
-
-// blocks returns room for probes of s and their answers: see [oracle.Oracle.Scratch].
-func (p port) blocks(s rowfit.Support, width int) (x, y dense.Mat) {
-	room := p.Scratch(width, s.Cols, s.Rows)
-	return room[0], room[1]
-}
 
 // blockWidth returns how many probes and answers fit in so many numbers.
 func blockWidth(rows, cols, numbers int) int { return max(1, numbers/(rows+cols)) }

@@ -9,6 +9,51 @@ import (
 	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
+// mend makes a symmetric matrix positive semidefinite, and returns the norm of
+// the change over √n. It adds the least multiple of the identity that will do,
+// and then scales the sum back toward the matrix.
+//
+// Cutting a band out of a smooth kernel calls for a large shift. The entrywise
+// product of that kernel with a triangular window is semidefinite as it stands,
+// so a band is also tried part of the way toward that product (heuristic).
+func mend(ctx context.Context, s rowfit.Support, values []float64, band bool) (float64, error) {
+	best, least, err := mendTapered(ctx, s, values, 0)
+	if err != nil || least == 0 {
+		return 0, err
+	}
+	relative := least / dense.Norm2(values)
+	for taper := min(1, 2*relative); band && taper > max(relative/4, 0.01); taper /= 1.5 {
+		trial, change, err := mendTapered(ctx, s, values, taper)
+		if err != nil {
+			return 0, err
+		}
+		if change < least {
+			best, least = trial, change
+		}
+	}
+	copy(values, best)
+	return least / math.Sqrt(float64(s.Rows)), nil
+}
+
+// mendTapered is one trial of mend. A taper of 1 is the whole triangular window.
+func mendTapered(ctx context.Context, s rowfit.Support, values []float64, taper float64) (mended []float64, change float64, err error) {
+	mended = dense.Copy(values)
+	if taper > 0 {
+		slope := taper / float64(len(s.Row(0)))
+		s.EachRow(func(i int) {
+			for k, j := range s.Row(i) {
+				mended[s.Start[i]+k] *= 1 - slope*math.Abs(float64(i-int(j)))
+			}
+		})
+	}
+	shift, err := s.ShiftToSemidefinite(ctx, mended)
+	if err != nil || shift == 0 && taper == 0 {
+		return mended, 0, err
+	}
+	dense.Wrap(len(mended), 1, mended).Scale(max(0, share(dense.Dot(mended, values), squares(mended))))
+	return mended, dense.Norm2(difference(mended, values)), nil
+}
+
 // clipBlocks zeroes the negative eigenvalues of each diagonal block. The blocks
 // of a positive semidefinite A have none, so this never adds to the error.
 func clipBlocks(ctx context.Context, s rowfit.Support, values []float64, size int) error {

@@ -163,7 +163,9 @@ func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
 	values := dense.Copy(r.read)
 	switch {
 	case r.rest == nil:
-		values = dense.Copy(r.sampler.estimate())
+		if values = r.sampler.estimate(); r.problem.Symmetric {
+			values = dense.Copy(values) // which finish changes
+		}
 	case r.sampler != nil:
 		for k, v := range r.sampler.estimate() {
 			values[r.rest.from[k]] = v

@@ -8,6 +8,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -105,13 +106,28 @@ func (s shape) support() rowfit.Support {
 	if s.given != nil {
 		return rowfit.SupportOf(s.given)
 	}
-	start, col := dense.Make[int](s.rows+1), dense.Make[int32](s.places)[:0]
-	for i := range s.rows {
-		for j, hi := s.span(i); j < hi; j++ {
-			col = append(col, int32(j))
+	start, col := dense.Make[int](s.rows+1), dense.Make[int32](s.places)
+	const grain = 1 << 14
+	before := make([]int, s.rows/grain+2) // places in the earlier stretches of rows
+	parallel.Range(s.rows, grain, func(lo, hi int) {
+		count := 0
+		for i := lo; i < hi; i++ {
+			first, end := s.span(i)
+			count += end - first
 		}
-		start[i+1] = len(col)
+		before[lo/grain+1] = count
+	})
+	for k := range before[1:] {
+		before[k+1] += before[k]
 	}
+	parallel.Range(s.rows, grain, func(lo, hi int) {
+		for i, k := lo, before[lo/grain]; i < hi; i++ {
+			for j, end := s.span(i); j < end; j, k = j+1, k+1 {
+				col[k] = int32(j)
+			}
+			start[i+1] = k
+		}
+	})
 	return rowfit.Support{Rows: s.rows, Cols: s.cols, Start: start, Col: col}
 }
 

@@ -1,11 +1,12 @@
 package pattern
 
 import (
-	"container/heap"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
@@ -25,8 +26,8 @@ type split struct {
 
 // chooseSplit removes the fullest line again and again, and keeps the cheapest
 // split on the way. This is greedy: it may miss the cheapest of all.
-func chooseSplit(s rowfit.Support, p family.Problem) split {
-	byColumn, _ := s.T()
+func chooseSplit(s rowfit.Support, places [2][]int32, p family.Problem) split {
+	byColumn := sync.OnceValue(func() rowfit.Support { t, _ := s.T(); return t })
 	orders := [][]int{{columnLine}}
 	if p.Transpose && !p.Symmetric {
 		orders = append(orders, []int{rowLine}, []int{columnLine, rowLine})
@@ -37,11 +38,17 @@ func chooseSplit(s rowfit.Support, p family.Problem) split {
 	if p.Budget > 0 {
 		most = min(most, p.Budget)
 	}
+	if alike(places, p) {
+		most, orders = 0, orders[:1]
+	}
 	best := split{cost: math.Inf(1)}
 	for _, kinds := range orders {
-		left := newRemainder([2]rowfit.Support{columnLine: byColumn, rowLine: s})
+		left := remainder{byRow: s, byColumn: byColumn, places: places}
+		if most > 0 {
+			left.places = [2][]int32{slices.Clone(places[0]), slices.Clone(places[1])}
+		}
 		var lines [2][]int
-		for count := 0; count <= most && float64(count) < best.cost; count++ {
+		for count := 0; float64(count) < best.cost; count++ {
 			fullest := [2]line{left.fullest(columnLine), left.fullest(rowLine)}
 			if cost := splitCost(p, count, fullest[rowLine].places); cost < best.cost {
 				best = split{lines, false, cost}
@@ -49,7 +56,7 @@ func chooseSplit(s rowfit.Support, p family.Problem) split {
 			if cost := splitCost(p, count, fullest[columnLine].places); cost < 0.9*best.cost && p.Transpose && !p.Symmetric {
 				best = split{lines, true, cost}
 			}
-			if fullest[rowLine].places == 0 {
+			if fullest[rowLine].places == 0 || count == most {
 				break
 			}
 			kind := kinds[0]
@@ -87,51 +94,67 @@ func splitCost(p family.Problem, lines, widest int) float64 {
 
 type line struct{ index, places int }
 
-// remainder is a support from which lines are being removed.
-type remainder struct {
-	lines  [2]rowfit.Support // by kind, with each line as a row
-	places [2][]int          // left in each line
-	queue  [2]lineQueue      // whose counts may be out of date
+// placesIn counts the places in each line, by kind.
+func placesIn(s rowfit.Support) (places [2][]int32) {
+	columns, rows := dense.Make[int32](s.Cols), dense.Make[int32](s.Rows)
+	for _, j := range s.Col {
+		columns[j]++
+	}
+	for i := range rows {
+		rows[i] = int32(s.Start[i+1] - s.Start[i])
+	}
+	return [2][]int32{columnLine: columns, rowLine: rows}
 }
 
-func newRemainder(lines [2]rowfit.Support) *remainder {
-	r := &remainder{lines: lines}
-	for kind, s := range lines {
-		r.places[kind], r.queue[kind] = make([]int, s.Rows), make(lineQueue, s.Rows)
-		for i := range s.Rows {
-			r.places[kind][i] = len(s.Row(i))
-			r.queue[kind][i] = line{i, len(s.Row(i))}
+// alike reports whether so many lines of each kind are the fullest that no
+// affordable split leaves none of them, as in any large stencil.
+func alike(places [2][]int32, p family.Problem) bool {
+	widest := [2]int32{slices.Max(places[0]), slices.Max(places[1])}
+	affordable := splitCost(p, 0, int(widest[rowLine]))
+	for kind, counts := range places {
+		fullest := 0
+		for _, count := range counts {
+			if count == widest[kind] {
+				fullest++
+			}
 		}
-		heap.Init(&r.queue[kind])
+		if float64(fullest) <= affordable*float64(widest[1-kind]+1) {
+			return false
+		}
 	}
-	return r
+	return true
+}
+
+// remainder is a support from which lines are being removed.
+type remainder struct {
+	byRow    rowfit.Support
+	byColumn func() rowfit.Support
+	places   [2][]int32 // left in each line, by kind
+	last     [2]line    // the fullest so far; no line before it is as full
 }
 
 func (r *remainder) fullest(kind int) line {
-	q := &r.queue[kind]
-	for top := &(*q)[0]; top.places != r.places[kind][top.index]; {
-		top.places = r.places[kind][top.index]
-		heap.Fix(q, 0)
+	places, last := r.places[kind], &r.last[kind]
+	if ahead := slices.Index(places[last.index:], int32(last.places)); ahead >= 0 && last.places > 0 {
+		last.index += ahead
+	} else {
+		most := slices.Max(places)
+		*last = line{slices.Index(places, most), int(most)}
 	}
-	return (*q)[0]
+	return *last
 }
 
 func (r *remainder) remove(kind, index int) {
+	lines := r.byRow
+	if kind == columnLine {
+		lines = r.byColumn()
+	}
 	r.places[kind][index] = 0
-	for _, crossing := range r.lines[kind].Row(index) {
+	for _, crossing := range lines.Row(index) {
 		count := &r.places[1-kind][crossing]
 		*count = max(*count-1, 0)
 	}
 }
-
-// lineQueue is a heap of fixed size with the fullest line on top.
-type lineQueue []line
-
-func (q lineQueue) Len() int           { return len(q) }
-func (q lineQueue) Less(a, b int) bool { return q[a].places > q[b].places }
-func (q lineQueue) Swap(a, b int)      { q[a], q[b] = q[b], q[a] }
-func (q lineQueue) Push(any)           {}
-func (q lineQueue) Pop() any           { return nil }
 
 // part is what a split leaves to be sampled, as a matrix of its own.
 type part struct {

@@ -8,21 +8,6 @@ import (
 	"github.com/matprobe/matprobe/internal/sketch"
 )
 
-// stage is one round, or two of the same width, with their answers side by side.
-type stage struct {
-	rounds []round
-	y      dense.Mat
-}
-
-// each calls f with every round and its columns of m, a block laid out like y.
-func (s stage) each(m dense.Mat, f func(r round, part dense.Mat)) {
-	lo := 0
-	for _, r := range s.rounds {
-		f(r, m.ColRange(lo, lo+r.colours))
-		lo += r.colours
-	}
-}
-
 // tally averages the estimates of independent stages, weighted by the inverse
 // of their noise, and keeps track of the noise that is left.
 //
@@ -35,7 +20,7 @@ type tally struct {
 	support rowfit.Support
 	mirror  rowfit.Mirror
 
-	values []float64
+	values []float64 // replaced, never changed; nil before the first stage
 	doubt
 
 	probes     int
@@ -61,95 +46,75 @@ const concentrated = 20
 const outlier = 8
 
 func newTally(s rowfit.Support, mirror rowfit.Mirror) *tally {
-	return &tally{support: s, mirror: mirror, values: dense.Make[float64](s.Len()), energy: dense.Make[float64](s.Rows), directions: 1}
+	return &tally{support: s, mirror: mirror, directions: 1}
 }
 
-// add takes in a stage, whose answers it overwrites. They are those of A minus
-// a known matrix, which has the entries offset on the support; nil is zero.
-func (t *tally) add(s stage, offset []float64) {
-	energy := dense.Make[float64](t.support.Rows)
-	var estimates [][]float64
-	s.each(s.y, func(r round, y dense.Mat) {
-		b := t.read(r, y, energy, 1/float64(len(s.rounds)))
-		if offset != nil {
-			dense.Axpy(1, offset, b)
-		}
-		estimates = append(estimates, b)
-	})
-	flat := 1 / float64(s.y.Cols)
-	switch b := estimates[0]; {
-	case len(estimates) == 2:
-		gap := estimates[1]
-		for k := range b {
-			b[k], gap[k] = (b[k]+gap[k])/2, (b[k]-gap[k])/2
-		}
-		t.pool(energy, gap, 2, s.y.Cols)
-		t.mergePair(b, gap, flat)
+// add takes in a stage.
+func (t *tally) add(s stage) {
+	switch r := s[0]; {
+	case len(s) == 2:
+		gap := combination(0.5, r.values, -0.5, s[1].values)
+		t.pool(s, gap, 2)
+		mean, m := t.symmetric(difference(r.values, gap)), t.measure(gap)
+		t.merge(mean, doubt{t.shareWithin(m.Low(tail), m.High(tail), (r.clash+s[1].clash)/4), m.Mean, m.Mean, true})
 	case t.probes > 0:
-		t.pool(energy, difference(b, t.values), 1, s.y.Cols)
-		t.mergeOther(b, flat)
+		t.pool(s, difference(r.values, t.values), 1)
+		t.mergeOther(r.values, r.clash)
 	default:
-		if m := s.y.Cols; m < t.support.Cols {
-			// The cells of the places hid their share of the energy.
-			for i := range energy {
-				energy[i] *= float64(m) / float64(max(1, m-len(t.support.Row(i))))
-			}
-		}
-		t.pool(energy, nil, 0, s.y.Cols)
-		t.mergeOther(b, flat)
+		t.pool(s, nil, 0)
+		t.mergeOther(r.values, r.clash)
 	}
-	t.measureDirections(s)
-}
-
-// read returns a round's estimate B_ij = sign(j)·y[i, colour(j)], and clears
-// those cells of y. It adds what is left of each row, times weight, to energy.
-func (t *tally) read(r round, y dense.Mat, energy []float64, weight float64) []float64 {
-	s := t.support
-	b := dense.Make[float64](s.Len())
-	s.EachRow(func(i int) {
-		row := y.Row(i)
-		for k := s.Start[i]; k < s.Start[i+1]; k++ {
-			c, sign := r.at(s.Col[k])
-			b[k], row[c] = sign*row[c], 0
-		}
-		energy[i] += weight * dense.Dot(row, row)
-	})
-	return b
 }
 
 // pool takes a stage's row energies into the running mean. The cells that held
 // the support count through the gap to another estimate, squared, times weight.
-func (t *tally) pool(energy, gap []float64, weight float64, probes int) {
-	s := t.support
-	t.probes += probes
-	w, large := float64(probes)/float64(t.probes), 4*outlier*t.off.total/float64(s.Rows)
-	s.EachRow(func(i int) {
-		if gap != nil {
-			row := gap[s.Start[i]:s.Start[i+1]]
-			energy[i] += weight * dense.Dot(row, row)
+// Without one they are taken to be like the spare cells.
+func (t *tally) pool(rounds stage, gap []float64, weight float64) {
+	s, m, earlier := t.support, rounds.probes(), t.energy
+	t.probes, t.energy = t.probes+m, dense.Make[float64](s.Rows)
+	w, large := float64(m)/float64(t.probes), 4*outlier*t.off.total/float64(s.Rows)
+	s.EachRange(func(lo, hi int) {
+		for _, r := range rounds {
+			addRowSquares(t.energy[lo:hi], 1/float64(len(rounds)), r.spare.RowRange(lo, hi))
 		}
-		low, high := min(energy[i], t.energy[i]), max(energy[i], t.energy[i])
-		if w < 1 && high > max(large, outlier*low) {
-			// Rounds that agree on a wrong value miss the entry that causes it.
-			t.energy[i] = high
-		} else {
-			t.energy[i] += w * (energy[i] - t.energy[i])
+		for i := lo; i < hi; i++ {
+			energy := t.energy[i]
+			if gap != nil {
+				row := gap[s.Start[i]:s.Start[i+1]]
+				energy += weight * dense.Dot(row, row)
+			} else if m < s.Cols {
+				energy *= float64(m) / float64(max(1, m-(s.Start[i+1]-s.Start[i])))
+			}
+			if earlier != nil {
+				energy = pooled(earlier[i], energy, w, large)
+			}
+			t.energy[i] = energy
 		}
 	})
-	t.off = spreadOf(t.energy)
-	t.unit = columnSpread(t.support, func(i, k int) float64 { return t.energy[i] * averaged(t.mirror, k) })
+	t.off, t.unit = spreadOf(t.energy), columnSpread(s, t.mirror, t.energy, nil)
 }
 
-// mergePair takes in b, the mean of two rounds, and gap, half their difference.
-func (t *tally) mergePair(b, gap []float64, expected float64) {
-	t.mirror.Average(b)
-	m := t.measure(gap)
-	t.merge(b, doubt{t.shareWithin(m.Low(tail), m.High(tail), expected), m.Mean, m.Mean, true})
+// pooled moves the energy of a row toward a fresh estimate, by the weight w.
+func pooled(old, fresh, w, large float64) float64 {
+	// Rounds that agree on a wrong value miss the entry that causes it.
+	if high := max(old, fresh); high > max(large, outlier*min(old, fresh)) {
+		return high
+	}
+	return old + w*(fresh-old)
+}
+
+// symmetric returns b, averaged with its mirror image if A is symmetric.
+func (t *tally) symmetric(b []float64) []float64 {
+	if t.mirror != nil {
+		b = dense.Copy(b)
+		t.mirror.Average(b)
+	}
+	return b
 }
 
 // mergeOther takes in a single estimate, which the tally must measure.
 func (t *tally) mergeOther(b []float64, expected float64) {
-	t.mirror.Average(b)
+	b = t.symmetric(b)
 	if !t.tested {
 		t.merge(b, doubt{share: expected})
 		return
@@ -162,6 +127,11 @@ func (t *tally) mergeOther(b []float64, expected float64) {
 		// A gap in a few entries may as well be the fault of the tally.
 		t.seen = max(t.seen, (1-w)*(1-w)*excess)
 	}
+}
+
+// distrust owns up to noise that the rounds hid by agreeing.
+func (t *tally) distrust(hidden float64) {
+	t.share = max(t.share, min(t.share+share(hidden, t.unit.total), 1/float64(t.probes)))
 }
 
 // shareWithin returns the share nearest to the expected one whose noise lies
@@ -181,19 +151,22 @@ func (t *tally) merge(b []float64, d doubt) float64 {
 	w := 1.0
 	if t.share > 0 {
 		w, d.tested = t.share/(t.share+d.share), d.tested && t.tested
+		b = combination(1-w, t.values, w, b)
 	}
-	for k, v := range b {
-		t.values[k] += w * (v - t.values[k])
-	}
+	t.values = b
 	fresh, old := w*w, (1-w)*(1-w)
 	t.doubt = doubt{w * d.share, fresh*d.seen + old*t.seen, fresh*d.sure + old*t.sure, d.tested}
 	return w
 }
 
-// measure returns the squared norm of a gap between estimates.
+// measure returns the squared norm of a gap between estimates, which it changes.
 func (t *tally) measure(gap []float64) sketch.Energy {
 	t.mirror.Average(gap)
-	d := columnSpread(t.support, func(_, k int) float64 { return gap[k] * gap[k] })
+	columns := dense.Make[float64](t.support.Cols)
+	for k, j := range t.support.Col {
+		columns[j] += gap[k] * gap[k]
+	}
+	d := spreadOf(columns)
 	// The count of n Gaussian squares comes out near n/3.
 	return sketch.Energy{Mean: d.total, Freedom: min(t.unit.count, 3*d.count)}
 }
@@ -201,15 +174,15 @@ func (t *tally) measure(gap []float64) sketch.Energy {
 // measureDirections estimates the stable rank from how the cells off the
 // support correlate between probes.
 func (t *tally) measureDirections(s stage) {
-	const most = 32
-	skip := max(0, s.y.Cols-most) / 2
-	y := s.y.ColRange(skip, s.y.Cols-skip)
-	free := 1 - float64(t.support.Widest()*len(s.rounds))/float64(s.y.Cols)
-	worth := float64(y.Cols) * free * free
-	if worth <= t.judgedFrom {
+	parts, compared := s.cells(), 0.0
+	for _, part := range parts {
+		compared += float64(part.Cols)
+	}
+	free := 1 - float64(t.support.Widest()*len(s))/float64(s.probes())
+	if compared*free*free <= t.judgedFrom {
 		return
 	}
-	t.judgedFrom, t.directions = worth, sketch.MeasureEnergy(y).Freedom/float64(y.Cols)
+	t.judgedFrom, t.directions = compared*free*free, sketch.EnergyOfGram(gramOf(parts...), t.support.Rows).Freedom/compared
 	if t.directions < fullRank(t.support) {
 		// The cleared cells weaken every correlation by the factor free.
 		t.directions = max(1, t.directions*free*free)
@@ -239,7 +212,7 @@ func (t *tally) offEnergy() sketch.Energy {
 // evidence describes the tally's estimate, with off for the energy of A.
 func (t *tally) evidence(off sketch.Energy) evidence {
 	e := evidence{
-		size: dense.Dot(t.values, t.values), off: off,
+		size: squares(t.values), off: off,
 		noise: t.share * t.unit.total, bound: math.Inf(1), freedom: t.unit.count,
 	}
 	if t.tested {
@@ -259,10 +232,4 @@ func (t *tally) lumpy() bool { return min(t.off.count, t.unit.count) < concentra
 // of probes explains, on so many columns that this is no accident.
 func (t *tally) decays() bool {
 	return t.tested && t.share*float64(t.probes) < 0.75 && t.unit.count > 5*concentrated
-}
-
-func difference(a, b []float64) []float64 {
-	d := dense.Copy(a)
-	dense.Axpy(-1, b, d)
-	return d
 }

@@ -4,11 +4,77 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sketch"
 )
+
+// widen returns the inputs and the columns on which the rows are best regressed,
+// given the noise that their own places leave. It returns no columns if those
+// places are best.
+//
+// The entries around the support add noise to its values, and with correlated
+// inputs a bias too. Regressing on them removes both, but each uses up a pair.
+// The variance of a value and the error on a new pair both go as noise/(m−w−1),
+// for m pairs and w columns, so that is made least on a sample of the rows.
+func (v view) widen(ctx context.Context, noise []float64, graph bool, memory int64) (dense.Mat, func(int, []int32) []int32, error) {
+	s, pairs, rows := v.support, v.x.Cols, spreadOf(noise)
+	if rows.total*float64(pairs) <= 1e-26*v.energy {
+		return v.x, nil, nil
+	}
+	sample := newRowSample(v, noise, rows.total)
+	correlated := sync.OnceValue(v.correlated)
+	extended := sync.OnceValue(func() dense.Mat { return withRunningSums(v.x) })
+	inputs := func(w widening) dense.Mat {
+		if w.far {
+			return extended()
+		}
+		return v.x
+	}
+
+	best, least := widening{support: s}, 1.0
+	w, unit := best, 1
+	if !graph {
+		unit += sample.widest / 8
+	}
+	for failures := 0; failures < 2 && least > 1e-20; w = w.next(unit, graph) {
+		// White inputs are not worth widening for once the noise is negligible.
+		if least*float64(sample.widest) < 1e-3*float64(pairs) && !correlated() {
+			break
+		}
+		if w.reach > 0 {
+			failures++
+		}
+		for _, w.far = range []bool{false, true} {
+			if w.reach == 0 && !w.far || w.far && int64(s.Cols)*int64(pairs)*48 > memory {
+				continue
+			}
+			wide := sample.widened(w)
+			if widest := wide.Widest(); widest > 3*pairs/4 || tooDear(s.Rows, widest, pairs) && !correlated() {
+				break
+			}
+			misfit, err := sample.misfit(ctx, wide, inputs(w))
+			if err != nil {
+				return v.x, nil, err
+			}
+			if misfit < 0.98*least {
+				best, least, failures = w, misfit, 0
+			}
+		}
+	}
+	// The gain must be larger than chance, which is large if few rows hold the noise.
+	if least > 0.97-0.5/math.Sqrt(min(rows.count, sampledRows)) {
+		return v.x, nil, nil
+	}
+	return inputs(best), best.columns, nil
+}
+
+// tooDear reports whether a regression of this size takes more than a few seconds.
+func tooDear(rows, width, pairs int) bool {
+	return float64(rows)*float64(width)*float64(width)*float64(pairs+width) > 5e10
+}
 
 // correlated reports whether inputs fill clearly fewer directions than white ones.
 func (s side) correlated() bool {
@@ -16,151 +82,122 @@ func (s side) correlated() bool {
 	return directions > 0 && directions < 0.75*float64(s.x.Rows)
 }
 
-// regressWidely is regress for inputs that may be correlated, and would then
-// credit the support with the effect of the entries around it. Each such side
-// is also fitted on wider supports, and the sides that gain from it are averaged.
-func (l *learner) regressWidely(ctx context.Context, s rowfit.Support, data sides) ([]float64, error) {
-	values, misfit, err := l.regress(ctx, s, data)
-	if err != nil || misfit < 1e-26 {
-		return values, err
-	}
-	var total float64
-	for _, v := range data.views(s) {
-		if !v.correlated() || int64(v.support.Rows)*int64(v.x.Cols)*bytesPerWidePair > l.problem.Memory {
-			continue
-		}
-		wide, misfit, err := v.fitWidest(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if wide == nil {
-			continue
-		}
-		weight := float64(v.x.Cols) / max(misfit, 1e-100)
-		total += weight
-		for k, value := range wide {
-			values[v.index(k)] += weight / total * (value/data.scale - values[v.index(k)])
-		}
-	}
-	return values, nil
+const sampledRows = 256
+
+// rowSample is rows drawn in proportion to their noise.
+type rowSample struct {
+	rows    []int
+	weights []float64 // that make the misfit of their own places 1
+	y       dense.Mat
+	widest  int
 }
 
-const bytesPerWidePair = 40
-
-// fitWidest regresses on wider and wider supports, and returns the values on
-// v's own from the one that predicts best, with its error on a new pair. The
-// values are nil if that is v's own.
-func (v view) fitWidest(ctx context.Context) (values []float64, least float64, err error) {
-	count, s := v.x.Cols, v.support
-	x := dense.VStack(v.x, runningSums(v.x))
-	try := func(wide rowfit.Support) (better bool, err error) {
-		if wide.Widest() > 3*count/4 {
-			return false, nil
-		}
-		fit, err := rowfit.Regress(ctx, wide, x, v.y, rowfit.Options{Shrink: true})
-		if err != nil {
-			return false, err
-		}
-		var misfit float64
-		for i, noise := range fit.Noise {
-			misfit += noise * float64(count-1) / float64(max(1, count-len(wide.Row(i))-1))
-		}
-		if better = misfit < least; better {
-			least = misfit
-			if wide.Len() > s.Len() {
-				values = restrict(fit.Values, wide, s)
-			}
-		}
-		return better, nil
-	}
-
-	least = math.Inf(1)
-	near := s
-	near.Cols = x.Rows
-	for reach, failures := 0, 0; failures < 2 && near.Widest() <= 3*count/4; reach += reach/2 + 1 {
-		near = widen(near, s, reach)
-		failures++
-		for _, wide := range []rowfit.Support{near, withFarField(near, s.Cols)} {
-			better, err := try(wide)
-			if err != nil {
-				return nil, 0, err
-			}
-			if better {
-				failures = 0
-			}
+func newRowSample(v view, noise []float64, total float64) rowSample {
+	var sample rowSample
+	step := total / sampledRows
+	due := step / 2
+	for i, e := range noise {
+		if due -= e; due < 0 {
+			draws, places := math.Ceil(-due/step), len(v.support.Row(i))
+			due += draws * step
+			sample.rows, sample.widest = append(sample.rows, i), max(sample.widest, places)
+			sample.weights = append(sample.weights, draws/sampledRows*float64(max(1, v.x.Cols-places-1))/e)
 		}
 	}
-	return values, least, nil
+	sample.y = dense.New(len(sample.rows), v.y.Cols)
+	dense.GatherRows(sample.y, v.y, sample.rows)
+	return sample
 }
 
-func restrict(values []float64, wide, s rowfit.Support) []float64 {
-	kept := make([]float64, s.Len())
-	s.EachRow(func(i int) {
-		for k, j := range s.Row(i) {
-			kept[s.Start[i]+k] = values[wide.Find(i, int(j))]
-		}
-	})
-	return kept
-}
-
-// mapRows returns the support whose rows are those of s and what more adds to them.
-func mapRows(s rowfit.Support, more func(i int, row []int32) []int32) rowfit.Support {
-	wide := rowfit.Support{Rows: s.Rows, Cols: s.Cols, Start: make([]int, 1, s.Rows+1)}
-	var row []int32
-	for i := range s.Rows {
-		row = more(i, append(row[:0], s.Row(i)...))
-		slices.Sort(row)
-		wide.Col = append(wide.Col, slices.Compact(row)...)
+func (r rowSample) widened(w widening) rowfit.Support {
+	wide := rowfit.Support{Rows: len(r.rows), Cols: 3 * w.support.Cols, Start: []int{0}}
+	for _, i := range r.rows {
+		wide.Col = w.columns(i, wide.Col)
 		wide.Start = append(wide.Start, len(wide.Col))
 	}
 	return wide
 }
 
-// widen adds to each row of s the columns within reach of the pattern's and,
-// from a reach of 2, their neighbours in the graph of a square pattern.
-func widen(s, pattern rowfit.Support, reach int) rowfit.Support {
-	return mapRows(s, func(i int, row []int32) []int32 {
-		for _, j := range pattern.Row(i) {
-			for near := max(0, int(j)-reach); near <= min(int(j)+reach, pattern.Cols-1); near++ {
-				row = append(row, int32(near))
-			}
-		}
-		if pattern.Rows == pattern.Cols && reach > 1 {
-			for _, j := range s.Row(i) {
-				row = append(row, pattern.Row(int(j))...)
-			}
-		}
-		return row
-	})
-}
-
-// runningSums returns the matrix whose row j sums rows 0 to j of x.
-func runningSums(x dense.Mat) dense.Mat {
-	sums := x.Clone()
-	for j := 1; j < sums.Rows; j++ {
-		dense.Axpy(1, sums.Row(j-1), sums.Row(j))
+// misfit estimates the error of all rows on a new pair, over that of their own places.
+func (r rowSample) misfit(ctx context.Context, wide rowfit.Support, x dense.Mat) (sum float64, err error) {
+	fit, err := rowfit.Regress(ctx, wide, x, r.y, rowfit.Options{})
+	for k, noise := range fit.Noise {
+		sum += r.weights[k] * noise / float64(max(1, x.Cols-len(wide.Row(k))-1))
 	}
-	return sums
+	return sum, err
 }
 
-// withFarField adds running sums, numbered from cols on, at doubling distances
-// from each row's span. They let the fit treat the far entries of a row as
-// constant over stretches, which takes out most of a slowly decaying tail.
-func withFarField(s rowfit.Support, cols int) rowfit.Support {
-	return mapRows(s, func(_ int, row []int32) []int32 {
-		if len(row) == 0 {
-			return row
+// widening is a rule that adds columns to the rows of a support.
+type widening struct {
+	support rowfit.Support
+	reach   int  // the columns within this distance of a place
+	hops    int  // and within so many steps of one, in the graph of a square support
+	far     bool // and running sums, numbered after the columns
+}
+
+func (w widening) next(unit int, graph bool) widening {
+	if graph && w.reach > 0 && w.support.Rows == w.support.Cols {
+		w.hops++
+	}
+	w.reach += w.reach/2 + unit
+	return w
+}
+
+// columns appends those of row i to list, in increasing order.
+func (w widening) columns(i int, list []int32) []int32 {
+	s, begin := w.support, len(list)
+	tidy := func() {
+		slices.Sort(list[begin:])
+		list = list[:begin+len(slices.Compact(list[begin:]))]
+	}
+	if w.hops > 0 {
+		list = append(list, s.Row(i)...)
+	}
+	for range w.hops {
+		for _, j := range list[begin:] {
+			list = append(list, s.Row(int(j))...)
 		}
-		first, last := int(row[0]), int(row[len(row)-1])
-		for distance := 0; distance < 2*cols; distance += distance + (last-first)/2 + 1 {
-			if j := first - 1 - distance; j >= 0 {
-				row = append(row, int32(cols+j))
-			}
-			// The sum up to the last column may follow from the others.
-			if distance > 0 && last < cols-1 {
-				row = append(row, int32(cols+min(last+distance, cols-1)))
-			}
+		tidy()
+	}
+	next := 0
+	for _, j := range s.Row(i) {
+		for next = max(next, int(j)-w.reach); next <= min(int(j)+w.reach, s.Cols-1); next++ {
+			list = append(list, int32(next))
 		}
-		return row
-	})
+	}
+	if w.hops > 0 {
+		tidy()
+	}
+	if w.far && len(list) > begin {
+		list = withFarField(list, int(list[begin]), s.Cols)
+	}
+	return list
+}
+
+// withFarField adds the running sums that end at doubling distances from a
+// row's span. They let the fit treat the far entries of the row as constant over
+// stretches, which takes out most of a slowly decaying tail. None includes a
+// column of the span, whose value would then be shared between two inputs.
+func withFarField(row []int32, first, cols int) []int32 {
+	last, near := int(row[len(row)-1]), len(row)
+	for distance := 1; distance < cols; distance += distance + (last-first)/2 {
+		if j := first - distance; j >= 0 {
+			row = append(row, int32(cols+j))
+		}
+		if j := last + distance; j < cols {
+			row = append(row, int32(2*cols+j))
+		}
+	}
+	slices.Sort(row[near:])
+	return row
+}
+
+// withRunningSums stacks x, the sums of its rows up to each, and those from each on.
+func withRunningSums(x dense.Mat) dense.Mat {
+	all, n := dense.VStack(x, x, x), x.Rows
+	for j := 1; j < n; j++ {
+		dense.Axpy(1, all.Row(n+j-1), all.Row(n+j))
+		dense.Axpy(1, all.Row(3*n-j), all.Row(3*n-j-1))
+	}
+	return all
 }

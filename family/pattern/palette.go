@@ -2,34 +2,13 @@ package pattern
 
 import (
 	"context"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 )
-
-// round is one signed colouring of the columns, in which no row of the support
-// has two columns of one colour. Probe c holds the signs of the columns of
-// colour c.
-type round struct {
-	colours int
-	code    []int32 // for each column, twice its colour, plus 1 if its sign is minus
-}
-
-func (r round) at(j int32) (colour int, sign float64) {
-	code := r.code[j]
-	return int(code >> 1), float64(1 - 2*(code&1))
-}
-
-// fill sets x to the probes, times scale.
-func (r round) fill(x dense.Mat, scale float64) {
-	x.Zero()
-	for j := range r.code {
-		c, sign := r.at(int32(j))
-		x.Data[j*x.Stride+c] = scale * sign
-	}
-}
 
 // palette draws colourings of one support.
 type palette struct {
@@ -91,7 +70,7 @@ func (p *palette) choices(m int) int { return (m - p.least + 2) / 2 }
 
 // draw returns a round of m colours, at least p.least, for so many columns.
 func (p *palette) draw(ctx context.Context, rng *rand.Rand, columns, m int) (round, error) {
-	code := make([]int32, columns)
+	code := dense.Make[int32](columns)
 	switch {
 	case m >= columns:
 		colourInTurn(code, rng, m, 1)
@@ -109,14 +88,13 @@ func (p *palette) draw(ctx context.Context, rng *rand.Rand, columns, m int) (rou
 			p.recolour(ctx, code, rng, m)
 		}
 	}
-	var bits uint64
-	for j := range code {
-		if j%64 == 0 {
-			bits = rng.Uint64()
+	for word := range slices.Chunk(code, 64) {
+		signs := rng.Uint64()
+		for j, colour := range word {
+			word[j], signs = colour<<1|int32(signs&1), signs>>1
 		}
-		code[j] = code[j]<<1 | int32(bits>>(j%64)&1)
 	}
-	return round{m, code}, context.Cause(ctx)
+	return round{colours: m, code: code, clash: 1 / float64(m)}, context.Cause(ctx)
 }
 
 // colourInTurn gives each column one of the choices colours that the
@@ -124,14 +102,19 @@ func (p *palette) draw(ctx context.Context, rng *rand.Rand, columns, m int) (rou
 func colourInTurn(colour []int32, rng *rand.Rand, m, choices int) {
 	order := rng.Perm(m)
 	free, recent := order[:choices], order[choices:]
-	oldest := 0
-	for j := range colour {
-		pick := &free[rng.IntN(choices)]
-		colour[j] = int32(*pick)
-		if len(recent) > 0 {
-			*pick, recent[oldest] = recent[oldest], *pick
-			if oldest++; oldest == len(recent) {
-				oldest = 0
+	// Each pick takes one digit of a random fraction, of which 48 bits are used.
+	picks, oldest := 48/bits.Len(uint(choices)), 0
+	for some := range slices.Chunk(colour, picks) {
+		fraction := rng.Uint64()
+		for j := range some {
+			var pick uint64
+			pick, fraction = bits.Mul64(fraction, uint64(choices))
+			some[j] = int32(free[pick])
+			if len(recent) > 0 {
+				free[pick], recent[oldest] = recent[oldest], free[pick]
+				if oldest++; oldest == len(recent) {
+					oldest = 0
+				}
 			}
 		}
 	}

@@ -1,0 +1,132 @@
+package pattern
+
+import (
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/rowfit"
+)
+
+// round is one signed colouring of the columns, in which no row of the support
+// has two columns of one colour, and what A answered to it. Probe c holds the
+// signs of the columns of colour c.
+type round struct {
+	colours int
+	code    []int32 // for each column, twice its colour, plus 1 if its sign is minus
+	clash   float64 // the chance that two far columns have one colour
+
+	values []float64 // B_ij = sign(j)·answers[i, colour(j)] on the support
+	spare  dense.Mat // the answers, with those cells cleared
+}
+
+func decode(code int32) (colour int, sign float64) { return int(code >> 1), float64(1 - 2*(code&1)) }
+
+// fill sets x to the probes from colour first on, times scale.
+func (r round) fill(x dense.Mat, first int, scale float64) {
+	parallel.Range(x.Rows, 1+(1<<14)/x.Cols, func(lo, hi int) {
+		x.RowRange(lo, hi).Zero()
+		for j, code := range r.code[lo:hi] {
+			if c, sign := decode(code); c >= first {
+				x.Data[(lo+j)*x.Stride+c-first] = scale * sign
+			}
+		}
+	})
+}
+
+// answered returns the round with the answers y, which it keeps and changes.
+func (r round) answered(s rowfit.Support, y dense.Mat) round {
+	values := dense.Make[float64](s.Len())
+	s.EachRange(func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row, into := y.Data[i*y.Stride:], values[s.Start[i]:]
+			for k, j := range s.Row(i) {
+				c, sign := decode(r.code[j])
+				into[k], row[c] = sign*row[c], 0
+			}
+		}
+	})
+	r.values, r.spare = values, y
+	return r
+}
+
+// answers sets y to the answers as they came.
+func (r round) answers(s rowfit.Support, y dense.Mat) {
+	s.EachRange(func(lo, hi int) {
+		y.RowRange(lo, hi).CopyFrom(r.spare.RowRange(lo, hi))
+		for i := lo; i < hi; i++ {
+			row, from := y.Data[i*y.Stride:], r.values[s.Start[i]:]
+			for k, j := range s.Row(i) {
+				c, sign := decode(r.code[j])
+				row[c] = sign * from[k]
+			}
+		}
+	})
+}
+
+// widened returns an unanswered round in which every second column of the count
+// fullest colours has moved to a new one, and lists those colours. That doubles
+// the distance between their columns. Only the new probes need to be asked,
+// since the answers for what stayed follow by subtraction.
+func (r round) widened(count int) (wide round, parents []int) {
+	sizes, order := make([]int, r.colours), make([]int, r.colours)
+	for _, code := range r.code {
+		sizes[code>>1]++
+	}
+	for c := range order {
+		order[c] = c
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return sizes[b] - sizes[a] })
+	parents = order[:count]
+
+	wide = round{colours: r.colours + count, code: dense.Make[int32](len(r.code)), clash: r.clash}
+	turns := make([][2]int32, r.colours) // the colours that the next two columns get
+	for c := range turns {
+		turns[c] = [2]int32{int32(c), int32(c)}
+	}
+	for k, c := range parents {
+		turns[c][1] = int32(r.colours + k)
+		fraction := float64(sizes[c]) / float64(len(r.code))
+		wide.clash -= fraction * fraction / 2
+	}
+	for j, code := range r.code {
+		turn := &turns[code>>1]
+		wide.code[j], turn[0], turn[1] = turn[0]<<1|code&1, turn[1], turn[0]
+	}
+	return wide, parents
+}
+
+// stage is the rounds that are tallied together: one, or a pair.
+type stage []round
+
+func (s stage) probes() (count int) {
+	for _, r := range s {
+		count += r.colours
+	}
+	return count
+}
+
+// cells returns up to 32 columns of the spare answers, as a sample of them all.
+func (s stage) cells() (parts []dense.Mat) {
+	for _, r := range s {
+		parts = append(parts, r.spare.ColRange(0, min(r.colours, 32/len(s))))
+	}
+	return parts
+}
+
+// gramOf returns the inner products of the columns of blocks set side by side.
+func gramOf(parts ...dense.Mat) dense.Mat {
+	rows := make([]dense.Mat, len(parts))
+	products := make([][]dense.Mat, len(parts))
+	for a, part := range parts {
+		for b := range a {
+			products[a] = append(products[a], products[b][a].T())
+		}
+		products[a] = append(products[a], dense.Gram(part))
+		for _, other := range parts[a+1:] {
+			products[a] = append(products[a], dense.TMul(part, other))
+		}
+		rows[a] = dense.HStack(products[a]...)
+	}
+	return dense.VStack(rows...)
+}

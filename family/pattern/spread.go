@@ -1,0 +1,83 @@
+package pattern
+
+import (
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/rowfit"
+)
+
+// spread describes a list of energies.
+type spread struct {
+	total, largest float64
+	count          float64 // how many equal ones they are worth
+}
+
+func spreadOf(energies []float64) spread {
+	const grain = 1 << 15
+	parts := make([]spread, (len(energies)+grain-1)/grain)
+	parallel.Range(len(energies), grain, func(lo, hi int) {
+		var total, largest float64
+		for _, e := range energies[lo:hi] {
+			if total += e; e > largest {
+				largest = e
+			}
+		}
+		parts[lo/grain] = spread{total: total, largest: largest}
+	})
+	s := spread{count: float64(max(len(energies), 1))}
+	for _, part := range parts {
+		s.total, s.largest = s.total+part.total, max(s.largest, part.largest)
+	}
+	if s.total > 0 {
+		root := s.total / dense.Norm2(energies)
+		s.count = root * root
+	}
+	return s
+}
+
+// columnSpread sums, over each column, the variances ofRow[i]·ofPlace[k] of its
+// places; a nil ofPlace is all ones. Averaging a place with its mirror image
+// halves its variance. Errors in one column come from the same random signs and
+// may move together, so a column counts as one degree of freedom.
+func columnSpread(s rowfit.Support, mirror rowfit.Mirror, ofRow, ofPlace []float64) spread {
+	columns := dense.Make[float64](s.Cols)
+	for i, variance := range ofRow {
+		for k := s.Start[i]; k < s.Start[i+1]; k++ {
+			v := variance
+			if ofPlace != nil {
+				v *= ofPlace[k]
+			}
+			if mirror.Paired(k) {
+				v /= 2
+			}
+			columns[s.Col[k]] += v
+		}
+	}
+	return spreadOf(columns)
+}
+
+// addRowSquares adds weight times the sum of the squares in row i of m to sums[i].
+func addRowSquares(sums []float64, weight float64, m dense.Mat) {
+	for i := range sums {
+		var sum float64
+		for _, v := range m.Data[i*m.Stride:][:m.Cols] {
+			sum += v * v
+		}
+		sums[i] += weight * sum
+	}
+}
+
+// squares returns the squared norm of v.
+func squares(v []float64) float64 { return dense.Wrap(len(v), 1, v).SumSquares() }
+
+// combination returns the new vector α·a + β·b.
+func combination(alpha float64, a []float64, beta float64, b []float64) []float64 {
+	c := dense.Make[float64](len(a))
+	parallel.Range(len(c), 1<<14, func(lo, hi int) {
+		dense.Axpy(alpha, a[lo:hi], c[lo:hi])
+		dense.Axpy(beta, b[lo:hi], c[lo:hi])
+	})
+	return c
+}
+
+func difference(a, b []float64) []float64 { return combination(1, a, -1, b) }
