@@ -100,7 +100,7 @@ def sparse_rows(bench: Bench) -> Panel:
     told = c.budgets("pattern", [8, 12, *budgets], method="gaussian", pattern=scipy.sparse.csr_array(best))
     lines = c.ours("sparserows:3", budgets) | {
         "published: Gaussian, given the places": told,
-        "peer: orthogonal_mp": c.peer(partial(peers.orthogonal_mp, c.entries, 3), budgets),
+        "peer: orthogonal_mp": c.peer(partial(peers.orthogonal_mp, c.entries, 3), budgets[:4]),
     }
     return Panel(f"sparserows:3, entries ±1/j^1.5 shuffled, n = {n}", lines, "best member")
 
@@ -125,7 +125,7 @@ def hss(bench: Bench) -> Panel:
     lines = c.ours("hss:4", budgets) | {
         "published: Levitt–Martinsson": c.budgets("hss:4", budgets, method="levitt-martinsson"),
         "other: fresh sketches": c.budgets("hss:4", [600, 800, 1000], method="fresh"),
-        "peer: Levitt–Martinsson in NumPy, fitting rank 4": c.peer(partial(peers.numpy_hss, c.entries, 4), budgets),
+        "peer: L–M in NumPy, at rank 4": c.peer(partial(peers.numpy_hss, c.entries, 4), budgets),
     }
     return Panel(f"hss:4 of cauchy, n = {n}", lines, "greedy truncation")
 
@@ -152,7 +152,7 @@ def hss_to_tolerance(bench: Bench) -> Panel:
         "second: ButterflyPACK 4.1, default (recorded)": [
             (float(default), tol) for tol, (default, _) in recorded.items()
         ],
-        "floor: floor, from the rank of one block": c.floor(c.entries[None, : n // 2, n // 2 :], 1),
+        "floor": c.floor(c.entries[None, : n // 2, n // 2 :], 1),
     }
     return Panel(f"hss of cauchy, any rank, n = {n}", lines)
 
@@ -166,7 +166,7 @@ def butterfly_to_tolerance(bench: Bench) -> Panel:
         "default": c.tolerances("butterfly", [1e-2, 1e-3, 1e-6, 1e-8]),
         "published: level by level": c.tolerances("butterfly", [1e-3, 1e-6], method="levels"),
         "peer: ButterflyPACK 4.1, tuned (recorded)": [(float(m), tol) for tol, m in peers.BUTTERFLYPACK_DCT4.items()],
-        "floor: floor, from the ranks of the blocks": c.floor(blocks, p),
+        "floor": c.floor(blocks, p),
     }
     return Panel(f"butterfly of dct4, any rank, n = {n}", lines)
 

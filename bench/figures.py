@@ -22,7 +22,7 @@ STYLES: dict[str, dict[str, Any]] = {
 
 def draw(panels: dict[str, Panel], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    grid = Figure(figsize=(14, 12), layout="constrained")
+    grid = Figure(figsize=(15, 13), layout="constrained")
     for axes, panel in zip(grid.subplots(3, 3).flat, panels.values(), strict=True):
         plot(axes, panel)
     grid.savefig(folder / "products.png", dpi=100)

@@ -11,14 +11,13 @@ class Work:
     """Arithmetic that a method cannot avoid."""
 
     flops: float = 0
-    fourier: float = 0  # flops in transforms
     draws: float = 0  # Gaussian numbers
 
     def __add__(self, other: "Work") -> "Work":
-        return Work(self.flops + other.flops, self.fourier + other.fourier, self.draws + other.draws)
+        return Work(self.flops + other.flops, self.draws + other.draws)
 
     def __mul__(self, times: float) -> "Work":
-        return Work(self.flops * times, self.fourier * times, self.draws * times)
+        return Work(self.flops * times, self.draws * times)
 
 
 @dataclass(frozen=True)
@@ -26,19 +25,18 @@ class Rates:
     """What all the cores can do in a second."""
 
     flops: float
-    fourier: float
     draws: float
     copy: list[tuple[float, float]]  # bytes in use, in increasing order, and bytes read and written
 
     def seconds(self, work: Work, held: float, reread: float = 0) -> float:
         """Return the time of the work, or of moving `held` numbers once and `reread` more, whichever is longer."""
         bandwidth = ([self.copy[0][1]] + [rate for size, rate in self.copy if size <= 8 * held])[-1]
-        arithmetic = work.flops / self.flops + work.fourier / self.fourier + work.draws / self.draws
+        arithmetic = work.flops / self.flops + work.draws / self.draws
         return max(arithmetic, 8 * (held + reread) / bandwidth)
 
 
 def transforms(count: float, length: int) -> Work:
-    return Work(fourier=count * 2.5 * length * log2(length))
+    return Work(count * 2.5 * length * log2(length))
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from scipy import fft, sparse
+from scipy import sparse
 
 import matprobe
 from benchmark import seconds
 
 from . import cases, rivals
 from .cases import Case
-from .floors import Rates, Shape, transforms
+from .floors import Rates, Shape
 from .harness import AVX2, ONE_THREAD, Bench
 from .problems import Matrix
 from .results import Results, noting
@@ -26,23 +26,23 @@ from .results import Results, noting
 Entrants = dict[str, Callable[[], float]]
 
 REPEATS = "AVX2", "command", "Python"  # of what Go has done already
+MOST_WOKEN = 3e9  # bytes
 MOST_ROUNDS, ROUNDS_FOR = 5, 0.5  # another round starts within so many seconds of the first
 
 
 def rates(bench: Bench) -> Results:
     """Measure the machine, by the fastest code at hand for each kind of work."""
     cores, random, megabytes = os.cpu_count() or 1, np.random.default_rng(0), bench.pick([1, 4, 16, 64, 256], [1])
-    signals = random.random((256, 1024))
+    numbers = np.ones(2**18)
     entrants: dict[str | int, Callable[[], float]] = {
         "flop": lambda: bench.unit() / (2 * bench.pick(2048, 128) ** 3),
-        "fourier": lambda: bench.fastest(lambda: fft.rfft(signals)) / transforms(*signals.shape).fourier / cores,
         "our draw": lambda: 1 / bench.timer("draws"),
-        "NumPy's draw": lambda: bench.fastest(lambda: random.standard_normal(out=signals)) / signals.size / cores,
+        "NumPy's draw": lambda: bench.fastest(lambda: random.standard_normal(out=numbers)) / numbers.size / cores,
     }
     entrants |= {size: partial(lambda size: 1 / bench.timer("bandwidth", size), size) for size in megabytes}
     best = {name: 1 / each for name, each in bench.race(entrants, rounds=5).items()}
     copy = [(size * 2.0**20, best[size]) for size in megabytes]
-    return Results(data=asdict(Rates(best["flop"], best["fourier"], max(best["our draw"], best["NumPy's draw"]), copy)))
+    return Results(data=asdict(Rates(best["flop"], max(best["our draw"], best["NumPy's draw"]), copy)))
 
 
 def scaling(case: Case, bench: Bench) -> Results:
@@ -114,6 +114,7 @@ class Lifecycle:
             for name in list(entrants):
                 entrant = entrants.pop(name)  # one that fails does not run again
                 with noting(self.failed, f"n = {self.n:,}, {operation}, {name}"):
+                    self._wake_memory(operation)
                     best[name] = min(best.get(name, np.inf), float(f"{entrant():.3g}"))
                     entrants[name] = entrant
 
@@ -131,6 +132,19 @@ class Lifecycle:
             if rounds == self.bench.pick(MOST_ROUNDS, 1) or time.perf_counter() - start > ROUNDS_FOR:
                 return
             turn(ours, go)
+
+    def _wake_memory(self, operation: str) -> None:
+        """Touch and free about the memory that a large call will use.
+
+        The host of a virtual machine takes back pages that lie free, and whoever ran first would pay to get them again.
+        """
+        if self.middle is None:
+            return
+        if peak := self.middle["peak"].get(operation):
+            size = self.record["peak"].get(operation, peak * self.n / self.middle["n"] / 2)
+        else:
+            size = 3 * self.model.stat().st_size
+        np.empty(int(min(size, MOST_WOKEN)), np.uint8)[::4096] = 1
 
     def _worth_running(self, operation: str, peer: str) -> bool:
         """Leave out a peer that the middle size shows to be slow, unless it was the fastest and can be waited for."""

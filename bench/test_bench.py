@@ -91,7 +91,7 @@ def timed_diagonal(n, go, peer):
 
 
 def test_each_mark_needs_its_own_reason():
-    rates = floors.Rates(1e12, 1e12, 1e12, [(1e3, 48e9), (1e6, 24e9)])
+    rates = floors.Rates(1e12, 1e12, [(1e3, 48e9), (1e6, 24e9)])
     runs = [timed_diagonal(100, 1e-6, 1e-5), timed_diagonal(10**4, 1e-5, 2e-5), timed_diagonal(10**6, 4e-3, 3e-3)]
     small, middle, large = timings.cells("diagonal", runs, rates)
     assert (middle.floor, large.floor, large.growth()) == pytest.approx((5e-6, 1e-3, 20))

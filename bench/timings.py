@@ -94,8 +94,8 @@ def fill(runs: dict[str, list[Any]], measured: Any) -> tuple[dict[str, str], lis
     largest = {family: [c for c in every if c.run is its_runs[-1]] for family, its_runs in runs.items() if its_runs}
     copies = ", ".join(f"{digits(rate / 1e9)} GB/s from {size / 2**20:.0f} MiB" for size, rate in rates.copy)
     text = {
-        "rates": f"{digits(rates.flops / 1e9)} Gflop/s in matrix products, {digits(rates.fourier / 1e9)} Gflop/s in "
-        f"transforms, {digits(rates.draws / 1e6)} million Gaussian numbers a second, and copies at {copies}",
+        "rates": f"{digits(rates.flops / 1e9)} Gflop/s, drew {digits(rates.draws / 1e6)} million Gaussian numbers a "
+        f"second, and copied {copies}",
         "largest": _largest(largest),
         "against_peers": _against_peers(largest),
         "tally": _tally(every, reasons),
