@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // draft is a matrix given by the SVD of each middle block, from which a model is
@@ -20,10 +21,10 @@ type draft struct {
 	// even depth are the middle nodes of the two sides the same.
 	mirrored bool
 
-	// expand returns, in a matrix of its own, the vectors on one side of a block
+	// expand returns, allocated from w, the vectors on one side of a block
 	// that have the coordinates c. Where nested is set, they are still in terms of
 	// its bases of the next level out.
-	expand func(side, block int, c dense.Mat) dense.Mat
+	expand func(w *arena.Scratch, side, block int, c dense.Mat) dense.Mat
 	nested [2]*half
 
 	// times multiplies by the draft, with its blocks cut to a rank.
@@ -49,13 +50,13 @@ func newDraft(s shape, symmetric bool) *draft {
 
 // decompose sets the cores to the SVDs of the given blocks, with the vectors of
 // at most rank values.
-func (d *draft) decompose(ctx context.Context, rank int, entries func(block int) dense.Mat) error {
-	return tidily(ctx, d.size, len(d.cores), func(block int) {
+func (d *draft) decompose(ctx context.Context, rank int, entries func(w *arena.Scratch, block int) dense.Mat) error {
+	return tidily(ctx, d.size, len(d.cores), func(w *arena.Scratch, block int) {
 		switch i, j := d.shape.pair(rowSide, block); {
 		case d.mirrored && i == j:
-			d.cores[block] = symmetricCore(entries(block))
+			d.cores[block] = symmetricCore(entries(w, block))
 		case !d.mirrored || i < j:
-			u, values, v := dense.LeadingSVD(entries(block), rank)
+			u, values, v := dense.LeadingSVD(entries(w, block), rank)
 			d.cores[block] = core{vectors: [2]dense.Mat{u, v}, values: values}
 			if d.mirrored {
 				d.cores[d.shape.block(rowSide, j, i)] = core{vectors: [2]dense.Mat{v, u}, values: values}
@@ -85,8 +86,8 @@ func symmetricCore(a dense.Mat) core {
 }
 
 // vectors returns the first singular vectors of a block on one side, expanded.
-func (d *draft) vectors(side, block, count int) dense.Mat {
-	return d.expand(side, block, d.cores[block].vectors[side].ColRange(0, count))
+func (d *draft) vectors(w *arena.Scratch, side, block, count int) dense.Mat {
+	return d.expand(w, side, block, d.cores[block].vectors[side].ColRange(0, count))
 }
 
 // beyond returns the squared distance of the middle blocks from the given rank.

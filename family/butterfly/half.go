@@ -135,7 +135,9 @@ func (h *half) gather(x dense.Mat, w window) *layer {
 	l := h.newLayer(w, x.Cols)
 	l.spread(w.owns*w.others, func(k int) {
 		own, other := w.nodes(k)
-		dense.Gemm(true, false, 1, *h.at(w.depth, own, other), input(own, other), 0, l.of(own, other, 1))
+		if basis := h.at(w.depth, own, other); basis.Cols > 0 {
+			dense.Gemm(true, false, 1, *basis, input(own, other), 0, l.of(own, other, 1))
+		}
 	})
 	return l
 }
@@ -144,7 +146,7 @@ func (h *half) gather(x dense.Mat, w window) *layer {
 func (h *half) scatter(y dense.Mat, l *layer) {
 	// combine sets dst to the sum of what count blocks of one own node hold.
 	combine := func(dst dense.Mat, own, first, count int) {
-		for k := range count {
+		for k := 0; k < count && dst.Rows > 0; k++ {
 			dense.Gemm(false, false, 1, *h.at(l.depth, own, first+k), l.of(own, first+k, 1), float64(min(k, 1)), dst)
 		}
 	}

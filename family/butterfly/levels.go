@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -128,7 +129,7 @@ func (l *levels) bases(ctx context.Context, h *half, depth, other int, answers d
 		sample = func(own int) dense.Mat { return below.of(2*own, other/2, 2) }
 	}
 	ranks := make([]int, w.owns)
-	err := each(ctx, w.owns, func(own int) {
+	err := arena.Each(ctx, w.owns, func(_ *arena.Scratch, own int) {
 		u, values := dense.LeftSingular(sample(own))
 		ranks[own] = l.keep(values, answers.Cols)
 		*h.at(depth, own, other) = u.ColRange(0, ranks[own]).Clone()
@@ -160,7 +161,7 @@ func (l *levels) keepMiddle(ctx context.Context, rows *half, j int, r request) e
 		return nil
 	}
 	tails := make([]float64, w.owns)
-	err := each(ctx, w.owns, func(i int) { tails[i] = unreached(rows.axis.rows(r.answers, w.depth, i), l.rank) })
+	err := arena.Each(ctx, w.owns, func(_ *arena.Scratch, i int) { tails[i] = unreached(rows.axis.rows(r.answers, w.depth, i), l.rank) })
 	l.unreached += sum(tails)
 	return err
 }
@@ -174,15 +175,15 @@ func (l *levels) join(ctx context.Context, halves [2]*half) (*draft, error) {
 	}
 	d := newDraft(s, l.symmetric)
 	d.nested = halves
-	d.expand = func(side, block int, c dense.Mat) dense.Mat {
-		return dense.Mul(*halves[side].middle(s, side, block), c)
+	d.expand = func(w *arena.Scratch, side, block int, c dense.Mat) dense.Mat {
+		return w.Mul(*halves[side].middle(s, side, block), c)
 	}
 	d.times = func(rank int) product {
 		m := &Model{shape: s}
 		for side, h := range halves {
 			m.halves[side] = h.withMiddle(make([]dense.Mat, s.blocks()))
 			for block, c := range d.cores {
-				w := d.vectors(side, block, min(rank, len(c.values)))
+				w := d.vectors(arena.Heap, side, block, min(rank, len(c.values)))
 				if *m.halves[side].middle(s, side, block) = w; side == rowSide {
 					w.ScaleCols(c.values[:w.Cols])
 				}
@@ -190,13 +191,13 @@ func (l *levels) join(ctx context.Context, halves [2]*half) (*draft, error) {
 		}
 		return m.times
 	}
-	return d, d.decompose(ctx, anyRank, func(block int) dense.Mat { return cores[block] })
+	return d, d.decompose(ctx, anyRank, func(_ *arena.Scratch, block int) dense.Mat { return cores[block] })
 }
 
 // cores solves for the matrix between the two bases of each middle block.
 func (l *levels) cores(ctx context.Context, rows, cols *half) ([]dense.Mat, error) {
 	cores := make([]dense.Mat, l.shape.blocks())
-	return cores, each(ctx, len(l.last), func(j int) {
+	return cores, arena.Each(ctx, len(l.last), func(_ *arena.Scratch, j int) {
 		w := cols.whole()
 		w.own, w.owns = j, 1
 		probes, first := cols.gather(l.last[j].probes, w), 0

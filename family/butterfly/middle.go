@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -155,7 +156,7 @@ func (m *middle) askBatch(ctx context.Context, batch []*lane) error {
 	if err := m.send(ctx, side, requests); err != nil {
 		return err
 	}
-	return each(ctx, len(batch), func(k int) {
+	return arena.Each(ctx, len(batch), func(_ *arena.Scratch, k int) {
 		l := batch[k]
 		own, miss := requests[k*l.count:][:l.count], 0.0
 		if m.derived {
@@ -178,8 +179,8 @@ func (m *middle) askBatch(ctx context.Context, batch []*lane) error {
 func (m *middle) extend(ctx context.Context, side, node int, r request) (miss float64) {
 	st := m.strip(side, node)
 	st.probes = dense.HStack(st.probes, r.probes)
-	_ = each(ctx, len(st.blocks), func(own int) { // the caller sees that ctx has ended
-		st.blocks[own].extend(r.answers.RowRange(m.shape.span(side, own)))
+	_ = arena.Each(ctx, len(st.blocks), func(w *arena.Scratch, own int) { // the caller sees that ctx has ended
+		st.blocks[own].extend(w, r.answers.RowRange(m.shape.span(side, own)))
 	})
 	for own := range st.blocks {
 		miss += st.blocks[own].expectedError()
@@ -196,7 +197,7 @@ func (m *middle) sketch(side, block int) *blockSketch {
 // unreached estimates the squared distance of the middle blocks from a rank.
 func (m *middle) unreached(ctx context.Context, rank int) (float64, error) {
 	tails := make([]float64, m.shape.blocks())
-	err := each(ctx, len(tails), func(block int) { tails[block] = unreached(m.sketch(rowSide, block).r, rank) })
+	err := arena.Each(ctx, len(tails), func(_ *arena.Scratch, block int) { tails[block] = unreached(m.sketch(rowSide, block).r, rank) })
 	return sum(tails), err
 }
 
@@ -210,13 +211,15 @@ func (m *middle) draft(ctx context.Context) (*draft, error) {
 	}
 	d := newDraft(s, m.shared)
 	d.size = m.held() * int(min(s.axes[rowSide], s.axes[colSide]))
-	d.expand = func(side, block int, c dense.Mat) dense.Mat { return m.sketch(side, block).expand(c) }
+	d.expand = func(w *arena.Scratch, side, block int, c dense.Mat) dense.Mat {
+		return m.sketch(side, block).expand(w, c)
+	}
 	d.times = func(rank int) product {
 		return func(ctx context.Context, dst, x dense.Mat) error { return m.times(ctx, d, rank, dst, x) }
 	}
-	return d, d.decompose(ctx, anyRank, func(block int) dense.Mat {
+	return d, d.decompose(ctx, anyRank, func(w *arena.Scratch, block int) dense.Mat {
 		i, _ := s.pair(rowSide, block)
-		return nystrom(m.sketch(rowSide, block), m.sketch(colSide, block), m.strips[colSide][i].probes)
+		return nystrom(w, m.sketch(rowSide, block), m.sketch(colSide, block), m.strips[colSide][i].probes)
 	})
 }
 
@@ -224,14 +227,15 @@ func (m *middle) draft(ctx context.Context) (*draft, error) {
 func (m *middle) times(ctx context.Context, d *draft, rank int, dst, x dense.Mat) error {
 	s := m.shape
 	dst.Zero()
-	return tidily(ctx, d.size, s.nodes(rowSide), func(i int) {
+	return tidily(ctx, d.size, s.nodes(rowSide), func(w *arena.Scratch, i int) {
 		for j := range s.nodes(colSide) {
 			block := s.block(rowSide, i, j)
 			c := d.cores[block]
 			k := min(rank, len(c.values))
-			z := dense.TMul(c.vectors[colSide].ColRange(0, k), m.sketch(colSide, block).coordinates(x.RowRange(s.span(colSide, j))))
+			z := w.TMul(c.vectors[colSide].ColRange(0, k), m.sketch(colSide, block).coordinates(w, x.RowRange(s.span(colSide, j))))
 			z.ScaleRows(c.values[:k])
-			dst.RowRange(s.span(rowSide, i)).AddScaled(1, d.expand(rowSide, block, dense.Mul(c.vectors[rowSide].ColRange(0, k), z)))
+			dst.RowRange(s.span(rowSide, i)).AddScaled(1, d.expand(w, rowSide, block, w.Mul(c.vectors[rowSide].ColRange(0, k), z)))
+			w.Reset()
 		}
 	})
 }

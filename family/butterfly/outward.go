@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
+	"github.com/matprobe/matprobe/internal/hier/spectrum"
 )
 
 // rounding is the relative error that is not worth a rank.
@@ -60,12 +62,12 @@ func (d *draft) factor(ctx context.Context, rank int, allowed float64) (m *Model
 		levels += outer - s.inner(side)
 	}
 	cut.loss = max(allowed-lost, (1-middleShare)*allowed) / blocks / float64(max(levels, 1))
-	colLoss, err := sweep{m.halves[colSide], d.nested[colSide], cut}.fill(ctx, d, ranks, colSide)
+	colLoss, err := (&sweep{to: m.halves[colSide], nested: d.nested[colSide], cut: cut}).fill(ctx, d, ranks, colSide)
 	rowLoss := colLoss
 	if d.mirrored {
 		m.halves[rowSide] = m.halves[colSide]
 	} else if err == nil {
-		rowLoss, err = sweep{m.halves[rowSide], d.nested[rowSide], cut}.fill(ctx, d, ranks, rowSide)
+		rowLoss, err = (&sweep{to: m.halves[rowSide], nested: d.nested[rowSide], cut: cut}).fill(ctx, d, ranks, rowSide)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -96,6 +98,7 @@ type sweep struct {
 	to     *half
 	nested *half // the draft's, or nil
 	cut    limit
+	store  arena.Store
 }
 
 // weighted is the orthonormal basis of a block, with its singular values.
@@ -106,88 +109,89 @@ type weighted struct {
 
 // fill starts from the middle blocks at the given ranks, and returns what the
 // levels further out lose.
-func (w sweep) fill(ctx context.Context, d *draft, ranks []int, side int) (lost float64, err error) {
+func (s *sweep) fill(ctx context.Context, d *draft, ranks []int, side int) (lost float64, err error) {
 	losses := make([]float64, d.shape.nodes(side))
-	err = tidily(ctx, d.size, len(losses), func(own int) {
-		strip := make([]weighted, d.shape.nodes(1-side))
-		if each(ctx, len(strip), func(other int) {
+	err = tidily(ctx, d.size, len(losses), func(_ *arena.Scratch, own int) {
+		losses[own] = s.split(ctx, s.to.inner, own, func(w *arena.Scratch, other int) weighted {
 			block := d.shape.block(side, own, other)
-			strip[other] = weighted{d.vectors(side, block, ranks[block]), d.cores[block].values[:ranks[block]]}
-		}) == nil {
-			losses[own] = w.split(ctx, w.to.inner, own, strip)
-		}
+			return weighted{d.vectors(w, side, block, ranks[block]), d.cores[block].values[:ranks[block]]}
+		})
 	})
 	return sum(losses), err
 }
 
-// split stores the strip of blocks that a node has with every node of the other
-// side. It halves the node, joins the blocks in pairs, and goes on with those.
-func (w sweep) split(ctx context.Context, depth, own int, strip []weighted) (lost float64) {
-	if depth == w.to.outer {
-		for other, b := range strip {
-			*w.to.at(depth, own, other) = b.basis
-		}
+// blocks gives the block that a node has with each node of the other side, perhaps
+// allocated from w.
+type blocks func(w *arena.Scratch, other int) weighted
+
+// split stores the blocks of a node. It halves the node, joins the blocks in
+// pairs, and goes on with those.
+func (s *sweep) split(ctx context.Context, depth, own int, strip blocks) (lost float64) {
+	others := 1 << (s.to.depth - depth)
+	if s.to.axis.size(depth, own) == 0 { // its matrices are empty, as they start
 		return 0
 	}
-	pairs := len(strip) / 2
-	children, losses := [2][]weighted{make([]weighted, pairs), make([]weighted, pairs)}, make([]float64, pairs)
-	if each(ctx, pairs, func(parent int) {
-		children[0][parent], children[1][parent], losses[parent] = w.join(depth, own, parent, [2]weighted(strip[2*parent:]))
+	if depth == s.to.outer {
+		_ = arena.Each(ctx, others, func(w *arena.Scratch, other int) { // fill sees that ctx has ended
+			*s.to.at(depth, own, other) = s.store.Clone(strip(w, other).basis)
+		})
+		return 0
+	}
+	var passing arena.Store
+	children, losses := make([][2]weighted, others/2), make([]float64, others/2)
+	if arena.Each(ctx, others/2, func(w *arena.Scratch, parent int) {
+		children[parent], losses[parent] = s.join(w, depth, own, parent, [2]weighted{strip(w, 2*parent), strip(w, 2*parent+1)})
+		for c := range children[parent] {
+			children[parent][c].basis = passing.Clone(children[parent][c].basis)
+		}
 	}) != nil {
 		return 0
 	}
-	return sum(losses) + w.split(ctx, depth+1, 2*own, children[0]) + w.split(ctx, depth+1, 2*own+1, children[1])
+	for c := range 2 {
+		lost += s.split(ctx, depth+1, 2*own+c, func(_ *arena.Scratch, other int) weighted { return children[other][c] })
+	}
+	return sum(losses) + lost
 }
 
 // join finds bases for the upper and the lower part of two neighbouring blocks,
-// and stores the two blocks in terms of those.
-func (w sweep) join(depth, own, parent int, pair [2]weighted) (upper, lower weighted, lost float64) {
-	both := dense.HStack(pair[0].basis, pair[1].basis)
-	values := append(append(make([]float64, 0, both.Cols), pair[0].values...), pair[1].values...)
-	cuts := [3]int{0, w.to.axis.size(depth+1, 2*own), both.Rows}
-	if w.nested != nil {
-		cuts[1] = w.nested.at(depth+1, 2*own, parent).Cols
+// allocated from w, and stores the two blocks in terms of those.
+func (s *sweep) join(w *arena.Scratch, depth, own, parent int, pair [2]weighted) (children [2]weighted, lost float64) {
+	both, values := w.Beside(pair[0].basis, pair[1].basis), slices.Concat(pair[0].values, pair[1].values)
+	cuts := [3]int{0, s.to.axis.size(depth+1, 2*own), both.Rows}
+	if s.nested != nil {
+		cuts[1] = s.nested.at(depth+1, 2*own, parent).Cols
 	}
-	var children [2]weighted
 	var transfers [2]dense.Mat
 	for c := range children {
 		part := both.RowRange(cuts[c], cuts[c+1])
-		scaled := part.Clone()
+		scaled := w.Clone(part)
 		scaled.ScaleCols(values)
-		u, s := w.leading(scaled, depth+1)
-		rank := u.Cols
-		lost += tail(s, rank)
-		transfers[c] = dense.TMul(u, part)
-		if w.nested != nil {
-			children[c] = weighted{dense.Mul(*w.nested.at(depth+1, 2*own+c, parent), u), s[:rank]}
-		} else {
-			children[c] = weighted{u, s[:rank]}
+		child, loss := s.leading(w, scaled, depth+1)
+		transfers[c] = w.TMul(child.basis, part)
+		if s.nested != nil {
+			child.basis = w.Mul(*s.nested.at(depth+1, 2*own+c, parent), child.basis)
 		}
+		children[c], lost = child, lost+loss
 	}
-	columns := [3]int{0, pair[0].basis.Cols, both.Cols}
-	for c := range pair {
-		lo, hi := columns[c], columns[c+1]
-		*w.to.at(depth, own, 2*parent+c) = dense.VStack(transfers[0].ColRange(lo, hi), transfers[1].ColRange(lo, hi))
-	}
-	return children[0], children[1], lost
+	transfer, k := w.Stack(transfers[0], transfers[1]), pair[0].basis.Cols
+	*s.to.at(depth, own, 2*parent) = s.store.Clone(transfer.ColRange(0, k))
+	*s.to.at(depth, own, 2*parent+1) = s.store.Clone(transfer.ColRange(k, transfer.Cols))
+	return children, lost
 }
 
-// leading returns a basis for the part of a that is kept at a depth, and the norms
-// of a along those and all further directions.
-func (w sweep) leading(a dense.Mat, depth int) (dense.Mat, []float64) {
-	if w.cut.rank != anyRank || depth < w.to.outer {
+// leading returns the part of a that is kept at a depth, and the squared norm of
+// the rest. It may destroy a.
+func (s *sweep) leading(w *arena.Scratch, a dense.Mat, depth int) (kept weighted, lost float64) {
+	if s.cut.rank != anyRank || depth < s.to.outer {
 		u, values := dense.LeftSingular(a)
-		return u.ColRange(0, w.cut.keep(values)).Clone(), values
+		rank := s.cut.keep(values)
+		return weighted{u.ColRange(0, rank), values[:rank]}, tail(values, rank)
 	}
-	// Where the rank is free and no level follows, pivoting does nearly as well
-	// in a third of the time.
-	qr, _ := dense.PivotedQR(a)
-	r := qr.R()
-	norms := make([]float64, r.Rows)
-	for i := range norms {
-		norms[i] = dense.Norm2(r.Row(i))
-	}
-	return qr.QCols(0, w.cut.keep(norms)), norms
+	// Where the rank is free and no level follows, no values are needed, and pivoting
+	// does nearly as well in a third of the time.
+	sp := spectrum.Quick(w, a, a.Rows, s.cut.loss)
+	rank := sp.Within(s.cut.loss)
+	return weighted{basis: sp.Vectors.ColRange(0, rank)}, sp.Tails[rank]
 }
 
 func square(v float64) float64 { return v * v }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -78,7 +79,7 @@ func (p pilot) direction() int {
 	loss := p.goal / float64(len(blocks))
 	var whole, halved int
 	for k := range blocks {
-		answers := blocks[k].expand(blocks[k].r)
+		answers := blocks[k].expand(arena.Heap, blocks[k].r)
 		whole = max(whole, limit{anyRank, loss}.keep(dense.SingularValues(blocks[k].r)))
 		for c := range 2 {
 			halved = max(halved, limit{anyRank, loss / 2}.keep(dense.SingularValues(axis(answers.Rows).rows(answers, 1, c))))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -51,8 +52,8 @@ func (s shape) entries(a dense.Mat, block int) dense.Mat {
 // exactDraft returns a as a draft, with the vectors that the family's rank needs.
 func (l *learner) exactDraft(ctx context.Context, a dense.Mat, s shape) (*draft, error) {
 	d := newDraft(s, l.problem.Symmetric)
-	d.expand = func(_, _ int, c dense.Mat) dense.Mat { return c.Clone() }
-	return d, d.decompose(ctx, cmp.Or(l.rank, anyRank), func(block int) dense.Mat { return s.entries(a, block) })
+	d.expand = func(w *arena.Scratch, _, _ int, c dense.Mat) dense.Mat { return w.Clone(c) }
+	return d, d.decompose(ctx, cmp.Or(l.rank, anyRank), func(_ *arena.Scratch, block int) dense.Mat { return s.entries(a, block) })
 }
 
 // compactShape searches from s for the depth that needs the fewest numbers to
@@ -61,7 +62,7 @@ func compactShape(ctx context.Context, a dense.Mat, s shape, allowed float64) sh
 	size := func(s shape) float64 {
 		cut := limit{anyRank, allowed / float64(4*s.blocks())}
 		ranks := make([]float64, s.nodes(colSide))
-		if each(ctx, len(ranks), func(j int) {
+		if arena.Each(ctx, len(ranks), func(_ *arena.Scratch, j int) {
 			ranks[j] = float64(cut.keep(dense.SingularValues(s.entries(a, s.block(rowSide, s.nodes(rowSide)/2, j)))))
 		}) != nil {
 			return math.Inf(1)

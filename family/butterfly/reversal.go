@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // reversal says, by side, how many leading bits of an index are reversed to give
@@ -160,7 +161,7 @@ func (r *run) orient(ctx context.Context) error {
 	}
 	var answers []dense.Mat
 	for _, b := range m.strip(rowSide, 0).blocks {
-		answers = append(answers, b.expand(b.r))
+		answers = append(answers, b.expand(arena.Heap, b.r))
 	}
 	reversed, err := s.chooseReversal(rank, poor, dense.VStack(answers...), func(order reversal, lo, hi int) (dense.Mat, error) {
 		trial := prober{oracle: r.oracle, stream: r.oracle.Stream("butterfly/reversed"), reversed: order}

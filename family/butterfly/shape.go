@@ -5,7 +5,7 @@ import (
 	"runtime"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // The two sides of a matrix. Whatever belongs to a side has its length: so the
@@ -136,27 +136,17 @@ func (s shape) levels(rank int) int {
 	return 1 + s.outer(rowSide, rank) + s.outer(colSide, rank) - s.depth
 }
 
-// each calls visit(0), …, visit(n−1) in parallel, unless ctx ends.
-func each(ctx context.Context, n int, visit func(i int)) error {
-	parallel.Range(n, n/64, func(lo, hi int) {
-		for i := lo; i < hi && ctx.Err() == nil; i++ {
-			visit(i)
-		}
-	})
-	return context.Cause(ctx)
-}
-
-// tidily is each for visits that leave much garbage while that many numbers are
+// tidily is [arena.Each] for visits that leave much garbage while that many numbers are
 // kept. The collector would let a large heap double, so it is run in between.
-func tidily(ctx context.Context, kept, n int, visit func(i int)) error {
+func tidily(ctx context.Context, kept, n int, visit func(w *arena.Scratch, i int)) error {
 	const large, parts = 1 << 26, 8
 	if kept < large {
-		return each(ctx, n, visit)
+		return arena.Each(ctx, n, visit)
 	}
 	for part := range parts {
 		runtime.GC()
 		lo, hi := part*n/parts, (part+1)*n/parts
-		if err := each(ctx, hi-lo, func(i int) { visit(lo + i) }); err != nil {
+		if err := arena.Each(ctx, hi-lo, func(w *arena.Scratch, i int) { visit(w, lo+i) }); err != nil {
 			return err
 		}
 	}

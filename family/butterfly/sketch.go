@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // blockSketch is the answers of one block to a growing set of Gaussian probes,
@@ -27,8 +28,9 @@ type piece struct {
 	*dense.Householder
 }
 
-// extend adds the answers y, which it overwrites.
-func (b *blockSketch) extend(y dense.Mat) {
+// extend adds the answers y.
+func (b *blockSketch) extend(w *arena.Scratch, y dense.Mat) {
+	y = w.Clone(y)
 	b.rotate(y)
 	had, width := b.r.Rows, b.r.Cols
 	r := dense.New(min(y.Rows, width+y.Cols), width+y.Cols)
@@ -36,10 +38,10 @@ func (b *blockSketch) extend(y dense.Mat) {
 	r.Slice(0, had, width, r.Cols).CopyFrom(y.RowRange(0, had))
 	if had < y.Rows {
 		h := dense.FactorQR(y.RowRange(had, y.Rows))
-		r.Slice(had, r.Rows, width, r.Cols).CopyFrom(h.R())
+		h.RInto(r.Slice(had, r.Rows, width, r.Cols))
 		b.pieces = append(b.pieces, piece{had, h})
 	}
-	b.r, b.miss = r, leaveOneOut(r)
+	b.r, b.miss = r, leaveOneOut(w, r)
 	const wellAbove = 4
 	useful := 0
 	for i := range r.Rows {
@@ -69,15 +71,16 @@ func (b *blockSketch) rotate(y dense.Mat) {
 }
 
 // coordinates returns Qᵀ·x.
-func (b *blockSketch) coordinates(x dense.Mat) dense.Mat {
-	y := x.Clone()
+func (b *blockSketch) coordinates(w *arena.Scratch, x dense.Mat) dense.Mat {
+	y := w.Clone(x)
 	b.rotate(y)
 	return y.RowRange(0, b.r.Rows)
 }
 
 // expand returns Q·c.
-func (b *blockSketch) expand(c dense.Mat) dense.Mat {
-	y := dense.New(b.height, c.Cols)
+func (b *blockSketch) expand(w *arena.Scratch, c dense.Mat) dense.Mat {
+	y := w.Mat(b.height, c.Cols)
+	y.RowRange(c.Rows, y.Rows).Zero()
 	y.RowRange(0, c.Rows).CopyFrom(c)
 	for i := len(b.pieces) - 1; i >= 0; i-- {
 		b.pieces[i].ApplyQ(y.RowRange(b.pieces[i].row, y.Rows), false)
@@ -88,19 +91,19 @@ func (b *blockSketch) expand(c dense.Mat) dense.Mat {
 // leaveOneOut returns the mean squared distance of a column of the triangle r
 // from the span of the others. For the answers to Gaussian probes that estimates,
 // without bias, what one probe fewer would miss.
-func leaveOneOut(r dense.Mat) (mean float64) {
+func leaveOneOut(w *arena.Scratch, r dense.Mat) (mean float64) {
 	norm := r.Norm()
 	if r.Rows < r.Cols || norm == 0 {
 		return 0
 	}
-	unit, inverse := r.Clone(), dense.Eye(r.Cols)
+	unit := w.Clone(r)
 	for i := range r.Cols {
 		if math.Abs(r.At(i, i)) < square(rounding)*norm {
 			return 0
 		}
 	}
 	unit.Scale(1 / norm)
-	dense.SolveTriangular(unit, inverse, false)
+	inverse := dense.InvertTriangular(unit)
 	for i := range r.Cols {
 		// A row that overflows stands for a distance of zero.
 		if length := dense.Dot(inverse.Row(i), inverse.Row(i)); length < math.Inf(1) {
@@ -122,23 +125,23 @@ func unreached(answers dense.Mat, rank int) float64 {
 //
 // of a block, from its sketches A·X = Q·R and Aᵀ·Y = Q'·R'. The pseudoinverse is
 // damped by what the sketches miss, so neither needs more probes than the other.
-func nystrom(right, left *blockSketch, y dense.Mat) dense.Mat {
+func nystrom(w *arena.Scratch, right, left *blockSketch, y dense.Mat) dense.Mat {
 	s, t := right.r.Cols, left.r.Cols
-	cross := dense.TMul(right.coordinates(y), right.r)
+	cross := w.TMul(right.coordinates(w, y), right.r)
 	norm := cross.Norm()
 	if norm == 0 {
 		return dense.New(right.r.Rows, left.r.Rows)
 	}
 	damping := max(right.damping(), left.damping(), rounding/10*norm)
-	stack, rhs := dense.New(t+s, s), dense.New(t+s, left.r.Rows)
+	stack := w.Mat(t+s, s)
 	stack.RowRange(0, t).CopyFrom(cross)
+	stack.RowRange(t, t+s).Zero()
 	for i := range s {
 		stack.Set(t+i, i, damping)
 	}
-	rhs.RowRange(0, t).TransposeFrom(left.r)
-	qr, r := dense.FactorQR(stack), right.r.Clone()
-	qr.ApplyQ(rhs, true)
+	q, triangle, _ := w.QR(stack, s)
 	// In this order the two ill-conditioned triangles cancel.
-	dense.SolveTriangularRight(qr.R(), r, false)
-	return dense.Mul(r, rhs.RowRange(0, s))
+	r := w.Clone(right.r)
+	dense.SolveTriangularRight(triangle, r, false)
+	return w.Mul(r, w.Product(true, true, q.RowRange(0, t), left.r))
 }

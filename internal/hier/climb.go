@@ -133,7 +133,7 @@ func (c *climb) form(ctx context.Context) (*Form, error) {
 			return
 		}
 		p, q := c.steps[v.Left].u.Cols, c.steps[v.Left].v.Cols
-		f.couple(&store, i, d.Slice(0, p, q, d.Cols), d.Slice(p, d.Rows, 0, q))
+		f.Couple(&store, i, d.Slice(0, p, q, d.Cols), d.Slice(p, d.Rows, 0, q))
 		inherited[v.Left], inherited[v.Left+1] = passing.Clone(d.Slice(0, p, 0, q)), passing.Clone(d.Slice(p, d.Rows, q, d.Cols))
 	})
 	return f, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/hier/arena"
+	"github.com/matprobe/matprobe/internal/hier/spectrum"
 )
 
 // Compress returns the square matrix a, which it does not change, in nested form
@@ -82,9 +83,9 @@ func (f *Form) takeDiagonal(i int, rest dense.Mat, rows, cols []span) {
 
 func (c *cutter) blockRowBases(ctx context.Context, rest dense.Mat, spans []span) ([]dense.Mat, error) {
 	var store arena.Store
-	spectra := make([]spectrum, len(spans))
+	spectra := make([]spectrum.Spectrum, len(spans))
 	err := arena.Each(ctx, len(spans), func(w *arena.Scratch, i int) {
-		spectra[i] = c.spectrum(w, &store, w.T(dense.RFactor(rest.RowRange(spans[i].lo, spans[i].hi).T())))
+		spectra[i] = c.analyse(w, &store, w.T(dense.RFactor(rest.RowRange(spans[i].lo, spans[i].hi).T())))
 	})
 	if err != nil {
 		return nil, err

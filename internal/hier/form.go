@@ -50,8 +50,8 @@ func (b *Blocks) basis(columns bool) dense.Mat {
 	return b.U
 }
 
-// couple stores the couplings of node i. A symmetric form does not read lower.
-func (f *Form) couple(store *arena.Store, i int, upper, lower dense.Mat) {
+// Couple stores the couplings of node i. A symmetric form does not read lower.
+func (f *Form) Couple(store *arena.Store, i int, upper, lower dense.Mat) {
 	b := &f.Blocks[i]
 	if b.Upper = store.Clone(upper); f.Symmetric {
 		b.Lower = store.T(upper)

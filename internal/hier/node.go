@@ -5,6 +5,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/hier/arena"
+	"github.com/matprobe/matprobe/internal/hier/spectrum"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
@@ -89,30 +90,30 @@ func (r rule) analyse(w *arena.Scratch, store *arena.Store, s side) analysis {
 		block, _ = regress(w, forBlock, r.precise)
 	}
 	size, free := s.probes.Rows, s.probes.Cols-s.probes.Rows
-	var sp spectrum
+	var sp spectrum.Spectrum
 	var rank int
 	if r.kind >= fullRank {
-		sp = exactSpectrum(residual)
-		rank = max(0, min(r.rank, sp.vectors.Cols, free))
+		sp = spectrum.Exact(residual)
+		rank = max(0, min(r.rank, sp.Vectors.Cols, free))
 	} else {
 		const lookAhead = 2 // further directions sharpen the ones that are kept
 		limit := max(0, min(r.rank, free-spareColumns))
-		sp = quickSpectrum(w, residual, limit+min(limit, lookAhead), r.floor*float64(free)/4)
-		rank = r.choose(sp, min(limit, sp.vectors.Cols), free)
+		sp = spectrum.Quick(w, residual, limit+min(limit, lookAhead), r.floor*float64(free)/4)
+		rank = r.choose(sp, min(limit, sp.Vectors.Cols), free)
 	}
 	// Both the basis and the block are regressions, and each magnifies the tail.
 	spare := float64(max(free-rank, 2))
 	magnified := (1 + float64(rank)/(spare-1)) * (1 + float64(size+rank)/2/float64(max(free-1, 1)))
 	return analysis{
-		block: block, basis: store.Clone(sp.vectors.ColRange(0, rank)),
-		seen: sp.tails[rank] / float64(max(free, 1)), expected: sp.tails[rank] / spare * magnified,
+		block: block, basis: store.Clone(sp.Vectors.ColRange(0, rank)),
+		seen: sp.Tails[rank] / float64(max(free, 1)), expected: sp.Tails[rank] / spare * magnified,
 	}
 }
 
 // choose returns a rank up to limit, for a sketch with free columns.
-func (r rule) choose(sp spectrum, limit, free int) int {
+func (r rule) choose(sp spectrum.Spectrum, limit, free int) int {
 	rank := 0
-	for rank < limit && sp.gain(rank) > r.floor*float64(free-rank) {
+	for rank < limit && sp.Gain(rank) > r.floor*float64(free-rank) {
 		rank++
 	}
 	if r.kind != aboveNoise {
@@ -120,10 +121,10 @@ func (r rule) choose(sp spectrum, limit, free int) int {
 	}
 	// The top singular value of an a×b matrix of noise is about √a + √b entries.
 	const margin = 1.3
-	size := sp.vectors.Rows
+	size := sp.Vectors.Rows
 	for rank = min(rank, size*3/4); rank > 0; rank-- {
 		a, b := float64(size-rank), float64(free-rank)
-		if sp.gain(rank-1) > margin*square(math.Sqrt(a+1)+math.Sqrt(b+1))*sp.tails[rank]/(a*b) {
+		if sp.Gain(rank-1) > margin*square(math.Sqrt(a+1)+math.Sqrt(b+1))*sp.Tails[rank]/(a*b) {
 			break
 		}
 	}

@@ -47,7 +47,7 @@ func (c *chain) form(ctx context.Context) (*Form, error) {
 	}
 	l, r := halves[0].out, halves[1].out
 	f.Blocks[0] = Blocks{U: dense.New(l[0].Rows+r[0].Rows, 0), V: dense.New(l[1].Rows+r[1].Rows, 0)}
-	f.couple(&store, 0, dense.MulT(dense.Mul(l[0], d.Slice(0, p, q, d.Cols)), r[1]), dense.MulT(dense.Mul(r[0], d.Slice(p, d.Rows, 0, q)), l[1]))
+	f.Couple(&store, 0, dense.MulT(dense.Mul(l[0], d.Slice(0, p, q, d.Cols)), r[1]), dense.MulT(dense.Mul(r[0], d.Slice(p, d.Rows, 0, q)), l[1]))
 	return f, nil
 }
 
@@ -77,7 +77,7 @@ func (r *rebalancer) node(keep *arena.Scratch, i int) (s stretch) {
 		}
 		var upper, lower dense.Mat
 		s, upper, lower = r.join(w, earlier, later)
-		r.form.couple(r.store, i, upper, lower)
+		r.form.Couple(r.store, i, upper, lower)
 	}
 	b.U = r.orthonormalise(w, keep, &s, 0)
 	if r.form.Symmetric {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/hier/arena"
+	"github.com/matprobe/matprobe/internal/hier/spectrum"
 )
 
 // Limit says how far to cut the ranks of a form.
@@ -33,36 +34,36 @@ func newCutter(l Limit, t *Tree, symmetric bool) *cutter {
 	return c
 }
 
-// spectrum returns what cut needs to know of a block row, which it may destroy.
-func (c *cutter) spectrum(w *arena.Scratch, store *arena.Store, a dense.Mat) spectrum {
+// analyse returns what cut needs to know of a block row, which it may destroy.
+func (c *cutter) analyse(w *arena.Scratch, store *arena.Store, a dense.Mat) spectrum.Spectrum {
 	if c.rank > 0 {
-		return exactSpectrum(a)
+		return spectrum.Exact(a)
 	}
-	sp := quickSpectrum(w, a, a.Rows, c.budget/float64(max(c.nodes, 1))/50)
-	return spectrum{store.Clone(sp.vectors), store.Clone(dense.Wrap(1, len(sp.tails), sp.tails)).Data}
+	sp := spectrum.Quick(w, a, a.Rows, c.budget/float64(max(c.nodes, 1))/50)
+	return spectrum.Spectrum{Vectors: store.Clone(sp.Vectors), Tails: store.Clone(dense.Wrap(1, len(sp.Tails), sp.Tails)).Data}
 }
 
 // cut returns the bases of one level, given the spectra of its block rows.
-func (c *cutter) cut(spectra []spectrum) []dense.Mat {
+func (c *cutter) cut(spectra []spectrum.Spectrum) []dense.Mat {
 	ranks := make([]int, len(spectra))
 	choose := func(threshold float64) (lost float64) {
 		for i, sp := range spectra {
-			r := sp.vectors.Cols
+			r := sp.Vectors.Cols
 			if c.rank > 0 {
 				r = min(r, c.rank)
 			}
-			for r > 0 && sp.gain(r-1) <= threshold {
+			for r > 0 && sp.Gain(r-1) <= threshold {
 				r--
 			}
-			ranks[i], lost = r, lost+sp.tails[r]
+			ranks[i], lost = r, lost+sp.Tails[r]
 		}
 		return lost
 	}
 	share := c.budget * float64(len(spectra)) / float64(max(c.nodes, 1))
 	thresholds := []float64{0}
 	for _, sp := range spectra {
-		for r := sp.vectors.Cols - 1; r >= 0 && sp.gain(r) <= share; r-- {
-			thresholds = append(thresholds, sp.gain(r))
+		for r := sp.Vectors.Cols - 1; r >= 0 && sp.Gain(r) <= share; r-- {
+			thresholds = append(thresholds, sp.Gain(r))
 		}
 	}
 	slices.Sort(thresholds)
@@ -72,7 +73,7 @@ func (c *cutter) cut(spectra []spectrum) []dense.Mat {
 
 	bases := make([]dense.Mat, len(spectra))
 	for i, sp := range spectra {
-		bases[i] = sp.vectors.ColRange(0, ranks[i])
+		bases[i] = sp.Vectors.ColRange(0, ranks[i])
 	}
 	return bases
 }
@@ -163,12 +164,12 @@ func (s *sideCut) cutLevel(ctx context.Context, c *cutter, depth int) error {
 	t := s.from.Tree
 	first, end := t.Level(depth)
 	var passing arena.Store
-	spectra := make([]spectrum, end-first)
+	spectra := make([]spectrum.Spectrum, end-first)
 	err := t.Across(ctx, depth, func(w *arena.Scratch, i int) {
 		if i > 0 && t.Nodes[i].IsLeaf() {
-			spectra[i-first] = c.spectrum(w, &passing, w.T(s.longWeight(w, i)))
+			spectra[i-first] = c.analyse(w, &passing, w.T(s.longWeight(w, i)))
 		} else {
-			spectra[i-first] = c.spectrum(w, &passing, w.MulT(s.oldBasis(w, i), s.weights[i]))
+			spectra[i-first] = c.analyse(w, &passing, w.MulT(s.oldBasis(w, i), s.weights[i]))
 		}
 	})
 	if err != nil {
@@ -213,7 +214,7 @@ func (s *sideCut) recouple(w *arena.Scratch, i int) {
 	s.changes[v.Left], s.changes[v.Left+1] = dense.Mat{}, dense.Mat{}
 	switch {
 	case s.to.Symmetric:
-		s.to.couple(&s.store, i, w.MulT(w.Mul(l, b.Upper), r), dense.Mat{})
+		s.to.Couple(&s.store, i, w.MulT(w.Mul(l, b.Upper), r), dense.Mat{})
 	case s.columns:
 		b.Upper, b.Lower = s.store.Product(false, true, b.Upper, r), s.store.Product(false, true, b.Lower, l)
 	default:

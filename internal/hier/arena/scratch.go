@@ -15,7 +15,7 @@ import (
 type Scratch struct {
 	buffer []float64
 	used   int
-	qr dense.Householder
+	qr     dense.Householder
 }
 
 // Heap is the scratch whose matrices last.

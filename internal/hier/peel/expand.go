@@ -29,7 +29,7 @@ type factor struct {
 }
 
 // forkSize is the least node whose children are worth a thread each.
-const forkSize = 1 << 15
+const forkSize = 1 << 10
 
 // descend writes the subtree of node i, and its rows of the given factors. Their
 // coefficients in its basis stand side by side.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/internal/hier/arena"
+	"github.com/matprobe/matprobe/internal/hier/spectrum"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
@@ -16,96 +18,110 @@ const negligible = 2e-15
 // basis of a node spans its rows of the factors of all its ancestors.
 func (m *Matrix) Nested(ctx context.Context) (*hier.Form, error) {
 	f := &hier.Form{Tree: m.Tree, Blocks: make([]hier.Blocks, len(m.Ranks)), Symmetric: m.Symmetric}
-	n := nester{ctx, m, f}
-	n.nest(0, nil)
+	n := nester{ctx: ctx, m: m, f: f}
+	n.nest(arena.Heap, 0, [2]path{})
 	return f, context.Cause(ctx)
 }
 
 type nester struct {
-	ctx context.Context
-	m   *Matrix
-	f   *hier.Form
+	ctx   context.Context
+	m     *Matrix
+	f     *hier.Form
+	store arena.Store
 }
 
-// nest fills the subtree of node i. The path lists the nodes from below the
-// root down to i. It returns the row and the column factors of the path's
-// blocks, side by side, restricted to the node and expressed in its bases.
-func (n nester) nest(i int, path []int) (rows, cols dense.Mat) {
-	if n.ctx.Err() != nil {
-		return
+// path is the row factors, or the column factors, of the blocks from below the
+// root down to a node, with their singular values.
+type path struct {
+	factors []factor
+	weights []float64
+}
+
+// to returns the paths on to child i. They share memory with p unless fork is set.
+func (n *nester) to(p [2]path, i int, fork bool) [2]path {
+	for side := range p {
+		b, own := n.m.oriented(i, side == 1), &p[side]
+		if fork {
+			own.factors, own.weights = slices.Clip(own.factors), slices.Clip(own.weights)
+		}
+		own.factors, own.weights = append(own.factors, factor{b.U, n.m.Tree.Nodes[i].Lo}), append(own.weights, b.S...)
 	}
+	return p
+}
+
+// nest fills the subtree of node i. It returns, allocated from keep, the factors of
+// each path side by side, restricted to the node and expressed in its bases.
+func (n *nester) nest(keep *arena.Scratch, i int, paths [2]path) (inBases [2]dense.Mat) {
+	w := arena.Get()
+	defer w.Release()
 	v, out := n.m.Tree.Nodes[i], &n.f.Blocks[i]
-	rowWeights, colWeights := n.weights(path, false), n.weights(path, true)
-	if v.IsLeaf() {
+	var children [2][2]dense.Mat
+	switch {
+	case v.IsLeaf():
 		out.D = n.m.leaf(i)
-		rows, cols = n.factors(v, path, false), n.factors(v, path, true)
-	} else {
-		var r, c [2]dense.Mat
-		parallel.For(2, func(k int) { r[k], c[k] = n.nest(v.Left+k, append(slices.Clip(path), v.Left+k)) })
-		if n.ctx.Err() != nil {
-			return
+	case v.Size() < forkSize:
+		children[0] = n.nest(w, v.Left, n.to(paths, v.Left, false))
+		children[1] = n.nest(w, v.Left+1, n.to(paths, v.Left+1, false))
+	default:
+		children = n.fork(v, paths)
+	}
+	if n.ctx.Err() != nil {
+		return inBases
+	}
+	if !v.IsLeaf() {
+		coupling := func(c int) dense.Mat {
+			rows, cols := children[c][0], children[1-c][1]
+			rows = w.Clone(rows.ColRange(len(paths[0].weights), rows.Cols))
+			rows.ScaleCols(n.m.Block(v.Left + c).S)
+			return w.MulT(rows, cols.ColRange(len(paths[1].weights), cols.Cols))
 		}
-		p, q := len(rowWeights), len(colWeights)
-		out.Upper = coupling(r[0].ColRange(p, r[0].Cols), n.m.Block(v.Left).S, c[1].ColRange(q, c[1].Cols))
-		if n.m.Symmetric {
-			out.Lower = out.Upper.T()
+		n.f.Couple(&n.store, i, coupling(0), coupling(1))
+	}
+	for side, basis := range [2]*dense.Mat{&out.U, &out.V} {
+		if side == 1 && n.m.Symmetric {
+			*basis, inBases[1] = out.U, inBases[0]
+			break
+		}
+		var factors dense.Mat
+		if p := paths[side]; v.IsLeaf() {
+			factors = p.rows(w, v)
 		} else {
-			out.Lower = coupling(r[1].ColRange(p, r[1].Cols), n.m.Block(v.Left+1).S, c[0].ColRange(q, c[0].Cols))
+			factors = w.Stack(children[0][side].ColRange(0, len(p.weights)), children[1][side].ColRange(0, len(p.weights)))
 		}
-		rows = dense.VStack(r[0].ColRange(0, p), r[1].ColRange(0, p))
-		cols = dense.VStack(c[0].ColRange(0, q), c[1].ColRange(0, q))
+		*basis = n.store.Clone(span(w, factors, paths[side].weights))
+		inBases[side] = keep.TMul(*basis, factors)
 	}
-	out.U = span(rows, rowWeights)
-	rows = dense.TMul(out.U, rows)
-	if n.m.Symmetric {
-		out.V = out.U
-		return rows, rows
-	}
-	out.V = span(cols, colWeights)
-	return rows, dense.TMul(out.V, cols)
+	return inBases
 }
 
-// weights returns the singular values that go with the path's factors.
-func (n nester) weights(path []int, transpose bool) (s []float64) {
-	for _, a := range path {
-		s = append(s, n.m.oriented(a, transpose).S...)
-	}
-	return s
+// fork nests both children of v at once.
+func (n *nester) fork(v hier.Node, paths [2]path) (children [2][2]dense.Mat) {
+	parallel.For(2, func(c int) {
+		if n.ctx.Err() == nil {
+			children[c] = n.nest(arena.Heap, v.Left+c, n.to(paths, v.Left+c, true))
+		}
+	})
+	return children
 }
 
-// factors returns a leaf's rows of the path's factors, side by side.
-func (n nester) factors(leaf hier.Node, path []int, transpose bool) dense.Mat {
-	parts := []dense.Mat{dense.New(leaf.Size(), 0)}
-	for _, a := range path {
-		lo := n.m.Tree.Nodes[a].Lo
-		parts = append(parts, n.m.oriented(a, transpose).U.RowRange(leaf.Lo-lo, leaf.Hi-lo))
+// rows returns a leaf's rows of the factors, side by side.
+func (p path) rows(w *arena.Scratch, leaf hier.Node) dense.Mat {
+	out, at := w.Mat(leaf.Size(), len(p.weights)), 0
+	for _, f := range p.factors {
+		out.ColRange(at, at+f.Cols).CopyFrom(f.RowRange(leaf.Lo-f.lo, leaf.Hi-f.lo))
+		at += f.Cols
 	}
-	return dense.HStack(parts...)
-}
-
-// coupling returns l·diag(s)·rᵀ.
-func coupling(l dense.Mat, s []float64, r dense.Mat) dense.Mat {
-	l = l.Clone()
-	l.ScaleCols(s)
-	return dense.MulT(l, r)
+	return out
 }
 
 // span returns an orthonormal basis for a·diag(weights), less what is negligible.
-func span(a dense.Mat, weights []float64) dense.Mat {
-	a = a.Clone()
+func span(w *arena.Scratch, a dense.Mat, weights []float64) dense.Mat {
+	a = w.Clone(a)
 	a.ScaleCols(weights)
 	norm := a.Norm()
 	if norm == 0 {
-		return dense.New(a.Rows, 0)
+		return w.Mat(a.Rows, 0)
 	}
 	a.Scale(1 / norm)
-	qr, _ := dense.PivotedQR(a)
-	r := qr.R()
-	rank, dropped := r.Rows, 0.0
-	for ; rank > 0; rank-- {
-		if dropped += r.RowRange(rank-1, rank).SumSquares(); dropped > negligible*negligible {
-			break
-		}
-	}
-	return qr.QCols(0, rank)
+	return spectrum.Quick(w, a, a.Rows, negligible*negligible).Vectors
 }

@@ -1,4 +1,5 @@
-package hier
+// Package spectrum finds the leading directions of a small matrix, for truncating it.
+package spectrum
 
 import (
 	"math"
@@ -8,31 +9,41 @@ import (
 	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
-// spectrum is an orthonormal basis for the leading part of a matrix's range,
+// Spectrum is an orthonormal basis for the leading part of a matrix's range,
 // the strongest directions first, with what each rank would leave out.
-type spectrum struct {
-	vectors dense.Mat
-	tails   []float64 // tails[r] is the squared norm outside the first r vectors
+type Spectrum struct {
+	Vectors dense.Mat
+	Tails   []float64 // Tails[r] is the squared norm outside the first r vectors
 }
 
-// gain returns the squared norm that vector r captures.
-func (s spectrum) gain(r int) float64 { return s.tails[r] - s.tails[r+1] }
+// Gain returns the squared norm that vector r captures.
+func (s Spectrum) Gain(r int) float64 { return s.Tails[r] - s.Tails[r+1] }
 
-// exactSpectrum returns the spectrum of a by its SVD.
-func exactSpectrum(a dense.Mat) spectrum {
+// Within returns the least rank that leaves out no more than the given squared
+// norm, or else all the vectors.
+func (s Spectrum) Within(loss float64) int {
+	rank := s.Vectors.Cols
+	for rank > 0 && s.Tails[rank-1] <= loss {
+		rank--
+	}
+	return rank
+}
+
+// Exact returns the spectrum of a by its SVD.
+func Exact(a dense.Mat) Spectrum {
 	u, values := dense.LeftSingular(a)
 	tails := make([]float64, len(values)+1)
 	for r, v := range slices.Backward(values) {
 		tails[r] = tails[r+1] + v*v
 	}
-	return spectrum{u, tails}
+	return Spectrum{u, tails}
 }
 
-// quickSpectrum returns at most limit vectors of a spectrum of a, which it
+// Quick returns at most limit vectors of a spectrum of a, which it
 // destroys, and none that capture much less than floor. It is Stewart's QLP: a
 // pivoted factorisation a ≈ L·Q and then the QR of L, which tracks the SVD
-// closely at a fraction of its cost.
-func quickSpectrum(w *arena.Scratch, a dense.Mat, limit int, floor float64) spectrum {
+// closely at a fraction of its cost. The result lies in w.
+func Quick(w *arena.Scratch, a dense.Mat, limit int, floor float64) Spectrum {
 	lt, rest := pivotRows(w, a, limit, floor)
 	q, r, _ := w.QR(w.T(lt), lt.Rows)
 	tails := w.Mat(1, q.Cols+1).Data
@@ -40,7 +51,7 @@ func quickSpectrum(w *arena.Scratch, a dense.Mat, limit int, floor float64) spec
 	for i := q.Cols - 1; i >= 0; i-- {
 		tails[i] = tails[i+1] + dense.Dot(r.Row(i), r.Row(i))
 	}
-	return spectrum{q, tails}
+	return Spectrum{q, tails}
 }
 
 // pivotRows runs Gram–Schmidt on the rows of a, the longest first, and returns
