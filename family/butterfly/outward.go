@@ -140,10 +140,13 @@ func (s *sweep) split(ctx context.Context, depth, own int, strip blocks) (lost f
 	var passing arena.Store
 	children, losses := make([][2]weighted, others/2), make([]float64, others/2)
 	if arena.Each(ctx, others/2, func(w *arena.Scratch, parent int) {
-		children[parent], losses[parent] = s.join(w, depth, own, parent, [2]weighted{strip(w, 2*parent), strip(w, 2*parent+1)})
-		for c := range children[parent] {
-			children[parent][c].basis = passing.Clone(children[parent][c].basis)
+		pair, halves := [2]weighted{strip(w, 2*parent), strip(w, 2*parent+1)}, &children[parent]
+		if pair[0].basis.Cols+pair[1].basis.Cols == 0 { // as most are if the other side is very short
+			halves[0].basis.Rows, halves[1].basis.Rows = s.rows(depth+1, 2*own, parent), s.rows(depth+1, 2*own+1, parent)
+			return
 		}
+		*halves, losses[parent] = s.join(w, depth, own, parent, pair)
+		halves[0].basis, halves[1].basis = passing.Clone(halves[0].basis), passing.Clone(halves[1].basis)
 	}) != nil {
 		return 0
 	}
@@ -151,6 +154,14 @@ func (s *sweep) split(ctx context.Context, depth, own int, strip blocks) (lost f
 		lost += s.split(ctx, depth+1, 2*own+c, func(_ *arena.Scratch, other int) weighted { return children[other][c] })
 	}
 	return sum(losses) + lost
+}
+
+// rows returns how many rows the basis of a block has.
+func (s *sweep) rows(depth, own, other int) int {
+	if s.nested != nil {
+		return s.nested.at(depth, own, other).Rows
+	}
+	return s.to.axis.size(depth, own)
 }
 
 // join finds bases for the upper and the lower part of two neighbouring blocks,

@@ -29,11 +29,11 @@ func (l *learner) fitAll(ctx context.Context, pairs family.Pairs) (family.Fitted
 	if err != nil {
 		return family.Fitted{}, err
 	}
-	if l.rank == 0 || e.Value <= max(m.distance, 1e-12*norm) {
+	if l.rank == 0 || e.Value <= max(m.Distance, 1e-12*norm) {
 		return l.fitted(ctx, m)
 	}
 	rich, richError, err := l.refitPairs(ctx, pairs, norm)
-	if errors.Is(err, family.ErrTooFewPairs) || err == nil && richError >= math.Hypot(e.Value, m.distance) {
+	if errors.Is(err, family.ErrTooFewPairs) || err == nil && richError >= math.Hypot(e.Value, m.Distance) {
 		return l.fitted(ctx, m)
 	}
 	if err == nil {

@@ -3,7 +3,6 @@ package hodlr
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -44,14 +43,8 @@ func (l *learner) asker(o *oracle.Oracle) peel.Ask {
 
 // member is a model in the making.
 type member struct {
-	matrix   *peel.Matrix
-	distance float64 // from the matrix that it was cut from
-	shift    float64 // still to be added, to make it positive semidefinite
-}
-
-// added returns the norm of what the cut and the shift add to the error.
-func (l *learner) added(m member) float64 {
-	return math.Hypot(m.distance, m.shift*math.Sqrt(float64(l.problem.Rows)))
+	matrix *peel.Matrix
+	hier.Trim
 }
 
 func (l *learner) zero() member { return member{matrix: peel.Zero(l.tree(), l.problem.Symmetric)} }
@@ -59,13 +52,13 @@ func (l *learner) zero() member { return member{matrix: peel.Zero(l.tree(), l.pr
 // mended returns a matrix with the shift that it needs, if the model must be
 // positive semidefinite.
 func (l *learner) mended(ctx context.Context, matrix *peel.Matrix, distance float64) (member, error) {
-	m := member{matrix: matrix, distance: distance}
+	m := member{matrix, hier.Trim{Distance: distance}}
 	if !l.problem.PSD {
 		return m, nil
 	}
 	f, err := matrix.Nested(ctx)
 	if err == nil {
-		m.shift, err = f.LeastShift(ctx)
+		m.Shift, err = f.LeastShift(ctx)
 	}
 	return m, err
 }
@@ -81,13 +74,12 @@ func (l *learner) project(ctx context.Context, f *hier.Form, room, least float64
 	if l.rank > 0 {
 		room, least = 0, 0
 	}
-	err = hier.Within(room, least, func(slack float64) (spent float64, shifted bool, err error) {
+	err = hier.Within(l.problem.Rows, room, least, func(slack float64) (hier.Trim, error) {
 		matrix, distance, err := p.Project(ctx, peel.Cut{Rank: l.rank, Slack: slack})
-		if err != nil {
-			return 0, false, err
+		if err == nil {
+			m, err = l.mended(ctx, matrix, distance)
 		}
-		m, err = l.mended(ctx, matrix, distance)
-		return l.added(m), m.shift > 0, err
+		return m.Trim, err
 	})
 	return m, err
 }
@@ -119,14 +111,14 @@ func (l *learner) truncate(ctx context.Context, rich *peel.Matrix, room, least f
 // semidefinite, and the shift that has the norm of what was added. Where the rank is
 // fixed, and so cannot rise to lessen the shift, it looks for a smaller patch.
 func (l *learner) patched(ctx context.Context, m member) (*peel.Matrix, float64, error) {
-	if l.rank == 0 || !hier.WorthPatching(m.shift, l.problem.Rows, m.distance) {
-		return m.matrix.Shifted(m.shift), m.shift, nil
+	if l.rank == 0 || !m.WorthPatching(l.problem.Rows) {
+		return m.matrix.Shifted(m.Shift), m.Shift, nil
 	}
 	f, err := m.matrix.Nested(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
-	f, shift, err := f.Patched(ctx, m.shift, l.rank, m.distance)
+	f, shift, err := f.Patched(ctx, m.Shift, l.rank, m.Distance)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -137,14 +129,14 @@ func (l *learner) patched(ctx context.Context, m member) (*peel.Matrix, float64,
 // fitted returns a member as a model.
 func (l *learner) fitted(ctx context.Context, m member) (family.Fitted, error) {
 	matrix, name, n := m.matrix, l.family, l.problem.Rows
-	if m.shift > 0 {
+	if m.Shift > 0 {
 		var err error
-		if matrix, m.shift, err = l.patched(ctx, m); err != nil {
+		if matrix, m.Shift, err = l.patched(ctx, m); err != nil {
 			return family.Fitted{}, err
 		}
 	}
 	name.Rank, name.Leaf = cmp.Or(name.Rank, matrix.Rank(), 1), cmp.Or(name.Leaf, 4*name.Rank, matrix.Tree.Leaf)
-	out := family.Fitted{Model: &Model{matrix: matrix, order: l.order}, Family: name.String(), Shift: m.shift}
+	out := family.Fitted{Model: &Model{matrix: matrix, order: l.order}, Family: name.String(), Shift: m.Shift}
 	if l.leaf == 0 && matrix.Parameters() == n*n {
 		out.Notes = []string{hier.DenseNote(n)}
 	}

@@ -76,7 +76,7 @@ func (r *run) refitNeeds() int {
 // refine takes one round of the refit.
 func (r *run) refine(ctx context.Context) (family.Standing, error) {
 	if r.rank == 0 {
-		r.goal = r.toleranceGoal()
+		r.goal = r.tolerance.Goal()
 	}
 	f, round := r.refit, r.plan()
 	if round.Gaussian*r.sides() < fewestHeld {
@@ -105,7 +105,7 @@ func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (family.Standin
 	// The estimate sees the fit's variance but not its bias. That is small if the
 	// best member leaves flat noise, and larger if it leaves terms that the richer
 	// fit can find.
-	bias := 1 + min(1, 10*m.distance*m.distance/squared)
+	bias := 1 + min(1, 10*m.Distance*m.Distance/squared)
 	excess, bound := bias*v.Excess, 1.35*bias*v.Excess+v.Spread
 	var ratio family.Estimate
 	if f.excess = math.Inf(1); 0 < excess && bound < squared {
@@ -115,7 +115,7 @@ func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (family.Standin
 		}
 		ratio = family.About(math.Sqrt(squared/(squared-excess)), math.Sqrt(1+f.excess))
 	}
-	m.distance = 0 // the error was measured after the cut
+	m.Distance = 0 // the error was measured after the cut
 	s := r.adopt(m, f.error, ratio)
 	if r.problem.Eps > 0 && f.excess < 3*r.excess() {
 		s.Needs = r.refitNeeds() / 2 // the excess often falls faster
@@ -125,17 +125,18 @@ func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (family.Standin
 
 func (r *run) refinedToTolerance(ctx context.Context) (family.Standing, error) {
 	f, spent := r.refit, r.oracle.Spent()
-	if f.error.Bound <= r.goal*r.sketch.Norm() {
+	if r.tolerance.Reached(f.error) {
 		m, err := r.cutRefit(ctx)
 		if err != nil {
 			return family.Standing{}, err
 		}
-		return r.inside(m, f.error), nil
+		r.model = m
+		return r.tolerance.Inside(f.error, m.Trim), nil
 	}
 	if spent > f.fellAt {
 		f.rank += max(1, f.rank/4)
 	}
-	s := r.outside(f.error)
+	s := r.tolerance.Outside(f.error)
 	if s.Final = spent > 2*f.fellAt; spent > 3*f.fellAt/2 {
 		s.Needs = r.problem.Rows
 	}
@@ -145,5 +146,5 @@ func (r *run) refinedToTolerance(ctx context.Context) (family.Standing, error) {
 // cutRefit returns the member that the refit leads to.
 func (r *run) cutRefit(ctx context.Context) (member, error) {
 	e := r.refit.error
-	return r.truncate(ctx, r.refit.Fit(), r.room(e), e.Value/4)
+	return r.truncate(ctx, r.refit.Fit(), r.tolerance.Room(e), e.Value/4)
 }

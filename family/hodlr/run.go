@@ -23,9 +23,9 @@ type run struct {
 	oracle *oracle.Oracle
 	sketch *hier.Sketch
 
-	aim      float64 // the relative error aimed at: the tolerance, or less once that proved too loose
-	goal     float64 // the relative error that the richer fit should reach; 0 at first
-	progress []gap
+	tolerance *hier.Tolerance
+	goal      float64 // the relative error that the richer fit should reach; 0 at first
+	progress  []gap
 
 	peeling peelingStage
 	refit   *refitStage // once the nested fit is given up
@@ -44,7 +44,8 @@ func newRun(l *learner, o *oracle.Oracle) *run {
 	if p.Untargeted() {
 		p.Eps = math.SmallestNonzeroFloat64 // or the sketch would take the whole budget at once
 	}
-	return &run{learner: l, oracle: o, sketch: hier.NewSketch(o, l.order, p), aim: p.Tol}
+	sketch := hier.NewSketch(o, l.order, p)
+	return &run{learner: l, oracle: o, sketch: sketch, tolerance: hier.NewTolerance(sketch)}
 }
 
 // Step implements [family.Run].
@@ -76,9 +77,9 @@ func (r *run) growToRank(ctx context.Context) (family.Standing, error) {
 		return family.Standing{}, err
 	}
 	e, norm := r.sketch.Error(), r.sketch.Norm()
-	r.goal = hier.RichGoal(r.problem, r.excess(), m.distance, norm)
+	r.goal = hier.RichGoal(r.problem, r.excess(), m.Distance, norm)
 	r.progress = append(r.progress, gap{r.sketch.Columns(), e.Value / (r.goal * norm)})
-	s := r.adopt(m, e, hier.RichRatio(e, m.distance))
+	s := r.adopt(m, e, hier.RichRatio(e, m.Distance))
 	if r.sketch.Useless() {
 		s = r.adopt(r.zero(), family.About(norm, math.Inf(1)), family.Estimate{})
 	}
@@ -86,67 +87,26 @@ func (r *run) growToRank(ctx context.Context) (family.Standing, error) {
 	return s, nil
 }
 
-// toleranceGoal returns the relative error that a richer fit must reach, if the
-// tolerance chooses the ranks.
-func (r *run) toleranceGoal() float64 {
-	share := hier.FitShare
-	if r.problem.Eps > 0 {
-		share = min(share, 0.7*hier.RichShare*math.Sqrt(r.excess()))
-	}
-	return max(share*r.aim, r.oracle.Floor())
-}
-
 func (r *run) growToTolerance(ctx context.Context) (family.Standing, error) {
-	r.goal = r.toleranceGoal()
-	if err := r.sketch.Grow(ctx, r.goal); err != nil {
-		return family.Standing{}, err
+	r.goal = r.tolerance.Goal()
+	s, reached, err := r.tolerance.Grow(ctx)
+	if err != nil {
+		return s, err
 	}
-	r.model = member{}
-	if e := r.sketch.Error(); e.Bound > r.goal*r.sketch.Norm() {
-		s := r.outside(e)
-		s.Needs, s.Final = r.sketch.Needs(r.goal), r.sketch.Hopeless(r.goal)
+	if r.model = (member{}); !reached {
 		return s, nil
 	}
-	m, err := r.cutNested(ctx)
-	if err != nil {
-		return family.Standing{}, err
+	if r.model, err = r.cutNested(ctx); err != nil {
+		return s, err
 	}
-	return r.inside(m, r.sketch.Error()), nil
-}
-
-// outside returns the standing of a richer fit that has missed its goal, which
-// must not pass for the tolerance being met.
-func (r *run) outside(e family.Estimate) family.Standing {
-	e.Bound *= max(1, r.problem.Tol/r.goal) // the cut and the shift are still to come
-	return family.Standing{Norm: r.sketch.Norm(), Error: e}
-}
-
-// inside adopts a member cut from a richer fit that has reached its goal. Another
-// step is asked for only if that was not good enough, and then aims lower.
-func (r *run) inside(m member, e family.Estimate) family.Standing {
-	var ratio family.Estimate
-	if r.problem.Eps > 0 {
-		ratio = hier.RichRatio(e, m.distance)
-	}
-	s := r.adopt(m, e, ratio)
-	r.aim *= min(0.7, 0.7*r.problem.Tol*s.Norm/s.Error.Bound)
-	return s
+	return r.tolerance.Inside(r.sketch.Error(), r.model.Trim), nil
 }
 
 // adopt makes m the model and returns its standing, given the error e of what it
 // was cut from.
 func (r *run) adopt(m member, e, ratio family.Estimate) family.Standing {
 	r.model = m
-	added := r.added(m)
-	return family.Standing{
-		Norm: r.sketch.Norm(), Error: family.About(math.Hypot(e.Value, added), math.Hypot(e.Bound, added)),
-		Ratio: ratio, Shift: m.shift,
-	}
-}
-
-// room returns how far a richer fit with error e may be cut.
-func (r *run) room(e family.Estimate) float64 {
-	return hier.Room(max(r.problem.Tol, r.oracle.Floor())*r.sketch.Norm(), e)
+	return m.Standing(r.problem.Rows, r.sketch.Norm(), e, ratio)
 }
 
 // cutNested returns the member that the nested fit leads to.
@@ -156,7 +116,7 @@ func (r *run) cutNested(ctx context.Context) (member, error) {
 		return member{}, err
 	}
 	e := r.sketch.Error()
-	return r.project(ctx, f, r.room(e), e.Value/4)
+	return r.project(ctx, f, r.tolerance.Room(e), e.Value/4)
 }
 
 // previewNested is cutNested for a family with a rank. It leaves the matrix out,
@@ -167,7 +127,7 @@ func (r *run) previewNested(ctx context.Context) (member, error) {
 		return member{}, err
 	}
 	distance, err := peel.Distance(ctx, f, r.leaf, r.rank)
-	return member{distance: distance}, err
+	return member{Trim: hier.Trim{Distance: distance}}, err
 }
 
 // Fitted implements [family.Run].

@@ -43,7 +43,7 @@ func (l *learner) fitAll(ctx context.Context, pairs family.Pairs) (family.Fitted
 		if err != nil {
 			return family.Fitted{}, err
 		}
-		if direct.Error.Value < math.Hypot(e.Value, m.distance) {
+		if direct.Error.Value < math.Hypot(e.Value, m.Distance) {
 			m = member{form: direct.Form}
 		}
 	}

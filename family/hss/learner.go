@@ -25,33 +25,29 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 	}
 	sketch := hier.NewSketch(o, l.order, l.problem)
 	if l.rank == 0 {
-		return &toleranceRun{learner: l, oracle: o, sketch: sketch, aim: l.problem.Tol}
+		return &toleranceRun{learner: l, sketch: sketch, tolerance: hier.NewTolerance(sketch)}
 	}
 	return newRankRun(l, sketch)
 }
 
 // member is a model in the making.
 type member struct {
-	form     *hier.Form
-	distance float64 // from the matrix that it was cut from
-	shift    float64 // still to be added, to make it positive semidefinite
+	form *hier.Form
+	hier.Trim
 }
-
-// shiftError returns the Frobenius norm of the shift.
-func (m member) shiftError() float64 { return m.shift * math.Sqrt(float64(m.form.Tree.N)) }
 
 // truncate cuts a richer form down to the family's rank.
 func (l *learner) truncate(ctx context.Context, f *hier.Form) (m member, err error) {
-	m.form, m.distance, err = f.WithLeaf(l.leaf).Truncate(ctx, hier.Limit{Rank: l.rank})
+	m.form, m.Distance, err = f.WithLeaf(l.leaf).Truncate(ctx, hier.Limit{Rank: l.rank})
 	return m, err
 }
 
 // shrink returns the smallest member within the given distance of f.
 func (l *learner) shrink(ctx context.Context, f *hier.Form, distance float64) (m member, err error) {
 	if l.leaf == 0 {
-		m.form, m.distance, err = f.Smallest(ctx, distance)
+		m.form, m.Distance, err = f.Smallest(ctx, distance)
 	} else {
-		m.form, m.distance, err = f.WithLeaf(l.leaf).Truncate(ctx, hier.Limit{Error: distance})
+		m.form, m.Distance, err = f.WithLeaf(l.leaf).Truncate(ctx, hier.Limit{Error: distance})
 	}
 	return m, err
 }
@@ -59,7 +55,7 @@ func (l *learner) shrink(ctx context.Context, f *hier.Form, distance float64) (m
 // mend finds the shift that m needs, if the model must be positive semidefinite.
 func (l *learner) mend(ctx context.Context, m member) (_ member, err error) {
 	if l.problem.PSD {
-		m.shift, err = m.form.LeastShift(ctx)
+		m.Shift, err = m.form.LeastShift(ctx)
 	}
 	return m, err
 }
@@ -67,14 +63,11 @@ func (l *learner) mend(ctx context.Context, m member) (_ member, err error) {
 // within returns the mended member that cut gives for the largest distance, down
 // to least, at which the cut and the shift together stay within room.
 func (l *learner) within(ctx context.Context, room, least float64, cut func(distance float64) (member, error)) (m member, err error) {
-	err = hier.Within(room, least, func(distance float64) (spent float64, shifted bool, err error) {
+	err = hier.Within(l.problem.Rows, room, least, func(distance float64) (_ hier.Trim, err error) {
 		if m, err = cut(distance); err == nil {
 			m, err = l.mend(ctx, m)
 		}
-		if err != nil {
-			return 0, false, err
-		}
-		return math.Hypot(m.distance, m.shiftError()), m.shift > 0, nil
+		return m.Trim, err
 	})
 	return m, err
 }
@@ -83,16 +76,16 @@ func (l *learner) within(ctx context.Context, room, least float64, cut func(dist
 // cannot rise to lessen the shift, it looks for a smaller patch.
 func (l *learner) fitted(ctx context.Context, m member) (family.Fitted, error) {
 	f, n := m.form, l.problem.Rows
-	if l.rank > 0 && hier.WorthPatching(m.shift, n, m.distance) {
+	if l.rank > 0 && m.WorthPatching(n) {
 		var err error
-		if f, m.shift, err = f.Patched(ctx, m.shift, l.rank, m.distance); err != nil {
+		if f, m.Shift, err = f.Patched(ctx, m.Shift, l.rank, m.Distance); err != nil {
 			return family.Fitted{}, err
 		}
-	} else if m.shift > 0 {
-		f = f.Shifted(m.shift)
+	} else if m.Shift > 0 {
+		f = f.Shifted(m.Shift)
 	}
 	name := Family{Rank: cmp.Or(l.family.Rank, f.Rank(), 1), Leaf: cmp.Or(l.family.Leaf, min(2*l.family.Rank, math.MaxInt32), f.Tree.Leaf)}
-	out := family.Fitted{Model: &Model{f, l.order}, Family: name.String(), Shift: m.shift}
+	out := family.Fitted{Model: &Model{f, l.order}, Family: name.String(), Shift: m.Shift}
 	if f.Parameters() == n*n && l.leaf == 0 {
 		out.Notes = []string{hier.DenseNote(n)}
 	}
@@ -124,10 +117,10 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (fam
 	}
 	room := 0.999 * tol * a.Norm()
 	m, err := l.within(ctx, room, 1e-15*a.Norm(), func(distance float64) (m member, err error) {
-		if m.distance = distance; l.leaf > 0 {
+		if m.Distance = distance; l.leaf > 0 {
 			m.form, err = hier.Compress(ctx, a, l.leaf, symmetric, hier.Limit{Error: distance})
 		} else {
-			m.form, m.distance, err = hier.CompressSmallest(ctx, a, symmetric, distance)
+			m.form, m.Distance, err = hier.CompressSmallest(ctx, a, symmetric, distance)
 		}
 		return m, err
 	})

@@ -79,7 +79,7 @@ func (r *rankRun) truncateRich(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e, tau, norm := r.sketch.Error(), m.distance, r.sketch.Norm()
+	e, tau, norm := r.sketch.Error(), m.Distance, r.sketch.Norm()
 	r.best = choice{m, family.About(math.Hypot(e.Value, tau), math.Hypot(e.Bound, tau)), hier.RichRatio(e, tau)}
 	if r.sketch.Useless() {
 		r.best = choice{member: r.zero(), error: family.About(norm, math.Inf(1))}

@@ -8,12 +8,6 @@ import (
 	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
-// WorthPatching reports whether a shift of an n×n matrix adds enough to its other
-// error for [Form.Patched] to be worth its time.
-func WorthPatching(shift float64, n int, other float64) bool {
-	return shift*math.Sqrt(float64(n)) > 0.1*other
-}
-
 // Patched returns the symmetric f plus a patch P that makes it positive
 // semidefinite, as the given shift does, and ‖P‖/√n, which is at most that shift.
 // P lies in the leaves and in the leading rank singular vectors of each coupling,

@@ -14,6 +14,25 @@ import (
 // least 0.6, without which the model would keep ranks that only hold the fit's error.
 const FitShare = 0.8
 
+// Trim is what a member adds to the error of the fit that it was cut from.
+type Trim struct {
+	Distance float64 // from that fit
+	Shift    float64 // still to be added, to make the member positive semidefinite
+}
+
+// Added returns the norm of the cut and the shift together, at order n.
+func (t Trim) Added(n int) float64 { return math.Hypot(t.Distance, t.Shift*math.Sqrt(float64(n))) }
+
+// WorthPatching reports whether the shift adds enough to the cut for [Form.Patched]
+// to be worth its time.
+func (t Trim) WorthPatching(n int) bool { return t.Shift*math.Sqrt(float64(n)) > 0.1*t.Distance }
+
+// Standing returns the standing of the member, of order n, if the fit has error e.
+func (t Trim) Standing(n int, norm float64, e, ratio family.Estimate) family.Standing {
+	added := t.Added(n)
+	return family.Standing{Norm: norm, Error: family.About(math.Hypot(e.Value, added), math.Hypot(e.Bound, added)), Ratio: ratio, Shift: t.Shift}
+}
+
 // Room returns how far a fit with error e may be cut for a total of tol. A fit
 // that misses tol still loses the ranks that hold little but its own error.
 func Room(tol float64, e family.Estimate) float64 {
@@ -29,22 +48,22 @@ func Room(tol float64, e family.Estimate) float64 {
 	return 0.999 * math.Sqrt(left)
 }
 
-// Within calls cut with ever smaller distances, from room down to least, until
-// the cut and the shift that makes it positive semidefinite together spend no
-// more than room. A smaller cut needs a smaller shift.
-func Within(room, least float64, cut func(distance float64) (spent float64, shifted bool, err error)) error {
+// Within calls cut with ever smaller distances, from room down to least, until the
+// trim of a member of order n adds no more than room. A smaller cut needs a smaller
+// shift.
+func Within(n int, room, least float64, cut func(distance float64) (Trim, error)) error {
 	for distance := room; ; {
-		spent, shifted, err := cut(distance)
-		if err != nil || !shifted || spent <= room || distance <= least {
+		t, err := cut(distance)
+		if err != nil || t.Shift == 0 || t.Added(n) <= room || distance <= least {
 			return err
 		}
-		distance = max(least, distance*min(0.5, 0.8*room/spent))
+		distance = max(least, distance*min(0.5, 0.8*room/t.Added(n)))
 	}
 }
 
-// RichShare scales the error that a fit may have before it is cut to a given
+// richShare scales the error that a fit may have before it is cut to a given
 // rank. The cut removes much of that error, so it exceeds 1.
-const RichShare = 1.15
+const richShare = 1.15
 
 // RichRatio returns the ratio to the best error, about √(1 + e²/τ²), of a fit
 // with error e that was cut to a given rank over a distance tau.
@@ -52,7 +71,7 @@ func RichRatio(e family.Estimate, tau float64) family.Estimate {
 	if tau == 0 || e.Value > 2*tau { // τ is then mostly the fit's own error, and says nothing of the best
 		return family.Estimate{}
 	}
-	return family.About(math.Hypot(1, e.Value/tau), math.Hypot(1, max(e.Bound, 1.4*e.Value)/(RichShare*tau)))
+	return family.About(math.Hypot(1, e.Value/tau), math.Hypot(1, max(e.Bound, 1.4*e.Value)/(richShare*tau)))
 }
 
 // RichGoal returns the relative error that a fit must reach for its cut, over a
@@ -62,7 +81,7 @@ func RichGoal(p family.Problem, excess, tau, norm float64) float64 {
 	if norm == 0 {
 		return 0
 	}
-	goal := RichShare * math.Sqrt(excess) * tau
+	goal := richShare * math.Sqrt(excess) * tau
 	if tol := p.Tol * norm; tol > tau {
 		left := math.Sqrt(square(tol) - square(tau))
 		if p.Eps == 0 || left < goal {

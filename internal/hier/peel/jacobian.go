@@ -2,6 +2,7 @@ package peel
 
 import (
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/hier"
 )
 
 // point is a HODLR matrix as a vector of unknowns: its blocks are U·Vᵀ, with
@@ -24,6 +25,7 @@ func newPoint(m *Matrix) point {
 type panel struct {
 	x, ax     dense.Mat
 	transpose bool
+	order     []int // the nodes depth first, which keeps the rows of small ones in the cache
 
 	residual dense.Mat   // ax − H·x
 	inner    []dense.Mat // Vᵀ·x for each node's block
@@ -36,11 +38,12 @@ type panel struct {
 // once.
 func (r *record) panels(m *Matrix) (out []*panel) {
 	const width = 64
+	order := depthFirst(m.Tree, nil, 0)
 	for s, x := range r.x {
 		for lo := 0; lo < x.Cols; lo += width {
 			hi := min(lo+width, x.Cols)
 			p := &panel{
-				x: x.ColRange(lo, hi).Clone(), ax: r.ax[s].ColRange(lo, hi), transpose: s == 1,
+				x: x.ColRange(lo, hi).Clone(), ax: r.ax[s].ColRange(lo, hi), transpose: s == 1, order: order,
 				residual: dense.New(x.Rows, hi-lo), work: dense.New(x.Rows, hi-lo),
 				inner: make([]dense.Mat, len(m.Ranks)), scratch: make([]float64, m.Rank()*width), gradient: newPoint(m),
 			}
@@ -53,13 +56,21 @@ func (r *record) panels(m *Matrix) (out []*panel) {
 	return out
 }
 
+// depthFirst appends the subtree of node i.
+func depthFirst(t *hier.Tree, order []int, i int) []int {
+	if v := t.Nodes[i]; !v.IsLeaf() {
+		order = depthFirst(t, depthFirst(t, order, v.Left), v.Left+1)
+	}
+	return append(order, i)
+}
+
 // moveTo makes h the current point, and returns the squared residual.
 func (p *panel) moveTo(h point) float64 {
 	t := h.Tree
 	p.residual.CopyFrom(p.ax)
-	for i, v := range t.Nodes {
+	for _, i := range p.order {
 		r := rowsOf(t, i, p.residual)
-		if v.IsLeaf() {
+		if t.Nodes[i].IsLeaf() {
 			dense.Gemm(p.transpose, false, -1, h.leaf(i), rowsOf(t, i, p.x), 1, r)
 		}
 		if i > 0 {
@@ -74,11 +85,10 @@ func (p *panel) moveTo(h point) float64 {
 // forward sets work to the change in H·x along the direction d from h.
 func (p *panel) forward(h, d point) {
 	t := h.Tree
-	p.work.Zero()
-	for i, v := range t.Nodes {
+	for _, i := range p.order {
 		out := rowsOf(t, i, p.work)
-		if v.IsLeaf() {
-			dense.Gemm(p.transpose, false, 1, d.leaf(i), rowsOf(t, i, p.x), 1, out)
+		if t.Nodes[i].IsLeaf() {
+			dense.Gemm(p.transpose, false, 1, d.leaf(i), rowsOf(t, i, p.x), 0, out) // a leaf comes before its ancestors
 		}
 		if p.inner[i].Rows > 0 {
 			b, db, c := h.oriented(i, p.transpose), d.oriented(i, p.transpose), p.small(i)
@@ -92,10 +102,15 @@ func (p *panel) forward(h, d point) {
 // backward sets gradient to the adjoint of forward, applied to r.
 func (p *panel) backward(h point, r dense.Mat) {
 	t, g := h.Tree, p.gradient
-	clear(g.all)
-	for i, v := range t.Nodes {
+	// A symmetric matrix has each block twice, and its gradient is the sum.
+	beta := 0.0
+	if h.Symmetric {
+		beta = 1
+		clear(g.all)
+	}
+	for _, i := range p.order {
 		rows := rowsOf(t, i, r)
-		if v.IsLeaf() {
+		if t.Nodes[i].IsLeaf() {
 			a, b := rows, rowsOf(t, i, p.x)
 			if p.transpose {
 				a, b = b, a
@@ -108,8 +123,8 @@ func (p *panel) backward(h point, r dense.Mat) {
 		if p.inner[i].Rows > 0 {
 			b, gb, c := h.oriented(i, p.transpose), g.oriented(i, p.transpose), p.small(i)
 			dense.Gemm(true, false, 1, b.U, rows, 0, c)
-			dense.Gemm(false, true, 1, rowsOf(t, sibling(i), p.x), c, 1, gb.V)
-			dense.Gemm(false, true, 1, rows, p.inner[i], 1, gb.U)
+			dense.Gemm(false, true, 1, rowsOf(t, sibling(i), p.x), c, beta, gb.V)
+			dense.Gemm(false, true, 1, rows, p.inner[i], beta, gb.U)
 		}
 	}
 }

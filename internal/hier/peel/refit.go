@@ -102,12 +102,15 @@ func (f *fit) penalty(h point) (sum float64) {
 // them, plus c times the ridge applied to x.
 func (f *fit) gather(dst point, c float64, x point, prepare func(p *panel)) {
 	parallel.For(len(f.panels), func(j int) { prepare(f.panels[j]) })
-	for j, v := range x.all {
-		dst.all[j] = c * f.ridge.all[j] * v
-	}
-	for _, p := range f.panels {
-		dense.Axpy(1, p.gradient.all, dst.all)
-	}
+	parallel.Range(len(x.all), 1<<12, func(lo, hi int) {
+		sum, ridge := dst.all[lo:hi], f.ridge.all[lo:hi]
+		for j, v := range x.all[lo:hi] {
+			sum[j] = c * ridge[j] * v
+		}
+		for _, p := range f.panels {
+			dense.Axpy(1, p.gradient.all[lo:hi], sum)
+		}
+	})
 }
 
 // solve returns the Gauss–Newton direction, by a few steps of conjugate gradients.
