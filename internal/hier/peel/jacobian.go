@@ -40,12 +40,16 @@ func (r *record) panels(m *Matrix) (out []*panel) {
 	const width = 64
 	order := depthFirst(m.Tree, nil, 0)
 	for s, x := range r.x {
-		for lo := 0; lo < x.Cols; lo += width {
-			hi := min(lo+width, x.Cols)
+		count := (x.Cols + width - 1) / width
+		for k := range count { // of like widths, in whole vectors
+			lo, hi := k*x.Cols/count&^7, (k+1)*x.Cols/count&^7
+			if k == count-1 {
+				hi = x.Cols
+			}
 			p := &panel{
 				x: x.ColRange(lo, hi).Clone(), ax: r.ax[s].ColRange(lo, hi), transpose: s == 1, order: order,
 				residual: dense.New(x.Rows, hi-lo), work: dense.New(x.Rows, hi-lo),
-				inner: make([]dense.Mat, len(m.Ranks)), scratch: make([]float64, m.Rank()*width), gradient: newPoint(m),
+				inner: make([]dense.Mat, len(m.Ranks)), scratch: make([]float64, m.Rank()*(hi-lo)), gradient: newPoint(m),
 			}
 			for i := 1; i < len(p.inner); i++ {
 				p.inner[i] = dense.New(len(m.oriented(i, p.transpose).S), hi-lo)

@@ -133,8 +133,7 @@ func inverted(a dense.Mat) dense.Mat {
 		return dense.New(a.Rows, a.Rows)
 	}
 	inverse := dense.Eye(a.Rows)
-	dense.SolveTriangular(r, inverse, true)
-	dense.SolveTriangular(r, inverse, false)
+	dense.SolveCholesky(r, inverse)
 	return inverse
 }
 
