@@ -135,6 +135,9 @@ type Cost struct {
 	Memory     int64  // bytes at Expected products, the model included
 	PerProduct int64  // bytes that each further product adds
 	Notes      []string
+
+	Method   string          // what will run, if that is not the method asked for
+	Describe func() []string // if set, more notes, which are too dear to write for every job
 }
 
 // Run is a method at work.

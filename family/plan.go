@@ -1,6 +1,7 @@
 package family
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -34,9 +35,12 @@ func Plan(ctx context.Context, f Family, rows, cols int, opt Options) (Forecast,
 	}
 	p, cost := j.problem, j.cost
 	plan := Forecast{
-		Family: f.String(), Method: p.Method, Rows: rows, Cols: cols, Parameters: cost.Parameters,
+		Family: f.String(), Method: cmp.Or(cost.Method, p.Method), Rows: rows, Cols: cols, Parameters: cost.Parameters,
 		Products: j.expected(), Check: opt.checks(), Bound: cost.Bound,
 		Floor: min(max(cost.Floor, 1), p.readCost()), Read: p.readCost(), Memory: j.memory(), Notes: cost.Notes,
+	}
+	if cost.Describe != nil {
+		plan.Notes = append(plan.Notes, cost.Describe()...)
 	}
 	if cost.WorstCase > 0 {
 		plan.WorstCase = &cost.WorstCase
