@@ -87,10 +87,10 @@ func (o *Oracle) compareRepeat(again, ax Block) error {
 
 func percent(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) }
 
-// pair is a probe, its answer and their norms.
+// pair is a probe, its answer and the probe's norm.
 type pair struct {
-	x, ax         []float64
-	xNorm, axNorm float64
+	x, ax Block
+	norm  float64
 }
 
 // witness holds the first few pairs of each side, for the checks that need no
@@ -135,27 +135,8 @@ func (o *Oracle) checkAdjoint(ctx context.Context, x, ax Block, transpose bool) 
 		w.blocks[own]++
 	}
 	take = min(take, x.Cols)
-	probes, answers := x.ColRange(0, take).T(), ax.ColRange(0, take).T()
-	var gaps, sizes float64
-	for j := range take {
-		p := pair{x: probes.Row(j), ax: answers.Row(j)}
-		p.xNorm, p.axNorm = dense.Norm2(p.x), dense.Norm2(p.ax)
-		if p.xNorm == 0 {
-			continue
-		}
-		w.gain = max(w.gain, p.axNorm/p.xNorm)
-		for _, q := range w.sides[other] {
-			gap, size := w.compare(p, q)
-			gaps, sizes = math.Hypot(gaps, gap), math.Hypot(sizes, size)
-		}
-		if len(w.sides[own]) < keep {
-			w.sides[own] = append(w.sides[own], p)
-		}
-	}
-	if sizes == 0 {
-		return nil
-	}
-	if failed := o.judgeAdjoint(gaps / sizes); failed != nil {
+	mismatch := w.admit(x.ColRange(0, take), ax.ColRange(0, take), own, other, keep)
+	if failed := o.judgeAdjoint(mismatch); failed != nil {
 		return o.diagnose(ctx, x.ColRange(0, 1), ax.ColRange(0, 1), transpose, failed)
 	}
 	return nil
@@ -167,13 +148,38 @@ func (o *Oracle) blocksUntested() bool {
 	return !o.single.x.Empty() && !o.traits.Symmetric && len(o.witness.sides[1]) == 0
 }
 
-// compare returns the gap between the two inner products of pairs from
-// opposite sides, and the size that they would have for random probes, or do
-// have if that is more. Both are per unit probe.
-func (w *witness) compare(p, q pair) (gap, size float64) {
-	left, right := dense.Dot(q.x, p.ax)/p.xNorm/q.xNorm, dense.Dot(q.ax, p.x)/p.xNorm/q.xNorm
-	typical := w.gain / math.Sqrt(float64(min(len(p.x), len(q.x))))
-	return left - right, max(math.Abs(left), math.Abs(right), typical)
+// admit keeps up to keep pairs on their own side. It returns the gap between the
+// two inner products of the new pairs with those kept on the other side, relative
+// to the size that they would have for random probes, or do have if that is more.
+func (w *witness) admit(x, ax Block, own, other, keep int) (mismatch float64) {
+	norms, answers := x.ColSumSquares(), ax.ColSumSquares()
+	// Each kept pair meets the columns from this one on, so never itself.
+	from := make([]int, len(w.sides[other]))
+	for j := range norms {
+		if norms[j] = math.Sqrt(norms[j]); norms[j] == 0 {
+			continue
+		}
+		w.gain = max(w.gain, math.Sqrt(answers[j])/norms[j])
+		if len(w.sides[own]) < keep {
+			w.sides[own] = append(w.sides[own], pair{x.ColRange(j, j+1).Clone(), ax.ColRange(j, j+1).Clone(), norms[j]})
+			from = append(from, j+1)
+		}
+	}
+	typical := w.gain / math.Sqrt(float64(min(x.Rows, ax.Rows)))
+	var gaps, sizes float64
+	for i, q := range w.sides[other] {
+		lefts, rights := dense.TMul(q.x, ax).Row(0), dense.TMul(q.ax, x).Row(0)
+		for j := from[i]; j < x.Cols; j++ {
+			if norms[j] > 0 {
+				left, right := lefts[j]/norms[j]/q.norm, rights[j]/norms[j]/q.norm
+				gaps, sizes = math.Hypot(gaps, left-right), math.Hypot(sizes, max(math.Abs(left), math.Abs(right), typical))
+			}
+		}
+	}
+	if sizes == 0 {
+		return 0
+	}
+	return gaps / sizes
 }
 
 func (o *Oracle) judgeAdjoint(mismatch float64) error {
