@@ -62,13 +62,13 @@ func (s *Sketch) fitLarge(ctx context.Context, find search, noisy bool) (*candid
 	// A slowly falling tail can keep the base above its share for good, though the
 	// whole fit would do.
 	levelling := guess < 8*goal && (guess > s.error.Value/2.5 || !math.IsInf(s.error.Bound, 1))
-	switch {
-	case guess <= goal || levelling && guess <= 1.6*goal:
+	switch near := guess <= goal || levelling && guess <= 1.6*goal; {
+	case near && s.problem.Eps == 0: // under eps the goal keeps falling, and a base would cost products
 		if err := c.fitTo(ctx, c.baseDepth(), find.data, find.rules(richTree)); err != nil {
 			return nil, err
 		}
 		s.base = &base{c.fork(), goal}
-	case !noisy && !levelling:
+	case !near && !noisy && !levelling:
 		return find.shortcut(ctx, rich)
 	}
 	return rich.settled(ctx)
@@ -80,7 +80,7 @@ func (s search) shortcut(ctx context.Context, rival *candidate) (*candidate, err
 	if s.cheap || !s.carriesChain() {
 		return rival, nil
 	}
-	c := s.newChain()
+	c := s.newChain(1) // a third quicker, and as good where the error falls suddenly
 	for !c.done() {
 		if err := c.advance(ctx, s.data); err != nil || !s.meets(c.forecast()) {
 			return rival, err

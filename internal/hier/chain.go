@@ -87,6 +87,9 @@ func (c *chain) extend(ctx context.Context, a *arm, data batches) (part loss) {
 	defer w.Release()
 	defer previous.Release()
 	defer rows.Release()
+	if c.fitted == 2 { // most chains are dropped after one part
+		a.steps = slices.Grow(a.steps, len(a.spans)-len(a.steps))
+	}
 	for spans := range slices.Chunk(a.spans[len(a.steps):len(a.spans)*c.fitted/c.parts], gathered) {
 		if ctx.Err() != nil {
 			break

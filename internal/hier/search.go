@@ -125,7 +125,7 @@ func (s search) best(ctx context.Context, noisy bool) (*candidate, error) {
 	case err != nil || s.meets(best.loss):
 		return best, err
 	case small(s.data.size(), s.cheap) && s.carriesChain():
-		return s.race(ctx, s.newChain(), best, s.floors.goal > 0)
+		return s.race(ctx, s.newChain(0), best, s.floors.goal > 0)
 	}
 	return best.settled(ctx)
 }
@@ -144,11 +144,12 @@ func (s search) tryLean(ctx context.Context, best *candidate) (*candidate, error
 
 func (s search) carriesChain() bool { return s.data.width() >= 12 && s.data.size() >= 2 }
 
-func (s search) newChain() *chain {
+// newChain returns a chain whose steps are longer than is best by extra indices.
+func (s search) newChain(extra int) *chain {
 	// A chain is unstable unless over a third of the columns are spare.
 	width := s.data.width()
 	stride := max(2, width/18)
-	return newChain(s.data, s.floors.chain((width-stride-4)/3), stride)
+	return newChain(s.data, s.floors.chain((width-stride-4)/3), stride+extra)
 }
 
 // race fits the rest of a chain, unless it falls behind its rival. A rival that was
@@ -181,7 +182,7 @@ func (s search) refit(ctx context.Context, best *candidate) (*candidate, error) 
 	s.data = s.data.holding(0)
 	var all *candidate
 	if best.shape == longChain {
-		all, err = s.race(ctx, s.newChain(), &candidate{loss: loss{expected: best.loss.expected}}, false)
+		all, err = s.race(ctx, s.newChain(0), &candidate{loss: loss{expected: best.loss.expected}}, false)
 	} else {
 		all, err = s.finish(ctx, best.shape, s.start(best.shape))
 	}

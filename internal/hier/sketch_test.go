@@ -1,11 +1,14 @@
 package hier
 
 import (
+	"errors"
+	"math"
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/gallery"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
 )
@@ -79,5 +82,65 @@ func TestLargeSketchGoesOnToATighterGoal(t *testing.T) {
 		if err := f.Apply(background, nil, bx, p.X, false); err != nil || distance(ax, bx) > goal*ax.Norm() {
 			t.Errorf("goal %g: error %g, %v", goal, distance(ax, bx)/ax.Norm(), err)
 		}
+	}
+}
+
+// The inverse of a band has rank at most two across every cut.
+func TestAChainBecomesTheSameMatrixOnTheBalancedTree(t *testing.T) {
+	for _, n := range []int{2, 3, 17, 150} {
+		for _, symmetric := range []bool{false, true} {
+			stream := random.New(0, "band")
+			a := stream.Gaussian(n, n)
+			for i := range n {
+				clear(a.Row(i)[min(n, i+3):])
+				clear(a.Row(i)[:max(0, i-1)])
+				a.Row(i)[i] += 8
+			}
+			if symmetric {
+				a.Symmetrize()
+			}
+			a = dense.LeastSquares(a, dense.Eye(n))
+			x, y := stream.Gaussian(n, 16), stream.Gaussian(n, 16)
+			data := batches{sample{{probes: x, answers: dense.Mul(a, x)}, {probes: y, answers: dense.TMul(a, y)}}[:sides(symmetric)]}
+			c := newChain(data, rule{rank: 2, precise: true}, 3)
+			for !c.done() {
+				if err := c.advance(background, data); err != nil {
+					t.Fatal(err)
+				}
+			}
+			f, err := c.form(background)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if e := distance(matrixOf(f), a); e > 1e-12 || math.Abs(f.Norm()-a.Norm()) > 1e-12 {
+				t.Errorf("n = %d, symmetric %v: off by %g, with the norm %g for %g", n, symmetric, e, f.Norm(), a.Norm())
+			}
+		}
+	}
+}
+
+func TestALargeSketchTakesAChainIfProductsAreDear(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	const n = 33000
+	var rows, cols []int
+	var values []float64
+	rng := random.New(0, "band").Rand()
+	for i := range n {
+		for j := max(0, i-4); j < min(n, i+5); j++ {
+			rows, cols, values = append(rows, i), append(cols, j), append(values, rng.NormFloat64())
+		}
+	}
+	a, err := linop.NewSparse(n, n, rows, cols, values)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := NewSketch(oracle.New(a, oracle.Config{}), nil, family.Problem{Rows: n, Cols: n, Tol: 1})
+	f := growTo(t, s, 1e-8)
+	x, ax, bx := random.New(0, "x").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
+	err = errors.Join(a.Mul(background, ax.Dense(), x.Dense()), f.Apply(background, nil, bx, x, false))
+	if e := distance(ax, bx) / ax.Norm(); err != nil || e > 1e-8 || s.Columns() >= RankWidth(8) {
+		t.Errorf("error %g from %d columns, %v", e, s.Columns(), err)
 	}
 }
