@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	fence = regexp.MustCompile("(?ms)^```(\\w*)\\n(.*?)^```$")
+	fence = regexp.MustCompile("(?ms)^```([\\w ]*)\\n(.*?)^```$")
 	link  = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
 )
 
@@ -80,16 +80,27 @@ func runBlocks(t *testing.T, text string) {
 	}
 }
 
-func TestGoBlocksAreExcerpts(t *testing.T) {
+// TestEveryBlockIsTested leaves no command in a block that nothing runs. Blocks
+// of bash need a checkout and more tools, and python/tests/test_manual.py runs
+// them. Blocks of Go, and those marked as excerpts, come from tested programs.
+func TestEveryBlockIsTested(t *testing.T) {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	var all strings.Builder
-	for _, text := range contents(t, ".go") {
-		all.WriteString(squeeze(text))
+	var sources strings.Builder
+	for _, suffix := range []string{".go", ".py", ".m"} {
+		for _, text := range contents(t, suffix) {
+			sources.WriteString(squeeze(text))
+		}
 	}
+	command := regexp.MustCompile(`(?m)^(matprobe|python|pip|go|cc|sbatch) `)
 	for page, text := range contents(t, ".md") {
 		for _, block := range fence.FindAllStringSubmatch(text, -1) {
-			if block[1] == "go" && !strings.Contains(all.String(), squeeze(block[2])) {
-				t.Errorf("%s: no Go file holds\n%s", page, block[2])
+			switch kind, body := block[1], block[2]; {
+			case kind == "go" || strings.HasSuffix(kind, " excerpt"):
+				if !strings.Contains(sources.String(), squeeze(body)) {
+					t.Errorf("%s: no program holds\n%s", page, body)
+				}
+			case kind != "sh" && kind != "python" && kind != "bash" && command.MatchString(body):
+				t.Errorf("%s: nothing runs\n%s", page, body)
 			}
 		}
 	}

@@ -49,6 +49,9 @@ func openZip(src source) (*zip.Reader, error) {
 		return nil, err
 	}
 	archive, err := zip.NewReader(&cachedReader{at: src.at, block: make([]byte, 0, min(src.size, 1<<15))}, src.size)
+	if head, _ := src.Peek(2); err != nil && len(head) == 2 && string(head) != "PK" {
+		return nil, errors.New("this is not an .npz archive")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("this is not a complete .npz archive; it may be truncated or damaged (%w)", err)
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -75,6 +77,8 @@ func (o *operatorFlags) choose(args []string) error {
 		}
 	}
 	switch {
+	case len(args) == 1 && o.exec != "":
+		return family.Usagef("give one operator, not both --exec and %s; if that is part of the command, put the whole command in quotes", args[0])
 	case sources != 1:
 		return family.Usagef("give one operator: a matrix file, a model file, gallery:NAME, --exec, --listen, --stdio or --umbridge")
 	case o.workers < 1 || o.workers > remote.MaxWorkers:
@@ -138,6 +142,8 @@ func (c *console) open(ctx context.Context, o *operatorFlags, notify func(string
 	return &source{Operator: pool, external: true, pool: pool}, err
 }
 
+var programEndings = []string{".py", ".m", ".jl", ".R", ".sh", ".exe"}
+
 func openNamed(name string) (linop.Operator, error) {
 	if spelling, ok := strings.CutPrefix(name, "gallery:"); ok {
 		a, err := gallery.Parse(spelling)
@@ -154,6 +160,9 @@ func openNamed(name string) (linop.Operator, error) {
 		return res.Model, nil
 	}
 	m, err := matfile.Read(name)
+	if err != nil && slices.Contains(programEndings, filepath.Ext(name)) {
+		return nil, family.Usagef("%s is a program, not a matrix; give the command that runs it as --exec 'COMMAND'", name)
+	}
 	if err != nil {
 		return nil, err
 	}

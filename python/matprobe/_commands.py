@@ -45,6 +45,8 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
 
     If a target is missed, the best model is returned with a TargetNotMetWarning. An exception of A passes through.
     """
+    if isinstance(A, str) and not isinstance(family, str):
+        raise TypeError(f"the operator comes first and the family second, as in learn(A, {A!r})")
     with Files() as files:
         line = CommandLine("learn", files, options, LearnOptions)
         line.add_family(family)

@@ -96,13 +96,22 @@ _MATRIX_FLAGS = {"points", "inputs", "outputs", "t_inputs", "t_outputs", "umbrid
 _EXTERNAL = ("exec", "listen", "umbridge")
 
 
+def _hint(keyword: str, allowed: Any) -> str:
+    from difflib import get_close_matches
+
+    if keyword in ("rank", "k", "bandwidth", "leaf"):
+        return '; sizes are part of the family, as in "lowrank:10" or "hodlr:4,leaf=32"'
+    near = get_close_matches(keyword, sorted(allowed.__optional_keys__), 1, 0.5)
+    return f"; did you mean {near[0]!r}?" if near else ""
+
+
 class CommandLine:
     """A command line that is being put together. Keywords that no step has taken become flags."""
 
     def __init__(self, command: str, files: Files, options: Mapping[str, Any], allowed: type = dict) -> None:
         for name in options:
             if name not in getattr(allowed, "__optional_keys__", options):
-                raise TypeError(f"{command}() got an unexpected keyword argument {name!r}")
+                raise TypeError(f"{command}() got an unexpected keyword argument {name!r}{_hint(name, allowed)}")
         self.files = files
         self.options = {name: value for name, value in options.items() if value is not None}
         self.operator: Operator | None = None  # set if this process is the worker

@@ -40,7 +40,13 @@ def test_keywords_reach_the_run(rng):
 @pytest.mark.parametrize(
     ("family", "options", "kind", "message"),
     [
-        ("diagonal", {"epsilon": 1}, TypeError, "learn.. got an unexpected keyword argument 'epsilon'"),
+        (
+            "diagonal",
+            {"epsilon": 1},
+            TypeError,
+            "learn.. got an unexpected keyword argument 'epsilon'; did you mean 'eps'",
+        ),
+        ("lowrank", {"rank": 1}, TypeError, "sizes are part of the family"),
         ("diagonal", {"eps": -1}, ValueError, "eps"),
         ("diagonal", {"queries": 2.5}, matprobe.UsageError, "queries"),
         ("--help", {}, matprobe.UsageError, "unknown family"),

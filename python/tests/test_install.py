@@ -1,7 +1,6 @@
 """Installs the package as users do, away from the checkout. It needs Go, git, pip and hatchling."""
 
 import os
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -30,19 +29,6 @@ assert cg(K, b, M=B.inverse(), maxiter=5)[1] == 0
 def run(*command, **options):
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "MATPROBE_BINARY")}
     return subprocess.check_output(command, text=True, env=environment | options.pop("env", {}), **options)
-
-
-@pytest.fixture(scope="module")
-def repository(root, tmp_path_factory):
-    """The working tree, committed to a repository of its own."""
-    folder = tmp_path_factory.mktemp("repository")
-    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root).split("\0"):
-        if (root / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(root / name, folder / name)
-    for command in ["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--no-gpg-sign", "--message=test"]:
-        run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", *command, cwd=folder)
-    return folder
 
 
 @pytest.fixture(scope="module")
