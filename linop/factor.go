@@ -39,9 +39,9 @@ func (d *Dense) Factor(ctx context.Context, shift float64) (Factorization, error
 	})
 }
 
-// Factor implements [Factorer] by elimination with partial pivoting, in an
-// order that narrows the band and sets dense rows and columns aside. If the
-// factors might exceed 8 GiB or memory, the error wraps [errors.ErrUnsupported].
+// Factor implements [Factorer] by elimination, in an order that narrows the band
+// or dissects a mesh, with dense rows and columns last. If the factors might
+// exceed 8 GiB or memory, the error wraps [errors.ErrUnsupported].
 func (s *Sparse) Factor(ctx context.Context, shift float64) (Factorization, error) {
 	n, err := order(s, "solving")
 	if err != nil {

@@ -206,6 +206,25 @@ func TestFactorAcceptsBadScaling(t *testing.T) {
 	}
 }
 
+// A mesh this wide is dissected, and singularity must be found there too.
+func TestFactorOfAMesh(t *testing.T) {
+	for name, a := range map[string]*linop.Sparse{
+		"definite": shuffled(grid(64, 1e-6, 0)), "flow": grid(64, 0.01, 0.5), "indefinite": grid(64, -0.5, 0), "saddle point": constrained(grid(64, 0, 0), 0),
+	} {
+		n, _ := a.Dims()
+		f, want := must(a.Factor(t.Context(), 0)), gaussian(1, n, 3)
+		for _, transpose := range []bool{false, true} {
+			checkClose(t, name, product(t, f, product(t, a, want, transpose), transpose), want, 1e-8)
+		}
+		if f.Definite() != (name == "definite") {
+			t.Errorf("%s: definite is %t", name, f.Definite())
+		}
+	}
+	if _, err := grid(64, 0, 0).Factor(t.Context(), 0); !errors.Is(err, linop.ErrSingular) {
+		t.Errorf("a Laplacian: got %v", err)
+	}
+}
+
 func TestFactorSurvivesPivotGrowth(t *testing.T) {
 	const n = 50
 	wilkinson := build(n, func(add func(i, j int, v float64)) {

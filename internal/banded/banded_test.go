@@ -11,8 +11,8 @@ import (
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-// pattern shuffles the pattern in which row i has the columns of(i).
-func pattern(n int, of func(i int) []int) (rowStart []int, col []int32) {
+// shuffled shuffles the pattern in which row i has the columns of(i).
+func shuffled(n int, of func(i int) []int) (rowStart []int, col []int32) {
 	place := random.New(1, "shuffle").Rand().Perm(n)
 	rows := make([][]int32, n)
 	for i := range n {
@@ -66,13 +66,13 @@ func shapes(side int) map[string]shape {
 func TestPlanFindsTheBand(t *testing.T) {
 	const side, n = 60, 60 * 60
 	for name, s := range shapes(side) {
-		rowStart, col := pattern(n, s.of)
+		rowStart, col := shuffled(n, s.of)
 		p, err := NewPlan(t.Context(), rowStart, col)
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		if p.border != s.border || p.entries > s.perRow*n {
-			t.Errorf("%s: a border of %d and %d entries a row, want %d and %d", name, p.border, p.entries/n, s.border, s.perRow)
+		if p.band.border != s.border || p.band.entries > s.perRow*n {
+			t.Errorf("%s: a border of %d and %d entries a row, want %d and %d", name, p.band.border, p.band.entries/n, s.border, s.perRow)
 		}
 	}
 }
@@ -80,7 +80,7 @@ func TestPlanFindsTheBand(t *testing.T) {
 func TestFactorAgreesWithDenseElimination(t *testing.T) {
 	const side, n = 15, 15 * 15
 	for name, s := range shapes(side) {
-		rowStart, col := pattern(n, s.of)
+		rowStart, col := shuffled(n, s.of)
 		val, m := random.New(2, name).Gaussian(1, len(col)).Data, dense.New(n, n)
 		for i := range n {
 			m.Set(i, i, 0.75)
@@ -140,7 +140,7 @@ func TestNarrowBandsUnderEveryRule(t *testing.T) {
 			rowStart = append(rowStart, len(col))
 		}
 		p, err := NewPlan(t.Context(), rowStart, col)
-		if err != nil || !p.narrow {
+		if err != nil || !p.band.narrow {
 			t.Fatalf("%v: not taken for a narrow band: %v", c, err)
 		}
 		for pivoting, shift := range map[Pivoting]float64{Partial: 1.5, Positive: 40, Diagonal: -40} {
@@ -151,6 +151,64 @@ func TestNarrowBandsUnderEveryRule(t *testing.T) {
 				t.Fatal(c, pivoting, err)
 			}
 			checkFactors(t, fmt.Sprint(c, pivoting), f, shifted)
+		}
+	}
+}
+
+func TestMeshIsDissected(t *testing.T) {
+	const side, n = 100, 100 * 100
+	rowStart, col := shuffled(n, shapes(side)["grid"].of)
+	p, err := NewPlan(t.Context(), rowStart, col)
+	if err != nil || p.dissection == nil || p.dissection.root.entries > 80*n {
+		t.Fatalf("a grid was not dissected well: %v", err)
+	}
+	val := random.New(2, "mesh").Gaussian(1, len(col)).Data
+	// The first needs exchanges of rows, and so falls back on the band.
+	for _, shift := range []float64{0.1, 9} {
+		f, err := p.Factor(t.Context(), Matrix{Values: val, Shift: shift}, Partial)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, isFrontal := f.(reordered).Factors.(*frontal); isFrontal != (shift > 1) {
+			t.Errorf("shift %g: frontal is %t", shift, isFrontal)
+		}
+		b := random.New(3, "b").Gaussian(n, 2)
+		x, back := b.Clone(), dense.New(n, 2)
+		if err := f.Solve(t.Context(), x, false); err != nil {
+			t.Fatal(err)
+		}
+		dense.SparseMul(back, rowStart, col, val, x)
+		back.AddScaled(shift, x)
+		if back.AddScaled(-1, b); !(back.Norm() < 1e-13*x.Norm()) {
+			t.Errorf("shift %g: residual %g", shift, back.Norm())
+		}
+	}
+}
+
+func TestFrontalAgreesWithDenseElimination(t *testing.T) {
+	const side, n = 15, 15 * 15
+	for name, s := range shapes(side) {
+		rowStart, col := shuffled(n, s.of)
+		val, scale, m := random.New(2, name).Gaussian(1, len(col)).Data, make([]float64, n), dense.Eye(n)
+		m.Scale(40)
+		for i := range n {
+			for k := rowStart[i]; k < rowStart[i+1]; k++ {
+				m.Row(i)[col[k]] += val[k]
+			}
+			scale[i] = float64(1 + i%2)
+		}
+		m.ScaleRows(scale)
+		for _, border := range [][]int{nil, {5, 100}} {
+			pat := pattern{rowStart, col}
+			d := dissect(pat, newGraph(pat), border)
+			f, err := d.factor(t.Context(), &Matrix{val, 40, scale}, Positive)
+			if err != nil {
+				t.Fatal(name, err)
+			}
+			checkFactors(t, name, f, m)
+			if _, err := d.factor(t.Context(), &Matrix{Values: val}, Positive); !errors.Is(err, ErrPivot) {
+				t.Errorf("%s without the shift: %v", name, err)
+			}
 		}
 	}
 }

@@ -19,7 +19,7 @@ type ends struct {
 	middle *strip
 }
 
-func (p *Plan) factorFromBothEnds(ctx context.Context, m *Matrix, pivoting Pivoting) (Factors, error) {
+func (p *band) factorFromBothEnds(ctx context.Context, m *Matrix, pivoting Pivoting) (Factors, error) {
 	n, gap := p.size(), p.lower+p.upper
 	top := &strip{first: 0, step: 1, count: (n - gap) / 2, lower: p.lower, upper: p.upper}
 	bottom := &strip{first: n - 1, step: -1, count: n - gap - top.count, lower: p.upper, upper: p.lower}
@@ -36,14 +36,13 @@ func (p *Plan) factorFromBothEnds(ctx context.Context, m *Matrix, pivoting Pivot
 	}
 	f.Determinant = f.middle.det
 	for _, s := range f.outer {
-		f.Multiply(s.det.factor)
-		f.log += s.det.log
+		f.merge(s.det)
 	}
 	return f, nil
 }
 
 // load fills in the rows of a strip from lo on.
-func (p *Plan) load(rows dense.Mat, s *strip, m *Matrix, lo int) {
+func (p *band) load(rows dense.Mat, s *strip, m *Matrix, lo int) {
 	near, far := s.first+s.step*lo, s.first+s.step*(lo+rows.Rows-1)
 	if b := p.full; b != nil && m.Scale == nil && !rows.Empty() && b.Whole(min(near, far), max(near, far)+1) {
 		loadFull(rows, m.Values[b.Start(min(near, far)):][:rows.Rows*b.Width()], s, m.Shift)
@@ -77,7 +76,7 @@ func loadFull(rows dense.Mat, values []float64, s *strip, shift float64) {
 }
 
 // spread sets row[origin + step·c] for the entry in each column c.
-func (p *Plan) spread(row []float64, origin, step int, cols []int32, values []float64, scale float64) {
+func (p *band) spread(row []float64, origin, step int, cols []int32, values []float64, scale float64) {
 	if values = values[:len(cols)]; p.place == nil {
 		for at, j := range cols {
 			row[origin+step*int(j)] = scale * values[at]

@@ -12,7 +12,7 @@ import (
 type Pivoting int
 
 const (
-	// Partial takes the largest entry of the column, and fails if that is zero.
+	// Partial takes the largest entry of the column, or one nearly so, and fails if that is zero.
 	Partial Pivoting = iota
 	// Positive takes the diagonal entry, and fails unless that is positive. On
 	// a symmetric matrix it succeeds, stably, just if the matrix is definite.
@@ -50,27 +50,14 @@ type Factors interface {
 	LogDet() (logAbs, sign float64)
 }
 
-// Factor factorises m.
-func (p *Plan) Factor(ctx context.Context, m Matrix, pivoting Pivoting) (Factors, error) {
-	factor := p.factorInWindow
-	if p.narrow {
-		factor = p.factorFromBothEnds
-	}
-	f, err := factor(ctx, &m, pivoting)
-	if err != nil || p.order == nil {
-		return f, err
-	}
-	return reordered{f, p}, nil
-}
-
-// reordered solves in the user's order, with factors in that of a plan.
+// reordered solves in the user's order, with factors in another.
 type reordered struct {
 	Factors
-	plan *Plan
+	rows, cols []int // in the order of the factors
 }
 
 func (r reordered) Solve(ctx context.Context, b dense.Mat, transpose bool) error {
-	in, out := r.plan.rowOrder, r.plan.order
+	in, out := r.rows, r.cols
 	if transpose {
 		in, out = out, in
 	}
@@ -96,6 +83,11 @@ func (d *Determinant) Multiply(pivot float64) {
 	} else {
 		d.restart(pivot)
 	}
+}
+
+func (d *Determinant) merge(other Determinant) {
+	d.Multiply(other.factor)
+	d.log += other.log
 }
 
 func (d *Determinant) restart(pivot float64) {

@@ -61,54 +61,22 @@ func subtract(c, a, b dense.Mat, transpose bool) {
 
 // solveLower solves in place with the strict lower triangle of t and a unit diagonal.
 func solveLower(t, b dense.Mat, transpose bool) {
-	if worthHalving(t, b) {
-		h, n := t.Rows/2, t.Rows
-		halve(solveLower, t, t.Slice(h, n, 0, h), b, transpose, transpose)
+	if h, n := t.Rows/2, t.Rows; n > 8 && n*b.Cols >= 128 {
+		t1, t2, b1, b2 := t.Slice(0, h, 0, h), t.Slice(h, n, h, n), b.RowRange(0, h), b.RowRange(h, n)
+		if transpose {
+			t1, t2, b1, b2 = t2, t1, b2, b1
+		}
+		solveLower(t1, b1, transpose)
+		subtract(b2, t.Slice(h, n, 0, h), b1, transpose)
+		solveLower(t2, b2, transpose)
 		return
 	}
 	row, col := steps(t, transpose)
 	for k := 1; k < t.Rows; k++ {
-		i, lo, hi := substitution(k, t.Rows, transpose)
+		i, lo, hi := k, 0, k
+		if transpose {
+			i, lo, hi = t.Rows-1-k, t.Rows-k, t.Rows
+		}
 		subtractRows(b.Row(i), t.Data[i*row:], col, &b, lo, hi)
 	}
-}
-
-// solveUpper solves in place with the upper triangle of t.
-func solveUpper(t, b dense.Mat, transpose bool) {
-	if worthHalving(t, b) {
-		h, n := t.Rows/2, t.Rows
-		halve(solveUpper, t, t.Slice(0, h, h, n), b, transpose, !transpose)
-		return
-	}
-	row, col := steps(t, transpose)
-	for k := range t.Rows {
-		i, lo, hi := substitution(k, t.Rows, !transpose)
-		x, pivot := b.Row(i), t.At(i, i)
-		subtractRows(x, t.Data[i*row:], col, &b, lo, hi)
-		for c := range x {
-			x[c] /= pivot
-		}
-	}
-}
-
-func worthHalving(t, b dense.Mat) bool { return t.Rows > 8 && t.Rows*b.Cols >= 128 }
-
-// halve solves with the two halves of a triangle, and the block that couples them.
-func halve(solve func(t, b dense.Mat, transpose bool), t, coupling, b dense.Mat, transpose, backward bool) {
-	h, n := t.Rows/2, t.Rows
-	t1, t2, b1, b2 := t.Slice(0, h, 0, h), t.Slice(h, n, h, n), b.RowRange(0, h), b.RowRange(h, n)
-	if backward {
-		t1, t2, b1, b2 = t2, t1, b2, b1
-	}
-	solve(t1, b1, transpose)
-	subtract(b2, coupling, b1, transpose)
-	solve(t2, b2, transpose)
-}
-
-// substitution returns the kth unknown of n to be found, and the range of those found before it.
-func substitution(k, n int, backward bool) (i, lo, hi int) {
-	if backward {
-		return n - 1 - k, n - k, n
-	}
-	return k, 0, k
 }

@@ -5,35 +5,78 @@ import (
 	"slices"
 )
 
-// graph joins i and j once for each of the entries (i, j) and (j, i).
+// pattern has the columns col[rowStart[i]:rowStart[i+1]] in row i.
+type pattern struct {
+	rowStart []int
+	col      []int32
+}
+
+func (p *pattern) size() int { return len(p.rowStart) - 1 }
+
+func (p *pattern) row(i int) []int32 { return p.col[p.rowStart[i]:p.rowStart[i+1]] }
+
+// ordering numbers the unknowns of a pattern by their places in order. Both
+// slices are nil for the order 0, 1, 2, ….
+type ordering struct {
+	pattern
+	order []int
+	place []int32
+}
+
+func newOrdering(pat pattern, order []int32) *ordering {
+	o := &ordering{pat, make([]int, len(order)), make([]int32, len(order))}
+	for k, i := range order {
+		o.order[k], o.place[i] = int(i), int32(k)
+	}
+	return o
+}
+
+func (o *ordering) unknown(place int) int {
+	if o.order == nil {
+		return place
+	}
+	return o.order[place]
+}
+
+func (o *ordering) placeOf(unknown int32) int {
+	if o.place == nil {
+		return int(unknown)
+	}
+	return int(o.place[unknown])
+}
+
+// graph joins i and j if they differ and a pattern has (i, j) or (j, i).
 type graph struct {
 	start []int
 	edges []int32
 }
 
-func newGraph(rowStart []int, col []int32) graph {
-	n := len(rowStart) - 1
+func newGraph(p pattern) graph {
+	n := p.size()
+	each := func(join func(i, j int32)) {
+		for i := range int32(n) {
+			for _, j := range p.row(int(i)) {
+				if i == j {
+					continue
+				}
+				join(i, j)
+				if _, mirrored := slices.BinarySearch(p.row(int(j)), i); !mirrored {
+					join(j, i)
+				}
+			}
+		}
+	}
 	start := make([]int, n+2)
-	for i := range n {
-		start[i+2] += rowStart[i+1] - rowStart[i]
-	}
-	for _, j := range col {
-		start[j+2]++
-	}
+	each(func(i, _ int32) { start[int(i)+2]++ })
 	for i := range n {
 		start[i+2] += start[i+1]
 	}
-	edges, next := make([]int32, 2*len(col)), start[1:]
-	for i := range n {
-		for _, j := range col[rowStart[i]:rowStart[i+1]] {
-			edges[next[i]] = j
-			next[i]++
-			edges[next[j]] = int32(i)
-			next[j]++
-		}
-	}
+	edges, next := make([]int32, start[n+1]), start[1:]
+	each(func(i, j int32) { edges[next[i]], next[i] = j, next[i]+1 })
 	return graph{start[:n+1], edges}
 }
+
+func (g graph) neighbours(i int32) []int32 { return g.edges[g.start[i]:g.start[i+1]] }
 
 func (g graph) size() int { return len(g.start) - 1 }
 
@@ -77,34 +120,40 @@ func (g graph) cuthillMcKee(border []int32) []int32 {
 		const restarts = 5
 		root, deepest := i, 1
 		for try := 0; ; try++ {
-			component, lastLevel, depth := g.search(root, order[len(order):], seen)
+			depth, lastLevel := 0, 0
+			component := g.search(root, order[len(order):], seen, func(from, _ int) { depth, lastLevel = depth+1, from })
 			if depth <= deepest || try == restarts {
 				order = order[:len(order)+len(component)]
 				break
 			}
-			root, deepest = slices.MinFunc(lastLevel, g.byDegree), depth
-			for _, j := range component {
-				seen[j] = false
-			}
+			root, deepest = slices.MinFunc(component[lastLevel:], g.byDegree), depth
+			unsee(seen, component)
 		}
 	}
 	return order
 }
 
-// search appends to the empty queue the unseen nodes that root reaches.
-func (g graph) search(root int32, queue []int32, seen []bool) (component, lastLevel []int32, depth int) {
+// search appends to the empty queue the unseen nodes that root reaches, by
+// levels. It tells level, unless that is nil, where each lies in the queue.
+func (g graph) search(root int32, queue []int32, seen []bool, level func(from, to int)) []int32 {
 	queue, seen[root] = append(queue, root), true
-	for done := 0; done < len(queue); depth++ {
-		lastLevel, done = queue[done:], len(queue)
-		for _, i := range lastLevel {
-			before := len(queue)
-			for _, j := range g.edges[g.start[i]:g.start[i+1]] {
+	for from, to := 0, 1; from < to; from, to = to, len(queue) {
+		if level != nil {
+			level(from, to)
+		}
+		for _, i := range queue[from:to] {
+			for _, j := range g.neighbours(i) {
 				if !seen[j] {
 					queue, seen[j] = append(queue, j), true
 				}
 			}
-			slices.SortFunc(queue[before:], g.byDegree)
 		}
 	}
-	return queue, lastLevel, depth
+	return queue
+}
+
+func unsee(seen []bool, nodes []int32) {
+	for _, i := range nodes {
+		seen[i] = false
+	}
 }

@@ -9,7 +9,7 @@ import (
 // panelLU is what an elimination in a window leaves.
 type panelLU struct {
 	Determinant
-	plan   *Plan
+	band   *band
 	blocks []block
 	swap   []int32   // row k changed places with row swap[k]
 	tails  dense.Mat // n × 2·border: as columns, the border rows and the unit rows
@@ -62,29 +62,45 @@ func (s *sweep) swapRows(i int) {
 }
 
 func (s *sweep) lower(k int) {
-	p, b := &s.plan.panels[k], &s.blocks[k]
+	p, b := &s.band.panels[k], &s.blocks[k]
 	for i := p.lo; i < p.hi && !s.transpose; i++ {
 		s.swapRows(i)
 	}
 	w := p.hi - p.lo
-	b.solveL(b.data[w*s.tail.Rows:], w, p.rowEnd-p.lo, s.rows(p.lo, s.y.Rows), s.transpose)
+	data, own, rest := b.data[w*s.tail.Rows:], s.rows(p.lo, p.hi), s.rows(p.hi, p.rowEnd)
+	square, below := dense.Wrap(w, w, data), dense.Wrap(rest.Rows, w, data[w*w:])
+	if s.transpose {
+		subtract(own, below, rest, true)
+		solveLower(square, own, true)
+	} else {
+		solveLower(square, own, false)
+		subtract(rest, below, own, false)
+	}
 	for i := p.hi - 1; i >= p.lo && s.transpose; i-- {
 		s.swapRows(i)
 	}
 }
 
 func (s *sweep) upper(k int) {
-	p, b := &s.plan.panels[k], &s.blocks[k]
+	p, b := &s.band.panels[k], &s.blocks[k]
 	w := p.hi - p.lo
 	hasTail := s.tail.Rows > 0 && k+1 < len(s.blocks)
 	if hasTail && !s.transpose {
-		next := s.plan.panels[k+1].colEnd
+		next := s.band.panels[k+1].colEnd
 		subtract(s.tail, s.tails.RowRange(p.colEnd, next), s.rows(p.colEnd, next), true)
 		dense.Gemm(false, false, 1, dense.Wrap(w, s.tail.Rows, b.data), s.tail, 1, s.rows(p.lo, p.hi))
 	}
-	b.solveU(b.data[w*s.tail.Rows:], w, p.rowEnd-p.lo, s.rows(p.lo, s.y.Rows), s.transpose)
+	data, own, rest := b.data[w*s.tail.Rows:], s.rows(p.lo, p.hi), s.rows(p.hi, p.hi+b.right)
+	square, right := dense.Wrap(w, w, data), dense.Wrap(w, b.right, data[w*(p.rowEnd-p.lo):])
+	if s.transpose {
+		dense.SolveTriangular(square, own, true)
+		subtract(rest, right, own, true)
+	} else {
+		subtract(own, right, rest, false)
+		dense.SolveTriangular(square, own, false)
+	}
 	if hasTail && s.transpose {
-		next := s.plan.panels[k+1].colEnd
+		next := s.band.panels[k+1].colEnd
 		subtract(s.tail, dense.Wrap(w, s.tail.Rows, b.data), s.rows(p.lo, p.hi), true)
 		dense.Gemm(false, false, 1, s.tails.RowRange(p.colEnd, next), s.tail, 1, s.rows(p.colEnd, next))
 	}

@@ -24,12 +24,12 @@ type elimination struct {
 	store store
 }
 
-func (p *Plan) factorInWindow(ctx context.Context, m *Matrix, pivoting Pivoting) (Factors, error) {
+func (p *band) factorInWindow(ctx context.Context, m *Matrix, pivoting Pivoting) (Factors, error) {
 	n := p.size()
 	rows, cols := p.bufferDims()
 	e := elimination{
 		panelLU: &panelLU{
-			Determinant: NewDeterminant(), plan: p,
+			Determinant: NewDeterminant(), band: p,
 			blocks: make([]block, len(p.panels)), swap: make([]int32, n), tails: dense.New(n, 2*p.border),
 		},
 		matrix: m, pivoting: pivoting,
@@ -59,7 +59,7 @@ func (p *Plan) factorInWindow(ctx context.Context, m *Matrix, pivoting Pivoting)
 
 // eachEntry visits the terms of row k; those in one column add up.
 func (e *elimination) eachEntry(k int, visit func(c int, v float64)) {
-	p := e.plan
+	p := e.band
 	i := p.unknown(k)
 	scale := e.matrix.scale(i)
 	visit(k, scale*e.matrix.Shift)
@@ -93,7 +93,7 @@ func (e *elimination) slide(next panel) {
 	}
 	e.window = next
 
-	border, band := e.plan.border, len(e.plan.lastCol)
+	border, band := e.band.border, len(e.band.lastCol)
 	if border > 0 {
 		dense.Gemm(false, true, 1, e.coefs(lo, old.rowEnd), e.tails.RowRange(old.colEnd, next.colEnd), 0, e.view(lo, old.rowEnd, old.colEnd, next.colEnd))
 		e.reach = next.colEnd
@@ -103,7 +103,7 @@ func (e *elimination) slide(next panel) {
 		}
 	}
 	for i := old.rowEnd; i < next.rowEnd; i++ {
-		k, row, coef := e.plan.rowAt(i), e.row(i, lo, next.colEnd), e.coef.Row(i-e.origin)
+		k, row, coef := e.band.rowAt(i), e.row(i, lo, next.colEnd), e.coef.Row(i-e.origin)
 		e.who[i-e.origin] = k
 		clear(row)
 		clear(coef)
@@ -138,18 +138,22 @@ func (e *elimination) eliminate(lo, hi int) bool {
 		}
 		top := e.row(k, k, hi)
 		for i := k + 1; i < end; i++ {
-			row := e.row(i, k, hi)[:len(top)]
-			if row[0] == 0 {
-				continue
-			}
-			m := row[0] / top[0]
-			row[0] = m
-			for j := 1; j < len(top); j++ {
-				row[j] -= m * top[j]
-			}
+			clearBelow(top, e.row(i, k, hi))
 		}
 	}
 	return true
+}
+
+// clearBelow subtracts from row the multiple of top that clears its first entry, and leaves the multiplier there.
+func clearBelow(top, row []float64) {
+	if row = row[:len(top)]; row[0] == 0 {
+		return
+	}
+	m := row[0] / top[0]
+	row[0] = m
+	for j := 1; j < len(top); j++ {
+		row[j] -= m * top[j]
+	}
 }
 
 // pivot brings the pivot of column k to the diagonal, if there is one.
@@ -172,8 +176,8 @@ func (e *elimination) pivot(k int) bool {
 	if !e.pivoting.accepts(value) {
 		return false
 	}
-	if e.plan.border == 0 {
-		e.reach = max(e.reach, int(e.plan.lastCol[e.who[at-o]])+1, w.hi)
+	if e.band.border == 0 {
+		e.reach = max(e.reach, int(e.band.lastCol[e.who[at-o]])+1, w.hi)
 	}
 	e.swap[k] = int32(at)
 	if at != k {
@@ -193,7 +197,7 @@ func (e *elimination) finish() block {
 	right := e.view(w.lo, w.rowEnd, w.hi, e.reach)
 	applyPanel(factors, right)
 	applyPanel(factors, coef)
-	return e.store.keep(factors, right.RowRange(0, factors.Cols), coef.RowRange(0, factors.Cols))
+	return e.store.keep(coef.RowRange(0, factors.Cols), factors, right.RowRange(0, factors.Cols))
 }
 
 // applyPanel repeats on b the row operations that gave the factors of a panel.
