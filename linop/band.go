@@ -31,7 +31,7 @@ func (s *Sparse) mulBand(dst, x dense.Mat, transpose bool) bool {
 	if transpose {
 		before, after, step = after, before, edge
 	}
-	parallel.Range(b.N-2*edge, 1<<16/b.Width(), func(lo, hi int) {
+	parallel.Range(b.N-2*edge, 1<<14/b.Width(), func(lo, hi int) {
 		lo, hi = lo+edge, hi+edge
 		first := b.Start(lo)
 		if transpose {

@@ -27,7 +27,7 @@ type fit struct {
 	backward float64 // the residual over |M|·|x| + |b|
 }
 
-// measure also sets excess = M·x − b.
+// measure also sets excess = M·x − b, unless that is nil.
 func (t *trial) measure(excess, x, b []float64) (all fit) {
 	var merging sync.Mutex
 	t.m.inParts(func(lo, hi int) {
@@ -35,8 +35,10 @@ func (t *trial) measure(excess, x, b []float64) (all fit) {
 		var size, residual, backward uint64
 		for i := lo; i < hi; i++ {
 			sum, scale := t.m.times(i, x)
+			if size = max(size, math.Float64bits(scale*t.weights.at(i))); excess == nil {
+				continue
+			}
 			excess[i] = sum - b[i]
-			size = max(size, math.Float64bits(scale*t.weights.at(i)))
 			residual = max(residual, math.Float64bits(math.Abs(excess[i])*t.weights.at(i)))
 			backward = max(backward, math.Float64bits(math.Abs(excess[i])/(scale+math.Abs(b[i]))))
 		}
@@ -59,21 +61,7 @@ func (m *stored) times(i int, x []float64) (sum, scale float64) {
 	return sum, scale
 }
 
-// size returns the size that measure would.
-func (t *trial) size(x []float64) (largest float64) {
-	var merging sync.Mutex
-	t.m.inParts(func(lo, hi int) {
-		var size uint64
-		for i := lo; i < hi; i++ {
-			_, scale := t.m.times(i, x)
-			size = max(size, math.Float64bits(scale*t.weights.at(i)))
-		}
-		merging.Lock()
-		defer merging.Unlock()
-		largest = max(largest, math.Float64frombits(size))
-	})
-	return largest
-}
+func (t *trial) size(x []float64) float64 { return t.measure(nil, x, nil).size }
 
 func (t *trial) run(ctx context.Context) error {
 	b := t.stream.Gaussian(t.m.n, 1).Data
