@@ -386,3 +386,19 @@ func BenchmarkSparseProduct(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkSmallSolve times a factorisation and one solve, where fixed costs count.
+func BenchmarkSmallSolve(b *testing.B) {
+	for _, n := range []int{100, 10000} {
+		for name, a := range map[string]*linop.Sparse{"band": bordered(1, n, 2, 0), "dominant band": shifted(bordered(1, n, 2, 0), 16), "scattered": scattered(n, 50)} {
+			x, y := mat.DenseCopyOf(gaussian(1, n, 1)), mat.NewDense(n, 1, nil)
+			b.Run(fmt.Sprint(name, " ", n), func(b *testing.B) {
+				for b.Loop() {
+					if err := must(a.Factor(b.Context(), 1)).Mul(b.Context(), y, x); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}

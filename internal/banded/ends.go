@@ -59,15 +59,19 @@ func (p *band) load(rows dense.Mat, s *strip, m *Matrix, lo int) {
 
 // loadFull is load for whole rows of a full band. From the far end, they are its values backward.
 func loadFull(rows dense.Mat, values []float64, s *strip, shift float64) {
-	width := s.lower + 1 + s.upper
-	packed := rows.Data[:len(values)]
-	if copy(packed, values); s.step < 0 {
-		slices.Reverse(packed)
+	data, at, width := rows.Data, 0, s.lower+1+s.upper
+	if s.step < 0 {
+		at = len(values) - 1
 	}
-	for r := rows.Rows - 1; r > 0 && rows.Stride > width; r-- {
-		row := rows.Row(r)
-		for j := width - 1; j >= 0; j-- {
-			row[j], packed[r*width+j] = packed[r*width+j], 0
+	if width == rows.Stride {
+		if copy(data, values); s.step < 0 {
+			slices.Reverse(data)
+		}
+	} else {
+		for r, step := 0, s.step; r < len(data); r += rows.Stride {
+			for j := range data[r : r+width] {
+				data[r+j], at = values[at], at+step
+			}
 		}
 	}
 	for at := s.lower; at < len(rows.Data); at += rows.Stride {

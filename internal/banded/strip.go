@@ -104,15 +104,17 @@ func (e *stepper) eliminateTridiagonal(rows []float64, lo, hi int) bool {
 	l, u, reciprocals := e.l.Data[lo:hi], e.u.Data[lo:hi], e.reciprocals[lo:hi]
 	pivot := rows[1]
 	for r := range reciprocals {
-		if !e.pivoting.accepts(pivot) {
+		next, reciprocal := rows[3*r+2:][:3], 1/pivot
+		upper := next[0] * reciprocal
+		pivot = next[2] - next[1]*upper
+		l[r], u[r], reciprocals[r], next[2] = next[1]*reciprocal, upper, reciprocal, pivot
+	}
+	for r := range reciprocals {
+		if !e.pivoting.accepts(rows[3*r+1]) {
 			return false
 		}
-		e.det.Multiply(pivot)
-		next, reciprocal := rows[3*r+2:][:3], 1/pivot
-		l[r], u[r], reciprocals[r] = next[1]*reciprocal, next[0]*reciprocal, reciprocal
-		pivot = next[2] - next[1]*u[r]
+		e.det.Multiply(rows[3*r+1])
 	}
-	rows[3*len(l)+1] = pivot
 	return true
 }
 
