@@ -81,8 +81,8 @@ func (r residual) plus(a linop.Operator) linop.Operator {
 	}}
 }
 
-// ratios returns the function that gives the true ratio of a model of r plus the identity.
-func (r residual) ratios(f toeplitz.Family) func(*toeplitz.Model) float64 {
+// ratios returns the function that gives the true ratio of a model of r plus a member.
+func (r residual) ratios(f toeplitz.Family, member func(offset int) float64) func(*toeplitz.Model) float64 {
 	n := r.u.Rows
 	sums, counts, places := make([]float64, 2*n), make([]float64, 2*n), make([][2]int, 2*n)
 	start, col, values := r.sparse.CSR()
@@ -92,7 +92,6 @@ func (r residual) ratios(f toeplitz.Family) func(*toeplitz.Model) float64 {
 		for k := start[i]; k < start[i+1]; k++ {
 			row[col[k]] += values[k]
 		}
-		row[i]++
 		for j, v := range row {
 			d := tie(f, n, i, j)
 			sums[d], counts[d], places[d], least = sums[d]+v, counts[d]+1, [2]int{i, j}, least+v*v
@@ -108,37 +107,65 @@ func (r residual) ratios(f toeplitz.Family) func(*toeplitz.Model) float64 {
 	}
 	least -= over(func(d int) float64 { return sums[d] / counts[d] })
 	return func(m *toeplitz.Model) float64 {
-		return math.Sqrt(1 + over(func(d int) float64 { return m.At(places[d][0], places[d][1]) - sums[d]/counts[d] })/least)
+		return math.Sqrt(1 + over(func(d int) float64 {
+			i, j := places[d][0], places[d][1]
+			return m.At(i, j) - member(i-j) - sums[d]/counts[d]
+		})/least)
+	}
+}
+
+// hostileMember returns the identity plus random diagonals of about the given
+// norm, by offset. It is a circulant, and so a Toeplitz matrix too.
+func hostileMember(n int, symmetric bool, norm float64) func(offset int) float64 {
+	column := gaussian(n, 1, 11).Data
+	return func(offset int) float64 {
+		if offset = (offset + n) % n; offset == 0 {
+			return 1
+		} else if symmetric {
+			offset = min(offset, n-offset)
+		}
+		return column[offset] * norm / float64(n)
 	}
 }
 
 // BenchmarkHostile takes a seed for each iteration, and reports how often the
-// target is missed, with the products spent before the checks.
+// target is missed, with the products spent before the checks. Residuals have a
+// norm near 1, so the faint members hide in the noise of the fit.
 func BenchmarkHostile(b *testing.B) {
-	for _, size := range [][2]float64{{200, 0.1}, {200, 0.4}, {2000, 0.1}, {2000, 0.02}, {8200, 0.1}} {
+	for _, c := range []struct {
+		n           int
+		eps, member float64
+	}{
+		{200, 0.1, 0}, {200, 0.1, 0.5}, {200, 0.1, 0.8}, {200, 0.1, 20}, {200, 0.4, 0}, {200, 0.4, 1.5},
+		{2000, 0.1, 0}, {2000, 0.1, 0.5}, {2000, 0.1, 0.8}, {2000, 0.1, 20}, {1000, 0.02, 0}, {1000, 0.02, 0.25}, {1000, 0.02, 20},
+		{8200, 0.1, 0}, {8200, 0.1, 0.7}, {8200, 0.1, 20},
+	} {
 		for _, f := range kinds[:2] {
 			for _, symmetric := range []bool{false, true} {
-				n, eps := int(size[0]), size[1]
-				identity := kernel(toeplitz.Toeplitz, n, func(d float64) float64 { return max(0, 1-d*d) })
-				for _, r := range hostileResiduals(n, symmetric) {
-					b.Run(fmt.Sprintf("n=%d,eps=%g/%s,symmetric=%v/%s", n, eps, f, symmetric, r.name), func(b *testing.B) {
-						ratioOf := r.ratios(f)
-						var runs, missed, products, worst float64
-						for b.Loop() {
-							res := familytest.Learn(b, r.plus(identity), f, family.Options{Eps: eps, Symmetric: symmetric, Seed: uint64(runs), Check: family.NoCheck})
-							ratio := ratioOf(res.Model.(*toeplitz.Model))
-							if runs, products, worst = runs+1, products+float64(res.Report.Queries.Total), max(worst, ratio); ratio > 1+eps {
-								missed++
-							}
-						}
-						b.ReportMetric(missed/runs, "missed")
-						b.ReportMetric(worst, "worst")
-						b.ReportMetric(products/runs, "products")
+				member := hostileMember(c.n, symmetric, c.member)
+				a := kernel(toeplitz.Toeplitz, c.n, func(d float64) float64 { return member(int(d)) })
+				for _, r := range hostileResiduals(c.n, symmetric) {
+					b.Run(fmt.Sprintf("n=%d,eps=%g,member=%g/%s,symmetric=%v/%s", c.n, c.eps, c.member, f, symmetric, r.name), func(b *testing.B) {
+						countMisses(b, r.plus(a), f, family.Options{Eps: c.eps, Symmetric: symmetric, Check: family.NoCheck}, r.ratios(f, member))
 					})
 				}
 			}
 		}
 	}
+}
+
+func countMisses(b *testing.B, a linop.Operator, f toeplitz.Family, opt family.Options, ratioOf func(*toeplitz.Model) float64) {
+	var missed, products, worst float64
+	for ; b.Loop(); opt.Seed++ {
+		res := familytest.Learn(b, a, f, opt)
+		ratio := ratioOf(res.Model.(*toeplitz.Model))
+		if products, worst = products+float64(res.Report.Queries.Total), max(worst, ratio); ratio > 1+opt.Eps {
+			missed++
+		}
+	}
+	b.ReportMetric(missed/float64(opt.Seed), "missed")
+	b.ReportMetric(worst, "worst")
+	b.ReportMetric(products/float64(opt.Seed), "products")
 }
 
 // BenchmarkLarge times each operation on a banded matrix whose diagonal varies.

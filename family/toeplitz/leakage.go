@@ -50,10 +50,12 @@ func (t *trials) add(fit *regression, first int) {
 	}
 }
 
+func (t *trials) latest() dense.Mat { return t.scores.RowRange(0, min(t.count, window)) }
+
 // leakage returns γ, and the factor by which the excess may exceed its
 // estimate, which allows for residuals and scores with few directions.
 func (t *trials) leakage(s shape, residual sketch.Energy) (load, margin float64) {
-	leak := energyOfRows(t.scores.RowRange(0, min(t.count, window)))
+	leak := energyOfRows(t.latest())
 	load, unsure := max(leak.Mean, s.load()/2), leak.High(tail)/leak.Mean-1
 	if s.kind == Circulant && !s.symmetric {
 		load, unsure = 1, 0 // one probe can be fitted exactly, so all of its residual leaks

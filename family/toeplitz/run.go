@@ -33,7 +33,8 @@ type run struct {
 	plan   *fft.Plan // for the probes of a circulant
 	fit    *regression
 	trials trials
-	begun  bool // the fit is no longer zero
+	shrink shrinkage // of the latest fit
+	begun  bool      // the fit is no longer zero
 	needs  int
 }
 
@@ -47,7 +48,7 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 }
 
 func (r *run) Fitted(context.Context) (family.Fitted, error) {
-	return r.fitted(r.fit.shape, r.fit.member(r.fit.coordinates)), nil
+	return r.fitted(r.fit.shape, r.fit.member(r.shrink.of(r.fit.coordinates))), nil
 }
 
 func (r *run) Step(ctx context.Context) (family.Standing, error) {
@@ -65,6 +66,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 		return family.Standing{}, err
 	}
 	before := energyOfRows(fresh)
+	r.shrink = shrinkage{}
 	norm := math.Sqrt(dense.Dot(r.fit.coordinates, r.fit.coordinates) + before.Mean)
 	if r.begun && math.Sqrt(before.Mean) <= 10*r.oracle.Floor()*norm {
 		return family.Standing{Norm: norm, Error: errorOf(before)}, nil
@@ -131,11 +133,8 @@ func (r *run) readEdges(ctx context.Context, count int) error {
 
 // fewest returns the fewest probes that are worth a least squares fit.
 func (r *run) fewest() int {
-	switch {
-	case r.fit.kind == Circulant:
+	if r.fit.kind == Circulant {
 		return 1
-	case r.edges() > 0:
-		return int(math.Ceil(4 * r.fit.load()))
 	}
 	return int(math.Ceil(2 * r.fit.load()))
 }
@@ -153,8 +152,7 @@ func (r *run) width() int {
 	case r.problem.Untargeted():
 		return r.oracle.Remaining()
 	case r.trials.count < fewestTrials:
-		flat := r.fit.probesFor(r.fit.load(), unsettled, cmp.Or(r.problem.AllowedExcess(), 1))
-		return max(fewestTrials-r.trials.count, min(flat+1-have, have))
+		return fewestTrials - r.trials.count
 	}
 	return max(1, have/16, min(cmp.Or((2*r.needs+2)/3, have/2+1), have))
 }
@@ -183,9 +181,13 @@ func (r *run) standing(before sketch.Energy) family.Standing {
 	}
 	// A residual far below the last trial's has yet to be tried.
 	if excess := r.fit.excess(load, m); within.Mean > before.Mean/100 {
-		within.Mean *= float64(m) / (float64(m) - r.fit.load()) * (1 + excess)
-		s.Error, s.Norm = errorOf(within), math.Sqrt(fitted+within.Mean*(1-excess)/(1+excess))
-		s.Ratio = family.About(math.Sqrt(1+excess), math.Sqrt(1+margin*excess))
+		least := within.Mean * float64(m) / (float64(m) - r.fit.load())
+		var left float64
+		r.shrink, left = newShrinkage(r.fit.coordinates, r.trials.latest(), excess*least)
+		// Noise above its estimate passes for signal, so what was removed counts twice in the margin.
+		within.Mean, margin = least*(1+left*excess), min(margin, left+(margin-1)*(2-left))
+		s.Error, s.Norm = errorOf(within), math.Sqrt(fitted+least*(1-excess))
+		s.Ratio = family.About(math.Sqrt(1+left*excess), math.Sqrt(1+margin*excess))
 	}
 	if allowed := r.problem.AllowedExcess(); allowed > 0 {
 		r.needs = max(1, r.fit.probesFor(load, margin, allowed)-m)

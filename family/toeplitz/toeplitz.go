@@ -8,7 +8,8 @@
 // solved by conjugate gradients with FFT products. A flat residual gives an
 // expected excess of about γ/(m − γ), where γ is the number of parameters for
 // each row: 2, or 1 if the matrix is symmetric or circulant. A residual in the
-// corners gives more, so a run measures γ. The method and its stopping rule are
+// corners gives more, so a run measures γ. It then shrinks the bands of
+// diagonals that hold little but noise. The method and its stopping rule are
 // heuristic. Two products recover a member, and one a circulant.
 package toeplitz
 
@@ -76,7 +77,7 @@ type learner struct {
 // flipped reports whether to learn Aᵀ, whose answers are the longer ones.
 func (l *learner) flipped() bool { return l.problem.Transpose && l.problem.Rows < l.problem.Cols }
 
-// expected returns how many probes a flat residual takes.
+// expected returns how many probes a flat residual takes, if no diagonals are shrunk.
 func (l *learner) expected() int {
 	p, s := l.problem, l.shape.transposedIf(l.flipped())
 	if p.Untargeted() {
@@ -96,7 +97,7 @@ func (l *learner) Cost() family.Cost {
 	return family.Cost{
 		Expected: expected, Floor: int(math.Ceil(s.load())), Parameters: s.parameters(),
 		Memory: perProduct * int64(expected+8), PerProduct: perProduct,
-		Notes: []string{"a residual that sits in the corners, or in few directions, takes several times as many products"},
+		Notes: []string{"a residual that sits in the corners, or in few directions, takes several times as many products; diagonals that decay take fewer"},
 	}
 }
 

@@ -95,6 +95,42 @@ func TestHostileResiduals(t *testing.T) {
 	}
 }
 
+func TestDecayingDiagonalsTakeFewerProducts(t *testing.T) {
+	familytest.SkipIfShort(t)
+	const seeds, eps = 20, 0.05
+	for _, shape := range [][2]int{{300, 300}, {500, 120}, {200, 330}} {
+		rows, cols := shape[0], shape[1]
+		for _, f := range kinds {
+			if f == toeplitz.Circulant && rows != cols {
+				continue
+			}
+			var products [2]int
+			for k, power := range []float64{0, 2} {
+				a := nearest(f, familytest.Fill(rows, cols, func(i, j int) float64 {
+					d := float64(tie(f, cols, i, j) - tie(f, cols, 0, 0))
+					return math.Sin(d*d+1) / math.Pow(1+math.Abs(d), power)
+				}))
+				a = familytest.Noisy(a, 0.1, 1)
+				best, misses := familytest.Distance(a, nearest(f, a)), 0
+				for seed := range uint64(seeds) {
+					box := familytest.NewBox(a)
+					box.NoTranspose = true
+					res := familytest.Learn(t, box, f, family.Options{Eps: eps, Seed: seed, Check: family.NoCheck})
+					if products[k] += box.Products(); familytest.TrueError(t, a, res.Model) > (1+eps)*best {
+						misses++
+					}
+				}
+				if misses > seeds/20 {
+					t.Errorf("%s %v, power %g: %d misses in %d runs", f, shape, power, misses, seeds)
+				}
+			}
+			if 10*products[1] > 9*products[0] {
+				t.Errorf("%s %v: %d products with decay, and %d without", f, shape, products[1]/seeds, products[0]/seeds)
+			}
+		}
+	}
+}
+
 func TestTwoProductsRecoverAMember(t *testing.T) {
 	for _, f := range kinds {
 		for _, shape := range [][2]int{{53, 53}, {40, 17}, {17, 40}} {

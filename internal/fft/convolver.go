@@ -26,14 +26,14 @@ type Convolver struct {
 func NewConvolver(rows, cols int, diagonals, antidiagonals []float64) *Convolver {
 	c := &Convolver{rows: rows, cols: cols, tree: treeForProducts(rows, cols)}
 	if diagonals != nil {
-		c.toeplitz = c.tree.valuesOf(c.checked(diagonals), 0)
+		c.toeplitz = c.tree.valuesOf(c.checked(diagonals))
 	}
 	if antidiagonals != nil || diagonals == nil {
 		withBuffer(2*c.tree.n, func(shifted []float64) {
 			clear(shifted)
 			wrapped := c.checked(antidiagonals)[copy(shifted[cols-1:], antidiagonals):]
 			dense.Axpy(-1, wrapped, shifted[:len(wrapped)])
-			c.hankel = c.tree.valuesOf(shifted, 0)
+			c.hankel = c.tree.valuesOf(shifted)
 		})
 	}
 	return c

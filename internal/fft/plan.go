@@ -41,7 +41,7 @@ func NewPlan(n int) *Plan {
 			c := p.chirp[j]
 			re[j], re[t.n-j], im[j], im[t.n-j] = real(c), real(c), -imag(c), -imag(c)
 		}
-		p.kernel = t.valuesOf(kernel, 0)
+		p.kernel = t.valuesOf(kernel)
 	})
 	return p
 }
@@ -80,7 +80,7 @@ func (p *Plan) direct(z []complex128, x []float64) {
 		}
 	})
 	p.tree.borrow(func(values dense.Mat) {
-		p.tree.evaluate(values, x, 0)
+		p.tree.evaluate(values, x)
 		parallel.Range(p.n, sharedSize, func(lo, hi int) {
 			re, im, z := values.Data, values.Data[values.Stride:], z[lo:hi]
 			for k, at := range p.places[lo:hi] {

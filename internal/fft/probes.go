@@ -15,13 +15,13 @@ type Probes struct {
 func NewProbes(rows, cols int) *Probes { return &Probes{tree: treeForProducts(rows, cols), cols: cols} }
 
 // Add appends a probe.
-func (p *Probes) Add(x []float64) { p.values = append(p.values, p.tree.valuesOf(x, 0)) }
+func (p *Probes) Add(x []float64) { p.values = append(p.values, p.tree.valuesOf(x)) }
 
 // Products sets row k of dst to T·x for probe first+k.
 func (p *Probes) Products(dst dense.Mat, diagonals []float64, first int) {
 	t := p.tree
 	t.borrow(func(matrix dense.Mat) {
-		t.evaluate(matrix, diagonals, 0)
+		t.evaluate(matrix, diagonals)
 		t.borrow(func(z dense.Mat) {
 			for k, x := range p.values[first:][:dst.Rows] {
 				t.walk(z, pass{leaf: func(at part) { dense.ComplexProduct{}.Into(at.of(z), at.of(matrix), at.of(x)) }, up: true})

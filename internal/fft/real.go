@@ -82,7 +82,7 @@ func Convolve(a, b []float64) []float64 {
 	product := dense.Make[float64](len(a) + len(b) - 1)
 	t := treeFor((len(product)+1)/2, rightAngle)
 	t.borrow(func(factor dense.Mat) {
-		t.evaluate(factor, a, 0)
+		t.evaluate(factor, a)
 		t.filter(product, 0, b, 0, times(factor))
 	})
 	return product

@@ -223,16 +223,16 @@ func (t *tree) visitChildren(z dense.Mat, do pass, p part, depth int) {
 	})
 }
 
-// evaluate sets z to the values of the polynomial that [tree.load] describes.
-func (t *tree) evaluate(z dense.Mat, x []float64, offset int) {
-	t.load(z, x, offset)
+// evaluate sets z to the values of the polynomial whose first coefficients are x.
+func (t *tree) evaluate(z dense.Mat, x []float64) {
+	t.load(z, x, 0)
 	t.walk(z, pass{down: true})
 }
 
 // valuesOf is evaluate into new room.
-func (t *tree) valuesOf(x []float64, offset int) dense.Mat {
+func (t *tree) valuesOf(x []float64) dense.Mat {
 	z := t.newValues()
-	t.evaluate(z, x, offset)
+	t.evaluate(z, x)
 	return z
 }
 
