@@ -22,7 +22,7 @@ type spectrum struct {
 
 func spectrumOf(column []float64) spectrum {
 	plan := fft.NewRealPlan(len(column))
-	return spectrum{len(column), plan, plan.Spectrum(column)}
+	return spectrum{len(column), plan, plan.Spectrum(nil, column)}
 }
 
 // mapped returns the diagonals of the circulant whose eigenvalues are f of these.

@@ -298,6 +298,22 @@ func TestFitRecoversAMemberFromCorrelatedInputs(t *testing.T) {
 	}
 }
 
+func TestCirculantFitDampsWhatTheInputsMiss(t *testing.T) {
+	const n = 128
+	a := nearest(toeplitz.Circulant, gaussian(n, n, 4))
+	blur := familytest.Fill(n, n, func(i, j int) float64 { return math.Exp(20 * math.Cos(2*math.Pi*float64(i-j)/n)) })
+	for _, x := range []dense.Mat{dense.Mul(blur, gaussian(n, 6, 5)), dense.New(n, 6)} {
+		pairs := family.Pairs{X: x, AX: familytest.Noisy(dense.Mul(a, x), 1e-3, 1)}
+		res, err := family.Fit(ctx, pairs, toeplitz.Circulant, family.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if e := familytest.TrueError(t, a, res.Model) / a.Norm(); !(e <= 1) {
+			t.Errorf("the error is %g times that of zero", e)
+		}
+	}
+}
+
 func Example() {
 	a, _ := gallery.Parse("cauchy,n=10007")
 	res, _ := family.Learn(context.Background(), a, toeplitz.Toeplitz, family.Options{})

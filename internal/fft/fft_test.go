@@ -80,7 +80,7 @@ func TestRealPlanMatchesTheComplexOne(t *testing.T) {
 		}
 		NewPlan(n).Forward(want)
 		p, back := NewRealPlan(n), make([]float64, n)
-		got := p.Spectrum(x)
+		got := p.Spectrum(nil, x)
 		if !slices.EqualFunc(got, want[:n/2+1], func(a, b complex128) bool { return cmplx.Abs(a-b) < 1e-12 }) {
 			t.Fatalf("n = %d: got %v, want %v", n, got, want)
 		}

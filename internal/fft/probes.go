@@ -49,31 +49,16 @@ func (p *Probes) Correlate(dst []float64, products dense.Mat, first int) {
 	})
 }
 
-// addPower adds the probes' power spectrum to a part of z.
-func (p *Probes) addPower(z dense.Mat, at part) {
-	for _, x := range p.values {
-		dense.ComplexProduct{Conjugate: true, Add: true}.Into(at.of(z), at.of(x), at.of(x))
-	}
-}
 
-// Autocorrelation returns Σ x[j]·x[j+lag] over the probes of a square matrix,
-// for each lag from 0 to cols−1.
-func (p *Probes) Autocorrelation() []float64 {
-	sums := dense.Make[float64](p.cols)
-	p.tree.borrow(func(z dense.Mat) {
-		z.Zero()
-		p.tree.walk(z, pass{leaf: func(at part) { p.addPower(z, at) }, up: true})
-		p.tree.store(sums, 0, z)
-	})
-	return sums
-}
 
 // Whitener returns a filter that divides the spectrum of some diagonals by the
 // power of the probes so far, or by least where that is more.
 func (p *Probes) Whitener(least float64) func(diagonals []float64) {
 	gains := p.tree.newValues()
 	p.tree.walk(gains, pass{leaf: func(at part) {
-		p.addPower(gains, at)
+		for _, x := range p.values {
+			dense.ComplexProduct{Conjugate: true, Add: true}.Into(at.of(gains), at.of(x), at.of(x))
+		}
 		power := at.of(gains).Row(0)
 		for j, v := range power {
 			power[j] = 1 / max(v, least)

@@ -26,10 +26,13 @@ func NewRealPlan(n int) *RealPlan {
 	return p
 }
 
-// Spectrum returns the terms 0 to n/2 of the transform of x. Term n − k is the
-// conjugate of term k.
-func (p *RealPlan) Spectrum(x []float64) []complex128 {
-	z := dense.Make[complex128](p.plan.n + 1)
+// Spectrum returns the terms 0 to n/2 of the transform of x, in the memory of
+// an earlier result z unless that is nil. Term n − k is the conjugate of term k.
+func (p *RealPlan) Spectrum(z []complex128, x []float64) []complex128 {
+	if z == nil {
+		z = dense.Make[complex128](p.plan.n + 1)
+	}
+	z = z[:p.plan.n+1]
 	if p.twiddles == nil {
 		for j, v := range x {
 			z[j] = complex(v, 0)
