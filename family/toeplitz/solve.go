@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -66,9 +65,9 @@ type iteration struct {
 	schur          func() (logDet float64, definite bool)
 }
 
-// unitOf returns a power of two near the largest of some entries and a shift.
+// unitOf returns a power of two near the norm of some entries, or a shift if that is larger.
 func unitOf(entries []float64, shift float64) float64 {
-	_, exponent := math.Frexp(max(math.Abs(shift), floats.Norm(entries, math.Inf(1))))
+	_, exponent := math.Frexp(max(math.Abs(shift), min(dense.Norm2(entries), math.MaxFloat64)))
 	return math.Ldexp(1, max(exponent-1, -1022))
 }
 
