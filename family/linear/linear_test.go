@@ -1,6 +1,7 @@
 package linear_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -139,6 +140,18 @@ func TestLightLoadsTakeOneProduct(t *testing.T) {
 		}
 		if missed > 1 {
 			t.Errorf("%s: missed in %d runs of %d", residual.name, missed, seeds)
+		}
+	}
+}
+
+func TestLightLoadsMeetOtherTargets(t *testing.T) {
+	b := stripes(400, 1)
+	a := dense.Gram(random.New(1, "a").Gaussian(800, 400))
+	best := b.best(t, a)
+	for _, opt := range []family.Options{{Tol: 1.2 * best / a.Norm()}, {Eps: 0.001}, {Queries: 3}, {PSD: true}} {
+		res := learn(t, familytest.NewBox(a), b.family(), opt)
+		if ratio := familytest.TrueError(t, a, res.Model) / best; ratio > 1+cmp.Or(opt.Eps, 0.02) || !res.Report.Met || res.Report.Queries.Total > 12 {
+			t.Errorf("%+v: ratio %.4f, report %+v", opt, ratio, res.Report)
 		}
 	}
 }
@@ -369,6 +382,24 @@ func TestDenseModel(t *testing.T) {
 	marked.Symmetric = true
 	if _, err := linear.Decode(marked); err == nil {
 		t.Error("a false mark of symmetry was accepted")
+	}
+}
+
+func TestDenseAndSparseMembersTogether(t *testing.T) {
+	const n = 40
+	lower := drawn(1, func(s *random.Stream) dense.Mat {
+		g := s.Gaussian(n, n)
+		return familytest.Fill(n, n, func(i, j int) float64 { return g.At(i, j) * indicator(j <= i+2) })
+	})
+	for _, b := range []basis{lower, lower.plus(stripes(n, 6)), lower.plus(band(n, 4)), gaussian(2, n, n).plus(band(n, 4))} {
+		f := b.family()
+		f.Basis[0] = linop.NewDense(familytest.Entries(t, f.Basis[0]).Dense())
+		a := b.near(0)
+		res := learn(t, familytest.NewBox(a), f, family.Options{Eps: 0.3})
+		if ratio := familytest.TrueError(t, a, res.Model) / b.best(t, a); ratio > 1.3 || !res.Report.Met {
+			t.Errorf("%d matrices: ratio %.3f, report %+v", len(b.members), ratio, res.Report)
+		}
+		checkCoefficients(t, b, res.Model)
 	}
 }
 

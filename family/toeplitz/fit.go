@@ -60,7 +60,6 @@ func (r *regression) whiten(energy float64) {
 	}
 }
 
-
 // fitCirculant returns the diagonals of the least squares fit, which has one
 // unknown for each frequency. A ridge, the power of the residual over that of
 // a typical eigenvalue, damps the frequencies that the inputs hardly excite.

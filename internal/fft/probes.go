@@ -49,8 +49,6 @@ func (p *Probes) Correlate(dst []float64, products dense.Mat, first int) {
 	})
 }
 
-
-
 // Whitener returns a filter that divides the spectrum of some diagonals by the
 // power of the probes so far, or by least where that is more.
 func (p *Probes) Whitener(least float64) func(diagonals []float64) {
