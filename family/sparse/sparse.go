@@ -18,7 +18,7 @@ import (
 // each row if PerRow is set. Its models are those of package pattern.
 //
 // The method finds each row's entries by orthogonal matching pursuit on shared
-// Gaussian probes, of which a row with t entries takes about 2t·ln(n/t). Of S
+// Gaussian probes, of which a row with t entries takes about 1.5t·ln(n/t). Of S
 // entries in all, only S/t rows can be longer than t, so given Aᵀ it reads those
 // rows with one product each, and takes about 2√(S ln n) products at worst. That
 // is our own derivation, and the rule for stopping is a heuristic.
@@ -91,7 +91,7 @@ func (l *learner) allowance() float64 { return cmp.Or(l.AllowedExcess(), 0.21) }
 func (l *learner) Cost() family.Cost {
 	size := l.limit.Size(l.Rows, l.Cols)
 	perRow := float64(size) / float64(l.Rows)
-	probes := pursuit.Probes(perRow+2, l.Cols)
+	probes := pursuit.Probes(perRow+1, l.Cols)
 	cost := family.Cost{Floor: size / max(l.Rows, l.Cols), Parameters: size, PerProduct: 8 * int64(2*l.Rows+3*l.Cols)}
 	if l.Transpose && !l.limit.PerRow {
 		worst := 2 * math.Sqrt(float64(size)*math.Log(float64(l.Cols)+1))

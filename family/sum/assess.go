@@ -37,25 +37,26 @@ func (l lead) total() (sum float64) {
 // lowMargin is the factor by which the excess of L may pass its estimate.
 const lowMargin = 1.5
 
-// assess judges the model from the sample's residual, without the given terms.
-func (r *run) assess(residual dense.Mat, low terms) {
+// assess judges the model from what it leaves of the sample.
+func (r *run) assess(rest remainder) {
+	low, gram := rest.low, dense.Gram(rest.y)
 	// L was chosen by the sample, and each term takes up the pairs that it resembles.
 	p, count := float64(r.sample.len()), float64(len(low.values))
 	width := float64(r.sparse.NNZ()) / float64(r.Rows)
-	taken := max(0, low.v.coordinates(r.sample.probes).SumSquares()-count*p) / float64(r.Cols)
+	taken := max(0, rest.overlap.SumSquares()-count*p) / float64(r.Cols)
 	if r.space.right.len() == 0 {
 		taken = count
 	}
 	free := max(p-width-taken, 0.1)
 	inflation := math.Pow(max(p-width, 0.1)/free, 2)
 
-	v := assessment{error: sketch.MeasureEnergy(residual), sparseExcess: inflation * r.sparse.excess, sparseBound: inflation * r.sparse.bound}
+	v := assessment{error: sketch.EnergyOfGram(gram, r.Rows), sparseExcess: inflation * r.sparse.excess, sparseBound: inflation * r.sparse.bound}
 	v.error.Mean *= p / free
 	v.error.Mean = max(v.error.Mean/2, v.error.Mean-square(dense.Norm2(r.terms.first(r.rank).values[len(low.values):])))
 	v.error.Freedom = max(1, v.error.Freedom*free/p)
 	v.best = v.error.Low(0.1)
 
-	leads := []lead{r.openLead(r.terms.u, r.terms.v, v.error.Mean), r.missedLead(residual, free)}
+	leads := []lead{r.openLead(r.terms.u, r.terms.v, v.error.Mean), r.missedLead(rest.y, gram, free)}
 	if !r.Symmetric {
 		leads = append(leads, r.openLead(r.terms.v, r.terms.u, v.error.Mean))
 	}
@@ -100,11 +101,11 @@ func (r *run) openLead(f, partner factor, energy float64) lead {
 func square(v float64) float64 { return v * v }
 
 // missedLead returns the directions, outside the left probes, that stand out of
-// the sample's residual by more than the weakest terms of L.
-func (r *run) missedLead(residual dense.Mat, free float64) lead {
+// the sample's residual by more than the weakest terms of L. It overwrites the
+// Gram matrix of that residual.
+func (r *run) missedLead(residual, gram dense.Mat, free float64) lead {
 	left := r.space.left
 	inside := dense.TMul(left.probes, residual)
-	gram := dense.Gram(residual)
 	dense.Gemm(true, false, -1, inside, inside, 1, gram)
 	_, energies, v := dense.SVD(gram)
 	l := lead{side: left}
@@ -187,7 +188,7 @@ func (r *run) standing() family.Standing {
 	s.Ratio = family.About(ratio(v.error.Mean, v.lowExcess), ratio(v.best, v.sparseBound-v.sparseExcess+lowMargin*v.lowExcess))
 	switch {
 	case r.held.len() > 0:
-		e := sketch.MeasureEnergy(r.terms.first(r.rank).residual(r.held, dense.New(r.Rows, r.held.len())))
+		e := sketch.MeasureEnergy(r.terms.first(r.rank).residual(r.held))
 		s.Error = family.About(math.Sqrt(e.Mean), math.Sqrt(e.High(0.01)))
 	case r.Tol > 0 && s.Error.Value < r.Tol*s.Norm:
 		// The sample chose the model, and may flatter it.
@@ -209,7 +210,7 @@ func (r *run) norm() float64 {
 		return math.Sqrt(total)
 	}
 	// The terms may cancel, so a tolerance needs their inner product too.
-	v := low.v.vectors(make([]float64, r.Cols*len(low.values)))
+	v := low.v.vectors(false)
 	sv := &side{probes: v, answers: dense.New(r.Rows, v.Cols)}
 	sv.add(1, r.sparse.Sparse)
 	c := low.u.coordinates(sv.answers)

@@ -1,6 +1,7 @@
 package sum
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -96,26 +98,21 @@ func valuesOf(s *linop.Sparse) []float64 {
 // separate works on panels of rows, each with its own whitening, so that its
 // working memory does not grow with the matrix.
 func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, _ int) (estimate, error) {
-	x := ev.x
-	values := make([]float64, 0, k.places)
-	rows := k.support.Rows
-	panels := max(1, rows/max(1<<15, 100*x.Cols))
-	for panel := range panels {
-		lo, hi := panel*rows/panels, (panel+1)*rows/panels
-		support, probes, mirror := k.support, x, k.mirror
-		if panels > 1 {
-			support, probes = k.panel(lo, hi, x)
+	rows, values := k.support.Rows, dense.Copy(valuesOf(s))
+	errs := make([]error, max(1, rows/max(1<<15, 100*ev.x.Cols)))
+	parallel.For(len(errs), func(panel int) {
+		lo, hi := panel*rows/len(errs), (panel+1)*rows/len(errs)
+		support, probes, mirror := k.support, ev.x, k.mirror
+		if len(errs) > 1 {
+			support, probes = k.panel(lo, hi, ev.x)
 			mirror = nil
 		}
-		found, err := separatePanel(ctx, support, mirror, probes, ev.y.RowRange(lo, hi))
-		if err != nil {
-			return estimate{}, err
+		var found []float64
+		if found, errs[panel] = separatePanel(ctx, support, mirror, probes, ev.y.RowRange(lo, hi)); errs[panel] == nil {
+			dense.Axpy(1, found, values[k.support.Start[lo]:k.support.Start[hi]])
 		}
-		values = append(values, found...)
-		collect(x)
-	}
-	dense.Axpy(1, valuesOf(s), values)
-	return estimate{Sparse: k.member(values)}, nil
+	})
+	return estimate{Sparse: k.member(values)}, cmp.Or(errs...)
 }
 
 // separatePanel repeats rowfit.Separate while the rest is of low rank to more
@@ -127,8 +124,8 @@ func separatePanel(ctx context.Context, support rowfit.Support, mirror rowfit.Mi
 		if rest, err = rowfit.Separate(ctx, support, mirror, fit.Values, x, y); err != nil {
 			break
 		}
-		s := dense.SingularValues(rest)
-		tail := s[max(0, len(s)-1-support.Widest())] / s[0]
+		s, _ := rightSingular(rest)
+		tail := s[max(0, min(len(s), rest.Rows)-1-support.Widest())] / s[0]
 		if !(tail < 0.8*last) {
 			break
 		}
@@ -137,13 +134,22 @@ func separatePanel(ctx context.Context, support rowfit.Support, mirror rowfit.Mi
 	return fit.Values, err
 }
 
-// panel returns rows lo to hi−1 of the support without the columns that they do
+// panel returns rows lo to hi−1 of the support without most columns that they do
 // not use, and the rows of x that match the others.
 func (k *known) panel(lo, hi int, x dense.Mat) (rowfit.Support, dense.Mat) {
 	first := k.support.Start[lo]
 	part := rowfit.Support{Rows: hi - lo, Start: slices.Clone(k.support.Start[lo : hi+1]), Col: slices.Clone(k.support.Col[first:k.support.Start[hi]])}
 	for i := range part.Start {
 		part.Start[i] -= first
+	}
+	if len(part.Col) > 0 {
+		if lo, hi := slices.Min(part.Col), slices.Max(part.Col); int(hi-lo) <= len(part.Col) { // as in a band
+			for i := range part.Col {
+				part.Col[i] -= lo
+			}
+			part.Cols = int(hi-lo) + 1
+			return part, x.RowRange(int(lo), int(hi)+1)
+		}
 	}
 	used := slices.Compact(slices.Sorted(slices.Values(part.Col)))
 	for i, j := range part.Col {

@@ -3,7 +3,6 @@ package sum
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -17,9 +16,14 @@ const spareTerms = 2
 func (l *learner) allowance() float64 { return cmp.Or(l.AllowedExcess(), 0.21) }
 
 // firstSample returns how many random probes the run starts with: enough to tell
-// the terms apart, and for the sparse term to take half of the default excess.
+// the terms apart, and for the sparse term to take its share of the default
+// excess. That share is larger if its probes are many more than those of L.
 func (l *learner) firstSample() int {
-	return max(l.rank+l.part.probes(0.5), l.part.probes(max(l.allowance(), 0.21)/2))
+	excess, share := max(l.allowance(), 0.21), 0.5
+	if !l.Symmetric && l.part.probes(excess/2) > 4*(l.rank+spareTerms) {
+		share = 0.75
+	}
+	return max(l.rank+l.part.probes(0.5), l.part.probes(share*excess))
 }
 
 // lean reports whether the low-rank term is so large, or memory so short, that
@@ -134,50 +138,17 @@ func (r *run) readRows(ctx context.Context, rows []int) error {
 	return r.separate(ctx, 0)
 }
 
-// evidence returns what has been seen of A − S − L, where L is the given terms.
-func (r *run) evidence(low terms) evidence {
-	ev := evidence{x: r.sample.probes, y: r.sample.answers, lines: lines{}}
-	if len(low.values) > 0 {
-		ev.y = r.residual(low)
-	}
-	rows := terms{low.values, low.v, low.u}.residual(r.units, dense.New(r.Cols, r.units.len()))
-	for k, i := range r.read {
-		ev.lines[i] = rows.Col(k)
+// evidence returns what has been seen of A − S − L, where L is the given terms
+// and y is what they leave of the sample.
+func (r *run) evidence(low terms, y dense.Mat) evidence {
+	ev := evidence{x: r.sample.probes, y: y, lines: lines{}}
+	if len(r.read) > 0 {
+		rows := terms{low.values, low.v, low.u}.residual(r.units)
+		for k, i := range r.read {
+			ev.lines[i] = rows.Col(k)
+		}
 	}
 	return ev
-}
-
-// residual returns what the terms leave of the sample, until the next call.
-func (r *run) residual(low terms) dense.Mat {
-	if r.scratch.Cols != r.sample.len() {
-		r.scratch = dense.New(r.Rows, r.sample.len())
-	}
-	return low.residual(r.sample, r.scratch)
-}
-
-// independent returns the terms of L that may be taken out of the sample. The
-// sample chose the first probes, so weak terms, which it could choose freely, may
-// resemble its probes. Taking those out would bias S, and leaving them in adds
-// little noise.
-func (r *run) independent() terms {
-	low := r.terms.first(r.rank)
-	if len(low.values) == 0 {
-		return low
-	}
-	limit := r.residual(low).SumSquares() / float64(r.sample.len()) / 3
-	overlap, p := low.v.coordinates(r.sample.probes), float64(r.sample.len())
-	keep := len(low.values)
-	var energy, excess float64
-	for j := keep - 1; j >= 0; j-- {
-		if energy += square(low.values[j]); energy > limit {
-			break
-		}
-		excess += dense.Dot(overlap.Row(j), overlap.Row(j)) - p
-		if count := float64(len(low.values) - j); excess > 3*math.Sqrt(2*p*count) {
-			keep = j
-		}
-	}
-	return low.first(keep)
 }
 
 // draw adds up to count random pairs to s.
@@ -186,7 +157,7 @@ func (r *run) draw(ctx context.Context, s *side, count int) error {
 		return nil
 	}
 	s.probes = widen(s.probes, count, 0)
-	collect(s.probes)
+	r.collect()
 	fresh := s.probes.ColRange(s.len()-count, s.len())
 	if k, ok := r.part.(*known); ok && k.widest == 1 && s == r.sample {
 		r.stream.FillSigns(fresh)
@@ -208,7 +179,7 @@ func (r *run) ask(ctx context.Context, s *side, count int) error {
 		if err := r.oracle.ApplyInto(ctx, fresh.answers.ColRange(lo, hi), fresh.probes.ColRange(lo, hi), s.transpose); err != nil {
 			return err
 		}
-		collect(s.probes)
+		r.collect()
 	}
 	fresh.add(-1, r.sparse.Sparse)
 	return nil
@@ -228,7 +199,7 @@ func (r *run) separate(ctx context.Context, count int) error {
 	if err := r.draw(ctx, r.sample, count); err != nil {
 		return err
 	}
-	e, err := r.part.separate(ctx, r.sparse.Sparse, r.evidence(terms{}), r.rank)
+	e, err := r.part.separate(ctx, r.sparse.Sparse, r.evidence(terms{}, r.sample.answers), r.rank)
 	if err != nil {
 		return err
 	}
@@ -239,13 +210,13 @@ func (r *run) separate(ctx context.Context, count int) error {
 // begin probes the leading directions of the random answers.
 func (r *run) begin(ctx context.Context) error {
 	answers := r.sample.answers
-	_, values, v := dense.SVD(gramRoot(answers, dense.New(answers.Rows, 0), dense.New(0, answers.Cols), 0))
+	values, v := rightSingular(answers)
 	r.space.resolution = values[len(values)-1] / float64(len(values))
 	count := min(r.rank+spareTerms, r.oracle.Remaining(), max(1, dense.Rank(values, r.oracle.Floor()/10)))
 	if r.lean() {
 		r.sample.probes = r.sample.probes.ColRange(0, min(r.sample.len(), r.leanSample())).Clone()
 		r.sample.answers = answers.ColRange(0, r.sample.len()).Clone()
-		collect(answers)
+		r.collect()
 	}
 	return r.probe(ctx, r.space.left, r.extend(r.space.left, answers, v.ColRange(0, count)))
 }
@@ -270,7 +241,7 @@ func (r *run) extend(s *side, from, c dense.Mat) int {
 
 // probe asks for the last count probes of s, and fits both terms again.
 func (r *run) probe(ctx context.Context, s *side, count int) error {
-	collect(s.probes)
+	r.collect()
 	if err := r.ask(ctx, s, count); err != nil {
 		return err
 	}
@@ -287,7 +258,7 @@ func (r *run) improve(ctx context.Context) error {
 	}
 	if len(v.lead.gains) == 0 || v.lead.gains[0] <= v.sparseBound/float64(p) && v.sparseBound > room/2 && v.lead.side.len() > 0 {
 		r.view.lead, r.scratch = lead{}, dense.Mat{}
-		collect(r.space.left.probes)
+		r.collect()
 		if err := r.draw(ctx, r.sample, r.moreSamples()); err != nil {
 			return err
 		}
@@ -323,8 +294,7 @@ func (r *run) Fitted(context.Context) (family.Fitted, error) {
 		if r.lean() {
 			r.view, r.sample, r.scratch = assessment{}, r.newSide(false), dense.Mat{}
 			r.clearSpace()
-			u, _, _ := fitted.Model.(*Model).low.Factors()
-			collect(u)
+			r.collect()
 		}
 	}
 	return *r.model, nil

@@ -14,9 +14,9 @@ import (
 // budgets are the products that a part is tried with.
 var budgets = []int{2, 4, 8, 12, 16, 22, 28, 34, 40, 50, 60, 80, 110}
 
-// remainder learns a family by its default method from at most so many products,
+// leftBy learns a family by its default method from at most so many products,
 // none of them for checks. It returns what the model leaves of a, and the products.
-func remainder(t testing.TB, a dense.Mat, spelling string, budget int, opt family.Options) (dense.Mat, int) {
+func leftBy(t testing.TB, a dense.Mat, spelling string, budget int, opt family.Options) (dense.Mat, int) {
 	opt.Queries, opt.Check = budget, family.NoCheck
 	res, _ := learn(t, a, spelling, opt)
 	rest := a.Clone()
@@ -33,13 +33,13 @@ func sequentialCost(t testing.TB, p problem, first, second string, goal float64,
 		if float64(budget) >= min(least, float64(limit)) {
 			break
 		}
-		rest, spent := remainder(t, p.a, first, budget, family.Options{Symmetric: p.symmetric, Seed: 2 * seed})
+		rest, spent := leftBy(t, p.a, first, budget, family.Options{Symmetric: p.symmetric, Seed: 2 * seed})
 		// The error falls with the budget, so start from the largest that could win.
 		for _, more := range slices.Backward(budgets) {
 			if total := spent + more; total > limit || float64(total) >= least {
 				continue
 			}
-			left, products := remainder(t, rest, second, more, family.Options{Symmetric: p.symmetric, Seed: 2*seed + 1})
+			left, products := leftBy(t, rest, second, more, family.Options{Symmetric: p.symmetric, Seed: 2*seed + 1})
 			if left.Norm() > goal {
 				break
 			}
@@ -52,7 +52,7 @@ func sequentialCost(t testing.TB, p problem, first, second string, goal float64,
 // jointCost returns the least budget with which the sum comes within goal of a.
 func jointCost(t testing.TB, p problem, goal float64, seed uint64) float64 {
 	for budget := 6; budget <= 120; budget += 2 {
-		if left, products := remainder(t, p.a, "diagonal+lowrank:10", budget, family.Options{Symmetric: p.symmetric, Seed: seed}); left.Norm() <= goal {
+		if left, products := leftBy(t, p.a, "diagonal+lowrank:10", budget, family.Options{Symmetric: p.symmetric, Seed: seed}); left.Norm() <= goal {
 			return float64(products)
 		}
 	}

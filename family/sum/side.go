@@ -1,8 +1,6 @@
 package sum
 
 import (
-	"math"
-	"runtime/debug"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -90,83 +88,3 @@ func difference(a, b *linop.Sparse) *linop.Sparse {
 	return m
 }
 
-// inPanels calls f for consecutive ranges of rows, with a scratch matrix of
-// that many rows and the given width.
-func inPanels(rows, width int, f func(lo, hi int, scratch dense.Mat)) {
-	scratch := dense.New(min(rows, max(1<<13, 8*width)), width)
-	for lo := 0; lo < rows; lo += scratch.Rows {
-		hi := min(lo+scratch.Rows, rows)
-		f(lo, hi, scratch.RowRange(0, hi-lo))
-	}
-}
-
-// mix overwrites the first columns of m with m·c, and returns them.
-func mix(m, c dense.Mat) dense.Mat {
-	mixed := m.ColRange(0, c.Cols)
-	inPanels(m.Rows, c.Cols, func(lo, hi int, scratch dense.Mat) {
-		dense.Gemm(false, false, 1, m.RowRange(lo, hi), c, 0, scratch)
-		mixed.RowRange(lo, hi).CopyFrom(scratch)
-	})
-	return mixed
-}
-
-// gramRoot returns a square r with rᵀr = fᵀf, for f = y − basis·c, without
-// forming f. It takes the quick way, through fᵀf, if that blurs only singular
-// values far below resolution.
-func gramRoot(y, basis, c dense.Mat, resolution float64) dense.Mat {
-	eachPanel := func(use func(dense.Mat)) {
-		inPanels(y.Rows, y.Cols, func(lo, hi int, f dense.Mat) {
-			f.CopyFrom(y.RowRange(lo, hi))
-			dense.Gemm(false, false, -1, basis.RowRange(lo, hi), c, 1, f)
-			use(f)
-		})
-	}
-	root := dense.New(y.Cols, y.Cols)
-	eachPanel(func(f dense.Mat) { dense.Gemm(true, false, 1, f, f, 1, root) })
-	values, vectors := dense.SymEig(root)
-	if len(values) == 0 || max(values[0], resolution*resolution) > 1e-10*values[len(values)-1] {
-		vectors.ScaleCols(mapped(values, func(v float64) float64 { return math.Sqrt(max(v, 0)) }))
-		return vectors.T()
-	}
-	root.Zero()
-	panels := 0
-	eachPanel(func(f dense.Mat) {
-		root = dense.FactorQR(dense.VStack(root, dense.FactorQR(f).R())).R()
-		if panels++; panels%8 == 0 {
-			collect(y)
-		}
-	})
-	return root
-}
-
-// largeBlock is the number of entries from which memory matters more than time.
-const largeBlock = 1 << 24
-
-// collect frees garbage now if the job works on blocks as large as m. Left to
-// itself the collector would let the heap grow to twice what is in use.
-func collect(m dense.Mat) {
-	if m.Rows*m.Cols >= largeBlock/8 {
-		debug.FreeOSMemory()
-	}
-}
-
-// orthonormalize makes the columns of m orthonormal, and orthogonal to those of
-// basis, in place. It reports false if they are too nearly dependent for that.
-func orthonormalize(m, basis dense.Mat) bool {
-	for range 4 {
-		lengths := m.ColSumSquares()
-		m.ScaleCols(mapped(lengths, func(v float64) float64 { return 1 / math.Sqrt(v) }))
-		dense.Gemm(false, false, -1, basis, dense.TMul(basis, m), 1, m)
-		gram := dense.Gram(m)
-		if !gram.Finite() {
-			return false
-		}
-		values, vectors := dense.SymEig(gram)
-		vectors.ScaleCols(mapped(values, func(v float64) float64 { return 1 / math.Sqrt(max(v, 1e-15)) }))
-		mix(m, vectors)
-		if len(values) == 0 || values[0] > 0.5 {
-			return true
-		}
-	}
-	return false
-}

@@ -123,25 +123,39 @@ func (f factor) coordinates(x dense.Mat) dense.Mat {
 	return c
 }
 
-// residual fills and returns its argument with the products of R − L with the probes of pairs.
-func (t terms) residual(pairs *side, residual dense.Mat) dense.Mat {
-	if residual.CopyFrom(pairs.answers); len(t.values) == 0 {
-		return residual
+// residual returns the products of R − L with the probes of pairs.
+func (t terms) residual(pairs *side) dense.Mat {
+	if len(t.values) == 0 {
+		return pairs.answers
 	}
-	c := t.v.coordinates(pairs.probes)
-	c.ScaleRows(t.values)
-	dense.Gemm(false, false, -1, t.u.own.probes, dense.Mul(t.u.inside, c), 1, residual)
-	dense.Gemm(false, false, -1, t.u.other.answers, dense.Mul(t.u.beyond, c), 1, residual)
-	return residual
+	y := dense.New(pairs.answers.Rows, pairs.len())
+	t.subtract(y, pairs.answers, t.v.coordinates(pairs.probes))
+	return y
 }
 
-// vectors forms the vectors in the given memory, which may be that of other.answers.
-func (f factor) vectors(memory []float64) dense.Mat {
-	rows, count := f.own.probes.Rows, f.inside.Cols
-	out := dense.Wrap(rows, count, memory[:rows*count])
-	inPanels(rows, count, func(lo, hi int, scratch dense.Mat) {
-		out.RowRange(lo, hi).CopyFrom(f.rows(lo, scratch))
+// subtract sets dst = y − L·x, given the coordinates of x in the right vectors.
+func (t terms) subtract(dst, y, coordinates dense.Mat) {
+	c := coordinates.Clone()
+	c.ScaleRows(t.values)
+	inside, beyond := dense.Mul(t.u.inside, c), dense.Mul(t.u.beyond, c)
+	inPanels(y.Rows, y.Cols, func(lo, hi int, _ dense.Mat) {
+		part := dst.RowRange(lo, hi)
+		part.CopyFrom(y.RowRange(lo, hi))
+		dense.Gemm(false, false, -1, t.u.own.probes.RowRange(lo, hi), inside, 1, part)
+		dense.Gemm(false, false, -1, t.u.other.answers.RowRange(lo, hi), beyond, 1, part)
 	})
+}
+
+// vectors forms the vectors. If consume is set it may overwrite other.answers.
+func (f factor) vectors(consume bool) dense.Mat {
+	rows, count := f.own.probes.Rows, f.inside.Cols
+	if !consume || f.other.len() < count {
+		out := dense.New(rows, count)
+		inPanels(rows, count, func(lo, hi int, _ dense.Mat) { f.rows(lo, out.RowRange(lo, hi)) })
+		return out
+	}
+	out := dense.Wrap(rows, count, f.other.answers.Data[:rows*count])
+	inOrder(rows, count, func(lo, hi int, scratch dense.Mat) { out.RowRange(lo, hi).CopyFrom(f.rows(lo, scratch)) })
 	return out
 }
 
@@ -154,11 +168,15 @@ func (f factor) rows(lo int, dst dense.Mat) dense.Mat {
 
 // leverage returns the squared norm of each row of the vectors.
 func (f factor) leverage() []float64 {
-	leverage := make([]float64, f.own.probes.Rows)
+	leverage := dense.Make[float64](f.own.probes.Rows)
 	inPanels(len(leverage), f.inside.Cols, func(lo, _ int, scratch dense.Mat) {
 		f.rows(lo, scratch)
 		for i := range scratch.Rows {
-			leverage[lo+i] = dense.Dot(scratch.Row(i), scratch.Row(i))
+			var sum float64
+			for _, v := range scratch.Row(i) {
+				sum += v * v
+			}
+			leverage[lo+i] = sum
 		}
 	})
 	return leverage
@@ -172,12 +190,8 @@ func (t terms) model(s *space, consume bool) *lowrank.Model {
 		if count == 0 {
 			return dense.New(f.own.probes.Rows, 0), dense.Mat{}
 		}
-		memory := f.other.answers.Data
-		if !consume || f.other.len() < count {
-			memory = make([]float64, f.own.probes.Rows*count)
-		}
 		// Rounding leaves the vectors of small terms not quite orthonormal.
-		vectors = f.vectors(memory)
+		vectors = f.vectors(consume)
 		triangle, _ = dense.Cholesky(dense.Gram(vectors))
 		return vectors, triangle
 	}

@@ -32,7 +32,7 @@ func (u *unknown) size() int { return u.limit.Size(u.rows, u.cols) }
 
 func (u *unknown) probes(excess float64) int {
 	perRow := float64(u.size()) / float64(u.rows)
-	return int(min(max(pursuit.Probes(perRow+2, u.cols), perRow+perRow/excess), 1<<30))
+	return int(min(max(pursuit.Probes(perRow+0.5, u.cols), perRow+perRow/excess), 1<<30))
 }
 
 func (u *unknown) zero() *linop.Sparse {
@@ -97,20 +97,22 @@ func (u *unknown) separate(ctx context.Context, s *linop.Sparse, ev evidence, ra
 	return e, nil
 }
 
-// spectrum is the SVD of what a sparse term leaves of the answers.
+// spectrum is what a sparse term leaves of the answers, with its singular values
+// and right vectors.
 type spectrum struct {
-	u, v   dense.Mat
-	values []float64
-	tail   float64 // the norm of all but the terms of L
-	level  float64 // the first value after those of L
+	residual, v dense.Mat
+	values      []float64
+	tail        float64 // the norm of all but the terms of L
+	level       float64 // the first value after those of L
 }
 
 func newSpectrum(s *linop.Sparse, ev evidence, rank int) spectrum {
-	residual := dense.New(ev.y.Rows, ev.y.Cols)
-	rowfit.SupportOf(s).Residual(residual, valuesOf(s), ev.x, ev.y)
-	var sp spectrum
-	sp.u, sp.values, sp.v = dense.SVD(residual)
-	rest := sp.values[min(rank, len(sp.values)-1):]
+	sp := spectrum{residual: dense.New(ev.y.Rows, ev.y.Cols)}
+	rowfit.SupportOf(s).Residual(sp.residual, valuesOf(s), ev.x, ev.y)
+	sp.values, sp.v = rightSingular(sp.residual)
+	count := min(ev.y.Rows, ev.y.Cols)
+	sp.values, sp.v = sp.values[:count], sp.v.ColRange(0, count)
+	rest := sp.values[min(rank, count-1):]
 	// Whitening any further would hide the rows that have a direction to themselves.
 	sp.tail, sp.level = dense.Norm2(rest), rest[0]
 	return sp
@@ -139,9 +141,10 @@ func keepOutliers(line []float64) {
 // Such a row may hold more entries than the probes can find, and would then take
 // up a term of L.
 func (s spectrum) heavyRows(read lines) (heavy []int) {
-	leading := s.u.Clone()
 	bulk := max(s.values[len(s.values)/2], s.level/5)
-	leading.ScaleCols(mapped(s.values, func(v float64) float64 { return 1 - bulk/max(v, bulk) }))
+	by := s.v.ColRange(0, dense.Rank(s.values, bulk/s.values[0])).Clone()
+	by.ScaleCols(mapped(s.values[:by.Cols], func(v float64) float64 { return (1 - bulk/v) / v }))
+	leading := dense.Mul(s.residual, by)
 	least := max(0.2, 8*leading.SumSquares()/float64(leading.Rows))
 	for i := range leading.Rows {
 		if read[i] == nil && dense.Dot(leading.Row(i), leading.Row(i)) > least {

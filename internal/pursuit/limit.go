@@ -45,7 +45,7 @@ func (l Limit) CheckSize(rows, cols int) error {
 // Probes returns about how many probes find the given number of entries in a row.
 func Probes(entries float64, cols int) float64 {
 	entries = min(entries, float64(cols))
-	return 1 + 1.7*entries*math.Log(1+float64(cols)/entries)
+	return 4 + 1.5*entries*math.Log(1+float64(cols)/entries)
 }
 
 // ReadRow returns a row whose entries are all given.

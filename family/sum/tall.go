@@ -1,0 +1,106 @@
+package sum
+
+import (
+	"math"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+)
+
+// panelRows returns how many rows of a block so wide stay in the cache together.
+func panelRows(width int) int { return max(256, 1<<14/max(width, 1)) }
+
+// inPanels calls f for ranges that cover the rows, in any order and possibly at
+// once, with a scratch matrix of that many rows and the given width.
+func inPanels(rows, width int, f func(lo, hi int, scratch dense.Mat)) {
+	parallel.Range(rows, max(panelRows(width), rows/32), func(first, end int) {
+		inOrder(end-first, width, func(lo, hi int, scratch dense.Mat) { f(first+lo, first+hi, scratch) })
+	})
+}
+
+// inOrder is inPanels for one range after another.
+func inOrder(rows, width int, f func(lo, hi int, scratch dense.Mat)) {
+	scratch := dense.New(min(rows, panelRows(width)), width)
+	for lo := 0; lo < rows; lo += scratch.Rows {
+		hi := min(lo+scratch.Rows, rows)
+		f(lo, hi, scratch.RowRange(0, hi-lo))
+	}
+}
+
+// mix overwrites the first columns of m with m·c, and returns them.
+func mix(m, c dense.Mat) dense.Mat {
+	mixed := m.ColRange(0, c.Cols)
+	inPanels(m.Rows, c.Cols, func(lo, hi int, scratch dense.Mat) {
+		dense.Gemm(false, false, 1, m.RowRange(lo, hi), c, 0, scratch)
+		mixed.RowRange(lo, hi).CopyFrom(scratch)
+	})
+	return mixed
+}
+
+// gramRoot returns a square r with rᵀr = fᵀf, where f = y − basis·c is the part of
+// y outside an orthonormal basis. It takes the quick way, through yᵀy, if that
+// blurs only singular values far below resolution.
+func gramRoot(y, basis, c dense.Mat, resolution float64) dense.Mat {
+	root := dense.Gram(y)
+	blur := 1e-11 * root.Norm()
+	dense.Gemm(true, false, -1, c, c, 1, root)
+	values, vectors := dense.SymEig(root)
+	if len(values) == 0 || max(values[0], resolution*resolution) > blur {
+		vectors.ScaleCols(mapped(values, func(v float64) float64 { return math.Sqrt(max(v, 0)) }))
+		return vectors.T()
+	}
+	r := dense.RFactor(basis, y)
+	root.Zero()
+	root.RowRange(0, r.Rows-basis.Cols).CopyFrom(r.Slice(basis.Cols, r.Rows, basis.Cols, r.Cols))
+	return root
+}
+
+// rightSingular returns the singular values and right vectors of a tall y.
+func rightSingular(y dense.Mat) (values []float64, v dense.Mat) {
+	_, values, v = dense.SVD(gramRoot(y, dense.New(y.Rows, 0), dense.New(0, y.Cols), 0))
+	return values, v
+}
+
+// orthonormalize makes the columns of m orthonormal, and orthogonal to those of
+// basis, in place. It reports false if they are too nearly dependent for that.
+func orthonormalize(m, basis dense.Mat) bool {
+	for range 4 {
+		c := dense.TMul(basis, m)
+		dense.Gemm(false, false, -1, basis, c, 1, m)
+		// Judge each column against the length that it came with.
+		gram, scales := dense.Gram(m), c.ColSumSquares()
+		for j := range scales {
+			scales[j] = 1 / math.Sqrt(scales[j]+gram.At(j, j))
+		}
+		gram.ScaleRows(scales)
+		if gram.ScaleCols(scales); !gram.Finite() {
+			return false
+		}
+		values, vectors := dense.SymEig(gram)
+		vectors.ScaleCols(mapped(values, func(v float64) float64 { return 1 / math.Sqrt(max(v, 1e-15)) }))
+		vectors.ScaleRows(scales)
+		dense.MulInPlace(m, vectors)
+		if len(values) == 0 || values[0] > 0.1 {
+			return true
+		}
+	}
+	return false
+}
+
+// largeBlock is the number of entries from which memory matters more than time.
+const largeBlock = 1 << 24
+
+// collect frees the garbage of a large run now. Left to itself the collector
+// would let the heap grow to twice what is in use. A lean run also hands the
+// memory back, at the price of faulting it in again.
+func (l *learner) collect() {
+	switch entries := l.rank * (l.Rows + l.Cols); {
+	case entries < largeBlock/8:
+	case l.lean():
+		debug.FreeOSMemory()
+	default:
+		runtime.GC()
+	}
+}
