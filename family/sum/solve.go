@@ -46,9 +46,13 @@ func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization,
 		if err != nil {
 			return nil, err
 		}
-		if f.solver = w; w.trustworthy() && f.calibrate(ctx) {
+		f.solver = w
+		if stable, recovered := f.calibrate(ctx); stable && w.trustworthy() {
 			if first.Definite() && m.Traits().Symmetric {
 				f.definite = w.staysDefinite
+			}
+			if recovered {
+				return f, nil
 			}
 			return f.checked(ctx)
 		}
@@ -74,24 +78,26 @@ func (f *inverse) checked(ctx context.Context) (linop.Factorization, error) {
 	return f, nil
 }
 
-// calibrate sets the number of refinements from a trial, and reports whether
-// they bring the backward error down to rounding.
-func (f *inverse) calibrate(ctx context.Context) bool {
-	const stable, maxRefinements = 2e-15, 4
+// calibrate sets the number of refinements from a trial with a known solution. It
+// reports whether they bring the backward error down to rounding, and whether they
+// recover that solution, as they could not if the matrix were singular.
+func (f *inverse) calibrate(ctx context.Context) (stable, recovered bool) {
+	const rounding, maxRefinements = 2e-15, 4
 	n, _ := f.Dims()
 	want, b, x, back := random.New(0, "sum/trial").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1), dense.New(n, 1)
 	if f.m.Mul(ctx, b.Dense(), want.Dense()) != nil {
-		return false
+		return false, false
 	}
 	for f.refinements = 0; f.refinements <= maxRefinements; f.refinements++ {
 		if errors.Join(f.Mul(ctx, x.Dense(), b.Dense()), f.m.Mul(ctx, back.Dense(), x.Dense())) != nil {
-			return false
+			break
 		}
-		if back.AddScaled(-1, b); back.Norm() <= stable*b.Norm() {
-			return true
+		if back.AddScaled(-1, b); back.Norm() <= rounding*b.Norm() {
+			x.AddScaled(-1, want)
+			return true, x.Norm() <= 1e-9*want.Norm()
 		}
 	}
-	return false
+	return false, false
 }
 
 func (f *inverse) Dims() (rows, cols int) { return f.m.Dims() }
