@@ -3,6 +3,7 @@ package sum
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -172,9 +173,11 @@ func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (estima
 	if err != nil {
 		return estimate{}, err
 	}
-	old := valuesOf(s)
+	k.fromLines(fit, ev.lines)
+	old, doubts := valuesOf(s), fit.Noise // each row's variance takes the place of its noise
 	var gain, variance, squares float64
 	for i, noise := range fit.Noise {
+		doubts[i] = 0
 		for at := k.support.Start[i]; at < k.support.Start[i+1]; at++ {
 			// L will follow part of any change, so the step must be longer.
 			stiffness := (1 - ev.leverage[0][i]) * (1 - ev.leverage[1][k.support.Col[at]])
@@ -185,15 +188,36 @@ func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (estima
 			if k.mirror.Paired(at) {
 				v /= 2
 			}
-			variance, squares = variance+v, squares+v*v
+			doubts[i], squares = doubts[i]+v, squares+v*v
 		}
+		variance += doubts[i]
 	}
 	// The margin is wide, as a few loose entries may hold most of the variance.
 	e := estimate{Sparse: k.member(fit.Values), gain: gain, excess: variance, bound: variance + 4*math.Sqrt(2*squares)}
 	if ev.x.Cols <= k.widest {
 		e.excess, e.bound = math.Inf(1), math.Inf(1)
 	}
+	// Reading a row removes its variance, and one more probe a share of all.
+	for i, doubt := range doubts {
+		if doubt > e.excess/float64(ev.x.Cols) {
+			e.heavy = append(e.heavy, i)
+		}
+	}
+	slices.SortStableFunc(e.heavy, func(i, j int) int { return cmp.Compare(doubts[j], doubts[i]) })
 	return e, nil
+}
+
+// fromLines replaces the values in the rows that were read, and their mirror
+// images, by exact ones.
+func (k *known) fromLines(fit rowfit.Fit, read lines) {
+	for _, i := range slices.Sorted(maps.Keys(read)) {
+		for at := k.support.Start[i]; at < k.support.Start[i+1]; at++ {
+			fit.Values[at], fit.Gains[at] = read[i][k.support.Col[at]], 0
+			if k.mirror.Paired(at) {
+				fit.Values[k.mirror[at]], fit.Gains[k.mirror[at]] = fit.Values[at], 0
+			}
+		}
+	}
 }
 
 // flip returns s changed so that low would take the other sign at each place

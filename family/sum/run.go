@@ -88,7 +88,9 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	case r.sample.len() == 0:
 		err = r.separate(ctx, r.affordableSample())
 	case r.space.left.len() == 0 && len(r.sparse.heavy) > 0 && len(r.read) < r.sample.len() && r.canSpare(len(r.sparse.heavy)):
-		err = r.readRows(ctx, r.sparse.heavy)
+		if err = r.readRows(ctx, r.sparse.heavy); err == nil {
+			err = r.separate(ctx, 0)
+		}
 	case r.space.left.len() == 0 && r.unresolved():
 		err = r.separate(ctx, cmp.Or(r.Block, (r.sample.len()+15)/16*4))
 	case r.space.left.len() == 0:
@@ -125,17 +127,14 @@ func (r *run) canSpare(products int) bool {
 	return r.oracle.Remaining() >= products+2*(r.rank+spareTerms)
 }
 
-// readRows reads whole rows, and finds S again.
+// readRows reads whole rows, with one left product each.
 func (r *run) readRows(ctx context.Context, rows []int) error {
 	r.units.probes = widen(r.units.probes, len(rows), 0)
 	for _, i := range rows {
 		r.units.probes.Set(i, len(r.read), 1)
 		r.read = append(r.read, i)
 	}
-	if err := r.ask(ctx, r.units, len(rows)); err != nil {
-		return err
-	}
-	return r.separate(ctx, 0)
+	return r.ask(ctx, r.units, len(rows))
 }
 
 // evidence returns what has been seen of A − S − L, where L is the given terms
@@ -259,7 +258,7 @@ func (r *run) improve(ctx context.Context) error {
 	if len(v.lead.gains) == 0 || v.lead.gains[0] <= v.sparseBound/float64(p) && v.sparseBound > room/2 && v.lead.side.len() > 0 {
 		r.view.lead, r.scratch = lead{}, dense.Mat{}
 		r.collect()
-		if err := r.draw(ctx, r.sample, r.moreSamples()); err != nil {
+		if err := r.learnSparse(ctx); err != nil {
 			return err
 		}
 		return r.settle(ctx)
@@ -273,6 +272,15 @@ func (r *run) improve(ctx context.Context) error {
 		r.restart(s)
 	}
 	return r.probe(ctx, s, r.extend(s, from, c))
+}
+
+// learnSparse reads a few rows if they hold much of the variance of S, and
+// otherwise draws random probes.
+func (r *run) learnSparse(ctx context.Context) error {
+	if heavy := r.sparse.heavy; len(heavy) > 0 {
+		return r.readRows(ctx, heavy[:min(len(heavy), cmp.Or(r.Block, 4), r.oracle.Remaining())])
+	}
+	return r.draw(ctx, r.sample, r.moreSamples())
 }
 
 // restart keeps of s only the directions that the terms use.

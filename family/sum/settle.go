@@ -43,6 +43,9 @@ func (r *run) descend(ctx context.Context) error {
 		rest := r.remainder()
 		low, energy := rest.low, rest.energy
 		ev := r.evidence(low, rest.y)
+		for _, i := range r.read {
+			energy += dense.Dot(ev.lines[i], ev.lines[i]) - dense.Dot(ev.y.Row(i), ev.y.Row(i))/float64(ev.y.Cols)
+		}
 		if energy > 1.02*last {
 			r.replaceSparse(previous)
 			if last, damping = math.Inf(1), 8*damping; damping > 2 {
@@ -64,7 +67,7 @@ func (r *run) descend(ctx context.Context) error {
 			slight /= 20 // where L can follow S, many slight steps may add up
 		}
 		if sweep >= maxSweeps || change <= slight*energy || energy > (1-2*slight)*last {
-			r.sparse.excess, r.sparse.bound = e.excess, e.bound+cmp.Or(e.gain, change)
+			r.sparse.excess, r.sparse.bound, r.sparse.heavy = e.excess, e.bound+cmp.Or(e.gain, change), e.heavy
 			r.leverage = ev.leverage
 			r.assess(rest)
 			return nil

@@ -25,7 +25,7 @@ import (
 // that L leaves alone. It then multiplies A − S by the leading directions of
 // that residual, from each side in turn, and refits S to what L leaves out. It
 // goes on with whichever kind of probe promises more. For a diagonal and Eps 0.1
-// this takes about 3·Rank + 12 products, or 2·Rank + 12 if A is symmetric.
+// this takes about 3·Rank + 15 products, or 2·Rank + 15 if A is symmetric.
 type Family struct {
 	First family.Family
 	Rank  int
@@ -145,9 +145,9 @@ type estimate struct {
 	excess, bound float64
 	gain          float64 // the fall in the squared error that the step to it promises; 0 if unknown
 
-	// The rest is set only where the support is unknown.
-	error float64 // the whole squared error
-	heavy []int   // rows that are worth reading whole
+	heavy []int // rows that are worth reading whole
+
+	error float64 // the whole squared error; set only where the support is unknown
 
 	// lopsided, if set, is a member that is clearly nearer to a symmetric matrix
 	// than the symmetric one.

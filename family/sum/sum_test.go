@@ -21,9 +21,7 @@ func table() family.Table {
 }
 
 func TestDiagonalPlusLowRankAgainstAlternation(t *testing.T) {
-	if testing.Short() {
-		t.Skip("many dense fits")
-	}
+	familytest.SkipIfShort(t)
 	for _, p := range problems(200) {
 		best := alternatingFit(p.a, 10, 12)
 		for seed := range uint64(3) {
@@ -38,9 +36,7 @@ func TestDiagonalPlusLowRankAgainstAlternation(t *testing.T) {
 // In these matrices L follows a few rows almost wholly, which leaves the diagonal
 // loose there. Plain alternation stalls, so the reference is the family's own fit.
 func TestHessiansWithDominantVariables(t *testing.T) {
-	if testing.Short() {
-		t.Skip("long dense fits")
-	}
+	familytest.SkipIfShort(t)
 	for _, p := range []problem{{"graded", hessian(200, 1), true}, {"gauss-newton", gaussNewton(300), false}} {
 		_, best := learn(t, p.a, "diagonal+lowrank:10", family.Options{Method: family.ReadMethod})
 		misses, products := 0, 0
@@ -52,6 +48,18 @@ func TestHessiansWithDominantVariables(t *testing.T) {
 		}
 		if misses > 1 || products > 20*80 {
 			t.Errorf("%s: %d misses in 20 runs, which took %d products", p.name, misses, products)
+		}
+	}
+}
+
+// A few rows hold most of the variance of the band. Random probes alone take about 150 products.
+func TestLooseRowsAreRead(t *testing.T) {
+	familytest.SkipIfShort(t)
+	a := gaussNewton(400)
+	_, best := learn(t, a, "banded:2+lowrank:5", family.Options{Method: family.ReadMethod})
+	for seed := range uint64(3) {
+		if res, e := learn(t, a, "banded:2+lowrank:5", family.Options{Seed: seed}); e > 1.1*best || res.Report.Queries.Total > 120 {
+			t.Errorf("ratio %.3f from %+v", e/best, res.Report.Queries)
 		}
 	}
 }
