@@ -111,7 +111,7 @@ func TestQR(t *testing.T) {
 
 func TestHouseholder(t *testing.T) {
 	var h Householder // each matrix finds what the one before left in it
-	eachMatrix(t, smallShapes[:9], [][2]int{{290, 270}}, func(t *testing.T, rng *rand.Rand, a Mat) {
+	eachMatrix(t, smallShapes[:9], [][2]int{{290, 270}, {300, 43}}, func(t *testing.T, rng *rand.Rand, a Mat) {
 		h.Factor(a)
 		checkQR(t, a, h.ThinQ(), h.R())
 		q := h.FullQ()

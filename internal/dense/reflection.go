@@ -101,8 +101,11 @@ func (h *reflections) applyBlock(lo, hi int, b Mat, transpose bool) {
 func (h *reflections) ApplyQ(b Mat, transpose bool) {
 	b.mustBe(h.v.Cols, b.Cols)
 	step := 1
-	if b.Rows*b.Cols > cachedEntries && b.Cols > 4 {
+	switch entries := b.Rows * b.Cols; {
+	case entries > cachedEntries && b.Cols > 4:
 		step = reflectionBlock
+	case entries > cachedEntries/6 && b.Cols > 16 && b.Rows > 64 && len(h.tau) >= 8:
+		step = reflectionBlock / 2 // b has outgrown the first-level cache
 	}
 	last := roundUp(len(h.tau), step) - step
 	for i := 0; i <= last; i += step {
