@@ -118,7 +118,7 @@ func (l *learner) stand(s spectrum, guess, bound float64, remaining int) family.
 		standing.Error.Bound = norm * math.Sqrt((s.tail(k)+high)/(s.tail(0)+high))
 	}
 	// Go on, by not vouching for the error, while a much smaller rank may do.
-	wasteful := l.rank == 0 && k > 1+s.leastRank(l.Tol, s.rest.Mean, guess)*9/8
+	wasteful := l.rank == 0 && k > 1+s.leastRank(l.Tol, s.rest.Mean, guess)*5/4
 	if !s.current || wasteful && remaining > 0 {
 		standing.Error.Bound = math.Inf(1)
 	}
