@@ -18,76 +18,32 @@ const methodRegression = "regression"
 // alone it is reduced-rank regression, and the model is zero on whatever the
 // inputs do not span.
 func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
-	have := max(pairs.X.Cols, pairs.Y.Cols)
-	if l.Symmetric {
-		have = pairs.X.Cols + pairs.Y.Cols
+	pairs, lengthen := l.Shorten(pairs)
+	if pairs.X.Empty() {
+		pairs.X, pairs.AX = dense.New(pairs.ATY.Rows, 0), dense.New(pairs.Y.Rows, 0)
 	}
-	if need := max(l.rank, 1); have < need {
-		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, but has %d", family.ErrTooFewPairs, l.family, need, have)
+	if l.Symmetric && !pairs.Y.Empty() {
+		pairs = family.Pairs{X: dense.HStack(pairs.X, pairs.Y), AX: dense.HStack(pairs.AX, pairs.ATY)}
 	}
-	short, rows, cols := l.shorten(pairs)
+	if have := max(pairs.X.Cols, pairs.Y.Cols); have < max(l.rank, 1) {
+		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, but has %d", family.ErrTooFewPairs, l.family, max(l.rank, 1), have)
+	}
 	if err := ctx.Err(); err != nil {
 		return family.Fitted{}, err
 	}
-	right := sketch.Whiten(short.X, short.AX)
+	right := sketch.Whiten(pairs.X, pairs.AX)
 	left := right
 	if !l.Symmetric {
-		left = sketch.Whiten(short.Y, short.ATY)
+		left = sketch.Whiten(pairs.Y, pairs.ATY)
 	}
-	model, method := l.zero(), methodRegression
-	if right.X.Cols+left.X.Cols > 0 {
-		model, method = l.fitAll(right, left)
-		model = lengthen(l.nearest(model, l.rankWithin(model, l.Tol)), rows, cols)
-	}
-	fitted := l.fitted(model)
+	all, method := l.fitAll(right, left)
+	fitted := l.fitted(l.nearest(all, l.rankWithin(all, l.Tol)))
+	fitted.Model = lengthen(fitted.Model)
 	fitted.Method = method
 	if method == methodRegression && right.X.Cols < l.Cols && left.X.Cols < l.Rows {
 		fitted.Notes = []string{"the model is zero on the directions that the inputs do not excite; pairs with the transpose, or symmetry, would fill them in"}
 	}
 	return fitted, nil
-}
-
-// shorten writes the pairs in bases of the spans of their vectors: those with an
-// entry for each row of A, and those with one for each column. If A is symmetric
-// the spans are one, and all pairs come back on the right.
-func (l *learner) shorten(p family.Pairs) (short family.Pairs, rows, cols sketch.Span) {
-	if l.Symmetric {
-		both, c := sketch.NewSpan(p.X, p.AX, p.Y, p.ATY)
-		switch {
-		case p.X.Empty():
-			return family.Pairs{X: c[2], AX: c[3]}, both, both
-		case p.Y.Empty():
-			return family.Pairs{X: c[0], AX: c[1]}, both, both
-		}
-		return family.Pairs{X: dense.HStack(c[0], c[2]), AX: dense.HStack(c[1], c[3])}, both, both
-	}
-	rows, r := sketch.NewSpan(p.AX, p.Y)
-	cols, c := sketch.NewSpan(p.ATY, p.X)
-	return family.Pairs{X: c[1], AX: r[0], Y: r[1], ATY: c[0]}, rows, cols
-}
-
-// lengthen returns the model of A that a model of the short pairs stands for.
-func lengthen(m *Model, rows, cols sketch.Span) *Model {
-	orthonormal := func(q dense.Mat) bool {
-		gram := dense.Gram(q)
-		gram.AddScaled(-1, dense.Eye(q.Cols))
-		return gram.Norm() <= 64*roundoff*float64(q.Cols)
-	}
-	u := rows.Vectors(m.u)
-	if m.symmetric {
-		if orthonormal(u) {
-			return NewEigen(u, m.s)
-		}
-		core := dense.Eye(m.Rank())
-		core.ScaleCols(m.s)
-		return FromSymmetric(u, core)
-	}
-	v := cols.Vectors(m.v)
-	if orthonormal(u) && orthonormal(v) {
-		return NewSVD(u, m.s, v)
-	}
-	u.ScaleCols(m.s)
-	return FromProduct(u, v)
 }
 
 // fitAll returns an approximation of any rank, and the name of its method.

@@ -153,13 +153,32 @@ func TestFitNeedsAPairForEachTerm(t *testing.T) {
 }
 
 func TestFitToZeros(t *testing.T) {
-	x, zero := random.New(0, "x").Gaussian(20, 6), dense.New(20, 6)
-	for _, pairs := range []family.Pairs{{X: x, AX: zero}, {X: zero, AX: zero}, {X: x, AX: zero, Y: x, ATY: zero}} {
-		for _, psd := range []bool{false, true} {
-			fitted, err := fit(family.Problem{Rows: 20, Cols: 20, Symmetric: psd, PSD: psd}, 2, pairs)
-			if err != nil || familytest.TrueError(t, dense.New(20, 20), fitted.Model) != 0 {
-				t.Errorf("PSD %v: the model is not zero (%v)", psd, err)
+	for _, n := range []int{20, 200} {
+		x, zero := random.New(0, "x").Gaussian(n, 6), dense.New(n, 6)
+		for _, pairs := range []family.Pairs{{X: x, AX: zero}, {X: zero, AX: zero}, {Y: zero, ATY: zero}, {X: x, AX: zero, Y: x, ATY: zero}} {
+			for _, psd := range []bool{false, true} {
+				fitted, err := fit(family.Problem{Rows: n, Cols: n, Symmetric: psd, PSD: psd}, 2, pairs)
+				if err != nil || familytest.TrueError(t, dense.New(n, n), fitted.Model) != 0 {
+					t.Errorf("size %d, PSD %v: the model is not zero (%v)", n, psd, err)
+				}
 			}
+		}
+	}
+}
+
+// The error of a fit is measured on short pairs, and must be that of long ones.
+func TestFitReportsItsError(t *testing.T) {
+	const rows, cols = 500, 300
+	a := withSpectrum(rows, cols, spectrumOf(40, geometric(0.8)), false)
+	x, y := correlated(cols, 25, 0, 1), correlated(rows, 30, 0, 2)
+	for _, count := range []int{20, 30} {
+		y := y.ColRange(0, count)
+		res, err := family.Fit(context.Background(), family.Pairs{X: x, AX: dense.Mul(a, x), Y: y, ATY: dense.TMul(a, y)}, Family{5}, family.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if e, reported := familytest.TrueError(t, a, res.Model), res.Report.Error; e < reported.Low || e > reported.High {
+			t.Errorf("%d pairs on the left: the error is %g, and %+v was reported", count, e, reported)
 		}
 	}
 }

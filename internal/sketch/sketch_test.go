@@ -94,8 +94,9 @@ func TestSpanKeepsInnerProducts(t *testing.T) {
 			a, b := stream.Gaussian(n, 3), stream.Gaussian(n, 2)
 			b.Scale(apart)
 			b.AddScaled(1, a.ColRange(1, 3))
-			s, c := NewSpan(a, dense.Mat{}, b)
-			long, short := dense.HStack(a, b), dense.HStack(c[0], c[2])
+			long := dense.HStack(a, b)
+			s := Shorten(&a, new(dense.Mat), &b)
+			short := dense.HStack(a, b)
 			if e := distance(dense.Gram(short), dense.Gram(long)) / long.SumSquares(); e > 1e-14 || short.Rows > 6 {
 				t.Errorf("length %d, %g apart: %d coordinates give inner products off by %g", n, apart, short.Rows, e)
 			}

@@ -9,17 +9,17 @@ type Span struct {
 	coordinates dense.Mat
 }
 
-// NewSpan returns the span of the columns of some matrices, which it keeps, and
-// the coordinates of each matrix. Matrices without columns may have any height.
-func NewSpan(parts ...dense.Mat) (s Span, coordinates []dense.Mat) {
+// Shorten replaces each matrix by its coordinates in the span of the columns of
+// all, and returns that span. Matrices without columns may have any height.
+func Shorten(parts ...*dense.Mat) (s Span) {
 	width := 0
 	for _, part := range parts {
 		if part.Cols > 0 {
-			s.parts, width = append(s.parts, part), width+part.Cols
+			s.parts, width = append(s.parts, *part), width+part.Cols
 		}
 	}
 	if width == 0 || s.parts[0].Rows < 4*width {
-		return Span{}, parts
+		return Span{}
 	}
 	r, ok := dense.Cholesky(upperGram(s.parts, width))
 	if ok {
@@ -32,9 +32,9 @@ func NewSpan(parts ...dense.Mat) (s Span, coordinates []dense.Mat) {
 	}
 	s.coordinates = r
 	for _, part := range parts {
-		coordinates, r = append(coordinates, r.ColRange(0, part.Cols)), r.ColRange(part.Cols, r.Cols)
+		*part, r = r.ColRange(0, part.Cols), r.ColRange(part.Cols, r.Cols)
 	}
-	return s, coordinates
+	return s
 }
 
 // upperGram returns the inner products of all the columns, from the diagonal up.
