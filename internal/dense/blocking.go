@@ -57,13 +57,13 @@ func (p *product) serial() {
 	case !small || p.upper && p.n > panelWidth:
 		p.byTiles()
 	case p.k == 1 && p.beta == 1 && p.a.row == 1 && p.b.col == 1:
-		rankOne(-p.alpha, p.a.data[:p.m], p.b.data[:p.n], p.c.corner(0, 0))
+		rankOne(-p.alpha, p.a.data[:p.m], p.b.data[:p.n], p.c.corner(0))
 	case p.b.col == 1:
 		tiles(p, prefetch{})
 	default:
 		room := borrow(p.k * padded(p.n))
 		packed := corner{*room, padded(p.n)}
-		transpose(p.n, p.k, p.b.corner(0, 0), packed)
+		transpose(p.n, p.k, p.b.corner(0), packed)
 		p.b.set(packed, false)
 		tiles(p, prefetch{})
 		giveBack(room)
@@ -87,7 +87,7 @@ func (p *product) byDots() {
 		q := p.terms(l, depth)
 		if room != nil {
 			columns := Wrap(q.n, q.k, *room)
-			transpose(q.k, q.n, q.b.corner(0, 0), columns.from(0, 0))
+			transpose(q.k, q.n, q.b.corner(0), columns.from(0, 0))
 			q.b = columns.view(true)
 		}
 		q.addDots()
@@ -209,9 +209,9 @@ func (p *product) multiplyBlocks(roomA, roomB []float64, ahead prefetch) {
 	}
 	for j := 0; j < p.n && roomB != nil; j += panelWidth {
 		if dst := panel(j); p.b.col == 1 {
-			update(assign, p.k, dst.Cols, 1, p.b.corner(0, j), dst.from(0, 0))
+			update(assign, p.k, dst.Cols, 1, p.b.corner(j), dst.from(0, 0))
 		} else {
-			transpose(dst.Cols, p.k, p.b.corner(0, j), dst.from(0, 0))
+			transpose(dst.Cols, p.k, p.b.corner(j), dst.from(0, 0))
 		}
 	}
 	for i := 0; i < p.m; i += blockRows {
@@ -221,7 +221,7 @@ func (p *product) multiplyBlocks(roomA, roomB []float64, ahead prefetch) {
 		}
 		if roomA != nil {
 			dst := Wrap(p.k, rows.m, roomA)
-			update(assign, p.k, rows.m, 1, rows.a.corner(0, 0), dst.from(0, 0))
+			update(assign, p.k, rows.m, 1, rows.a.corner(0), dst.from(0, 0))
 			rows.a = dst.view(true)
 		}
 		if roomB == nil && !p.upper {

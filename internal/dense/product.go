@@ -102,8 +102,8 @@ func (m Mat) view(transposed bool) (s strided) {
 	return s
 }
 
-// corner views s from entry (i, j) on as it lies in memory: transposed, unless its rows are contiguous.
-func (s *strided) corner(i, j int) corner { return corner{s.data[i*s.row+j*s.col:], s.row * s.col} }
+// corner views s from column j on as it lies in memory: transposed, unless its rows are contiguous.
+func (s *strided) corner(j int) corner { return corner{s.data[j*s.col:], s.row * s.col} }
 
 func (s strided) t() strided { return strided{s.data, s.col, s.row} }
 
