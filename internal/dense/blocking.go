@@ -150,6 +150,10 @@ func (p *product) byTiles() {
 
 // byRows computes a result of one long row, reading each row of b from end to end.
 func (p *product) byRows() {
+	if p.k == 1 && p.beta == 0 {
+		update(assign, 1, p.n, p.alpha*p.a.data[0], p.b.corner(0), p.c.corner(0))
+		return
+	}
 	var weights [8]float64
 	if p.k >= len(weights) {
 		p.scaleResult()
