@@ -30,20 +30,23 @@ type fold struct {
 	heldOut dense.Mat // one sample in each column
 }
 
-func split(variables dense.Mat) ([]fold, error) {
-	count := variables.Cols
+func split(samples dense.Mat) ([]fold, error) {
+	count := samples.Rows
 	if count < folds {
 		return nil, fmt.Errorf("choosing a size takes at least %d samples (rows), not %d; give the size", folds, count)
 	}
 	var all []fold
-	for k := 0; k < folds && (k == 0 || variables.Rows*count < plenty); k++ {
+	for k := 0; k < folds && (k == 0 || samples.Cols*count < plenty); k++ {
 		// Runs of samples are held out, so that a time series does not leak.
 		lo, hi := k*count/folds, (k+1)*count/folds
-		train, err := standardize(dense.HStack(variables.ColRange(0, lo), variables.ColRange(hi, count)))
+		rest := dense.New(samples.Cols, count-(hi-lo))
+		rest.ColRange(0, lo).TransposeFrom(samples.RowRange(0, lo))
+		rest.ColRange(lo, rest.Cols).TransposeFrom(samples.RowRange(hi, count))
+		train, err := standardize(rest)
 		if err != nil {
 			continue // a rare variable is constant without these samples
 		}
-		heldOut := variables.ColRange(lo, hi).Clone()
+		heldOut := samples.RowRange(lo, hi).T()
 		for i, mean := range train.mean {
 			for j := range heldOut.Row(i) {
 				heldOut.Row(i)[j] -= mean
@@ -59,8 +62,8 @@ func split(variables dense.Mat) ([]fold, error) {
 
 // chooseSize returns f with the size of greatest held-out likelihood, and a
 // note of what was compared.
-func chooseSize(ctx context.Context, variables dense.Mat, f family.Family, opt Options) (best family.Family, note string, err error) {
-	all, err := split(variables)
+func chooseSize(ctx context.Context, samples dense.Mat, f family.Family, opt Options) (best family.Family, note string, err error) {
+	all, err := split(samples)
 	if err != nil {
 		return nil, "", err
 	}
@@ -70,7 +73,7 @@ func chooseSize(ctx context.Context, variables dense.Mat, f family.Family, opt O
 	}
 	var scores []string
 	bestScore := math.Inf(-1)
-	for past := 0; past < patience && (size < variables.Rows || best == nil); size += 1 + size/5 {
+	for past := 0; past < patience && (size < samples.Cols || best == nil); size += 1 + size/5 {
 		sized, err := matprobe.Parse(withSize(f.String(), size))
 		if err != nil {
 			return nil, "", err

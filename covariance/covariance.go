@@ -44,15 +44,14 @@ func Estimate(ctx context.Context, samples *mat.Dense, f family.Family, opt Opti
 	case !all.Finite():
 		return nil, errors.New("the samples hold NaN or Inf")
 	}
-	variables := all.T()
-	data, err := standardize(variables)
+	data, err := standardize(all.T())
 	if err != nil {
 		return nil, err
 	}
 	var notes []string
 	if f.Info().Unsized {
 		var note string
-		if f, note, err = chooseSize(ctx, variables, f, opt); err != nil {
+		if f, note, err = chooseSize(ctx, all, f, opt); err != nil {
 			return nil, err
 		}
 		notes = append(notes, note)

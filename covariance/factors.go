@@ -50,11 +50,7 @@ func fitFactors(ctx context.Context, data *standardized, rank int, opt Options) 
 		core.Set(k, k, math.Pow(1+gain, 2*power)-1)
 	}
 	f.u.ScaleRows(roots)
-	diagonal, err := g.model()
-	if err != nil {
-		return family.Fitted{}, err
-	}
-	return family.Fitted{Model: sum.NewModel(diagonal, lowrank.FromSymmetric(f.u, core)), Method: "factors"}, nil
+	return family.Fitted{Model: sum.NewModel(g.model(), lowrank.FromSymmetric(f.u, core)), Method: "factors"}, nil
 }
 
 // analyse alternates the two conditions of greatest likelihood: U and 1+gains
@@ -63,13 +59,14 @@ func fitFactors(ctx context.Context, data *standardized, rank int, opt Options) 
 func analyse(ctx context.Context, z dense.Mat, rank int, seed uint64) (factors, error) {
 	const (
 		rounds, oversampling = 200, 5
-		settled              = 1e-3 // the largest relative change of Ψ in the last round
 		leastUnique          = 1e-6
 	)
+	// A relative change of Ψ below this is lost in the error of a sample variance.
+	settled := 0.05 * math.Sqrt(2/float64(z.Cols))
 	n := z.Rows
-	f := factors{unique: slices.Repeat([]float64{1}, n), gains: make([]float64, rank)}
+	f := factors{unique: slices.Repeat([]float64{1}, n), u: dense.New(n, rank), gains: make([]float64, rank)}
 	v := random.New(seed, "factors").Gaussian(z.Cols, min(rank+oversampling, n, z.Cols))
-	whiten := make([]float64, n)
+	whiten, unique, y := make([]float64, n), make([]float64, n), dense.New(n, v.Cols)
 	for round := range rounds {
 		if err := ctx.Err(); err != nil {
 			return f, err
@@ -77,18 +74,19 @@ func analyse(ctx context.Context, z dense.Mat, rank int, seed uint64) (factors, 
 		for i, psi := range f.unique {
 			whiten[i] = 1 / math.Sqrt(psi)
 		}
-		y := dense.Mul(z, v)
+		dense.Gemm(false, false, 1, z, v, 0, y)
 		y.ScaleRows(whiten)
 		q, _ := dense.QR(y)
 		y.CopyFrom(q)
 		y.ScaleRows(whiten)
 		next, values, turn := dense.SVD(dense.TMul(z, y))
-		v, f.u = next, dense.Mul(q, turn.ColRange(0, rank))
+		v = next
+		dense.Gemm(false, false, 1, q, turn.ColRange(0, rank), 0, f.u)
 		for k := range f.gains {
 			f.gains[k] = max(0, values[k]*values[k]-1)
 		}
 
-		unique, change := make([]float64, n), 0.0
+		change := 0.0
 		for i, psi := range f.unique {
 			shared := 0.0
 			for k, u := range f.u.Row(i) {
@@ -100,7 +98,7 @@ func analyse(ctx context.Context, z dense.Mat, rank int, seed uint64) (factors, 
 		if change < settled && round >= 3 || round == rounds-1 {
 			break
 		}
-		f.unique = unique
+		f.unique, unique = unique, f.unique
 	}
 	return f, nil
 }

@@ -5,20 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )
 
 // graph is a symmetric matrix on a pattern that includes the diagonal.
 type graph struct {
-	start []int
-	col   []int32
-	val   []float64
+	rowfit.Support
+	val []float64
 }
 
 // newGraph returns zeros on the family's pattern, joined with its transpose and
@@ -40,43 +38,27 @@ func newGraph(f pattern.Family, n int) (*graph, error) {
 			return nil, err
 		}
 	}
-	start, col, _ := support.CSR()
-	return &graph{start, col, make([]float64, len(col))}, nil
+	return &graph{rowfit.SupportOf(support), dense.Make[float64](support.NNZ())}, nil
 }
 
-func (g *graph) size() int { return len(g.start) - 1 }
+func (g *graph) row(i int) []float64 { return g.val[g.Start[i]:g.Start[i+1]] }
 
-func (g *graph) neighbours(i int) []int32 { return g.col[g.start[i]:g.start[i+1]] }
-
-func (g *graph) row(i int) []float64 { return g.val[g.start[i]:g.start[i+1]] }
-
-// at points to an entry of the pattern.
-func (g *graph) at(i int, j int32) *float64 {
-	k, _ := slices.BinarySearch(g.neighbours(i), j)
-	return &g.row(i)[k]
-}
+// at returns an entry of the pattern.
+func (g *graph) at(i, j int) float64 { return g.val[g.Find(i, j)] }
 
 // update replaces each entry by f of its place and its value.
 func (g *graph) update(f func(i, j int, v float64) float64) {
-	parallel.Range(g.size(), 256, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row := g.row(i)
-			for k, j := range g.neighbours(i) {
-				row[k] = f(i, int(j), row[k])
-			}
+	g.EachRow(func(i int) {
+		row := g.row(i)
+		for k, j := range g.Row(i) {
+			row[k] = f(i, int(j), row[k])
 		}
 	})
 }
 
-func (g *graph) clone() *graph { return &graph{g.start, g.col, slices.Clone(g.val)} }
+func (g *graph) clone() *graph { return &graph{g.Support, dense.Copy(g.val)} }
 
-func (g *graph) model() (*pattern.Model, error) {
-	s, err := linop.NewCSR(g.size(), g.size(), g.start, g.col, g.val)
-	if err != nil {
-		return nil, err
-	}
-	return pattern.NewModel(s, true), nil
-}
+func (g *graph) model() *pattern.Model { return pattern.NewModel(g.Matrix(g.val), true) }
 
 func fitPattern(ctx context.Context, data *standardized, f pattern.Family, precision bool) (fitted family.Fitted, err error) {
 	g, err := newGraph(f, data.z.Rows)
@@ -91,7 +73,7 @@ func fitPattern(ctx context.Context, data *standardized, f pattern.Family, preci
 		fitted.Method, err = "nodewise", g.regressOnNeighbours(ctx, data)
 	default:
 		fitted.Method = "entrywise"
-		g.update(func(i, j int, _ float64) float64 { return dense.Dot(data.z.Row(i), data.z.Row(j)) })
+		g.val = g.Sample(data.z, data.z)
 	}
 	if err == nil && !definite {
 		fitted.Notes, err = g.mend(ctx)
@@ -101,8 +83,8 @@ func fitPattern(ctx context.Context, data *standardized, f pattern.Family, preci
 	}
 	units := data.units(precision)
 	g.update(func(i, j int, v float64) float64 { return units[i] * units[j] * v })
-	fitted.Model, err = g.model()
-	return fitted, err
+	fitted.Model = g.model()
+	return fitted, nil
 }
 
 // mend shrinks the entries off the diagonal until the matrix is positive
@@ -120,11 +102,7 @@ func (g *graph) mend(ctx context.Context) (notes []string, err error) {
 	for share := 0.0; ; share = math.Min(1, max(0.005, 1.4*share)) {
 		trial := g.clone()
 		trial.update(shrink(share / (2 - share)))
-		m, err := trial.model()
-		if err != nil {
-			return nil, err
-		}
-		definite, err := isDefinite(ctx, m)
+		definite, err := isDefinite(ctx, trial.model())
 		switch {
 		case err != nil, definite && share == 0:
 			return nil, err

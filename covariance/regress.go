@@ -1,26 +1,23 @@
 package covariance
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
 // predecessors returns the neighbours of i up to i itself.
 func (g *graph) predecessors(i int) []int32 {
-	k, _ := slices.BinarySearch(g.neighbours(i), int32(i))
-	return g.neighbours(i)[:k+1]
+	return g.Col[g.Start[i] : g.Find(i, i)+1]
 }
 
 // eliminatesInOrder reports whether the predecessors of each variable are all
 // neighbours of each other, as in a band or in diagonal blocks.
 func (g *graph) eliminatesInOrder() bool {
-	for i := range g.size() {
+	for i := range g.Rows {
 		before := g.predecessors(i)
 		if before = before[:len(before)-1]; len(before) == 0 {
 			continue
@@ -41,20 +38,18 @@ func (g *graph) eliminatesInOrder() bool {
 // greatest likelihood.
 func (g *graph) regressOnPredecessors(ctx context.Context, data *standardized) error {
 	filters := g.clone()
-	if err := filters.regress(ctx, data, g.predecessors); err != nil {
+	if err := filters.regress(ctx, data, func(j, i int) bool { return j < i }); err != nil {
 		return err
 	}
-	parallel.Range(g.size(), 256, func(lo, hi int) {
-		for a := lo; a < hi; a++ {
-			row, cols := g.row(a), g.neighbours(a)
-			for _, i := range cols[len(g.predecessors(a))-1:] {
-				weight, w, k := *filters.at(int(i), int32(a)), filters.row(int(i)), 0
-				for p, b := range g.predecessors(int(i)) {
-					for cols[k] != b {
-						k++
-					}
-					row[k] += weight * w[p]
+	g.EachRow(func(a int) {
+		row, cols := g.row(a), g.Row(a)
+		for _, i := range cols[len(g.predecessors(a))-1:] {
+			weight, w, k := filters.at(int(i), a), filters.row(int(i)), 0
+			for p, b := range g.predecessors(int(i)) {
+				for cols[k] != b {
+					k++
 				}
+				row[k] += weight * w[p]
 			}
 		}
 	})
@@ -65,55 +60,41 @@ func (g *graph) regressOnPredecessors(ctx context.Context, data *standardized) e
 // all its neighbours, and averages the two estimates of each entry.
 func (g *graph) regressOnNeighbours(ctx context.Context, data *standardized) error {
 	filters := g.clone()
-	if err := filters.regress(ctx, data, g.neighbours); err != nil {
+	if err := filters.regress(ctx, data, func(j, i int) bool { return j != i }); err != nil {
 		return err
 	}
-	estimate := func(i, j int) float64 { return float64(*filters.at(i, int32(i)) * *filters.at(i, int32(j))) }
+	estimate := func(i, j int) float64 { return float64(filters.at(i, i) * filters.at(i, j)) }
 	g.update(func(i, j int, _ float64) float64 { return (estimate(i, j) + estimate(j, i)) / 2 })
 	return nil
 }
 
 // regress sets the start of each row i to the w for which wᵀx is the residual
-// of variable i on the others in among(i), scaled to unit variance.
-func (g *graph) regress(ctx context.Context, data *standardized, among func(i int) []int32) error {
-	const chunk = 128
-	failures := make([]error, (g.size()+chunk-1)/chunk)
-	parallel.Range(g.size(), chunk, func(lo, hi int) {
-		err := ctx.Err()
-		for i := lo; i < hi && err == nil; i++ {
-			err = data.residualFilter(g.row(i), i, among(i))
-		}
-		failures[lo/chunk] = err
-	})
-	return cmp.Or(failures...)
-}
-
-func (d *standardized) residualFilter(w []float64, i int, among []int32) error {
-	s, own := len(among), slices.Index(among, int32(i))
-	left := d.freedom() - (s - 1)
-	if left < 1 {
-		return fmt.Errorf("%w: variable %d depends on %d others, which takes at least %d samples (rows), not %d",
-			ErrDegenerate, i, s-1, s+1, d.z.Cols)
-	}
-	local := d.z.RowRange(int(among[0]), int(among[0])+s)
-	if int(among[s-1]-among[0]) >= s {
-		local = dense.New(s, d.z.Cols)
-		for k, j := range among {
-			copy(local.Row(k), d.z.Row(int(j)))
+// of variable i on the neighbours j with among(j, i), scaled to unit variance.
+func (g *graph) regress(ctx context.Context, data *standardized, among func(j, i int) bool) error {
+	others, _ := g.Select(func(i, k int) bool { return among(int(g.Col[k]), i) })
+	for i := range g.Rows {
+		if count := len(others.Row(i)); count >= data.freedom() {
+			return fmt.Errorf("%w: variable %d depends on %d others, which takes at least %d samples (rows), not %d",
+				ErrDegenerate, i, count, count+2, data.z.Cols)
 		}
 	}
-	// The filter is a column of the inverse of the local correlation.
-	column := dense.New(s, 1)
-	column.Data[own] = 1
-	r, ok := dense.Cholesky(dense.MulT(local, local))
-	if ok {
-		dense.SolveTriangular(r, column, true)
-		dense.SolveTriangular(r, column, false)
+	fit, err := rowfit.Regress(ctx, others, data.z, data.z, rowfit.Options{})
+	if err != nil {
+		return err
 	}
-	if !ok || !(column.Data[own] < 1e13) {
-		return fmt.Errorf("%w: variable %d (columns count from 0) or a neighbour is a combination of others", ErrDegenerate, i)
+	for i, noise := range fit.Noise {
+		count := len(others.Row(i))
+		residual := noise * float64(data.z.Cols-count)
+		if !(residual > 1e-13) {
+			return fmt.Errorf("%w: variable %d (columns count from 0) is a combination of others", ErrDegenerate, i)
+		}
+		scale := math.Sqrt(float64(data.freedom()-count) / float64(data.freedom()) / residual)
+		w, slopes := g.row(i), fit.Values[others.Start[i]:]
+		for k, j := range g.Row(i)[:count+1] {
+			if w[k] = scale; int(j) != i {
+				w[k], slopes = -scale*slopes[0], slopes[1:]
+			}
+		}
 	}
-	column.Scale(math.Sqrt(float64(left) / float64(d.freedom()) / column.Data[own]))
-	copy(w, column.Data)
 	return nil
 }

@@ -16,17 +16,17 @@ type standardized struct {
 	mean, deviation []float64
 }
 
-// standardize takes samples with one variable in each row.
+// standardize takes over samples with one variable in each row.
 func standardize(variables dense.Mat) (*standardized, error) {
-	n, count := variables.Rows, float64(variables.Cols)
-	d := &standardized{z: variables.Clone(), mean: make([]float64, n), deviation: make([]float64, n)}
+	n, count, weight := variables.Rows, float64(variables.Cols), 1/float64(variables.Cols)
+	d := &standardized{z: variables, mean: make([]float64, n), deviation: make([]float64, n)}
 	parallel.Range(n, 256, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			row := d.z.Row(i)
 			// Measuring from the first sample keeps a large mean from costing digits.
 			origin, offset := row[0], 0.0
 			for _, v := range row {
-				offset += (v - origin) / count
+				offset += (v - origin) * weight
 			}
 			for k, v := range row {
 				row[k] = v - origin - offset

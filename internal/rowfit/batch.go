@@ -61,8 +61,16 @@ func (t *table) down(i, j, count int) dense.Mat {
 
 // load sets the factor to the Gram matrix of each row's inputs and answers.
 func (b *batch) load(x, y dense.Mat) {
+	const panel = 48 // pairs, whose tiles stay in the cache
+	b.factor.reset(b.width+1, b.width+1)
+	for lo := 0; lo < x.Cols; lo += panel {
+		hi := min(lo+panel, x.Cols)
+		b.addPairs(x.ColRange(lo, hi), y.ColRange(lo, hi))
+	}
+}
+
+func (b *batch) addPairs(x, y dense.Mat) {
 	w, count := b.width, len(b.rows)
-	b.factor.reset(w+1, w+1)
 	b.room, b.tiles = resized(b.room, (w+1)*x.Cols*b.tileStride()), b.tiles[:0]
 	for k := 0; k < w; k = len(b.tiles) {
 		if run := b.diagonals(k); run > 0 {
@@ -89,7 +97,7 @@ func (b *batch) gather(m dense.Mat, row func(lane int) int) dense.Mat {
 }
 
 // add takes the rows of m as the next tile, or as a run of tiles that each start
-// one row later, and fills in their inner products. Within a run those depend
+// one row later, and adds their inner products. Within a run those depend
 // only on the distance, up to a shift. Lanes without a row hold leftovers.
 func (b *batch) add(m dense.Mat, run int) {
 	first, length := len(b.tiles), lanes+run-1
@@ -106,7 +114,7 @@ func (b *batch) add(m dense.Mat, run int) {
 		clear(b.lagged)
 		dense.AddColDots(b.lagged, 1, stretch.ColRange(d, length), stretch.ColRange(0, length-d))
 		for k := range run - d {
-			copy(b.factor.at(first+k+d, first+k), b.lagged[k:])
+			dense.Axpy(1, b.lagged[k:k+lanes], b.factor.at(first+k+d, first+k))
 		}
 	}
 }

@@ -26,18 +26,24 @@ type orthogonalSolver struct {
 const dependent = 1e-13
 
 // forget must precede a change of inputs.
-func (s *orthogonalSolver) forget() { s.cols = nil }
+func (s *orthogonalSolver) forget() { s.cols = s.cols[:0] }
 
+// factor moves on to the given rows of x. It keeps its work if they begin with the last ones.
 func (s *orthogonalSolver) factor(cols []int32, x dense.Mat) {
-	if s.cols != nil && slices.Equal(cols, s.cols) {
+	w, m, kept := len(cols), x.Cols, len(s.cols)
+	switch {
+	case kept == 0 || kept > w || !slices.Equal(s.cols, cols[:kept]):
+		kept, s.rank = 0, 0
+		s.r.reset(w)
+	case kept == w:
 		return
+	default:
+		s.r.grow(w)
 	}
-	w, m := len(cols), x.Cols
-	s.cols, s.q, s.rank, s.gains = append(s.cols[:0], cols...), resized(s.q, w*m), 0, s.gains[:0]
-	s.r.reset(w)
-	for k, j := range cols {
+	s.cols, s.q, s.gains = append(s.cols[:0], cols...), slices.Grow(s.q[:kept*m], (w-kept)*m)[:w*m], s.gains[:0]
+	for k := kept; k < w; k++ {
 		v := s.q[k*m : (k+1)*m]
-		copy(v, x.Row(int(j)))
+		copy(v, x.Row(int(cols[k])))
 		removed := 0.0
 		for l := range k {
 			c := project(v, s.q[l*m:(l+1)*m])

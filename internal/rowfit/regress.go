@@ -71,57 +71,78 @@ type workspace struct {
 	batch      batch
 	orthogonal orthogonalSolver
 
-	cols                []int32 // of each row in turn
-	start, order        []int
+	first               int     // the first row in hand
+	cols                []int32 // of each row in turn, from start on
+	start, waiting      []int
 	values, gains, rest []float64
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-// widestBatch is the most unknowns for which a batch stays near the cache.
-const widestBatch = 96
+// widestBatch is the most unknowns for which a batch takes little memory.
+const widestBatch = 160
 
 // fitRows solves rows of one width together, and the others one by one.
 func (r *regression) fitRows(ctx context.Context, lo, hi int) {
-	r.cols, r.start, r.order = r.cols[:0], append(r.start[:0], 0), r.order[:0]
+	r.first, r.cols, r.start = lo, r.cols[:0], append(r.start[:0], 0)
 	for i := lo; i < hi; i++ {
 		if r.opt.Around != nil {
 			r.cols = r.opt.Around(i, r.cols)
 		} else {
 			r.cols = append(r.cols, r.support.Row(i)...)
 		}
-		r.start, r.order = append(r.start, len(r.cols)), append(r.order, i)
+		r.start = append(r.start, len(r.cols))
 	}
-	colsOf := func(i int) []int32 { return r.cols[r.start[i-lo]:r.start[i-lo+1]] }
-	for k := 1; k < len(r.order); k++ {
-		if len(colsOf(lo+k)) != len(colsOf(lo)) {
-			slices.SortStableFunc(r.order, func(a, b int) int { return len(colsOf(a)) - len(colsOf(b)) })
-			break
-		}
-	}
-
 	r.orthogonal.forget()
-	for rows, b := r.order, &r.batch; len(rows) > 0 && ctx.Err() == nil; rows = rows[len(b.rows):] {
-		w, count := len(colsOf(rows[0])), 0
-		b.width, b.cols = w, b.cols[:0]
-		for ; count < min(lanes, len(rows)) && len(colsOf(rows[count])) == w; count++ {
-			b.cols = append(b.cols, colsOf(rows[count])...)
-		}
-		b.rows, r.values, r.gains = rows[:count], resized(r.values, w), resized(r.gains, w)
-		// Rows that repeat their columns, as in a large block, share one factorisation.
-		together := count >= lanes/8 && w <= min(r.x.Cols, widestBatch) && !(w > 16 && slices.Equal(b.cols[:w], b.cols[w:2*w]))
-		if together {
-			b.load(r.x, r.y)
-			b.solve()
-		}
-		for lane, i := range b.rows {
-			cols := b.cols[lane*w:][:w]
-			if !together || !r.takeLane(lane, i, cols) {
-				r.fitAlone(i, cols)
-			}
-			r.store(i, cols)
+	r.waiting = r.waiting[:0]
+	mixed := false
+	for i := lo; i < hi; i++ {
+		switch w := len(r.colsOf(i)); {
+		case w <= 16 || !(i > lo && r.extends(i) || i+1 < hi && r.extends(i+1)):
+			r.waiting = append(r.waiting, i)
+			mixed = mixed || w != len(r.colsOf(r.waiting[0]))
+		case ctx.Err() == nil:
+			r.fitAlone(i)
 		}
 	}
+	if mixed {
+		slices.SortStableFunc(r.waiting, func(a, b int) int { return len(r.colsOf(a)) - len(r.colsOf(b)) })
+	}
+	for rows := r.waiting; len(rows) > 0 && ctx.Err() == nil; {
+		rows = rows[r.fitBatch(rows):]
+	}
+}
+
+func (r *regression) colsOf(i int) []int32 { return r.cols[r.start[i-r.first]:r.start[i-r.first+1]] }
+
+// extends reports whether row i begins with the columns of the one before, as
+// in a block. Alone, it can then build on that row's factorisation.
+func (r *regression) extends(i int) bool {
+	before, cols := r.colsOf(i-1), r.colsOf(i)
+	return 2*len(before) > len(cols) && len(before) <= len(cols) && slices.Equal(before, cols[:len(before)])
+}
+
+// fitBatch fits the first few of the rows, and returns how many.
+func (r *regression) fitBatch(rows []int) (count int) {
+	b, w := &r.batch, len(r.colsOf(rows[0]))
+	for b.cols = b.cols[:0]; count < min(lanes, len(rows)) && len(r.colsOf(rows[count])) == w; count++ {
+		b.cols = append(b.cols, r.colsOf(rows[count])...)
+	}
+	if count < lanes/8 || w > min(r.x.Cols, widestBatch) {
+		r.fitAlone(rows[0])
+		return 1
+	}
+	b.width, b.rows, r.values, r.gains = w, rows[:count], resized(r.values, w), resized(r.gains, w)
+	b.load(r.x, r.y)
+	b.solve()
+	for lane, i := range b.rows {
+		if cols := b.cols[lane*w:][:w]; r.takeLane(lane, i, cols) {
+			r.store(i, cols, r.gains)
+		} else {
+			r.fitAlone(i)
+		}
+	}
+	return count
 }
 
 // takeLane takes the batch's result for row i, if it can be trusted.
@@ -144,26 +165,27 @@ func (r *regression) takeLane(lane, i int, cols []int32) bool {
 	return !r.opt.Shrink || !needsRidge(r.gains, inputs, answers-left, r.fit.Noise[i])
 }
 
-func (r *regression) fitAlone(i int, cols []int32) {
+func (r *regression) fitAlone(i int) {
 	var gains []float64
-	if len(cols) > r.x.Cols {
+	cols := r.colsOf(i)
+	if r.values = resized(r.values, len(cols)); len(cols) > r.x.Cols {
 		gains = leastNorm(r.values, cols, r.x, r.y.RowRange(i, i+1))
 	} else {
 		r.orthogonal.factor(cols, r.x)
 		r.fit.Noise[i], gains = r.orthogonal.solve(r.values, r.y.Row(i), r.opt)
 	}
-	copy(r.gains, gains)
+	r.store(i, cols, gains)
 }
 
 // store files the results for the places of row i, which are among cols.
-func (r *regression) store(i int, cols []int32) {
+func (r *regression) store(i int, cols []int32, gains []float64) {
 	at := 0
 	for k := r.support.Start[i]; k < r.support.Start[i+1]; k++ {
 		for cols[at] != r.support.Col[k] {
 			at++
 		}
 		if r.fit.Values[k] = r.values[at]; r.opt.Gains {
-			r.fit.Gains[k] = r.gains[at]
+			r.fit.Gains[k] = gains[at]
 		}
 	}
 }

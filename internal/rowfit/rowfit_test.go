@@ -63,13 +63,14 @@ func TestRegressAgreesWithLeastSquares(t *testing.T) {
 // Long stretches of like rows are solved together. They slide, repeat or jump,
 // and some have dependent inputs or answers without noise.
 func TestBatchesAgreeWithSingleRows(t *testing.T) {
-	const n, m = 300, 14
+	const n, m = 300, 53
 	x, y := gaussian("x", n, m+3).ColRange(0, m), gaussian("y", n, m)
 	copy(x.Row(41), x.Row(40))
 	y.RowRange(100, 200).CopyFrom(x.RowRange(100, 200))
 	for name, in := range map[string]func(i, j int) bool{
 		"band":    func(i, j int) bool { return j >= i-2 && j <= i+3 },
 		"blocks":  func(i, j int) bool { return i/4 == j/4 },
+		"growing": func(i, j int) bool { return i/30 == j/30 && j <= i },
 		"stencil": func(i, j int) bool { return j >= i-1 && j <= i+1 || j == i+30 || j == i-30 },
 		"ragged":  func(i, j int) bool { return i%7 > 0 && (i == j || (i*i+j*j*j)%97 == 0) },
 	} {

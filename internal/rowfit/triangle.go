@@ -17,6 +17,14 @@ func (t *triangle) reset(n int) {
 	clear(t.data)
 }
 
+// grow borders t with zeros.
+func (t *triangle) grow(n int) {
+	old := dense.Wrap(t.n, t.n, append(t.work[:0], t.data...))
+	t.reset(n)
+	dense.Wrap(n, n, t.data).Slice(0, old.Rows, 0, old.Cols).CopyFrom(old)
+	t.work = resized(old.Data, n)
+}
+
 func (t *triangle) row(i int) []float64 { return t.data[i*t.n : (i+1)*t.n] }
 
 // solve replaces b by R⁻¹·b.
