@@ -22,7 +22,8 @@ func (l *learner) Cost() family.Cost {
 	if p.Accuracy > 0 {
 		c.Notes = []string{"accuracy takes more when the entries off the pattern outweigh those on it; only products can tell"}
 	}
-	c.Notes = append(c.Notes, fmt.Sprint("the pattern has degeneracy ", s.degeneracy()))
+	c.Method = l.methodUsed()
+	c.Describe = func() []string { return []string{fmt.Sprint("the pattern has degeneracy ", s.degeneracy())} }
 
 	widest, mean := s.widest, float64(s.places)/float64(s.rows)
 	if l.rest != nil {

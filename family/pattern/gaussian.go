@@ -57,7 +57,7 @@ func (g *gaussian) step(ctx context.Context, goal goal) (evidence, error) {
 	g.values = fit.Values
 	e := g.evidence(fit)
 	g.mirror.Average(g.values)
-	e.size = dense.Dot(g.values, g.values)
+	e.size = squares(g.values)
 	return e, nil
 }
 

@@ -12,8 +12,7 @@ import (
 )
 
 // hutchinson averages x∘(A·x) over m vectors x of random signs. The expected
-// excess is 1/m for every A (published). Its
-// memory does not grow with m.
+// excess is 1/m for every A (published). Its memory does not grow with m.
 type hutchinson struct {
 	problem family.Problem
 	port    port
@@ -56,8 +55,11 @@ func (h *hutchinson) step(ctx context.Context, g goal) (evidence, error) {
 	if count = min(count, h.port.Remaining()); count == 0 {
 		return evidence{}, oracle.ErrBudget
 	}
-	for width := signWidth(h.problem); count > 0; count -= width {
-		width = min(width, count)
+	for usual, width := signWidth(h.problem), 0; count > 0; count -= width {
+		// A few probes left over are not worth a block of their own.
+		if width = min(usual, count); count%usual <= usual/4 {
+			width = min(usual+count%usual, count)
+		}
 		room := h.port.Scratch(width, h.support.Cols, h.support.Rows)
 		x, y := room[0], room[1]
 		h.stream.FillSigns(x)
@@ -94,7 +96,7 @@ func (h *hutchinson) evidence() evidence {
 	m := float64(h.probes)
 	rows, below := spreadOf(h.squares[:len(h.mean)]), spreadOf(h.squares[len(h.mean):])
 	e := evidence{
-		size: dense.Dot(h.mean, h.mean), basis: family.Theorem,
+		size: squares(h.mean), basis: family.Theorem,
 		off:   sketch.Energy{Mean: rows.total/(m-1) + below.total/m, Freedom: (m - 1) * h.directions},
 		noise: rows.total / (m - 1) / m, bound: math.Inf(1), freedom: rows.count,
 	}
@@ -147,13 +149,13 @@ func (n *xnysdiag) step(ctx context.Context, g goal) (evidence, error) {
 	approximation := newNystrom(x, y)
 	n.values = approximation.leaveOneOut(n.support, x)
 	residual := dense.Mul(y, approximation.t.re)
-	squares := make([]float64, x.Rows)
-	dense.AddMoments(make([]float64, x.Rows), squares, 0, x, residual)
-	rows := spreadOf(squares)
+	deviations := make([]float64, x.Rows)
+	dense.AddMoments(make([]float64, x.Rows), deviations, 0, x, residual)
+	rows := spreadOf(deviations)
 	// Two probes that each help to deflate the other make their errors correlate,
 	// which can double the variance.
 	m := float64(x.Cols)
-	e.size, e.noise, e.freedom = dense.Dot(n.values, n.values), rows.total/(m-1)/m, rows.count
+	e.size, e.noise, e.freedom = squares(n.values), rows.total/(m-1)/m, rows.count
 	if !math.IsInf(e.bound, 1) {
 		e.bound = 2 * e.noise * margin(e.freedom, m)
 	}

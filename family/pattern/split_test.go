@@ -81,7 +81,7 @@ func TestPlanMatchesTheCount(t *testing.T) {
 			res := learn(t, familytest.NewBox(a), s.family, opt)
 			spent := res.Report.Queries.A + res.Report.Queries.AT
 			t.Logf("%s, eps %g: planned %d, spent %d", s.family, eps, plan.Products, spent)
-			if 2*spent > 3*plan.Products || 2*plan.Products > 3*spent || plan.Floor > spent || *plan.WorstCase < plan.Products || ratio(a, best, res) > 1+eps {
+			if 2*spent > 3*plan.Products || 2*plan.Products > 3*spent || plan.Floor > spent || plan.Method != res.Report.Method || *plan.WorstCase < plan.Products || ratio(a, best, res) > 1+eps {
 				t.Errorf("%s, eps %g: plan %+v, report %+v", s.family, eps, plan, res.Report)
 			}
 		}
