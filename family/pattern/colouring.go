@@ -80,10 +80,11 @@ func (c *colouring) estimate() []float64 {
 
 func (c *colouring) step(ctx context.Context, g goal) (evidence, error) {
 	room, least := c.port.Remaining(), c.palette.least
-	if count := c.toSplit(g); count > 0 {
-		return c.widen(ctx, count)
-	}
-	switch {
+	switch split := c.toSplit(g); {
+	case c.opening != nil && c.opening.wantsWitnesses(g.noise) && room >= 2 && (split == 0 || split > 2):
+		return c.witness(ctx, 2)
+	case split > 0:
+		return c.widen(ctx, split)
 	case room < least:
 		return evidence{}, oracle.ErrBudget
 	case c.plain.probes > 0:
@@ -173,11 +174,16 @@ func (c *colouring) open(ctx context.Context) (evidence, error) {
 	if err != nil {
 		return evidence{}, err
 	}
-	c.opening = &opening{round: s[0], first: m}
-	if err := c.opening.drawWitnesses(ctx, c.port, c.support, extra); err != nil {
+	c.opening = newOpening(c.port, s[0])
+	c.restart(s...)
+	return c.witness(ctx, extra)
+}
+
+// witness adds some witnesses, and judges the first round by them all.
+func (c *colouring) witness(ctx context.Context, count int) (evidence, error) {
+	if err := c.opening.addWitnesses(ctx, c.port, c.support, count); err != nil {
 		return evidence{}, err
 	}
-	c.restart(s...)
 	return c.opening.judge(c.port, c.plain), nil
 }
 

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -45,9 +46,7 @@ func (l *learner) Cost() family.Cost {
 	default:
 		least := l.palette.least
 		c.Expected, held = products(colouringCost(p, least, mean)), 4*firstWidth(least)
-		if first := firstWidth(least); openingBound(mean/float64(first), min(p.Rows, p.Cols)) < p.AllowedExcess() {
-			c.Expected = first + witnesses(p)
-		}
+		c.Expected = cmp.Or(openingCost(p, least, mean), c.Expected)
 		if 4*firstWidth(least) <= readCost(p) {
 			// Entries that decay need far fewer, so sampling is worth a try.
 			c.Expected = min(c.Expected, readCost(p)-1-l.lines())
@@ -83,11 +82,18 @@ func colouringCost(p family.Problem, least int, mean float64) float64 {
 	return max(float64(2*first), forExcess(p, mean)) + float64(witnesses(p))
 }
 
-// openingBound returns the bound that the witnesses typically put on an excess
-// that is spread evenly over n rows.
-func openingBound(excess float64, n int) float64 {
-	rows := float64(n)
-	return excess + (1+excess)*max(2/math.Sqrt(rows), unseenEntry*excess*math.Log(rows+1)/rows)
+// openingCost returns the products of a first round that meets Eps by itself, on
+// a rest that is spread evenly, or 0 if it would not.
+func openingCost(p family.Problem, least int, mean float64) int {
+	first, n := firstWidth(least), float64(min(p.Rows, p.Cols))
+	excess := mean / float64(first)
+	for count := witnesses(p); count <= 4; count *= 2 {
+		worstRow := (1 + 2*math.Log(n)/float64(count)) / n
+		if excess+(1+excess)*slack(count, 1/math.Sqrt(n), worstRow, excess) < p.AllowedExcess() {
+			return first + count
+		}
+	}
+	return 0
 }
 
 // forExcess returns the products that bring an excess of mean/products within Eps.

@@ -7,6 +7,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/oracle"
 )
 
 // opening is the first round, until its twin is asked, and the witnesses:
@@ -20,22 +21,35 @@ import (
 // difference is precise enough to stop on (heuristic).
 type opening struct {
 	round
-	first int       // the colours that it began with
-	tries int       // splits that were meant to be the last, and may only chase the witnesses' error
-	x, y  dense.Mat // the witnesses and their answers
+	first  int // the colours that it began with
+	tries  int // splits that were meant to be the last, and may only chase the witnesses' error
+	stream *oracle.Stream
+	x, y   dense.Mat // the witnesses and their answers
 
 	// What they tell of the noise, if they tell anything.
 	telling   bool
 	noise     float64
 	deviation float64 // of that estimate
 	bound     float64
+	surer     float64 // the bound to expect from twice the witnesses
 	flat      float64 // the noise if entries did not decay
 	column    float64 // the share of the rest that one column may hold
 }
 
-func (o *opening) drawWitnesses(ctx context.Context, p port, s rowfit.Support, count int) error {
-	o.x, o.y = p.Stream("pattern/witness").Gaussian(s.Cols, count), dense.New(s.Rows, count)
-	return p.mul(ctx, o.y, o.x)
+func newOpening(p port, r round) *opening {
+	return &opening{round: r, first: r.colours, stream: p.Stream("pattern/witness")}
+}
+
+func (o *opening) addWitnesses(ctx context.Context, p port, s rowfit.Support, count int) error {
+	x, y := o.stream.Gaussian(s.Cols, count), dense.New(s.Rows, count)
+	if err := p.mul(ctx, y, x); err != nil {
+		return err
+	}
+	if o.x.Cols > 0 {
+		x, y = dense.HStack(o.x, x), dense.HStack(o.y, y)
+	}
+	o.x, o.y = x, y
+	return nil
 }
 
 // misses returns (A − B) times the witnesses, and the mean square of each row.
@@ -47,10 +61,15 @@ func (o *opening) misses(p port, s rowfit.Support, values []float64) (residual d
 	return residual, energy
 }
 
-// unseenEntry allows for a lone entry that landed on a place and met only small
-// weights in the witnesses. Times the chance of landing there and the largest
-// miss in any row, it is an energy that hides so in about one run of 50.
-const unseenEntry = 25
+// slack returns how far the noise may exceed its estimate, for so many witnesses.
+// The estimate has the given deviation, and the worst row misses by the given
+// energy. A lone entry lands on a place with the given chance, and may then meet
+// only small weights in the witnesses. The slack allows for one that hides so in
+// a run of 50.
+func slack(witnesses int, deviation, worstRow, landing float64) float64 {
+	p := float64(witnesses)
+	return max(2.2*deviation, worstRow/2*p/sketch.ChiSquared(p, min(0.02/landing, 0.5)))
+}
 
 // judge returns the evidence for t, the tally of the round alone.
 func (o *opening) judge(p port, t *tally) evidence {
@@ -65,7 +84,7 @@ func (o *opening) judge(p port, t *tally) evidence {
 	flatExcess, spare, seen := share(e.noise, e.off.Mean), o.spare.SumSquares(), spreadOf(rows)
 	e.noise = total.Mean * share(e.noise, e.noise+e.off.Mean)
 
-	const fewestDirections, deviations = 25, 2.2
+	const fewestDirections = 25
 	fourth := max(o.fourthMoment(gram), 1/seen.count/2)
 	o.telling = witnesses > 1 && spare > rounding*e.size && !t.lumpy() && fewestDirections*fourth < 1
 	if o.telling {
@@ -75,8 +94,9 @@ func (o *opening) judge(p port, t *tally) evidence {
 		o.noise = max(total.Mean-spare, 0) / 2
 		o.flat = flatExcess * (total.Mean - o.noise)
 		o.deviation = total.Mean * math.Sqrt(fourth*(1/float64(witnesses)+1/float64(o.colours))/2)
-		unseen := unseenEntry * o.clash * float64(t.support.Len()) / float64(len(rows)) * seen.largest
-		o.bound = o.noise + max(deviations*o.deviation, unseen)
+		landing := o.clash * float64(t.support.Len()) / float64(len(rows))
+		o.bound = o.noise + slack(witnesses, o.deviation, seen.largest, landing)
+		o.surer = o.noise + slack(2*witnesses, 0.8*o.deviation, 0.65*seen.largest, landing)
 		e.noise, e.bound, e.hopeful = o.noise, o.bound, true
 	}
 	e.off, e.errorOnly = sketch.Energy{Mean: total.Mean - e.noise, Freedom: total.Freedom}, true
@@ -108,6 +128,11 @@ func (o *opening) likely() float64 {
 		return o.flat
 	}
 	return o.noise
+}
+
+// wantsWitnesses reports whether two more of them would probably end the run.
+func (o *opening) wantsWitnesses(allowed float64) bool {
+	return o.telling && o.x.Cols == 2 && o.bound > allowed && o.surer < 0.9*allowed && o.surer+o.likely()-o.noise < allowed
 }
 
 // toSplit returns how many colours to split next, for the given allowance of
