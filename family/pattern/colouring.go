@@ -48,19 +48,6 @@ func newColouring(p family.Problem, port port, s rowfit.Support, mirror rowfit.M
 	return c
 }
 
-// firstWidth returns the colours of the first round: enough spare ones that two
-// rounds seldom hide the same entry, and that a member is recognised.
-func firstWidth(least int) int { return least + max(3, least/8) }
-
-// witnesses returns how many Gaussian probes follow the first round. A tolerance
-// gets enough of them to be met without a second.
-func witnesses(p family.Problem) int {
-	if p.Tol > 0 {
-		return 4
-	}
-	return 2
-}
-
 // widestStage returns the most probes that are sent and held at once. It allows
 // more memory where width is known or meant to save products.
 func (c *colouring) widestStage(widthPays bool) int {
@@ -80,9 +67,9 @@ func (c *colouring) estimate() []float64 {
 
 func (c *colouring) step(ctx context.Context, g goal) (evidence, error) {
 	room, least := c.port.Remaining(), c.palette.least
-	switch split := c.toSplit(g); {
-	case c.opening != nil && c.opening.wantsWitnesses(g.noise) && room >= 2 && (split == 0 || split > 2):
-		return c.witness(ctx, 2)
+	switch more, split := c.nextOfOpening(g.noise); {
+	case more > 0:
+		return c.judge(ctx, more)
 	case split > 0:
 		return c.widen(ctx, split)
 	case room < least:
@@ -162,67 +149,6 @@ func (c *colouring) readOff(r round) evidence {
 	return evidence{size: squares(c.best.values), off: exactly(c.plain.off.total), freedom: 1, exact: true}
 }
 
-// open asks one round and the witnesses.
-func (c *colouring) open(ctx context.Context) (evidence, error) {
-	room, least := c.port.Remaining(), c.palette.least
-	extra := min(witnesses(c.problem), room-least)
-	m := room - extra
-	if m/2 >= least {
-		m = min(max(firstWidth(least), c.problem.Block), m/2)
-	}
-	s, err := c.ask(ctx, m)
-	if err != nil {
-		return evidence{}, err
-	}
-	c.opening = newOpening(c.port, s[0])
-	c.restart(s...)
-	return c.witness(ctx, extra)
-}
-
-// witness adds some witnesses, and judges the first round by them all.
-func (c *colouring) witness(ctx context.Context, count int) (evidence, error) {
-	if err := c.opening.addWitnesses(ctx, c.port, c.support, count); err != nil {
-		return evidence{}, err
-	}
-	return c.opening.judge(c.port, c.plain), nil
-}
-
-// toSplit returns how many colours of the first round to split now.
-func (c *colouring) toSplit(g goal) int {
-	if c.opening == nil || c.problem.Block > firstWidth(c.palette.least) {
-		return 0
-	}
-	m, block := c.opening.colours, max(c.problem.Block, 1)
-	count := min((c.opening.toSplit(g.noise)+block-1)/block*block, m)
-	// Leave room for a twin, unless this step may be the last.
-	most := min(c.widestStage(true), c.support.Cols/2) - m
-	if room := c.port.Remaining(); count > most || count > room || count == m && room < 3*m {
-		return 0
-	}
-	return count
-}
-
-// widen splits some colours of the first round.
-func (c *colouring) widen(ctx context.Context, count int) (evidence, error) {
-	o, m := c.opening, c.opening.colours
-	wide, parents := o.widened(count)
-	x, y := c.port.Scratch(count, c.support.Cols)[0], dense.New(c.support.Rows, wide.colours)
-	wide.fill(x, m, 1)
-	if err := c.port.mul(ctx, y.ColRange(m, wide.colours), x); err != nil {
-		return evidence{}, err
-	}
-	o.answers(c.support, y.ColRange(0, m))
-	c.support.EachRow(func(i int) {
-		row := y.Row(i)
-		for k, parent := range parents {
-			row[parent] -= row[m+k]
-		}
-	})
-	o.round, c.width = wide.answered(c.support, y), wide.colours
-	c.restart(o.round)
-	return o.judge(c.port, c.plain), nil
-}
-
 func (c *colouring) nextStage(ctx context.Context, g goal) (evidence, error) {
 	s, err := c.askStage(ctx, g)
 	if err != nil {
@@ -247,7 +173,7 @@ func (c *colouring) nextStage(ctx context.Context, g goal) (evidence, error) {
 	}
 	if opening != nil {
 		// Any further round exposes what the first two hid.
-		hidden := opening.hidden(c.port, c.plain, c.best.values)
+		hidden := opening.witnesses.hidden(c.plain, c.best.values)
 		c.plain.distrust(hidden)
 		c.suspicious, e.unlucky = hidden > e.bound/10, e.unlucky+hidden
 	}

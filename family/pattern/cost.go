@@ -77,9 +77,9 @@ func (l *learner) modelMemory() int64 {
 func colouringCost(p family.Problem, least int, mean float64) float64 {
 	first := firstWidth(least)
 	if p.Eps == 0 && p.Accuracy == 0 {
-		return float64(first + witnesses(p))
+		return float64(first + witnessCount(p))
 	}
-	return max(float64(2*first), forExcess(p, mean)) + float64(witnesses(p))
+	return max(float64(2*first), forExcess(p, mean)) + float64(witnessCount(p))
 }
 
 // openingCost returns the products of a first round that meets Eps by itself, on
@@ -87,7 +87,7 @@ func colouringCost(p family.Problem, least int, mean float64) float64 {
 func openingCost(p family.Problem, least int, mean float64) int {
 	first, n := firstWidth(least), float64(min(p.Rows, p.Cols))
 	excess := mean / float64(first)
-	for count := witnesses(p); count <= 4; count *= 2 {
+	for count := witnessCount(p); count <= 4; count *= 2 {
 		worstRow := (1 + 2*math.Log(n)/float64(count)) / n
 		if excess+(1+excess)*slack(count, 1/math.Sqrt(n), worstRow, excess) < p.AllowedExcess() {
 			return first + count

@@ -34,7 +34,7 @@ const spareProbes = 4
 func newGaussian(p family.Problem, port port, s rowfit.Support, mirror rowfit.Mirror) *gaussian {
 	return &gaussian{
 		problem: p, port: port, support: s, mirror: mirror, stream: port.Stream("pattern/gaussian"),
-		x: dense.NewColumns(s.Cols, 0), y: dense.NewColumns(s.Rows, 0), values: make([]float64, s.Len()),
+		x: dense.NewColumns(s.Cols, 0), y: dense.NewColumns(s.Rows, 0), values: dense.Make[float64](s.Len()),
 	}
 }
 

@@ -42,6 +42,10 @@ type doubt struct {
 // rare collisions rather than as an average.
 const concentrated = 20
 
+// pairTail is the chance allowed to the bound on a pair's expected noise. The
+// margin for its actual noise comes on top, and the two seldom fail together.
+const pairTail = 0.1
+
 // outlier is how many times the typical energy makes a row stand out.
 const outlier = 8
 
@@ -56,7 +60,7 @@ func (t *tally) add(s stage) {
 		gap := combination(0.5, r.values, -0.5, s[1].values)
 		t.pool(s, gap, 2)
 		mean, m := t.symmetric(difference(r.values, gap)), t.measure(gap)
-		t.merge(mean, doubt{t.shareWithin(m.Low(tail), m.High(tail), (r.clash+s[1].clash)/4), m.Mean, m.Mean, true})
+		t.merge(mean, doubt{t.shareWithin(m.Low(tail), m.High(pairTail), (r.clash+s[1].clash)/4), m.Mean, m.Mean, true})
 	case t.probes > 0:
 		t.pool(s, difference(r.values, t.values), 1)
 		t.mergeOther(r.values, r.clash)
