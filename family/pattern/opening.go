@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
