@@ -35,7 +35,7 @@ func (l lead) total() (sum float64) {
 }
 
 // lowMargin is the factor by which the excess of L may pass its estimate.
-const lowMargin = 1.5
+const lowMargin = 1.3
 
 // assess judges the model from what it leaves of the sample.
 func (r *run) assess(rest remainder) {
@@ -185,7 +185,9 @@ func (r *run) standing() family.Standing {
 		}
 		return math.Sqrt((residual + v.sparseExcess) / max(residual-removable, 0))
 	}
-	s.Ratio = family.About(ratio(v.error.Mean, v.lowExcess), ratio(v.best, v.sparseBound-v.sparseExcess+lowMargin*v.lowExcess))
+	// The two estimates err independently, so their margins add as squares.
+	margin := math.Hypot(v.sparseBound-v.sparseExcess, (lowMargin-1)*v.lowExcess)
+	s.Ratio = family.About(ratio(v.error.Mean, v.lowExcess), ratio(v.best, v.lowExcess+margin))
 	switch {
 	case r.held.len() > 0:
 		e := sketch.MeasureEnergy(r.terms.first(r.rank).residual(r.held))
