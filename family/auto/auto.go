@@ -95,10 +95,17 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	return result, err
 }
 
-// holdOut is [family.Pairs.HoldOut], but takes fewestHeld where they can be
-// spared. With fewer, the bound on an error is several times the error.
+// holdOut is [family.Pairs.HoldOut], but prefers the right side, which the surveys
+// look at, and takes fewestHeld where they can be spared. With fewer, the bound on
+// an error is several times the error.
 func holdOut(pairs family.Pairs, seed uint64) (rest family.Pairs, held sketch.HeldOut) {
-	rest, held = pairs.HoldOut(random.New(seed, "auto/held out"))
+	stream := random.New(seed, "auto/held out")
+	if 4*pairs.X.Cols >= 3*pairs.Y.Cols {
+		rest, held = family.Pairs{X: pairs.X, AX: pairs.AX}.HoldOut(stream)
+		rest.Y, rest.ATY = pairs.Y, pairs.ATY
+	} else {
+		rest, held = pairs.HoldOut(stream)
+	}
 	x, ax := &rest.X, &rest.AX
 	if held.Transpose {
 		x, ax = &rest.Y, &rest.ATY
@@ -123,7 +130,7 @@ func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch
 			return errorOf(r), err
 		},
 	}
-	if !held.Transpose && 2*pairs.X.Cols > pairs.Y.Cols {
+	if !held.Transpose {
 		c.pairs = pairs
 	}
 	return c

@@ -7,6 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/matprobe/matprobe/internal/dense"
 )
 
 // Doubt is how much of a member's squared error a better member could remove.
@@ -33,7 +35,7 @@ func (s Selection) Doubt(outstanding []int, directions float64) Doubt {
 	open := s.open()
 	worst := s.hidden(open, blind)
 	hidden := min(floats.Sum(worst), s.hiddenGivenSuspects(open, worst, blind, directions))
-	d := Doubt{Rows: make([]float64, len(s.rows))}
+	d := Doubt{Rows: dense.Make[float64](len(s.rows))}
 	for k, i := range open {
 		d.Rows[i] = worst[k]
 	}

@@ -82,19 +82,21 @@ func (s Search) Update(ctx context.Context, rows []Row, x, y dense.Mat) error {
 
 // choose returns the rows worth searching, and empties the others.
 func (s Search) choose(rows []Row, y dense.Mat) (chosen []int) {
-	energies := make([]float64, len(rows))
+	energies := dense.Make[float64](len(rows))
 	parallel.Range(len(rows), 1<<13, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			if energy := dense.Dot(y.Row(i), y.Row(i)) / float64(y.Cols); energy > s.Floor && !rows[i].Read {
+			if energy := dense.Dot(y.Row(i), y.Row(i)) / float64(y.Cols); energy > s.Floor {
 				energies[i] = energy
 			}
 		}
 	})
 	least := s.negligible(energies)
 	for i, energy := range energies {
-		if energy > least {
+		switch {
+		case rows[i].Read:
+		case energy > least:
 			chosen = append(chosen, i)
-		} else if !rows[i].Read {
+		default:
 			rows[i] = Row{Rest: energy}
 		}
 	}
