@@ -174,7 +174,7 @@ func (l *list) times(ctx context.Context, i int, x dense.Mat) (dense.Mat, error)
 	return bx, l.fault(i, err)
 }
 
-// From this many entries on, threads share the work on one member.
+// From this many entries on, a few members are taken in turn, each by all threads.
 const largeMember = 1 << 19
 
 // visitor is given the member at a place in a slice of indices.
@@ -184,7 +184,7 @@ type visitor func(place int, b linop.Operator) error
 // possibly several at once, each with a visitor of its own from newVisitor.
 func (l *list) each(ctx context.Context, indices []int, newVisitor func() visitor) error {
 	grain := len(indices)
-	if l.stored && l.entries < largeMember {
+	if l.stored && (l.entries < largeMember || len(indices) >= 16) {
 		grain = max(4, (len(indices)+63)/64)
 	}
 	failures := make([]error, 64)
