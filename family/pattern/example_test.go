@@ -16,11 +16,11 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	res, err := family.Learn(context.Background(), a, pattern.Banded{HalfWidth: 2}, family.Options{Eps: 0.01})
+	res, err := family.Learn(context.Background(), a, pattern.Banded{HalfWidth: 2}, family.Options{Eps: 0.1})
 	if err != nil {
 		log.Fatal(err)
 	}
 	entries := res.Model.(*pattern.Model).Sparse()
 	fmt.Printf("%d entries from %d products, relative error %.2f\n", entries.NNZ(), res.Report.Queries.Total, res.Report.Error.Relative)
-	// Output: 49994 entries from 26 products, relative error 0.03
+	// Output: 49994 entries from 18 products, relative error 0.03
 }

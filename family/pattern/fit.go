@@ -60,7 +60,7 @@ func (l *learner) fitFirst(ctx context.Context, v view, gains, widely bool) (f l
 	if f.Fit, err = rowfit.Regress(ctx, v.support, v.x, v.y, opt); err != nil || !widely {
 		return f, err
 	}
-	x := v.x
+	var x dense.Mat
 	if x, opt.Around, err = v.widen(ctx, f.Noise, l.shape.given != nil, l.problem.Memory); opt.Around != nil {
 		f.Fit, err = rowfit.Regress(ctx, v.support, x, v.y, opt)
 	}

@@ -14,8 +14,16 @@ type opening struct {
 	round
 	witnesses witnesses
 	*finding      // nil if they cannot
-	first     int // the colours that it began with
-	tries     int // splits that were meant to be the last, and may only chase the witnesses' error
+	tries     int // splits that were meant to be the last
+
+	earlier []narrower // the widths that it has had, from the first
+	ceiling float64    // on its noise, going by what the last split removed; +Inf before any
+}
+
+// narrower is an earlier width of the first round, and how much more noise it had.
+type narrower struct {
+	colours int
+	removed float64
 }
 
 // firstWidth returns the colours of the first round: enough spare ones that two
@@ -43,7 +51,7 @@ func (c *colouring) open(ctx context.Context) (evidence, error) {
 	if err != nil {
 		return evidence{}, err
 	}
-	c.opening = &opening{round: s[0], first: m, witnesses: witnesses{port: c.port, support: c.support, stream: c.port.Stream("pattern/witness")}}
+	c.opening = &opening{round: s[0], ceiling: math.Inf(1), witnesses: witnesses{port: c.port, support: c.support, stream: c.port.Stream("pattern/witness")}}
 	c.restart(s...)
 	return c.judge(ctx, extra)
 }
@@ -91,16 +99,19 @@ func (f *finding) likely() float64 {
 
 // toSplit returns how many colours are worth splitting.
 func (o *opening) toSplit(allowed float64) int {
+	if o.noise > o.ceiling+o.deviation {
+		return 0 // the witnesses err on the high side, and always will
+	}
 	// Splitting them all halves flat noise, and removes nearly all of what decays.
-	noise := o.likely()
-	fall := noise * (1 - min(noise/o.flat, 1)/2)
-	switch count := 1.1 * float64(o.colours) * (noise + o.bound - o.noise - allowed) / fall; {
-	case count < 1.2*float64(o.twinWidth(allowed)) && o.tries < 2:
+	noise, slack := o.likely(), o.bound-o.noise
+	fall := max(noise-o.deviation, 0) * (1 - min(noise/o.flat, 1)/2)
+	switch count := float64(o.colours) * (noise + slack - allowed) / fall; {
+	case count < 1.2*float64(o.twinWidth(allowed)) && slack < 0.8*allowed && o.tries < 2:
 		o.tries++
 		return min(max(1, int(math.Ceil(count))), o.colours)
-	case o.noise-o.deviation < 1.45*allowed:
+	case min(o.noise-o.deviation, o.ceiling) < 1.45*allowed:
 		return 0 // a twin halves the noise too, and measures it better
-	case o.colours < 2*o.first || noise < 0.8*o.flat:
+	case len(o.earlier) == 0 || noise < 0.8*o.flat: // slow decay shows only at some width
 		return o.colours
 	}
 	return 0
@@ -109,13 +120,20 @@ func (o *opening) toSplit(allowed float64) int {
 // twinWidth returns the colours of the second round. The mean of two rounds has
 // a quarter of the sum of their noise, so it may do with fewer than the first.
 func (o *opening) twinWidth(allowed float64) int {
-	if o.finding == nil {
+	if o.finding == nil || len(o.earlier) == 0 {
 		return o.colours
 	}
-	if room := 4*allowed/usualMargin - o.likely() - o.deviation; room > o.flat {
-		return max(o.first, int(math.Ceil(float64(o.colours)*o.flat/room)))
+	own, width := min(o.likely()+o.deviation, 1.25*o.ceiling), o.colours
+	room := 4*allowed/usualMargin - own
+	if room > o.flat {
+		width = max(o.earlier[0].colours, int(math.Ceil(float64(o.colours)*o.flat/room)))
 	}
-	return o.colours
+	for _, e := range o.earlier {
+		if own+e.removed < room {
+			return min(width, e.colours)
+		}
+	}
+	return width
 }
 
 // widen splits some colours of the first round.
@@ -135,6 +153,15 @@ func (c *colouring) widen(ctx context.Context, count int) (evidence, error) {
 		}
 	})
 	o.round, c.width = wide.answered(c.support, y), wide.colours
+	before := c.plain.values
 	c.restart(o.round)
+
+	removed := squares(difference(before, c.plain.values))
+	o.earlier = append(o.earlier, narrower{colours: m})
+	for k := range o.earlier {
+		o.earlier[k].removed += removed
+	}
+	// A split removes at least half of a colour's noise, unless entries grow with distance.
+	o.ceiling = removed * (2*float64(m)/float64(count) - 1)
 	return c.judge(ctx, 0)
 }

@@ -97,8 +97,10 @@ func (r *regression) fitRows(ctx context.Context, lo, hi int) {
 	r.waiting = r.waiting[:0]
 	mixed := false
 	for i := lo; i < hi; i++ {
-		switch w := len(r.colsOf(i)); {
-		case w <= 16 || !(i > lo && r.extends(i) || i+1 < hi && r.extends(i+1)):
+		w := len(r.colsOf(i))
+		chained := w > 16 && (i > lo && r.extends(i) || i+1 < hi && r.extends(i+1))
+		switch {
+		case !chained:
 			r.waiting = append(r.waiting, i)
 			mixed = mixed || w != len(r.colsOf(r.waiting[0]))
 		case ctx.Err() == nil:
