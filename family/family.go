@@ -236,6 +236,13 @@ type Fitter interface {
 	Fit(ctx context.Context, pairs Pairs) (Fitted, error)
 }
 
+// Shortener is a Fitter that needs only the inner products of the pairs' vectors.
+type Shortener interface {
+	// Shorten returns short pairs with those inner products, which Fit accepts,
+	// and the function that turns a model of them into the model of A.
+	Shorten(pairs Pairs) (short Pairs, lengthen func(Model) Model)
+}
+
 // Anchored is a Learner whose family is not closed under scaling, such as a
 // list. Before Project or Fit it is told that they are given s·A.
 type Anchored interface {

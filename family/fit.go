@@ -43,15 +43,20 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, erro
 		return nil, err
 	}
 	j.anchor(1 / scale)
-	fitted, err := fitter.Fit(ctx, pairs)
+	short, lengthen := pairs, func(m Model) Model { return m }
+	if s, ok := fitter.(Shortener); ok {
+		short, lengthen = s.Shorten(pairs)
+	}
+	fitted, err := fitter.Fit(ctx, short)
 	if err != nil {
 		return nil, err
 	}
-	e, held, err := crossValidate(ctx, fitter, pairs, fitted.Model, opt.Seed)
+	e, held, err := crossValidate(ctx, fitter, short, fitted.Model, j.problem)
 	if err != nil {
 		return nil, err
 	}
 
+	fitted.Model = lengthen(fitted.Model)
 	fitted.Notes = append(fitted.Notes, describeInputs(pairs, held)...)
 	res := j.newResult(fitted, scale)
 	r := &res.Report
@@ -65,8 +70,8 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, erro
 
 // crossValidate estimates the error of a model that was fitted to all the
 // pairs, from a fit that holds some out. It returns how many that was.
-func crossValidate(ctx context.Context, fitter Fitter, pairs Pairs, whole Model, seed uint64) (oracle.Interval, int, error) {
-	rest, held := pairs.HoldOut(random.New(seed, "fit/held out"))
+func crossValidate(ctx context.Context, fitter Fitter, pairs Pairs, whole Model, p Problem) (oracle.Interval, int, error) {
+	rest, held := pairs.HoldOut(random.New(p.Seed, "fit/held out"))
 	if held.X.Cols == 0 {
 		return oracle.Unmeasured(), 0, nil
 	}
@@ -86,7 +91,11 @@ func crossValidate(ctx context.Context, fitter Fitter, pairs Pairs, whole Model,
 		return oracle.Interval{}, 0, err
 	}
 	// White inputs of any size then give the Frobenius norm.
-	unit := math.Sqrt(float64(held.X.Rows)) / held.X.Norm()
+	length := p.Cols
+	if held.Transpose {
+		length = p.Rows
+	}
+	unit := math.Sqrt(float64(length)) / held.X.Norm()
 	e := oracle.NewInterval(unit*unseen.Norm(), held.X.Cols, unit*held.AX.Norm())
 	// More pairs usually help, so the whole fit may be as good as it looks.
 	e.Low = min(e.Low, oracle.NewInterval(unit*seen.Norm(), held.X.Cols, 1).Low)
