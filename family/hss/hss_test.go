@@ -279,3 +279,28 @@ func TestADenseModelIsExact(t *testing.T) {
 		t.Errorf("relative error %g, report %+v", e, res.Report)
 	}
 }
+
+// A smooth kernel loses its definiteness when it is truncated. The patch must cost
+// little, and a run must not claim an eps that the patched model misses.
+func TestPSDMeetsEpsOrSaysSo(t *testing.T) {
+	const n = 256
+	for name, c := range map[string]struct {
+		kernel func(d float64) float64
+		most   float64
+	}{
+		"Matérn":   {func(d float64) float64 { return (1 + d + d*d/3) * math.Exp(-d) }, 1.1},
+		"Gaussian": {func(d float64) float64 { return math.Exp(-d * d) }, 1.25},
+	} {
+		a, f := familytest.Fill(n, n, func(i, j int) float64 { return c.kernel(20 * math.Abs(float64(i-j)) / n) }), hss.Family{Rank: 4}
+		best := familytest.Learn(t, familytest.NewBox(a), f, family.Options{Symmetric: true, Method: family.ReadMethod})
+		res, err := family.Learn(context.Background(), familytest.NewBox(a), f, family.Options{PSD: true, Eps: 0.1})
+		if res == nil {
+			t.Fatal(err)
+		}
+		b := familytest.Entries(t, res.Model)
+		ratio, least := familytest.Distance(a, b)/familytest.TrueError(t, a, best.Model), dense.SymEigValues(b)[0]
+		if ratio > c.most || err == nil && ratio > 1.1 || least < -1e-13 || res.Report.Shift == 0 {
+			t.Errorf("%s: ratio %g, least eigenvalue %g, shift %g, error %v", name, ratio, least, res.Report.Shift, err)
+		}
+	}
+}

@@ -18,14 +18,15 @@ import (
 // ½‖P‖² − μ·log det(f + P) tends to the least patch as μ falls. The search follows
 // that path loosely, so its result is a heuristic.
 func (f *Form) Patched(ctx context.Context, shift float64, rank int, other float64) (*Form, float64, error) {
-	const mostStages, stepsPerStage, fall = 8, 12, 4
+	const mostStages, stepsPerStage, fall = 10, 12, 4
+	const inside = 1.1 // a stage starts at this multiple of a patch, since steps jam at the edge
 	unit, scale, norm := f.toUnit(0)
 	b, err := newBarrier(ctx, unit, rank)
 	if err != nil {
 		return nil, 0, err
 	}
 	best, rounding := b.identity(scale*shift), 1e-11*norm
-	search := descent{x: b.identity(1.1 * scale * shift)}
+	search := descent{x: b.identity(inside * scale * shift)}
 	b.weight = b.balance(ctx, search.x)
 	for stage := 0; stage < mostStages && dense.Norm2(best) > rounding; stage++ {
 		b.weight /= fall
@@ -41,6 +42,7 @@ func (f *Form) Patched(ctx context.Context, shift float64, rank int, other float
 		if after > 0.99*before {
 			break
 		}
+		dense.Axpy(inside-1, p, search.x)
 	}
 	return b.plus(f, 1/scale, best), dense.Norm2(best) / scale / math.Sqrt(float64(f.Tree.N)), nil
 }
