@@ -109,7 +109,7 @@ func TestEveryBlockIsTested(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	for page, text := range contents(t, ".md") {
 		folder := filepath.Dir(page)
-		if filepath.ToSlash(page) == "../bench/page.md" {
+		if filepath.ToSlash(folder) == "../bench/pages" {
 			folder = "." // it is the template of a page here
 		}
 		for _, target := range link.FindAllStringSubmatch(fence.ReplaceAllString(text, ""), -1) {
