@@ -106,8 +106,11 @@ func (c *contest) run(ctx context.Context) error {
 // hopeless reports whether a fit with so large an error could neither meet the
 // goal nor win without it. To beat a smaller model it must be clearly better.
 func (c *contest) hopeless(l family.Learner, floor float64) bool {
-	bar := tie * min(c.leastError(), c.past.reached)
-	if w := c.winner(); w != nil && l.Cost().Parameters > w.parameters {
+	w, bar := c.winner(), tie*min(c.leastError(), c.past.reached)
+	if w == nil {
+		return false
+	}
+	if l.Cost().Parameters > w.parameters {
 		bar = min(bar, w.error.Value/tie)
 	}
 	return floor > max(1.1*c.goal*c.norm, bar)

@@ -24,18 +24,13 @@ type ladder struct {
 	survey func(ctx context.Context, c *contest, largest int) (survey, error)
 }
 
+// single returns the ladder of a family that has one size, fitted by least squares.
 func single(f family.Family, fewestPairs int) ladder {
 	return ladder{
 		largest: func(width int) int { return min(1, width/fewestPairs) },
 		rung:    func(int) (family.Family, float64) { return f, 0 },
+		survey:  func(ctx context.Context, c *contest, _ int) (survey, error) { return surveyByTrial(ctx, c, f) },
 	}
-}
-
-// shifting returns the ladder of a family that is fitted through Fourier transforms.
-func shifting(f family.Family, fewestPairs int) ladder {
-	l := single(f, fewestPairs)
-	l.survey = func(ctx context.Context, c *contest, _ int) (survey, error) { return surveyByTrial(ctx, c, f) }
-	return l
 }
 
 // sized returns a ladder whose size k needs about pairsPerSize·k + spare pairs.
@@ -72,9 +67,9 @@ func ladders(p family.Problem) []ladder {
 	return []ladder{
 		single(pattern.Diagonal{}, 1),
 		bands,
-		shifting(toeplitz.Circulant, 1),
-		shifting(toeplitz.Toeplitz, 4),
-		shifting(toeplitz.Hankel, 4),
+		single(toeplitz.Circulant, 1),
+		single(toeplitz.Toeplitz, 4),
+		single(toeplitz.Hankel, 4),
 		ranks,
 		summed(pattern.Diagonal{}, 3),
 		summed(pattern.Banded{HalfWidth: 1}, 8),

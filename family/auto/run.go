@@ -143,7 +143,7 @@ func (r *run) smallerInSight(previous *contest) bool {
 		return false
 	}
 	for _, e := range c.entrants {
-		if 5*e.parameters > 4*c.winner().parameters {
+		if 5*e.parameters > 4*c.winner().parameters || r.past.floors[e.Family] > 1.1*c.goal*c.norm {
 			continue
 		}
 		// Another step should repeat the gain of the last.

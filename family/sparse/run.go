@@ -112,7 +112,7 @@ func (r *run) floor() float64 {
 
 // probe adds probes until a search may be worth its time, and searches the rows.
 func (r *run) probe(ctx context.Context) error {
-	search := pursuit.Search{Limit: r.limit, Share: r.allowance() / 3}
+	search := pursuit.Search{Limit: r.limit, Share: r.allowance() / 3, Cheap: r.Cheap}
 	if r.Tol == 0 {
 		search.Noise = 0.6 * r.AllowedExcess()
 	}
@@ -126,7 +126,7 @@ func (r *run) probe(ctx context.Context) error {
 			return err
 		}
 		energy := r.pairs.AX.SumSquares() / float64(r.pairs.Len())
-		early = doubt > max(0.4, 1.5*r.allowance(), 2*r.Tol*r.Tol)*energy && r.oracle.Remaining() >= 3*r.moreProbes()
+		early = doubt > max(0.25, 1.25*r.allowance(), 2*r.Tol*r.Tol)*energy && r.oracle.Remaining() >= 3*r.moreProbes()
 	}
 	// What one row of a symmetric matrix finds may be what another lacked.
 	for last := cmp.Or(r.selection.Error, math.Inf(1)); ; last = r.selection.Error {

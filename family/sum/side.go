@@ -87,4 +87,3 @@ func difference(a, b *linop.Sparse) *linop.Sparse {
 	}
 	return m
 }
-

@@ -19,13 +19,14 @@ type unknown struct {
 	limit      pursuit.Limit
 	rows, cols int
 	symmetric  bool
+	cheap      bool
 }
 
 func newUnknown(ctx context.Context, f sparse.Family, p family.Problem) (*unknown, error) {
 	if _, err := f.Prepare(ctx, p); err != nil {
 		return nil, err
 	}
-	return &unknown{pursuit.Limit(f), p.Rows, p.Cols, p.Symmetric}, nil
+	return &unknown{pursuit.Limit(f), p.Rows, p.Cols, p.Symmetric, p.Cheap}, nil
 }
 
 func (u *unknown) size() int { return u.limit.Size(u.rows, u.cols) }
@@ -177,7 +178,7 @@ func (u *unknown) refit(ctx context.Context, s *linop.Sparse, ev evidence) (esti
 // search finds the entries of the matrix that the evidence is of, trying those
 // of s first.
 func (u *unknown) search(ctx context.Context, s *linop.Sparse, ev evidence, directions float64) (estimate, error) {
-	search := pursuit.Search{Limit: u.limit, Floor: 1e-32 * ev.y.SumSquares() / float64(ev.x.Cols*u.rows), Share: 0.02, Noise: 0.1}
+	search := pursuit.Search{Limit: u.limit, Floor: 1e-32 * ev.y.SumSquares() / float64(ev.x.Cols*u.rows), Share: 0.02, Noise: 0.1, Cheap: u.cheap}
 	rows := make([]pursuit.Row, u.rows)
 	for i, line := range ev.lines {
 		rows[i] = u.limit.ReadRow(line, search.Floor)

@@ -31,10 +31,15 @@ const suspectLevel = 0.1
 //
 // Directions is how many directions share the energy of the residual.
 func (s Selection) Doubt(outstanding []int, directions float64) Doubt {
+	return s.doubt(outstanding, directions, 1)
+}
+
+// doubt is Doubt with the margins for luck in the rows multiplied by caution.
+func (s Selection) doubt(outstanding []int, directions, caution float64) Doubt {
 	blind := 3 * math.Log(float64(s.cols)+1)
 	open := s.open()
 	worst := s.hidden(open, blind)
-	hidden := min(floats.Sum(worst), s.hiddenGivenSuspects(open, worst, blind, directions))
+	hidden := min(floats.Sum(worst), s.hiddenGivenSuspects(open, worst, blind, directions, caution))
 	d := Doubt{Rows: dense.Make[float64](len(s.rows))}
 	for k, i := range open {
 		d.Rows[i] = worst[k]
@@ -125,7 +130,7 @@ func (s Selection) hidden(open []int, level float64) []float64 {
 // hiddenGivenSuspects bounds the hidden energy by how few rows are suspect. One
 // row says little, but entries that were hidden in many rows would make more of
 // them suspect than chance does.
-func (s Selection) hiddenGivenSuspects(open []int, worst []float64, blind, directions float64) float64 {
+func (s Selection) hiddenGivenSuspects(open []int, worst []float64, blind, directions, caution float64) float64 {
 	const leastFreedom = 16
 	var total, squares, suspect, freedom, others float64
 	for k, i := range open {
@@ -140,7 +145,7 @@ func (s Selection) hiddenGivenSuspects(open []int, worst []float64, blind, direc
 		}
 	}
 	witnesses := min(total*total/squares, 2*directions) // rows that are alike count as one
-	share := suspect/total + 0.7/math.Sqrt(witnesses) + 3/witnesses
+	share := suspect/total + caution*(0.7/math.Sqrt(witnesses)+3/witnesses)
 	if !(share < 0.6) {
 		return math.Inf(1)
 	}

@@ -48,6 +48,7 @@ type Search struct {
 	Limit Limit
 	Floor float64 // a squared norm that in one row is only rounding
 	Share float64 // the share of the error that may be left in rows that are not searched
+	Cheap bool    // products are so quick that saving a few is not worth a long search
 
 	// Noise is the variance that a row's entries may have, as a share of its Rest.
 	// Until then entries beyond the limit are sought too, as finding them cuts it.
@@ -147,7 +148,7 @@ func (s Search) Trial(ctx context.Context, rows []Row, x, y dense.Mat) (float64,
 	if err := s.Update(ctx, some, x, answers); err != nil {
 		return 0, err
 	}
-	doubt := s.Limit.Select(some, x.Rows).Doubt(nil, tried)
+	doubt := s.Limit.Select(some, x.Rows).doubt(nil, tried, -0.5)
 	slices.Sort(doubt.Rows)
 	return scale * (min(doubt.Bound, floats.Sum(doubt.Rows)) - floats.Sum(doubt.Rows[tried-outliers:])), nil
 }

@@ -21,7 +21,10 @@ func (d *dictionary) retry(ctx context.Context, rows []Row, y dense.Mat, searche
 	if d.maxAtoms < 2 {
 		return
 	}
-	failed, effort, idle := d.stragglers(rows), searched/6+4*patience, 0
+	failed, effort, idle := d.stragglers(rows), searched/2+4*patience, 0
+	if d.Cheap {
+		effort = searched/8 + 4*patience
+	}
 	for w := 0; w < maxWaves && 0 < len(failed) && len(failed) <= effort && idle < patience; w++ {
 		list, found := d.shortlist(1+(w+1)*wave), make([]bool, len(failed))
 		parallel.Range(len(failed), max(1, len(failed)/64), func(lo, hi int) {
