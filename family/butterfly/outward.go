@@ -194,7 +194,7 @@ func (s *sweep) join(w *arena.Scratch, depth, own, parent int, pair [2]weighted)
 // the rest. It may destroy a.
 func (s *sweep) leading(w *arena.Scratch, a dense.Mat, depth int) (kept weighted, lost float64) {
 	if s.cut.rank != anyRank || depth < s.to.outer {
-		u, values := dense.LeftSingular(a)
+		u, values := leftSingular(a)
 		rank := s.cut.keep(values)
 		return weighted{u.ColRange(0, rank), values[:rank]}, tail(values, rank)
 	}
@@ -203,6 +203,18 @@ func (s *sweep) leading(w *arena.Scratch, a dense.Mat, depth int) (kept weighted
 	sp := spectrum.Quick(w, a, a.Rows, s.cut.loss)
 	rank := sp.Within(s.cut.loss)
 	return weighted{basis: sp.Vectors.ColRange(0, rank)}, sp.Tails[rank]
+}
+
+// leftSingular is [dense.LeftSingular], but quick for the single columns that a very
+// short side leads to. It may destroy a.
+func leftSingular(a dense.Mat) (u dense.Mat, values []float64) {
+	if a.Cols == 1 {
+		if norm := a.Norm(); norm > 1e-150 {
+			a.Scale(1 / norm)
+			return a, []float64{norm}
+		}
+	}
+	return dense.LeftSingular(a)
 }
 
 func square(v float64) float64 { return v * v }
