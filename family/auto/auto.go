@@ -3,8 +3,8 @@
 // One growing sketch of Gaussian products is fitted by every family that can
 // work from given pairs, at a range of sizes, and the fits are compared on the
 // newest probes, which none has seen. With a tolerance the result is the
-// smallest model that meets it, and otherwise the most accurate. The method is
-// heuristic.
+// smallest model that meets it, and otherwise the most accurate. A quick look at the
+// pairs spares most fits that could not win. The method is heuristic.
 package auto
 
 import (

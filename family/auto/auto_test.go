@@ -37,9 +37,7 @@ func planted(n int) map[string]dense.Mat {
 }
 
 func TestPlantedFamiliesAreFound(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it fits many candidates")
-	}
+	familytest.SkipIfShort(t)
 	const n, noise, tol = 600, 1e-4, 1e-3
 	var most, mostTold int
 	for spelling, member := range planted(n) {
@@ -70,9 +68,7 @@ func TestPlantedFamiliesAreFound(t *testing.T) {
 }
 
 func TestNothingFits(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it fits many candidates")
-	}
+	familytest.SkipIfShort(t)
 	for _, n := range []int{150, 600} {
 		res, err := matprobe.Learn(ctx, familytest.NewBox(gaussian(n, n, 5)), auto.Family{}, matprobe.Options{Tol: 1e-2})
 		if !errors.Is(err, matprobe.ErrTargetNotMet) || !strings.Contains(fmt.Sprint(res.Report.Notes), "nothing fits") || res.Report.Queries.Total > 240 {
@@ -110,6 +106,21 @@ func TestAwkwardMatrices(t *testing.T) {
 			if err != nil || familytest.TrueError(t, a, res.Model) > 1e-8*a.Norm() {
 				t.Errorf("%s, tol %g: %+v, %v", name, tol, res, err)
 			}
+		}
+	}
+}
+
+// The bands fall fivefold, so each tolerance has its own width. Surveys must not
+// skip it, and four held-out pairs must be enough to vouch for it.
+func TestFitFindsTheSmallestFromFewPairs(t *testing.T) {
+	const n = 600
+	g, x, y := gaussian(n, n, 1), gaussian(n, 16, 9), gaussian(n, 16, 10)
+	a := familytest.Fill(n, n, func(i, j int) float64 { return g.At(i, j) * math.Pow(0.2, math.Abs(float64(i-j))) })
+	pairs := matprobe.Pairs{Inputs: x.Dense(), Outputs: dense.Mul(a, x).Dense(), TInputs: y.Dense(), TOutputs: dense.TMul(a, y).Dense()}
+	for tol, want := range map[float64]string{0.5: "diagonal", 0.1: "banded:1", 0.02: "banded:2"} {
+		res, err := matprobe.Fit(ctx, pairs, auto.Family{}, matprobe.Options{Tol: tol})
+		if err != nil || res.Report.Family != want {
+			t.Errorf("tol %g: %+v, %v", tol, res, err)
 		}
 	}
 }

@@ -169,18 +169,18 @@ func (r *run) heavyRows() (heavy []int) {
 	if !r.Transpose {
 		return nil
 	}
-	var doubt float64
+	others := r.selection.Error // the error that would be left
 	for _, i := range r.outstanding {
 		if r.doubt.Rows[i] > 0 {
-			heavy, doubt = append(heavy, i), doubt+r.doubt.Rows[i]
+			heavy, others = append(heavy, i), others-min(r.doubt.Rows[i], r.rows[i].Rest)
 		}
 	}
 	slices.SortStableFunc(heavy, func(i, j int) int { return cmp.Compare(r.doubt.Rows[j], r.doubt.Rows[i]) })
-	room := r.allowance() / 2 * (r.selection.Error - doubt)
+	room := r.allowance() / 2 * others
 	if r.Untargeted() {
 		room /= 10
 	} else if goal := r.Tol * r.norm(); r.Eps == 0 {
-		room = max(room, goal*goal/2-(r.selection.Error-doubt))
+		room = max(room, goal*goal/2-others)
 	}
 	for len(heavy) > 0 && r.doubt.Rows[heavy[len(heavy)-1]] <= room {
 		room -= r.doubt.Rows[heavy[len(heavy)-1]]

@@ -58,6 +58,27 @@ func TestDecayingRowsWithoutATranspose(t *testing.T) {
 	}
 }
 
+// The last rows to fail hide most of their error, and must be neither trusted nor read a few at a time.
+func TestSpikesInEveryRow(t *testing.T) {
+	familytest.SkipIfShort(t)
+	const n = 600
+	a, rng := dense.New(n, n), random.New(0, "spikes").Rand()
+	for i := range n {
+		a.Set(i, i, 0.04)
+		a.Row(i)[rng.IntN(n)] += 1 + rng.Float64()
+		a.Row(i)[rng.IntN(n)] -= 1 + rng.Float64()
+	}
+	f := Family{Count: 2, PerRow: true}
+	for seed := range uint64(2) {
+		if _, e, products := learn(t, a, true, f, family.Options{Seed: seed}); e > 1.1*optimum(a, f) || products > 26 {
+			t.Errorf("ratio %.3f from %d products", e/optimum(a, f), products)
+		}
+		if _, e, products := learn(t, a, true, f, family.Options{Seed: seed, Tol: 0.04}); e > 0.04*a.Norm() || products > 26 {
+			t.Errorf("relative error %.3f from %d products", e/a.Norm(), products)
+		}
+	}
+}
+
 func TestSymmetricMember(t *testing.T) {
 	for _, s := range shapes {
 		a := planted(s, sizes[1].value, 60, 200, 2)

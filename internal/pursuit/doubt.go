@@ -50,6 +50,9 @@ func (s Selection) doubt(outstanding []int, directions, caution float64) Doubt {
 			d.addUnseen(i, d.Rows[i])
 		}
 	}
+	for _, p := range s.refuted {
+		d.addUnseen(p.row, p.Value*p.Value/2)
+	}
 	var squares, marginal float64
 	for _, p := range s.kept {
 		if s.rows[p.row].Rest == 0 {

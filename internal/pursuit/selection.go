@@ -30,6 +30,8 @@ type Selection struct {
 	cols  int
 	kept  []place // largest first, within each row in turn if the limit is by row
 	start []int   // and then where each row starts in kept
+
+	refuted []place // entries that the rows of their mirror images rule out
 }
 
 // Select returns the nearest member.
@@ -45,9 +47,13 @@ func (l Limit) Select(rows []Row, cols int) Selection {
 // chosen greedily, and the best member to use, which is the same one unless a
 // member that is not symmetric is clearly nearer.
 func (l Limit) SelectSymmetric(rows []Row) (symmetric, best Selection) {
-	all := mirrored(rows)
+	all, refuted := mirrored(rows)
 	slices.SortFunc(all, largestFirst)
 	symmetric, best = l.fill(rows, len(rows), all, true), l.fill(rows, len(rows), all, false)
+	symmetric.refuted, best.refuted = refuted, refuted
+	for _, p := range refuted {
+		symmetric.Error, best.Error = symmetric.Error+p.Value*p.Value, best.Error+p.Value*p.Value
+	}
 	if symmetric.Error <= 1.005*best.Error {
 		best = symmetric
 	}
@@ -78,8 +84,8 @@ func placesOf(rows []Row) []place {
 }
 
 // mirrored returns the entries of a symmetric matrix, each merged with what the
-// row of its mirror image says.
-func mirrored(rows []Row) (all []place) {
+// row of its mirror image says, and those that it refutes.
+func mirrored(rows []Row) (all, refuted []place) {
 	for _, p := range placesOf(rows) {
 		other := rows[p.Col]
 		at, found := slices.BinarySearchFunc(other.Entries, Entry{Col: p.row}, byColumn)
@@ -88,6 +94,9 @@ func mirrored(rows []Row) (all []place) {
 			all = append(all, p)
 			continue
 		case found && p.Col < p.row, !found && other.Read && !rows[p.row].Read:
+			continue
+		case !found && other.freedom > 0 && !rows[p.row].Read && rows[p.row].Rest > 0 && p.Value*p.Value > 4*other.Rest:
+			refuted = append(refuted, p) // the other row has no room for it
 			continue
 		case found:
 			image, weight := other.Entries[at], 0.5
@@ -99,7 +108,7 @@ func mirrored(rows []Row) (all []place) {
 		}
 		all = append(all, p, p.image())
 	}
-	return all
+	return all, refuted
 }
 
 // fill takes the entries that the limit allows in the order given, and in pairs
