@@ -125,6 +125,29 @@ func TestHiddenBehindDecay(t *testing.T) {
 	}
 }
 
+// Once the rounds are wide, all of the noise is in one row, where they may agree by luck.
+func TestHeavyRowBehindDecay(t *testing.T) {
+	long(t)
+	const n, seeds = 480, 40
+	g := inputs(n, n)
+	a := band(0).plus(n, n, func(i, j int) float64 {
+		if i == 160 {
+			return 0.23 * math.Copysign(1, g.At(i, j))
+		}
+		return math.Pow(0.3, math.Abs(float64(i-j))) * g.At(i, j)
+	})
+	size, misses := band(0).best(a).Norm(), 0
+	for seed := range uint64(seeds) {
+		res := learn(t, familytest.NewBox(a), pattern.Diagonal{}, family.Options{Accuracy: 0.02, Seed: seed, Check: family.NoCheck})
+		if distance(res, a.At) > 0.02*size {
+			misses++
+		}
+	}
+	if misses > seeds/20 {
+		t.Errorf("%d misses in %d runs", misses, seeds)
+	}
+}
+
 func TestMemberTakesOneRound(t *testing.T) {
 	a := band(10).plus(300, 300, nothing)
 	for _, opt := range []family.Options{{}, {Tol: 1e-9}} {

@@ -61,7 +61,7 @@ func (l *learner) fitFirst(ctx context.Context, v view, gains, widely bool) (f l
 		return f, err
 	}
 	var x dense.Mat
-	if x, opt.Around, err = v.widen(ctx, f.Noise, l.shape.given != nil, l.problem.Memory); opt.Around != nil {
+	if x, opt.Around, err = v.widen(ctx, f.Noise, l.problem.Memory); opt.Around != nil {
 		f.Fit, err = rowfit.Regress(ctx, v.support, x, v.y, opt)
 	}
 	return f, err

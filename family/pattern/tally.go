@@ -26,6 +26,7 @@ type tally struct {
 	probes     int
 	energy     []float64 // of each row, off the support
 	off, unit  spread    // over rows and over columns
+	heavy      spread    // over the rows that stand out
 	directions float64   // see stableRank
 	judgedFrom float64   // how much that estimate had to go on
 }
@@ -96,6 +97,13 @@ func (t *tally) pool(rounds stage, gap []float64, weight float64) {
 		}
 	})
 	t.off, t.unit = spreadOf(t.energy), columnSpread(s, t.mirror, t.energy, nil)
+	var heavy []float64
+	for _, energy := range t.energy {
+		if energy*float64(s.Rows) > 2*outlier*t.off.total {
+			heavy = append(heavy, energy)
+		}
+	}
+	t.heavy = spreadOf(heavy)
 }
 
 // pooled moves the energy of a row toward a fresh estimate, by the weight w.
@@ -144,10 +152,15 @@ func (t *tally) shareWithin(low, high, expected float64) float64 {
 	if t.unit.total == 0 {
 		return expected
 	}
-	// If a few rows hold the energy, estimates may agree by luck.
-	const fewRows = 4
-	luck := min(1, fewRows/t.off.count)
-	return max(min(expected, high/t.unit.total), low/t.unit.total, luck*luck*expected)
+	return max(min(expected, high/t.unit.total), low/t.unit.total, max(t.luck(t.off), t.luck(t.heavy))*expected)
+}
+
+// luck returns the share of the expected noise that agreement cannot rule out
+// in some rows. If they are few, estimates may agree there by chance.
+func (t *tally) luck(rows spread) float64 {
+	const few = 4
+	chance := min(1, few/rows.count)
+	return chance * chance * share(rows.total, t.off.total)
 }
 
 // merge averages b in, and returns the weight that it got.
@@ -223,7 +236,10 @@ func (t *tally) evidence(off sketch.Energy) evidence {
 		// Rare collisions can exceed their expectation by more than χ² allows,
 		// but then they are seen.
 		m := margin(e.freedom, t.offEnergy().Freedom)
-		e.bound = m * e.noise
+		// Where the others decay, a few heavy rows may hold nearly all of the noise.
+		heavy := min(t.luck(t.heavy)*t.unit.total/float64(t.probes), e.noise)
+		places := t.heavy.count * max(1, float64(t.support.Len())/float64(t.support.Rows))
+		e.bound = max(m*e.noise, e.noise+heavy*(margin(places, t.offEnergy().Freedom)-1))
 		e.unlucky = max(min(m, 1.25)*t.seen-e.bound, 0)
 	}
 	return e

@@ -19,7 +19,7 @@ import (
 // inputs a bias too. Regressing on them removes both, but each uses up a pair.
 // The variance of a value and the error on a new pair both go as noise/(m−w−1),
 // for m pairs and w columns, so that is made least on a sample of the rows.
-func (v view) widen(ctx context.Context, noise []float64, graph bool, memory int64) (dense.Mat, func(int, []int32) []int32, error) {
+func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.Mat, func(int, []int32) []int32, error) {
 	s, pairs, rows := v.support, v.x.Cols, spreadOf(noise)
 	if rows.total*float64(pairs) <= 1e-26*v.energy {
 		return v.x, nil, nil
@@ -36,10 +36,10 @@ func (v view) widen(ctx context.Context, noise []float64, graph bool, memory int
 
 	best, least := widening{support: s}, 1.0
 	w, unit := best, 1
-	if !graph {
+	if !sample.scattered {
 		unit += sample.widest / 8
 	}
-	for failures := 0; failures < 2 && least > 1e-20; w = w.next(unit, graph) {
+	for failures := 0; failures < 2 && least > 1e-20; w = w.next(unit, sample.scattered) {
 		// White inputs are not worth widening for once the noise is negligible.
 		if least*float64(sample.widest) < 1e-3*float64(pairs) && !correlated() {
 			break
@@ -86,10 +86,11 @@ const sampledRows = 256
 
 // rowSample is rows drawn in proportion to their noise.
 type rowSample struct {
-	rows    []int
-	weights []float64 // that make the misfit of their own places 1
-	y       dense.Mat
-	widest  int
+	rows      []int
+	weights   []float64 // that make the misfit of their own places 1
+	y         dense.Mat
+	widest    int
+	scattered bool // some have wide gaps, so their neighbours are sought in the graph too
 }
 
 func newRowSample(v view, noise []float64, total float64) rowSample {
@@ -98,7 +99,9 @@ func newRowSample(v view, noise []float64, total float64) rowSample {
 	due := step / 2
 	for i, e := range noise {
 		if due -= e; due < 0 {
-			draws, places := math.Ceil(-due/step), len(v.support.Row(i))
+			row := v.support.Row(i)
+			draws, places := math.Ceil(-due/step), len(row)
+			sample.scattered = sample.scattered || places > 0 && int(row[places-1]-row[0]) > 2*places
 			due += draws * step
 			sample.rows, sample.widest = append(sample.rows, i), max(sample.widest, places)
 			sample.weights = append(sample.weights, draws/sampledRows*float64(max(1, v.x.Cols-places-1))/e)
