@@ -55,11 +55,8 @@ func (h *hutchinson) step(ctx context.Context, g goal) (evidence, error) {
 	if count = min(count, h.port.Remaining()); count == 0 {
 		return evidence{}, oracle.ErrBudget
 	}
-	for usual, width := signWidth(h.problem), 0; count > 0; count -= width {
-		// A few probes left over are not worth a block of their own.
-		if width = min(usual, count); count%usual <= usual/4 {
-			width = min(usual+count%usual, count)
-		}
+	for width := signWidth(h.problem); count > 0; count -= width {
+		width = min(width, count)
 		room := h.port.Scratch(width, h.support.Cols, h.support.Rows)
 		x, y := room[0], room[1]
 		h.stream.FillSigns(x)
