@@ -66,7 +66,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 		return family.Standing{}, err
 	}
 	residual := dense.New(r.Rows, r.pairs.Len())
-	rowfit.SupportOf(r.member).Residual(residual, valuesOf(r.member), r.pairs.X, r.pairs.AX)
+	rowfit.SupportOf(r.member).Residual(residual, r.member.Values(), r.pairs.X, r.pairs.AX)
 	energy := sketch.MeasureEnergy(residual)
 	r.outstanding = pursuit.Outstanding(r.rows, r.pairs.Len())
 	r.doubt = r.selection.Doubt(r.outstanding, energy.Directions)
@@ -96,12 +96,7 @@ func (r *run) moreProbes() int {
 
 // norm estimates ‖A‖_F.
 func (r *run) norm() float64 {
-	return math.Hypot(dense.Norm2(valuesOf(r.member)), math.Sqrt(r.selection.Error))
-}
-
-func valuesOf(s *linop.Sparse) []float64 {
-	_, _, values := s.CSR()
-	return values
+	return math.Hypot(dense.Norm2(r.member.Values()), math.Sqrt(r.selection.Error))
 }
 
 // floor returns the squared norm that in one row is only the operator's noise.

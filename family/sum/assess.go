@@ -206,7 +206,7 @@ func (r *run) standing() family.Standing {
 // norm estimates ‖A‖_F as that of the model and its error together.
 func (r *run) norm() float64 {
 	low := r.terms.first(r.rank)
-	sparse, lowNorm := dense.Norm2(valuesOf(r.sparse.Sparse)), dense.Norm2(low.values)
+	sparse, lowNorm := dense.Norm2(r.sparse.Values()), dense.Norm2(low.values)
 	total := sparse*sparse + lowNorm*lowNorm + r.view.error.Mean
 	if r.Tol == 0 || len(low.values) == 0 {
 		return math.Sqrt(total)

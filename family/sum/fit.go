@@ -112,7 +112,7 @@ func (f fitter) separateSides(ctx context.Context, right, left *side) (*linop.Sp
 		if err != nil {
 			return nil, err
 		}
-		for at, v := range valuesOf(e.Sparse) {
+		for at, v := range e.Values() {
 			if from != nil {
 				at = int(from[at])
 			}

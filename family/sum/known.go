@@ -91,15 +91,10 @@ func (k *known) nearest(a dense.Mat) estimate {
 	return estimate{Sparse: k.member(values)}
 }
 
-func valuesOf(s *linop.Sparse) []float64 {
-	_, _, values := s.CSR()
-	return values
-}
-
 // separate works on panels of rows, each with its own whitening, so that its
 // working memory does not grow with the matrix.
 func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, _ int) (estimate, error) {
-	rows, values := k.support.Rows, dense.Copy(valuesOf(s))
+	rows, values := k.support.Rows, dense.Copy(s.Values())
 	errs := make([]error, max(1, rows/max(1<<15, 100*ev.x.Cols)))
 	parallel.For(len(errs), func(panel int) {
 		lo, hi := panel*rows/len(errs), (panel+1)*rows/len(errs)
@@ -174,7 +169,7 @@ func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (estima
 		return estimate{}, err
 	}
 	k.fromLines(fit, ev.lines)
-	old, doubts := valuesOf(s), fit.Noise // each row's variance takes the place of its noise
+	old, doubts := s.Values(), fit.Noise // each row's variance takes the place of its noise
 	var gain, variance, squares float64
 	for i, noise := range fit.Noise {
 		doubts[i] = 0
@@ -232,7 +227,7 @@ func (k *known) flip(s *linop.Sparse, low terms, leverage [2][]float64) *linop.S
 		for at := k.support.Start[i]; h > whole && at < k.support.Start[i+1]; at++ {
 			if j := int(k.support.Col[at]); leverage[1][j] > whole {
 				if values == nil {
-					values = slices.Clone(valuesOf(s))
+					values = slices.Clone(s.Values())
 				}
 				low.u.rows(i, u).ScaleCols(low.values)
 				entry := dense.Inner(u, low.v.rows(j, v))

@@ -109,7 +109,7 @@ type spectrum struct {
 
 func newSpectrum(s *linop.Sparse, ev evidence, rank int) spectrum {
 	sp := spectrum{residual: dense.New(ev.y.Rows, ev.y.Cols)}
-	rowfit.SupportOf(s).Residual(sp.residual, valuesOf(s), ev.x, ev.y)
+	rowfit.SupportOf(s).Residual(sp.residual, s.Values(), ev.x, ev.y)
 	sp.values, sp.v = rightSingular(sp.residual)
 	count := min(ev.y.Rows, ev.y.Cols)
 	sp.values, sp.v = sp.values[:count], sp.v.ColRange(0, count)

@@ -14,8 +14,8 @@ const wave = 8
 
 // retry gives other beginnings to the rows whose search seems to have failed. A
 // greedy search fails mostly by its first choice, and the last few rows to fail
-// would otherwise set the number of probes for all. The effort is a few times
-// that of the search, and ends when it finds nothing.
+// would otherwise set the number of probes for all. The effort is at most a few
+// times that of the search, and ends when it finds nothing.
 func (d *dictionary) retry(ctx context.Context, rows []Row, y dense.Mat, searched int) {
 	const maxWaves, patience = 8, 4
 	if d.maxAtoms < 2 {
