@@ -3,6 +3,7 @@ package banded
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -185,29 +186,71 @@ func TestMeshIsDissected(t *testing.T) {
 	}
 }
 
-func TestFrontalAgreesWithDenseElimination(t *testing.T) {
+func TestTreeIsPruned(t *testing.T) {
+	const n = 1 << 14
+	rowStart, col := shuffled(n, networks(n)["tree"].of)
+	p, err := NewPlan(t.Context(), rowStart, col)
+	if err != nil || p.dissection == nil || p.dissection.entries() > 8*n {
+		t.Fatalf("a tree fills in: %v", err)
+	}
+	f, err := p.Factor(t.Context(), Matrix{Values: random.New(2, "tree").Gaussian(1, len(col)).Data, Shift: 0.1}, Partial)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c, ok := f.(reordered).Factors.(*columns); !ok || len(c.l.rows)+len(c.u.rows) > 4*n {
+		t.Error("exchanges of rows make a tree fill in")
+	}
+}
+
+func networks(n int) map[string]shape {
+	pick := random.New(5, "network").Rand()
+	return map[string]shape{
+		"tree":   {of: func(i int) []int { return []int{(i - 1) / 2, 2*i + 1, 2*i + 2} }},
+		"forest": {of: func(i int) []int { return []int{i - pick.IntN(9) - 1} }},
+		"random": {of: func(int) []int { return []int{pick.IntN(n), pick.IntN(n), pick.IntN(n)} }},
+	}
+}
+
+func TestDissectionAgreesWithDenseElimination(t *testing.T) {
 	const side, n = 15, 15 * 15
-	for name, s := range shapes(side) {
-		rowStart, col := shuffled(n, s.of)
-		val, scale, m := random.New(2, name).Gaussian(1, len(col)).Data, make([]float64, n), dense.Eye(n)
-		m.Scale(40)
-		for i := range n {
-			for k := rowStart[i]; k < rowStart[i+1]; k++ {
-				m.Row(i)[col[k]] += val[k]
+	all := shapes(side)
+	maps.Copy(all, networks(n))
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		rowStart, col := shuffled(n, all[name].of)
+		val, scale := random.New(2, name).Gaussian(1, len(col)).Data, slices.Repeat([]float64{1, 2, 4}, n/3)
+		shifted := func(shift float64) dense.Mat {
+			m := dense.Eye(n)
+			m.Scale(shift)
+			for i := range n {
+				for k := rowStart[i]; k < rowStart[i+1]; k++ {
+					m.Row(i)[col[k]] += val[k]
+				}
 			}
-			scale[i] = float64(1 + i%2)
+			m.ScaleRows(scale)
+			return m
 		}
-		m.ScaleRows(scale)
-		for _, border := range [][]int{nil, {5, 100}} {
-			pat := pattern{rowStart, col}
-			d := dissect(pat, newGraph(pat), border)
+		pat := pattern{rowStart, col}
+		g := newGraph(pat)
+		core, twigs := g.prune(t.Context())
+		for _, d := range []*dissection{dissect(pat, g, nil, g, nil), dissect(pat, g, []int{5, 100}, g, nil), dissect(pat, g, []int{5, 100}, core, twigs)} {
 			f, err := d.factor(t.Context(), &Matrix{val, 40, scale}, Positive)
 			if err != nil {
 				t.Fatal(name, err)
 			}
-			checkFactors(t, name, f, m)
+			checkFactors(t, name, f, shifted(40))
 			if _, err := d.factor(t.Context(), &Matrix{Values: val}, Positive); !errors.Is(err, ErrPivot) {
 				t.Errorf("%s without the shift: %v", name, err)
+			}
+
+			if f, err = d.factorByColumns(t.Context(), &Matrix{val, 0.3, scale}, n*n); err != nil {
+				t.Fatal(name, err)
+			}
+			checkFactors(t, name+" by columns", f, shifted(0.3))
+			if _, err := d.factorByColumns(t.Context(), &Matrix{val, 0.3, scale}, 5); !errors.Is(err, errTooMuchFill) {
+				t.Errorf("%s past the limit: %v", name, err)
+			}
+			if _, err := d.factorByColumns(t.Context(), &Matrix{Values: make([]float64, len(col))}, n*n); !errors.Is(err, ErrPivot) {
+				t.Errorf("%s with zeros: %v", name, err)
 			}
 		}
 	}

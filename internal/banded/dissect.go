@@ -53,26 +53,40 @@ type dissection struct {
 	*ordering
 	graph graph
 	root  *part
+
+	sparseFirst []int32 // an order with the same fill, which has all the twigs before the core
 }
 
-// dissect orders the unknowns, with those of the border last.
-func dissect(pat pattern, g graph, border []int) *dissection {
+// entries returns how many entries a factorisation takes.
+func (d *dissection) entries() int { return d.root.entries + d.root.updates }
+
+// dissect orders the unknowns, with those of the border last. The twigs, if
+// any, were pruned from g to leave the core, which alone is cut.
+func dissect(pat pattern, g graph, border []int, core graph, twigs []twig) *dissection {
 	n := g.size()
-	c := cutter{g, make([]int32, 0, n), make([]int32, n), make([]bool, n)}
-	for _, i := range border {
-		c.seen[i] = true
+	c := cutter{core, make([]int32, 0, n), make([]int32, n), make([]bool, n)}
+	sparseFirst := make([]int32, len(twigs), n)
+	for k, t := range twigs {
+		sparseFirst[k], c.seen[t.node] = t.node, true
 	}
-	for i, inBorder := range c.seen {
-		if !inBorder {
+	var last []int32
+	for _, i := range border {
+		if !c.seen[i] {
+			last, c.seen[i] = append(last, int32(i)), true
+		}
+	}
+	for i, apart := range c.seen {
+		if !apart {
 			c.order = append(c.order, int32(i))
 		}
 	}
-	root := &part{lo: len(c.order), hi: n}
-	for _, i := range border {
-		c.order = append(c.order, int32(i))
-	}
+	root := &part{lo: len(c.order), hi: n - len(twigs)}
+	c.order = append(c.order, last...)
 	c.split(root)
-	d := &dissection{ordering: newOrdering(pat, c.order), graph: g, root: root}
+	if sparseFirst = append(sparseFirst, c.order...); twigs != nil {
+		c.order = graft(root, c.order, twigs)
+	}
+	d := &dissection{ordering: newOrdering(pat, c.order), graph: g, root: root, sparseFirst: sparseFirst}
 	d.findRim(root)
 	return d
 }

@@ -95,9 +95,7 @@ func (a *assembly) load(p *part, f ownFactors) {
 		f.square.Row(r)[r] += m.scale(i) * m.Shift
 		for _, j := range a.graph.neighbours(int32(i)) {
 			if place := a.place[j]; int(place) >= p.hi {
-				if at, ok := slices.BinarySearch(a.row(int(j)), int32(i)); ok {
-					f.belowT.Set(r, p.position(place)-w, m.scale(int(j))*m.Values[a.rowStart[j]+at])
-				}
+				f.belowT.Set(r, p.position(place)-w, m.scale(int(j))*a.entry(m.Values, int(j), i))
 			}
 		}
 	}

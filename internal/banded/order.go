@@ -15,6 +15,14 @@ func (p *pattern) size() int { return len(p.rowStart) - 1 }
 
 func (p *pattern) row(i int) []int32 { return p.col[p.rowStart[i]:p.rowStart[i+1]] }
 
+// entry returns the value at (i, j), which is 0 outside the pattern.
+func (p *pattern) entry(values []float64, i, j int) float64 {
+	if at, ok := slices.BinarySearch(p.row(i), int32(j)); ok {
+		return values[p.rowStart[i]+at]
+	}
+	return 0
+}
+
 // ordering numbers the unknowns of a pattern by their places in order. Both
 // slices are nil for the order 0, 1, 2, ….
 type ordering struct {

@@ -10,11 +10,13 @@
 // combination of the original border rows and of the unit rows that select the
 // border columns, and only its coefficients are kept.
 //
-// A mesh, whose band is wide in every order, goes by nested dissection and the
-// multifrontal method, unless its rows must be exchanged.
+// A mesh or a network, whose band is wide in every order, goes by nested
+// dissection, after its nodes of low degree if that is better. The method is
+// multifrontal, or by single columns if rows must be exchanged.
 package banded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,16 +50,29 @@ func NewPlan(ctx context.Context, rowStart []int, col []int32) (*Plan, error) {
 	}
 	// Dissection has its own costs, which only a wide band outweighs.
 	if p.band.entries > max(modest, 128*pat.size()) {
-		var border []int
-		if p.band.border > 0 {
-			border = p.band.order[pat.size()-p.band.border:]
-		}
-		if d := dissect(pat, g, border); d.root.entries+d.root.updates < min(p.band.entries, maxEntries())/2 {
+		if d := p.dissect(ctx, g); d.entries() < min(p.band.entries, maxEntries())/2 {
 			p.dissection = d
-			return p, nil
+			return p, ctx.Err()
 		}
 	}
-	return p, p.band.checkSize()
+	return p, cmp.Or(ctx.Err(), p.band.checkSize())
+}
+
+// dissect cuts the whole graph, and if that fills in more than a plane mesh
+// would, sees whether it is better to prune it first.
+func (p *Plan) dissect(ctx context.Context, g graph) *dissection {
+	var border []int
+	if p.band.border > 0 {
+		border = p.band.order[g.size()-p.band.border:]
+	}
+	d := dissect(p.band.pattern, g, border, g, nil)
+	if d.entries() > 40*len(g.edges) {
+		core, twigs := g.prune(ctx)
+		if pruned := dissect(p.band.pattern, g, border, core, twigs); pruned.entries() < d.entries() {
+			return pruned
+		}
+	}
+	return d
 }
 
 // reorder looks for a smaller band, with ever more of the densest rows in its border.
@@ -94,8 +109,13 @@ func (p *band) checkSize() error {
 // Factor factorises m. If that takes exchanges of rows and they would pass the
 // limit of [NewPlan], the error wraps [errors.ErrUnsupported].
 func (p *Plan) Factor(ctx context.Context, m Matrix, pivoting Pivoting) (Factors, error) {
-	if p.dissection != nil {
-		if f, err := p.dissection.factor(ctx, &m, pivoting); !errors.Is(err, errNeedsExchanges) {
+	if d := p.dissection; d != nil {
+		f, err := d.factor(ctx, &m, pivoting)
+		// The dense blocks of a band are so quick that it must be far the larger to lose.
+		if errors.Is(err, errNeedsExchanges) && 8*d.root.entries < p.band.entries {
+			f, err = d.factorByColumns(ctx, &m, min(8*d.root.entries, maxEntries()/4))
+		}
+		if !errors.Is(err, errNeedsExchanges) && !errors.Is(err, errTooMuchFill) {
 			return f, err
 		}
 		if err := p.band.checkSize(); err != nil {
