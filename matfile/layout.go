@@ -2,6 +2,7 @@ package matfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,6 +16,8 @@ type layout struct {
 	labeled bool   // the first column names the rows
 	header  *row
 	size    *row // a first line that may state the shape
+
+	doubt error // if each line may be one number with a decimal comma
 }
 
 var errNoNumbers = errors.New("the file holds no numbers")
@@ -48,10 +51,11 @@ func findLayout(sample []line, src source) (layout, error) {
 			break
 		}
 	}
-	if err := l.checkDecimalCommas(src); err != nil {
-		return l, err
+	l.doubt = l.checkDecimalCommas(src)
+	if err := l.findIndex(); err != nil {
+		return l, cmp.Or(l.doubt, err)
 	}
-	return l, l.findIndex()
+	return l, nil
 }
 
 // typicalRow returns a row of the commonest kind, taking complete rows before others.

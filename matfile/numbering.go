@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 )
 
 // grid is the numbers of a table, row by row.
@@ -20,6 +21,15 @@ func (g grid) withoutFirstColumn() grid {
 		copy(g.values[i*(g.cols-1):], g.values[i*g.cols+1:(i+1)*g.cols])
 	}
 	return grid{g.rows, g.cols - 1, g.values[:g.rows*(g.cols-1)]}
+}
+
+func (g grid) repeatsFirstRow() bool {
+	for row := range slices.Chunk(g.values[g.cols:], g.cols) {
+		if slices.Equal(row, g.values[:g.cols]) {
+			return true
+		}
+	}
+	return false
 }
 
 // mirrored reports whether the first row and the first column start alike, as
@@ -38,11 +48,11 @@ func (g grid) mirrored() bool {
 // but its spelling: bare integers beside numbers that are all written as
 // floats. Where the spelling does not tell, and the expected number of rows
 // does not either, the file is refused.
-func (l *layout) dropNumbering(g grid, expected int) (grid, error) {
+func (l *layout) dropNumbering(g grid, src source) (grid, error) {
 	switch {
 	case len(l.body) < 2 || l.size != nil:
 	case l.header == nil && l.body[0].consecutive:
-		return l.dropNumberedHeader(g, expected)
+		return l.dropNumberedHeader(g, src)
 	case !l.labeled && g.cols > 1 && countsRows(l.body):
 		return l.dropIndex(g)
 	}
@@ -58,7 +68,7 @@ func spellingOf(rows []*row) (sum spelling) {
 	return sum
 }
 
-func (l *layout) dropNumberedHeader(g grid, expected int) (grid, error) {
+func (l *layout) dropNumberedHeader(g grid, src source) (grid, error) {
 	top, rest := l.body[0], spellingOf(l.body[1:])
 	for _, r := range l.body[1:] {
 		rest.observe(r.corner.text)
@@ -74,9 +84,9 @@ func (l *layout) dropNumberedHeader(g grid, expected int) (grid, error) {
 		doubtful = (floats || delimited) && !g.mirrored() && (g.rows != 2 || g.cols != 2)
 	}
 	switch {
-	case !doubtful || g.rows == expected:
+	case !doubtful || g.rows == src.rows:
 		return g, nil
-	case floats && g.rows == expected+1:
+	case g.rows == src.rows+1, src.role == asPoints && g.repeatsFirstRow(): // a grid has no point twice
 		return g.withoutFirstRow(), nil
 	}
 	return g, fmt.Errorf("line %d, %s, may be data or a header that numbers the columns; delete it if it is a header, or write its first number as %v.0 if it is data", top.number, quote(top.text), top.first)
@@ -100,9 +110,9 @@ var (
 	likeFraction = regexp.MustCompile(`^\s*-0,|,\d+[eE]|,\d{8}|,0\d`)
 )
 
-// checkDecimalCommas refuses lines such as 1,5 that may each be one number. An
-// operator seldom has one column, so it is refused only on some sign of that.
-// Data often has, so it is refused unless there is a sign of two.
+// checkDecimalCommas refuses lines such as 1,5 that may each be one number. Operators
+// and points seldom have one column, so they are refused only on some sign of
+// that. Other data often has, so it is refused unless there is a sign of two.
 func (l *layout) checkDecimalCommas(src source) error {
 	var first, suspect *row
 	lengths, padded := map[int]bool{}, false
@@ -118,12 +128,13 @@ func (l *layout) checkDecimalCommas(src source) error {
 			suspect = r
 		}
 	}
-	named := func(cells int) bool {
-		return l.headerTouches() && l.header.cells == cells && !bytes.Contains(l.header.text, []byte(" "))
+	// A title has a space after its comma, and two names may be separated by one.
+	named := func(cells int, without string) bool {
+		return l.headerTouches() && l.header.cells == cells && !bytes.Contains(l.header.text, []byte(without))
 	}
 	// Only a fixed number of decimals ends them in zeros.
-	two := named(2) || padded && len(lengths) > 1 || len(l.body) == 1 && src.rows == 2
-	if named(1) || src.role == asData && !two {
+	two := named(2, ", ") || padded && len(lengths) > 1 || len(l.body) == 1 && src.rows == 2
+	if named(1, " ") || src.role == asData && !two {
 		suspect = cmp.Or(suspect, first)
 	}
 	if suspect == nil || suspect.separator != ',' {

@@ -23,7 +23,7 @@ import (
 // refused.
 func Read(name string) (*Matrix, error) { return read(name, asOperator, 0) }
 
-// ReadData is [Read] for vectors, samples or points. These may be one vector,
+// ReadData is [Read] for vectors or samples. These may be one vector,
 // so a matrix is not preferred to a vector beside it, and they may be three
 // columns that look like a list of entries.
 //
@@ -31,12 +31,18 @@ func Read(name string) (*Matrix, error) { return read(name, asOperator, 0) }
 // is a header. Otherwise rows is 0. The caller still checks the shape.
 func ReadData(name string, rows int) (*Matrix, error) { return read(name, asData, rows) }
 
+// ReadPoints is [ReadData] for a row of coordinates on each line. These are
+// often the integers of a grid, so lines such as 1,5 hold two unless some line
+// shows that its comma is a decimal one.
+func ReadPoints(name string) (*Matrix, error) { return read(name, asPoints, 0) }
+
 // role is what the content of a file is wanted for.
 type role int
 
 const (
 	asOperator role = iota
 	asData
+	asPoints
 )
 
 func read(name string, as role, rows int) (*Matrix, error) {

@@ -27,6 +27,16 @@ func readTable(src source) (*Matrix, error) {
 		return nil, err
 	}
 	t := table{src: src, layout: found, numberReader: numberReader{separator: found.body[0].separator}}
+	m, err := t.read(sample, lines)
+	// A first line 0,1 that has turned out to be a header names two columns.
+	if t.doubt != nil && (err != nil || m.Rows == t.rows) {
+		return nil, t.doubt
+	}
+	return m, err
+}
+
+// read takes the sample, and then the other lines.
+func (t *table) read(sample []line, lines *lineReader) (*Matrix, error) {
 	for _, l := range sample {
 		if l.number >= t.body[0].number {
 			if err := t.addRow(l); err != nil {
@@ -125,7 +135,7 @@ func (t *table) matrix() (*Matrix, error) {
 	if t.size != nil && t.size.first != float64(g.rows) {
 		return nil, t.raggedError(t.size.number, t.size.width)
 	}
-	g, err := t.dropNumbering(g, t.src.rows)
+	g, err := t.dropNumbering(g, t.src)
 	if err != nil {
 		return nil, err
 	}

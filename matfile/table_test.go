@@ -180,6 +180,9 @@ func TestColumnOfDecimalCommas(t *testing.T) {
 		{"quoted", "\"1,5\"\n\"2,25\"\n", rows{{1.5}, {2.25}}},
 		{"settled as two", "1, 5\n2,25\n", rows{{1, 5}, {2, 25}}},
 		{"two names", "x,y\n1,5\n3,25\n", rows{{1, 5}, {3, 25}}},
+		{"two names with spaces", "load 1,load 2\n1,5\n3,25\n", rows{{1, 5}, {3, 25}}},
+		{"numbered, and a line more than expected", "0,1\n1,5\n3,25\n", rows{{1, 5}, {3, 25}}},
+		{"as many lines as expected", "0,1\n1,5\n", doubt},
 		{"a sign after the comma", "1,5\n2,-25\n", rows{{1, 5}, {2, -25}}},
 		{"halves that no fraction has", "1,9\n1,10\n", rows{{1, 9}, {1, 10}}},
 		{"one row of the expected length", "1,5\n", rows{{1, 5}}},
@@ -189,4 +192,13 @@ func TestColumnOfDecimalCommas(t *testing.T) {
 			expect(t, m, err, c.want)
 		})
 	}
+}
+
+func TestPointsOfAnIntegerGrid(t *testing.T) {
+	m, err := ReadPoints(save(t, "p.csv", "0,0\n0,1\n1,0\n1,1\n"))
+	expect(t, m, err, rows{{0, 0}, {0, 1}, {1, 0}, {1, 1}})
+	m, err = ReadPoints(save(t, "p.csv", "0,1\n0,0\n0,1\n1,0\n"))
+	expect(t, m, err, rows{{0, 0}, {0, 1}, {1, 0}})
+	m, err = ReadPoints(save(t, "p.csv", "0,5\n0,75\n1,05\n"))
+	expect(t, m, err, "line 3: \"1,05\" may be two numbers")
 }

@@ -103,7 +103,7 @@ func obvious(vars []variable, as role) (variable, error) {
 		return len(e) == len(sides) || !companion
 	})
 	if len(rivals) > 1 {
-		if as == asData {
+		if as != asOperator {
 			best = slices.MinFunc(rivals, byDimensions)
 		}
 		return variable{}, fmt.Errorf("the file holds several matrices: %s; pick one as FILE:%s", describe(candidates), printable(best.name))

@@ -15,7 +15,7 @@ import (
 	"github.com/matprobe/matprobe/matfile"
 )
 
-// readDense reads vectors, samples or points, and reports whether they were one-dimensional.
+// readDense reads vectors or samples, and reports whether they were one-dimensional.
 func readDense(name string) (m *mat.Dense, vector bool, err error) { return readRows(name, 0) }
 
 // readRows is readDense where the number of rows to expect may help.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/matfile"
 )
 
 // optionFlags are the flags that become matprobe.Options.
@@ -61,9 +62,12 @@ func (o *optionFlags) options(cmd *cobra.Command) (matprobe.Options, error) {
 		}
 		opt.Memory = int64(min(bytes, math.MaxInt64))
 	}
-	var err error
-	if o.points != "" {
-		opt.Points, _, err = readDense(o.points)
+	if o.points == "" {
+		return opt, nil
+	}
+	points, err := matfile.ReadPoints(o.points)
+	if err == nil {
+		opt.Points, err = points.ToDense()
 	}
 	return opt, err
 }
