@@ -107,6 +107,9 @@ func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, _ in
 		if found, errs[panel] = separatePanel(ctx, support, mirror, probes, ev.y.RowRange(lo, hi)); errs[panel] == nil {
 			dense.Axpy(1, found, values[k.support.Start[lo]:k.support.Start[hi]])
 		}
+		if ev.collect != nil {
+			ev.collect()
+		}
 	})
 	return estimate{Sparse: k.member(values)}, cmp.Or(errs...)
 }

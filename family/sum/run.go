@@ -130,7 +130,7 @@ func (r *run) canSpare(products int) bool {
 // evidence returns what has been seen of A − S − L, where L is the given terms
 // and y is what they leave of the sample.
 func (r *run) evidence(low terms, y dense.Mat) evidence {
-	ev := evidence{x: r.sample.probes, y: y, lines: lines{}}
+	ev := evidence{x: r.sample.probes, y: y, lines: lines{}, collect: r.collect}
 	if len(r.read) > 0 {
 		rows := terms{low.values, low.v, low.u}.residual(r.units)
 		for k, i := range r.read {

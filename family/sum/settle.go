@@ -61,6 +61,7 @@ func (r *run) descend(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		r.collect()
 		change := square(dense.Norm2(difference(e.Sparse, r.sparse.Sparse).Values()))
 		slight := r.allowance() / 100
 		if floats.Max(ev.leverage[0]) > 0.5 && floats.Max(ev.leverage[1]) > 0.5 {

@@ -133,6 +133,8 @@ type evidence struct {
 	// leverage holds the share of each row, and of each column, that L can follow.
 	leverage [2][]float64
 	damping  float64 // a step is lengthened by at most its reciprocal
+
+	collect func() // if not nil, it frees garbage during a long fit
 }
 
 // lines holds rows by their index.
