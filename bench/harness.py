@@ -20,7 +20,7 @@ from .problems import Matrix
 ROOT = Path(__file__).parent.parent
 AVX2 = {"GODEBUG": "cpu.avx512f=off"}
 ONE_THREAD = {"GOMAXPROCS": "1"}
-PATIENCE = 4.0  # seconds; a call of the scaling sections that takes longer is not repeated
+PATIENCE = 3.0  # seconds; a call of the scaling sections that takes longer is not repeated
 T = TypeVar("T")
 U = TypeVar("U")
 

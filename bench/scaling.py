@@ -26,8 +26,8 @@ from .results import Results, noting
 Entrants = dict[str, Callable[[], float]]
 
 REPEATS = "AVX2", "command", "Python"  # of what Go has done already
-MOST_WOKEN = 3e9  # bytes
-MOST_ROUNDS, ROUNDS_FOR = 5, 0.5  # another round starts within so many seconds of the first
+PROGRAM, MOST_WOKEN = 8e6, 2e9  # bytes: of the timer with no data, and the most that _wake_memory touches
+MOST_ROUNDS, ROUNDS_FOR = 3, 0.25  # another round starts within so many seconds of the first
 
 
 def rates(bench: Bench) -> Results:
@@ -114,7 +114,8 @@ class Lifecycle:
             for name in list(entrants):
                 entrant = entrants.pop(name)  # one that fails does not run again
                 with noting(self.failed, f"n = {self.n:,}, {operation}, {name}"):
-                    self._wake_memory(operation)
+                    if self.middle and operation not in ("apply", "save") and name not in ("command", "Python"):
+                        self._wake_memory(operation)
                     best[name] = min(best.get(name, np.inf), float(f"{entrant():.3g}"))
                     entrants[name] = entrant
 
@@ -138,13 +139,11 @@ class Lifecycle:
 
         The host of a virtual machine takes back pages that lie free, and whoever ran first would pay to get them again.
         """
-        if self.middle is None:
-            return
         if peak := self.middle["peak"].get(operation):
-            size = self.record["peak"].get(operation, peak * self.n / self.middle["n"] / 2)
+            size = self.record["peak"].get(operation, (peak - PROGRAM) * self.n / self.middle["n"] / 2)
         else:
-            size = 3 * self.model.stat().st_size
-        np.empty(int(min(size, MOST_WOKEN)), np.uint8)[::4096] = 1
+            size = 2 * self.model.stat().st_size
+        np.empty(int(np.clip(size, 0, MOST_WOKEN)), np.uint8)[::4096] = 1
 
     def _worth_running(self, operation: str, peer: str) -> bool:
         """Leave out a peer that the middle size shows to be slow, unless it was the fastest and can be waited for."""
@@ -152,7 +151,7 @@ class Lifecycle:
         if peer not in times:
             return True
         expected = times[peer] * self.n / self.middle["n"]
-        return bool(expected < 1 or (times[peer] == min(times.values()) and expected < 2 * self.bench.patience))
+        return bool(expected < 0.5 or (times[peer] == min(times.values()) and expected < 2 * self.bench.patience))
 
     def _shape(self) -> Shape:
         return Shape(self.record["report"]["family"], self.n, 0)

@@ -76,7 +76,7 @@ def hierarchical(bench: Bench, out: Results, family: str, large: bool) -> tuple[
     n, peer, target = (262_144, 18.5, 40) if large else (65_536, 2.4, 9)
     n //= bench.pick(1, 256)
     job = Job(f"`{family}` of cauchy to 1e-6, n = {n:,}", [family, f"gallery:cauchy,n={n}", "--tol", 1e-6])
-    job.race(bench, {}, rounds=3, variants=not large)
+    job.race(bench, {}, rounds=2 if large else 3, variants=not large)
     return job, [
         out.judge(f"{job.label}, {target} units", job.units() <= target, job.show()),
         out.judge(f"{job.label}, 2.5 GB", job.peak() <= 2.5e9, memory(job.peak())),
