@@ -92,14 +92,16 @@ def timed_diagonal(n, go, peer):
 
 def test_each_mark_needs_its_own_reason():
     rates = floors.Rates(1e12, 1e12, [(1e3, 48e9), (1e6, 24e9)])
-    runs = [timed_diagonal(100, 1e-6, 1e-5), timed_diagonal(10**4, 1e-5, 2e-5), timed_diagonal(10**6, 4e-3, 3e-3)]
+    runs = [timed_diagonal(100, 1e-6, 1e-5), timed_diagonal(10**4, 1e-5, 2e-5), timed_diagonal(10**6, 4.9e-3, 3e-3)]
     small, middle, large = timings.cells("diagonal", runs, rates)
-    assert (middle.floor, large.floor, large.growth()) == pytest.approx((5e-6, 1e-3, 20))
+    assert (middle.floor, large.floor, large.growth()) == pytest.approx((5e-6, 1e-3, 490**0.5))
     assert (small.marks(), middle.marks(), large.marks()) == (["floor"], [], ["peer", "growth"])
 
     reasons = {"apply": [{"families": ["diagonal"], "marks": ["peer"], "why": "Because."}]}
     assert small.reason("floor", reasons) == timings.FIXED_COSTS
     assert [large.reason(mark, reasons) for mark in large.marks()] == ["Because.", timings.UNEXPLAINED]
+    runs[2] = timed_diagonal(10**6, 4e-3, 3e-3)  # grows 20 times, and its floor 14 times
+    assert timings.cells("diagonal", runs, rates)[2].reason("growth", reasons) == timings.FLOOR_GROWS
 
 
 def test_reasons_name_real_families_and_marks():

@@ -14,6 +14,10 @@ OPERATIONS = "learn", "fit", "apply", "solve", "save", "load"
 MOST_OVER_FLOOR, MOST_GROWTH, LEAST_SPEED_UP = 5, 15, 1.6
 SMALL, BRIEF = 1000, 2e-3  # below this order, fixed costs are the reason for a time below so many seconds
 FIXED_COSTS = "Fixed costs."
+FLOOR_GROWS = (
+    "The floor itself grows more than ten times, because the data leave the cache or the method's work grows faster "
+    "than n. The time grows less than 1.5 times as fast as the floor."
+)
 UNEXPLAINED = "**Unexplained.**"
 
 
@@ -69,6 +73,8 @@ class Cell:
         for entry in reasons.get(self.operation, []):
             if self.family in entry["families"] and mark in entry["marks"]:
                 return " ".join(entry["why"].split())
+        if mark == "growth" and max(self.growth(), self.growth("peak")) <= MOST_GROWTH / 10 * self.growth("floor"):
+            return FLOOR_GROWS
         return UNEXPLAINED
 
 
