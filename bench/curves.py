@@ -72,24 +72,23 @@ def lowrank(bench: Bench) -> Panel:
     return Panel(f"lowrank:20, singular values 1/i, n = {n}", lines, "best member")
 
 
+def band(bench: Bench, half_width: int, problem: str, method: str, budgets: list[int]) -> Panel:
+    n, family = bench.pick(1000, 200), f"banded:{half_width}" if half_width else "diagonal"
+    c = Curves(bench, *problems.gallery(problem, n))
+    c.scale = problems.best_banded(c.entries, half_width)
+    lines = c.ours(family, budgets) | {
+        f"published: {method.capitalize()}": c.budgets(family, budgets, method=method),
+        "peer: the same in NumPy": c.peer(partial(peers.numpy_banded, c.entries, half_width), budgets),
+    }
+    return Panel(f"{family} of {problem}, n = {n}", lines, "best member")
+
+
 def diagonal(bench: Bench) -> Panel:
-    n, budgets = bench.pick(1000, 200), [2, 4, 8, 16, 32]
-    c = Curves(bench, *problems.gallery("tridiag-inverse,d=2.05", n))
-    c.scale = problems.best_banded(c.entries, 0)
-    published = c.budgets("diagonal", budgets, method="hutchinson")
-    peer = c.peer(partial(peers.numpy_banded, c.entries, 0), budgets)
-    lines = c.ours("diagonal", budgets) | {"published: Hutchinson": published, "peer: the same in NumPy": peer}
-    return Panel(f"diagonal of tridiag-inverse, d = 2.05, n = {n}", lines, "best member")
+    return band(bench, 0, "tridiag-inverse,d=2.05", "hutchinson", [2, 4, 8, 16, 32])
 
 
 def banded(bench: Bench) -> Panel:
-    n, budgets = bench.pick(1000, 200), [10, 15, 30, 60, 100, 255]
-    c = Curves(bench, *problems.gallery("cauchy", n))
-    c.scale = problems.best_banded(c.entries, 2)
-    published = c.budgets("banded:2", budgets, method="gaussian")
-    peer = c.peer(partial(peers.numpy_banded, c.entries, 2), budgets)
-    lines = c.ours("banded:2", budgets) | {"published: Gaussian": published, "peer: the same in NumPy": peer}
-    return Panel(f"banded:2 of cauchy, n = {n}", lines, "best member")
+    return band(bench, 2, "cauchy", "gaussian", [10, 15, 30, 60, 100, 255])
 
 
 def sparse_rows(bench: Bench) -> Panel:
