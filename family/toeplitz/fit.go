@@ -12,6 +12,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -28,28 +29,79 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	if needed := int(math.Ceil(s.load())); x.Cols < needed {
 		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, not %d", family.ErrTooFewPairs, s.kind, needed, x.Cols)
 	}
+	fit := s.fitDiagonals
 	if s.kind == Circulant {
-		diagonals, err := s.fitCirculant(ctx, x, ax)
-		if err != nil {
-			return family.Fitted{}, err
-		}
-		return l.fitted(s, diagonals), nil
+		fit = s.fitCirculant
 	}
-	r := newRegression(s, x.Cols)
-	r.add(x, ax)
-	r.whiten(x.SumSquares())
-	if err := r.solve(ctx); err != nil {
+	diagonals, err := fit(ctx, x, ax)
+	if err != nil {
 		return family.Fitted{}, err
 	}
-	return l.fitted(s, r.member(r.coordinates)), nil
+	return l.fitted(s, diagonals), nil
 }
 
-// whiten preconditions by the power spectrum of probes that have the given
-// energy, so that correlated ones converge as white ones do.
-func (r *regression) whiten(energy float64) {
+// fitDiagonals returns the diagonals of the least squares fit. If that is slow
+// to find, the inputs hardly excite some members, along which it magnifies
+// noise. It is then damped by a ridge, as a circulant is.
+func (s shape) fitDiagonals(ctx context.Context, x, ax oracle.Block) ([]float64, error) {
+	const quick, rounding = 16, 1e-24 // in steps, and as a share of the energy
+	r, uneven := newFit(s, x, ax), s.uneven(x)
+	if uneven {
+		if err := r.startEvenly(ctx, sketch.Whiten(x, ax)); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.solve(ctx); err != nil {
+		return nil, err
+	}
+	// Noise swells the first estimate of ‖A‖², and inputs that A favours the second.
+	size := min(asColumn(r.coordinates).SumSquares(), r.energy/x.SumSquares()*float64(s.cols))
+	misfit, spare := r.misfit(), float64(x.Cols)-s.load()
+	if (uneven || r.steps > quick) && misfit > rounding*r.energy && spare > 0 && size > 0 {
+		r.ridge = misfit / size * s.load() / spare
+		if err := r.solve(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return r.member(r.coordinates), nil
+}
+
+// uneven reports whether a few combinations of the inputs, too few for a good
+// fit, outweigh the rest.
+func (s shape) uneven(x oracle.Block) bool {
+	pairs := float64(x.Cols)
+	if x.Cols > x.Rows {
+		x = x.T()
+	}
+	return math.Pow(x.SumSquares()/dense.Gram(x).Norm(), 2) < min(2*s.load(), 0.8*pairs)
+}
+
+// startEvenly moves from zero to the fit that weighs all combinations of the
+// pairs alike, if that is better. The iteration would take too long to heed the weak ones.
+func (r *regression) startEvenly(ctx context.Context, white sketch.Whitened) error {
+	if float64(white.X.Cols) < r.load() {
+		r.precondition = nil // it would fill in what the pairs leave open
+		return nil
+	}
+	even := newFit(r.shape, white.X, white.AX)
+	if err := even.solve(ctx); err != nil {
+		return err
+	}
+	if image := r.products(even.coordinates, 0); 2*dense.Inner(image, r.residuals) > image.SumSquares() {
+		r.coordinates = even.coordinates
+		r.residuals.AddScaled(-1, image)
+	}
+	return nil
+}
+
+// newFit returns the zero fit to given pairs. It is preconditioned by the power
+// spectrum of the inputs, so that correlated ones converge as white ones do.
+func newFit(s shape, x, ax oracle.Block) *regression {
 	const weakest = 1e-3 // of the mean power
-	filter, roots := r.probes.Whitener(weakest*energy), dense.Make[float64](r.diagonals())
-	for d := range roots {
+	r := newRegression(s, x.Cols)
+	r.add(x, ax)
+	filter, roots := r.probes.Whitener(weakest*x.SumSquares()), dense.Make[float64](r.diagonals())
+	for d, end := s.excited(x); d < end; d++ { // the others stay zero
 		roots[d] = math.Sqrt(float64(r.length(d)))
 	}
 	r.precondition = func(dst, gradient []float64) {
@@ -58,6 +110,21 @@ func (r *regression) whiten(energy float64) {
 		asColumn(r.sums).ScaleRows(roots)
 		r.project(dst, r.sums)
 	}
+	return r
+}
+
+// excited returns the range of the diagonals that meet the inputs, whose ends
+// are zero under many boundary conditions.
+func (s shape) excited(x oracle.Block) (lo, hi int) {
+	first, last, rounding := 0, x.Rows-1, 1e-24*x.SumSquares()/float64(x.Rows)
+	for first < last && dense.Dot(x.Row(first), x.Row(first)) <= rounding {
+		first++
+	}
+	for first < last && dense.Dot(x.Row(last), x.Row(last)) <= rounding {
+		last--
+	}
+	a, b := s.diagonalOf(0, first), s.diagonalOf(0, last)
+	return min(a, b), max(a, b) + s.rows
 }
 
 // fitCirculant returns the diagonals of the least squares fit, which has one

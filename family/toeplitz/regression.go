@@ -16,6 +16,8 @@ type regression struct {
 	coordinates []float64
 	residuals   dense.Mat // row k is Ax − Bx for probe k
 	energy      float64   // Σ‖Ax‖²
+	ridge       float64   // the weight of ‖B‖² beside the squared residuals
+	steps       int       // of the last solve
 
 	orthogonal   bool                          // the normal equations are a multiple of the identity
 	precondition func(dst, gradient []float64) // or nil
@@ -89,42 +91,63 @@ func (r *regression) score(dst []float64, lo, hi int) {
 
 // settled returns the share of the squared residual below which the gain of an
 // iteration no longer matters. What is left is then a few hundredths of the
-// excess that the pairs leave anyway. Few pairs converge slowly, and need less.
+// excess that the pairs leave anyway. Few pairs converge slowly, and need
+// less, as do those that call for a ridge.
 func (r *regression) settled() float64 {
 	share := min(1, r.load()/float64(r.pairs()))
+	if r.ridge > 0 {
+		share = 1
+	}
 	return max(share*(1-share)*(1-share)*(1-share)/12, 1e-4*share)
+}
+
+// misfit returns what the fit minimises.
+func (r *regression) misfit() float64 { return r.residuals.SumSquares() + r.penalty(r.coordinates) }
+
+func (r *regression) penalty(coordinates []float64) float64 {
+	if r.ridge == 0 {
+		return 0
+	}
+	return r.ridge * asColumn(coordinates).SumSquares()
 }
 
 // solve refits by conjugate gradients on the normal equations, until the fit
 // has settled or the residual is rounding.
 func (r *regression) solve(ctx context.Context) error {
 	const iterations, rounding = 1200, 1e-30
-	misfit, previous := r.residuals.SumSquares(), 0.0
-	for step := 0; step < iterations && misfit > rounding*r.energy; step++ {
+	misfit, previous := r.misfit(), 0.0
+	var misfits []float64 // before each step
+	for r.steps = 0; r.steps < iterations && misfit > rounding*r.energy; r.steps++ {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		r.score(r.gradient, 0, r.pairs())
+		if r.ridge > 0 {
+			asColumn(r.gradient).AddScaled(-r.ridge, asColumn(r.coordinates))
+		}
 		descent := r.gradient
 		if r.precondition != nil {
 			descent = r.scratch(1, len(descent)).Data
 			r.precondition(descent, r.gradient)
 		}
 		slope := dense.Inner(asColumn(descent), asColumn(r.gradient))
-		if step == 0 {
+		if r.steps == 0 {
 			copy(r.direction, descent)
 		} else {
 			asColumn(r.direction).Scale(slope / previous)
 			asColumn(r.direction).AddScaled(1, asColumn(descent))
 		}
 		image := r.products(r.direction, 0)
-		length := slope / image.SumSquares()
+		length := slope / (image.SumSquares() + r.penalty(r.direction))
 		if gain := length * slope; !(gain > 0 && gain <= 2*misfit) {
 			break // the gradient is zero, or lost in rounding
 		}
 		asColumn(r.coordinates).AddScaled(length, asColumn(r.direction))
 		r.residuals.AddScaled(-length, image)
-		if misfit, previous = r.residuals.SumSquares(), slope; r.orthogonal || length*slope <= r.settled()*misfit {
+		misfits = append(misfits, misfit)
+		misfit, previous = r.misfit(), slope
+		// A slow iteration has plateaus, so it is judged by the last third of its steps.
+		if r.orthogonal || misfits[r.steps-r.steps/3]-misfit <= r.settled()*misfit {
 			break
 		}
 	}

@@ -298,6 +298,34 @@ func TestFitRecoversAMemberFromCorrelatedInputs(t *testing.T) {
 	}
 }
 
+func TestFitFromAwkwardInputs(t *testing.T) {
+	const n = 101
+	noise := gaussian(n, 6, 5)
+	graded := familytest.Fill(n, 6, func(i, j int) float64 { return noise.At(i, j) * math.Pow(0.04, float64(j)) })
+	sines := familytest.Fill(n, 6, func(i, j int) float64 { return math.Sin(math.Pi * float64(i*(j+1)) / n) })
+	for name, c := range map[string]struct {
+		x           dense.Mat
+		noise, most float64
+	}{
+		"of unlike sizes":    {graded, 0, 1e-9},
+		"nearly dependent":   {dense.Mul(graded, gaussian(6, 6, 6)), 0, 1e-9},
+		"the same, in noise": {dense.Mul(graded, gaussian(6, 6, 6)), 0.1, 0.9},
+		"zero at one end":    {sines, 0, 0.05},
+		"all alike":          {familytest.Fill(n, 6, func(int, int) float64 { return 1 }), 0, 0.9},
+	} {
+		for _, f := range []toeplitz.Family{toeplitz.Toeplitz, toeplitz.Hankel} {
+			a := nearest(f, gaussian(n, n, 4))
+			res, err := family.Fit(ctx, family.Pairs{X: c.x, AX: familytest.Noisy(dense.Mul(a, c.x), c.noise, 1)}, f, family.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if e := familytest.TrueError(t, a, res.Model) / a.Norm(); !(e <= c.most) {
+				t.Errorf("%s from inputs %s: error %g", f, name, e)
+			}
+		}
+	}
+}
+
 func TestCirculantFitDampsWhatTheInputsMiss(t *testing.T) {
 	const n = 128
 	a := nearest(toeplitz.Circulant, gaussian(n, n, 4))
