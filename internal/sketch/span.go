@@ -25,7 +25,7 @@ func Shorten(parts ...*dense.Mat) (s Span) {
 	if ok {
 		// Inner products lose the square of the condition number.
 		balanced, _ := balance(r)
-		ok = dense.InvertTriangular(balanced).Norm() < 1e3*float64(width)
+		ok = dense.InvertTriangular(balanced).Norm() < 30*float64(width)
 	}
 	if !ok {
 		r = dense.RFactor(s.parts...)
