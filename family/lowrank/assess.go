@@ -147,6 +147,18 @@ func (v *view) level() float64 {
 	return math.Sqrt(v.rest.Mean / v.rest.Directions)
 }
 
+// soberGuess is the guess without what the reach remembers of a large value that
+// has just joined the model. Held-out probes estimate the sum of the fourth
+// powers of C's values, which bounds the largest.
+func (v *view) soberGuess() float64 {
+	reach := math.Sqrt(v.rest.Mean / math.Sqrt(v.rest.Directions))
+	if !v.current || !(reach < v.reach) {
+		return v.guess()
+	}
+	share := min(1, reach/(typicalPull*v.reach)) // an open part may lie along the largest
+	return min(v.guess(), share*share*v.turning+spreadGain(v.kept, reach, v.rest.Mean))
+}
+
 // within reports whether a gain that is yet to be made is within the aim.
 func (r *lanczos) within(gain float64) bool {
 	return gain <= r.excess*r.view.leastError(r.view.k, gain)
@@ -176,6 +188,9 @@ func (r *lanczos) shortfall() float64 {
 func (r *lanczos) standing() family.Standing {
 	v := &r.view
 	s := r.stand(v.spectrum, v.guess(), v.bound(), r.oracle.Remaining())
+	if r.Eps == 0 {
+		s.Ratio.Value = v.likelyRatio(v.k, v.soberGuess())
+	}
 	if r.Eps > 0 && v.likely > v.guess() {
 		s.Ratio.Value = min(s.Ratio.Bound, v.likelyRatio(v.k, v.likely))
 	}

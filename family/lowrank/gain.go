@@ -40,10 +40,12 @@ func spreadGain(kept []float64, reach, rest float64) (gain float64) {
 	return gain
 }
 
+// typicalPull is ‖Cx‖ over C's reach, for a typical open unit vector x.
+const typicalPull = 0.45
+
 // pulls scales the open parts of the kept vectors so that the squared norm of
 // each estimates the gain from multiplying by it. The scale is from
-// second-order perturbation, with ‖Cx‖ a little under half of C's reach for a
-// typical open x, and grows as the value nears that reach.
+// second-order perturbation, and grows as the value nears C's reach.
 func pulls(open dense.Mat, kept []float64, reach float64) dense.Mat {
 	scales := make([]float64, open.Cols)
 	for j := range scales {
@@ -51,7 +53,7 @@ func pulls(open dense.Mat, kept []float64, reach float64) dense.Mat {
 		if value := math.Abs(kept[j]); value > reach {
 			gap = max(gap, 1-(reach/value)*(reach/value))
 		}
-		scales[j] = 0.45 * reach / math.Sqrt(gap)
+		scales[j] = typicalPull * reach / math.Sqrt(gap)
 	}
 	p := open.Clone()
 	p.ScaleCols(scales)

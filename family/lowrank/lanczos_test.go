@@ -104,6 +104,18 @@ func TestToleranceGivesNearlyTheLeastRank(t *testing.T) {
 	}
 }
 
+func TestRatioUnderAToleranceForgetsAGap(t *testing.T) {
+	d := diagonal(spectrumOf(200, func(i float64) float64 { return 1e-3 / i }))
+	d[0], d[1], d[2] = 1, 1, 1
+	for seed := range uint64(6) {
+		res := learn(t, d, 3*int(seed%2), family.Options{Tol: 0.01, Seed: seed})
+		want := d.distance(res.Model) / dense.Norm2(d[res.Model.(*Model).Rank():])
+		if got := res.Report.Ratio.Estimate; got < want/1.2 || got-1 > 5*(want-1)+0.5 { // it errs on the high side
+			t.Errorf("seed %d: the ratio is reported as %.3g, but is %.3g", seed, got, want)
+		}
+	}
+}
+
 func TestBudgetIsUsedWell(t *testing.T) {
 	const k = 5
 	d := diagonal(spectrumOf(300, func(i float64) float64 { return 1 / max(1, i-1) }))
