@@ -119,6 +119,41 @@ func TestFitRemovesDecayingEntries(t *testing.T) {
 	}
 }
 
+// The sums over distant stretches must be few enough for the pairs.
+func TestFitRemovesATailFromFewPairs(t *testing.T) {
+	const n, m = 400, 24
+	a := galleryMatrix(t, "cauchy,n=400")
+	for rho, limit := range map[float64]float64{0: 1.04, 0.9: 1.6} {
+		res, err := fit(pattern.Banded{HalfWidth: 2}, family.Problem{}, a, correlated(n, m, rho), dense.Mat{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r := ratio(a, band(2).best(a), res); r > limit {
+			t.Errorf("correlation %g: ratio %.4f", rho, r)
+		}
+	}
+}
+
+// The widening is chosen on the rows that hold the noise. A longer row that has
+// none must not be left with more unknowns than pairs.
+func TestFitDoesNotWidenALongRowTooFar(t *testing.T) {
+	const n, long = 300, 150
+	in := places(func(i, j int) bool { return band(1)(i, j) || i == long && j%25 == 0 })
+	a := in.plus(n, n, func(i, j int) float64 {
+		if i == long {
+			return 0
+		}
+		return math.Pow(0.5, math.Abs(float64(i-j)))
+	})
+	res, err := fit(in.given(t, n, n), family.Problem{}, a, inputs(n, 24), dense.Mat{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r := ratio(a, in.best(a), res); r > 1.005 {
+		t.Errorf("ratio %.4f", r)
+	}
+}
+
 // Plain least squares would magnify the rest of A a millionfold here.
 func TestFitShrinksWhatIsNotExcited(t *testing.T) {
 	const n = 200

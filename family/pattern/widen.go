@@ -34,7 +34,7 @@ func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.M
 		return v.x
 	}
 
-	best, least := widening{support: s}, 1.0
+	best, least := widening{support: s, pairs: pairs}, 1.0
 	w, unit := best, 1
 	if !sample.scattered {
 		unit += sample.widest / 8
@@ -52,7 +52,7 @@ func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.M
 				continue
 			}
 			wide := sample.widened(w)
-			if widest := wide.Widest(); widest > 3*pairs/4 || tooDear(s.Rows, widest, pairs) && !correlated() {
+			if wide.Len() == sample.places || tooDear(s.Rows, wide.Widest(), pairs) && !correlated() {
 				break
 			}
 			misfit, err := sample.misfit(ctx, wide, inputs(w))
@@ -90,6 +90,7 @@ type rowSample struct {
 	weights   []float64 // that make the misfit of their own places 1
 	y         dense.Mat
 	widest    int
+	places    int
 	scattered bool // some have wide gaps, so their neighbours are sought in the graph too
 }
 
@@ -103,7 +104,7 @@ func newRowSample(v view, noise []float64, total float64) rowSample {
 			draws, places := math.Ceil(-due/step), len(row)
 			sample.scattered = sample.scattered || places > 0 && int(row[places-1]-row[0]) > 2*places
 			due += draws * step
-			sample.rows, sample.widest = append(sample.rows, i), max(sample.widest, places)
+			sample.rows, sample.widest, sample.places = append(sample.rows, i), max(sample.widest, places), sample.places+places
 			sample.weights = append(sample.weights, draws/sampledRows*float64(max(1, v.x.Cols-places-1))/e)
 		}
 	}
@@ -133,6 +134,7 @@ func (r rowSample) misfit(ctx context.Context, wide rowfit.Support, x dense.Mat)
 // widening is a rule that adds columns to the rows of a support.
 type widening struct {
 	support rowfit.Support
+	pairs   int
 	reach   int  // the columns within this distance of a place
 	hops    int  // and within so many steps of one, in the graph of a square support
 	far     bool // and running sums, numbered after the columns
@@ -146,7 +148,8 @@ func (w widening) next(unit int, graph bool) widening {
 	return w
 }
 
-// columns appends those of row i to list, in increasing order.
+// columns appends those of row i to list, in increasing order. A row that would
+// leave too few pairs to spare keeps to its own places.
 func (w widening) columns(i int, list []int32) []int32 {
 	s, begin := w.support, len(list)
 	tidy := func() {
@@ -172,18 +175,24 @@ func (w widening) columns(i int, list []int32) []int32 {
 		tidy()
 	}
 	if w.far && len(list) > begin {
-		list = withFarField(list, int(list[begin]), s.Cols)
+		list = w.withFarField(list, int(list[begin]))
+	}
+	if len(list)-begin > 3*w.pairs/4 {
+		return append(list[:begin], s.Row(i)...)
 	}
 	return list
 }
 
-// withFarField adds the running sums that end at doubling distances from a
+// withFarField adds the running sums that end at growing distances from a
 // row's span. They let the fit treat the far entries of the row as constant over
 // stretches, which takes out most of a slowly decaying tail. None includes a
 // column of the span, whose value would then be shared between two inputs.
-func withFarField(row []int32, first, cols int) []int32 {
-	last, near := int(row[len(row)-1]), len(row)
-	for distance := 1; distance < cols; distance += distance + (last-first)/2 {
+func (w widening) withFarField(row []int32, first int) []int32 {
+	last, near, cols := int(row[len(row)-1]), len(row), w.support.Cols
+	// They get a third of the pairs at most, so few pairs make for long stretches.
+	perSide := max(1, w.pairs/6)
+	growth := int(min(max(math.Pow(float64(cols), 6/float64(w.pairs)), 2), 4))
+	for distance := 1; distance < cols && perSide > 0; distance, perSide = growth*distance+(last-first)/2, perSide-1 {
 		if j := first - distance; j >= 0 {
 			row = append(row, int32(cols+j))
 		}
