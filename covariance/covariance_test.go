@@ -120,6 +120,26 @@ func TestRecovery(t *testing.T) {
 	}
 }
 
+// Spare factors have no gap to converge on, and must not take up all of a variable's variance.
+func TestSpareFactorsDoLittleHarm(t *testing.T) {
+	const n = 60
+	loadings := random.New(1, "loadings").Gaussian(n, 3)
+	sigma := dense.MulT(loadings, loadings)
+	for i := range n {
+		sigma.Set(i, i, sigma.At(i, i)+math.Pow(0.01, float64(i)/n))
+	}
+	truth := inverse(sigma)
+	for _, spelling := range []string{"diagonal+lowrank:4", "diagonal+lowrank:8"} {
+		res, err := covariance.Estimate(ctx, draw(sigma, 1000, 1), parse(t, spelling), covariance.Options{Precision: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if e := familytest.Distance(requireDefinite(t, res.Model), truth) / truth.Norm(); e > 0.2 {
+			t.Errorf("%s: relative error %.3g", spelling, e)
+		}
+	}
+}
+
 func TestAFullBandIsTheSampleCovariance(t *testing.T) {
 	x := draw(lags(7, 1, 1), 30, 2)
 	var want mat.SymDense

@@ -56,6 +56,9 @@ func fitFactors(ctx context.Context, data *standardized, rank int, opt Options) 
 // analyse alternates the two conditions of greatest likelihood: U and 1+gains
 // are the leading eigenpairs of the correlation whitened by Ψ, and Ψ is what
 // they leave on the diagonal. Each round takes one step of subspace iteration.
+//
+// The eigenpairs are those of z projected on a subspace of the samples. However
+// poor that is, the factors then never explain more than a variable's variance.
 func analyse(ctx context.Context, z dense.Mat, rank int, seed uint64) (factors, error) {
 	const (
 		rounds, oversampling = 200, 5
@@ -65,8 +68,8 @@ func analyse(ctx context.Context, z dense.Mat, rank int, seed uint64) (factors, 
 	settled := 0.05 * math.Sqrt(2/float64(z.Cols))
 	n := z.Rows
 	f := factors{unique: slices.Repeat([]float64{1}, n), u: dense.New(n, rank), gains: make([]float64, rank)}
-	v := random.New(seed, "factors").Gaussian(z.Cols, min(rank+oversampling, n, z.Cols))
-	whiten, unique, y := make([]float64, n), make([]float64, n), dense.New(n, v.Cols)
+	y := random.New(seed, "factors").Gaussian(n, min(rank+oversampling, n, z.Cols))
+	whiten, unique := make([]float64, n), make([]float64, n)
 	for round := range rounds {
 		if err := ctx.Err(); err != nil {
 			return f, err
@@ -74,14 +77,13 @@ func analyse(ctx context.Context, z dense.Mat, rank int, seed uint64) (factors, 
 		for i, psi := range f.unique {
 			whiten[i] = 1 / math.Sqrt(psi)
 		}
+		y.ScaleRows(whiten)
+		v, _ := dense.QR(dense.TMul(z, y))
 		dense.Gemm(false, false, 1, z, v, 0, y)
 		y.ScaleRows(whiten)
-		q, _ := dense.QR(y)
-		y.CopyFrom(q)
-		y.ScaleRows(whiten)
-		next, values, turn := dense.SVD(dense.TMul(z, y))
-		v = next
-		dense.Gemm(false, false, 1, q, turn.ColRange(0, rank), 0, f.u)
+		u, values, _ := dense.SVD(y)
+		f.u.CopyFrom(u.ColRange(0, rank))
+		y = u
 		for k := range f.gains {
 			f.gains[k] = max(0, values[k]*values[k]-1)
 		}
