@@ -97,7 +97,8 @@ func (f *finding) likely() float64 {
 	return f.noise
 }
 
-// toSplit returns how many colours are worth splitting.
+// toSplit returns how many colours are worth splitting. If they should be enough
+// to end the run, it counts that as a try.
 func (o *opening) toSplit(allowed float64) int {
 	if o.noise > o.ceiling+o.deviation {
 		return 0 // the witnesses err on the high side, and always will

@@ -90,7 +90,7 @@ type rowSample struct {
 	weights   []float64 // that make the misfit of their own places 1
 	y         dense.Mat
 	widest    int
-	places    int
+	places    int  // in all of the rows
 	scattered bool // some have wide gaps, so their neighbours are sought in the graph too
 }
 
@@ -151,7 +151,7 @@ func (w widening) next(unit int, graph bool) widening {
 // columns appends those of row i to list, in increasing order. A row that would
 // leave too few pairs to spare keeps to its own places.
 func (w widening) columns(i int, list []int32) []int32 {
-	s, begin := w.support, len(list)
+	s, begin, most := w.support, len(list), 3*w.pairs/4
 	tidy := func() {
 		slices.Sort(list[begin:])
 		list = list[:begin+len(slices.Compact(list[begin:]))]
@@ -159,7 +159,7 @@ func (w widening) columns(i int, list []int32) []int32 {
 	if w.hops > 0 {
 		list = append(list, s.Row(i)...)
 	}
-	for range w.hops {
+	for hop := 0; hop < w.hops && len(list)-begin <= most; hop++ {
 		for _, j := range list[begin:] {
 			list = append(list, s.Row(int(j))...)
 		}
@@ -177,7 +177,7 @@ func (w widening) columns(i int, list []int32) []int32 {
 	if w.far && len(list) > begin {
 		list = w.withFarField(list, int(list[begin]))
 	}
-	if len(list)-begin > 3*w.pairs/4 {
+	if len(list)-begin > most {
 		return append(list[:begin], s.Row(i)...)
 	}
 	return list
