@@ -142,14 +142,16 @@ func (s search) tryLean(ctx context.Context, best *candidate) (*candidate, error
 	return best, err
 }
 
-func (s search) carriesChain() bool { return s.data.width() >= 12 && s.data.size() >= 2 }
+func (s search) carriesChain() bool { return s.data.width() >= 10 && s.data.size() >= 2 }
 
 // newChain returns a chain whose steps are longer than is best by extra indices.
 func (s search) newChain(extra int) *chain {
-	// A chain is unstable unless over a third of the columns are spare.
+	// A chain is stable on three columns for each unit of its rank, and four more. A
+	// low rank needs fewer of those.
 	width := s.data.width()
 	stride := max(2, width/18)
-	return newChain(s.data, s.floors.chain((width-stride-4)/3), stride+extra)
+	rank := max((width-stride-4)/3, (width-stride)*10/34)
+	return newChain(s.data, s.floors.chain(rank), stride+extra)
 }
 
 // race fits the rest of a chain, unless it falls behind its rival. A rival that was
