@@ -23,16 +23,18 @@ type secant struct {
 func (d *descent) run(steps int, f func(x []float64) (float64, []float64)) {
 	const memory, halvings = 5, 12
 	value, gradient := f(d.x)
-	for ; steps > 0 && gradient != nil; steps-- {
+	for length := 1.0; steps > 0 && gradient != nil; steps-- {
 		uphill := d.newton(gradient)
 		slope := dense.Dot(uphill, gradient)
-		for try, length := 0, 1.0; ; try, length = try+1, length/2 {
+		length = min(1, 4*length) // near the edge, one short step follows another
+		for try := 0; ; try, length = try+1, length/2 {
 			if try == halvings || !(slope > 0) {
 				return
 			}
 			x := dense.Copy(d.x)
 			dense.Axpy(-length, uphill, x)
-			if v, g := f(x); v <= value-1e-4*length*slope {
+			// A step that ends on a steep rise has come too near the edge.
+			if v, g := f(x); v <= value-1e-4*length*slope && dense.Dot(uphill, g) >= -0.9*slope {
 				s, y := difference(x, d.x), difference(g, gradient)
 				if sy := dense.Dot(s, y); sy > 0 {
 					d.history = append(d.history[max(0, len(d.history)-memory+1):], secant{s, y, sy})

@@ -18,33 +18,16 @@ import (
 // ½‖P‖² − μ·log det(f + P) tends to the least patch as μ falls. The search follows
 // that path loosely, so its result is a heuristic.
 func (f *Form) Patched(ctx context.Context, shift float64, rank int, other float64) (*Form, float64, error) {
-	const mostStages, stepsPerStage, fall = 10, 12, 4
-	const inside = 1.1 // a stage starts at this multiple of a patch, since steps jam at the edge
 	unit, scale, norm := f.toUnit(0)
 	b, err := newBarrier(ctx, unit, rank)
 	if err != nil {
 		return nil, 0, err
 	}
-	best, rounding := b.identity(scale*shift), 1e-11*norm
-	search := descent{x: b.identity(inside * scale * shift)}
-	b.weight = b.balance(ctx, search.x)
-	for stage := 0; stage < mostStages && dense.Norm2(best) > rounding; stage++ {
-		b.weight /= fall
-		search.run(stepsPerStage, func(p []float64) (float64, []float64) { return b.at(ctx, p) })
-		p, err := b.shrunk(ctx, search.x)
-		if err != nil {
-			return nil, 0, err
-		}
-		before, after := math.Hypot(dense.Norm2(best), scale*other), math.Hypot(dense.Norm2(p), scale*other)
-		if after < before {
-			best = p
-		}
-		if after > 0.99*before {
-			break
-		}
-		dense.Axpy(inside-1, p, search.x)
+	p, err := b.follow(ctx, scale*shift, scale*other, 1e-11*norm)
+	if err != nil {
+		return nil, 0, err
 	}
-	return b.plus(f, 1/scale, best), dense.Norm2(best) / scale / math.Sqrt(float64(f.Tree.N)), nil
+	return b.plus(f, 1/scale, p), b.asShift(p) / scale, nil
 }
 
 // barrier is the function ½‖P‖² − weight·log det(form + P). A patch P is a vector
@@ -67,6 +50,40 @@ func newBarrier(ctx context.Context, f *Form, rank int) (*barrier, error) {
 		b.starts[i+1] = b.starts[i] + b.side(i)*b.side(i)
 	}
 	return b, err
+}
+
+// follow returns the least patch that it finds on the path from a shift. It stops
+// at one whose norm is rounding.
+func (b *barrier) follow(ctx context.Context, shift, other, rounding float64) ([]float64, error) {
+	const mostStages, stepsPerStage, fall = 14, 12, 4
+	const inside = 1.1 // a stage starts at this multiple of a patch, since steps jam at the edge
+	best, search, restarted := b.identity(shift), descent{x: b.identity(inside * shift)}, false
+	b.weight = b.balance(ctx, search.x) / fall
+	for stage := 0; stage < mostStages && dense.Norm2(best) > rounding; stage++ {
+		search.run(stepsPerStage, func(p []float64) (float64, []float64) { return b.at(ctx, p) })
+		p, err := b.shrunk(ctx, search.x)
+		if err != nil {
+			return nil, err
+		}
+		switch gain := math.Hypot(dense.Norm2(p), other) / math.Hypot(dense.Norm2(best), other); {
+		case gain <= 0.99:
+			best, b.weight = p, b.weight/fall
+			dense.Axpy(inside-1, p, search.x)
+		case gain < 1:
+			return p, nil
+		case restarted:
+			return best, nil
+		default: // the steps have jammed, and a shift leads away from the edge in every direction
+			search, restarted = descent{x: b.identity(b.asShift(best) / 2)}, true
+			dense.Axpy(1, best, search.x)
+		}
+	}
+	return best, nil
+}
+
+// asShift returns the multiple of the identity that has the norm of p.
+func (b *barrier) asShift(p []float64) float64 {
+	return dense.Norm2(p) / math.Sqrt(float64(b.form.Tree.N))
 }
 
 func (b *barrier) side(i int) int { return b.form.Blocks[i].D.Rows + b.left[i].Cols }
