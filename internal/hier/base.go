@@ -71,7 +71,11 @@ func (s *Sketch) fitLarge(ctx context.Context, find search, noisy bool) (*candid
 	case !near && !noisy && !levelling:
 		return find.shortcut(ctx, rich)
 	}
-	return rich.settled(ctx)
+	// The subtrees may have missed a stretch of high rank, which a chain carries sooner.
+	if rich, err = rich.settled(ctx); err != nil || find.meets(rich.loss) {
+		return rich, err
+	}
+	return find.shortcut(ctx, rich)
 }
 
 // shortcut returns a chain if that meets the goal, and otherwise rival. Where the

@@ -119,16 +119,15 @@ func TestAChainBecomesTheSameMatrixOnTheBalancedTree(t *testing.T) {
 	}
 }
 
-func TestALargeSketchTakesAChainIfProductsAreDear(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
-	const n = 33000
+// learnBand grows a sketch of a random band, whose half-width may vary by row, and
+// returns its columns.
+func learnBand(t *testing.T, n int, width func(row int) int) int {
+	t.Helper()
 	var rows, cols []int
 	var values []float64
 	rng := random.New(0, "band").Rand()
 	for i := range n {
-		for j := max(0, i-4); j < min(n, i+5); j++ {
+		for j := max(0, i-width(i)); j < min(n, i+width(i)+1); j++ {
 			rows, cols, values = append(rows, i), append(cols, j), append(values, rng.NormFloat64())
 		}
 	}
@@ -140,7 +139,35 @@ func TestALargeSketchTakesAChainIfProductsAreDear(t *testing.T) {
 	f := growTo(t, s, 1e-8)
 	x, ax, bx := random.New(0, "x").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
 	err = errors.Join(a.Mul(background, ax.Dense(), x.Dense()), f.Apply(background, nil, bx, x, false))
-	if e := distance(ax, bx) / ax.Norm(); err != nil || e > 1e-8 || s.Columns() >= RankWidth(8) {
+	if e := distance(ax, bx) / ax.Norm(); err != nil || e > 1e-8 {
 		t.Errorf("error %g from %d columns, %v", e, s.Columns(), err)
+	}
+	return s.Columns()
+}
+
+func TestANarrowChainCarriesALowRank(t *testing.T) {
+	for width, most := range map[int]int{2: 12, 3: 16, 6: 25} {
+		if columns := learnBand(t, 300, func(int) int { return width }); columns > most {
+			t.Errorf("half-width %d took %d columns, want at most %d", width, columns, most)
+		}
+	}
+}
+
+func TestALargeSketchTakesAChainIfProductsAreDear(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	for name, width := range map[string]func(row int) int{
+		"even": func(int) int { return 4 },
+		"wide where the pilot does not look": func(row int) int {
+			if row/100 == 203 {
+				return 4
+			}
+			return 1
+		},
+	} {
+		if columns := learnBand(t, 33000, width); columns >= RankWidth(8) {
+			t.Errorf("%s: %d columns", name, columns)
+		}
 	}
 }
