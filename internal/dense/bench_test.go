@@ -72,7 +72,6 @@ func BenchmarkFactor(b *testing.B) {
 		shapes [][2]int
 	}{
 		{"householder", func(a Mat) { FactorQR(a) }, [][2]int{{70, 40}, {40, 70}, {1000, 1000}}},
-		{"pivoted", func(a Mat) { PivotedQR(a) }, [][2]int{{70, 40}}},
 		{"qr", func(a Mat) { QR(a) }, [][2]int{{70, 40}, {4096, 60}, {200_000, 32}}},
 		{"tree", func(a Mat) { treeQR(a) }, [][2]int{{4096, 60}, {200_000, 32}}},
 		{"left", func(a Mat) { LeftSingular(a) }, [][2]int{{16, 32}, {40, 30}}},

@@ -97,15 +97,6 @@ func TestQR(t *testing.T) {
 		whole, parts := r.Clone(), RFactor(a.ColRange(0, a.Cols/3), a.ColRange(a.Cols/3, a.Cols))
 		parts.Scale(1 / whole.normalize())
 		near(t, "RFactor", Gram(parts), Gram(whole), 1e-13)
-
-		h, perm := PivotedQR(a)
-		r = h.R()
-		checkQR(t, tabulate(a.Rows, a.Cols, func(i, j int) float64 { return a.At(i, perm[j]) }), h.ThinQ(), r)
-		for j := 1; j < r.Rows; j++ {
-			if math.Abs(r.At(j, j)) > math.Abs(r.At(j-1, j-1))+1e-14*math.Abs(r.At(0, 0)) {
-				t.Fatalf("pivot %d grows from %g to %g", j, r.At(j-1, j-1), r.At(j, j))
-			}
-		}
 	})
 }
 

@@ -31,28 +31,6 @@ func (h *Householder) Factor(a Mat) {
 	h.keepTriangle(&w)
 }
 
-// PivotedQR factorises a with its columns reordered so that the diagonal of R
-// shrinks in size: column j of Q·R is column perm[j] of a.
-func PivotedQR(a Mat) (h *Householder, perm []int) {
-	w := newWorkspace(a, false)
-	h = &Householder{reflections: newReflections(min(a.Rows, a.Cols), a.Rows)}
-	perm, squares := indices(a.Cols), make([]float64, a.Cols)
-	for j := range h.tau {
-		pivotColumn(&w.Mat, j, perm, squares)
-		h.eliminate(j, &w.Mat, w.Cols)
-	}
-	h.keepTriangle(&w)
-	return h, perm
-}
-
-func indices(n int) []int {
-	all := make([]int, n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
 // padded returns a stride for n columns that keeps rows aligned with cache
 // lines, yet does not map them all to a few sets of the cache.
 func padded(n int) int {
@@ -153,22 +131,4 @@ func (h *reflections) eliminate(j int, w *Mat, hi int) {
 		h.applyOne(j, w, (j+1)&^7, hi)
 	}
 	diagonal.data[0] = image
-}
-
-// pivotColumn swaps into place j the column that is longest from row j down.
-func pivotColumn(w *Mat, j int, perm []int, squares []float64) {
-	clear(squares)
-	rest := w.from(j, j&^7)
-	columnDots(w.Rows-j, 1, rest, rest, squares[j&^7:])
-	best := j
-	for c := j + 1; c < w.Cols; c++ {
-		if squares[c] > squares[best] {
-			best = c
-		}
-	}
-	perm[j], perm[best] = perm[best], perm[j]
-	for i := 0; i < w.Rows && best != j; i++ {
-		row := w.Data[i*w.Stride:]
-		row[j], row[best] = row[best], row[j]
-	}
 }

@@ -140,3 +140,11 @@ func undefined(rows, cols int) Mat {
 	m.Scale(math.NaN())
 	return m
 }
+
+func indices(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
