@@ -9,6 +9,7 @@
 package family
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -110,6 +111,10 @@ func (p Problem) For(f Family) Problem {
 // AllowedExcess returns (1+Eps)² − 1, the squared error allowed beyond the
 // best, as a share of the best.
 func (p Problem) AllowedExcess() float64 { return p.Eps * (2 + p.Eps) }
+
+// TargetExcess returns the excess that a run aims to stay within: AllowedExcess,
+// or that of an Eps of 0.1 if only other targets are set.
+func (p Problem) TargetExcess() float64 { return cmp.Or(p.AllowedExcess(), 0.21) }
 
 // Learner is a family's method, prepared for one problem.
 type Learner interface {

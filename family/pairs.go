@@ -63,6 +63,17 @@ func (p Pairs) inRange() (scaled Pairs, scale float64, err error) {
 	return Pairs{times(in, p.X), times(out, p.AX), times(in, p.Y), times(out, p.ATY)}, in / out, nil
 }
 
+// Folded returns the pairs all on the right, as those of a symmetric A may be.
+func (p Pairs) Folded() Pairs {
+	switch {
+	case p.Y.Empty():
+		return Pairs{X: p.X, AX: p.AX}
+	case p.X.Empty():
+		return Pairs{X: p.Y, AX: p.ATY}
+	}
+	return Pairs{X: dense.HStack(p.X, p.Y), AX: dense.HStack(p.AX, p.ATY)}
+}
+
 // HoldOut takes a few pairs, at random, from the side that has more. The rest
 // are to be fitted, and judged on them.
 func (p Pairs) HoldOut(stream *oracle.Stream) (rest Pairs, held sketch.HeldOut) {

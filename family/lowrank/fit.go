@@ -23,7 +23,7 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 		pairs.X, pairs.AX = dense.New(pairs.ATY.Rows, 0), dense.New(pairs.Y.Rows, 0)
 	}
 	if l.Symmetric && !pairs.Y.Empty() {
-		pairs = family.Pairs{X: dense.HStack(pairs.X, pairs.Y), AX: dense.HStack(pairs.AX, pairs.ATY)}
+		pairs = pairs.Folded()
 	}
 	if have := max(pairs.X.Cols, pairs.Y.Cols); have < max(l.rank, 1) {
 		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, but has %d", family.ErrTooFewPairs, l.family, max(l.rank, 1), have)

@@ -26,7 +26,8 @@ func newSides(pairs family.Pairs, p family.Problem) sides {
 	right, left := newSide(pairs.X, pairs.AX, p.Cols, p.Rows), newSide(pairs.Y, pairs.ATY, p.Rows, p.Cols)
 	if p.Symmetric && left.x.Cols > 0 {
 		// The two sides may come in different units.
-		right = newSide(dense.HStack(right.x, left.x), dense.HStack(right.y, left.y), p.Cols, p.Rows)
+		both := family.Pairs{X: right.x, AX: right.y, Y: left.x, ATY: left.y}.Folded()
+		right = newSide(both.X, both.AX, p.Cols, p.Rows)
 		left = newSide(dense.Mat{}, dense.Mat{}, p.Rows, p.Cols)
 	}
 	norms := [2]float64{right.y.Norm(), left.y.Norm()}

@@ -107,7 +107,7 @@ func (r *run) floor() float64 {
 
 // probe adds probes until a search may be worth its time, and searches the rows.
 func (r *run) probe(ctx context.Context) error {
-	search := pursuit.Search{Limit: r.limit, Share: r.allowance() / 3, Cheap: r.Cheap}
+	search := pursuit.Search{Limit: r.limit, Share: r.TargetExcess() / 3, Cheap: r.Cheap}
 	if r.Tol == 0 {
 		search.Noise = 0.6 * r.AllowedExcess()
 	}
@@ -121,7 +121,7 @@ func (r *run) probe(ctx context.Context) error {
 			return err
 		}
 		energy := r.pairs.AX.SumSquares() / float64(r.pairs.Len())
-		early = doubt > max(0.25, 1.25*r.allowance(), 2*r.Tol*r.Tol)*energy && r.oracle.Remaining() >= 3*r.moreProbes()
+		early = doubt > max(0.25, 1.25*r.TargetExcess(), 2*r.Tol*r.Tol)*energy && r.oracle.Remaining() >= 3*r.moreProbes()
 	}
 	// What one row of a symmetric matrix finds may be what another lacked.
 	for last := cmp.Or(r.selection.Error, math.Inf(1)); ; last = r.selection.Error {
@@ -171,7 +171,7 @@ func (r *run) heavyRows() (heavy []int) {
 		}
 	}
 	slices.SortStableFunc(heavy, func(i, j int) int { return cmp.Compare(r.doubt.Rows[j], r.doubt.Rows[i]) })
-	room := r.allowance() / 2 * others
+	room := r.TargetExcess() / 2 * others
 	if r.Untargeted() {
 		room /= 10
 	} else if goal := r.Tol * r.norm(); r.Eps == 0 {
@@ -225,7 +225,7 @@ func (r *run) standing(energy sketch.Energy) family.Standing {
 		s.Ratio.Bound = math.Inf(1)
 	}
 	if r.Eps > 0 && s.Ratio.Bound < 1.5 {
-		s.Needs = int(min(max(0, r.doubt.Variance/(r.allowance()*squared)-1)*float64(m), math.MaxInt32))
+		s.Needs = int(min(max(0, r.doubt.Variance/(r.TargetExcess()*squared)-1)*float64(m), math.MaxInt32))
 	}
 	return s
 }

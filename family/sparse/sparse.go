@@ -3,7 +3,6 @@
 package sparse
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -83,9 +82,6 @@ type learner struct {
 	limit pursuit.Limit
 }
 
-// allowance returns the excess that the run aims to stay within.
-func (l *learner) allowance() float64 { return cmp.Or(l.AllowedExcess(), 0.21) }
-
 // Cost implements [family.Learner]. It expects a matrix near a member whose
 // entries are spread evenly over the rows.
 func (l *learner) Cost() family.Cost {
@@ -98,7 +94,7 @@ func (l *learner) Cost() family.Cost {
 		probes = min(probes, worst/1.5)
 		cost.Notes = []string{fmt.Sprintf("a member takes at most about %.0f products whatever its support (derived)", math.Ceil(worst))}
 	}
-	cost.Expected = int(min(max(probes, perRow+perRow/l.allowance()), math.MaxInt32)) + 1
+	cost.Expected = int(min(max(probes, perRow+perRow/l.TargetExcess()), math.MaxInt32)) + 1
 	cost.Memory = cost.PerProduct*int64(min(cost.Expected, l.Cols)) + 128*int64(l.Rows) + 200*int64(size)
 	return cost
 }

@@ -70,13 +70,10 @@ func (s *Separation) Fit(ctx context.Context, rank int) (family.Fitted, error) {
 
 // folded returns the pairs all on the right, if A is symmetric.
 func (f fitter) folded(p family.Pairs) family.Pairs {
-	switch {
-	case !f.Symmetric || p.Y.Cols == 0:
-		return p
-	case p.X.Cols == 0:
-		return family.Pairs{X: p.Y, AX: p.ATY}
+	if f.Symmetric {
+		return p.Folded()
 	}
-	return family.Pairs{X: dense.HStack(p.X, p.Y), AX: dense.HStack(p.AX, p.ATY)}
+	return p
 }
 
 func (f fitter) separation(ctx context.Context, pairs family.Pairs) (*Separation, error) {
