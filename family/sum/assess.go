@@ -137,7 +137,7 @@ func (r *run) moreProbes() int {
 		return len(gains)
 	}
 	// A probe removes only part of what it promises.
-	over := v.lowExcess - max(r.allowance()*v.best-v.sparseBound, r.allowance()*v.best/3)/lowMargin
+	over := v.lowExcess - max(r.TargetExcess()*v.best-v.sparseBound, r.TargetExcess()*v.best/3)/lowMargin
 	count := 0
 	for count < min(len(gains), max(4, r.rank/2)) && (count < max(2, r.rank/8) || over > 0) {
 		over -= gains[count] / 1.5
@@ -152,7 +152,7 @@ func (r *run) moreSamples() int {
 	if r.Block > 0 {
 		return r.Block
 	}
-	room := max(r.allowance()*v.best-lowMargin*v.lowExcess, r.allowance()*v.best/2)
+	room := max(r.TargetExcess()*v.best-lowMargin*v.lowExcess, r.TargetExcess()*v.best/2)
 	wanted := p / 4
 	if room > 0 && v.sparseBound > room {
 		wanted = min(p*(v.sparseBound/room-1)*0.7, p/2)
@@ -198,7 +198,7 @@ func (r *run) standing() family.Standing {
 		s.Error.Bound = 3 * s.Error.Bound * s.Ratio.Bound
 	}
 	if r.Eps > 0 && v.best > 0 && s.Ratio.Bound < 1.3 {
-		s.Needs = int(min(max(0, v.sparseExcess/(r.allowance()*v.error.Mean)-1)*float64(r.sample.len()), 1<<30))
+		s.Needs = int(min(max(0, v.sparseExcess/(r.TargetExcess()*v.error.Mean)-1)*float64(r.sample.len()), 1<<30))
 	}
 	return s
 }

@@ -2,6 +2,7 @@ package sum
 
 import (
 	"context"
+	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
 )
@@ -42,12 +43,39 @@ func (r *run) ask(ctx context.Context, s *side, count int) error {
 
 // readRows reads whole rows, with one left product each.
 func (r *run) readRows(ctx context.Context, rows []int) error {
+	r.addUnits(rows)
+	return r.ask(ctx, r.units, len(rows))
+}
+
+// addUnits adds the probes that read the given rows.
+func (r *run) addUnits(rows []int) {
 	r.units.probes = widen(r.units.probes, len(rows), 0)
 	for _, i := range rows {
 		r.units.probes.Set(i, len(r.read), 1)
 		r.read = append(r.read, i)
 	}
-	return r.ask(ctx, r.units, len(rows))
+}
+
+// probeVariables adds their unit vectors to the chosen probes, which tells their
+// rows too.
+func (r *run) probeVariables(ctx context.Context, variables []int) error {
+	if len(variables) == 0 {
+		return nil
+	}
+	units := unitVectors(r.Rows, variables)
+	for _, s := range r.space.sides() {
+		if err := r.ask(ctx, s, r.extend(s, units, dense.Eye(units.Cols))); err != nil {
+			return err
+		}
+	}
+	unread := slices.DeleteFunc(slices.Clone(variables), func(i int) bool { return slices.Contains(r.read, i) })
+	if len(unread) > 0 {
+		r.addUnits(unread)
+		r.units.answers = widen(r.units.answers, len(unread), 0)
+		rows, left := r.units.newest(len(unread)), r.space.left
+		dense.Gemm(false, false, 1, left.answers, dense.TMul(left.probes, rows.probes), 0, rows.answers)
+	}
+	return nil
 }
 
 // extend adds to the probes of s the directions from·c, made orthonormal, and

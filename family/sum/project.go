@@ -13,7 +13,8 @@ import (
 )
 
 // Project implements [family.Learner] by fitting each term in turn to what the
-// other leaves. That finds a local optimum, so it starts once from each term.
+// other leaves. That finds a local optimum, so it starts once from each term,
+// and then exchanges any dominant variables.
 func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
 	residual := dense.New(a.Rows, a.Cols)
 	best := alternation{distance: math.Inf(1)}
@@ -26,10 +27,68 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (famil
 			best = fit
 		}
 		if best.distance <= negligible*a.Norm() {
-			break
+			return l.fitted(best.sparse, best.low), nil
 		}
 	}
+	const maxExchanges = 3
+	for range maxExchanges {
+		start, err := l.exchangedStart(ctx, a, best, residual)
+		if err != nil {
+			return family.Fitted{}, err
+		}
+		if start == nil {
+			break
+		}
+		fit, err := l.alternate(ctx, a, start, residual)
+		if err != nil {
+			return family.Fitted{}, err
+		}
+		if !(fit.distance < 0.999*best.distance) {
+			break
+		}
+		best = fit
+	}
 	return l.fitted(best.sparse, best.low), nil
+}
+
+// exchangedStart returns the sparse term of fit after an exchange of the dominant
+// variables, or nil if there are none.
+func (l *learner) exchangedStart(ctx context.Context, a dense.Mat, fit alternation, residual dense.Mat) (*linop.Sparse, error) {
+	k, ok := l.exchangeable()
+	if !ok {
+		return nil, nil
+	}
+	subtractLow(residual, a, fit.low)
+	addTo(residual, -1, fit.sparse.Sparse)
+	u, _, v := fit.low.Factors()
+	variables := l.dominantVariables(k, nil, [2][]float64{u.T().ColSumSquares(), v.T().ColSumSquares()}, residual)
+	if len(variables) == 0 {
+		return nil, nil
+	}
+	probed := func(transpose bool, m, vectors dense.Mat) *side {
+		q, _ := dense.QR(dense.HStack(unitVectors(l.Rows, variables), vectors))
+		s := &side{transpose, q, dense.Mul(m, q)}
+		s.add(-1, fit.sparse.Sparse)
+		return s
+	}
+	sp := &space{right: probed(false, a, v), psd: l.PSD}
+	if sp.left = sp.right; !l.Symmetric {
+		sp.left = probed(true, a.T(), u)
+	}
+	start := k.untied(fit.sparse.Sparse, sp, variables)
+	for _, s := range sp.sides() {
+		s.add(-1, difference(start, fit.sparse.Sparse))
+	}
+	return l.exchanged(ctx, k, start, sp, variables)
+}
+
+// subtractLow sets dst = a − low.
+func subtractLow(dst, a dense.Mat, low *lowrank.Model) {
+	u, s, v := low.Factors()
+	u = u.Clone()
+	u.ScaleCols(s)
+	dst.CopyFrom(a)
+	dense.Gemm(false, true, -1, u, v, 1, dst)
 }
 
 // alternation is a member with its distance from the matrix.
@@ -62,11 +121,7 @@ func (l *learner) alternate(ctx context.Context, a dense.Mat, start *linop.Spars
 		var low *lowrank.Model
 		low, basis = l.leading(residual, basis)
 
-		u, s, v := low.Factors()
-		u = u.Clone()
-		u.ScaleCols(s)
-		residual.CopyFrom(a)
-		dense.Gemm(false, true, -1, u, v, 1, residual)
+		subtractLow(residual, a, low)
 		next := l.part.nearest(residual)
 		previous, current = current, next.Sparse
 		addTo(residual, -1, current)

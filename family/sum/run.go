@@ -12,14 +12,11 @@ import (
 // spareTerms is how many terms are followed beyond the rank.
 const spareTerms = 2
 
-// allowance returns the excess that the run aims to stay within.
-func (l *learner) allowance() float64 { return cmp.Or(l.AllowedExcess(), 0.21) }
-
 // firstSample returns how many random probes the run starts with: enough to tell
 // the terms apart, and for the sparse term to take its share of the default
 // excess. That share is larger if its probes are many more than those of L.
 func (l *learner) firstSample() int {
-	excess, share := max(l.allowance(), 0.21), 0.5
+	excess, share := max(l.TargetExcess(), 0.21), 0.5
 	if !l.Symmetric && l.part.probes(excess/2) > 4*(l.rank+spareTerms) {
 		share = 0.75
 	}
@@ -52,11 +49,14 @@ type run struct {
 	units  *side // left products that read the rows in read
 	read   []int
 
+	dominant []int // variables whose unit vectors are among the chosen probes
+	sharedAt int   // how many those probes were when the variables were last shared out
+
 	sparse   estimate
 	terms    terms
 	leverage [2][]float64 // of the terms, as in evidence
 	view     assessment
-	scratch  dense.Mat
+	scratch  dense.Mat      // what the terms left of the sample when they were last fitted
 	model    *family.Fitted // nil if there have been steps since it was made
 }
 
@@ -74,7 +74,7 @@ func (r *run) clearSpace() {
 	if !r.Symmetric {
 		r.space.left = r.newSide(true)
 	}
-	r.terms = r.space.decompose(0)
+	r.terms, r.dominant = r.space.decompose(0), nil
 }
 
 // Step implements [family.Run].
@@ -99,6 +99,9 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 		err = r.draw(ctx, r.held, max(4, r.held.len()/2))
 	default:
 		err = r.improve(ctx)
+	}
+	if err == nil {
+		err = r.shareOut(ctx)
 	}
 	if err != nil {
 		return family.Standing{}, err
@@ -189,7 +192,7 @@ func (r *run) probe(ctx context.Context, s *side, count int) error {
 // improve spends products on the term for which they promise more.
 func (r *run) improve(ctx context.Context) error {
 	v, p := &r.view, r.sample.len()
-	room := r.allowance() * v.best
+	room := r.TargetExcess() * v.best
 	if r.lean() {
 		room *= 1.7 // it has little memory for more random probes
 	}

@@ -63,7 +63,7 @@ func (r *run) descend(ctx context.Context) error {
 		}
 		r.collect()
 		change := square(dense.Norm2(difference(e.Sparse, r.sparse.Sparse).Values()))
-		slight := r.allowance() / 100
+		slight := r.TargetExcess() / 100
 		if floats.Max(ev.leverage[0]) > 0.5 && floats.Max(ev.leverage[1]) > 0.5 {
 			slight /= 20 // where L can follow S, many slight steps may add up
 		}

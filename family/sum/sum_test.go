@@ -52,6 +52,24 @@ func TestHessiansWithDominantVariables(t *testing.T) {
 	}
 }
 
+// Here each choice of the variables that L takes is a local optimum of its own, so
+// the dense fit and the runs are all held to the best of them.
+func TestDominantVariablesAreExchanged(t *testing.T) {
+	familytest.SkipIfShort(t)
+	a := hessian(200, 2)
+	for _, spelling := range []string{"diagonal+lowrank:6", "banded:1+lowrank:5"} {
+		_, e := learn(t, a, spelling, family.Options{Method: family.ReadMethod, Symmetric: true})
+		errs := []float64{e}
+		for seed := range uint64(10) {
+			_, e := learn(t, a, spelling, family.Options{Symmetric: seed%4 > 0, Seed: seed})
+			errs = append(errs, e)
+		}
+		if slices.Max(errs) > 1.1*slices.Min(errs) {
+			t.Errorf("%s: errors %.4g", spelling, errs)
+		}
+	}
+}
+
 // A few rows hold most of the variance of the band. Random probes alone take about 150 products.
 func TestLooseRowsAreRead(t *testing.T) {
 	familytest.SkipIfShort(t)

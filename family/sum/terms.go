@@ -43,26 +43,45 @@ type terms struct {
 	u, v   factor
 }
 
+// core returns R with a corner of zero, in orthonormal bases that start with the
+// probes. It also returns Pᵀ·R·Q as the right answers give it, and its transpose
+// as the left ones do.
+func (s *space) core() (core, h, ht dense.Mat) {
+	a, b := s.right.len(), s.left.len()
+	h = dense.TMul(s.left.probes, s.right.answers)
+	core = dense.New(b+a, a+b)
+	core.Slice(0, b, 0, a).CopyFrom(h)
+	root := gramRoot(s.right.answers, s.left.probes, h, s.resolution)
+	core.Slice(b, b+a, 0, a).CopyFrom(root)
+	if ht = h; !s.symmetric() {
+		ht = dense.TMul(s.right.probes, s.left.answers)
+		root = gramRoot(s.left.answers, s.right.probes, ht, s.resolution)
+	}
+	core.Slice(0, b, a, a+b).TransposeFrom(root)
+	return core, h, ht
+}
+
 // decompose returns at most count terms.
 func (s *space) decompose(count int) terms {
-	a, b := s.right.len(), s.left.len()
-	h := dense.TMul(s.left.probes, s.right.answers)
-	core := dense.New(b+a, a+b)
-	core.Slice(0, b, 0, a).CopyFrom(h)
-	below := core.Slice(b, b+a, 0, a)
-	below.CopyFrom(gramRoot(s.right.answers, s.left.probes, h, s.resolution))
+	core, h, ht := s.core()
+	u, values, v := leadingTerms(core, count, s.symmetric(), s.psd)
+	left := newFactor(s.left, s.right, h, u, v, values)
 	if s.symmetric() {
-		core.Slice(0, b, a, a+b).TransposeFrom(below)
-		values, vectors := leadingEigenpairs(core, count, s.psd)
-		u := newFactor(s.left, s.right, h, vectors, vectors, values)
-		return terms{values, u, u}
+		return terms{values, left, left}
 	}
-	ht := dense.TMul(s.right.probes, s.left.answers)
-	core.Slice(0, b, a, a+b).TransposeFrom(gramRoot(s.left.answers, s.right.probes, ht, s.resolution))
-	u, values, v := dense.SVD(core)
+	return terms{values, left, newFactor(s.right, s.left, ht, v, u, values)}
+}
+
+// leadingTerms returns at most count singular triplets of a, or eigenpairs if it
+// is symmetric.
+func leadingTerms(a dense.Mat, count int, symmetric, psd bool) (u dense.Mat, values []float64, v dense.Mat) {
+	if symmetric {
+		values, u = leadingEigenpairs(a, count, psd)
+		return u, values, u
+	}
+	u, values, v = dense.SVD(a)
 	count = min(count, dense.Rank(values, negligible))
-	u, values, v = u.ColRange(0, count), values[:count], v.ColRange(0, count)
-	return terms{values, newFactor(s.left, s.right, h, u, v, values), newFactor(s.right, s.left, ht, v, u, values)}
+	return u.ColRange(0, count), values[:count], v.ColRange(0, count)
 }
 
 // negligible is the size, relative to the largest, of a term that is only rounding.
