@@ -164,11 +164,16 @@ func (r *run) heavyRows() (heavy []int) {
 	if !r.Transpose {
 		return nil
 	}
-	others := r.selection.Error // the error that would be left
+	others := r.selection.Error                     // the error that would be left
+	certain := r.selection.Error - r.doubt.Variance // and what would be even if those rows were explained
 	for _, i := range r.outstanding {
+		certain -= r.rows[i].Rest
 		if r.doubt.Rows[i] > 0 {
 			heavy, others = append(heavy, i), others-min(r.doubt.Rows[i], r.rows[i].Rest)
 		}
+	}
+	if certain <= 1e-9*r.selection.Error {
+		others = 0 // A looks like a member, so the lightest rows will have their turn too
 	}
 	slices.SortStableFunc(heavy, func(i, j int) int { return cmp.Compare(r.doubt.Rows[j], r.doubt.Rows[i]) })
 	room := r.TargetExcess() / 2 * others

@@ -117,3 +117,43 @@ func BenchmarkRows(b *testing.B) {
 		b.ReportMetric(float64(res.Report.Queries.Total), "products")
 	}
 }
+
+// gradedRows returns four entries in each row, spread over so many orders of magnitude.
+func gradedRows(rows, cols int, orders float64) dense.Mat {
+	a, rng := dense.New(rows, cols), random.New(0, "graded").Rand()
+	for i := range rows {
+		for _, j := range rng.Perm(cols)[:4] {
+			a.Set(i, j, (1+2*rng.Float64())*math.Pow(10, -orders*rng.Float64()))
+		}
+	}
+	return a
+}
+
+// Reading the open rows a few at a time, heaviest first, would take about 55 products.
+func TestGradedMember(t *testing.T) {
+	a, products := gradedRows(300, 500, 8), 0
+	for seed := range uint64(4) {
+		res, e, _ := learn(t, a, true, Family{4, true}, family.Options{Seed: seed})
+		if products += res.Report.Queries.Total; e > 1e-13*a.Norm() {
+			t.Errorf("error %g", e)
+		}
+	}
+	if products > 4*42 {
+		t.Errorf("four runs took %d products", products)
+	}
+}
+
+// Rows that are merely noisier than the others must not pass for failed searches for ever.
+func TestRowsOfUnequalNoise(t *testing.T) {
+	familytest.SkipIfShort(t)
+	a, f, stream := gradedRows(300, 500, 3), Family{4, true}, random.New(0, "noise")
+	noise, scales := stream.Gaussian(a.Rows, a.Cols), stream.Gaussian(a.Rows, 1).Data
+	for i, v := range scales {
+		scales[i] = math.Exp(v / 2)
+	}
+	noise.ScaleRows(scales)
+	a.AddScaled(0.01*a.Norm()/noise.Norm(), noise)
+	if res, e, _ := learn(t, a, true, f, family.Options{}); e > 1.1*optimum(a, f) || res.Report.Queries.Total > 170 {
+		t.Errorf("ratio %.3f from %+v", e/optimum(a, f), res.Report.Queries)
+	}
+}

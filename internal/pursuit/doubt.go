@@ -27,7 +27,8 @@ const suspectLevel = 0.1
 // such entries would displace the weakest of the member's. This is a heuristic.
 //
 // An outstanding row may be one whose search failed. That comes of unlucky probes
-// and wrong columns, and both hide much of its error.
+// and wrong columns, and both hide much of its error. With probes to spare it is
+// more likely just a row with a heavier tail.
 //
 // Directions is how many directions share the energy of the residual.
 func (s Selection) Doubt(outstanding []int, directions float64) Doubt {
@@ -44,10 +45,11 @@ func (s Selection) doubt(outstanding []int, directions, caution float64) Doubt {
 	for k, i := range open {
 		d.Rows[i] = worst[k]
 	}
-	failed := make([]bool, len(s.rows))
+	risks := dense.Make[float64](len(s.rows))
 	for _, i := range outstanding {
-		if failed[i] = s.rows[i].freedom > 0; failed[i] {
-			d.addUnseen(i, d.Rows[i])
+		if s.rows[i].freedom > 0 {
+			risks[i] = s.risk(i)
+			d.addUnseen(i, risks[i]*d.Rows[i])
 		}
 	}
 	for _, p := range s.refuted {
@@ -60,15 +62,24 @@ func (s Selection) doubt(outstanding []int, directions, caution float64) Doubt {
 		}
 		d.Rows[p.row] += p.Variance
 		d.Variance, squares = d.Variance+p.Variance, squares+p.Variance*p.Variance
-		if square := p.Value * p.Value; p.marginal && failed[p.row] {
-			d.addUnseen(p.row, square)
-		} else if p.marginal {
-			marginal += square
+		if square := p.Value * p.Value; p.marginal {
+			d.addUnseen(p.row, risks[p.row]*square)
+			marginal += (1 - risks[p.row]) * square
 		}
 	}
 	// A column that fits one row by chance fits all the rows that are like it.
 	d.Bound = hidden + d.Unseen + marginal*min(1, 3/max(directions, 1)) + 1.15*d.Variance + 2.5*math.Sqrt(2*squares)
 	return d
+}
+
+// risk returns the weight given to a failure of the search of row i. It falls
+// quickly once the probes would find a row somewhat fuller than this seems to be.
+func (s Selection) risk(i int) float64 {
+	entries := len(s.rows[i].Entries) + 4
+	if s.limit.PerRow {
+		entries = s.limit.Count + 2
+	}
+	return min(1, math.Pow(Probes(float64(entries), s.cols)/float64(s.rows[i].freedom), 4))
 }
 
 // addUnseen counts twice what a failed row may have wrong: as entries that it
