@@ -36,7 +36,7 @@ func (l *learner) dominantVariables(k *known, old []int, leverage [2][]float64, 
 			fresh, weights[i] = append(fresh, i), weight
 		}
 	}
-	if len(old) == 0 && mostLeft < 0.05 {
+	if len(old) == 0 && mostLeft < min(0.05, 0.55/float64(l.rank)) {
 		return nil
 	}
 	slices.SortStableFunc(fresh, func(i, j int) int { return cmp.Compare(weights[j], weights[i]) })

@@ -123,7 +123,7 @@ func (x exchange) descend(s split) split {
 
 // step returns the change that is best if L follows it to first order.
 func (x exchange) step(s split, damping float64) []float64 {
-	const ridge = 1e-7 // keeps the two terms from cancelling to many digits
+	const ridge = 1e-13 // bounds the digits to which the two terms cancel
 	stiffness, step := dense.New(len(x.places), len(x.places)), dense.New(len(x.places), 1)
 	for a, p := range x.places {
 		for b, q := range x.places {
