@@ -26,13 +26,7 @@ func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.M
 	}
 	sample := newRowSample(v, noise, rows.total)
 	correlated := sync.OnceValue(v.correlated)
-	extended := sync.OnceValue(func() dense.Mat { return withRunningSums(v.x) })
-	inputs := func(w widening) dense.Mat {
-		if w.far {
-			return extended()
-		}
-		return v.x
-	}
+	inputs := newExtended(v.x)
 
 	best, least := widening{support: s, pairs: pairs}, 1.0
 	w, unit := best, 1
@@ -55,7 +49,7 @@ func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.M
 			if wide.Len() == sample.places || tooDear(s.Rows, wide.Widest(), pairs) && !correlated() {
 				break
 			}
-			misfit, err := sample.misfit(ctx, wide, inputs(w))
+			misfit, err := sample.misfit(ctx, wide, inputs)
 			if err != nil {
 				return v.x, nil, err
 			}
@@ -68,7 +62,10 @@ func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.M
 	if least > 0.97-0.5/math.Sqrt(min(rows.count, sampledRows)) {
 		return v.x, nil, nil
 	}
-	return inputs(best), best.columns, nil
+	if best.far {
+		return inputs.whole(), best.columns, nil
+	}
+	return v.x, best.columns, nil
 }
 
 // tooDear reports whether a regression of this size takes more than a few seconds.
@@ -122,8 +119,16 @@ func (r rowSample) widened(w widening) rowfit.Support {
 	return wide
 }
 
-// misfit estimates the error of all rows on a new pair, over that of their own places.
-func (r rowSample) misfit(ctx context.Context, wide rowfit.Support, x dense.Mat) (sum float64, err error) {
+// misfit estimates the error of all rows on a new pair, over that of their own
+// places. It renumbers the columns of wide.
+func (r rowSample) misfit(ctx context.Context, wide rowfit.Support, inputs extended) (sum float64, err error) {
+	used := slices.Compact(slices.Sorted(slices.Values(wide.Col)))
+	for k, j := range wide.Col {
+		at, _ := slices.BinarySearch(used, j)
+		wide.Col[k] = int32(at)
+	}
+	wide.Cols = len(used)
+	x := inputs.rows(used)
 	fit, err := rowfit.Regress(ctx, wide, x, r.y, rowfit.Options{})
 	for k, noise := range fit.Noise {
 		sum += r.weights[k] * noise / float64(max(1, x.Cols-len(wide.Row(k))-1))
@@ -202,14 +207,4 @@ func (w widening) withFarField(row []int32, first int) []int32 {
 	}
 	slices.Sort(row[near:])
 	return row
-}
-
-// withRunningSums stacks x, the sums of its rows up to each, and those from each on.
-func withRunningSums(x dense.Mat) dense.Mat {
-	all, n := dense.VStack(x, x, x), x.Rows
-	for j := 1; j < n; j++ {
-		dense.Axpy(1, all.Row(n+j-1), all.Row(n+j))
-		dense.Axpy(1, all.Row(3*n-j), all.Row(3*n-j-1))
-	}
-	return all
 }
