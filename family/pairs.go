@@ -86,20 +86,25 @@ func (p Pairs) HoldOut(stream *oracle.Stream) (rest Pairs, held sketch.HeldOut) 
 	count := min(max(defaultChecks, x.Cols/10), (x.Cols+2)/5)
 	out, in := order[:count], order[count:]
 	slices.Sort(in)
-	held.X, held.AX = columns(*x, out), columns(*ax, out)
-	*x, *ax = columns(*x, in), columns(*ax, in)
+	*x, held.X = splitColumns(*x, in, out)
+	*ax, held.AX = splitColumns(*ax, in, out)
 	return p, held
 }
 
-func columns(m oracle.Block, which []int) oracle.Block {
-	picked := dense.New(m.Rows, len(which))
+// splitColumns copies two choices of the columns of m, reading it once.
+func splitColumns(m oracle.Block, first, second []int) (a, b oracle.Block) {
+	a, b = dense.New(m.Rows, len(first)), dense.New(m.Rows, len(second))
 	parallel.Range(m.Rows, 1<<12, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			from, to := m.Row(i), picked.Row(i)
-			for k, j := range which {
-				to[k] = from[j]
-			}
+			gather(a.Row(i), m.Row(i), first)
+			gather(b.Row(i), m.Row(i), second)
 		}
 	})
-	return picked
+	return a, b
+}
+
+func gather(dst, from []float64, which []int) {
+	for k, j := range which {
+		dst[k] = from[j]
+	}
 }

@@ -69,7 +69,7 @@ func (m *Model) Scaled(c float64) family.Model {
 // toeplitz, circulant and hankel.
 func (m *Model) Record() *family.Record {
 	r, s := family.NewRecord(m.shape.kind.String(), m), m.shape
-	column, row := make([]float64, s.rows), make([]float64, s.cols)
+	column, row := dense.Make[float64](s.rows), dense.Make[float64](s.cols)
 	for i := range column {
 		column[i] = m.At(i, 0)
 	}
@@ -105,9 +105,11 @@ func (f Family) decode(r *family.Record) (family.Model, error) {
 		return nil, err
 	}
 	if f == Circulant {
-		return checked(s, slices.Concat(column[1:], column))
+		diagonals := dense.Make[float64](2*s.rows - 1)
+		copy(diagonals[copy(diagonals, column[1:]):], column)
+		return checked(s, diagonals)
 	}
-	diagonals := make([]float64, s.diagonals())
+	diagonals := dense.Make[float64](s.diagonals())
 	for j, v := range row {
 		diagonals[s.diagonalOf(s.storedRow(), j)] = v
 	}
