@@ -11,6 +11,7 @@ import scipy.io
 import scipy.sparse
 from scipy.sparse.linalg import svds
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
 import benchmark as python_benchmark
 import matprobe
@@ -35,7 +36,8 @@ class Job:
     def race(self, bench: Bench, rivals: dict[str, Callable[[], float]], rounds: int, variants: bool = True) -> None:
         settings = {"ours": {}, "one thread": ONE_THREAD, "avx2": AVX2} if variants else {"ours": {}}
         entrants = {name: partial(self._run, bench, name, env) for name, env in settings.items()}
-        self.times = bench.race({"unit": bench.unit, **rivals, **entrants}, rounds)
+        units = {"unit": bench.unit} | ({"unit, one thread": partial(serial_unit, bench)} if variants else {})
+        self.times = bench.race({**units, **rivals, **entrants}, rounds)
 
     def _run(self, bench: Bench, name: str, env: dict[str, str]) -> float:
         self.last[name] = bench.command("learn", *self.args, "--json", env=env)
@@ -54,6 +56,11 @@ class Job:
         return self.last["ours"].peak
 
 
+def serial_unit(bench: Bench) -> float:
+    with threadpool_limits(1):
+        return bench.unit()
+
+
 def own_time(bench: Bench) -> Results:
     out = Results()
     timed = [
@@ -67,8 +74,9 @@ def own_time(bench: Bench) -> Results:
     for job in (job for job, _ in timed if "avx2" in job.times):
         ours, one, avx2 = (job.times[name] for name in ("ours", "one thread", "avx2"))
         gain = out.judge(f"{job.label}, 1.6 times one thread", one >= 1.6 * ours, f"{one / ours:.2f}")
-        rows.append([job.label, duration(ours), duration(one), gain, duration(avx2)])
-    out.table("variants", ["job", "all threads", "one thread", "speed-up", "AVX2 alone"], rows)
+        control = f"{job.units('unit, one thread'):.2f}"
+        rows.append([job.label, duration(ours), duration(one), gain, control, duration(avx2)])
+    out.table("variants", ["job", "all threads", "one thread", "speed-up", "NumPy's", "AVX2 alone"], rows)
     return out
 
 
