@@ -20,11 +20,10 @@ func (f *Form) Apply(ctx context.Context, order Order, dst, x dense.Mat, transpo
 		w := arena.Get()
 		defer w.Release()
 		up, down := w.Mat(in[len(in)-1], x.Cols), w.Mat(out[len(out)-1], x.Cols)
-		_ = f.Tree.Up(ctx, func(_ *arena.Scratch, i int) {
+		f.Tree.byLevels(ctx, func(_ *arena.Scratch, i int) {
 			v := f.Tree.Nodes[i]
 			dense.Gemm(true, false, 1, f.Blocks[i].basis(!transpose), below(v, x, up, in), 0, up.RowRange(in[i], in[i+1]))
-		})
-		_ = f.Tree.Down(ctx, func(_ *arena.Scratch, i int) {
+		}, func(_ *arena.Scratch, i int) {
 			v, b := f.Tree.Nodes[i], &f.Blocks[i]
 			from, to := below(v, x, up, in), below(v, dst, down, out)
 			dense.Gemm(false, false, 1, b.basis(transpose), down.RowRange(out[i], out[i+1]), 0, to)

@@ -86,6 +86,17 @@ func (t *Tree) Down(ctx context.Context, visit Visitor) error {
 	return t.Across(ctx, t.split(), func(w *arena.Scratch, i int) { t.walk(ctx, w, i, visit, nil) })
 }
 
+// byLevels is Up and then Down, a level at a time, until ctx ends. That is the order
+// of a loaded model's blocks in memory, which matters when each visit is little work.
+func (t *Tree) byLevels(ctx context.Context, up, down Visitor) {
+	for depth := t.Depth(); depth >= 0; depth-- {
+		_ = t.Across(ctx, depth, up)
+	}
+	for depth := range t.Depth() + 1 {
+		_ = t.Across(ctx, depth, down)
+	}
+}
+
 // split returns the depth at which a walk is shared out. A tiny tree is one task.
 func (t *Tree) split() int {
 	if t.N <= 128 {
