@@ -34,7 +34,8 @@ class Job:
     last: dict[str, Timed] = field(default_factory=dict)
 
     def race(self, bench: Bench, rivals: dict[str, Callable[[], float]], rounds: int, variants: bool = True) -> None:
-        settings = {"ours": {}, "one thread": ONE_THREAD, "avx2": AVX2} if variants else {"ours": {}}
+        # The first run of a round pays for memory that has lain free, so it is not among those compared.
+        settings = {"first": {}, "ours": {}, "one thread": ONE_THREAD, "avx2": AVX2} if variants else {"ours": {}}
         entrants = {name: partial(self._run, bench, name, env) for name, env in settings.items()}
         units = {"unit": bench.unit} | ({"unit, one thread": partial(serial_unit, bench)} if variants else {})
         self.times = bench.race({**units, **rivals, **entrants}, rounds)
