@@ -23,7 +23,7 @@ func (m *Model) Record() *family.Record {
 			r.PutInts(prefixes[side]+"reversed", []int{m.reversed[side]})
 		}
 		var ranks []int
-		flat := make([]float64, 0, h.parameters())
+		flat := dense.Make[float64](h.parameters())[:0]
 		for _, level := range slices.Backward(h.levels) {
 			for _, w := range level {
 				ranks = append(ranks, w.Cols)

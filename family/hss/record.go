@@ -51,7 +51,7 @@ func (m *Model) Record() *family.Record {
 			b := array.block(&f.Blocks[i])
 			size += b.Rows * b.Cols
 		}
-		flat := make([]float64, 0, size)
+		flat := dense.Make[float64](size)[:0]
 		for i := range f.Blocks {
 			b := array.block(&f.Blocks[i])
 			for row := range b.Rows {
