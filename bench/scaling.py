@@ -185,7 +185,9 @@ class Lifecycle:
             "Python": partial(self.bench.fastest, python),
         }
         if self.middle or self.bench.quick:
-            ways = {"one thread": partial(self._go, "learn", ONE_THREAD)} | ways
+            # Neither of the two is the first run, which finds memory at its coldest.
+            threads = {"one thread": ONE_THREAD, "two threads": {"GOMAXPROCS": "2"}}
+            ways = {name: partial(self._go, "learn", env) for name, env in threads.items()} | ways
         self._race("learn", ways, peers)
         if "learn" not in self.record["seconds"]:
             raise RuntimeError("there is no model for the other operations")

@@ -115,7 +115,7 @@ def fill(runs: dict[str, list[Any]], measured: Any) -> tuple[dict[str, str], lis
 
 
 def _speed_up(cell: Cell) -> float:
-    return cell.times.get("one thread", 0) / cell.seconds
+    return cell.times.get("one thread", 0) / cell.times.get("two threads", cell.seconds)
 
 
 def _by_operation(row: list[Cell], texts: list[str]) -> list[str]:
