@@ -112,9 +112,12 @@ func (p Problem) For(f Family) Problem {
 // best, as a share of the best.
 func (p Problem) AllowedExcess() float64 { return p.Eps * (2 + p.Eps) }
 
+// DefaultExcess is the AllowedExcess of the default Eps.
+const DefaultExcess = defaultEps * (2 + defaultEps)
+
 // TargetExcess returns the excess that a run aims to stay within: AllowedExcess,
-// or that of an Eps of 0.1 if only other targets are set.
-func (p Problem) TargetExcess() float64 { return cmp.Or(p.AllowedExcess(), 0.21) }
+// or DefaultExcess if only other targets are set.
+func (p Problem) TargetExcess() float64 { return cmp.Or(p.AllowedExcess(), DefaultExcess) }
 
 // Learner is a family's method, prepared for one problem.
 type Learner interface {

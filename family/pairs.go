@@ -96,15 +96,9 @@ func splitColumns(m oracle.Block, first, second []int) (a, b oracle.Block) {
 	a, b = dense.New(m.Rows, len(first)), dense.New(m.Rows, len(second))
 	parallel.Range(m.Rows, 1<<12, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			gather(a.Row(i), m.Row(i), first)
-			gather(b.Row(i), m.Row(i), second)
+			dense.Gather(a.Row(i), m.Row(i), first)
+			dense.Gather(b.Row(i), m.Row(i), second)
 		}
 	})
 	return a, b
-}
-
-func gather(dst, from []float64, which []int) {
-	for k, j := range which {
-		dst[k] = from[j]
-	}
 }

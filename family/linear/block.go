@@ -70,7 +70,7 @@ func (b *block) project(dst, x dense.Mat, coefficients []float64) {
 	if partial {
 		from = dense.New(x.Rows, len(b.places))
 		for k := range x.Rows {
-			gather(from.Row(k), x.Row(k), b.places)
+			dense.Gather(from.Row(k), x.Row(k), b.places)
 		}
 		to = from
 	}

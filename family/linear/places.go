@@ -159,19 +159,12 @@ func addSamples(dst []float64, rows []int32, u []float64, v dense.Mat) {
 // entries returns the values that a has in the places.
 func (p *places) entries(a dense.Mat) []float64 {
 	values := make([]float64, p.Len())
-	p.EachRow(func(i int) { gather(values[p.Start[i]:], a.Row(i), p.Row(i)) })
+	p.EachRow(func(i int) { dense.Gather(values[p.Start[i]:], a.Row(i), p.Row(i)) })
 	return values
 }
 
-func gather(dst, values []float64, at []int32) []float64 {
-	for k, i := range at {
-		dst[k] = values[i]
-	}
-	return dst
-}
-
 func gathered(values []float64, at []int32) []float64 {
-	return gather(dense.Make[float64](len(at)), values, at)
+	return dense.Gather(dense.Make[float64](len(at)), values, at)
 }
 
 func asRow(v []float64) dense.Mat    { return dense.Wrap(1, len(v), v) }

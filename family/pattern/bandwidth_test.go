@@ -31,12 +31,12 @@ func TestChoosesTheBandwidth(t *testing.T) {
 		{"member", band(4).plus(200, 200, nothing), family.Options{Tol: 1e-10}},
 		{"noisy member", band(3).plus(200, 200, noise(1e-3)), family.Options{Tol: 0.02}},
 		{"with eps", band(3).plus(200, 200, noise(1e-3)), family.Options{Tol: 0.02, Eps: 0.1}},
-		{"decay", matrix(200, 200, decay), family.Options{Tol: 1e-4}},
-		{"psd", matrix(200, 200, decay), family.Options{Tol: 1e-2, PSD: true}},
-		{"wide", matrix(120, 200, decay), family.Options{Tol: 1e-2}},
-		{"tall", matrix(200, 120, decay), family.Options{Tol: 1e-2}},
-		{"read", matrix(60, 60, decay), family.Options{Tol: 1e-3, Method: family.ReadMethod}},
-		{"no band", matrix(40, 40, noise(1)), family.Options{Tol: 0.1}},
+		{"decay", familytest.Fill(200, 200, decay), family.Options{Tol: 1e-4}},
+		{"psd", familytest.Fill(200, 200, decay), family.Options{Tol: 1e-2, PSD: true}},
+		{"wide", familytest.Fill(120, 200, decay), family.Options{Tol: 1e-2}},
+		{"tall", familytest.Fill(200, 120, decay), family.Options{Tol: 1e-2}},
+		{"read", familytest.Fill(60, 60, decay), family.Options{Tol: 1e-3, Method: family.ReadMethod}},
+		{"no band", familytest.Fill(40, 40, noise(1)), family.Options{Tol: 0.1}},
 	} {
 		res := learn(t, familytest.NewBox(c.a), anyBand, c.opt)
 		var b int

@@ -310,7 +310,7 @@ func TestSemidefinite(t *testing.T) {
 // A shift alone would leave this band farther from A than zero is.
 func TestSemidefiniteBandOfAKernel(t *testing.T) {
 	const n = 200
-	a := matrix(n, n, func(i, j int) float64 { return math.Exp(-float64((i-j)*(i-j)) / 800) })
+	a := familytest.Fill(n, n, func(i, j int) float64 { return math.Exp(-float64((i-j)*(i-j)) / 800) })
 	res := learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 10}, family.Options{PSD: true, Method: family.ReadMethod})
 	b, best := familytest.Entries(t, res.Model), band(10).best(a)
 	change := familytest.Distance(b, best) / math.Sqrt(n)
@@ -325,7 +325,7 @@ func TestShiftCountsAgainstTheTarget(t *testing.T) {
 	// The rest joins blocks that are not neighbours, within the range of each.
 	weak := random.New(10, "weak").Gaussian(n/2, n/2)
 	weak.Symmetrize()
-	a := matrix(n, n, func(i, j int) float64 {
+	a := familytest.Fill(n, n, func(i, j int) float64 {
 		if i/2 == j/2 {
 			return 1
 		}

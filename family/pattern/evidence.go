@@ -131,15 +131,12 @@ func (e evidence) allowance(p family.Problem, k known) (noise float64, reachable
 		room := p.Tol*p.Tol*(e.best(k)+off) - k.off - e.off.High(tail)
 		if room <= 0 {
 			// The driver gives a tolerance up once the model is nearly the best.
-			return min(noise, typicalExcess*off), false
+			return min(noise, family.DefaultExcess*off), false
 		}
 		noise = min(noise, room)
 	}
 	return noise, true
 }
-
-// typicalExcess is the excess that the default Eps allows.
-const typicalExcess = 0.21
 
 // next returns what p's targets ask of a sampler that has spent some products,
 // and whether that is a forecast worth passing on.

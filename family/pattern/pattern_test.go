@@ -28,7 +28,7 @@ func TestSupports(t *testing.T) {
 						t.Fatal(err)
 					}
 					plan, err := family.Plan(context.Background(), f, rows, cols, family.Options{})
-					want := in.best(matrix(rows, cols, func(_, _ int) float64 { return 1 }))
+					want := in.best(familytest.Fill(rows, cols, func(_, _ int) float64 { return 1 }))
 					if err != nil || familytest.TrueError(t, want, s) != 0 || plan.Parameters != s.NNZ() {
 						t.Errorf("%s, %d×%d: %d places, %d planned, error %v", f, rows, cols, s.NNZ(), plan.Parameters, err)
 					}
@@ -63,7 +63,7 @@ func TestPatternFiles(t *testing.T) {
 }
 
 func TestEmptyPattern(t *testing.T) {
-	a := matrix(50, 50, noise(1))
+	a := familytest.Fill(50, 50, noise(1))
 	f := places(func(_, _ int) bool { return false }).given(t, 50, 50)
 	for _, opt := range []family.Options{{}, {Tol: 0.5}, {Queries: 9}, {Method: "gaussian"}, {Symmetric: true}} {
 		a.Symmetrize()

@@ -39,16 +39,6 @@ func scatter(n, count int) places {
 	}
 }
 
-func matrix(rows, cols int, entry func(i, j int) float64) dense.Mat {
-	m := dense.New(rows, cols)
-	for i := range rows {
-		for j := range cols {
-			m.Set(i, j, entry(i, j))
-		}
-	}
-	return m
-}
-
 // given returns the family that has the places.
 func (in places) given(t testing.TB, rows, cols int) pattern.Given {
 	var is, js []int
@@ -69,7 +59,7 @@ func (in places) given(t testing.TB, rows, cols int) pattern.Given {
 // plus returns a random member plus rest, which is cleared on the places.
 func (in places) plus(rows, cols int, rest func(i, j int) float64) dense.Mat {
 	rng := random.New(1, "member").Rand()
-	return matrix(rows, cols, func(i, j int) float64 {
+	return familytest.Fill(rows, cols, func(i, j int) float64 {
 		if in(i, j) {
 			return rng.NormFloat64()
 		}
@@ -79,7 +69,7 @@ func (in places) plus(rows, cols int, rest func(i, j int) float64) dense.Mat {
 
 // best returns the entries of a on the places.
 func (in places) best(a dense.Mat) dense.Mat {
-	return matrix(a.Rows, a.Cols, func(i, j int) float64 {
+	return familytest.Fill(a.Rows, a.Cols, func(i, j int) float64 {
 		if in(i, j) {
 			return a.At(i, j)
 		}

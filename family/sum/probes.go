@@ -103,5 +103,5 @@ func (r *run) restart(s *side) {
 		f = r.terms.v
 	}
 	keep, _ := dense.QR(f.within)
-	s.probes, s.answers = mix(s.probes, keep), mix(s.answers, keep)
+	s.probes, s.answers = dense.MulInPlace(s.probes, keep), dense.MulInPlace(s.answers, keep)
 }

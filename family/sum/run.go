@@ -16,7 +16,7 @@ const spareTerms = 2
 // the terms apart, and for the sparse term to take its share of the default
 // excess. That share is larger if its probes are many more than those of L.
 func (l *learner) firstSample() int {
-	excess, share := max(l.TargetExcess(), 0.21), 0.5
+	excess, share := max(l.TargetExcess(), family.DefaultExcess), 0.5
 	if !l.Symmetric && l.part.probes(excess/2) > 4*(l.rank+spareTerms) {
 		share = 0.75
 	}

@@ -29,16 +29,6 @@ func inOrder(rows, width int, f func(lo, hi int, scratch dense.Mat)) {
 	}
 }
 
-// mix overwrites the first columns of m with m·c, and returns them.
-func mix(m, c dense.Mat) dense.Mat {
-	mixed := m.ColRange(0, c.Cols)
-	inPanels(m.Rows, c.Cols, func(lo, hi int, scratch dense.Mat) {
-		dense.Gemm(false, false, 1, m.RowRange(lo, hi), c, 0, scratch)
-		mixed.RowRange(lo, hi).CopyFrom(scratch)
-	})
-	return mixed
-}
-
 // gramRoot returns a square r with rᵀr = fᵀf, where f = y − basis·c is the part of
 // y outside an orthonormal basis. It takes the quick way, through yᵀy, if that
 // blurs only singular values far below resolution.

@@ -216,7 +216,7 @@ func (t terms) model(s *space, consume bool) *lowrank.Model {
 	}
 	rotate := func(vectors, triangle, by dense.Mat) dense.Mat {
 		dense.SolveTriangular(triangle, by, false)
-		return mix(vectors, by)
+		return dense.MulInPlace(vectors, by)
 	}
 	u, ru := form(t.u)
 	weighted := ru.Clone()

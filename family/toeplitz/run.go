@@ -16,9 +16,6 @@ const (
 	// unsettled is the factor by which stopping the iteration early raises the excess.
 	unsettled = 1.03
 
-	// usualExcess is what the run plans for if it has no Eps: a ratio of 1.1.
-	usualExcess = 0.21
-
 	// From this many diagonals on, least squares on the first few probes takes
 	// too many iterations, and two more products buy a good start.
 	manyDiagonals = 1 << 14

@@ -14,7 +14,6 @@
 package toeplitz
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -85,7 +84,7 @@ func (l *learner) expected() int {
 	}
 	// The bound on the excess is tighter where more parameters share it.
 	margin := unsettled + 12/math.Sqrt(float64(s.parameters()))
-	return min(s.probesFor(s.load(), margin, cmp.Or(p.AllowedExcess(), usualExcess)), s.cols)
+	return min(s.probesFor(s.load(), margin, p.TargetExcess()), s.cols)
 }
 
 func (l *learner) Cost() family.Cost {

@@ -98,6 +98,14 @@ func VStack(parts ...Mat) Mat {
 	return all
 }
 
+// Gather sets dst[k] to src[idx[k]] for each index, and returns dst.
+func Gather[I int | int32](dst, src []float64, idx []I) []float64 {
+	for k, i := range idx {
+		dst[k] = src[i]
+	}
+	return dst
+}
+
 // GatherRows sets row i of dst to row idx[i] of src.
 func GatherRows(dst, src Mat, idx []int) {
 	dst.mustBe(len(idx), src.Cols)

@@ -46,15 +46,17 @@ func MulT(a, b Mat) Mat {
 	return c
 }
 
-// MulInPlace replaces a by a·b for a square b.
-func MulInPlace(a, b Mat) {
+// MulInPlace overwrites the first columns of a with a·b, and returns them. b may
+// not be wider than a.
+func MulInPlace(a, b Mat) Mat {
 	parallel.Range(a.Rows, max(blockRows, a.rowGrain()/4), func(lo, hi int) {
 		room := borrow((hi - lo) * a.Cols)
 		defer giveBack(room)
 		rows, old := a.RowRange(lo, hi), Wrap(hi-lo, a.Cols, *room)
 		old.CopyFrom(rows)
-		Gemm(false, false, 1, old, b, 0, rows)
+		Gemm(false, false, 1, old, b, 0, rows.ColRange(0, b.Cols))
 	})
+	return a.ColRange(0, b.Cols)
 }
 
 // Gram returns aᵀ·a, exactly symmetric, in about half the time of TMul.
