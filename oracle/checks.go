@@ -15,6 +15,8 @@ var (
 	ErrNotRepeatable = errors.New("the operator's answers change between calls")
 	ErrBadTranspose  = errors.New("the operator's transpose does not match it")
 	ErrNotSymmetric  = errors.New("the operator is not symmetric, though it was declared so")
+
+	ErrNotSemidefinite = errors.New("the operator is not positive semidefinite, though it was declared so")
 )
 
 // maxNoise is the largest relative mismatch that is put down to inexact
