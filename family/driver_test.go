@@ -21,7 +21,7 @@ type script struct {
 	standing func(spent int) family.Standing
 	shift    func(spent int) float64 // what its model claims, if not nil
 	cost     family.Cost
-	accuracy bool
+	accuracy float64
 
 	oracle *oracle.Oracle
 	probes *oracle.Stream
@@ -98,8 +98,8 @@ func TestDriverStops(t *testing.T) {
 	}{
 		{"default eps", script{standing: converging}, family.Options{}, family.StopEps, 10, 8, ""},
 		{"no checks", script{standing: converging}, family.Options{Eps: 0.01, Check: family.NoCheck}, family.StopEps, 100, 0, ""},
-		{"accuracy", script{standing: converging, accuracy: true}, family.Options{Accuracy: 1}, family.StopAccuracy, 100, 8, ""},
-		{"patience", script{standing: converging, accuracy: true}, family.Options{}, family.StopLimit, 200, 8, "set accuracy"},
+		{"accuracy", script{standing: converging, accuracy: 0.1}, family.Options{Accuracy: 1}, family.StopAccuracy, 100, 8, ""},
+		{"patience", script{standing: converging, accuracy: 0.1}, family.Options{}, family.StopLimit, 200, 8, "set accuracy"},
 		{"queries alone", script{standing: converging}, family.Options{Queries: 48}, family.StopQueries, 42, 6, ""},
 		{"queries too few", script{standing: converging}, family.Options{Queries: 16, Eps: 0.01}, family.StopQueries, 14, 2, "ratio"},
 		{"queries enough to read", script{}, family.Options{Queries: 400}, family.StopRead, 300, 1, ""},

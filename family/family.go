@@ -34,7 +34,7 @@ type Family interface {
 type Info struct {
 	Methods   []Method // the default comes first
 	Unsized   bool     // the size was left out, for a tolerance to choose
-	Accuracy  bool     // its runs estimate Standing.Accuracy
+	Accuracy  float64  // the default of that target; 0 if its runs do not estimate it
 	Points    bool     // it can order its indices by their coordinates
 	Heuristic bool     // Learner.Project may miss the best member
 
@@ -72,6 +72,7 @@ type Problem struct {
 	Symmetric  bool // A = Aᵀ; true whenever PSD is
 	PSD        bool // A is positive semidefinite, and the model must be
 	Cheap      bool // products are quick, and faster in wide blocks
+	Workers    int  // how many products the operator makes at once; 0 means 1
 
 	// The targets, 0 where not set. A run may size its steps by them, but the
 	// driver decides when they are met. With none set, do the best that Budget
@@ -167,7 +168,8 @@ type Standing struct {
 	Error    Estimate // ‖A − B‖_F
 	Ratio    Estimate // ‖A − B‖_F over the least in the family
 	Basis    Basis    // of Ratio; Measured if empty
-	Accuracy Estimate // ‖B − best‖_F / ‖best‖_F
+	Accuracy Estimate // ‖B − best‖_F / ‖best‖_F, or the largest relative error of a singular value
+	Noise    Noise    // whether the model is as good as the answers allow
 
 	// Needs is how many more products the targets will take, or 0 if the run
 	// is not sure. A large value makes the driver read the matrix instead.
@@ -185,6 +187,16 @@ type Standing struct {
 	// Final says that the method has nothing more to do.
 	Final bool
 }
+
+// Noise is a run's own verdict on the noise in its answers. Most runs give none,
+// and the driver then takes the noise to be in proportion to the norm of A.
+type Noise int
+
+// The verdicts of a run whose answers, and their noise, can be far smaller.
+const (
+	AboveNoise Noise = iota + 1 // more products can improve the model
+	AtNoise                     // what the model lacks is lost in noise or rounding
+)
 
 // Estimate is a quantity that a run has estimated. The zero value is unknown.
 type Estimate struct {
@@ -224,6 +236,8 @@ type Fitted struct {
 	Member *int    // finite families: the index of the model in the list
 	Shift  float64 // ‖P‖_F/√n, for the P added to make the model PSD: s if P is s·I
 	Notes  []string
+
+	Residuals []float64 // low rank: see [Report]
 
 	Candidates []Candidate // the models compared, if the family was chosen from the answers
 }

@@ -53,9 +53,8 @@ type Progress struct {
 }
 
 const (
-	defaultEps      = 0.1
-	defaultAccuracy = 0.1
-	defaultChecks   = 8
+	defaultEps    = 0.1
+	defaultChecks = 8
 
 	openBudget  = 100 // products for an open family, if nothing else is asked
 	openReading = 512 // the most products that reading is worth to one
@@ -141,7 +140,7 @@ func (opt Options) problem(rows, cols int, traits linop.Traits, info Info) Probl
 	symmetric := traits.Symmetric || opt.Symmetric || opt.PSD
 	p := Problem{
 		Rows: rows, Cols: cols,
-		Transpose: traits.Transpose || symmetric, Symmetric: symmetric, PSD: opt.PSD, Cheap: traits.Cheap,
+		Transpose: traits.Transpose || symmetric, Symmetric: symmetric, PSD: opt.PSD, Cheap: traits.Cheap, Workers: traits.Workers,
 		Eps: opt.Eps, Tol: opt.Tol, Accuracy: opt.Accuracy,
 		Block: min(opt.Block, max(rows, cols)), Memory: cmp.Or(opt.Memory, memlimit.Default()), Seed: opt.Seed,
 	}
@@ -150,10 +149,7 @@ func (opt Options) problem(rows, cols int, traits linop.Traits, info Info) Probl
 	} else if !opt.targeted() && info.Open {
 		p.Budget = openBudget
 	} else if !opt.targeted() {
-		p.Eps = defaultEps
-		if info.Accuracy {
-			p.Accuracy = defaultAccuracy
-		}
+		p.Eps, p.Accuracy = defaultEps, info.Accuracy
 	}
 	if opt.Points != nil {
 		p.Points = dense.Of(opt.Points)
@@ -171,7 +167,7 @@ func (p Problem) validate(f Family, info Info) error {
 		return Usagef("%s needs a size after a colon, or a tolerance (tol) from which to choose one", f)
 	case p.Eps > 0 && info.Open:
 		return Usagef("%s has no best member for eps to refer to; use tol or queries", f)
-	case p.Accuracy > 0 && !info.Accuracy:
+	case p.Accuracy > 0 && info.Accuracy == 0:
 		return Usagef("accuracy is a target for known patterns only, not for %s; use eps or tol", f)
 	case p.Points.Empty():
 		return nil

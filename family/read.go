@@ -37,7 +37,7 @@ func (d *driver) read(ctx context.Context) (outcome, error) {
 	}
 
 	s := Standing{Norm: norm, Error: About(distance, distance), Ratio: About(1, 1), Basis: Exact, Shift: fitted.Shift}
-	if d.info.Accuracy {
+	if d.info.Accuracy > 0 {
 		s.Accuracy = About(0, 0)
 	}
 	if fitted.Shift > 0 && distance > nearFloor(floor)*norm {

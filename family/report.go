@@ -25,11 +25,12 @@ type Report struct {
 	Met     bool            `json:"met"` // no target was missed
 	Seconds Seconds         `json:"seconds"`
 
-	Samples    int         `json:"samples,omitempty"`  // how many given pairs or samples it was fitted to
-	Accuracy   *float64    `json:"accuracy,omitempty"` // known patterns: ‖B − best‖/‖best‖
-	Member     *int        `json:"member,omitempty"`   // finite families: the index of B, from 0
-	Noise      float64     `json:"noise,omitempty"`    // the relative error of an inexact operator's answers
-	Shift      float64     `json:"shift,omitempty"`    // ‖P‖/√n, for the P added to make B positive semidefinite: s if P is s·I
+	Samples    int         `json:"samples,omitempty"`   // how many given pairs or samples it was fitted to
+	Accuracy   *float64    `json:"accuracy,omitempty"`  // known patterns: ‖B − best‖/‖best‖
+	Residuals  []float64   `json:"residuals,omitempty"` // low rank: for each term, the larger of ‖Av − su‖ and ‖Aᵀu − sv‖
+	Member     *int        `json:"member,omitempty"`    // finite families: the index of B, from 0
+	Noise      float64     `json:"noise,omitempty"`     // the relative error of an inexact operator's answers
+	Shift      float64     `json:"shift,omitempty"`     // ‖P‖/√n, for the P added to make B positive semidefinite: s if P is s·I
 	Candidates []Candidate `json:"candidates,omitempty"`
 	Notes      []string    `json:"notes,omitempty"`
 }

@@ -49,6 +49,9 @@ func (j *job) newResult(fitted Fitted, scale float64) *Result {
 		Rows: p.Rows, Cols: p.Cols, Seed: p.Seed, Parameters: model.Parameters(),
 		Member: fitted.Member, Shift: scale * fitted.Shift, Candidates: fitted.Candidates, Notes: fitted.Notes,
 	}
+	for _, residual := range fitted.Residuals {
+		r.Residuals = append(r.Residuals, scale*residual)
+	}
 	if entries := p.Rows * p.Cols; r.Parameters > entries {
 		note := fmt.Sprintf("the structure does not fit: the model holds %d numbers, more than the %d of the dense matrix", r.Parameters, entries)
 		if j.info.Points {

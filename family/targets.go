@@ -39,9 +39,11 @@ func (j *judge) decide(s Standing, spent int, floor float64) verdict {
 		j.errors.Add(spent+stallGrace, s.Error.Value)
 	}
 	switch {
+	case s.Noise == AtNoise:
+		return floorVerdict(floor, true)
 	case !p.Untargeted() && p.met(s, floor):
 		return verdict{p.lastTarget(), true}
-	case atFloor(s, floor, j.errors.Stalled(2.0/3), p.Tol):
+	case s.Noise != AboveNoise && atFloor(s, floor, j.errors.Stalled(2.0/3), p.Tol):
 		return floorVerdict(floor, p.Tol == 0 || p.tolAbove(floor) && s.Error.Value <= p.Tol*s.Norm)
 	case !p.tolMet(s, floor) && p.epsMet(s) && outOfReach(s, p.Tol):
 		return verdict{StopUnreachable, false}

@@ -62,7 +62,7 @@ type matrixFunc struct {
 
 func (m *matrixFunc) Traits() Traits {
 	symmetric := m.base.Symmetric || m.name != Exp
-	return Traits{Transpose: symmetric || m.base.Transpose, Symmetric: symmetric, Noise: max(krylov.FunctionTol, m.base.Noise)}
+	return Traits{Transpose: symmetric || m.base.Transpose, Symmetric: symmetric, Noise: max(krylov.FunctionTol, m.base.Noise), Workers: m.base.Workers}
 }
 
 func (m *matrixFunc) Mul(ctx context.Context, dst, x *mat.Dense) error {

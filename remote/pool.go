@@ -28,7 +28,8 @@ type Config struct {
 	// stdout, or if Listen is set, connects to the address in its environment.
 	Command string
 
-	// Workers is how many copies of Command run at once. The default is 1.
+	// Workers is how many copies of Command run at once, or without a Command how
+	// many workers are expected to connect. The default is 1.
 	Workers int
 
 	// Listen is where workers may connect at any time: "HOST:PORT", a port on
@@ -181,8 +182,12 @@ func (p *Pool) Send(frame HostFrame, body []byte) error {
 // Dims returns the shape that the workers declared.
 func (p *Pool) Dims() (rows, cols int) { return int(p.hello.Rows), int(p.hello.Cols) }
 
-// Traits returns what the workers declared.
-func (p *Pool) Traits() linop.Traits { return p.hello.traits() }
+// Traits returns what the workers declared, and how many of them are expected.
+func (p *Pool) Traits() linop.Traits {
+	t := p.hello.traits()
+	t.Workers = p.config.Workers
+	return t
+}
 
 // Mul sets dst = A·x.
 func (p *Pool) Mul(ctx context.Context, dst, x *mat.Dense) error {

@@ -64,15 +64,20 @@ func diagonalMethods() []family.Method {
 	)
 }
 
-func info() family.Info { return family.Info{Methods: methods(), Accuracy: true} }
+// defaultAccuracy keeps a model that is near the least error from being mostly noise.
+const defaultAccuracy = 0.1
+
+func info() family.Info { return family.Info{Methods: methods(), Accuracy: defaultAccuracy} }
 
 // Info implements [family.Family].
-func (Diagonal) Info() family.Info { return family.Info{Methods: diagonalMethods(), Accuracy: true} }
+func (Diagonal) Info() family.Info {
+	return family.Info{Methods: diagonalMethods(), Accuracy: defaultAccuracy}
+}
 
 // Info implements [family.Family].
 func (f Banded) Info() family.Info {
 	if f.HalfWidth == family.NoSize {
-		return family.Info{Methods: methods()[:1], Accuracy: true, Unsized: true}
+		return family.Info{Methods: methods()[:1], Accuracy: defaultAccuracy, Unsized: true}
 	}
 	return info()
 }

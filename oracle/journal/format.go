@@ -32,6 +32,7 @@ const (
 	forward    kind = iota // x and A·x
 	transposed             // y and Aᵀ·y
 	retraction             // nothing; earlier transposed records are void
+	workforce              // how many workers the first run had, if several
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -105,7 +106,7 @@ func (r record) finite() bool { return dense.Wrap(1, len(r)-leadWords, r[leadWor
 func (r record) sound() bool {
 	raw := le.Bytes(r)
 	return binary.LittleEndian.Uint32(raw) == crc32.Checksum(raw[4:], castagnoli) &&
-		r.kind() <= retraction && r.seconds() >= 0 && r.seconds() < math.MaxInt32 && r.finite()
+		r.kind() <= workforce && r.seconds() >= 0 && r.seconds() < math.MaxInt32 && r.finite()
 }
 
 // scan visits the sound records in order and returns where the last one ends.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"sync"
 	"time"
@@ -22,6 +23,7 @@ type Journal struct {
 	op   linop.Operator
 	path string
 	shape
+	workers int // of the run that recorded the first product
 
 	mu       sync.Mutex
 	file     *os.File // nil once closed
@@ -41,7 +43,7 @@ type Journal struct {
 // transpose has changed, just the transposed records are given up. A torn last
 // record is dropped. After an error the file is as it was.
 func Open(ctx context.Context, path string, op linop.Operator) (*Journal, error) {
-	j := &Journal{op: op, path: path}
+	j := &Journal{op: op, path: path, workers: linop.TraitsOf(op).Workers}
 	j.rows, j.cols = op.Dims()
 	if err := j.acquire(); err != nil {
 		return nil, err
@@ -89,17 +91,23 @@ func (j *Journal) resume(ctx context.Context) error {
 	if recorded != j.shape {
 		return j.otherOperator("that one is %d×%d and this is %d×%d", recorded.rows, recorded.cols, j.rows, j.cols)
 	}
+	first := 1
 	j.end, err = scan(ctx, j.file, j.shape, func(r record, offset int64) {
 		j.seconds += r.seconds()
-		if r.kind() == retraction {
+		switch probe, answer := r.vectors(j.shape); r.kind() {
+		case retraction:
 			j.sides[transposed] = index{}
-			return
+		case workforce:
+			first = int(max(1, min(probe[0], math.MaxInt32)))
+		default:
+			j.sides[r.kind()].add(probe, answer, offset)
 		}
-		probe, answer := r.vectors(j.shape)
-		j.sides[r.kind()].add(probe, answer, offset)
 	})
 	if err != nil {
 		return err
+	}
+	if j.end > headerSize {
+		j.workers = first
 	}
 	j.sides[forward].sort()
 	j.sides[transposed].sort()

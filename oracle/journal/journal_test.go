@@ -28,14 +28,15 @@ var (
 // solver multiplies by matrix one vector at a time, last first.
 type solver struct {
 	products int
+	workers  int
 	dieAt    int            // the product that fails, from 1
 	factor   [2]float64     // relative error of A and of Aᵀ
 	noise    float64        // relative
 	source   *random.Stream // of the noise
 }
 
-func (*solver) Dims() (int, int)     { return rows, cols }
-func (*solver) Traits() linop.Traits { return linop.Traits{Transpose: true} }
+func (*solver) Dims() (int, int)       { return rows, cols }
+func (s *solver) Traits() linop.Traits { return linop.Traits{Transpose: true, Workers: s.workers} }
 
 func (s *solver) Mul(ctx context.Context, dst, x *mat.Dense) error {
 	return s.MulIncremental(ctx, dst, x, false, func(int, int) error { return nil })
@@ -279,6 +280,24 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestResumingKeepsTheFirstWorkers(t *testing.T) {
+	for _, first := range []int{1, 4} {
+		path := filepath.Join(t.TempDir(), "j")
+		_ = mustOpen(t, path, &solver{workers: 9}).Close() // a run that got no answer leaves no mark
+		for run, workers := range []int{first, 7, 1} {
+			j := mustOpen(t, path, &solver{workers: workers})
+			apply(t, j, probes(cols, run+1))
+			if got := j.Traits().Workers; got != first || j.Replayed() != run {
+				t.Errorf("begun with %d, run %d: %d workers, %d products replayed", first, run, got, j.Replayed())
+			}
+			_ = j.Close()
+		}
+		if pairs, err := Read(path); err != nil || !mat.Equal(pairs.X.ColView(0), probes(cols, 1).Dense()) || pairs.X.RawMatrix().Cols != 3 {
+			t.Errorf("begun with %d: Read gives %v, %v", first, pairs, err)
+		}
+	}
+}
+
 // Every later release must read testdata/version1.journal.
 func TestVersion1(t *testing.T) {
 	path := fileOf(t, contents(t, "testdata/version1.journal"))
@@ -289,7 +308,11 @@ func TestVersion1(t *testing.T) {
 		t.Fatalf("Read gives %v, %v", pairs, err)
 	}
 	op := new(solver)
+	op.workers = 8
 	j := mustOpen(t, path, op)
+	if workers := j.Traits().Workers; workers != 1 {
+		t.Errorf("it was begun with a block for %d workers", workers)
+	}
 	if e := apply(t, j, dense.Of(x)) + apply(t, j, dense.Of(y)); e != 0 || op.products != 1 || j.Elapsed().Seconds() != 4.5 {
 		t.Errorf("error %v from %d products, after %v", e, op.products, j.Elapsed())
 	}

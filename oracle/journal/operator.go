@@ -18,8 +18,14 @@ const panel = 8
 // Dims returns the shape of the wrapped operator.
 func (j *Journal) Dims() (rows, cols int) { return j.rows, j.cols }
 
-// Traits returns those of the wrapped operator.
-func (j *Journal) Traits() linop.Traits { return linop.TraitsOf(j.op) }
+// Traits returns those of the wrapped operator, but with the workers of the run
+// that began the journal. A method that sizes its blocks by the workers then
+// asks for the recorded products again, however many there are now.
+func (j *Journal) Traits() linop.Traits {
+	t := linop.TraitsOf(j.op)
+	t.Workers = j.workers
+	return t
+}
 
 // Mul sets dst = A·x.
 func (j *Journal) Mul(ctx context.Context, dst, x *mat.Dense) error {
@@ -158,6 +164,14 @@ func (j *Journal) record(k kind, answers, probes dense.Mat, secondsEach float64)
 				copy(records.Row(kept), r)
 			}
 			kept++
+		}
+	}
+	if kept > 0 && j.end == headerSize && j.workers > 1 {
+		r := make(record, j.recordWords())
+		r[leadWords] = float64(j.workers)
+		r.seal(workforce, 0)
+		if err := j.append(le.Bytes(r)); err != nil {
+			return err
 		}
 	}
 	j.seconds += float64(kept) * secondsEach

@@ -29,13 +29,13 @@ func Read(path string) (Pairs, error) {
 	s, err := readHeader(f)
 	if err == nil {
 		_, err = scan(context.Background(), f, s, func(r record, _ int64) {
-			k := r.kind()
-			if k == retraction {
+			switch k := r.kind(); k {
+			case retraction:
 				probes[transposed], answers[transposed] = nil, nil
-				return
+			case forward, transposed:
+				probe, answer := r.vectors(s)
+				probes[k], answers[k] = append(probes[k], probe...), append(answers[k], answer...)
 			}
-			probe, answer := r.vectors(s)
-			probes[k], answers[k] = append(probes[k], probe...), append(answers[k], answer...)
 		})
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

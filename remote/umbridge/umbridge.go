@@ -140,6 +140,7 @@ func (op *Operator) findSupport(ctx context.Context) error {
 		return fmt.Errorf("the UM-Bridge model %q does not support %s", op.config.Model, needed)
 	}
 	op.traits = linop.Traits{Transpose: op.config.Kind != Hessian && info.Support["Gradient"], Symmetric: op.config.Kind == Hessian}
+	op.traits.Workers = op.config.Concurrency
 	return nil
 }
 
