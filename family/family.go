@@ -79,6 +79,11 @@ type Problem struct {
 	// allows.
 	Eps, Tol, Accuracy float64
 
+	// Solving says that the model is for solves with A + Shift·I. The shift is in
+	// the user's units, not those of [oracle.Oracle.Scale].
+	Solving bool
+	Shift   float64
+
 	Budget int          // the most products that the learner may spend; 0 for no cap
 	Method string       // the name of one of the family's methods
 	Block  int          // probes per adaptive step; 0 leaves it to the method

@@ -21,6 +21,11 @@ type Options struct {
 	Tol      float64 // stop when ‖A − B‖_F ≤ Tol·‖A‖_F
 	Accuracy float64 // known patterns: stop when ‖B − best‖_F ≤ Accuracy·‖best‖_F
 
+	// SolveTol stops when no solution with B + Shift·I is off by more than this,
+	// relative to that with A + Shift·I. B still models A.
+	SolveTol float64
+	Shift    float64
+
 	// Queries caps all products. With no target, do the best that it allows.
 	Queries int
 
@@ -142,6 +147,7 @@ func (opt Options) problem(rows, cols int, traits linop.Traits, info Info) Probl
 		Rows: rows, Cols: cols,
 		Transpose: traits.Transpose || symmetric, Symmetric: symmetric, PSD: opt.PSD, Cheap: traits.Cheap, Workers: traits.Workers,
 		Eps: opt.Eps, Tol: opt.Tol, Accuracy: opt.Accuracy,
+		Solving: opt.SolveTol > 0 || opt.Shift != 0, Shift: opt.Shift,
 		Block: min(opt.Block, max(rows, cols)), Memory: cmp.Or(opt.Memory, memlimit.Default()), Seed: opt.Seed,
 	}
 	if opt.Queries > 0 {
