@@ -106,7 +106,7 @@ func (s *server) answer(ctx context.Context) error {
 		s.byRows = true
 		return nil
 	case tagMul, tagMulT:
-	case tagSolve, tagSolveT, tagLogDet:
+	case tagSolve, tagSolveT, tagLogDet, tagDefinite:
 		if binary.Read(s.r, binary.LittleEndian, &shift) != nil {
 			return errCutRequest
 		}
@@ -129,6 +129,10 @@ func (s *server) answer(ctx context.Context) error {
 	if tag == tagLogDet {
 		values, err := s.logDet(ctx, shift)
 		return s.reply(len(values), le.Bytes(values), err)
+	}
+	if tag == tagDefinite {
+		answer, err := s.definite(ctx, shift)
+		return s.reply(1, le.Bytes([]float64{answer}), err)
 	}
 	a := s.a
 	if tag == tagSolve || tag == tagSolveT {
@@ -234,4 +238,16 @@ func (s *server) logDet(ctx context.Context, shift float64) ([]float64, error) {
 		return []float64{logAbs, sign, 1}, err
 	}
 	return []float64{logAbs, sign, 0}, err
+}
+
+// definite returns 1 if the matrix is positive definite, and otherwise 0.
+func (s *server) definite(ctx context.Context, shift float64) (float64, error) {
+	f, err := s.factor(ctx, shift)
+	switch {
+	case errors.Is(err, linop.ErrSingular):
+		return 0, nil
+	case err == nil && f.Definite():
+		return 1, nil
+	}
+	return 0, err
 }

@@ -77,6 +77,7 @@ func TestServe(t *testing.T) {
 		{frame("SOLT", 1, 2, 4, -1), frame("OKAY", 1, 1, 1)},
 		{frame("SOLT", 1, 0, 2, -3), frame("OKAY", 1, 1, 1)},
 		{frame("LDET", 0, 4), frame("OKAY", 3, math.Inf(-1), 0, 0)},
+		{frame("DEFN", 0, 2), frame("OKAY", 1, 0)},
 		{frame("SOLN", 1, math.NaN(), 1, 1), frame("FAIL", 33) + "the shift must be finite, not NaN"},
 	} {
 		requests, want = requests+c[0], want+c[1]

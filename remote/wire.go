@@ -13,14 +13,15 @@ import (
 const (
 	headerSize = 8
 
-	tagMul    = "MULN"
-	tagMulT   = "MULT"
-	tagSolve  = "SOLN"
-	tagSolveT = "SOLT"
-	tagLogDet = "LDET"
-	tagByRows = "ROWS"
-	tagOkay   = "OKAY"
-	tagFail   = "FAIL"
+	tagMul      = "MULN"
+	tagMulT     = "MULT"
+	tagSolve    = "SOLN"
+	tagSolveT   = "SOLT"
+	tagLogDet   = "LDET"
+	tagDefinite = "DEFN"
+	tagByRows   = "ROWS"
+	tagOkay     = "OKAY"
+	tagFail     = "FAIL"
 )
 
 // A HostFrame is the tag of a frame that only a host receives: see [Pool.Send].

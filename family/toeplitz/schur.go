@@ -29,7 +29,14 @@ func definiteLogDet(column []float64) (logDet float64, definite bool) {
 	for j := range unit {
 		unit[j] /= column[0]
 	}
-	_, _, definite = s.steps(unit[1:], unit[:n-1])
+	// Halving loses digits as the square of the condition number.
+	const wellConditioned = 1e-4
+	if _, _, definite = s.steps(unit[1:], unit[:n-1]); (!definite || s.pivot < wellConditioned) && n <= eliminationSize {
+		s, definite = schur{pivot: 1}, true
+		for f, g := slices.Clone(unit[1:]), unit; definite && len(f) > 0; f = f[1:] {
+			_, definite = s.step(f, g)
+		}
+	}
 	return s.logDet + float64(n)*math.Log(column[0]), definite
 }
 
@@ -54,19 +61,28 @@ func (s *schur) steps(f, g []float64) (a, b []float64, definite bool) {
 	return combine(c, a, d, rb), combine(c, b, d, ra), true
 }
 
-// eachStep is steps, one at a time. It overwrites f and g.
-func (s *schur) eachStep(f, g []float64) (a, b []float64, definite bool) {
+// step takes one step in place, but for the division by z, and returns ρ.
+func (s *schur) step(f, g []float64) (rho float64, definite bool) {
 	// A pivot this far below the first is mostly rounding error.
 	const least = 1e-13
+	rho = f[0] / g[0]
+	if s.pivot *= (1 - rho) * (1 + rho); !(s.pivot > least) {
+		return rho, false
+	}
+	s.logDet += math.Log(s.pivot)
+	for j, v := range f {
+		f[j], g[j] = v-rho*g[j], g[j]-rho*v
+	}
+	return rho, true
+}
+
+// eachStep is steps, one at a time. It overwrites f and g.
+func (s *schur) eachStep(f, g []float64) (a, b []float64, definite bool) {
 	a, b = make([]float64, len(f)), make([]float64, len(f))
 	for k := range a {
-		rho := f[0] / g[0]
-		if s.pivot *= (1 - rho) * (1 + rho); !(s.pivot > least) {
+		rho, definite := s.step(f, g)
+		if !definite {
 			return nil, nil, false
-		}
-		s.logDet += math.Log(s.pivot)
-		for j, v := range f {
-			f[j], g[j] = v-rho*g[j], g[j]-rho*v
 		}
 		f, a[0] = f[1:], 1
 		for j := range k + 1 {

@@ -23,15 +23,18 @@ const (
 	directSize = 256
 	// denseSize is the largest that is, for its log-determinant or when iterating fails.
 	denseSize = 8192
+	// eliminationSize is the largest that is eliminated in its Cauchy-like form instead.
+	eliminationSize = 1 << 16
 
 	maxIterations = 2000
 )
 
 // Factor implements [linop.Factorer]. A circulant is inverted by FFT. A small
 // Toeplitz or Hankel matrix is factorised densely, and a large one is solved by
-// Krylov iteration with the nearest circulant as its preconditioner. Past
-// n = 8192 these two have no log-determinant, unless the model is a symmetric
-// Toeplitz matrix that is positive definite.
+// Krylov iteration with the nearest circulant as its preconditioner, or by
+// elimination in O(n²) time if that fails. Past n = 65,536 these two have no
+// log-determinant, unless the model is a symmetric Toeplitz matrix that is
+// positive definite.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
 	switch s := m.shape; {
 	case s.rows != s.cols:
@@ -60,7 +63,7 @@ type iteration struct {
 	matrix         *Model
 	shift, unit    float64
 	preconditioner *fft.Convolver
-	direct         func() (linop.Factorization, error)
+	direct         func() (linop.Factorization, error) // of the matrix as it was given
 	definite       func() bool
 	schur          func() (logDet float64, definite bool)
 }
@@ -81,7 +84,12 @@ func (m *Model) newIteration(shift float64) *iteration {
 	unit := unitOf(m.diagonals, shift)
 	it := &iteration{matrix: newModel(m.shape, divided(m.diagonals, unit)), shift: shift / unit, unit: unit}
 	it.preconditioner = it.invertNearest()
-	it.direct = sync.OnceValues(func() (linop.Factorization, error) { return m.factorDense(context.Background(), shift) })
+	it.direct = sync.OnceValues(func() (linop.Factorization, error) {
+		if m.shape.rows <= denseSize {
+			return m.factorDense(context.Background(), shift)
+		}
+		return newElimination(it), nil
+	})
 	it.definite = sync.OnceValue(it.testDefinite)
 	it.schur = sync.OnceValues(func() (float64, bool) {
 		if m.shape.kind != Toeplitz || !slices.Equal(m.diagonals, reversed(m.diagonals)) {
@@ -149,19 +157,20 @@ func (it *iteration) solve(ctx context.Context, dst, b *mat.Dense, transpose boo
 	}
 	product, options := it.system(transpose)
 	n := it.matrix.shape.rows
-	if n <= denseSize {
-		options.MaxIterations = min(maxIterations/10, n/8)
+	if n <= eliminationSize {
+		options.MaxIterations = min(n/8, max(maxIterations/10, n/128))
 	}
 	result, err := krylov.GMRES(ctx, dense.Of(dst), product, dense.Of(b), options)
-	if err == nil && n <= denseSize && result.Noise > 0 && result.Iterations >= options.MaxIterations {
-		err = krylov.ErrNotConverged // it was still improving, and the dense solve does better
+	if err == nil && n <= eliminationSize && result.Noise > 0 && result.Iterations >= options.MaxIterations {
+		err = krylov.ErrNotConverged // it was still improving, and a direct solve does better
 	}
 	switch {
 	case !errors.Is(err, krylov.ErrNotConverged):
 		dense.Of(dst).Scale(1 / it.unit)
 		return err
-	case n > denseSize:
-		return fmt.Errorf("the model is singular, or too far from a circulant for its solver (a shift may help): %w", err)
+	case n > eliminationSize:
+		return fmt.Errorf("past n = %d a %s model is solved only by iteration, and this one is too far from a circulant (a shift may help): %w",
+			eliminationSize, it.matrix.shape.kind, err)
 	}
 	f, err := it.direct()
 	if err != nil {
@@ -174,9 +183,9 @@ func (it *iteration) LogDet() (logAbs, sign float64, err error) {
 	if logDet, definite := it.schur(); definite {
 		return logDet, 1, nil
 	}
-	if it.matrix.shape.rows > denseSize {
+	if it.matrix.shape.rows > eliminationSize {
 		return 0, 0, fmt.Errorf("%w: past n = %d a %s model has a log-determinant only if it is Toeplitz, symmetric and positive definite; learn an hss model of it for one",
-			errors.ErrUnsupported, denseSize, it.matrix.shape.kind)
+			errors.ErrUnsupported, eliminationSize, it.matrix.shape.kind)
 	}
 	f, err := it.direct()
 	if err != nil {

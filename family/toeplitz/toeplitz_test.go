@@ -256,7 +256,7 @@ func TestIterationAgreesWithDenseFactors(t *testing.T) {
 }
 
 func TestLargeLogDeterminant(t *testing.T) {
-	const n, rho = 20011, 0.99
+	const n, rho = 65537, 0.99
 	model := member(t, toeplitz.Toeplitz, n, func(d float64) float64 { return 3 * math.Pow(rho, math.Abs(d)) })
 	f, err := model.Factor(ctx, 0)
 	if err != nil {

@@ -136,7 +136,8 @@ class Model(_Operator):
 
     def definite(self, shift: float = 0) -> bool:
         """Tell whether B + shift·I is symmetric and positive definite."""
-        return bool(self._log_determinant(shift)[2])
+        self._require_square()
+        return self._server().definite(_real_number(shift))
 
     def tosparse(self) -> csr_array:
         """Return the entries as a CSR array. Only a sparse family avoids forming them all."""

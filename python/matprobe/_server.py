@@ -57,6 +57,10 @@ class Server:
         """Return log|det|, the sign, and 1 if the matrix is positive definite."""
         return self.ask(b"LDET", np.empty((0, 0)), 1, shift).ravel()
 
+    def definite(self, shift: float) -> bool:
+        """Tell whether the matrix is positive definite."""
+        return bool(self.ask(b"DEFN", np.empty((0, 0)), 1, shift).item())
+
     def _exchange(self, tag: bytes, prefix: bytes, x: Array, rows: int) -> Array | str:
         """Return the answers, or the message of a FAIL, after which the process is still usable."""
         if self._process is None or not self._process.running():

@@ -1,0 +1,109 @@
+package toeplitz
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// elimination solves the system of an iteration directly. It stores no factors,
+// so each solve eliminates anew, and again for each step of refinement.
+type elimination struct {
+	*iteration
+	determinant func() (determinant, error)
+}
+
+func newElimination(it *iteration) *elimination {
+	e := &elimination{iteration: it}
+	e.determinant = sync.OnceValues(func() (determinant, error) {
+		// A singular matrix leaves about 1/√n of a random right-hand side.
+		const regular = 1e-7
+		_, det, err := e.refine(context.Background(), random.New(0, "singular").Gaussian(it.matrix.shape.rows, 1), false, regular)
+		return det, err
+	})
+	return e
+}
+
+func (e *elimination) Mul(ctx context.Context, dst, b *mat.Dense) error {
+	return e.solve(ctx, dst, b, false)
+}
+
+func (e *elimination) MulT(ctx context.Context, dst, b *mat.Dense) error {
+	return e.solve(ctx, dst, b, true)
+}
+
+func (e *elimination) solve(ctx context.Context, dst, b *mat.Dense, transpose bool) error {
+	x, _, err := e.refine(ctx, dense.Of(b), transpose, 0)
+	if err == nil {
+		x.Scale(1 / e.unit)
+		dense.Of(dst).CopyFrom(x)
+	}
+	return err
+}
+
+func (e *elimination) LogDet() (logAbs, sign float64, err error) {
+	det, err := e.determinant()
+	return det.logAbs + float64(e.matrix.shape.rows)*math.Log(e.unit), det.sign, err
+}
+
+// refine solves by iterative refinement, until the relative residuals are within
+// enough or the corrections show that no more digits are to be had.
+func (e *elimination) refine(ctx context.Context, b dense.Mat, transpose bool, enough float64) (dense.Mat, determinant, error) {
+	const (
+		settled  = 1e-7 // a correction of this size leaves about its square
+		reliable = 1e-2 // the last correction of a matrix that is not singular
+	)
+	c, err := newCauchyLike(ctx, b.Rows, func(i, j int) float64 {
+		if transpose {
+			i, j = j, i
+		}
+		if i == j {
+			return e.matrix.At(i, j) + e.shift
+		}
+		return e.matrix.At(i, j)
+	})
+	if err != nil {
+		return b, determinant{}, err
+	}
+	product, _ := e.system(transpose)
+	x, residual := dense.New(b.Rows, b.Cols), b.Clone()
+	for previous := math.Inf(1); ; {
+		correction, det, err := c.eliminate(ctx, residual)
+		if err != nil {
+			return x, det, err
+		}
+		x.AddScaled(1, correction)
+		if err := product(ctx, residual, x); err != nil {
+			return x, det, err
+		}
+		residual.Scale(-1)
+		residual.AddScaled(1, b)
+		change := worstRatio(correction, x)
+		stalled := !(change < previous/3)
+		switch {
+		case change <= settled || worstRatio(residual, b) <= enough || stalled && change <= reliable:
+			return x, det, nil
+		case stalled:
+			return x, det, fmt.Errorf("%w to working precision: a solution has no reliable digits; try a shift", linop.ErrSingular)
+		}
+		previous = change
+	}
+}
+
+// worstRatio returns the largest length of a column of a, relative to that of b.
+func worstRatio(a, b dense.Mat) (worst float64) {
+	whole := b.ColNorms()
+	for j, part := range a.ColNorms() {
+		if part != 0 {
+			worst = max(worst, part/whole[j])
+		}
+	}
+	return worst
+}

@@ -1,0 +1,106 @@
+package toeplitz
+
+import (
+	"errors"
+	"math"
+	"testing"
+
+	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
+)
+
+func modelOf(f Family, n int, k func(offset float64) float64) *Model {
+	diagonals := make([]float64, 2*n-1)
+	for d := range diagonals {
+		diagonals[d] = k(float64(d - n + 1))
+	}
+	return newModel(shape{kind: f, rows: n, cols: n}, diagonals)
+}
+
+func uniform() func(float64) float64 {
+	rng := random.New(1, "uniform").Rand()
+	return func(float64) float64 { return rng.Float64() }
+}
+
+func seasonal(d float64) float64 { return math.Exp(-2 * math.Pow(math.Sin(math.Pi*d/365.25), 2)) }
+
+func neighbours(d float64) float64 { return max(0, 1-math.Abs(d*d-1)) }
+
+func TestEliminationAgreesWithDenseFactors(t *testing.T) {
+	for _, c := range []struct {
+		f            Family
+		n            int
+		k            func(float64) float64
+		shift, error float64
+	}{
+		{Toeplitz, 301, uniform(), 0, 1e-9},
+		{Hankel, 302, uniform(), 0, 1e-9},
+		{Hankel, 303, uniform(), 3, 1e-9},
+		{Toeplitz, 300, neighbours, 0, 1e-9}, // every second leading minor is zero
+		{Toeplitz, 300, math.Abs, 0, 1e-7},
+		{Toeplitz, 400, seasonal, -1e-7, 1e-3},
+		{Hankel, 400, seasonal, 1e-7, 1e-3},
+	} {
+		m := modelOf(c.f, c.n, c.k)
+		got := newElimination(m.newIteration(c.shift))
+		want, err := m.factorDense(t.Context(), c.shift)
+		if err != nil {
+			t.Fatal(err)
+		}
+		logAbs, sign, err := got.LogDet()
+		if wantLog, wantSign, _ := want.LogDet(); err != nil || !(math.Abs(logAbs-wantLog) < c.error) || sign != wantSign {
+			t.Errorf("%s of order %d: %v·exp(%v), %v; want %v·exp(%v)", c.f, c.n, sign, logAbs, err, wantSign, wantLog)
+		}
+		b, x, exact := random.New(2, "b").Gaussian(c.n, 3), dense.New(c.n, 3), dense.New(c.n, 3)
+		b.ColRange(1, 2).Zero()
+		for _, transpose := range []bool{false, true} {
+			err := errors.Join(linop.Apply(t.Context(), x.Dense(), got, b.Dense(), transpose), linop.Apply(t.Context(), exact.Dense(), want, b.Dense(), transpose))
+			if d := familytest.Distance(x, exact) / exact.Norm(); err != nil || !(d < c.error/100) {
+				t.Errorf("%s of order %d: the solution is off by %g, %v", c.f, c.n, d, err)
+			}
+		}
+	}
+}
+
+func TestEliminationFindsSingularMatrices(t *testing.T) {
+	for _, k := range []func(float64) float64{neighbours, seasonal, math.Sin, func(float64) float64 { return 0 }} {
+		if _, _, err := newElimination(modelOf(Toeplitz, 301, k).newIteration(0)).LogDet(); !errors.Is(err, linop.ErrSingular) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestSolvesFarFromACirculant(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each elimination takes most of a second")
+	}
+	const n = denseSize + 1
+	for shift, m := range map[float64]*Model{0: modelOf(Toeplitz, n, uniform()), 1e-3: modelOf(Toeplitz, n, seasonal)} {
+		f, err := m.Factor(t.Context(), shift)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b, x, back := random.New(2, "b").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
+		_, _, err = f.LogDet()
+		err = errors.Join(err, f.Mul(t.Context(), x.Dense(), b.Dense()), linop.Shifted(m, shift).Mul(t.Context(), back.Dense(), x.Dense()))
+		if d := familytest.Distance(back, b) / b.Norm(); err != nil || !(d < 1e-9) || f.Definite() != (shift > 0) {
+			t.Errorf("shift %g: residual %g, definite %v, %v", shift, d, f.Definite(), err)
+		}
+	}
+}
+
+func TestLogDeterminantOfAnIllConditionedKernel(t *testing.T) {
+	m := modelOf(Toeplitz, 1000, seasonal)
+	for _, shift := range []float64{1e-8, 1e-10} {
+		want, err := m.factorDense(t.Context(), shift)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantLog, _, _ := want.LogDet()
+		if got, definite := m.newIteration(shift).schur(); !definite || math.Abs(got-wantLog) > 1e-10/shift {
+			t.Errorf("shift %g: got %v, definite %v; want %v", shift, got, definite, wantLog)
+		}
+	}
+}
