@@ -3,7 +3,6 @@
 package atomicfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -28,9 +27,9 @@ func Check(path string) error {
 	if IsStream(path) {
 		return nil // opening a pipe would block, and closing it would end its reader
 	}
-	temp, _, err := begin(path)
+	t, err := begin(path)
 	if err == nil {
-		discard(temp)
+		t.discard()
 	}
 	return explain(path, err)
 }
@@ -68,61 +67,42 @@ func writeStream(path string, fill func(io.Writer) error) error {
 }
 
 func replace(path string, fill func(io.Writer) error) error {
-	temp, target, err := begin(path)
+	t, err := begin(path)
 	if err != nil {
 		return err
 	}
-	defer discard(temp)
-	if err := fill(temp); err != nil {
+	defer t.discard()
+	if err := fill(t.File); err != nil {
 		return err
 	}
-	if err := temp.Sync(); err != nil {
-		return err
-	}
-	if err := temp.Close(); err != nil {
-		return err
-	}
-	if err := os.Rename(temp.Name(), target); err != nil {
-		return err
-	}
-	// Not every system can sync a folder, and the file is whole either way.
-	if folder, err := os.Open(filepath.Dir(target)); err == nil {
-		_ = folder.Sync()
-		folder.Close()
-	}
-	return nil
+	return t.commit()
 }
 
-// begin creates the temporary file that is to become target, the file that path leads to.
-func begin(path string) (temp *os.File, target string, err error) {
-	if target, err = followLinks(path); err != nil {
-		return nil, "", err
+// begin creates the temporary file that is to become the file that path leads to.
+func begin(path string) (t temp, err error) {
+	target, err := followLinks(path)
+	if err != nil {
+		return t, err
 	}
-	mode := fs.FileMode(0o666)
 	old, err := os.Stat(target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
+		return createTemp(target, 0o666)
 	case err != nil:
-		return nil, "", err
+		return t, err
 	case old.IsDir():
-		return nil, "", errors.New("it is a folder")
-	default:
-		// A rename would override the protection of a read-only file.
-		f, err := os.OpenFile(target, os.O_WRONLY, 0)
-		if err != nil {
-			return nil, "", err
-		}
-		f.Close()
-		mode = old.Mode().Perm()
+		return t, errors.New("it is a folder")
 	}
-	name := filepath.Join(filepath.Dir(target), ".matprobe-"+rand.Text()[:12]+".tmp")
-	if temp, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
-		return nil, "", err
+	// A rename would override the protection of a read-only file.
+	f, err := os.OpenFile(target, os.O_WRONLY, 0)
+	if err != nil {
+		return t, err
 	}
-	if old != nil {
-		_ = temp.Chmod(mode) // undoes the umask, on file systems that have permissions
+	f.Close()
+	if t, err = createTemp(target, old.Mode().Perm()); err == nil {
+		_ = t.Chmod(old.Mode().Perm()) // undoes the umask, on file systems that have permissions
 	}
-	return temp, target, nil
+	return t, err
 }
 
 // followLinks resolves symbolic links, also one whose target is yet to be written.
@@ -149,12 +129,6 @@ func followLinks(path string) (string, error) {
 		}
 	}
 	return "", errors.New("too many symbolic links")
-}
-
-// discard removes a temporary file, unless it has been renamed.
-func discard(temp *os.File) {
-	temp.Close()
-	os.Remove(temp.Name())
 }
 
 // explain names path in an error, in place of the temporary file.
