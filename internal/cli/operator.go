@@ -127,7 +127,7 @@ func (c *console) open(ctx context.Context, o *operatorFlags, notify func(string
 		return &source{Operator: a}, err
 	}
 	if o.umbridge.config.URL != "" {
-		a, err := o.umbridge.connect(ctx, o.workers, time.Duration(o.timeout))
+		a, err := o.umbridge.connect(ctx, o.workers, time.Duration(o.timeout), notify)
 		return &source{Operator: a, external: true}, err
 	}
 	config := remote.Config{

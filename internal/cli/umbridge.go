@@ -47,9 +47,9 @@ func (u *umbridgeFlags) check() error {
 	return nil
 }
 
-func (u *umbridgeFlags) connect(ctx context.Context, workers int, timeout time.Duration) (op *umbridge.Operator, err error) {
+func (u *umbridgeFlags) connect(ctx context.Context, workers int, timeout time.Duration, notify func(string)) (op *umbridge.Operator, err error) {
 	config := u.config
-	config.ModelConfig, config.Concurrency, config.Timeout = json.RawMessage(u.json), workers, timeout
+	config.ModelConfig, config.Concurrency, config.Timeout, config.Notify = json.RawMessage(u.json), workers, timeout, notify
 	if config.Point, err = readList(u.point); err != nil {
 		return nil, err
 	}

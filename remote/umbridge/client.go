@@ -27,9 +27,11 @@ var firstPause = 100 * time.Millisecond
 type client struct {
 	base *url.URL
 	http *http.Client
+
+	products queue
 }
 
-func newClient(address string, connections int) (*client, error) {
+func newClient(address string, connections int, timeout time.Duration) (*client, error) {
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
@@ -37,7 +39,7 @@ func newClient(address string, connections int) (*client, error) {
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("the UM-Bridge address must be a URL such as http://localhost:4242")
 	}
-	return &client{base: base, http: &http.Client{
+	return &client{base: base, products: queue{timeout: timeout}, http: &http.Client{
 		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: connections, IdleConnTimeout: time.Minute},
 		// A redirect would send the user's vectors to a place that they did not name.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -49,7 +51,7 @@ type request struct {
 	endpoint string
 	body     any // nil for a GET
 	maxBytes int64
-	timeout  time.Duration
+	timed    bool
 }
 
 // passing is an error that another try may not meet.
@@ -64,17 +66,24 @@ func (c *client) call(ctx context.Context, r request, reply any) error {
 			return fmt.Errorf("UM-Bridge %s: %w", r.endpoint, err)
 		}
 	}
+	waiting, p := new(queue), new(place)
+	if r.timed {
+		waiting = &c.products
+	}
+	defer waiting.leave(p)
 	for try, slow := 1, 0; ; try++ {
-		text, err := c.fetch(ctx, r, body)
+		timed, release := waiting.try(ctx, p)
+		text, err := c.fetch(timed, r, body)
+		release()
 		if err == nil {
 			err = decode(text, reply)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if errors.Is(err, context.DeadlineExceeded) {
+		if errors.Is(err, errTimeout) {
 			slow++
-			err = passing{fmt.Errorf("no answer within the timeout of %v", r.timeout)}
+			err = passing{fmt.Errorf("%w of %v", errTimeout, waiting.timeout)}
 		}
 		switch {
 		case err == nil:
@@ -92,11 +101,6 @@ func (c *client) call(ctx context.Context, r request, reply any) error {
 }
 
 func (c *client) fetch(ctx context.Context, r request, body []byte) ([]byte, error) {
-	if r.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, r.timeout)
-		defer cancel()
-	}
 	method := http.MethodPost
 	if body == nil {
 		method = http.MethodGet
@@ -124,7 +128,8 @@ func (c *client) fetch(ctx context.Context, r request, body []byte) ([]byte, err
 		if err := stated(text); err != nil {
 			return nil, err
 		}
-		return nil, fmt.Errorf("%s: %s", resp.Status, excerpt(string(text)))
+		// The C++ server puts the text of an exception in a header.
+		return nil, fmt.Errorf("%s: %s", resp.Status, excerpt(resp.Header.Get("EXCEPTION_WHAT")+" "+string(text)))
 	case int64(len(text)) > r.maxBytes:
 		return nil, fmt.Errorf("the answer has the wrong length: over %d bytes", r.maxBytes)
 	}
@@ -133,20 +138,23 @@ func (c *client) fetch(ctx context.Context, r request, body []byte) ([]byte, err
 
 func broken(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	return passing{err}
 }
 
+// serverError is an error in the protocol's form.
+type serverError struct{ Type, Message string }
+
+func (e *serverError) Error() string { return excerpt(e.Type + ": " + e.Message) }
+
 // stated returns the error that a server describes in the protocol's form, if any.
 func stated(text []byte) error {
-	var reply struct {
-		Error *struct{ Type, Message string }
-	}
+	var reply struct{ Error *serverError }
 	if !bytes.Contains(text, []byte(`"error"`)) || json.Unmarshal(text, &reply) != nil || reply.Error == nil {
 		return nil
 	}
-	return errors.New(excerpt(reply.Error.Type + ": " + reply.Error.Message))
+	return reply.Error
 }
 
 // notFinite matches how servers spell what JSON has no number for: Python's

@@ -2,8 +2,10 @@ package umbridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -62,7 +64,7 @@ func (op *Operator) MulIncremental(ctx context.Context, dst, x *mat.Dense, trans
 func (op *Operator) product(ctx context.Context, v []float64, transpose bool) ([]float64, error) {
 	c := op.config
 	body := map[string]any{"name": c.Model, "config": c.ModelConfig, "input": op.point}
-	r := request{endpoint: endpoints[c.Kind], body: body, timeout: c.Timeout}
+	r := request{endpoint: endpoints[c.Kind], body: body, timed: true}
 	r.maxBytes = maxInfoBytes + numberBytes*int64(max(op.outputs, op.cols))
 	switch {
 	case transpose:
@@ -83,5 +85,15 @@ func (op *Operator) product(ctx context.Context, v []float64, transpose bool) ([
 	}
 	var reply struct{ Output []float64 }
 	err := op.client.call(ctx, r, &reply)
-	return reply.Output, err
+	return reply.Output, op.explain(err)
+}
+
+// explain knows a fault of UM-Bridge's older Python servers.
+func (op *Operator) explain(err error) error {
+	e, stated := errors.AsType[*serverError](err)
+	if !stated || e.Type != "InvalidOutput" || op.config.Kind != Hessian || strings.Contains(e.Message, fmt.Sprintf("declared %d ", op.cols)) {
+		return err
+	}
+	return fmt.Errorf("%w; older versions of UM-Bridge's Python server wrongly expect a Hessian product to have the output's size: "+
+		"upgrade it, or give serve_models error_checks=False", err)
 }

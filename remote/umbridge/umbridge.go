@@ -49,7 +49,13 @@ type Config struct {
 
 	ModelConfig json.RawMessage // the "config" of every request; {} by default
 	Concurrency int             // requests at once; 1 by default
-	Timeout     time.Duration   // for each product; none by default
+
+	// Timeout is the longest that the server may go without answering any
+	// product. There is none by default, and none for Connect.
+	Timeout time.Duration
+
+	// Notify, if set, is told when Connect has to wait.
+	Notify func(message string)
 }
 
 // Operator is a matrix whose products are UM-Bridge requests, one for each
@@ -69,7 +75,7 @@ func Connect(ctx context.Context, config Config) (*Operator, error) {
 	if err := config.complete(); err != nil {
 		return nil, err
 	}
-	c, err := newClient(config.URL, config.Concurrency)
+	c, err := newClient(config.URL, config.Concurrency, config.Timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -106,9 +112,25 @@ func (c *Config) complete() error {
 
 var endpoints = map[Kind]string{Evaluate: "Evaluate", Jacobian: "ApplyJacobian", Hessian: "ApplyHessian"}
 
-// inquire calls an endpoint that describes the model.
+// patience is how long Connect waits before it says so.
+const patience = 5 * time.Second
+
+// inquire calls an endpoint that describes the model. It has no timeout, since
+// a load balancer may queue a cluster job to find the answer.
 func (op *Operator) inquire(ctx context.Context, endpoint string, body, reply any) error {
-	return op.client.call(ctx, request{endpoint: endpoint, body: body, maxBytes: maxInfoBytes, timeout: max(op.config.Timeout, time.Minute)}, reply)
+	done := make(chan error, 1)
+	go func() {
+		done <- op.client.call(ctx, request{endpoint: endpoint, body: body, maxBytes: maxInfoBytes}, reply)
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(patience):
+	}
+	if op.config.Notify != nil {
+		op.config.Notify(fmt.Sprintf("waiting for the UM-Bridge server to answer %s; a load balancer may have queued a job for it", endpoint))
+	}
+	return <-done
 }
 
 func (op *Operator) findModel(ctx context.Context) error {

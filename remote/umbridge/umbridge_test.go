@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
@@ -157,6 +158,100 @@ func TestTimeout(t *testing.T) {
 	})
 	_, err := entries(t, op, false)
 	wantError(t, err, "after 3 tries: no answer within the timeout of 20ms")
+}
+
+// serial serves one product at a time, and goes on with those
+// whose clients have left. It returns the number of requests for 24 products.
+func serial(t *testing.T, workers int, duration func(request int32) time.Duration) (requests int32, err error) {
+	synctest.Test(t, func(t *testing.T) {
+		config := jacobian
+		config.Concurrency, config.Timeout = workers, time.Minute
+		op := &Operator{config: config, point: [][]float64{{5}, {2, 3}}, rows: 3, cols: 2}
+		op.config.Model, op.config.Kind, op.config.ModelConfig = "forward", Jacobian, []byte("{}")
+		op.client, _ = newClient("server", workers, config.Timeout)
+		var (
+			count   atomic.Int32
+			serving sync.WaitGroup
+			busy    = make(chan bool, 1)
+		)
+		op.client.http.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
+			w, done := httptest.NewRecorder(), make(chan bool)
+			serving.Go(func() {
+				busy <- true
+				time.Sleep(duration(count.Add(1)))
+				model(w, r)
+				<-busy
+				close(done)
+			})
+			select {
+			case <-done:
+				return w.Result(), nil
+			case <-r.Context().Done():
+				return nil, r.Context().Err()
+			}
+		})
+		err = op.Mul(t.Context(), mat.NewDense(3, 24, nil), mat.NewDense(2, 24, nil))
+		serving.Wait()
+		requests = count.Load()
+	})
+	return requests, err
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestTimeInTheServersQueueDoesNotCount(t *testing.T) {
+	for _, workers := range []int{1, 2, 16} {
+		if requests, err := serial(t, workers, func(int32) time.Duration { return 55 * time.Second }); requests != 24 || err != nil {
+			t.Errorf("%d workers: %d requests, %v", workers, requests, err)
+		}
+		oneSlow := func(request int32) time.Duration {
+			return map[bool]time.Duration{false: 20 * time.Second, true: 70 * time.Second}[request == 3]
+		}
+		if requests, err := serial(t, workers, oneSlow); requests != 25 || err != nil {
+			t.Errorf("%d workers and one slow product: %d requests, %v", workers, requests, err)
+		}
+		_, err := serial(t, workers, func(int32) time.Duration { return time.Hour })
+		wantError(t, err, "after 3 tries: no answer within the timeout of 1m")
+	}
+}
+
+func TestConnectWaitsForAQueuedJob(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var said []string
+		op := &Operator{config: Config{Model: "forward", ModelConfig: []byte("{}"), Notify: func(s string) { said = append(said, s) }}}
+		op.client, _ = newClient("server", 1, time.Second)
+		op.client.http.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
+			time.Sleep(24 * time.Hour)
+			w := httptest.NewRecorder()
+			model(w, r)
+			return w.Result(), r.Context().Err()
+		})
+		if err := op.findShape(t.Context()); err != nil || len(said) != 2 || !strings.Contains(said[0], "InputSizes") {
+			t.Errorf("%v, having said %q", err, said)
+		}
+	})
+}
+
+func TestExceptionOfTheCppServer(t *testing.T) {
+	op, _ := connect(t, jacobian, "/ApplyJacobian", func(w http.ResponseWriter, r *http.Request) bool {
+		w.Header()["EXCEPTION_WHAT"] = []string{"no mesh"}
+		return answering(500, "")(w, r)
+	})
+	_, err := entries(t, op, false)
+	wantError(t, err, `500 Internal Server Error: "no mesh"`)
+}
+
+func TestHessianCheckOfThePythonServer(t *testing.T) {
+	for message, serversFault := range map[string]bool{"declared 1 but returned 2": true, "declared 2 but returned 1": false} {
+		text := fmt.Sprintf(`{"error": {"type": "InvalidOutput", "message": "Model %s."}}`, message)
+		op, _ := connect(t, Config{Input: 1, Kind: Hessian, Point: []float64{5, 2, 3}}, "/ApplyHessian", answering(500, text))
+		_, err := entries(t, op, false)
+		if wantError(t, err, message); strings.Contains(err.Error(), "error_checks=False") != serversFault {
+			t.Error(err)
+		}
+	}
 }
 
 func wantError(t *testing.T, err error, want string) {
