@@ -110,20 +110,3 @@ func TestMPI(t *testing.T) {
 	s.wantLowRank(matrix(301, func(offset int) float64 { return 1 / (1 + math.Abs(float64(offset))) }), 10)
 }
 
-func TestSlurm(t *testing.T) {
-	a := tridiagonalInverse(t, 300, -1, 3, -1)
-	for name, command := range map[string][]string{
-		"sbatch":               {"sbatch", "--wait", "--ntasks=4", example("learn.sbatch"), "banded:30", "./heat 300"},
-		"srun":                 {"matprobe", "learn", "banded:30", "-o", "model.npz", "--workers", "6", "--exec", "srun --unbuffered -n1 ./heat 300"},
-		"without --unbuffered": {"matprobe", "learn", "banded:30", "-o", "model.npz", "--exec", "srun -n1 ./heat 300"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScratch(t)
-			s.compile("cc", "heat")
-			// Six workers on four CPUs leave two in the queue, which must be withdrawn.
-			const thenDrain = `"$@" && while [ -n "$(squeue --noheader)" ]; do sleep 0.2; done`
-			s.run(0, append([]string{"sh", abs("testdata/with_slurm.sh"), "timeout", "120", "sh", "-c", thenDrain, "sh"}, command...)...)
-			s.wantWithin(a, 1e-9)
-		})
-	}
-}

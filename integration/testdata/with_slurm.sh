@@ -1,7 +1,7 @@
 #!/bin/sh
-# Runs a command beside a Slurm cluster of one node with four CPUs, kept in the
-# current folder. It needs root. The cluster has a network and processes of its
-# own, so nothing else can reach it and all of it ends with the command.
+# Runs a command beside a Slurm cluster of one node with four CPUs and 8000 MB,
+# kept in the current folder. It needs root. The cluster has a network and
+# processes of its own, so nothing else can reach it and it ends with the command.
 set -eu
 if [ $$ != 1 ]; then
     exec unshare --net --uts --pid --fork --kill-child --mount-proc sh "$0" "$@"
@@ -24,7 +24,8 @@ ProctrackType=proctrack/pgid
 TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=1000
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
@@ -32,7 +33,7 @@ StateSaveLocation=$PWD/state
 SlurmdSpoolDir=$PWD/spool
 SlurmctldPidFile=$PWD/slurmctld.pid
 SlurmdPidFile=$PWD/slurmd.pid
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=8000
 PartitionName=main Nodes=localhost Default=YES State=UP
 END
 slurmctld -D >slurmctld.log 2>&1 &
