@@ -61,7 +61,7 @@ type Mark string
 // The marks, from the strongest.
 const (
 	Published Mark = "published" // from the literature
-	Derived   Mark = "derived"   // our own argument, not reviewed
+	Derived   Mark = "derived"   // argued by us or in a note, and not refereed
 	Heuristic Mark = "heuristic" // only measured
 )
 

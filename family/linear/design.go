@@ -193,7 +193,7 @@ func (l *learner) Cost() family.Cost {
 		Floor:      count(l.share * float64(l.dimension) / float64(revealed)),
 		Parameters: min(len(l.members), l.Len()),
 		PerProduct: 8 * int64(p.Rows+p.Cols) * 2 * folds,
-		Bound:      "O(√(q/eps)) products, for a span of dimension q and an operator with a transpose, with no constant given",
+		Bound:      "Õ(√q) products, for a span of dimension q and an operator with a transpose, give 3+eps and a small added error; no constant is given",
 	}
 	c.Memory = bytesPerFill*int64(l.inBlocks) + 48*int64(l.inSparse()) + 8*int64(l.Len())*(4*folds+6)
 	c.Memory += int64(c.Expected) * c.PerProduct

@@ -12,8 +12,8 @@
 // best by a share of about t/(s − t − 1), so r and s both grow as √q. The same
 // is planned for Aᵀ, and the cheaper is run. Without a transpose r is 0.
 //
-// The estimator and its order of cost are M. Colbrook's: published, but not
-// refereed. The constants are derived, and the stopping rule is a heuristic.
+// The estimator and its order of cost are from an unrefereed note by
+// M. Colbrook. The constants are derived, and the stopping rule is a heuristic.
 package linear
 
 import (
@@ -42,7 +42,7 @@ const (
 func methods() []family.Method {
 	return []family.Method{
 		{Name: methodJackknife, Mark: family.Heuristic, Summary: "one-round, grown until fits that leave some probes out agree"},
-		{Name: methodOneRound, Mark: family.Published, Summary: "reads the directions that hold most parameters, and samples the rest"},
+		{Name: methodOneRound, Mark: family.Derived, Summary: "reads the directions that hold most parameters, and samples the rest"},
 	}
 }
 
