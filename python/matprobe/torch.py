@@ -8,6 +8,8 @@ This is the only module that needs PyTorch.
 
 import contextlib
 import functools
+import itertools
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, Self, TypedDict, Unpack
 
@@ -20,10 +22,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ._arrays import Array, real_array
 from ._batches import Batches, map_tensors
+from ._reduction import Evaluation, Loss, declared, switched, weigh
 
 __all__ = ["Curvature", "gauss_newton", "hessian"]
 
-Loss = Callable[[Any, Any], Tensor]
 Parts = Sequence[Tensor | None]  # one for each parameter; None is zero
 Product = Callable[[Parts], Parts]
 
@@ -31,7 +33,7 @@ Product = Callable[[Parts], Parts]
 class Options(TypedDict, total=False):
     parameters: Iterable[Tensor] | None
     reduction: Literal["mean", "sum"] | None
-    seed: int
+    seed: int | None
 
 
 def hessian(model: torch.nn.Module, loss: Loss, loader: Iterable[Any], **options: Unpack[Options]) -> "Curvature":
@@ -42,10 +44,11 @@ def hessian(model: torch.nn.Module, loss: Loss, loader: Iterable[Any], **options
     parameters
         Those to differentiate by. By default, all that require a gradient.
     reduction
-        Whether the loss of a batch is the "mean" or the "sum" over its samples, and so that of all the data. By
-        default it is the loss's own attribute of that name, or else "mean".
+        Whether the "mean" or the "sum" over all the data is wanted. By default it is whichever the loss takes
+        over a batch. The result does not depend on the batches.
     seed
-        Fixes shuffling, augmentation and any randomness that model.eval() leaves.
+        Fixes shuffling, augmentation and any randomness that model.eval() leaves. None draws a fresh one, which
+        becomes the attribute seed.
     """
     return Curvature(_hessian_product, model, loss, loader, **options)
 
@@ -69,29 +72,36 @@ class Curvature(LinearOperator):  # type: ignore[misc]
 
     def __init__(
         self,
-        differentiate: Callable[[Tensor, Any, Sequence[Tensor]], Product],
+        differentiate: Callable[[Tensor, Any, Sequence[Tensor]], Product | None],
         model: torch.nn.Module,
         loss: Loss,
         loader: Iterable[Any],
         *,
         parameters: Iterable[Tensor] | None = None,
         reduction: Literal["mean", "sum"] | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
     ) -> None:
         self.parameters = _choose(model, parameters)
-        self._mean = _is_mean(reduction or str(getattr(loss, "reduction", "mean")))
-        self._differentiate, self._model, self._loss = differentiate, model, loss
+        self.seed = secrets.randbits(32) if seed is None else seed
+        if reduction not in (None, "mean", "sum") or (not reduction and declared(loss) == "none"):
+            raise ValueError(f'the reduction must be "mean" or "sum", not {reduction or "none"!r}')
+        self._differentiate, self._model, self._loss = differentiate, model, switched(loss, reduction)
+        self._reduction = reduction
+        self._weights: list[float] | None = None
         self._sizes = [p.numel() for p in self.parameters.values()]
         self._device = next(model.parameters()).device
-        self._batches = Batches(loader, seed, self._device)
+        self._batches = Batches(loader, self.seed, self._device)
         double = any(p.dtype == torch.float64 for p in self.parameters.values())
         self._precision = torch.float64 if double else torch.float32
         super().__init__(np.float64 if double else np.float32, (sum(self._sizes),) * 2)
 
     def split(self, vector: ArrayLike) -> dict[str, Tensor]:
-        """Cut a vector into tensors like the parameters, by name."""
-        parts = torch.tensor(np.array(real_array(vector, "the vector"))).split(self._sizes)
-        return {name: part.view(p.shape).to(p) for (name, p), part in zip(self.parameters.items(), parts, strict=True)}
+        """Cut a vector into tensors like the parameters, by name. The columns of a block become a last axis."""
+        array = np.array(real_array(vector.detach().cpu() if isinstance(vector, Tensor) else vector, "the vector"))
+        if array.ndim not in (1, 2) or len(array) != self.shape[0]:
+            raise ValueError(f"split takes a vector or a block with {self.shape[0]} rows, not the shape {array.shape}")
+        parts = zip(self.parameters.items(), torch.tensor(array).split(self._sizes), strict=True)
+        return {name: part.reshape(p.shape + array.shape[1:]).to(p) for (name, p), part in parts}
 
     def _adjoint(self) -> Self:
         return self
@@ -100,34 +110,59 @@ class Curvature(LinearOperator):  # type: ignore[misc]
 
     def _matmat(self, x: Array) -> Array:
         rows = np.array(real_array(x, "the right-hand side").T, self.dtype, order="C")
-        parameters = list(self.parameters.values())
-        with self._evaluating(), self._batches.replay() as batches:
+        with self._evaluating():
+            self._weights = self._weights or self._weigh()
             probes = torch.from_numpy(rows).to(self._device)
-            products, total = torch.zeros_like(probes), 0.0
-            for inputs, targets in batches:
-                total += self._add_batch(products, probes, parameters, inputs, targets)
-            if total == 0:
-                raise ValueError("the loader gave no samples")
-            result: Array = (products.div_(total) if self._mean else products).cpu().numpy()
+            products, curved = torch.zeros_like(probes), False
+            with self._batches.replay() as batches:
+                for batch, weight in zip(batches, self._weights, strict=True):
+                    if weight:
+                        curved |= self._add_batch(products, probes, self._evaluate(*batch), weight)
+        if not curved:
+            raise ValueError(
+                "the Gauss–Newton matrix is zero, because the loss is linear in the model's output, as NLLLoss and "
+                "L1Loss are; move a final LogSoftmax into the loss, as CrossEntropyLoss has it, or use hessian"
+            )
+        result: Array = products.cpu().numpy()
         return result.T
 
-    def _add_batch(self, products: Tensor, probes: Tensor, by: list[Tensor], inputs: Any, targets: Any) -> float:
-        """Add what one batch contributes, and return its weight."""
+    def _weigh(self) -> list[float]:
+        with self._batches.replay() as batches:
+            start = list(itertools.islice(batches, 2))
+            if not start:
+                raise ValueError("the loader gave no samples")
+            if len(start) == 1 and self._reduction is None:
+                return [1.0]
+            evaluations = itertools.starmap(self._evaluate, itertools.chain(start, batches))
+            first = next(evaluations)
+            self._value(first)  # so that the loss's own faults come out as themselves
+            by = list(self.parameters.values())
+            return weigh(self._loss, itertools.chain([first], evaluations), by, self._reduction)
+
+    def _evaluate(self, inputs: Any, targets: Any) -> Evaluation:
         inputs, targets = map_tensors(self._place, (inputs, targets))
-        weight = _weight(self._loss, inputs, targets) if self._mean else 1.0
-        if weight == 0:
-            return 0
-        output = _call(self._model, inputs)
-        value = self._loss(output, targets)
+        lengths: list[int] = []
+        map_tensors(lambda tensor: lengths.extend(tensor.shape[:1]), (targets, inputs))
+        return Evaluation(_call(self._model, inputs), targets, lengths[0] if lengths else 1)
+
+    def _value(self, batch: Evaluation) -> Tensor:
+        value = self._loss(batch.output, batch.targets)
         if value.numel() != 1:
             raise ValueError(f"the loss must give one number for a batch, not a tensor of shape {tuple(value.shape)}")
-        multiply = self._differentiate(value.sum(), output, by)
+        return value.sum()
+
+    def _add_batch(self, products: Tensor, probes: Tensor, batch: Evaluation, weight: float) -> bool:
+        """Add what one batch contributes. False means that the loss has no curvature to give."""
+        by = list(self.parameters.values())
+        multiply = self._differentiate(self._value(batch), batch.output, by)
+        if multiply is None:
+            return False
         for probe, product in zip(probes, products, strict=True):
             parts = multiply([v.view(p.shape).to(p) for v, p in zip(probe.split(self._sizes), by, strict=True)])
             for piece, part in zip(product.split(self._sizes), parts, strict=True):
                 if part is not None:
                     piece.add_(part.to_dense().reshape(-1).to(piece), alpha=weight)
-        return weight
+        return True
 
     def _place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self._device, self._precision if tensor.is_floating_point() else None)
@@ -173,28 +208,10 @@ def _choose(model: torch.nn.Module, parameters: Iterable[Tensor] | None) -> dict
     return {names[p]: p for p in chosen}
 
 
-def _is_mean(reduction: str) -> bool:
-    if reduction not in ("mean", "batchmean", "sum"):
-        raise ValueError(f'the reduction must be "mean" or "sum", not {reduction!r}')
-    return reduction != "sum"
-
-
 def _call(model: torch.nn.Module, inputs: Any) -> Any:
     if isinstance(inputs, dict):
         return model(**inputs)
     return model(*inputs) if isinstance(inputs, tuple | list) else model(inputs)
-
-
-def _weight(loss: Loss, inputs: Any, targets: Any) -> float:
-    """Return what a mean loss divides by, up to a factor that all batches share."""
-    if isinstance(loss, torch.nn.CrossEntropyLoss | torch.nn.NLLLoss) and not targets.is_floating_point():
-        classes = targets[targets != loss.ignore_index].long()
-        return float(len(classes) if loss.weight is None else loss.weight[classes].sum())
-    if isinstance(loss, torch.nn.MSELoss):
-        return float(targets.numel())
-    lengths: list[int] = []
-    map_tensors(lambda tensor: lengths.extend(tensor.shape[:1]), (targets, inputs))
-    return float(lengths[0] if lengths else 1)
 
 
 def _pull_back(outputs: Parts, by: Sequence[Tensor], seeds: Parts, differentiable: bool = False) -> Parts:
@@ -212,13 +229,18 @@ def _hessian_product(loss: Tensor, output: Any, by: Sequence[Tensor]) -> Product
     return functools.partial(_pull_back, gradient, by)
 
 
-def _gauss_newton_product(loss: Tensor, output: Any, by: Sequence[Tensor]) -> Product:
+def _gauss_newton_product(loss: Tensor, output: Any, by: Sequence[Tensor]) -> Product | None:
+    """Return None if the loss is linear in the output."""
     if not isinstance(output, Tensor):
         raise TypeError(f"gauss_newton needs a model whose output is one tensor, not {type(output).__name__}")
     if not output.requires_grad:
         return lambda v: [None] * len(by)
+    curvature = _hessian_product(loss, output, [output])
+    direction = torch.randn(output.shape, generator=torch.Generator().manual_seed(0), device="cpu")
+    (bend,) = curvature([direction.to(output)])
+    if bend is None or not bend.any():
+        return None
     # Jᵀu is linear in u, and its derivative in u is J.
     u = torch.zeros_like(output, requires_grad=True)
     pulled = _pull_back([output], by, [u], differentiable=True)
-    curvature = _hessian_product(loss, output, [output])
     return lambda v: _pull_back([output], by, curvature(_pull_back(pulled, [u], v)))

@@ -1,6 +1,7 @@
 """These run on a GPU where there is one."""
 
 import copy
+import functools
 import random
 import subprocess
 import sys
@@ -41,7 +42,9 @@ def model(data):
 
 def exact(kind, model, loss, inputs, targets):
     """The matrix for all the data in one batch, from whole Jacobians in float64 on the CPU."""
-    model, loss = copy.deepcopy(model).cpu().double().eval(), copy.deepcopy(loss).cpu().double()
+    model, loss = copy.deepcopy(model).cpu().double().eval(), copy.deepcopy(loss)
+    if isinstance(loss, nn.Module):
+        loss.cpu().double()
     named = {name: p for name, p in model.named_parameters() if p.requires_grad}
     theta = torch.cat([p.detach().ravel() for p in named.values()])
 
@@ -85,6 +88,139 @@ def test_a_function_as_the_loss_and_a_generator_as_the_loader(kind, model, data)
     operator = getattr(matprobe.torch, kind)(model, nn.functional.cross_entropy, batches)
     for _ in range(2):
         assert_allclose(entries(operator), exact(kind, model, nn.CrossEntropyLoss(), *data), atol=1e-12)
+
+
+def batched(inputs, targets, size):
+    return list(zip(inputs.split(size), targets.split(size), strict=True))
+
+
+def losses(F):
+    weights = torch.tensor([1, 5, 0.2], dtype=torch.float64)
+
+    def each(y, t):
+        return F.cross_entropy(y, t, reduction="none")
+
+    return {
+        "ignored": F.cross_entropy,
+        "summed": functools.partial(F.cross_entropy, reduction="sum"),
+        "weighted": lambda y, t: F.cross_entropy(y, t, weights.to(y), label_smoothing=0.1),
+        "masked mean": lambda y, t: each(y, t).sum() / (t >= 0).sum(),
+        "mean of zeros too": lambda y, t: each(y, t).mean(),
+        "fixed divisor": lambda y, t: each(y, t).sum() / 100,
+    }
+
+
+@both
+@pytest.mark.parametrize("name", ["ignored", "summed", "weighted", "masked mean", "mean of zeros too", "fixed divisor"])
+def test_any_batching_gives_the_matrix_of_one_batch(kind, name, model, data):
+    inputs, targets = data
+    targets[:6] = targets[9::4] = -100
+    loss = losses(nn.functional)[name]
+    expected = exact(kind, model, loss, inputs, targets)
+    for size in 1, 5, 16, 23:
+        operator = getattr(matprobe.torch, kind)(model, loss, batched(inputs, targets, size))
+        assert_allclose(operator @ np.ones(len(expected)), expected.sum(1), atol=1e-11)
+
+
+@pytest.mark.parametrize("wanted", ["mean", "sum"])
+@pytest.mark.parametrize("own", ["mean", "sum"])
+@pytest.mark.parametrize("form", ["module", "partial", "opaque"])
+def test_the_keyword_says_what_is_wanted(wanted, own, form, model, data):
+    inputs, targets = data
+    if form != "opaque":
+        targets[::3] = -100
+    loss = {
+        "module": nn.CrossEntropyLoss(reduction=own),
+        "partial": functools.partial(nn.functional.cross_entropy, reduction=own),
+        "opaque": lambda y, t: nn.functional.cross_entropy(y, t, reduction=own),
+    }[form]
+    expected = exact("hessian", model, nn.CrossEntropyLoss(reduction=wanted), inputs, targets)
+    for size in 4, 23:
+        operator = matprobe.torch.hessian(model, loss, batched(inputs, targets, size), reduction=wanted)
+        assert_allclose(operator @ np.ones(len(expected)), expected.sum(1), atol=1e-11)
+    assert getattr(loss, "reduction", own) == own
+
+
+def test_sequences_of_unequal_length_are_weighed_by_their_tokens():
+    def loss(y, t):
+        return nn.functional.cross_entropy(y[:, :-1].flatten(0, 1), t[:, 1:].flatten(), ignore_index=0)
+
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Embedding(5, 3), nn.Tanh(), nn.Linear(3, 5)).double().to(DEVICE)
+    tokens = torch.randint(5, (9, 8))
+    tokens[:4, 5:] = tokens[7:, 3:] = 0
+    batches = [(t, t) for t in (tokens[:4, :5], tokens[4:7], tokens[7:, :3])]
+    operator = matprobe.torch.hessian(model, loss, batches)
+    assert_allclose(entries(operator), exact("hessian", model, loss, tokens, tokens), atol=1e-12)
+
+
+def test_a_perfect_fit_and_a_penalty(model, data):
+    inputs, targets = data[0], model.eval()(data[0].to(DEVICE)).detach().cpu()
+
+    def penalised(y, t, reduction="mean"):
+        return nn.functional.mse_loss(y, t, reduction=reduction) + 1e-6 * model[0].weight.square().sum()
+
+    whole, parts = (matprobe.torch.hessian(model, penalised, batched(inputs, targets, size)) for size in (23, 5))
+    assert_allclose(entries(parts), entries(whole), atol=1e-12)
+    with pytest.raises(ValueError, match="neither a sum nor a mean"):
+        entries(matprobe.torch.hessian(model, penalised, batched(inputs, targets, 5), reduction="sum"))
+
+
+def test_losses_that_depend_on_the_batches_are_refused(model, data):
+    F, hessian = nn.functional, matprobe.torch.hessian
+    inputs, targets = data
+    targets[:3] = -100
+    for loss in (
+        lambda y, t: y.square().mean().sqrt(),
+        lambda y, t: y.var(0, correction=0).sum(),
+        lambda y, t: (y @ y.T).logsumexp(1).mean(),
+        lambda y, t: F.cross_entropy(y, t) + y.square().mean(),
+        lambda y, t: F.cross_entropy(y, t) + y.square().sum(),
+    ):
+        assert entries(hessian(model, loss, [data])).any()
+        with pytest.raises(ValueError, match="neither a sum nor a mean"):
+            entries(hessian(model, loss, batched(inputs, targets, 8)))
+    with pytest.raises(ValueError, match="other than samples"):
+        entries(hessian(model, lambda y, t: F.cross_entropy(y, t), batched(inputs, targets, 8), reduction="sum"))
+
+
+def test_a_model_that_returns_its_loss_needs_its_reduction_declared(model, data):
+    def loss(y, t):
+        return y
+
+    model.register_forward_hook(lambda module, x, y: y.square().mean())
+    with pytest.raises(ValueError, match="cannot find out"):
+        entries(matprobe.torch.hessian(model, loss, batched(*data, 5)))
+    loss.reduction = "mean"
+    operator = matprobe.torch.hessian(model, loss, batched(*data, 5))
+    assert_allclose(entries(operator), exact("hessian", model, loss, *data), atol=1e-12)
+
+
+def test_gauss_newton_of_a_linear_loss_is_refused(model, data):
+    model.append(nn.LogSoftmax(1))
+    regression = data[0], data[0][:, :3]
+    for loss, pair in (nn.NLLLoss(), data), (nn.L1Loss(), regression):
+        with pytest.raises(ValueError, match=r"linear in the model's output.*LogSoftmax"):
+            matprobe.learn(matprobe.torch.gauss_newton(model, loss, batched(*pair, 8)), "lowrank:2", psd=True)
+
+
+def test_splitting_a_block(model, data):
+    H = matprobe.torch.hessian(model, nn.CrossEntropyLoss(), [data])
+    block = np.random.default_rng(0).normal(size=(3, H.shape[0])).T
+    for name, part in H.split(block).items():
+        assert torch.equal(part, torch.stack([H.split(column)[name] for column in block.T], -1))
+    with pytest.raises(ValueError, match=f"with {H.shape[0]} rows"):
+        H.split(block.T)
+
+
+def test_a_fresh_seed(model, data):
+    def product(seed):
+        H = matprobe.torch.hessian(model, nn.CrossEntropyLoss(), shuffled(data, drop_last=True), seed=seed)
+        return H.seed, H @ np.ones(H.shape[0])
+
+    seed, first = product(None)
+    assert seed != product(None)[0]
+    assert_allclose(product(seed)[1], first, atol=1e-14)
 
 
 @both
