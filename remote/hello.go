@@ -38,7 +38,7 @@ type hello struct {
 	Solve     bool    `json:"solve,omitempty"`
 	Token     string  `json:"token,omitempty"`
 
-	Entries *entries `json:"entries,omitempty"` // heeded only from a host
+	Stored *stored `json:"stored,omitempty"` // heeded only from a host
 }
 
 var helloKey = regexp.MustCompile(`["']matprobe["']\s*:`)

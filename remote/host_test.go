@@ -3,12 +3,18 @@ package remote
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/le"
 )
 
 func TestPlainHost(t *testing.T) {
@@ -34,11 +40,35 @@ func TestWhileAlive(t *testing.T) {
 	}
 }
 
-func TestEntriesThatCannotBeCopied(t *testing.T) {
-	for _, e := range []*entries{nil, {PID: os.Getpid(), Address: 8}, {PID: os.Getppid(), Address: 8}} {
-		if e.copy(2, 3) != nil {
-			t.Errorf("a matrix was copied from %+v", e)
+func TestStoredMatrixIsCopied(t *testing.T) {
+	const okay = "OKAY\x00\x00\x00\x00"
+	floats := func(v ...float64) string { return string(le.Bytes(v)) }
+	ints := func(v ...int32) string { return string(le.Bytes(v)) }
+	for _, c := range []struct{ offer, answer, want string }{
+		{`{}`, okay + floats(1, 0, 2, 0, 3, 0), "[201 30]"},
+		{`{"by_columns": true}`, okay + floats(1, 0, 0, 3, 2, 0), "[201 30]"},
+		{`{"nonzeros": 3}`, okay + ints(0, 2, 3, 0, 2, 1) + floats(1, 2, 3), "[201 30]"},
+		{`{"nonzeros": 3, "by_columns": true}`, okay + ints(0, 1, 2, 3, 0, 1, 0) + floats(1, 3, 2), "[201 30]"},
+		{`{}`, okay + floats(1, 0, 2), "COPY: unexpected EOF"},
+		{`{}`, "Traceback", `starts with "Trac"`},
+		{`{"nonzeros": 3}`, okay + ints(0, 2, 3, 2, 0, 1) + floats(1, 2, 3), "must increase"},
+	} {
+		var sent bytes.Buffer
+		said := `{"matprobe": 1, "rows": 2, "cols": 3, "stored": ` + c.offer + "}\n" + c.answer
+		y := mat.NewDense(2, 1, nil)
+		p, err := Connect(t.Context(), strings.NewReader(said), &sent, Config{})
+		if err == nil {
+			err = errors.Join(p.Mul(t.Context(), y, mat.NewDense(3, 1, []float64{1, 10, 100})), p.Close())
 		}
+		if got := fmt.Sprint(y.RawMatrix().Data, err); !strings.Contains(got, c.want) || sent.String() != "COPY\x00\x00\x00\x00" {
+			t.Errorf("%s: got %s after sending %q, want %s", c.offer, got, &sent, c.want)
+		}
+	}
+}
+
+func TestHugeStoredMatrixIsLeftWithItsHost(t *testing.T) {
+	if a, err := new(worker).copyStored(hello{Rows: maxDim, Cols: maxDim, Stored: &stored{}}); a != nil || err != nil {
+		t.Error(a, err)
 	}
 }
 

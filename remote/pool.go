@@ -139,15 +139,18 @@ func Connect(ctx context.Context, r io.Reader, w io.Writer, config Config) (*Poo
 	widenBuffers(r, w)
 	p.host = newWorker(r, w, func() {})
 	go func() {
-		switch err := p.host.greet(p.log); {
-		case errors.Is(err, io.EOF):
-			p.post(fatal{errors.New("the input ended before the worker's hello line")})
-		case err != nil:
-			p.post(fatal{err})
-		default:
-			p.copied = p.host.Entries.copy(int(p.host.Rows), int(p.host.Cols))
-			p.post(joined{p.host})
+		h, err := readHello(p.host.r, p.log)
+		if errors.Is(err, io.EOF) {
+			err = errors.New("the input ended before the worker's hello line")
+		} else if err == nil {
+			p.copied, err = p.host.copyStored(h)
 		}
+		if err != nil {
+			p.post(fatal{err})
+			return
+		}
+		p.host.begin(h)
+		p.post(joined{p.host})
 	}()
 	return p.awaitFirst(ctx)
 }

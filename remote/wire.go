@@ -20,6 +20,7 @@ const (
 	tagLogDet   = "LDET"
 	tagDefinite = "DEFN"
 	tagByRows   = "ROWS"
+	tagCopy     = "COPY"
 	tagOkay     = "OKAY"
 	tagFail     = "FAIL"
 )

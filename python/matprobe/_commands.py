@@ -31,7 +31,7 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
     inverse, func
         Learn A⁻¹, or "exp", "log", "sqrt" or "invsqrt" of A.
     check, seed, block, method, points, memory, workers, timeout, journal, no_journal, output, plot
-        As on the command line.
+        As on the command line. seed=None draws a fresh seed, which the report gives.
 
     The others belong to Python:
 
@@ -103,7 +103,7 @@ def check(A: Any = None, model: Model | Path | None = None, **options: Unpack[Ch
         line.add_operator(A)
         if model is not None:
             line.options["model"] = line.model(model, "model")
-        return run(line).report
+        return run(line).report | {"seed": int(line.options.get("seed", 0))}
 
 
 def load(path: Path) -> Model:

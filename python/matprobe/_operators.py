@@ -1,7 +1,6 @@
 """Operators that live in this process, and how they answer requests."""
 
 import operator
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -50,6 +49,7 @@ class Operator:
     symmetric: bool = False
     max_block: int | None = None
     matrix: Any = None  # the entries, if they are stored
+    doubtful: bool = False  # backward is an rmatvec, which may not be implemented
 
     def hello(self) -> dict[str, Any]:
         rows, cols = self.shape
@@ -64,19 +64,25 @@ class Operator:
             "blocks": self.forward.vectorized,
         } | ({"max_block": self.max_block} if self.max_block else {})
 
-    def entries(self) -> dict[str, Any] | None:
-        """Say where a stored matrix lies, if it is small enough for the command to copy."""
+    def offer(self) -> dict[str, Any] | None:
+        """Describe a stored matrix, if the command should take a copy."""
         matrix = self.matrix
         if isinstance(matrix, np.ndarray):
-            arrays, by_columns = {"address": matrix}, not matrix.flags.c_contiguous
-        elif matrix is not None and matrix.indptr.dtype == matrix.indices.dtype == np.int32:
-            arrays = {"address": matrix.data, "indptr": matrix.indptr, "indices": matrix.indices}
-            by_columns = matrix.format == "csc"
+            return {"by_columns": not matrix.flags.c_contiguous} if matrix.nbytes <= _WORTH_COPYING else None
+        if matrix is None or matrix.data.nbytes > _WORTH_COPYING or not matrix.has_canonical_format:
+            return None
+        return {"by_columns": matrix.format == "csc", "nonzeros": int(matrix.nnz)}
+
+    def send_copy(self, channel: Channel) -> None:
+        """Send the matrix that was offered."""
+        matrix = self.matrix
+        if isinstance(matrix, np.ndarray):
+            arrays = [(matrix.ravel("K"), "<f8")]
         else:
-            return None
-        if any(array.nbytes > _WORTH_COPYING or not array.flags.forc for array in arrays.values()):
-            return None
-        return {"pid": os.getpid(), "by_columns": by_columns} | {key: a.ctypes.data for key, a in arrays.items()}
+            arrays = [(matrix.indptr, "<i4"), (matrix.indices[: matrix.nnz], "<i4"), (matrix.data[: matrix.nnz], "<f8")]
+        channel.send(b"OKAY", 0)
+        for array, dtype in arrays:
+            channel.send_array(np.ascontiguousarray(array, dtype))
 
     def receive(self, channel: Channel, count: int, transpose: bool) -> Array:
         """Read a request into the rows of a new array, which the user's function may keep or change."""
@@ -140,7 +146,7 @@ def adapt(source: Any, description: Description) -> Operator:
     if shape is not None and _shape(shape) != found.shape:
         raise ValueError(f"shape={shape} was given for an operator of shape {found.shape}")
     if callable(transpose):
-        found = replace(found, backward=Side(transpose, vectorized), matrix=None)
+        found = replace(found, backward=Side(transpose, vectorized), matrix=None, doubtful=False)
     elif transpose is False:
         found = replace(found, backward=None)
     elif transpose is not None:
@@ -196,4 +202,5 @@ def _from_linear_operator(source: Any) -> Operator:
         side(backward, "rmatvec", "rmatmat") if backward else None,
         _wire_type(getattr(source, "dtype", None)),
         symmetric=getattr(source, "symmetric", False) is True,
+        doubtful=bool(backward),
     )

@@ -4,6 +4,7 @@ import datetime
 import json
 import os
 import re
+import secrets
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
@@ -114,6 +115,8 @@ class CommandLine:
                 raise TypeError(f"{command}() got an unexpected keyword argument {name!r}{_hint(name, allowed)}")
         self.files = files
         self.options = {name: value for name, value in options.items() if value is not None}
+        if options.get("seed", 0) is None:
+            self.options["seed"] = secrets.randbits(32)
         self.operator: Operator | None = None  # set if this process is the worker
         self._command = command
         self._positionals: list[str] = []

@@ -1,8 +1,9 @@
 """Running one command to its end, as its host."""
 
 import contextlib
+import functools
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ._errors import Error
@@ -10,6 +11,7 @@ from ._files import Files
 from ._options import CommandLine
 from ._process import Process
 from ._progress import Display
+from ._trial import NoTranspose, Trial
 from ._wire import Channel, Hangup
 
 _NOT_MET = 3
@@ -25,9 +27,20 @@ class Outcome:
 
 def run(line: CommandLine) -> Outcome:
     """Run a command. Whatever is raised meanwhile ends it, and passes through unchanged."""
-    display = Display(line.options.pop("progress", None))
-    with Process(line.hosted(), line.files, relay=line.external) as process, display:
-        report = _host(process.channel, line, display)
+    trial = Trial()
+    with Display(line.options.pop("progress", None)) as display:
+        try:
+            return _attempt(line, display, trial)
+        except NoTranspose as cause:
+            assert line.operator
+            display.notify(f"going on without a transpose, since rmatvec raised {cause}")
+            line.operator = replace(line.operator, backward=None)
+        return _attempt(line, display, trial)
+
+
+def _attempt(line: CommandLine, display: Display, trial: Trial) -> Outcome:
+    with Process(line.hosted(), line.files, relay=line.external) as process:
+        report = _host(process.channel, line, display, trial)
         status = process.wait()
         if status not in (0, _NOT_MET):
             raise process.error()
@@ -43,22 +56,27 @@ def printed(arguments: list[str], files: Files) -> str:
         return text
 
 
-def _host(channel: Channel, line: CommandLine, display: Display) -> str:
+def _host(channel: Channel, line: CommandLine, display: Display, trial: Trial) -> str:
     """Take frames until the command hangs up, and return its report."""
     operator, report, threads = line.operator, "{}", None
     with contextlib.suppress(Hangup), contextlib.ExitStack() as cleanup:
         if operator:
-            channel.send_hello(operator.hello() | {"entries": None if "memory" in line.options else operator.entries()})
+            channel.send_hello(operator.hello() | {"stored": None if "memory" in line.options else operator.offer()})
             if (workers := int(line.options.get("workers", 1))) > 1:
                 from concurrent.futures import ThreadPoolExecutor
 
                 threads = ThreadPoolExecutor(workers)
                 cleanup.callback(threads.shutdown, wait=False, cancel_futures=True)
+            multiply = functools.partial(operator.multiply, threads=threads)
+            if operator.doubtful and not operator.symmetric:
+                multiply = functools.partial(trial.answer, multiply)
         while True:
             tag, count = channel.read_header()
             if operator and tag in (b"MULN", b"MULT"):
                 probes = operator.receive(channel, count, tag == b"MULT")
-                channel.send(b"OKAY", count, vectors=operator.multiply(probes, tag == b"MULT", threads))
+                channel.send(b"OKAY", count, vectors=multiply(probes, tag == b"MULT"))
+            elif operator and tag == b"COPY":
+                operator.send_copy(channel)
             elif tag == b"PROG":
                 display.update(json.loads(channel.read(count)))
             elif tag == b"MESG":

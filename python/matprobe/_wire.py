@@ -46,7 +46,11 @@ class Channel:
             self._write(memoryview(head + vectors.tobytes()))
         else:
             self._write(memoryview(head))
-            self._write(vectors.data.cast("B"))
+            self.send_array(vectors)
+
+    def send_array(self, array: Array) -> None:
+        if array.size:
+            self._write(array.data.cast("B"))
 
     def read_header(self) -> tuple[bytes, int]:
         tag, count = _HEADER.unpack(self.read(_HEADER.size))

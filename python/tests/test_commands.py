@@ -183,3 +183,12 @@ def test_first_calls_from_several_threads(script):
         list(ThreadPoolExecutor(8).map(first_call, range(8)))
     """
     subprocess.run(script(program), check=True)
+
+
+def test_a_seed_of_none_is_fresh_and_reported(rng):
+    A = rng.normal(size=(60, 60))
+    first, second = (matprobe.learn(A, "diagonal", queries=20, seed=None) for _ in range(2))
+    assert first.report["seed"] != second.report["seed"]
+    again = matprobe.learn(A, "diagonal", queries=20, seed=first.report["seed"])
+    assert (again.toarray() == first.toarray()).all()
+    assert matprobe.check(A)["seed"] == 0 != matprobe.check(A, seed=None)["seed"]

@@ -51,6 +51,18 @@ def test_stored_matrices(form, options, A):
     assert_learns(ARRAYS[form](A), A, **options)
 
 
+@pytest.mark.parametrize("form", ["C", "Fortran", "csr_matrix", "csc_array"])
+def test_the_command_multiplies_by_its_own_copy(form, A, monkeypatch):
+    monkeypatch.setattr("matprobe._operators.Operator.receive", None)
+    assert_learns(ARRAYS[form](A), A)
+    assert_learns(ARRAYS[form](0 * A), 0 * A)
+
+
+def test_a_sparse_matrix_with_unsorted_and_repeated_entries():
+    S = sparse.csr_array(([1.0, 2, 3, 4], [1, 0, 1, 1], [0, 3, 4]))
+    assert_learns(S, [[2, 4], [0, 4]], "banded:1")
+
+
 def test_files_models_and_the_gallery(A, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("-a b.npy", A)
@@ -155,6 +167,13 @@ def custom(f, **methods):
     return LinearOperator(f.A.shape, f.forward, dtype=float, **methods)
 
 
+def raising(error):
+    def rmatvec(x):
+        raise error
+
+    return rmatvec
+
+
 def flipped(f):
     return LinearOperator(f.A.T.shape, f.backward, dtype=float)
 
@@ -175,6 +194,10 @@ WITHOUT_TRANSPOSE = {
     "sum": lambda f: 1.0 * custom(f) + aslinearoperator(0 * f.A),
     "twice transposed": lambda f: custom(f).T.T,
     "duck": lambda f: SimpleNamespace(shape=f.A.shape, matvec=f.forward),
+    "PyLops function": lambda f: SimpleNamespace(
+        shape=f.A.shape, matvec=f.forward, rmatvec=raising(NotImplementedError)
+    ),
+    "PyLops class": lambda f: custom(f, matmat=f.forward, rmatvec=raising(AttributeError(name="Op"))),
 }
 
 
@@ -184,6 +207,22 @@ def test_the_transpose_of_a_linear_operator_is_found_without_a_product(make, A):
     found = matprobe.check(make(f))
     assert found["transpose"] == (make in WITH_TRANSPOSE.values())
     assert f.products() == found["queries"]["total"]
+
+
+@pytest.mark.parametrize("kind", ["PyLops function", "PyLops class"])
+@pytest.mark.parametrize("family", ["auto", "banded:1"])
+def test_an_rmatvec_that_is_not_implemented_costs_nothing(kind, family, T):
+    f = Counted(T)
+    B = assert_learns(WITHOUT_TRANSPOSE[kind](f), T, family, tol=1e-10)
+    assert B.report["queries"]["at"] == 0
+    assert f.products() == B.report["queries"]["total"]
+
+
+def test_other_faults_of_an_rmatvec_pass_through(A):
+    with pytest.raises(AttributeError, match="typo"):
+        matprobe.check(custom(Counted(A), rmatvec=raising(AttributeError("typo"))))
+    with pytest.raises(NotImplementedError):
+        matprobe.check(A.dot, shape=A.shape, transpose=raising(NotImplementedError))
 
 
 def test_a_matvec_gets_only_flat_vectors():

@@ -1,0 +1,63 @@
+"""A transpose that may turn out not to exist.
+
+Some operators, such as those of PyLops, have an rmatvec whether or not they have an adjoint, and only a product tells.
+The run then starts again without a transpose. It asks for the same first products, which are not paid for twice.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ._arrays import Array
+
+_MOST_PRODUCTS, _MOST_BYTES = 64, 256 << 20
+
+Multiply = Callable[[Array, bool], Array]  # probes in rows, and whether to transpose
+
+
+class NoTranspose(Exception):
+    """The first product with the transpose showed that there is none."""
+
+
+class Trial:
+    """Keeps the first products until the transpose has worked."""
+
+    def __init__(self) -> None:
+        self._kept: dict[int, Array] = {}
+        self._passed = self._failed = False
+
+    def answer(self, multiply: Multiply, probes: Array, transpose: bool) -> Array:
+        if self._failed and self._kept:
+            return self._replay(multiply, probes)
+        if self._passed or self._failed:
+            return multiply(probes, transpose)
+        if not transpose:
+            return self._keep(multiply, probes)
+        try:
+            products = multiply(probes, True)
+        except (NotImplementedError, AttributeError) as error:
+            # A PyLops class with no _rmatvec of its own looks for the operator that it wraps.
+            if isinstance(error, AttributeError) and error.name != "Op":
+                raise
+            self._failed = True
+            raise NoTranspose(repr(error)) from error
+        self._passed, self._kept = True, {}
+        return products
+
+    def _keep(self, multiply: Multiply, probes: Array) -> Array:
+        keys = _keys(probes[: _MOST_PRODUCTS - len(self._kept)])  # now, since the function may change the probes
+        products = multiply(probes, False)
+        for key, product in zip(keys, products, strict=False):
+            if (len(self._kept) + 1) * product.nbytes <= _MOST_BYTES:
+                self._kept[key] = product.copy()
+        return products
+
+    def _replay(self, multiply: Multiply, probes: Array) -> Array:
+        kept = [self._kept.pop(key, None) for key in _keys(probes)]
+        new = [i for i, product in enumerate(kept) if product is None]
+        fresh = iter(multiply(probes[new], False) if new else ())
+        return np.array([next(fresh) if product is None else product for product in kept])
+
+
+def _keys(probes: Array) -> list[int]:
+    return [hash(probe.tobytes()) for probe in probes]
