@@ -101,7 +101,7 @@ class Operator:
             block = _shaped(side.function(probes.T), (length, count), name)
             return np.ascontiguousarray(block.T, self.dtype)
         if count == 1:
-            return np.ascontiguousarray(_shaped(side.function(probes[0]), (length,), name), self.dtype)
+            return np.ascontiguousarray(_shaped(side.function(probes[0]), (length,), name)[None], self.dtype)
         products = np.empty((count, length), self.dtype)
 
         def fill(i: int) -> None:  # at once, since the function may use one array for all its answers
