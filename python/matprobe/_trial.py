@@ -23,7 +23,7 @@ class Trial:
     """Keeps the first products until the transpose has worked."""
 
     def __init__(self) -> None:
-        self._kept: dict[int, Array] = {}
+        self._kept: list[tuple[int, Array]] = []
         self._passed = self._failed = False
 
     def answer(self, multiply: Multiply, probes: Array, transpose: bool) -> Array:
@@ -41,7 +41,7 @@ class Trial:
                 raise
             self._failed = True
             raise NoTranspose(repr(error)) from error
-        self._passed, self._kept = True, {}
+        self._passed, self._kept = True, []
         return products
 
     def _keep(self, multiply: Multiply, probes: Array) -> Array:
@@ -49,14 +49,19 @@ class Trial:
         products = multiply(probes, False)
         for key, product in zip(keys, products, strict=False):
             if (len(self._kept) + 1) * product.nbytes <= _MOST_BYTES:
-                self._kept[key] = product.copy()
+                self._kept.append((key, product.copy()))
         return products
 
     def _replay(self, multiply: Multiply, probes: Array) -> Array:
-        kept = [self._kept.pop(key, None) for key in _keys(probes)]
+        kept = [self._take(key) for key in _keys(probes)]
         new = [i for i, product in enumerate(kept) if product is None]
         fresh = iter(multiply(probes[new], False) if new else ())
         return np.array([next(fresh) if product is None else product for product in kept])
+
+    def _take(self, key: int) -> Array | None:
+        """Each product answers once, so that a probe that is repeated still tests the operator."""
+        keys = [other for other, _ in self._kept]
+        return self._kept.pop(keys.index(key))[1] if key in keys else None
 
 
 def _keys(probes: Array) -> list[int]:
