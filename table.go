@@ -1,6 +1,7 @@
 package matprobe
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
@@ -15,6 +16,7 @@ import (
 	"github.com/matprobe/matprobe/family/sparse"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/family/toeplitz"
+	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/matfile"
 )
@@ -47,6 +49,10 @@ func readMatrix(name string) (linop.Operator, error) {
 	m, err := matfile.Read(name)
 	if err != nil {
 		return nil, err
+	}
+	// A pattern is indexed by rows and by columns, however few its entries.
+	if err := memlimit.Check(6 * 8 * float64(m.Rows+m.Cols)); err != nil {
+		return nil, fmt.Errorf("%s: a %d×%d pattern %w", name, m.Rows, m.Cols, err)
 	}
 	return stored(m), nil
 }

@@ -58,18 +58,10 @@ func allocate(shape []int) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkMemory(count); err != nil {
+	if err := memlimit.Check(8 * float64(count)); err != nil {
 		return nil, fmt.Errorf("a dense %s array %w", formatShape(shape), err)
 	}
 	return dense.New(1, count).Data, nil
-}
-
-// checkMemory returns the end of a sentence if so many floats do not fit in memory.
-func checkMemory(count int) error {
-	if need := 8 * int64(count); need > 1<<26 && need > memlimit.Default() {
-		return fmt.Errorf("needs %s of memory, but only %s is available", memlimit.Format(need), memlimit.Format(memlimit.Default()))
-	}
-	return nil
 }
 
 // allowance counts the bytes that one compressed file may still expand to.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/le"
+	"github.com/matprobe/matprobe/internal/memlimit"
 )
 
 // member is one array of a .npz archive.
@@ -165,6 +166,9 @@ func (m member) holds(size int) bool {
 func readIntegers[T int32 | int](m member) (data []T, err error) {
 	if err := m.checkSize(int64(m.file.UncompressedSize64)); err != nil {
 		return nil, err
+	}
+	if err := memlimit.Check(float64(m.file.UncompressedSize64)); err != nil {
+		return nil, fmt.Errorf("%s %w", printable(m.name), err)
 	}
 	err = m.withData(func(r io.Reader) error {
 		data = dense.Make[T]((int(m.file.UncompressedSize64) - int(m.length)) / m.size)

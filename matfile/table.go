@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/matprobe/matprobe/internal/memlimit"
 )
 
 // table collects the rows of a text file.
@@ -111,7 +113,7 @@ func (t *table) makeRoom() error {
 	case t.src.compressed && 8*int64(need) > t.src.size:
 		return errExpansion
 	case need > cap(t.values):
-		if err := checkMemory(3 * need); err != nil {
+		if err := memlimit.Check(3 * 8 * float64(need)); err != nil {
 			return fmt.Errorf("reading the table %w; save it as .npy, which takes less", err)
 		}
 		t.values = slices.Grow(t.values, need) // doubles, where append would add a quarter

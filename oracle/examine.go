@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -33,6 +34,14 @@ func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint
 		if rows, cols := model.Dims(); rows != o.rows || cols != o.cols {
 			return f, fmt.Errorf("the model is %d×%d, but the operator is %d×%d", rows, cols, o.rows, o.cols)
 		}
+	}
+	// The probes, their answers and copies of both, and then those that measure.
+	vectors := 8.0
+	if model != nil {
+		vectors += 2 * float64(probes)
+	}
+	if err := memlimit.Check(8 * vectors * float64(o.rows+o.cols)); err != nil {
+		return f, fmt.Errorf("checking a %d×%d operator %w", o.rows, o.cols, err)
 	}
 	stream := o.Stream("examine")
 	x := stream.Gaussian(o.cols, witnessPairs)

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/matprobe/matprobe/internal/cli"
+	"github.com/matprobe/matprobe/internal/memlimit"
 )
 
 // floor is heap that is never touched, and so costs no memory. It keeps the
@@ -23,6 +25,10 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(30)
 	}
+	memlimit.Guard(func(err error) {
+		fmt.Fprintln(os.Stderr, "matprobe:", err)
+		os.Exit(1)
+	})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	status := cli.Main(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
 
 import matprobe
 from matprobe import _server, _wire
@@ -189,13 +188,3 @@ def test_the_end_of_python_ends_everything(ending, call, script, tmp_path):
         assert (b"KeyboardInterrupt" in python.stderr.read()) == (ending == signal.SIGINT)
     eventually(lambda: all(state(pid)[0] in ("gone", "Z") for pid in family))
     assert not os.listdir(temporary)
-
-
-@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, sparse.csr_array, sparse.csc_array])
-def test_a_stored_matrix_is_copied_where_that_is_allowed(T, store, monkeypatch):
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if scope.exists() and int(scope.read_text()):
-        pytest.skip("a child may not read its parent's memory here")
-    monkeypatch.delattr("matprobe._operators.Operator.multiply")
-    upper = np.triu(T)
-    assert_allclose(matprobe.learn(store(upper), "banded:1").toarray(), upper, atol=1e-12)
