@@ -14,8 +14,6 @@ package matprobe
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -81,17 +79,4 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, erro
 // rows×cols operator that has a transpose.
 func Plan(ctx context.Context, f Family, rows, cols int, opt Options) (Forecast, error) {
 	return family.Plan(ctx, f, rows, cols, opt)
-}
-
-// Factor factorises m + shift·I. Multiplying by the result solves with that
-// matrix, for any number of right-hand sides.
-func Factor(ctx context.Context, m Model, shift float64) (linop.Factorization, error) {
-	if rows, cols := m.Dims(); rows != cols {
-		return nil, fmt.Errorf("a %d×%d model is not square, so it cannot be solved with", rows, cols)
-	}
-	f, ok := m.(linop.Factorer)
-	if !ok {
-		return nil, fmt.Errorf("%w: this family has no direct solver; iterate with its products, or learn an hss model of it", errors.ErrUnsupported)
-	}
-	return f.Factor(ctx, shift)
 }

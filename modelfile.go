@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	formatVersion = 1
-	headerEntry   = "matprobe" // the name of the JSON entry
+	formatVersion  = 1
+	headerEntry    = "matprobe" // the name of the JSON entry
+	residualsEntry = "residuals"
 )
 
 // header is the JSON entry of a model file.
@@ -28,6 +29,8 @@ type header struct {
 	Cols      int    `json:"cols"`
 	Symmetric bool   `json:"symmetric"`
 	Report    Report `json:"report"`
+
+	Residuals *family.Residuals `json:"residuals,omitempty"`
 }
 
 // Save writes a model and its report as an .npz of plain arrays, which NumPy can
@@ -40,13 +43,16 @@ func Save(path string, res *Result) error {
 	if err := r.Err(); err != nil {
 		return err
 	}
-	text, err := json.Marshal(header{formatVersion, res.Report.Family, r.Layout, r.Rows, r.Cols, r.Symmetric, res.Report})
+	text, err := json.Marshal(header{formatVersion, res.Report.Family, r.Layout, r.Rows, r.Cols, r.Symmetric, res.Report, res.Residuals})
 	if err != nil {
 		return err
 	}
 	arrays := map[string]matfile.Array{headerEntry: {Text: string(text)}}
 	for name, a := range r.Arrays {
 		arrays[name] = matfile.Array{Shape: a.Shape, Floats: a.Floats, Ints: a.Ints}
+	}
+	if kept := res.Residuals; kept != nil {
+		arrays[residualsEntry] = matfile.Array{Shape: []int{2, r.Rows, kept.Count}, Singles: kept.Values}
 	}
 	return atomicfile.Write(path, func(w io.Writer) error { return matfile.WriteArchive(w, arrays) })
 }
@@ -83,7 +89,7 @@ func decode(arrays map[string]matfile.Array) (*Result, error) {
 		if !dense.Wrap(len(a.Floats), 1, a.Floats).Finite() {
 			return nil, fmt.Errorf("the array %q holds NaN or Inf", name)
 		}
-		if name != headerEntry {
+		if name != headerEntry && name != residualsEntry {
 			r.Arrays[name] = family.Array{Shape: a.Shape, Floats: a.Floats, Ints: a.Ints}
 		}
 	}
@@ -91,7 +97,24 @@ func decode(arrays map[string]matfile.Array) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Model: model, Report: h.Report}, nil
+	return &Result{Model: model, Report: h.Report, Residuals: h.Residuals}, fillResiduals(h, arrays[residualsEntry])
+}
+
+// fillResiduals completes those that the header describes, if any.
+func fillResiduals(h header, a matfile.Array) error {
+	r := h.Residuals
+	if r == nil {
+		return nil
+	}
+	if len(a.Shape) != 3 || a.Shape[0] != 2 || a.Shape[1] != h.Rows || h.Rows != h.Cols || len(a.Floats) == 0 ||
+		r.Transposed < 0 || r.Transposed >= a.Shape[2] || r.Scale < 0 {
+		return fmt.Errorf("the array %q does not fit the header", residualsEntry)
+	}
+	r.Count, r.Values = a.Shape[2], make([]float32, len(a.Floats))
+	for k, v := range a.Floats {
+		r.Values[k] = float32(v)
+	}
+	return nil
 }
 
 func decodeHeader(text string) (header, error) {

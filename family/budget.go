@@ -55,7 +55,7 @@ func (d *driver) widen() bool {
 
 // canRead reports whether reading is allowed and affordable.
 func (d *driver) canRead() bool {
-	return d.mayRead() && d.oracle.Spent()+d.oracle.ReadCost() <= d.totalLimit()
+	return d.mayRead() && d.oracle.Paid()+d.oracle.ReadCost() <= d.totalLimit()
 }
 
 // commitIfNear gives up the room for reading if it is all that stands between

@@ -26,6 +26,7 @@ const patience = 20
 func Learn(ctx context.Context, a linop.Operator, f Family, opt Options) (*Result, error) {
 	start := time.Now()
 	rows, cols := a.Dims()
+	a = linop.Inexact(a, opt.Noise)
 	j, err := prepare(ctx, f, rows, cols, linop.TraitsOf(a), opt)
 	if err != nil {
 		return nil, err
@@ -33,15 +34,25 @@ func Learn(ctx context.Context, a linop.Operator, f Family, opt Options) (*Resul
 	if err := j.fitsMemory(); err != nil {
 		return nil, err
 	}
-	d := &driver{job: j, judge: judge{problem: j.problem}, expected: j.expected()}
+	d := &driver{job: j, runState: runState{judge: judge{problem: j.problem}, expected: j.expectedProducts()}}
 	d.oracle = oracle.New(a, oracle.Config{
-		Seed: opt.Seed, Cap: opt.Queries, Checks: opt.checks(), Symmetric: j.problem.Symmetric, Progress: d.progress,
+		Seed: opt.Seed, Cap: opt.Queries, Checks: opt.checks(), Symmetric: j.problem.Symmetric, PSD: opt.PSD, Progress: d.progress,
 	})
+	if err := d.oracle.CheckStored(); err != nil {
+		return nil, err
+	}
 	var end outcome
-	if j.readsAtOnce() {
+	switch {
+	case opt.SolveTol > 0:
+		end, err = d.solveWithin(ctx)
+	case j.readsAtOnce():
 		end, err = d.read(ctx)
-	} else {
+	default:
 		end, err = d.sample(ctx)
+	}
+	if err == nil && opt.SolveTol == 0 && opt.Shift != 0 && end.residuals != nil {
+		solves := attempt{outcome: end}
+		err, end.solveError = d.measureSolves(ctx, &solves), &solves.Bound
 	}
 	if err != nil {
 		return nil, err
@@ -52,7 +63,15 @@ func Learn(ctx context.Context, a linop.Operator, f Family, opt Options) (*Resul
 // driver is the state of one call of Learn.
 type driver struct {
 	*job
-	oracle    *oracle.Oracle
+	runState
+	oracle  *oracle.Oracle
+	probes  oracle.Sample // of the last check
+	entries oracle.Block  // of A, once it has been read
+	units   *units        // nil unless A was equilibrated
+}
+
+// runState is what the driver knows of the family's present run.
+type runState struct {
 	judge     judge
 	standing  Standing
 	model     Fitted       // of the last step, once it has been asked for
@@ -67,18 +86,16 @@ type driver struct {
 type outcome struct {
 	Fitted
 	verdict
-	error oracle.Interval
+	error      oracle.Interval
+	residuals  *Residuals
+	solveError *float64
 }
 
 // sample steps a run to its verdict and checks the model. If the check
 // contradicts the run, the run goes on, and in the end the matrix is read.
 func (d *driver) sample(ctx context.Context) (outcome, error) {
 	const retries = 3
-	d.readCost = d.problem.readCost()
-	if d.mayRead() {
-		d.oracle.Keep()
-	}
-	run := d.learner.Start(d.oracle)
+	run := d.start()
 	for try := 0; ; try++ {
 		v, err := d.advance(ctx, run)
 		if err != nil {
@@ -99,6 +116,14 @@ func (d *driver) sample(ctx context.Context) (outcome, error) {
 			return end, nil
 		}
 	}
+}
+
+func (d *driver) start() Run {
+	d.readCost = d.problem.readCost()
+	if d.mayRead() {
+		d.oracle.Keep()
+	}
+	return d.learner.Start(d.oracle)
 }
 
 // advance takes one step, and then more until there is a verdict.
@@ -182,10 +207,14 @@ func (d *driver) check(ctx context.Context, run Run, v verdict) (end outcome, co
 	if err != nil {
 		return end, false, err
 	}
-	e, norm, err := d.oracle.Measure(ctx, fitted.Model)
-	if err != nil {
+	end = outcome{Fitted: fitted, verdict: v}
+	if err := d.drawSample(ctx); err != nil {
 		return end, false, err
 	}
+	if err := d.measure(ctx, &end); err != nil {
+		return end, false, err
+	}
+	e, norm := end.error, d.probes.Norm()
 	p, s, floor := d.problem, d.standing, d.oracle.Floor()
 	// The run knows the norm better, but an error that is most of it shares the
 	// luck of the probes, which then cancels in the quotient.
@@ -195,7 +224,7 @@ func (d *driver) check(ctx context.Context, run Run, v verdict) (end outcome, co
 	if math.IsNaN(e.Estimate) && s.Error.Known {
 		e.Estimate = s.Error.Value
 	}
-	end = outcome{Fitted: fitted, verdict: v, error: widened(e, roundingLevel/100*norm).RelativeTo(norm)}
+	end.error = widened(e, roundingLevel/100*norm).RelativeTo(norm)
 	clearOfFloor := max(100*floor, 1e-10) * norm
 	switch {
 	case v.met && p.Tol > 0:
@@ -212,6 +241,19 @@ func (d *driver) check(ctx context.Context, run Run, v verdict) (end outcome, co
 		end.verdict = verdict{StopTol, true}
 	}
 	return end, contradicted, nil
+}
+
+func (d *driver) drawSample(ctx context.Context) (err error) {
+	d.probes, err = d.oracle.Sample(ctx)
+	return err
+}
+
+// measure fills in the error and the residuals of a model from the check probes.
+func (d *driver) measure(ctx context.Context, end *outcome) error {
+	probes := d.probes.For(end.Model)
+	residual, e, err := probes.Measure(ctx, end.Model, 1)
+	end.error, end.residuals = e, newResiduals(probes, residual)
+	return err
 }
 
 // widened allows for an absolute error that no probe can resolve.

@@ -122,7 +122,7 @@ func TestDriverStops(t *testing.T) {
 				t.Fatal(err)
 			}
 			r := res.Report
-			if q := r.Queries; r.Stop != test.stop || q.A != test.fit || q.Check != test.check || q.Total != box.Products() {
+			if q := r.Queries; r.Stop != test.stop || q.A+q.AT != test.fit || q.Check != test.check || q.Total != box.Products() {
 				t.Errorf("stopped for %q after %+v", r.Stop, q)
 			}
 			if missed := test.missed != ""; r.Met == missed || errors.Is(err, family.ErrTargetNotMet) != missed ||

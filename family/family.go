@@ -36,6 +36,8 @@ type Info struct {
 	Unsized   bool     // the size was left out, for a tolerance to choose
 	Accuracy  float64  // the default of that target; 0 if its runs do not estimate it
 	Points    bool     // it can order its indices by their coordinates
+	Rescales  bool     // its models are of type RescalableModel
+	NoSolver  bool     // its models cannot be factorised
 	Heuristic bool     // Learner.Project may miss the best member
 
 	// Plans says that Standing.Needs is a plan, not a guess. The driver may then

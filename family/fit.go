@@ -24,8 +24,8 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	if opt.Eps != 0 || opt.Accuracy != 0 || opt.Queries != 0 || opt.Method != "" {
-		return nil, Usagef("a fit to given pairs takes no eps, accuracy, queries or method")
+	if opt.Eps != 0 || opt.Accuracy != 0 || opt.SolveTol != 0 || opt.Queries != 0 || opt.Method != "" {
+		return nil, Usagef("a fit to given pairs takes no eps, accuracy, solve-tol, queries or method")
 	}
 	// The pairs are the budget, and leave no method to refuse for lack of Aᵀ.
 	count := pairs.X.Cols + pairs.Y.Cols

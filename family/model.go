@@ -29,6 +29,15 @@ type SparseModel interface {
 	Sparse() *linop.Sparse
 }
 
+// RescalableModel is a model of a family that is the same in any units.
+type RescalableModel interface {
+	Model
+
+	// Rescaled returns diag(left)·B·diag(right). The scales are powers of two, and
+	// equal if B is symmetric.
+	Rescaled(left, right []float64) Model
+}
+
 // TiledModel is a model made of dense and low-rank blocks.
 type TiledModel interface {
 	Model

@@ -11,6 +11,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/linop"
+	"github.com/matprobe/matprobe/oracle"
 )
 
 // Options says when to stop and what is known of A. The zero value asks for
@@ -40,6 +41,8 @@ type Options struct {
 	Symmetric bool // A = Aᵀ
 	PSD       bool // A is positive semidefinite, and the model must be
 
+	Noise float64 // the relative error of A's answers, if they are inexact
+
 	Points *mat.Dense // a row of coordinates for each index, from which to choose an order
 	Memory int64      // bytes that the job may use; 0 for most of the machine's
 
@@ -59,7 +62,7 @@ type Progress struct {
 
 const (
 	defaultEps    = 0.1
-	defaultChecks = 8
+	defaultChecks = oracle.DefaultChecks
 
 	openBudget  = 100 // products for an open family, if nothing else is asked
 	openReading = 512 // the most products that reading is worth to one
@@ -67,7 +70,13 @@ const (
 	maxSide = math.MaxInt32 // the most rows or columns
 )
 
-func (opt Options) targeted() bool { return opt.Eps != 0 || opt.Tol != 0 || opt.Accuracy != 0 }
+func (opt Options) aimsAtNorm() bool { return !opt.frobenius().Untargeted() }
+func (opt Options) targeted() bool   { return opt.aimsAtNorm() || opt.SolveTol != 0 }
+
+// frobenius returns a problem that has just the targets in that norm.
+func (opt Options) frobenius() Problem {
+	return Problem{Eps: opt.Eps, Tol: opt.Tol, Accuracy: opt.Accuracy}
+}
 
 func (opt Options) checks() int {
 	switch {
@@ -75,6 +84,8 @@ func (opt Options) checks() int {
 		return 0
 	case opt.Check > 0:
 		return opt.Check
+	case opt.Queries > 0 && opt.SolveTol > 0:
+		return min(defaultChecks, opt.Queries/2)
 	case opt.Queries > 0:
 		return min(defaultChecks, opt.Queries/8)
 	}
@@ -85,7 +96,7 @@ func (opt Options) validate() error {
 	for _, target := range []struct {
 		name  string
 		value float64
-	}{{"eps", opt.Eps}, {"tol", opt.Tol}, {"accuracy", opt.Accuracy}} {
+	}{{"eps", opt.Eps}, {"tol", opt.Tol}, {"accuracy", opt.Accuracy}, {"solve-tol", opt.SolveTol}, {"noise", opt.Noise}} {
 		if !(target.value >= 0) || math.IsInf(target.value, 0) {
 			return Usagef("%s must be a positive number, not %v", target.name, target.value)
 		}
@@ -97,6 +108,12 @@ func (opt Options) validate() error {
 		return Usagef("check cannot be %d", opt.Check)
 	case opt.Queries > 0 && opt.checks() >= opt.Queries:
 		return Usagef("%d checks leave none of the %d queries to learn from", opt.Check, opt.Queries)
+	case opt.SolveTol > 0 && opt.checks() < 3:
+		return Usagef("solve-tol is judged on the check products, so it needs at least 3 of them, not %d", opt.checks())
+	case !finite(opt.Shift):
+		return Usagef("shift must be finite, not %v", opt.Shift)
+	case opt.Noise >= 1:
+		return Usagef("noise must be below 1, not %v", opt.Noise)
 	case opt.Block < 0:
 		return Usagef("block must be positive, not %d", opt.Block)
 	case opt.Memory < 0:
@@ -134,11 +151,20 @@ func prepare(ctx context.Context, f Family, rows, cols int, traits linop.Traits,
 		return nil, fmt.Errorf("%w, which the %s method of %s needs: supply one, declare it symmetric if it is, or use the method %q (%d products)",
 			linop.ErrNoTranspose, method.Name, f, ReadMethod, cols)
 	}
-	learner, err := f.Prepare(ctx, p)
-	if err != nil {
-		return nil, err
+	j := &job{family: f, info: info, options: opt, problem: p}
+	return j, j.prepareLearner(ctx)
+}
+
+func (j *job) prepareLearner(ctx context.Context) (err error) {
+	if j.learner, err = j.family.Prepare(ctx, j.problem); err != nil {
+		return err
 	}
-	return &job{family: f, info: info, options: opt, problem: p, learner: learner, cost: learner.Cost()}, nil
+	j.cost = j.learner.Cost()
+	if j.options.SolveTol > 0 { // the answers are kept for replay
+		j.cost.Memory += 8 * int64(j.problem.Rows) * int64(j.cost.Expected)
+		j.cost.PerProduct += 8 * int64(j.problem.Rows)
+	}
+	return nil
 }
 
 func (opt Options) problem(rows, cols int, traits linop.Traits, info Info) Problem {
@@ -157,6 +183,9 @@ func (opt Options) problem(rows, cols int, traits linop.Traits, info Info) Probl
 	} else if !opt.targeted() {
 		p.Eps, p.Accuracy = defaultEps, info.Accuracy
 	}
+	if opt.SolveTol > 0 && opt.Tol == 0 {
+		p.Tol = min(opt.SolveTol, loosestTol) // for the forecast: the driver sets each run's own
+	}
 	if opt.Points != nil {
 		p.Points = dense.Of(opt.Points)
 	}
@@ -169,8 +198,12 @@ func (p Problem) validate(f Family, info Info) error {
 		return fmt.Errorf("the operator is %d×%d, but each side must be from 1 to %d", p.Rows, p.Cols, maxSide)
 	case p.Symmetric && p.Rows != p.Cols:
 		return fmt.Errorf("a %d×%d operator is not square, so it cannot be symmetric", p.Rows, p.Cols)
+	case p.Solving && p.Rows != p.Cols:
+		return fmt.Errorf("a %d×%d operator is not square, so it cannot be shifted or solved with", p.Rows, p.Cols)
+	case p.Solving && info.NoSolver:
+		return Usagef("%s has no direct solver, so solve-tol and shift do not apply to it", f)
 	case info.Unsized && p.Tol == 0:
-		return Usagef("%s needs a size after a colon, or a tolerance (tol) from which to choose one", f)
+		return Usagef("%s needs a size after a colon, or a tolerance (tol or solve-tol) from which to choose one", f)
 	case p.Eps > 0 && info.Open:
 		return Usagef("%s has no best member for eps to refer to; use tol or queries", f)
 	case p.Accuracy > 0 && info.Accuracy == 0:

@@ -36,7 +36,7 @@ func Plan(ctx context.Context, f Family, rows, cols int, opt Options) (Forecast,
 	p, cost := j.problem, j.cost
 	plan := Forecast{
 		Family: f.String(), Method: cmp.Or(cost.Method, p.Method), Rows: rows, Cols: cols, Parameters: cost.Parameters,
-		Products: j.expected(), Check: opt.checks(), Bound: cost.Bound,
+		Products: j.expectedProducts(), Check: opt.checks(), Bound: cost.Bound,
 		Floor: min(max(cost.Floor, 1), p.readCost()), Read: p.readCost(), Memory: j.memory(), Notes: cost.Notes,
 	}
 	if cost.Describe != nil {
@@ -54,8 +54,8 @@ func Plan(ctx context.Context, f Family, rows, cols int, opt Options) (Forecast,
 	return plan, nil
 }
 
-// expected returns the products that the fit will probably take.
-func (j *job) expected() int {
+// expectedProducts returns the products that the fit will probably take.
+func (j *job) expectedProducts() int {
 	switch p := j.problem; {
 	case j.readsAtOnce():
 		return p.readCost()

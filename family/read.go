@@ -12,17 +12,47 @@ import (
 )
 
 // read reads the whole matrix and projects it. The error is then computed, not
-// sampled, so no check products follow.
+// sampled. Only an inexact operator is asked for more, since what its noise does
+// to solves is not in the entries.
 func (d *driver) read(ctx context.Context) (outcome, error) {
-	p, o := d.problem, d.oracle
-	o.SetLimit(math.MaxInt)
-	d.expected = o.Spent() + o.ReadCost()
-	a, err := o.Read(ctx)
-	if errors.Is(err, oracle.ErrBudget) {
-		return outcome{}, Usagef("reading the matrix takes %d products, but the queries leave %d", o.ReadCost(), o.Remaining())
+	end, err := d.project(ctx)
+	if err != nil || d.problem.Rows != d.problem.Cols {
+		return end, err
 	}
-	if err != nil {
-		return outcome{}, err
+	d.probes = oracle.Sample{}
+	if d.oracle.Noise() > noticeableNoise && d.oracle.Asymmetry() == 0 {
+		if err := d.drawSample(ctx); err != nil {
+			return end, err
+		}
+	}
+	if d.probes.G.Empty() {
+		d.probes = d.oracle.SampleOf(d.entries)
+	}
+	computed := end.error
+	err = d.measure(ctx, &end)
+	end.error = computed
+	return end, err
+}
+
+// project returns the family's projection of A, which it reads the first time.
+func (d *driver) project(ctx context.Context) (_ outcome, err error) {
+	p, o := d.problem, d.oracle
+	if d.entries.Empty() {
+		o.SetLimit(math.MaxInt)
+		d.expected = o.Paid() + o.ReadCost()
+		if d.entries, err = o.Read(ctx); errors.Is(err, oracle.ErrBudget) {
+			err = Usagef("reading the matrix takes %d products, but the queries leave %d", o.ReadCost(), o.Remaining())
+		}
+		if err != nil {
+			return outcome{}, err
+		}
+	}
+	a := d.entries
+	if p.Symmetric {
+		if o.Asymmetry() > 0 {
+			a = a.Clone()
+		}
+		a.Symmetrize()
 	}
 	floor := o.Floor()
 	d.anchor(o.Scale())
@@ -31,7 +61,7 @@ func (d *driver) read(ctx context.Context) (outcome, error) {
 		return outcome{}, err
 	}
 	norm := a.Norm()
-	distance, err := Distance(ctx, a, fitted.Model)
+	distance, err := Distance(ctx, d.entries, fitted.Model)
 	if err != nil {
 		return outcome{}, err
 	}

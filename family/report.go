@@ -6,6 +6,8 @@ import "github.com/matprobe/matprobe/oracle"
 type Result struct {
 	Model  Model
 	Report Report
+
+	Residuals *Residuals // nil if the model cannot tell how wrong its solves are
 }
 
 // Report says what a run spent and achieved. Norms are Frobenius.
@@ -25,6 +27,11 @@ type Report struct {
 	Met     bool            `json:"met"` // no target was missed
 	Seconds Seconds         `json:"seconds"`
 
+	// For a run that was given SolveTol or Shift: the [Trust.SolveError] at that shift.
+	SolveError *float64 `json:"solve_error,omitempty"`
+	SolveShift float64  `json:"solve_shift,omitempty"`
+
+	Asymmetry  float64     `json:"asymmetry,omitempty"` // ‖A − Aᵀ‖/2‖A‖, roughly, of an operator that was declared symmetric
 	Samples    int         `json:"samples,omitempty"`   // how many given pairs or samples it was fitted to
 	Accuracy   *float64    `json:"accuracy,omitempty"`  // known patterns: ‖B − best‖/‖best‖
 	Residuals  []float64   `json:"residuals,omitempty"` // low rank: for each term, the larger of ‖Av − su‖ and ‖Aᵀu − sv‖
@@ -54,6 +61,8 @@ type Stop string
 const (
 	StopEps         Stop = "eps"         // within 1+Eps of the best member
 	StopTol         Stop = "tol"         // within Tol of A
+	StopSolveTol    Stop = "solve_tol"   // solves are within SolveTol of those with A
+	StopAsymmetry   Stop = "asymmetry"   // the error is the skew part of an operator that was declared symmetric
 	StopAccuracy    Stop = "accuracy"    // within Accuracy of the best member
 	StopExact       Stop = "exact"       // the error is at the level of rounding
 	StopNoise       Stop = "noise"       // the error is at the level of the operator's noise

@@ -3,6 +3,7 @@ package family
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"time"
 )
 
@@ -16,6 +17,13 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*Result, error) {
 	r := &res.Report
 	r.Queries, r.Rounds, r.Error = o.Counts(), o.Rounds(), end.error.Scaled(1/o.Scale())
 	r.Stop, r.Met = end.stop, end.met
+	if res.Residuals = end.residuals; res.Residuals != nil {
+		res.Residuals.Scale /= o.Scale()
+	}
+	if end.solveError != nil {
+		r.SolveError, r.SolveShift = new(min(*end.solveError, math.MaxFloat64)), d.options.Shift
+		res.Residuals.Bound, res.Residuals.Shift = *r.SolveError, r.SolveShift
+	}
 	r.Seconds = Seconds{Operator: o.Elapsed().Seconds(), Learner: (elapsed - o.Elapsed()).Seconds()}
 	if atFloor := end.stop == StopExact || end.stop == StopNoise; s.Ratio.Known && finite(s.Ratio.Value) && !atFloor {
 		r.Ratio = &Ratio{Estimate: max(1, s.Ratio.Value), Basis: cmp.Or(s.Basis, Measured)}
@@ -23,7 +31,9 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*Result, error) {
 	if s.Accuracy.Known && finite(s.Accuracy.Value) {
 		r.Accuracy = &s.Accuracy.Value
 	}
-	if o.Noise() > noticeableNoise {
+	if r.Asymmetry = o.Asymmetry(); r.Asymmetry > 0 {
+		d.chargeAsymmetry(r)
+	} else if o.Noise() > noticeableNoise {
 		r.Noise = o.Noise()
 	}
 	if d.options.Check == 0 && d.options.checks() == 0 {
@@ -35,6 +45,23 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*Result, error) {
 	why := d.shortfall(r)
 	r.Notes = append(r.Notes, why)
 	return res, fmt.Errorf("%w: %s", ErrTargetNotMet, why)
+}
+
+// chargeAsymmetry withdraws the claims that the operator's skew part undoes. Runs
+// take that part for noise, but a member that is not symmetric could have fitted it.
+func (d *driver) chargeAsymmetry(r *Report) {
+	const dominant = 5 // an error within so many times the asymmetry may be mostly that
+	switch p := d.problem; {
+	case r.Stop == StopNoise, p.Eps > 0 && r.Error.Relative <= dominant*r.Asymmetry:
+		r.Stop, r.Ratio, r.Met = StopAsymmetry, nil, r.Met && p.Eps == 0
+	}
+	if r.Met {
+		r.Notes = append(r.Notes, asymmetryNote(r))
+	}
+}
+
+func asymmetryNote(r *Report) string {
+	return fmt.Sprintf("the operator is declared symmetric, but its answers are exact and about %.2g of it is skew, which counts as error; do without symmetric to learn that part too", r.Asymmetry)
 }
 
 // newResult returns the model scale·fitted, and the part of its report that
@@ -65,6 +92,12 @@ func (j *job) newResult(fitted Fitted, scale float64) *Result {
 // shortfall says which target was missed, why, and what it would take.
 func (d *driver) shortfall(r *Report) string {
 	p, s := d.problem, d.standing
+	if r.Stop == StopAsymmetry {
+		return asymmetryNote(r)
+	}
+	if goal := d.options.SolveTol; goal > 0 && *r.SolveError > goal {
+		return fmt.Sprintf("after %d products %s; %s", r.Queries.Total, unproven("the solve error", *r.SolveError, "solve-tol", goal), solveAdvice[r.Stop])
+	}
 	switch r.Stop {
 	case StopNoise:
 		return fmt.Sprintf("tol %.3g is below what the operator's noise and rounding (%.2g) allow", p.Tol, max(r.Noise, d.oracle.Floor()/2))
@@ -93,8 +126,16 @@ func (d *driver) shortfall(r *Report) string {
 	return why
 }
 
+var solveAdvice = map[Stop]string{
+	StopNoise:       "the operator's noise and rounding allow no better, unless a shift makes it better conditioned",
+	StopUnreachable: "choose a larger family, or use this model to precondition a solve with the operator",
+	StopDone:        "the method can do no more",
+	StopQueries:     "allow more queries",
+	StopLimit:       "going on would cost too much; this model may still precondition a solve with the operator",
+}
+
 func unproven(what string, value float64, target string, limit float64) string {
-	if !finite(value) {
+	if !(value < math.MaxFloat64) {
 		return fmt.Sprintf("%s is not known to be within %s = %.3g", what, target, limit)
 	}
 	return fmt.Sprintf("%s is about %.3g, not safely within %s = %.3g", what, value, target, limit)

@@ -1,11 +1,13 @@
 package linop
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"sync/atomic"
 
 	"github.com/matprobe/matprobe/internal/banded"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
@@ -96,6 +98,39 @@ func (m *stored) symmetric(tol float64) bool {
 		}
 	})
 	return !differ.Load()
+}
+
+// CheckSymmetric returns an error that names an entry, if a is a stored square
+// matrix, or a view of one, in which that entry is farther from its mirror image
+// than tol times the geometric mean of the norms of their rows.
+func CheckSymmetric(a Operator, tol float64) error {
+	if s, ok := a.(interface{ asymmetry(tol float64) error }); ok {
+		return s.asymmetry(tol)
+	}
+	return nil
+}
+
+func (d *Dense) asymmetry(tol float64) error  { return d.stored(0).asymmetry(tol) }
+func (s *Sparse) asymmetry(tol float64) error { return s.stored(0).asymmetry(tol) }
+
+func (m *stored) asymmetry(tol float64) error {
+	if m.symmetric(0) {
+		return nil
+	}
+	roots := make([]float64, m.n)
+	for i := range roots {
+		_, values := m.row(i)
+		roots[i] = math.Sqrt(dense.Norm2(values))
+	}
+	for i := range m.n {
+		cols, values := m.row(i)
+		for k, j := range cols {
+			if mirror := m.at(int(j), i); math.Abs(values[k]-mirror) > tol*roots[i]*roots[j] {
+				return fmt.Errorf("entry (%d, %d), counting from 0, is %.6g and its mirror image %.6g", i, j, values[k], mirror)
+			}
+		}
+	}
+	return nil
 }
 
 // mirroredInBand is a quick test that row i, right of the diagonal, equals

@@ -35,12 +35,22 @@ func Shifted(a Operator, shift float64) Operator {
 	return (&view{base: a, shift: shift}).expose()
 }
 
-// view is another operator with exactly one of three changes.
+// Inexact declares that the answers of a have the given relative error. The
+// result has the capabilities of a.
+func Inexact(a Operator, noise float64) Operator {
+	if noise <= TraitsOf(a).Noise {
+		return a
+	}
+	return (&view{base: a, noise: noise}).expose()
+}
+
+// view is another operator with exactly one of four changes.
 type view struct {
 	base       Operator
 	symmetric  bool
 	transposed bool
 	shift      float64
+	noise      float64
 }
 
 // expose hides the optional methods of v that its base cannot back, so that
@@ -50,6 +60,7 @@ func (v *view) expose() Operator {
 		core interface {
 			Transposer
 			Describer
+			asymmetry(tol float64) error
 		}
 		incremental interface {
 			MulIncremental(ctx context.Context, dst, x *mat.Dense, transpose bool, done func(lo, hi int) error) error
@@ -114,6 +125,7 @@ func (v *view) Traits() Traits {
 	t := TraitsOf(v.base)
 	t.Symmetric = t.Symmetric || v.symmetric
 	t.Transpose = t.Transpose || v.transposed
+	t.Noise = max(t.Noise, v.noise)
 	return t
 }
 
@@ -164,6 +176,8 @@ func (v *view) addShift(dst, x dense.Mat) {
 		dst.AddScaled(v.shift, x)
 	}
 }
+
+func (v *view) asymmetry(tol float64) error { return CheckSymmetric(v.base, tol) }
 
 func (v *view) InnerProducts() int { return v.base.(Composite).InnerProducts() }
 

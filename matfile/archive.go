@@ -18,10 +18,11 @@ import (
 // An Array with Ints set holds integers, so an empty array of integers needs
 // an empty slice, not nil. One with none of Shape, Floats and Ints is a string.
 type Array struct {
-	Shape  []int
-	Floats []float64
-	Ints   []int
-	Text   string
+	Shape   []int
+	Floats  []float64
+	Singles []float32 // in place of Floats, to write single precision
+	Ints    []int
+	Text    string
 }
 
 // encode returns NumPy's name for the type of a, and the bytes of its entries.
@@ -38,8 +39,12 @@ func (a Array) encode() (descr string, data []byte, err error) {
 	if a.Ints != nil {
 		descr, data = "<i8", le.Bytes(a.Ints)
 	}
+	size := 8
+	if a.Singles != nil {
+		descr, data, size = "<f4", le.Bytes(a.Singles), 4
+	}
 	count, err := countEntries(a.Shape)
-	if err == nil && (len(data) != 8*count || len(a.Floats)+len(a.Ints) != count || a.Text != "") {
+	if err == nil && (len(data) != size*count || len(a.Floats)+len(a.Singles)+len(a.Ints) != count || a.Text != "") {
 		err = fmt.Errorf("its content does not match its shape, %s", formatShape(a.Shape))
 	}
 	return descr, data, err

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/linop"
 )
 
 // The faults that the checks find in an operator.
@@ -42,16 +43,50 @@ func (o *Oracle) checkLinear(ctx context.Context, x, ax Block, transpose bool) e
 	if size == 0 {
 		return nil
 	}
-	mismatch := got.Norm() / size
-	if mismatch > o.tolerableNoise() {
-		failed := fmt.Errorf("%w: A(ax + by) and aAx + bAy differ by %s", ErrNotLinear, percent(mismatch))
-		return o.diagnose(ctx, x.ColRange(0, 1), ax.ColRange(0, 1), transpose, failed)
-	}
 	if k == 1 && !transpose {
 		o.single.x, o.single.ax = x.Clone(), ax.Clone()
 	}
-	o.noise = max(o.noise, mismatch)
+	return o.judgeLinear(ctx, got.Norm()/size, x.ColRange(0, 1), ax.ColRange(0, 1), transpose)
+}
+
+// additivityMatters reports whether the test of linearity, made on one vector,
+// has left open something that no other check settles: whether the vectors of a
+// block are mixed up, or whether a mismatch of symmetry is noise.
+func (o *Oracle) additivityMatters() bool {
+	return !o.single.x.Empty() && (o.traits.Symmetric && o.noise > leastAsymmetry || !o.traits.Symmetric && len(o.witness.sides[1]) == 0)
+}
+
+// checkSum tests the answer to the sum of the single probe and one whose answer is ag.
+func (o *Oracle) checkSum(ctx context.Context, ag, sum Block) error {
+	single := o.single
+	o.single.x = Block{}
+	gap := sum.Clone()
+	gap.AddScaled(-1, ag)
+	gap.AddScaled(-1, single.ax)
+	size := max(math.Hypot(ag.Norm(), single.ax.Norm()), math.SmallestNonzeroFloat64)
+	return o.judgeLinear(ctx, gap.Norm()/size, single.x, single.ax, false)
+}
+
+// judgeLinear takes a mismatch for noise, or looks for its cause in the pair (x, ax).
+func (o *Oracle) judgeLinear(ctx context.Context, mismatch float64, x, ax Block, transpose bool) error {
+	if mismatch > o.tolerableNoise() {
+		failed := fmt.Errorf("%w: A(ax + by) and aAx + bAy differ by %s", ErrNotLinear, describe(mismatch))
+		return o.diagnose(ctx, x, ax, transpose, failed)
+	}
+	o.noise, o.nonlinear = max(o.noise, mismatch), max(o.nonlinear, mismatch)
 	return nil
+}
+
+// leastAsymmetry is more than single precision or six printed digits explain.
+const leastAsymmetry = 5e-6
+
+// Asymmetry returns ‖A − Aᵀ‖/2‖A‖, roughly, for an operator that was declared
+// symmetric but is far more linear than that. Otherwise it is 0.
+func (o *Oracle) Asymmetry() float64 {
+	if o.traits.Symmetric && o.linear && o.single.x.Empty() && o.noise > max(leastAsymmetry, 100*o.nonlinear) {
+		return o.noise
+	}
+	return 0
 }
 
 // diagnose looks for the cause of a failed check in a repeat of the pair (x, ax)
@@ -80,14 +115,46 @@ func (o *Oracle) compareRepeat(again, ax Block) error {
 	again.AddScaled(-1, ax)
 	change := again.Norm() / size
 	if change > o.tolerableNoise() {
-		return fmt.Errorf("%w: the same vector gave answers %s apart, so it is not linear and repeatable; fix its random seed or its mini-batch",
-			ErrNotRepeatable, percent(change))
+		return fmt.Errorf("%w: the same vector gave answers that differ by %s; it is not linear and repeatable, so fix its random seed or its mini-batch",
+			ErrNotRepeatable, describe(change))
 	}
-	o.noise = max(o.noise, change)
+	o.noise, o.nonlinear = max(o.noise, change), max(o.nonlinear, change)
 	return nil
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) }
+// describe writes a mismatch, and offers to take one for noise that may be so.
+func describe(mismatch float64) string {
+	text := fmt.Sprintf("%.3g%%", 100*mismatch)
+	if mismatch < 0.05 {
+		text += fmt.Sprintf(" (if its answers are only that accurate, say so with --noise %.1g)", mismatch)
+	}
+	return text
+}
+
+// checkAnswers makes the checks that need no products of their own.
+func (o *Oracle) checkAnswers(ctx context.Context, x, ax Block, transpose bool) error {
+	if err := o.checkAdjoint(ctx, x, ax, transpose); err != nil || !o.config.PSD {
+		return err
+	}
+	return o.checkSemidefinite(x, ax)
+}
+
+// checkSemidefinite looks for a combination x of the first probes with xᵀAx
+// clearly negative.
+func (o *Oracle) checkSemidefinite(x, ax Block) error {
+	const widest = 12
+	x, ax = x.ColRange(0, min(widest, x.Cols)), ax.ColRange(0, min(widest, x.Cols))
+	mix := whiten(x)
+	values := dense.SymEigValues(dense.TMul(mix, dense.Mul(dense.TMul(x, ax), mix)))
+	if len(values) == 0 {
+		return nil
+	}
+	o.rayleigh = max(o.rayleigh, -values[0], values[len(values)-1])
+	if values[0] < -o.tolerableNoise()*o.rayleigh-10*o.Floor()*o.witness.gain {
+		return fmt.Errorf("%w: the products show an x of length 1 with xᵀAx = %.3g", ErrNotSemidefinite, values[0]/o.Scale())
+	}
+	return nil
+}
 
 // pair is a probe, its answer and the probe's norm.
 type pair struct {
@@ -144,12 +211,6 @@ func (o *Oracle) checkAdjoint(ctx context.Context, x, ax Block, transpose bool) 
 	return nil
 }
 
-// blocksUntested reports whether nothing would show an operator that is right
-// for one vector and mixes up those of a block.
-func (o *Oracle) blocksUntested() bool {
-	return !o.single.x.Empty() && !o.traits.Symmetric && len(o.witness.sides[1]) == 0
-}
-
 // admit keeps up to keep pairs on their own side. It returns the gap between the
 // two inner products of the new pairs with those kept on the other side, relative
 // to the size that they would have for random probes, or do have if that is more.
@@ -190,7 +251,19 @@ func (o *Oracle) judgeAdjoint(mismatch float64) error {
 		o.noise = max(o.noise, mismatch/2)
 		return nil
 	case o.traits.Symmetric:
-		return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Ay, x⟩ differ by %s", ErrNotSymmetric, percent(mismatch))
+		return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Ay, x⟩ differ by %s", ErrNotSymmetric, describe(mismatch))
 	}
-	return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Aᵀy, x⟩ differ by %s", ErrBadTranspose, percent(mismatch))
+	return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Aᵀy, x⟩ differ by %s", ErrBadTranspose, describe(mismatch))
+}
+
+// CheckStored tests a claim of symmetry on the entries of a stored matrix, where
+// probes would miss a fault among the small ones.
+func (o *Oracle) CheckStored() error {
+	if !o.traits.Symmetric {
+		return nil
+	}
+	if err := linop.CheckSymmetric(o.a, o.tolerableNoise()); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotSymmetric, err)
+	}
+	return nil
 }

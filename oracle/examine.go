@@ -64,7 +64,11 @@ func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint
 	}
 	f.Symmetric = o.traits.Symmetric || o.rows == o.cols && nearlySymmetric(dense.TMul(x, ax), 100*o.Floor())
 	if model != nil {
-		e, _, err := o.measure(ctx, model, o.Scale())
+		sample, err := o.Sample(ctx)
+		if err != nil {
+			return f, err
+		}
+		_, e, err := sample.For(model).Measure(ctx, model, o.Scale())
 		if err != nil {
 			return f, err
 		}

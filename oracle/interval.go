@@ -1,13 +1,10 @@
 package oracle
 
 import (
-	"context"
 	"encoding/json"
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
-
-	"github.com/matprobe/matprobe/linop"
 )
 
 // Interval is an estimate of ‖A − B‖_F, with a 95% interval. What is not known
@@ -71,63 +68,4 @@ func (e Interval) MarshalJSON() ([]byte, error) {
 func (e *Interval) UnmarshalJSON(text []byte) error {
 	*e = Unmeasured()
 	return json.Unmarshal(text, &intervalJSON{&e.Estimate, &e.Low, &e.High, &e.Relative})
-}
-
-// Measure estimates the error of b, a model of the scaled operator, from the
-// check products, all but the one for linearity. It also returns their estimate
-// of ‖A‖_F. With no such products both are unknown.
-func (o *Oracle) Measure(ctx context.Context, b linop.Operator) (e Interval, norm float64, err error) {
-	return o.measure(ctx, b, 1)
-}
-
-// measure is Measure for the model c·b.
-func (o *Oracle) measure(ctx context.Context, b linop.Operator, c float64) (e Interval, norm float64, err error) {
-	p := o.config.Checks - 1
-	if p < 1 {
-		return Unmeasured(), math.NaN(), nil
-	}
-	if o.config.Cap > 0 && o.counts.Total+p > o.config.Cap {
-		return e, 0, ErrBudget
-	}
-	room := o.Scratch(p, o.cols, o.rows, o.rows)
-	g, ag, bg := room[0], room[1], room[2]
-	o.checks.FillGaussian(g)
-	repeat := p >= 3 && o.blocksUntested()
-	if repeat {
-		g.ColRange(p-1, p).CopyFrom(o.single.x)
-	}
-	if err := o.ask(ctx, ag, g, false, &o.counts.Check); err != nil {
-		return e, 0, err
-	}
-	if repeat {
-		if err := o.compareRepeat(ag.ColRange(p-1, p), o.single.ax); err != nil {
-			return e, 0, err
-		}
-		p--
-		g, ag, bg = g.ColRange(0, p), ag.ColRange(0, p), bg.ColRange(0, p)
-	}
-	o.witness.blocks[0] = 0 // Gaussian probes test the transpose best, so always compare them
-	if err := o.checkAdjoint(ctx, g, ag, false); err != nil {
-		return e, 0, err
-	}
-	if err := b.Mul(ctx, bg.Dense(), g.Dense()); err != nil {
-		return e, 0, err
-	}
-	root := math.Sqrt(float64(p))
-	norm = ag.Norm() / root
-	ag.AddScaled(-c, bg)
-	return NewInterval(ag.Norm()/root, p, norm), norm, nil
-}
-
-// Reopen counts the products of the last Measure as having steered the fit, so
-// that the learner may go on and be measured afresh. It reports false, and
-// does nothing, if the limit leaves no room for that.
-func (o *Oracle) Reopen() bool {
-	p := o.config.Checks - 1
-	if p < 1 || o.Remaining() <= p {
-		return false
-	}
-	o.counts.Check -= p
-	o.counts.A += p
-	return true
 }

@@ -33,12 +33,16 @@ type Counts struct {
 	Inner int `json:"inner,omitempty"` // spent inside an iterated inverse or function of an operator
 }
 
+// DefaultChecks is the usual value of Config.Checks.
+const DefaultChecks = 8
+
 // Config sets up an Oracle. Its zero value allows any number of products.
 type Config struct {
 	Seed      uint64
 	Cap       int  // the most products of all kinds; 0 for no cap
-	Checks    int  // how many of them are kept for checks: one for linearity, the rest for Measure
+	Checks    int  // how many of them are kept for checks: one for linearity, the rest for Sample
 	Symmetric bool // the user says that A = Aᵀ
+	PSD       bool // and that xᵀAx ≥ 0
 
 	// Progress, if set, is told the total as products are answered.
 	Progress func(total int)
@@ -57,18 +61,24 @@ type Oracle struct {
 
 	counts      Counts
 	rounds      int
-	limit       int // on counts.A + counts.AT
+	limit       int // on Spent and on Paid
+	unspent     int // Paid − Spent
+	sampled     int // the products with Aᵀ in the last Sample
 	innerBefore int
 	elapsed     time.Duration
 
-	scale   float64 // 0 until an answer is not zero
-	noise   float64
-	linear  bool                  // the linearity probe has been spent
-	single  struct{ x, ax Block } // its pair, if that came in a block of one
-	witness witness
-	kept    *history
-	checks  *Stream
-	scratch []float64
+	scale     float64               // 0 until an answer is not zero
+	weights   [2][]float64          // of the rows and the columns, if equilibrated
+	noise     float64               // the largest mismatch in any check, or as declared
+	nonlinear float64               // the same, but for the checks of the transpose
+	rayleigh  float64               // the largest |xᵀAx|/xᵀx so far, under PSD
+	linear    bool                  // the linearity probe has been spent
+	single    struct{ x, ax Block } // its pair, if that came in a block of one
+	witness   witness
+	kept      *history
+	memory    *memory
+	checks    *Stream
+	scratch   []float64
 }
 
 // New returns an oracle for a.
@@ -76,7 +86,7 @@ func New(a linop.Operator, config Config) *Oracle {
 	o := &Oracle{a: a, config: config, traits: linop.TraitsOf(a), checks: random.New(config.Seed, "oracle/checks")}
 	o.rows, o.cols = a.Dims()
 	o.traits.Symmetric = o.traits.Symmetric || config.Symmetric
-	o.noise = o.traits.Noise
+	o.noise, o.nonlinear = o.traits.Noise, o.traits.Noise
 	o.innerBefore = innerProducts(a)
 	o.SetLimit(math.MaxInt)
 	return o
@@ -109,8 +119,12 @@ func (o *Oracle) Rounds() int { return o.rounds }
 // Elapsed returns the time spent inside the operator.
 func (o *Oracle) Elapsed() time.Duration { return o.elapsed }
 
-// Spent returns the products that the learner has spent, checks aside.
-func (o *Oracle) Spent() int { return o.counts.A + o.counts.AT }
+// Paid returns the products that the operator has made, checks aside.
+func (o *Oracle) Paid() int { return o.counts.A + o.counts.AT }
+
+// Spent returns the products that the run has asked for. It is Paid, unless
+// there was a [Oracle.Restart].
+func (o *Oracle) Spent() int { return o.Paid() - o.unspent }
 
 // Remaining returns how many more products the learner may spend.
 func (o *Oracle) Remaining() int { return max(0, o.limit-o.Spent()) }
@@ -141,7 +155,7 @@ func (o *Oracle) Noise() float64 { return o.noise }
 func (o *Oracle) Floor() float64 { return max(2*o.noise, 1e-14) }
 
 // Scratch lends a block of cols columns for each number of rows. They hold
-// anything, and last until the next call of Scratch or Measure. At large sizes
+// anything, and last until the next call of Scratch or Sample. At large sizes
 // fresh memory costs as much as a cheap product.
 func (o *Oracle) Scratch(cols int, rows ...int) []Block {
 	// Each block starts on a cache line.
@@ -152,7 +166,7 @@ func (o *Oracle) Scratch(cols int, rows ...int) []Block {
 	}
 	if len(o.scratch) < total {
 		o.scratch = nil // so that the collector may reuse it
-		// Measure will need this much anyway, and growing twice leaves garbage.
+		// Sample will need this much anyway, and growing twice leaves garbage.
 		checks := max(0, o.config.Checks-1) * (o.cols + 2*o.rows + 24)
 		o.scratch = dense.Make[float64](max(total, min(checks, 4*total)))
 	}
@@ -188,6 +202,14 @@ func (o *Oracle) ApplyInto(ctx context.Context, dst, x Block, transpose bool) er
 		return nil
 	}
 	transpose = transpose && !o.traits.Symmetric
+	if o.memory != nil {
+		return o.replay(ctx, dst, x, transpose)
+	}
+	return o.pay(ctx, dst, x, transpose)
+}
+
+// pay counts and checks a product for the fit.
+func (o *Oracle) pay(ctx context.Context, dst, x Block, transpose bool) error {
 	tally := &o.counts.A
 	if transpose {
 		tally = &o.counts.AT
@@ -202,7 +224,7 @@ func (o *Oracle) ApplyInto(ctx context.Context, dst, x Block, transpose bool) er
 			return err
 		}
 	}
-	return o.checkAdjoint(ctx, x, dst, transpose)
+	return o.checkAnswers(ctx, x, dst, transpose)
 }
 
 // shape returns the lengths of an answer and of a probe.
@@ -246,6 +268,13 @@ func (o *Oracle) ask(ctx context.Context, dst, x Block, transpose bool, tally *i
 }
 
 func (o *Oracle) call(ctx context.Context, dst, x Block, transpose bool, answered int) (err error) {
+	if in := o.weights[side(!transpose)]; in != nil {
+		x = x.Clone()
+		x.ScaleRows(in)
+	}
+	if out := o.weights[side(transpose)]; out != nil {
+		defer dst.ScaleRows(out)
+	}
 	answer := dst.Dense()
 	if slow, ok := o.a.(linop.Incremental); ok {
 		err = slow.MulIncremental(ctx, answer, x.Dense(), transpose, func(lo, hi int) error {

@@ -68,7 +68,7 @@ func TestCountsAndCap(t *testing.T) {
 	if _, err := o.MulT(ctx, gaussian(30, 3, 2)); err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := o.Measure(ctx, linop.NewDense(mat.NewDense(30, 20, nil))); err != nil {
+	if _, err := o.Sample(ctx); err != nil {
 		t.Fatal(err)
 	}
 	if got, want := o.Counts(), (oracle.Counts{A: 4, AT: 3, Check: 3, Total: 10}); got != want || box.Products() != 10 || shown != 10 {
@@ -117,7 +117,7 @@ func TestMixedUpBlocksAreFoundAfterSingleProbes(t *testing.T) {
 	if _, err := o.Mul(ctx, gaussian(50, 1, 2)); err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := o.Measure(ctx, a.Dense); !errors.Is(err, oracle.ErrNotRepeatable) || o.Counts().Check != 8 {
+	if _, err := o.Sample(ctx); !errors.Is(err, oracle.ErrNotRepeatable) {
 		t.Errorf("got %v after %+v", err, o.Counts())
 	}
 }
@@ -165,7 +165,11 @@ func TestIntervalCoversARankOneResidual(t *testing.T) {
 	residual := dense.MulT(gaussian(6, 1, 1), gaussian(9, 1, 2))
 	zero, covered := linop.NewDense(mat.NewDense(6, 9, nil)), 0
 	for seed := range uint64(runs) {
-		e, _, err := oracle.New(familytest.NewBox(residual), oracle.Config{Seed: seed, Checks: 8}).Measure(ctx, zero)
+		sample, err := oracle.New(familytest.NewBox(residual), oracle.Config{Seed: seed, Checks: 8}).Sample(ctx)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, e, err := sample.Measure(ctx, zero, 1)
 		if err != nil {
 			t.Fatal(err)
 		}

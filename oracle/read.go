@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -23,7 +24,7 @@ type history struct {
 // directions that they miss. It does nothing for a matrix so large that this
 // would cost much memory or time.
 func (o *Oracle) Keep() {
-	if out, in := o.shape(o.readsTransposed()); in <= 2048 && out*in <= 1<<23 {
+	if out, in := o.shape(o.readsTransposed()); o.kept == nil && in <= 2048 && out*in <= 1<<23 {
 		o.kept = &history{transpose: o.readsTransposed(), x: dense.NewColumns(in, 16), ax: dense.NewColumns(out, 16)}
 	}
 }
@@ -77,11 +78,13 @@ func (o *Oracle) ReadCost() int {
 	return in - o.kept.rank()
 }
 
-// Read returns the whole of the scaled operator, from its narrower side.
+// Read returns the whole of the scaled operator, from its narrower side. If it
+// is declared symmetric, that has been tested but not enforced.
 func (o *Oracle) Read(ctx context.Context) (Block, error) {
-	if o.ReadCost() > o.Remaining() {
+	if o.Paid()+o.ReadCost() > o.limit {
 		return Block{}, ErrBudget
 	}
+	o.memory, o.unspent = nil, 0
 	transpose, kept := o.readsTransposed(), o.kept
 	o.kept = nil
 	var a Block
@@ -98,7 +101,7 @@ func (o *Oracle) Read(ctx context.Context) (Block, error) {
 		a = a.T()
 	}
 	if o.traits.Symmetric {
-		return a, o.symmetrize(a)
+		return a, o.checkEntries(a)
 	}
 	return a, nil
 }
@@ -138,17 +141,23 @@ func (o *Oracle) readRest(ctx context.Context, kept *history) (Block, error) {
 	return dense.MulT(dense.HStack(answers, rest), q), nil
 }
 
-// symmetrize tests the claim of symmetry on every entry, and removes the noise
-// that breaks it.
-func (o *Oracle) symmetrize(a Block) error {
-	skew := a.T()
-	skew.AddScaled(-1, a)
-	if norm := a.Norm(); norm > 0 {
-		if err := o.judgeAdjoint(skew.Norm() / norm); err != nil {
-			return err
-		}
+// checkEntries tests the claims of symmetry and PSD on the whole matrix.
+func (o *Oracle) checkEntries(a Block) error {
+	norm, other := a.Norm(), a.T()
+	if norm == 0 {
+		return nil
 	}
-	a.Symmetrize()
+	other.AddScaled(-1, a)
+	if err := o.judgeAdjoint(other.Norm() / norm); err != nil || !o.config.PSD {
+		return err
+	}
+	other.CopyFrom(a)
+	for i := range a.Rows {
+		other.Row(i)[i] += o.tolerableNoise() * norm
+	}
+	if !dense.CholeskyInPlace(other) {
+		return fmt.Errorf("%w: it has an eigenvalue below %.3g", ErrNotSemidefinite, -o.tolerableNoise()*norm/o.Scale())
+	}
 	return nil
 }
 

@@ -26,23 +26,42 @@ const (
 // or ctx ends. If a is a [linop.Factorer] it also solves and gives
 // log-determinants. An error of a is sent as the answer and does not end Serve.
 func Serve(ctx context.Context, a linop.Operator, r io.Reader, w io.Writer) error {
-	return serve(ctx, a, r, w, "")
+	return Server{Operator: a}.Serve(ctx, r, w)
 }
 
 // Join is [Serve] for the run that listens at address and has the given token.
 // A command started by that run finds them in [EnvAddress] and [EnvToken].
 func Join(ctx context.Context, a linop.Operator, address, token string) error {
+	return Server{Operator: a}.Join(ctx, address, token)
+}
+
+// Server is a worker that may know how wrong its solves are.
+type Server struct {
+	Operator linop.Operator
+
+	// SolveError, if set, returns the solve error of a factorisation of Operator
+	// plus shift·I, or nil if it cannot tell.
+	SolveError func(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (*float64, error)
+}
+
+// Serve is as the function of that name.
+func (s Server) Serve(ctx context.Context, r io.Reader, w io.Writer) error {
+	return serve(ctx, s, r, w, "")
+}
+
+// Join is as the function of that name.
+func (s Server) Join(ctx context.Context, address, token string) error {
 	network, address := splitAddress(address)
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	return serve(ctx, a, conn, conn, token)
+	return serve(ctx, s, conn, conn, token)
 }
 
-type server struct {
-	a        linop.Operator
+type session struct {
+	Server
 	r        *bufio.Reader
 	w        io.Writer
 	maxBlock int
@@ -57,10 +76,11 @@ type shifted struct {
 	linop.Factorization
 }
 
-func serve(ctx context.Context, a linop.Operator, r io.Reader, w io.Writer, token string) error {
+func serve(ctx context.Context, server Server, r io.Reader, w io.Writer, token string) error {
+	a := server.Operator
 	widenBuffers(r, w)
 	rows, cols := a.Dims()
-	s := &server{a: a, r: bufio.NewReader(r), w: w, maxBlock: max(1, maxServedNumbers/max(rows, cols, 1))}
+	s := &session{Server: server, r: bufio.NewReader(r), w: w, maxBlock: max(1, maxServedNumbers/max(rows, cols, 1))}
 	traits := linop.TraitsOf(a)
 	_, factors := a.(linop.Factorer)
 	err := json.NewEncoder(w).Encode(hello{
@@ -92,7 +112,7 @@ func serve(ctx context.Context, a linop.Operator, r io.Reader, w io.Writer, toke
 var errCutRequest = errors.New("the input ended inside a request")
 
 // answer serves one request. It returns io.EOF if there is none.
-func (s *server) answer(ctx context.Context) error {
+func (s *session) answer(ctx context.Context) error {
 	var head [headerSize]byte
 	if _, err := io.ReadFull(s.r, head[:]); errors.Is(err, io.ErrUnexpectedEOF) {
 		return errCutRequest
@@ -106,7 +126,7 @@ func (s *server) answer(ctx context.Context) error {
 		s.byRows = true
 		return nil
 	case tagMul, tagMulT:
-	case tagSolve, tagSolveT, tagLogDet, tagDefinite:
+	case tagSolve, tagSolveT, tagLogDet, tagDefinite, tagError, tagErrorT:
 		if binary.Read(s.r, binary.LittleEndian, &shift) != nil {
 			return errCutRequest
 		}
@@ -118,7 +138,7 @@ func (s *server) answer(ctx context.Context) error {
 	if k > s.maxBlock {
 		return s.giveUp(fmt.Errorf("a request for %d vectors exceeds max_block, which is %d", k, s.maxBlock))
 	}
-	rows, in := s.a.Dims()
+	rows, in := s.Operator.Dims()
 	transpose := tag == tagMulT || tag == tagSolveT
 	if transpose {
 		in = rows
@@ -134,7 +154,11 @@ func (s *server) answer(ctx context.Context) error {
 		answer, err := s.definite(ctx, shift)
 		return s.reply(1, le.Bytes([]float64{answer}), err)
 	}
-	a := s.a
+	if tag == tagError || tag == tagErrorT {
+		answer, err := s.solveError(ctx, shift, tag == tagErrorT)
+		return s.reply(1, le.Bytes([]float64{answer}), err)
+	}
+	a := s.Operator
 	if tag == tagSolve || tag == tagSolveT {
 		var err error
 		if a, err = s.factor(ctx, shift); err != nil {
@@ -149,7 +173,7 @@ func (s *server) answer(ctx context.Context) error {
 }
 
 // multiply applies a to the k vectors that were received, and returns the answer's bytes.
-func (s *server) multiply(ctx context.Context, a linop.Operator, k int, transpose, byRows bool) ([]byte, error) {
+func (s *session) multiply(ctx context.Context, a linop.Operator, k int, transpose, byRows bool) ([]byte, error) {
 	out, in := a.Dims()
 	if transpose {
 		out, in = in, out
@@ -169,7 +193,7 @@ func (s *server) multiply(ctx context.Context, a linop.Operator, k int, transpos
 }
 
 // receive reads n numbers, taking memory only in proportion to what has come.
-func (s *server) receive(n int) error {
+func (s *session) receive(n int) error {
 	got := s.wire.f8[:0]
 	for len(got) < n {
 		have := len(got)
@@ -185,7 +209,7 @@ func (s *server) receive(n int) error {
 	return nil
 }
 
-func (s *server) reply(count int, body []byte, failure error) error {
+func (s *session) reply(count int, body []byte, failure error) error {
 	if failure != nil {
 		return writeFrame(s.w, tagFail, len(failure.Error()), []byte(failure.Error()))
 	}
@@ -193,14 +217,14 @@ func (s *server) reply(count int, body []byte, failure error) error {
 }
 
 // giveUp reports a fault after which the next request cannot be found.
-func (s *server) giveUp(fault error) error {
+func (s *session) giveUp(fault error) error {
 	_ = s.reply(0, nil, fault)
 	return fault
 }
 
-func (s *server) factor(ctx context.Context, shift float64) (linop.Factorization, error) {
-	a, ok := s.a.(linop.Factorer)
-	if rows, cols := s.a.Dims(); rows != cols {
+func (s *session) factor(ctx context.Context, shift float64) (linop.Factorization, error) {
+	a, ok := s.Operator.(linop.Factorer)
+	if rows, cols := s.Operator.Dims(); rows != cols {
 		return nil, fmt.Errorf("a %d×%d matrix is not square, so it has no inverse or determinant", rows, cols)
 	} else if !ok {
 		return nil, errors.New("this operator cannot be factorised")
@@ -226,7 +250,7 @@ func (s *server) factor(ctx context.Context, shift float64) (linop.Factorization
 }
 
 // logDet returns log|det|, the sign, and 1 if the matrix is positive definite.
-func (s *server) logDet(ctx context.Context, shift float64) ([]float64, error) {
+func (s *session) logDet(ctx context.Context, shift float64) ([]float64, error) {
 	f, err := s.factor(ctx, shift)
 	if errors.Is(err, linop.ErrSingular) {
 		return []float64{math.Inf(-1), 0, 0}, nil
@@ -241,7 +265,7 @@ func (s *server) logDet(ctx context.Context, shift float64) ([]float64, error) {
 }
 
 // definite returns 1 if the matrix is positive definite, and otherwise 0.
-func (s *server) definite(ctx context.Context, shift float64) (float64, error) {
+func (s *session) definite(ctx context.Context, shift float64) (float64, error) {
 	f, err := s.factor(ctx, shift)
 	switch {
 	case errors.Is(err, linop.ErrSingular):
@@ -250,4 +274,17 @@ func (s *server) definite(ctx context.Context, shift float64) (float64, error) {
 		return 1, nil
 	}
 	return 0, err
+}
+
+// solveError returns NaN if it is not known.
+func (s *session) solveError(ctx context.Context, shift float64, transpose bool) (float64, error) {
+	f, err := s.factor(ctx, shift)
+	if err != nil || s.SolveError == nil {
+		return math.NaN(), err
+	}
+	bound, err := s.SolveError(ctx, f, shift, transpose)
+	if bound == nil {
+		return math.NaN(), err
+	}
+	return *bound, err
 }

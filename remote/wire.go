@@ -19,6 +19,8 @@ const (
 	tagSolveT   = "SOLT"
 	tagLogDet   = "LDET"
 	tagDefinite = "DEFN"
+	tagError    = "ERRN"
+	tagErrorT   = "ERRT"
 	tagByRows   = "ROWS"
 	tagCopy     = "COPY"
 	tagOkay     = "OKAY"

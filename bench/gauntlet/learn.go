@@ -94,7 +94,7 @@ func (j *job) learn(t *trial, o *outcome) (*matprobe.Result, dense.Mat) {
 	o.wrongIf(j.products != r.Queries.Total, "%d products were reported as %d", j.products, r.Queries.Total)
 	o.wrongIf(opt.Queries > 0 && j.products > opt.Queries, "%d products passed the cap", j.products)
 	o.wrongIf(opt.PSD && dense.SymEigValues(b)[0] < -rounding*norm, "the model is indefinite")
-	o.missIf(e > 1.05*norm, "the error is %.3g times that of zero", e/norm)
+	o.missIf(e > 1.05*norm && opt.SolveTol == 0, "the error is %.3g times that of zero", e/norm)
 	o.missIf(opt.Tol > 0 && e > opt.Tol*norm, "the error is %.3g times tol", e/norm/opt.Tol)
 	if t.is("target", "none", "eps") && j.optimum != nil {
 		o.missIf(e > math.Hypot((1+cmp.Or(opt.Eps, 0.1)+1e-12)*j.least, j.slack), "the ratio is 1 + %.3g, with a relative error of %.3g", e/j.least-1, e/norm)

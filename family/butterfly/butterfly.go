@@ -61,7 +61,7 @@ func (f Family) String() string { return family.SpellTree("butterfly", f.Rank, f
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Unsized: f.Rank == 0, Heuristic: true, Plans: true}
+	return family.Info{Methods: methods, Unsized: f.Rank == 0, Heuristic: true, Plans: true, NoSolver: true}
 }
 
 // Prepare implements [family.Family].

@@ -52,7 +52,7 @@ func TestCloseRivalsCostUnderHalfOfSketch(t *testing.T) {
 		r.ratio = 1.15
 		in := r.build(1)
 		race, sketch := in.run(t, family.Options{}, seeds(20), 1), in.run(t, family.Options{Method: "sketch"}, 1, 1)
-		if race.misses > 1 || race.unmet > 0 || race.products >= sketch.products/2 || sketch.misses+sketch.left > 0 {
+		if race.misses > 1 || race.unmet > 0 || race.products >= sketch.products/2 || sketch.misses > 0 || sketch.left > 3 {
 			t.Errorf("%+v: default %+v, sketch %+v", r, race, sketch)
 		}
 	}

@@ -49,7 +49,7 @@ func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: "hodlr", Spelling: "hodlr:K[,leaf=M]", Methods: methods, Examples: []string{"hodlr:2"},
 		Summary: "the blocks off the diagonal have rank K, at every level of halving",
-		Parse:   parse, Decode: Decode,
+		Parse:   parse, Decode: hier.OrRescaled(Decode),
 	}}
 }
 
@@ -71,7 +71,7 @@ func (f Family) String() string {
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Unsized: f.Rank == 0, Points: true}
+	return family.Info{Methods: methods, Unsized: f.Rank == 0, Points: true, Rescales: true}
 }
 
 // Prepare implements [family.Family].

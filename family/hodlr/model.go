@@ -46,16 +46,25 @@ func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) er
 // Factor implements [linop.Factorer]. Diagonal blocks may be singular. The first
 // call rewrites the matrix with nested bases, which later shifts reuse.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
-	f := m.nested.Load()
-	if f == nil {
-		var err error
-		if f, err = m.matrix.Nested(ctx); err != nil {
-			return nil, err
-		}
-		m.nested.Store(f)
+	f, order, err := m.Nested(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return f.Factor(ctx, m.order, shift)
+	return f.Factor(ctx, order, shift)
 }
+
+// Nested implements [hier.Model].
+func (m *Model) Nested(ctx context.Context) (f *hier.Form, _ hier.Order, err error) {
+	if f = m.nested.Load(); f == nil {
+		if f, err = m.matrix.Nested(ctx); err == nil {
+			m.nested.Store(f)
+		}
+	}
+	return f, m.order, err
+}
+
+// Rescaled implements [family.RescalableModel].
+func (m *Model) Rescaled(left, right []float64) family.Model { return hier.Rescaled(m, left, right) }
 
 // Parameters implements [family.Model].
 func (m *Model) Parameters() int { return m.matrix.Parameters() }

@@ -51,7 +51,7 @@ func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: "hss", Spelling: "hss:K[,leaf=M]", Methods: methods, Examples: []string{"hss:3"},
 		Summary: "every node's rows and columns have rank K outside its diagonal block",
-		Parse:   parse, Decode: Decode,
+		Parse:   parse, Decode: hier.OrRescaled(Decode),
 	}}
 }
 
@@ -67,7 +67,7 @@ func (f Family) String() string { return family.SpellTree("hss", f.Rank, f.Leaf)
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Unsized: f.Rank == 0, Points: true, Heuristic: true}
+	return family.Info{Methods: methods, Unsized: f.Rank == 0, Points: true, Rescales: true, Heuristic: true}
 }
 
 // Prepare implements [family.Family].

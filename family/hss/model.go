@@ -61,3 +61,9 @@ func (m *Model) Tiles() (tiles []family.Tile, order []int) {
 		return min(coupling.Rows, coupling.Cols)
 	}), m.order
 }
+
+// Nested implements [hier.Model].
+func (m *Model) Nested(context.Context) (*hier.Form, hier.Order, error) { return m.form, m.order, nil }
+
+// Rescaled implements [family.RescalableModel].
+func (m *Model) Rescaled(left, right []float64) family.Model { return hier.Rescaled(m, left, right) }

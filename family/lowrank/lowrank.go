@@ -59,6 +59,9 @@ func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, er
 	if f.Rank < 0 {
 		return nil, family.Usagef("lowrank: the rank cannot be %d", f.Rank)
 	}
+	if p.Solving && p.Shift == 0 && f.Rank < p.Rows {
+		return nil, family.Usagef("a matrix of low rank is singular, so solve-tol needs a shift")
+	}
 	return &learner{Problem: p, family: f, rank: min(f.Rank, p.Rows, p.Cols)}, nil
 }
 

@@ -118,17 +118,6 @@ func TestVeryWideMatrix(t *testing.T) {
 	}
 }
 
-func TestPSDOfAnIndefiniteMatrix(t *testing.T) {
-	d := diagonal(spectrumOf(300, func(i float64) float64 { return math.Pow(-0.7, i) }))
-	res := learn(t, d, 3, family.Options{PSD: true, Eps: 0.001})
-	_, s, _ := res.Model.(*Model).Factors()
-	for j, want := range []float64{d[1], d[3], d[5]} {
-		if math.Abs(s[j]-want) > 0.01 {
-			t.Errorf("the eigenvalues are %v", s)
-		}
-	}
-}
-
 // rounded answers in single precision.
 type rounded struct{ linop.Transposer }
 

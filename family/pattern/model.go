@@ -63,6 +63,18 @@ func (m *Model) Scaled(c float64) family.Model {
 	return NewModel(s, m.symmetric)
 }
 
+// Rescaled implements [family.RescalableModel].
+func (m *Model) Rescaled(left, right []float64) family.Model {
+	out := m.Scaled(1).(*Model)
+	start, col, values := out.entries.CSR()
+	for i := range left {
+		for k := start[i]; k < start[i+1]; k++ {
+			values[k] *= left[i] * right[col[k]]
+		}
+	}
+	return out
+}
+
 // Record returns the array "diagonal" if the model stores just its main
 // diagonal, and otherwise the compressed rows "indptr", "indices" and "data".
 func (m *Model) Record() *family.Record {

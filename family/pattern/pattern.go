@@ -67,17 +67,19 @@ func diagonalMethods() []family.Method {
 // defaultAccuracy keeps a model that is near the least error from being mostly noise.
 const defaultAccuracy = 0.1
 
-func info() family.Info { return family.Info{Methods: methods(), Accuracy: defaultAccuracy} }
+func info() family.Info {
+	return family.Info{Methods: methods(), Accuracy: defaultAccuracy, Rescales: true}
+}
 
 // Info implements [family.Family].
 func (Diagonal) Info() family.Info {
-	return family.Info{Methods: diagonalMethods(), Accuracy: defaultAccuracy}
+	return family.Info{Methods: diagonalMethods(), Accuracy: defaultAccuracy, Rescales: true}
 }
 
 // Info implements [family.Family].
 func (f Banded) Info() family.Info {
 	if f.HalfWidth == family.NoSize {
-		return family.Info{Methods: methods()[:1], Accuracy: defaultAccuracy, Unsized: true}
+		return family.Info{Methods: methods()[:1], Accuracy: defaultAccuracy, Rescales: true, Unsized: true}
 	}
 	return info()
 }

@@ -39,7 +39,7 @@ func (f Family) String() string {
 }
 
 // Info implements [family.Family].
-func (Family) Info() family.Info { return family.Info{Methods: methods} }
+func (Family) Info() family.Info { return family.Info{Methods: methods, Rescales: true} }
 
 // Prepare implements [family.Family].
 func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, error) {

@@ -14,8 +14,8 @@ const matrixOutputUsage = "write the result to `FILE`: .npy, .csv, .tsv, .txt, .
 
 func (c *console) applyCommand() *cobra.Command {
 	var (
-		output, name string
-		transpose    bool
+		output, name       string
+		transpose, noCheck bool
 	)
 	cmd := &cobra.Command{
 		Use:   "apply MODEL.npz X -o Y",
@@ -48,11 +48,15 @@ func (c *console) applyCommand() *cobra.Command {
 			if err := b.Mul(cmd.Context(), y, x); err != nil {
 				return err
 			}
-			return writeDense(output, y, vector)
+			if err := writeDense(output, y, vector); err != nil || noCheck || !inverts(name) {
+				return err
+			}
+			return checkSolves(cmd.Context(), res)
 		},
 	}
 	addOutputFlag(cmd, &output, matrixOutputUsage)
 	cmd.Flags().BoolVar(&transpose, "transpose", false, "multiply by the transpose")
 	addFuncFlag(cmd, &name)
+	addNoCheckFlag(cmd, &noCheck)
 	return cmd
 }

@@ -67,7 +67,7 @@ func status(err error) int {
 	switch {
 	case errors.Is(err, family.ErrUsage):
 		return exitUsage
-	case errors.Is(err, family.ErrTargetNotMet):
+	case errors.Is(err, family.ErrTargetNotMet), errors.Is(err, family.ErrInaccurate):
 		return exitNotMet
 	}
 	return exitFailed
@@ -82,8 +82,8 @@ hierarchical, butterfly and more) of a matrix that can only be multiplied by,
 from few products and with an error bar.
 
 Results go to stdout; progress and messages go to stderr. The exit status is
-0 when done, 1 on failure, 2 for wrong usage, and 3 when a model was
-written but misses a target.`,
+0 when done, 1 on failure, 2 for wrong usage, and 3 when a result was
+written but misses a target, or comes from a model too rough to invert.`,
 		Example: `  matprobe demo
   matprobe learn lowrank:20 gallery:poisson,n=4096 -o model.npz
   matprobe learn hss --exec ./solver --tol 1e-6 -o model.npz

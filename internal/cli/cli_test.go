@@ -107,7 +107,8 @@ func TestSolveWithShifts(t *testing.T) {
 		Shift, LogDet, Sign float64
 		Definite            bool
 	}
-	all := runJSON[struct{ Shifts []solved }](t, 0, "solve m.npz b.npy --shift 0.5 --shift -2 -o x.npy").Shifts
+	run(t, 0, "solve m.npz b.npy --shift 0.5 --shift -2 --no-check -o x.npy")
+	all := runJSON[struct{ Shifts []solved }](t, 3, "solve m.npz b.npy --shift 0.5 --shift -2 -o x.npy").Shifts
 	x := read(t, "x.npy")
 	for i, s := range all {
 		shifted := read(t, "m.mtx")
@@ -117,7 +118,7 @@ func TestSolveWithShifts(t *testing.T) {
 			t.Errorf("got %+v, want the log-determinant %v and the sign %v", s, logDet, sign)
 		}
 	}
-	if one := runJSON[solved](t, 0, "solve m.npz b.npy --shift 0.5 -o x.npy"); len(all) != 2 || one != all[0] {
+	if one := runJSON[solved](t, 0, "solve m.npz b.npy --shift 0.5 --no-check -o x.npy"); len(all) != 2 || one != all[0] {
 		t.Errorf("one shift gave %+v, and two %+v", one, all)
 	}
 }

@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/spf13/cobra"
 
+	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -25,4 +29,27 @@ func function(a linop.Operator, name string) (linop.Operator, error) {
 		return a, nil
 	}
 	return linop.MatrixFunc(a, linop.Function(name))
+}
+
+func addNoCheckFlag(cmd *cobra.Command, target *bool) {
+	cmd.Flags().BoolVar(target, "no-check", false, "invert a model even if its solve error is above 0.1")
+}
+
+// inverts reports whether a function depends on the small eigenvalues as an inverse does.
+func inverts(name string) bool {
+	return linop.Function(name) == linop.InvSqrt || linop.Function(name) == linop.Log
+}
+
+// checkSolves returns an error that wraps matprobe.ErrInaccurate if a model is too
+// rough to invert. One that cannot be factorised cannot tell.
+func checkSolves(ctx context.Context, res *matprobe.Result) error {
+	if res.Residuals == nil {
+		return nil
+	}
+	inverse, err := matprobe.Factor(ctx, res.Model, 0)
+	if err != nil {
+		return context.Cause(ctx)
+	}
+	solveError, err := res.SolveError(ctx, inverse, 0, false)
+	return cmp.Or(err, family.Trust{SolveError: solveError}.Err())
 }

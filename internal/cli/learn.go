@@ -76,10 +76,15 @@ func (c *console) learn(cmd *cobra.Command, flags *learnFlags, args []string) er
 		if err := src.close(); err != nil {
 			return err
 		}
+		if src.model != nil && !flags.operator.inverse && flags.operator.function == "" {
+			if err := res.Inherit(ctx, src.model); err != nil {
+				return err
+			}
+		}
 		if err := flags.result.save(res); err != nil {
 			return err
 		}
-		return cmp.Or(flags.result.present(ctx, d, res), missed)
+		return cmp.Or(flags.result.present(ctx, d, res), missed, flags.operator.checkInversion(ctx, src))
 	})
 }
 

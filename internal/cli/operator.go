@@ -34,6 +34,8 @@ type operatorFlags struct {
 	timeout      duration
 	inverse      bool
 	function     string
+	noise        float64
+	noCheck      bool
 }
 
 func (o *operatorFlags) add(cmd *cobra.Command) {
@@ -46,6 +48,8 @@ func (o *operatorFlags) add(cmd *cobra.Command) {
 	f.Var(&o.timeout, "timeout", "the longest that one product may take, as in 90s or 5m")
 	f.BoolVar(&o.inverse, "inverse", false, "use the inverse of the operator")
 	addFuncFlag(cmd, &o.function)
+	f.Float64Var(&o.noise, "noise", 0, "the operator's answers have a relative error of about `R`")
+	addNoCheckFlag(cmd, &o.noCheck)
 	cmd.MarkFlagsMutuallyExclusive("inverse", "func")
 }
 
@@ -67,24 +71,31 @@ func (d *duration) Set(text string) error {
 	return nil
 }
 
+// sources returns how many operators the flags name.
+func (o *operatorFlags) sources() (count int) {
+	for _, given := range []bool{o.name != "", o.exec != "" || o.listen != "", o.stdio, o.umbridge.config.URL != ""} {
+		if given {
+			count++
+		}
+	}
+	return count
+}
+
 // choose takes the OPERATOR argument, if any, and checks that there is exactly
 // one source.
 func (o *operatorFlags) choose(args []string) error {
-	sources := len(args)
-	for _, given := range []bool{o.exec != "" || o.listen != "", o.stdio, o.umbridge.config.URL != ""} {
-		if given {
-			sources++
-		}
+	if len(args) == 1 {
+		o.name = args[0]
 	}
 	switch {
-	case len(args) == 1 && o.exec != "":
-		return family.Usagef("give one operator, not both --exec and %s; if that is part of the command, put the whole command in quotes", args[0])
-	case sources != 1:
+	case o.name != "" && o.exec != "":
+		return family.Usagef("give one operator, not both --exec and %s; if that is part of the command, put the whole command in quotes", o.name)
+	case o.sources() != 1:
 		return family.Usagef("give one operator: a matrix file, a model file, gallery:NAME, --exec, --listen, --stdio or --umbridge")
 	case o.workers < 1 || o.workers > remote.MaxWorkers:
 		return family.Usagef("--workers must be from 1 to %d, not %d", remote.MaxWorkers, o.workers)
-	case len(args) == 1:
-		o.name = args[0]
+	case !(o.noise >= 0 && o.noise < 1):
+		return family.Usagef("--noise must be at least 0 and below 1, not %v", o.noise)
 	}
 	return cmp.Or(o.umbridge.check(), checkFunction(o.function))
 }
@@ -92,9 +103,10 @@ func (o *operatorFlags) choose(args []string) error {
 // source is an opened operator.
 type source struct {
 	linop.Operator
-	external bool         // it lives in other processes
-	pool     *remote.Pool // nil unless those are workers
-	host     *remote.Pool // nil unless the parent process is the worker
+	model    *matprobe.Result // nil unless it is a model file
+	external bool             // it lives in other processes
+	pool     *remote.Pool     // nil unless those are workers
+	host     *remote.Pool     // nil unless the parent process is the worker
 }
 
 // close ends the workers. Its error puts their last answers in doubt.
@@ -122,6 +134,21 @@ func (s *source) explain(ctx context.Context, err error) error {
 
 // open starts or reads the operator itself.
 func (c *console) open(ctx context.Context, o *operatorFlags, notify func(string)) (*source, error) {
+	src, err := c.connect(ctx, o, notify)
+	if err == nil {
+		src.Operator = linop.Inexact(src.Operator, o.noise)
+	}
+	return src, err
+}
+
+func (c *console) connect(ctx context.Context, o *operatorFlags, notify func(string)) (*source, error) {
+	if matprobe.IsModelFile(o.name) {
+		res, err := matprobe.Load(o.name)
+		if err != nil {
+			return nil, err
+		}
+		return &source{Operator: res.Model, model: res}, nil
+	}
 	if o.name != "" {
 		a, err := openNamed(o.name)
 		return &source{Operator: a}, err
@@ -152,13 +179,6 @@ func openNamed(name string) (linop.Operator, error) {
 		}
 		return a, nil
 	}
-	if matprobe.IsModelFile(name) {
-		res, err := matprobe.Load(name)
-		if err != nil {
-			return nil, err
-		}
-		return res.Model, nil
-	}
 	m, err := matfile.Read(name)
 	if err != nil && slices.Contains(programEndings, filepath.Ext(name)) {
 		return nil, family.Usagef("%s is a program, not a matrix; give the command that runs it as --exec 'COMMAND'", name)
@@ -178,4 +198,12 @@ func (o *operatorFlags) derive(ctx context.Context, a linop.Operator, symmetric 
 		return linop.Inverse(ctx, a)
 	}
 	return function(a, o.function)
+}
+
+// checkInversion returns an error if the flags invert a model that is too rough for it.
+func (o *operatorFlags) checkInversion(ctx context.Context, src *source) error {
+	if src.model == nil || o.noCheck || !o.inverse && !inverts(o.function) {
+		return nil
+	}
+	return checkSolves(ctx, src.model)
 }

@@ -33,6 +33,8 @@ func (o *optionFlags) add(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.Float64Var(&o.Eps, "eps", 0, "aim for 1+`E` times the family's least error (default 0.1)")
 	f.Float64Var(&o.Accuracy, "accuracy", 0, "aim for ‖B − best‖ ≤ `R`·‖best‖, in a known pattern (default 0.1)")
+	f.Float64Var(&o.SolveTol, "solve-tol", 0, "stop when no solution with B + S·I is off by more than `T`, relative to its size")
+	f.Float64Var(&o.Shift, "shift", 0, "the `S` of the solves that the model is for; B still models A")
 	o.addFitFlags(cmd)
 	f.IntVar(&o.Queries, "queries", 0, "spend at most `M` products, checks included; with no target, get the most from them")
 	f.IntVar(&o.Check, "check", 0, "`P` products that only check; 0 for none (default 8, at most M/8)")
@@ -44,7 +46,7 @@ func (o *optionFlags) add(cmd *cobra.Command) {
 // files that the flags name.
 func (o *optionFlags) options(cmd *cobra.Command) (matprobe.Options, error) {
 	opt, given := o.Options, cmd.Flags().Changed
-	for _, name := range []string{"eps", "tol", "accuracy", "queries", "block"} {
+	for _, name := range []string{"eps", "tol", "accuracy", "solve-tol", "queries", "block"} {
 		if given(name) && cmd.Flag(name).Value.String() == "0" {
 			return opt, family.Usagef("--%s must be positive, not 0", name)
 		}

@@ -47,11 +47,15 @@ A model also answers requests to solve and for its log-determinant.
 
 func (c *console) serve(ctx context.Context, operator *operatorFlags, src *source, symmetric bool) error {
 	a, err := operator.derive(ctx, src.Operator, symmetric)
-	if err != nil {
+	if err := cmp.Or(err, operator.checkInversion(ctx, src)); err != nil {
 		return err
 	}
-	if address := os.Getenv(remote.EnvAddress); address != "" {
-		return remote.Join(ctx, a, address, os.Getenv(remote.EnvToken))
+	server := remote.Server{Operator: a}
+	if src.model != nil && !operator.inverse && operator.function == "" {
+		server.SolveError = src.model.SolveError
 	}
-	return remote.Serve(ctx, a, c.stdin, c.stdout)
+	if address := os.Getenv(remote.EnvAddress); address != "" {
+		return server.Join(ctx, address, os.Getenv(remote.EnvToken))
+	}
+	return server.Serve(ctx, c.stdin, c.stdout)
 }

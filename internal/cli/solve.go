@@ -1,13 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/spf13/cobra"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
@@ -16,17 +15,12 @@ import (
 )
 
 type solveFlags struct {
+	matprobe.SolveOptions
+	operator        operatorFlags
+	journal         journalFlags
 	output          string
 	shifts          []float64
-	transpose, json bool
-}
-
-// solved describes one shifted model. What cannot be told is nil.
-type solved struct {
-	Shift    float64  `json:"shift"`
-	LogDet   *float64 `json:"logdet"` // of |det|
-	Sign     *float64 `json:"sign"`
-	Definite *bool    `json:"definite"`
+	symmetric, json bool
 }
 
 func (c *console) solveCommand() *cobra.Command {
@@ -35,28 +29,40 @@ func (c *console) solveCommand() *cobra.Command {
 		Use:   "solve MODEL.npz B -o X",
 		Short: "Solve with a model, and give its log-determinant",
 		Long: `Write the X for which (model + S·I)·X = B, with one vector in each column of B.
-Print the logarithm of |det|, its sign and, for a symmetric model, whether the
-shifted model is positive definite. With several shifts, X holds the solutions
-side by side, all those of the first shift first.`,
+Print the solve error, which is the most that a solution may be off relative to
+its size, and the logarithm of |det|. A solve error above 0.1 ends with status 3.
+With several shifts, X holds the solutions side by side.
+
+Given the operator itself, iterate on that to the relative residual --rtol, with
+the model as a preconditioner. The model may then be as rough as it likes.`,
 		Example: `  matprobe solve model.npz b.npy -o x.npy
-  matprobe solve model.npz b.npy --shift 0.1,1,10 -o x.npy --json`,
+  matprobe solve model.npz b.npy --shift 0.1,1,10 -o x.npy --json
+  matprobe solve model.npz b.npy --exec ./solver --rtol 1e-10 -o x.npy`,
 		Args: arguments("MODEL.npz", "B"),
-		RunE: func(cmd *cobra.Command, args []string) error { return c.solve(cmd.Context(), &flags, args[0], args[1]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("rtol") && flags.RTol == 0 {
+				return family.Usagef("--rtol must be positive, not 0")
+			}
+			return c.solve(cmd.Context(), &flags, args[0], args[1])
+		},
 	}
+	f := cmd.Flags()
+	f.SortFlags = false
 	addOutputFlag(cmd, &flags.output, matrixOutputUsage)
-	cmd.Flags().Float64SliceVar(&flags.shifts, "shift", nil, "add `S`·I to the model; repeat it for several shifts")
+	f.Float64SliceVar(&flags.shifts, "shift", nil, "add `S`·I to the model; repeat it for several shifts")
 	cmd.Flag("shift").DefValue = "0"
-	cmd.Flags().BoolVar(&flags.transpose, "transpose", false, "solve with the transpose")
+	f.BoolVar(&flags.Transpose, "transpose", false, "solve with the transpose")
 	addJSONFlag(cmd, &flags.json)
+	f.Float64Var(&flags.RTol, "rtol", 0, "iterate on the operator to the relative residual `R` (default 1e-8)")
+	f.StringVar(&flags.operator.name, "operator", "", "the `OPERATOR` that the model stands for: a file, or gallery:NAME")
+	f.BoolVar(&flags.symmetric, "symmetric", false, "the operator is symmetric")
+	flags.operator.add(cmd)
+	flags.journal.add(cmd)
 	return cmd
 }
 
 func (c *console) solve(ctx context.Context, flags *solveFlags, modelFile, rightFile string) error {
-	shifts := flags.shifts
-	if len(shifts) == 0 {
-		shifts = []float64{0}
-	}
-	if err := checkMatrixOutput(flags.output, modelFile); err != nil {
+	if err := checkMatrixOutput(flags.output, modelFile, flags.operator.name); err != nil {
 		return err
 	}
 	res, err := matprobe.Load(modelFile)
@@ -68,51 +74,78 @@ func (c *console) solve(ctx context.Context, flags *solveFlags, modelFile, right
 	if err != nil {
 		return err
 	}
-	_, k := b.Dims()
-	x, all := dense.New(n, k*len(shifts)), make([]solved, len(shifts))
-	for i, shift := range shifts {
-		if all[i], err = solveShifted(ctx, x.ColRange(i*k, (i+1)*k).Dense(), res.Model, b, shift, flags.transpose); err != nil {
+	shifts, d := flags.shifts, &display{console: c}
+	if len(shifts) == 0 {
+		shifts = []float64{0}
+	}
+	solveAll := func(a linop.Operator) error {
+		_, k := b.Dims()
+		x, all := dense.New(n, k*len(shifts)), make([]matprobe.SolveReport, len(shifts))
+		var missed error
+		for i, shift := range shifts {
+			opt := flags.SolveOptions
+			opt.Shift, opt.Operator, opt.NoCheck = shift, a, flags.operator.noCheck
+			if all[i], err = matprobe.Solve(ctx, x.ColRange(i*k, (i+1)*k).Dense(), res, b, opt); err == nil {
+				continue
+			}
+			if missed = fmt.Errorf("solving with shift %g: %w", shift, err); status(err) != exitNotMet {
+				return missed
+			}
+		}
+		if err := writeDense(flags.output, x.Dense(), vector); err != nil {
 			return err
 		}
+		var result any = all[0]
+		if len(all) > 1 {
+			result = map[string][]matprobe.SolveReport{"shifts": all}
+		}
+		return cmp.Or(d.print(flags.json, result, solvedTable(all)), missed)
 	}
-	if err := writeDense(flags.output, x.Dense(), vector); err != nil {
+	if flags.operator.sources() > 0 {
+		return c.withOperator(ctx, d, &flags.operator, &flags.journal, flags.output, flags.symmetric || res.Model.Traits().Symmetric && flags.Transpose, solveAll)
+	}
+	if flags.operator.inverse || flags.operator.function != "" {
+		return family.Usagef("--inverse and --func describe an operator, and none was given")
+	}
+	return solveAll(nil)
+}
+
+// withOperator opens an operator behind its journal, and calls run with it.
+func (c *console) withOperator(ctx context.Context, d *display, o *operatorFlags, j *journalFlags, output string, symmetric bool, run func(linop.Operator) error) error {
+	if err := o.choose(nil); err != nil {
 		return err
 	}
-	if len(all) == 1 {
-		return c.print(flags.json, all[0], solvedTable(all))
-	}
-	return c.print(flags.json, map[string][]solved{"shifts": all}, solvedTable(all))
-}
-
-func solveShifted(ctx context.Context, x *mat.Dense, m matprobe.Model, b *mat.Dense, shift float64, transpose bool) (solved, error) {
-	s := solved{Shift: shift}
-	if math.IsNaN(shift) || math.IsInf(shift, 0) {
-		return s, family.Usagef("--shift must be finite, not %v", shift)
-	}
-	f, err := matprobe.Factor(ctx, m, shift)
-	if err == nil {
-		err = linop.Apply(ctx, x, f, b, transpose)
-	}
+	src, err := c.open(ctx, o, d.notify)
 	if err != nil {
-		return s, fmt.Errorf("solving with shift %g: %w", shift, err)
+		return err
 	}
-	if m.Traits().Symmetric {
-		s.Definite = new(f.Definite())
-	}
-	logDet, sign, err := f.LogDet()
-	if errors.Is(err, errors.ErrUnsupported) {
-		return s, nil
-	}
-	s.LogDet, s.Sign = &logDet, &sign
-	return s, err
+	d.attach(src.host)
+	return j.with(ctx, src, output, d.notify, func(a linop.Operator) error {
+		a, err := o.derive(ctx, a, symmetric)
+		if err == nil {
+			err = src.explain(ctx, run(a))
+		}
+		return errors.Join(err, src.close())
+	})
 }
 
-func solvedTable(all []solved) table {
+func solvedTable(all []matprobe.SolveReport) table {
 	var t table
 	for _, s := range all {
 		t.add("shift", "%g", s.Shift)
+		if s.Residual != nil {
+			t.add("residual", "%.3g with the operator, after %d iterations", *s.Residual, s.Iterations)
+			t.addProducts(*s.Queries)
+		} else if s.SolveError != nil {
+			t.add("solve error", "at most %.3g, relative to the solution", *s.SolveError)
+		} else {
+			t.add("solve error", "not known: the model holds no residuals for this")
+		}
 		if s.LogDet != nil {
 			t.add("log|det|", "%.15g, with sign %+g", *s.LogDet, *s.Sign)
+		}
+		if s.LogDetLow != nil {
+			t.add("of the operator", "%.10g to %.10g (95%% interval)", *s.LogDetLow, *s.LogDetHigh)
 		}
 		if s.Definite != nil {
 			t.add("definite", "%s", either(*s.Definite, "yes", "no"))

@@ -36,6 +36,8 @@ var stopReasons = map[family.Stop]string{
 	family.StopEps:         "within 1+eps of the best member",
 	family.StopTol:         "within the tolerance",
 	family.StopAccuracy:    "near enough to the best member",
+	family.StopSolveTol:    "solves are within their tolerance",
+	family.StopAsymmetry:   "the error is the operator's skew part",
 	family.StopExact:       "the error is at the level of rounding",
 	family.StopNoise:       "the error is at the level of the operator's noise",
 	family.StopRead:        "the whole matrix was read",
@@ -64,6 +66,9 @@ func reportTable(r family.Report) table {
 	}
 	if r.Accuracy != nil {
 		t.add("accuracy", "%.3g from the best member, relative to its size", *r.Accuracy)
+	}
+	if r.SolveError != nil {
+		t.add("solve error", "at most %.3g, relative to the solution, at the shift %g", *r.SolveError, r.SolveShift)
 	}
 	if r.Noise > 0 {
 		t.add("noise", "%.2g, relative, in the operator's answers", r.Noise)

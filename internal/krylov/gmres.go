@@ -32,7 +32,7 @@ func (s *system) cycle(x []float64, basis [][]float64, residual, tol float64) ([
 		rhs      = []float64{residual}
 		ended    error
 	)
-	for k := 0; k < restartLength(len(x)) && math.Abs(rhs[k]) > tol; k++ {
+	for k := 0; k < s.Restart && math.Abs(rhs[k]) > tol; k++ {
 		if ended = s.step(math.Abs(rhs[k])); ended != nil {
 			break
 		}

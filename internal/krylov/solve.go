@@ -18,6 +18,8 @@ type Options struct {
 	Tol           float64 // for ‖b − A·x‖/‖b‖ in each column; default 1e-12
 	MaxIterations int     // for each column; default 20n + 100, at most 50,000
 
+	Restart int // the longest basis of GMRES; default 400, or what 128 MiB hold
+
 	// Preconditioner approximates A⁻¹. For all but GMRES it must be symmetric
 	// and positive definite.
 	Preconditioner Op
@@ -64,7 +66,7 @@ var (
 // CG sets x = A⁻¹·b by conjugate gradients, for a symmetric positive definite A.
 //
 // Like every solver here it starts from zero and confirms each solution with a
-// product. The first column to fail ends the block, with its last iterate in x.
+// product. A column that does not converge leaves its last iterate in x.
 func CG(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options) (Result, error) {
 	return solve(ctx, x, a, b, opt, 0, (*system).cg)
 }
@@ -84,7 +86,8 @@ func Symmetric(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options)
 // GMRES sets x = A⁻¹·b by the generalised minimal residual method, restarted
 // as memory requires and preconditioned on the right.
 func GMRES(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options) (Result, error) {
-	return solve(ctx, x, a, b, opt, restartLength(b.Rows), (*system).gmres)
+	opt.Restart = cmp.Or(opt.Restart, restartLength(b.Rows))
+	return solve(ctx, x, a, b, opt, opt.Restart, (*system).gmres)
 }
 
 // method adds to a zero x the solution for a b of unit length, which it may
@@ -101,7 +104,7 @@ type system struct {
 
 func solve(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options, basis int, iterate method) (Result, error) {
 	opt = opt.withDefaults(b.Rows)
-	results := make([]Result, b.Cols)
+	results, failures := make([]Result, b.Cols), make([]error, b.Cols+1)
 	const workVectors = 16
 	err := together(ctx, b.Cols, budget/max(1, b.Rows*(basis+workVectors)), []Op{a, opt.Preconditioner}, func(j int, products []product) error {
 		s := system{Options: opt, mul: products[0], precondition: products[1]}
@@ -119,10 +122,12 @@ func solve(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options, bas
 		}
 		floats.Scale(norm, solution)
 		x.SetCol(j, solution)
-		results[j] = s.Result
+		if results[j] = s.Result; errors.Is(err, ErrNotConverged) && !opt.BestEffort {
+			failures[j], err = err, nil
+		}
 		return err
 	})
-	return worst(results), err
+	return worst(results), cmp.Or(err, cmp.Or(failures...))
 }
 
 // refine solves for a unit b, and then for its true residual, which errors in

@@ -9,11 +9,12 @@ The package is a client of the ``matprobe`` command, and keywords are the names 
 from typing import TYPE_CHECKING
 
 from ._commands import check, covariance, demo, fit, learn, load, plan
-from ._errors import Error, SingularError, TargetNotMetWarning, UsageError
+from ._errors import Error, InaccurateError, SingularError, TargetNotMetWarning, UsageError
 from ._worker import serve
 
 __all__ = [
     "Error",
+    "InaccurateError",
     "Model",
     "SingularError",
     "TargetNotMetWarning",

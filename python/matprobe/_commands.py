@@ -26,8 +26,10 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
     eps, tol, accuracy, queries
         The targets: within 1+eps of the best member, ‖A − B‖ ≤ tol·‖A‖, ‖B − best‖ ≤ accuracy·‖best‖, and a cap
         on products. The default is eps=0.1.
-    symmetric, psd
-        What is known of A.
+    solve_tol, shift
+        The target for a model to solve with: no solution with B + shift·I is off by more than solve_tol.
+    symmetric, psd, noise
+        What is known of A. noise is the relative error of its answers.
     inverse, func
         Learn A⁻¹, or "exp", "log", "sqrt" or "invsqrt" of A.
     check, seed, block, method, points, memory, workers, timeout, journal, no_journal, output, plot

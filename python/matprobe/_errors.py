@@ -21,6 +21,23 @@ class SingularError(Error, LinAlgError):
     __module__ = "matprobe"
 
 
+class InaccurateError(Error):
+    """A model is too rough to solve with, as with exit status 3 of solve. solve_error says how rough."""
+
+    __module__ = "matprobe"
+
+    def __init__(self, solve_error: float) -> None:
+        super().__init__(solve_error)
+        self.solve_error = solve_error
+
+    def __str__(self) -> str:
+        return (
+            f"the model is too rough to solve with: a solution may be off by {self.solve_error:.3g} times its own "
+            "size; learn the model with solve_tol= and this shift=, or give solve the operator= itself, or accept the "
+            "result with check=False"
+        )
+
+
 class TargetNotMetWarning(UserWarning):
     """A run stopped short of its target and gave its best model, as with exit status 3."""
 

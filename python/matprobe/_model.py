@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import io
 import json
+import math
 import os
 import pathlib
 import shutil
 import tempfile
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -17,12 +19,15 @@ from scipy.sparse import csr_array, load_npz
 from scipy.sparse.linalg import LinearOperator
 
 from ._arrays import Array, real_array
+from ._errors import Error, InaccurateError, TargetNotMetWarning
 from ._files import Files, Path
-from ._options import CommandLine, Func
-from ._run import printed
+from ._options import CommandLine, Func, SolveOptions
+from ._run import printed, run
 from ._server import Server
 
 _HEADER_ENTRY = "matprobe"
+_MAX_SOLVE_ERROR = 0.1
+_EXACT = 1e-10  # the relative error of a model that counts as none
 _PANEL = 1 << 22  # numbers in a block of the identity
 
 
@@ -85,6 +90,7 @@ class Model(_Operator):
         self.report = report
         self._data = data  # the model file
         self._servers: dict[Func | None, Server] = {}
+        self._solve_errors: dict[tuple[float, bool], float] = {}
 
     def __reduce__(self) -> tuple[Callable[..., Model], tuple[bytes, dict[str, Any]]]:
         return Model, (self._data, self.report)
@@ -113,25 +119,70 @@ class Model(_Operator):
     def factors(self) -> dict[str, Array]:
         """Copies of the arrays in the model file, which the page of each family describes."""
         with np.load(io.BytesIO(self._data)) as archive:
-            return {name: archive[name] for name in archive.files if name != _HEADER_ENTRY}
+            return {name: archive[name] for name in archive.files if name not in (_HEADER_ENTRY, "residuals")}
 
-    def apply(self, x: ArrayLike, *, transpose: bool = False, func: Func | None = None) -> Array:
-        """Return B·x or Bᵀ·x, for a vector or a block of columns. With func, that function of B takes its place."""
-        return self._ask(b"MULT" if transpose else b"MULN", x, transpose, func=func)
+    def apply(self, x: ArrayLike, *, transpose: bool = False, func: Func | None = None, check: bool = True) -> Array:
+        """Return B·x or Bᵀ·x, for a vector or a block of columns. With func, that function of B takes its place.
 
-    def solve(self, b: ArrayLike, shift: float = 0, *, transpose: bool = False) -> Array:
-        """Return the x for which (B + shift·I)·x = b. The factorisations of the last four shifts are kept."""
+        "invsqrt" and "log" are checked as solve is.
+        """
+        y = self._ask(b"MULT" if transpose else b"MULN", x, transpose, func=func)
+        if check and func in ("invsqrt", "log"):
+            try:
+                self._check(0, False)
+            except InaccurateError:
+                raise
+            except Error:  # a model that cannot be factorised cannot tell
+                pass
+        return y
+
+    def solve(
+        self,
+        b: ArrayLike,
+        shift: float = 0,
+        *,
+        transpose: bool = False,
+        check: bool = True,
+        operator: Any = None,
+        rtol: float | None = None,
+        **options: Any,
+    ) -> Array:
+        """Return the x for which (B + shift·I)·x = b. The factorisations of the last four shifts are kept.
+
+        If x may be more than a tenth off the solution with A, this raises InaccurateError, unless check is false.
+
+        Given A itself as operator=, with the keywords that learn takes for it, this iterates on A to the relative
+        residual rtol. B only preconditions, and may be as rough as it likes. For transpose, A must have rmatvec.
+        """
         self._require_square()
-        return self._ask(b"SOLT" if transpose else b"SOLN", b, transpose, shift=_real_number(shift))
+        shift = _real_number(shift)
+        if operator is not None or rtol is not None or options:
+            return self._iterate(self._vectors(b, transpose), operator, shift, transpose, rtol, options)
+        x = self._ask(b"SOLT" if transpose else b"SOLN", b, transpose, shift=shift)
+        if check:
+            self._check(shift, transpose)
+        return x
+
+    def solve_error(self, shift: float = 0, *, transpose: bool = False) -> float | None:
+        """Return the most that a solution may be off, relative to its size, or None if the model cannot tell."""
+        self._require_square()
+        key = (_real_number(shift), transpose)
+        if (error := self._solve_errors.get(key)) is None:
+            error = self._solve_errors[key] = self._server().solve_error(*key)
+        return None if math.isnan(error) else error
 
     def inverse(self, shift: float = 0) -> LinearOperator:
-        """Return (B + shift·I)⁻¹ as a LinearOperator, such as the M of scipy.sparse.linalg.cg."""
+        """Return (B + shift·I)⁻¹ as a LinearOperator, such as the M of scipy.sparse.linalg.cg. It is not checked."""
         self._require_square()
         return _Inverse(self, _real_number(shift))
 
-    def slogdet(self, shift: float = 0) -> SlogdetResult:
-        """Return the sign and the logarithm of |det(B + shift·I)|, as numpy.linalg.slogdet does."""
+    def slogdet(self, shift: float = 0, *, check: bool = True) -> SlogdetResult:
+        """Return the sign and the logarithm of |det(B + shift·I)|, as NumPy does. It is checked as solve is."""
         logarithm, sign, _ = self._log_determinant(shift)
+        if check and sign != 0:
+            self._check(shift, False)
+        elif check and (self.report["error"]["relative"] or 0) > _EXACT:  # B is singular, and A need not be
+            raise InaccurateError(math.inf)
         return SlogdetResult(float(sign), float(logarithm))
 
     def definite(self, shift: float = 0) -> bool:
@@ -197,13 +248,43 @@ class Model(_Operator):
         self._require_square()
         return self._server().log_determinant(_real_number(shift))
 
+    def _check(self, shift: float, transpose: bool) -> None:
+        if (error := self.solve_error(shift, transpose=transpose) or 0) > _MAX_SOLVE_ERROR:
+            raise InaccurateError(error)
+
+    def _iterate(
+        self, b: Array, operator: Any, shift: float, transpose: bool, rtol: float | None, options: dict[str, Any]
+    ) -> Array:
+        with Files() as files, tempfile.TemporaryDirectory(prefix="matprobe-") as folder:
+            line = CommandLine("solve", files, options, SolveOptions)
+            if callable(operator) and not hasattr(operator, "shape"):
+                line.options.setdefault("shape", self.shape)
+            line.add_operator(operator, flag="operator")
+            output = pathlib.Path(folder, "x.npy")
+            line.options |= {"shift": shift, "transpose": transpose, "rtol": rtol, "output": output}
+            if rtol is None:
+                del line.options["rtol"]
+            if "journal" not in line.options:
+                line.options["no_journal"] = True
+            line.add(line.model(self, "the model"))
+            line.add(files.add_matrix(b, "the right-hand side"))
+            if missed := run(line).missed:
+                warnings.warn(missed, TargetNotMetWarning, stacklevel=3)
+            x: Array = np.load(output)
+            return x.reshape(b.shape)
+
+    def _vectors(self, x: ArrayLike, transpose: bool) -> Array:
+        x, length = real_array(x, "the right-hand side"), self.shape[not transpose]
+        if x.ndim not in (1, 2) or len(x) != length:
+            raise ValueError(
+                f"expected shape ({length},), or ({length}, k) with one vector in each column, not {x.shape}"
+            )
+        return x
+
     def _ask(
         self, tag: bytes, x: ArrayLike, transpose: bool, *, shift: float | None = None, func: Func | None = None
     ) -> Array:
-        rows, cols = self.shape[::-1] if transpose else self.shape
-        x = real_array(x, "the right-hand side")
-        if x.ndim not in (1, 2) or len(x) != cols:
-            raise ValueError(f"expected shape ({cols},), or ({cols}, k) with one vector in each column, not {x.shape}")
+        x, rows = self._vectors(x, transpose), self.shape[bool(transpose)]
         answers = self._server(func).ask(tag, x if x.ndim == 2 else x[:, np.newaxis], rows, shift)
         return answers if x.ndim == 2 else answers[:, 0]
 
@@ -224,11 +305,11 @@ class _Transpose(_Operator):
     def apply(self, x: ArrayLike, *, transpose: bool = False) -> Array:
         return self._model.apply(x, transpose=not transpose)
 
-    def solve(self, b: ArrayLike, shift: float = 0) -> Array:
-        return self._model.solve(b, shift, transpose=True)
+    def solve(self, b: ArrayLike, shift: float = 0, *, check: bool = True) -> Array:
+        return self._model.solve(b, shift, transpose=True, check=check)
 
-    def slogdet(self, shift: float = 0) -> SlogdetResult:
-        return self._model.slogdet(shift)
+    def slogdet(self, shift: float = 0, *, check: bool = True) -> SlogdetResult:
+        return self._model.slogdet(shift, check=check)
 
     def _adjoint(self) -> Model:
         return self._model
@@ -244,7 +325,7 @@ class _Inverse(_Operator):
         self._model, self._shift = model, shift
 
     def apply(self, x: ArrayLike, *, transpose: bool = False) -> Array:
-        return self._model.solve(x, self._shift, transpose=transpose)
+        return self._model.solve(x, self._shift, transpose=transpose, check=False)
 
 
 def _real_number(shift: float) -> float:

@@ -1,6 +1,7 @@
 """The keywords of each command, and the command line that they become."""
 
 import datetime
+import functools
 import json
 import os
 import re
@@ -40,6 +41,8 @@ class Assumptions(FamilyData, total=False):
 class PlanOptions(Assumptions, total=False):
     eps: float | None
     accuracy: float | None
+    solve_tol: float | None
+    shift: float | None
     queries: int | None
     check: int | None
     block: int | None
@@ -49,6 +52,8 @@ class PlanOptions(Assumptions, total=False):
 class Derivation(Description, total=False):
     inverse: bool
     func: Func | None
+    noise: float | None
+    no_check: bool
 
 
 class OperatorOptions(Derivation, total=False):
@@ -70,6 +75,11 @@ class LearnOptions(PlanOptions, OperatorOptions, Outputs, total=False):
     journal: Path | None
     no_journal: bool
     progress: Progress
+
+
+class SolveOptions(OperatorOptions, total=False):
+    symmetric: bool
+    journal: Path | None
 
 
 class CheckOptions(OperatorOptions, total=False):
@@ -148,18 +158,19 @@ class CommandLine:
                 family = f"{bare[1]}:{store(self.options.pop(keyword), keyword)}{family[bare.end() :]}"
         self.add(family)
 
-    def add_operator(self, source: Any) -> None:
+    def add_operator(self, source: Any, flag: str | None = None) -> None:
         """Add an operator: by name if the command can hold it, and otherwise as self.operator."""
+        add = self.add if flag is None else functools.partial(self.options.__setitem__, flag)
         description: Any = {name: self.options.pop(name) for name in Description.__optional_keys__ & {*self.options}}
         if source is None or is_path(source) or (is_model(source) and not description):
             if description:
                 raise TypeError(f"{min(description)}= describes an operator in Python, which this is not")
             if source is not None:
-                self.add(self.model(source, "the operator"))
+                add(self.model(source, "the operator"))
             return
         operator = adapt(source, description)
         if operator.matrix is not None and (self.options.get("inverse") or "func" in self.options):
-            self.add(self.files.add_matrix(operator.matrix, "the operator"))  # to be factorised there
+            add(self.files.add_matrix(operator.matrix, "the operator"))  # to be factorised there
         else:
             self.operator = operator
             self.options["stdio"] = True

@@ -61,6 +61,10 @@ class Server:
         """Tell whether the matrix is positive definite."""
         return bool(self.ask(b"DEFN", np.empty((0, 0)), 1, shift).item())
 
+    def solve_error(self, shift: float, transpose: bool) -> float:
+        """Return the solve error, or NaN if the model cannot tell."""
+        return float(self.ask(b"ERRT" if transpose else b"ERRN", np.empty((0, 0)), 1, shift).item())
+
     def _exchange(self, tag: bytes, prefix: bytes, x: Array, rows: int) -> Array | str:
         """Return the answers, or the message of a FAIL, after which the process is still usable."""
         if self._process is None or not self._process.running():

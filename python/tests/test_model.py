@@ -168,3 +168,40 @@ def test_threads(B, T):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(work, range(40)))
+
+
+def ill_conditioned(n=300):
+    x = np.linspace(0, 1, n)
+    return np.exp(-((x - x[:, None]) ** 2) / 0.02) + 1e-6 * np.eye(n)
+
+
+def test_a_rough_model_refuses_to_pass_for_the_inverse():
+    K, b = ill_conditioned(), np.ones(300)
+    B = matprobe.learn(K, "hss", tol=1e-4, psd=True)
+    for call in (B.solve, B.T.solve, lambda _, **check: B.slogdet(**check)):
+        with pytest.raises(matprobe.InaccurateError, match="solve_tol=") as raised:
+            call(b)
+        assert pickle.loads(pickle.dumps(raised.value)).solve_error == B.solve_error() > 0.1
+        call(b, check=False)
+    assert np.array_equal(B.inverse() @ b, B.solve(b, check=False))
+    assert np.allclose(B.solve(b, shift=10), np.linalg.solve(K + 10 * np.eye(300), b), rtol=0.01)
+    with pytest.raises(matprobe.InaccurateError):
+        matprobe.learn(K, "lowrank:5", symmetric=True).slogdet()
+
+
+def test_solve_tol_gives_the_solution():
+    K, b = ill_conditioned(), np.random.default_rng(0).standard_normal(300)
+    B = matprobe.learn(K, "hss", solve_tol=1e-3, psd=True)
+    want = np.linalg.solve(K, b)
+    assert np.linalg.norm(B.solve(b) - want) <= B.report["solve_error"] * np.linalg.norm(want)
+    assert "residuals" not in B.factors
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+def test_solving_with_the_operator_itself(as_function):
+    K, b = ill_conditioned(), np.random.default_rng(0).standard_normal((300, 2))
+    B = matprobe.learn(K, "lowrank:8", symmetric=True)
+    x = B.solve(b, 0.01, operator=(lambda v: K @ v) if as_function else K, rtol=1e-10)
+    assert np.linalg.norm(K @ x + 0.01 * x - b) <= 1e-10 * np.linalg.norm(b)
+    with pytest.warns(matprobe.TargetNotMetWarning, match="residual"):
+        B.solve(b[:, 0], 0.01, operator=lambda v: (K @ v).astype(np.float32), rtol=1e-12)

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/matprobe/matprobe"
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// judgeSolve learns a model, solves with it, and holds both to the true ‖E‖₂.
+func judgeSolve(t *trial, o *outcome) {
+	j, n := t.job(), t.rows
+	// The shift is a regulariser for the variables in the smallest units.
+	shift := t.logUniform(1e-6, 1e-1) * j.plain.Norm() * min(1, slices.Min(j.left)*slices.Min(j.right))
+	if t.subject.name != "lowrank" && t.is("structure", "member", "near", "process", "integral", "real") && t.rng.IntN(3) > 0 {
+		shift = 0
+	}
+	transpose := false
+	if t.is("target", "solve-tol") {
+		j.options.SolveTol, j.options.Shift = t.logUniform(1e-6, 0.1), shift
+	} else {
+		transpose = t.rng.IntN(4) == 0
+	}
+	res, b := j.learn(t, o)
+	if res == nil {
+		return
+	}
+	learned := o.Status
+	a, x := shifted(j.a, shift), dense.New(n, n)
+	if transpose {
+		a = a.T()
+	}
+	// Solving for the columns of A + S gives I + E.
+	report, err := matprobe.Solve(context.Background(), x.Dense(), res, a.Dense(), matprobe.SolveOptions{Shift: shift, Transpose: transpose})
+	switch {
+	case errors.Is(err, linop.ErrSingular), errors.Is(err, errors.ErrUnsupported):
+		o.missIf(j.options.SolveTol > 0, "the model cannot be solved with: %v", err)
+		return
+	case err != nil && !errors.Is(err, matprobe.ErrInaccurate):
+		o.Status, o.Message = failed, err.Error()
+		return
+	}
+	e := dense.SingularValues(shifted(x, -1))[0]
+	if m := shifted(b, shift); !transpose && e < 1 { // lest the solver's errors cancel the model's
+		e = max(e, dense.SingularValues(solve(m, minus(j.a, b)))[0]/2)
+	}
+	const exact = 1e-13
+	o.missIf(j.options.SolveTol > 0 && e > j.options.SolveTol, "the solve error is %.3g times its target", e/j.options.SolveTol)
+	o.wrongIf(j.options.SolveTol > 0 && learned == done && err != nil, "solve refused a model that had met its target")
+	if report.SolveError != nil {
+		o.Figures["solve_error"] = e <= *report.SolveError+exact
+		o.wrongIf(err == nil && e > family.MaxSolveError, "the solve error is %.3g, and was reported as %.3g", e, *report.SolveError)
+	}
+	if report.LogDetLow != nil {
+		logDet, _ := dense.FactorLU(scaled(shifted(j.a, shift), reciprocals(j.left), reciprocals(j.right))).LogDet()
+		for i := range n {
+			logDet += math.Log(j.left[i] * j.right[i])
+		}
+		slack := exact * (math.Abs(logDet) + float64(n))
+		o.Figures["logdet"] = *report.LogDetLow-slack <= logDet && logDet <= *report.LogDetHigh+slack
+	}
+}
