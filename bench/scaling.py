@@ -243,13 +243,13 @@ class Lifecycle:
         def python_solve() -> float:
             model.close()  # a running model keeps its factorisations
             model.apply(x)
-            return seconds(lambda: model.solve(x, shift=1))
+            return seconds(lambda: model.solve(x, shift=1, check=False))
 
         files = self.model, path, "-o", self.folder / "y.npy"
         ways = {"command": self._command("apply", *files), "Python": lambda: self.bench.fastest(lambda: model @ x)}
         self._race("apply", ways, lambda: {name: partial(checked, f, lambda z: z - y) for name, f in products.items()})
         if self.case.solve:
-            ways = {"command": self._command("solve", *files, "--shift=1"), "Python": python_solve}
+            ways = {"command": self._command("solve", *files, "--shift=1", "--no-check"), "Python": python_solve}
             peers: Entrants = {name: partial(checked, f, lambda z: model @ z + z - x) for name, f in solvers.items()}
             self._race("solve", ways, lambda: peers)
 

@@ -53,7 +53,7 @@ def samples(model: matprobe.Model) -> Array:
     """Return deviations from the posterior mean, ROOT·(I + B)^(−1/2)·z. Products with B cost no solves."""
     z = np.random.default_rng(0).standard_normal((N, SAMPLES))
     with matprobe.learn(aslinearoperator(identity(N)) + model, "hss", symmetric=True, tol=1e-9) as precision:
-        return np.asarray(ROOT @ precision.apply(z, func="invsqrt"))
+        return np.asarray(ROOT @ precision.apply(z, func="invsqrt", check=False))
 
 
 def draw(path: str, spectrum: Array, exact: Array, models: dict[str, matprobe.Model], drawn: dict[str, Array]) -> None:
@@ -92,7 +92,7 @@ def main() -> None:
             abs(drawn[name].var(axis=1) / exact - 1).max(),
         )
         print(f"{name:12}{len(kept_eigenvalues(model)):6}", *(f"{e:10.1e}" for e in errors), end="")
-        print(f"{model.slogdet(shift=1).logabsdet:8.1f}{np.log1p(spectrum).sum():8.1f}")
+        print(f"{model.slogdet(shift=1, check=False).logabsdet:8.1f}{np.log1p(spectrum).sum():8.1f}")
     if len(sys.argv) > 1:
         draw(sys.argv[1], spectrum, exact, models, drawn)
 

@@ -81,7 +81,7 @@ def main() -> None:
     for name, model in models.items():
         histories[name] = residuals(precision, model.inverse(shift=PRIOR))
         spectra[name] = np.linalg.eigvalsh(model.toarray() + PRIOR * identity)
-        results[f"log det, {name}"] = model.slogdet(shift=PRIOR).logabsdet
+        results[f"log det, {name}"] = model.slogdet(shift=PRIOR, check=False).logabsdet
         results[f"products, {name}"] = model.report["queries"]["total"]
     results |= {f"CG steps, {name}": len(history) for name, history in histories.items()}
     for label in sorted(results):

@@ -1,5 +1,6 @@
 """No process, descriptor or file outlives its use, however things end."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -48,6 +49,7 @@ def _nothing_is_left():
     def resources():
         return children(), len(os.listdir("/proc/self/fd"))
 
+    gc.collect()  # the models of earlier tests
     before = resources()
     yield
     assert resources() == before
