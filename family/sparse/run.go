@@ -19,6 +19,9 @@ import (
 // leastProbes is how many probes make it unlikely that a heavy row looks light.
 const leastProbes = 6
 
+// readBlock is how many rows or columns are read at once.
+const readBlock = 64
+
 // run adds Gaussian probes until few enough rows are in doubt to read them.
 type run struct {
 	*learner
@@ -28,6 +31,12 @@ type run struct {
 	pairs sketch.HeldOut
 	rows  []pursuit.Row
 	reads int
+
+	// The pairs and the rows are those of A less the huge entries: see uncover.
+	huge       []linop.Entry
+	leftOut    []readColumn
+	uncovered  int  // products spent on that
+	aboveNoise bool // some row is not explained on its own scale
 
 	wereHeavy int // how many rows were heavy before the last step, if it probed
 
@@ -40,6 +49,7 @@ type run struct {
 // Start implements [family.Learner].
 func (l *learner) Start(o *oracle.Oracle) family.Run {
 	r := &run{learner: l, oracle: o, stream: o.Stream("sparse"), rows: make([]pursuit.Row, l.Rows)}
+	r.pairs.X, r.pairs.AX = dense.New(l.Cols, 0), dense.New(l.Rows, 0)
 	r.reselect()
 	return r
 }
@@ -62,20 +72,36 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 		r.wereHeavy = len(heavy)
 		err = r.probe(ctx)
 	}
+	if err == nil {
+		err = r.uncover(ctx)
+	}
 	if err != nil {
 		return family.Standing{}, err
 	}
-	residual := dense.New(r.Rows, r.pairs.Len())
-	rowfit.SupportOf(r.member).Residual(residual, r.member.Values(), r.pairs.X, r.pairs.AX)
-	energy := sketch.MeasureEnergy(residual)
+	energy := r.residualEnergy()
 	r.outstanding = pursuit.Outstanding(r.rows, r.pairs.Len())
 	r.doubt = r.selection.Doubt(r.outstanding, energy.Directions)
 	return r.standing(energy), nil
 }
 
+// residualEnergy measures what the member leaves of the answers, rounding aside.
+func (r *run) residualEnergy() sketch.Energy {
+	residual := dense.New(r.Rows, r.pairs.Len())
+	rowfit.SupportOf(r.member).Residual(residual, r.member.Values(), r.pairs.X, r.pairs.AX)
+	for _, e := range r.huge {
+		clear(residual.Row(e.Row))
+	}
+	for i, row := range r.rows {
+		if answers := r.pairs.AX.Row(i); row.Rest == 0 && r.hides(dense.Dot(answers, answers), dense.Dot(residual.Row(i), residual.Row(i))) {
+			clear(residual.Row(i))
+		}
+	}
+	return sketch.MeasureEnergy(residual)
+}
+
 // reselect chooses the member from the rows.
 func (r *run) reselect() {
-	r.selection = r.choose(r.rows)
+	r.selection = r.choose(r.wholeRows())
 	r.member = r.selection.Matrix()
 }
 
@@ -99,39 +125,42 @@ func (r *run) norm() float64 {
 	return math.Hypot(dense.Norm2(r.member.Values()), math.Sqrt(r.selection.Error))
 }
 
-// floor returns the squared norm that in one row is only the operator's noise.
-func (r *run) floor() float64 {
-	level := r.oracle.Floor() * r.pairs.AX.Norm()
-	return level * level / float64(r.pairs.Len()) / float64(r.Rows)
-}
-
 // probe adds probes until a search may be worth its time, and searches the rows.
 func (r *run) probe(ctx context.Context) error {
-	search := pursuit.Search{Limit: r.limit, Share: r.TargetExcess() / 3, Cheap: r.Cheap}
-	if r.Tol == 0 {
-		search.Noise = 0.6 * r.AllowedExcess()
-	}
 	for early := true; early; {
-		if err := r.pairs.Draw(ctx, r.oracle, r.stream, min(r.moreProbes(), r.oracle.Remaining())); err != nil {
+		if err := r.draw(ctx, min(r.moreProbes(), r.oracle.Remaining())); err != nil {
 			return err
 		}
-		search.Floor = r.floor()
-		doubt, err := search.Trial(ctx, r.rows, r.pairs.X, r.pairs.AX)
+		doubt, err := r.settings().Trial(ctx, r.rows, r.pairs.X, r.pairs.AX)
 		if err != nil {
 			return err
 		}
 		energy := r.pairs.AX.SumSquares() / float64(r.pairs.Len())
 		early = doubt > max(0.25, 1.25*r.TargetExcess(), 2*r.Tol*r.Tol)*energy && r.oracle.Remaining() >= 3*r.moreProbes()
 	}
+	return r.search(ctx)
+}
+
+func (r *run) settings() pursuit.Search {
+	s := pursuit.Search{Limit: r.limit, Blur: r.blur(), Share: r.TargetExcess() / 3, Cheap: r.Cheap}
+	if r.Tol == 0 {
+		s.Noise = 0.6 * r.AllowedExcess()
+	}
+	return s
+}
+
+// search fits the rows to the pairs.
+func (r *run) search(ctx context.Context) error {
 	// What one row of a symmetric matrix finds may be what another lacked.
-	for last := cmp.Or(r.selection.Error, math.Inf(1)); ; last = r.selection.Error {
+	for last := cmp.Or(r.selection.Resolved, math.Inf(1)); ; last = r.selection.Resolved {
 		if r.Symmetric {
 			pursuit.Seed(r.rows, r.member)
 		}
-		if err := search.Update(ctx, r.rows, r.pairs.X, r.pairs.AX); err != nil {
+		if err := r.settings().Update(ctx, r.rows, r.pairs.X, r.pairs.AX); err != nil {
 			return err
 		}
-		if r.reselect(); !r.Symmetric || r.selection.Error == 0 || !(r.selection.Error < 0.8*last) {
+		r.judgeRows()
+		if r.reselect(); !r.Symmetric || r.selection.Resolved == 0 || !(r.selection.Resolved < 0.8*last) {
 			return nil
 		}
 	}
@@ -139,23 +168,27 @@ func (r *run) probe(ctx context.Context) error {
 
 // read reads whole rows, with one left product each.
 func (r *run) read(ctx context.Context, rows []int) error {
-	floor := r.floor()
-	for block := range slices.Chunk(rows, 64) {
-		units := dense.New(r.Rows, len(block))
-		for k, i := range block {
-			units.Set(i, k, 1)
-		}
-		answers, err := r.oracle.MulT(ctx, units)
+	typical := r.typicalEntry()
+	for block := range slices.Chunk(rows, readBlock) {
+		answers, err := r.oracle.MulT(ctx, unitVectors(r.Rows, block))
 		if err != nil {
 			return err
 		}
 		for k, i := range block {
-			r.rows[i] = r.limit.ReadRow(answers.Col(k), floor)
+			r.rows[i] = r.readRow(answers.Col(k), typical)
 		}
 		r.reads += len(block)
 	}
 	r.reselect()
 	return nil
+}
+
+func unitVectors(length int, which []int) dense.Mat {
+	units := dense.New(length, len(which))
+	for k, i := range which {
+		units.Set(i, k, 1)
+	}
+	return units
 }
 
 // heavyRows returns the rows that stand out from the others by what is still
@@ -164,15 +197,15 @@ func (r *run) heavyRows() (heavy []int) {
 	if !r.Transpose {
 		return nil
 	}
-	others := r.selection.Error                     // the error that would be left
-	certain := r.selection.Error - r.doubt.Variance // and what would be even if those rows were explained
+	others := r.selection.Resolved                     // the error that would be left
+	certain := r.selection.Resolved - r.doubt.Variance // and what would be even if those rows were explained
 	for _, i := range r.outstanding {
 		certain -= r.rows[i].Rest
 		if r.doubt.Rows[i] > 0 {
 			heavy, others = append(heavy, i), others-min(r.doubt.Rows[i], r.rows[i].Rest)
 		}
 	}
-	if certain <= 1e-9*r.selection.Error {
+	if certain <= 1e-9*r.selection.Resolved {
 		others = 0 // A looks like a member, so the lightest rows will have their turn too
 	}
 	slices.SortStableFunc(heavy, func(i, j int) int { return cmp.Compare(r.doubt.Rows[j], r.doubt.Rows[i]) })
@@ -213,21 +246,26 @@ func (r *run) worthReading(heavy int) bool {
 }
 
 func (r *run) standing(energy sketch.Energy) family.Standing {
-	squared, m := r.selection.Error, r.pairs.Len()
+	squared, m := r.selection.Resolved, r.pairs.Len()
 	ratio := func(excess float64) float64 {
 		if excess == 0 {
 			return 1
 		}
 		return math.Sqrt(squared / max(squared-excess, 0))
 	}
-	energy.Mean = squared // the residual itself is flattered by the fit
+	energy.Mean = r.selection.Error // the residual itself is flattered by the fit
 	s := family.Standing{
 		Norm:  r.norm(),
-		Error: family.About(math.Sqrt(squared), math.Sqrt(energy.High(0.01)+r.doubt.Variance/2+r.doubt.Unseen)),
+		Error: family.About(math.Sqrt(energy.Mean), math.Sqrt(energy.High(0.01)+r.doubt.Variance/2+r.doubt.Unseen)),
 		Ratio: family.About(ratio(r.doubt.Variance), ratio(r.doubt.Bound*(1+3/float64(m)))),
 	}
 	if m < leastProbes && r.doubt.Bound > 0 {
 		s.Ratio.Bound = math.Inf(1)
+	}
+	// Entries that went unnoticed have no estimate, only a bound.
+	s.Ratio.Value = max(s.Ratio.Value, s.Ratio.Bound/1.05)
+	if r.aboveNoise && !(s.Ratio.Bound <= math.Sqrt(1+family.DefaultExcess)) {
+		s.Noise = family.AboveNoise
 	}
 	if r.Eps > 0 && s.Ratio.Bound < 1.5 {
 		s.Needs = int(min(max(0, r.doubt.Variance/(r.TargetExcess()*squared)-1)*float64(m), math.MaxInt32))

@@ -108,7 +108,7 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (famil
 // choose returns the best member that the rows point to.
 func (l *learner) choose(rows []pursuit.Row) pursuit.Selection {
 	if l.Symmetric {
-		_, best := l.limit.SelectSymmetric(rows)
+		_, best := l.limit.SelectSymmetric(rows, min(pursuit.SymmetrySlack, l.TargetExcess()/20))
 		return best
 	}
 	return l.limit.Select(rows, l.Cols)

@@ -47,7 +47,7 @@ func (u *unknown) choose(rows []pursuit.Row) (estimate, pursuit.Selection) {
 		s := u.limit.Select(rows, u.cols)
 		return estimate{Sparse: s.Matrix()}, s
 	}
-	symmetric, best := u.limit.SelectSymmetric(rows)
+	symmetric, best := u.limit.SelectSymmetric(rows, pursuit.SymmetrySlack)
 	e := estimate{Sparse: symmetric.Matrix()}
 	if !best.Symmetric {
 		e.lopsided = best.Matrix()

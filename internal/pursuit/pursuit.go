@@ -23,6 +23,9 @@ type Entry struct {
 	marginal bool // it could be a fluke
 }
 
+// Sure reports whether chance does not explain the entry.
+func (e Entry) Sure() bool { return !e.marginal }
+
 func bySize(a, b Entry) int {
 	if x, y := math.Abs(a.Value), math.Abs(b.Value); x != y {
 		return cmp.Compare(y, x)
@@ -43,10 +46,19 @@ type Row struct {
 	settled bool // its search ended before any column was turned down
 }
 
+// With returns a copy of the row that holds e in its column.
+func (r Row) With(e Entry) Row {
+	r.Entries = slices.DeleteFunc(slices.Clone(r.Entries), func(old Entry) bool { return old.Col == e.Col })
+	at, _ := slices.BinarySearchFunc(r.Entries, e, byColumn)
+	r.Entries = slices.Insert(r.Entries, at, e)
+	return r
+}
+
 // Search holds the settings of a search for the entries of a member of Limit.
 type Search struct {
 	Limit Limit
 	Floor float64 // a squared norm that in one row is only rounding
+	Blur  float64 // the share of a row's own squared norm that is
 	Share float64 // the share of the error that may be left in rows that are not searched
 	Cheap bool    // products are so quick that saving a few is not worth a long search
 

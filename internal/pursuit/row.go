@@ -77,7 +77,7 @@ func (f *rowFit) along(col int) float64 {
 
 // rounding returns the squared residual that counts as zero.
 func (f *rowFit) rounding() float64 {
-	return max(f.Floor*float64(len(f.answers)), 1e-29*f.stages[0].rest)
+	return max(f.Floor*float64(len(f.answers)), max(f.Blur, 1e-29)*f.stages[0].rest)
 }
 
 func (f *rowFit) explained() bool { return f.rest() <= f.rounding() }

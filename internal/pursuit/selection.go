@@ -24,6 +24,7 @@ func (p place) image() place {
 type Selection struct {
 	Symmetric bool
 	Error     float64 // estimates the squared distance from the matrix
+	Resolved  float64 // Error, without the rounding in rows that are explained
 
 	limit Limit
 	rows  []Row
@@ -43,18 +44,24 @@ func (l Limit) Select(rows []Row, cols int) Selection {
 	return l.fill(rows, cols, all, false)
 }
 
+// SymmetrySlack is the most squared error, as a share, that symmetry is worth.
+const SymmetrySlack = 0.005
+
 // SelectSymmetric is Select for a symmetric matrix. It returns a symmetric member,
 // chosen greedily, and the best member to use, which is the same one unless a
-// member that is not symmetric is clearly nearer.
-func (l Limit) SelectSymmetric(rows []Row) (symmetric, best Selection) {
-	all, refuted := mirrored(rows)
+// member that is not symmetric is nearer by more than slack, a share of the squared error.
+func (l Limit) SelectSymmetric(rows []Row, slack float64) (symmetric, best Selection) {
+	all, refuted, twice := mirrored(rows)
 	slices.SortFunc(all, largestFirst)
 	symmetric, best = l.fill(rows, len(rows), all, true), l.fill(rows, len(rows), all, false)
 	symmetric.refuted, best.refuted = refuted, refuted
-	for _, p := range refuted {
-		symmetric.Error, best.Error = symmetric.Error+p.Value*p.Value, best.Error+p.Value*p.Value
+	for _, s := range []*Selection{&symmetric, &best} {
+		s.miss(-twice)
+		for _, p := range refuted {
+			s.miss(p.Value * p.Value)
+		}
 	}
-	if symmetric.Error <= 1.005*best.Error {
+	if symmetric.Resolved <= (1+slack)*best.Resolved {
 		best = symmetric
 	}
 	return symmetric, best
@@ -84,8 +91,10 @@ func placesOf(rows []Row) []place {
 }
 
 // mirrored returns the entries of a symmetric matrix, each merged with what the
-// row of its mirror image says, and those that it refutes.
-func mirrored(rows []Row) (all, refuted []place) {
+// row of its mirror image says, and those that it refutes. Some images are also
+// in the Rest of a row that was read, and twice is their energy.
+func mirrored(rows []Row) (all, refuted []place, twice float64) {
+	taken := map[int]float64{}
 	for _, p := range placesOf(rows) {
 		other := rows[p.Col]
 		at, found := slices.BinarySearchFunc(other.Entries, Entry{Col: p.row}, byColumn)
@@ -93,8 +102,11 @@ func mirrored(rows []Row) (all, refuted []place) {
 		case p.Col == p.row:
 			all = append(all, p)
 			continue
-		case found && p.Col < p.row, !found && other.Read && !rows[p.row].Read:
+		case found && p.Col < p.row, !found && other.Read && !rows[p.row].Read && !other.mayHold(p.Entry):
 			continue
+		case !found && other.Read:
+			part := min(p.Value*p.Value, other.Rest-taken[p.Col])
+			taken[p.Col], twice = taken[p.Col]+part, twice+part
 		case !found && other.freedom > 0 && !rows[p.row].Read && rows[p.row].Rest > 0 && p.Value*p.Value > 4*other.Rest:
 			refuted = append(refuted, p) // the other row has no room for it
 			continue
@@ -108,7 +120,14 @@ func mirrored(rows []Row) (all, refuted []place) {
 		}
 		all = append(all, p, p.image())
 	}
-	return all, refuted
+	return all, refuted, twice
+}
+
+// mayHold reports whether a row that was read may have an entry like e beyond
+// those that it lists, which are its largest.
+func (r Row) mayHold(e Entry) bool {
+	least := math.Abs(e.Value) - 4*math.Sqrt(e.Variance)
+	return r.Rest > 0 && least <= math.Sqrt(r.Rest) && !slices.ContainsFunc(r.Entries, func(listed Entry) bool { return math.Abs(listed.Value) < least })
 }
 
 // fill takes the entries that the limit allows in the order given, and in pairs
@@ -132,22 +151,27 @@ func (l Limit) fill(rows []Row, cols int, all []place, symmetric bool) Selection
 		}
 		for _, g := range group {
 			if !fits {
-				s.Error += g.Value * g.Value
+				s.miss(g.Value * g.Value)
 				continue
 			}
-			if s.kept, s.Error = append(s.kept, g), s.Error+g.Variance; l.PerRow {
+			if s.Error += g.Variance; rows[g.row].Rest > 0 {
+				s.Resolved += g.Variance
+			}
+			if s.kept = append(s.kept, g); l.PerRow {
 				used[g.row]++
 			}
 		}
 	}
 	for i := range rows {
-		s.Error += rows[i].Rest
+		s.miss(rows[i].Rest)
 	}
 	if l.PerRow {
 		s.kept, s.start = byRow(s.kept, len(rows))
 	}
 	return s
 }
+
+func (s *Selection) miss(energy float64) { s.Error, s.Resolved = s.Error+energy, s.Resolved+energy }
 
 // byRow sorts places stably by row, and also returns where each row starts.
 func byRow(places []place, rows int) (sorted []place, start []int) {

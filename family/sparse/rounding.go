@@ -1,0 +1,172 @@
+package sparse
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/pursuit"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// Each answer is rounded on the scale of its own row. So a light row can be known
+// well beside a heavy one, while a huge entry, such as the penalty of a boundary
+// condition, hides its neighbours from every probe that touches it.
+
+const (
+	// noiseMargin is how many times its estimate the noise of a row may be. The
+	// estimate comes from the heaviest rows alone, which may be few.
+	noiseMargin = 10
+
+	// mostUncovered is the most products that are spent on what huge entries hide.
+	mostUncovered = 256
+)
+
+// blur returns the share of a row's squared norm that is the operator's noise.
+func (r *run) blur() float64 { return r.oracle.Floor() * r.oracle.Floor() }
+
+// hides reports whether the noise beside one squared norm may be as large as another.
+func (r *run) hides(large, small float64) bool {
+	return noiseMargin*noiseMargin*r.blur()*large >= small
+}
+
+// quantile returns a quantile of the positive values, or +Inf if there are none.
+func quantile(values []float64, share float64) float64 {
+	values = slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return v == 0 })
+	if len(values) == 0 {
+		return math.Inf(1)
+	}
+	slices.Sort(values)
+	return values[int(share*float64(len(values)-1))]
+}
+
+// judgeRows clears the rest of a row if it may be noise that would outweigh other
+// rows, and notes whether any row is left with more than noise.
+func (r *run) judgeRows() {
+	energies := make([]float64, r.Rows)
+	for i := range energies {
+		energies[i] = dense.Dot(r.pairs.AX.Row(i), r.pairs.AX.Row(i)) / float64(r.pairs.Len())
+	}
+	light := quantile(energies, 0.25)
+	r.aboveNoise = false
+	for i, energy := range energies {
+		switch row := &r.rows[i]; {
+		case !r.hides(energy, row.Rest):
+			r.aboveNoise = true
+		case r.hides(energy, light):
+			row.Rest = 0
+		}
+	}
+}
+
+// typicalEntry returns the median square of the entries that are sure.
+func (r *run) typicalEntry() float64 {
+	var squares []float64
+	for _, row := range r.rows {
+		for _, e := range row.Entries {
+			if e.Sure() {
+				squares = append(squares, e.Value*e.Value)
+			}
+		}
+	}
+	return quantile(squares, 0.5)
+}
+
+// readRow returns a row that a unit vector has read, and in which therefore no
+// entry hides another.
+func (r *run) readRow(values []float64, typical float64) pursuit.Row {
+	if energy := dense.Dot(values, values); !r.hides(energy, typical) {
+		return r.limit.ReadRow(values, r.blur()*energy)
+	}
+	return r.limit.ReadRow(values, 0)
+}
+
+// uncover looks beside the entries whose rounding would hide a typical one. It
+// reads their rows, or else their columns, which later probes then leave out.
+func (r *run) uncover(ctx context.Context) error {
+	var rows, columns []int
+	typical := r.typicalEntry()
+	for i, row := range r.rows {
+		for _, e := range row.Entries {
+			if !row.Read && row.Rest == 0 && r.hides(e.Value*e.Value, typical) {
+				rows, columns = append(rows, i), append(columns, e.Col)
+			}
+		}
+	}
+	slices.Sort(columns)
+	rows, columns = slices.Compact(rows), slices.Compact(columns)
+	room := min(r.oracle.Remaining(), mostUncovered-r.uncovered)
+	switch {
+	case len(rows) == 0:
+	case r.Transpose && len(rows) <= room:
+		r.uncovered += len(rows)
+		return r.read(ctx, rows)
+	case !r.Transpose && len(columns) <= min(room, r.oracle.Remaining()-2*r.pairs.Len()):
+		r.uncovered += len(columns)
+		return r.leaveOut(ctx, columns, typical)
+	}
+	return nil
+}
+
+// leaveOut reads some columns, sets their huge entries aside and starts the
+// probes afresh. The entries found so far are the first that the search tries.
+func (r *run) leaveOut(ctx context.Context, columns []int, typical float64) error {
+	for block := range slices.Chunk(columns, readBlock) {
+		answers, err := r.oracle.Mul(ctx, unitVectors(r.Cols, block))
+		if err != nil {
+			return err
+		}
+		for k, j := range block {
+			column := answers.Col(k)
+			for i, v := range column {
+				if r.hides(v*v, typical) {
+					r.huge, column[i] = append(r.huge, linop.Entry{Row: i, Col: j, Value: v}), 0
+				}
+			}
+			r.leftOut = append(slices.DeleteFunc(r.leftOut, func(c readColumn) bool { return c.index == j }), readColumn{j, column})
+		}
+	}
+	count := r.pairs.Len()
+	r.pairs.X, r.pairs.AX = dense.New(r.Cols, 0), dense.New(r.Rows, 0)
+	if err := r.draw(ctx, count); err != nil {
+		return err
+	}
+	return r.search(ctx)
+}
+
+// readColumn is a column of A, without its huge entries.
+type readColumn struct {
+	index  int
+	values []float64
+}
+
+// draw adds probes, with the answers of A less the entries that are set aside.
+func (r *run) draw(ctx context.Context, count int) error {
+	x := r.stream.Gaussian(r.Cols, count)
+	sent := x.Clone()
+	for _, c := range r.leftOut {
+		clear(sent.Row(c.index))
+	}
+	y, err := r.oracle.Mul(ctx, sent)
+	if err != nil {
+		return err
+	}
+	for _, c := range r.leftOut {
+		dense.Gemm(false, false, 1, dense.Wrap(r.Rows, 1, c.values), x.RowRange(c.index, c.index+1), 1, y)
+	}
+	r.pairs.X, r.pairs.AX = dense.HStack(r.pairs.X, x), dense.HStack(r.pairs.AX, y)
+	return nil
+}
+
+// wholeRows returns the rows with the entries that were set aside.
+func (r *run) wholeRows() []pursuit.Row {
+	if len(r.huge) == 0 {
+		return r.rows
+	}
+	rows := slices.Clone(r.rows)
+	for _, e := range r.huge {
+		rows[e.Row] = rows[e.Row].With(pursuit.Entry{Col: e.Col, Value: e.Value})
+	}
+	return rows
+}
