@@ -65,7 +65,23 @@ func (c *colouring) estimate() []float64 {
 	return c.best.values
 }
 
+func (c *colouring) noisy() noisy {
+	s, t := c.support, c.best
+	answers := make([]float64, s.Rows)
+	s.EachRow(func(i int) {
+		row := t.values[s.Start[i]:s.Start[i+1]]
+		answers[i] = dense.Dot(row, row) + t.energy[i]*max(0, 1-float64(len(row))/float64(t.probes))
+	})
+	return noisy{values: dense.Copy(t.values), variances: byRow(s, t.energy, 1), scales: byRow(s, answers, 1)}.mirrored(c.mirror)
+}
+
 func (c *colouring) step(ctx context.Context, g goal) (evidence, error) {
+	e, err := c.advance(ctx, g)
+	e.dwarfed = err == nil && c.plain.dwarfed(e.size, c.port.Floor())
+	return e, err
+}
+
+func (c *colouring) advance(ctx context.Context, g goal) (evidence, error) {
 	room, least := c.port.Remaining(), c.palette.least
 	switch more, split := c.nextOfOpening(g.noise); {
 	case more > 0:

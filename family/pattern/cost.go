@@ -42,7 +42,7 @@ func (l *learner) Cost() family.Cost {
 	case p.Method == methodXNysDiag:
 		c.Expected, c.PerProduct = products(max(6, forExcess(p, 1))), 3*pair
 	case l.palette == nil:
-		c.Expected, c.PerProduct = products(max(float64(widest+spareProbes), forExcess(p, mean)+mean+1)), 2*pair
+		c.Expected, c.PerProduct = products(max(float64(widest+spareProbes), forExcess(p, mean)+mean+1)), 3*pair
 	default:
 		least := l.palette.least
 		c.Expected, held = products(colouringCost(p, least, mean)), 4*firstWidth(least)

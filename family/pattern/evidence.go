@@ -34,6 +34,7 @@ type evidence struct {
 	freedom float64       // of noise, taken as a χ² variable
 
 	idle      int  // products that only pay for the places, and do not thin the noise
+	dwarfed   bool // the error is small only beside some huge rows
 	exact     bool // B is the best member
 	assumed   bool // noise was not measured, and is what entries that do not decay would give
 	errorOnly bool // off + noise was measured, so its bound holds without that on noise
@@ -75,10 +76,13 @@ func (e evidence) standing(k known) family.Standing {
 		s.Norm = math.Sqrt(best + off)
 		s.Error = family.About(math.Sqrt(off+e.noise), math.Sqrt(e.errorBound(k)))
 	}
-	if e.bound <= rounding*(best+off) {
+	if e.bound <= rounding*(best+off) && !e.dwarfed {
 		e.noise, e.bound = 0, 0
 	}
 	s.Ratio = family.About(math.Sqrt(1+share(e.noise, off)), math.Sqrt(1+share(e.bound, off)))
+	if e.dwarfed && e.bound > family.DefaultExcess*off {
+		s.Noise = family.AboveNoise
+	}
 	s.Accuracy = family.About(math.Sqrt(share(e.noise, e.visibleBest(k))), math.Sqrt(share(e.bound, e.leastBest(k))))
 	return s
 }

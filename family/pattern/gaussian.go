@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
@@ -25,6 +27,7 @@ type gaussian struct {
 
 	x, y   *dense.Columns
 	values []float64
+	fit    rowfit.Fit
 }
 
 // spareProbes is how many probes beyond the longest row it takes to trust the
@@ -40,21 +43,40 @@ func newGaussian(p family.Problem, port port, s rowfit.Support, mirror rowfit.Mi
 
 func (g *gaussian) estimate() []float64 { return g.values }
 
+func (g *gaussian) noisy() noisy {
+	s := g.support
+	n := noisy{values: dense.Copy(g.values), variances: byRow(s, g.fit.Noise, 1), scales: byRow(s, meanSquares(g.y.Mat()), 1)}
+	floats.Mul(n.variances, g.fit.Gains)
+	floats.Mul(n.scales, g.fit.Gains)
+	return n.mirrored(g.mirror)
+}
+
+// meanSquares returns that of each row.
+func meanSquares(m dense.Mat) []float64 {
+	means := make([]float64, m.Rows)
+	addRowSquares(means, 1/float64(m.Cols), m)
+	return means
+}
+
+func (g *gaussian) draw(ctx context.Context, count int) error {
+	x := g.x.Grow(count)
+	g.stream.FillGaussian(x)
+	return g.port.mul(ctx, g.y.Grow(count), x)
+}
+
 func (g *gaussian) step(ctx context.Context, goal goal) (evidence, error) {
 	count := min(g.stepSize(goal), g.port.Remaining())
 	if count == 0 {
 		return evidence{}, oracle.ErrBudget
 	}
-	x := g.x.Grow(count)
-	g.stream.FillGaussian(x)
-	if err := g.port.mul(ctx, g.y.Grow(count), x); err != nil {
+	if err := g.draw(ctx, count); err != nil {
 		return evidence{}, err
 	}
 	fit, err := rowfit.Regress(ctx, g.support, g.x.Mat(), g.y.Mat(), rowfit.Options{Gains: true})
 	if err != nil {
 		return evidence{}, err
 	}
-	g.values = fit.Values
+	g.values, g.fit = fit.Values, fit
 	e := g.evidence(fit)
 	g.mirror.Average(g.values)
 	e.size = squares(g.values)

@@ -76,11 +76,23 @@ func (l *learner) divide(whole rowfit.Support) rowfit.Support {
 
 func (l *learner) lines() int { return len(l.split.lines[columnLine]) + len(l.split.lines[rowLine]) }
 
+// masks reports whether the default method has no colouring, and a budget that it
+// may as well spend at once.
+func (l *learner) masks() bool {
+	p, widest := l.problem, l.shape.widest
+	if l.rest != nil {
+		widest = l.rest.support.Widest()
+	}
+	return p.Method == methodColouring && l.palette == nil && p.Budget > 0 && (p.Untargeted() || p.Budget-l.lines() < widest+spareProbes)
+}
+
 // methodUsed names what the default method turned out to be, or is empty.
 func (l *learner) methodUsed() string {
 	switch {
 	case l.lines() > 0:
 		return "split"
+	case l.masks():
+		return "masking"
 	case l.problem.Method == methodColouring && l.palette == nil:
 		return methodGaussian
 	}

@@ -40,6 +40,18 @@ func (p port) mul(ctx context.Context, dst, x dense.Mat) error {
 	return nil
 }
 
+// distance returns how far an entry of the part lies from the diagonal of A.
+func (p port) distance(i int, col int32) int {
+	j := int(col)
+	if p.rows != nil {
+		i = p.rows[i]
+	}
+	if p.cols != nil {
+		j = p.cols[j]
+	}
+	return max(i-j, j-i)
+}
+
 // transposed returns the port to the transpose of the same part.
 func (p port) transposed() port { return port{p.Oracle, !p.transpose, p.cols, p.rows} }
 

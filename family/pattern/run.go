@@ -3,6 +3,8 @@ package pattern
 import (
 	"context"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
@@ -22,7 +24,9 @@ type run struct {
 	sampler sampler // nil if the lines hold every place
 	sampled int     // products that it has spent
 	goal    goal
-	assumed bool // as in its last evidence
+	last    evidence
+	part    rowfit.Support // that it samples
+	port    port
 }
 
 // Start implements [family.Learner].
@@ -34,7 +38,8 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 		r.known.partial = rest.partial
 	}
 	if s := rest.support; s.Rows > 0 && s.Cols > 0 {
-		r.sampler = l.newSampler(port{o, l.split.transpose, rest.rows, rest.cols}, s)
+		r.part, r.port = s, port{o, l.split.transpose, rest.rows, rest.cols}
+		r.sampler = l.newSampler(r.port, s)
 	}
 	r.goal, _ = evidence{}.next(l.problem, r.known, 0)
 	return r
@@ -51,6 +56,9 @@ func (l *learner) newSampler(port port, s rowfit.Support) sampler {
 	var mirror rowfit.Mirror
 	if p.Symmetric {
 		mirror = s.Mirror()
+	}
+	if l.masks() {
+		return &masking{newGaussian(p, port, s, mirror), make([]float64, s.Len())}
 	}
 	if l.palette == nil {
 		return newGaussian(p, port, s, mirror)
@@ -73,7 +81,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	if err != nil {
 		return family.Standing{}, err
 	}
-	r.sampled, r.assumed = r.sampled+r.oracle.Spent()-before, e.assumed
+	r.sampled, r.last = r.sampled+r.oracle.Spent()-before, e
 	s := e.standing(r.known)
 	var sure bool
 	if r.goal, sure = e.next(r.problem, r.known, r.sampled); sure && !e.hopeful {
@@ -158,22 +166,37 @@ func (l lineReader) row(values []float64, k *known, i int, entries []float64) {
 	}
 }
 
+// estimate returns the sampler's entries. The default method shrinks them where no
+// target has kept their noise small.
+func (r *run) estimate() []float64 {
+	p := r.problem
+	s, ok := r.sampler.(interface{ noisy() noisy }) // with variances up to a factor
+	if !ok || p.Method != methodColouring || p.Tol > 0 || p.Accuracy > 0 || !(r.last.noise > defaultAccuracy*defaultAccuracy*r.last.size) {
+		return r.sampler.estimate()
+	}
+	n := s.noisy()
+	if total := floats.Sum(n.variances); total > 0 {
+		floats.Scale(r.last.noise/total, n.variances)
+	}
+	return n.shrunk(r.part, r.port)
+}
+
 // Fitted implements [family.Run].
 func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
 	values := dense.Copy(r.read)
 	switch {
 	case r.rest == nil:
-		if values = r.sampler.estimate(); r.problem.Symmetric {
+		if values = r.estimate(); r.problem.Symmetric {
 			values = dense.Copy(values) // which finish changes
 		}
 	case r.sampler != nil:
-		for k, v := range r.sampler.estimate() {
+		for k, v := range r.estimate() {
 			values[r.rest.from[k]] = v
 		}
 	}
 	fitted, err := r.finish(ctx, r.support, values)
 	fitted.Method = r.methodUsed()
-	if r.assumed {
+	if r.last.assumed {
 		fitted.Notes = []string{"one round cannot measure its own noise, so ratio and accuracy assume that the entries do not decay; if they do, both are better"}
 	}
 	return fitted, err

@@ -253,3 +253,19 @@ func (t *tally) lumpy() bool { return min(t.off.count, t.unit.count) < concentra
 func (t *tally) decays() bool {
 	return t.tested && t.share*float64(t.probes) < 0.75 && t.unit.count > 5*concentrated
 }
+
+// dwarfed reports whether the rest could pass for the noise of an estimate of the
+// given size, though in most rows it is more than their own.
+func (t *tally) dwarfed(size, floor float64) bool {
+	const magnified = 1e3 // the most that the driver takes for noise, over the floor
+	blur, rough := magnified*floor*magnified*floor, 0
+	if t.off.total > blur*size {
+		return false
+	}
+	for i, energy := range t.energy {
+		if row := t.values[t.support.Start[i]:t.support.Start[i+1]]; energy > blur*dense.Dot(row, row) {
+			rough++
+		}
+	}
+	return 2*rough > len(t.energy)
+}

@@ -1,0 +1,80 @@
+package pattern
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/matprobe/matprobe/internal/rowfit"
+)
+
+// noisy is an unbiased estimate of the entries on a support.
+type noisy struct {
+	values, variances []float64
+	prior             []float64 // a guess without their noise; nil for zero
+
+	// scales are the variances if all the answers were noise. Grouping by the
+	// estimated variances would collect the rows in which those are too low.
+	scales []float64
+}
+
+// mirrored averages each place with its mirror image.
+func (n noisy) mirrored(mirror rowfit.Mirror) noisy {
+	mirror.Average(n.values)
+	mirror.Average(n.variances)
+	mirror.Average(n.scales)
+	if n.prior != nil {
+		mirror.Average(n.prior)
+	}
+	for k := range mirror {
+		if mirror.Paired(k) {
+			n.variances[k] /= 2
+		}
+	}
+	return n
+}
+
+// mostlySignal is how many times their noise some estimates must hold to be left
+// alone. A variance that was merely assumed then cannot spoil accurate entries.
+const mostlySignal = 3
+
+// shrunk returns the James–Stein estimate. It groups the places by the octave of
+// their distance from the diagonal and by their scale, and moves
+// each group toward the prior by the share of its energy that is noise. The main
+// diagonal keeps its mean. So a group is not expected to do worse than the prior,
+// nor a pattern than a narrower one.
+func (n noisy) shrunk(s rowfit.Support, part port) []float64 {
+	type group struct{ count, sum, energy, noise float64 }
+	const distances, exponents = 33, 1 << 10
+	groups, of, values := make([]group, distances*exponents), make([]uint16, s.Len()), make([]float64, s.Len())
+	copy(values, n.prior)
+	for i := range s.Rows {
+		for k := s.Start[i]; k < s.Start[i+1]; k++ {
+			octave := bits.Len(uint(part.distance(i, s.Col[k])))
+			of[k] = uint16(octave*exponents) + uint16(math.Float64bits(n.scales[k])>>53)%exponents
+			g, change := &groups[of[k]], n.values[k]-values[k]
+			g.count, g.sum, g.energy, g.noise = g.count+1, g.sum+change, g.energy+change*change, g.noise+n.variances[k]
+		}
+	}
+	for k, v := range n.values {
+		g, mean := groups[of[k]], 0.0
+		if of[k] < exponents {
+			mean = g.sum / g.count
+		}
+		if scatter := g.energy - mean*g.sum; scatter < mostlySignal*g.noise {
+			v = values[k] + mean + (1-g.noise/max(scatter, g.noise))*(v-values[k]-mean)
+		}
+		values[k] = v
+	}
+	return values
+}
+
+// byRow returns the value of each row at all of its places.
+func byRow(s rowfit.Support, ofRow []float64, factor float64) []float64 {
+	values := make([]float64, s.Len())
+	s.EachRow(func(i int) {
+		for k := s.Start[i]; k < s.Start[i+1]; k++ {
+			values[k] = factor * ofRow[i]
+		}
+	})
+	return values
+}
