@@ -41,11 +41,17 @@ func Families() family.Table {
 
 // Parse returns the family that has the given spelling, such as "lowrank:20",
 // "hodlr:8,leaf=64" or "pattern:mesh.mtx". It reads the files that are named.
-func Parse(spelling string) (Family, error) {
-	return Families().Parse(spelling, family.Files{ReadMatrix: readMatrix, ReadList: readList})
+func Parse(spelling string) (Family, error) { return ParseNotifying(spelling, func(string) {}) }
+
+// ParseNotifying is [Parse], and tells notify of what it skips in a table.
+func ParseNotifying(spelling string, notify func(message string)) (Family, error) {
+	r := familyFiles{notify}
+	return Families().Parse(spelling, family.Files{ReadMatrix: r.readMatrix, ReadList: r.readList})
 }
 
-func readMatrix(name string) (linop.Operator, error) {
+type familyFiles struct{ notify func(string) }
+
+func (r familyFiles) readMatrix(name string) (linop.Operator, error) {
 	m, err := matfile.Read(name)
 	if err != nil {
 		return nil, err
@@ -54,14 +60,18 @@ func readMatrix(name string) (linop.Operator, error) {
 	if err := memlimit.Check(6 * 8 * float64(m.Rows+m.Cols)); err != nil {
 		return nil, fmt.Errorf("%s: a %d×%d pattern %w", name, m.Rows, m.Cols, err)
 	}
+	m.TellSkipped(name, r.notify)
 	return stored(m), nil
 }
 
-func readList(name string) ([]linop.Operator, error) {
+func (r familyFiles) readList(name string) ([]linop.Operator, error) {
 	list, err := matfile.ReadList(name)
 	operators := make([]linop.Operator, len(list))
 	for i, m := range list {
 		operators[i] = stored(m)
+	}
+	if i := slices.IndexFunc(list, func(m *matfile.Matrix) bool { return m.Skipped != "" }); i >= 0 {
+		list[i].TellSkipped(fmt.Sprintf("%s, member %d (the first to skip anything)", name, i), r.notify)
 	}
 	return operators, err
 }

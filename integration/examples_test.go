@@ -109,4 +109,3 @@ func TestMPI(t *testing.T) {
 	s.learn("lowrank:10", "--listen", "0", "--exec", mpirun+"./kernel_mpi 301")
 	s.wantLowRank(matrix(301, func(offset int) float64 { return 1 / (1 + math.Abs(float64(offset))) }), 10)
 }
-

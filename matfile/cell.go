@@ -52,6 +52,13 @@ func cells(line []byte, separator byte) iter.Seq[cell] {
 	}
 }
 
+func firstCell(line []byte, separator byte) []byte {
+	for c := range cells(line, separator) {
+		return c.text
+	}
+	return nil
+}
+
 // closingQuote returns the length of the quoted text that starts s, or 0.
 func closingQuote(s []byte) int {
 	if len(s) == 0 || s[0] != '"' {
@@ -94,8 +101,8 @@ func isMissing(s []byte) bool { return len(s) == 0 || len(s) < 20 && missingValu
 
 var (
 	missingValue  = regexp.MustCompile(`^(?:(?i:[-+]?(?:nan|inf|infinity)|n/a|null|none|missing)|NA|<NA>|#[A-Z/0.]{2,}[!?]?)$`)
-	complexNumber = regexp.MustCompile(`[\d.](?:[ij]|im)\b|\(\s*[-+]?\d*\.\d+(?:[eEdD][-+]?\d+)?\s*,`)     // 1+2j, or Fortran's (1.0,2.0)
-	dateOrTime    = regexp.MustCompile(`^\d+(?:[-/.]\d+[-/.]\d|:\d\d)|^\d{4}(?:-\d\d|Q\d)$|^\[\d*,\d*\]$`) // or R's [1,]
+	complexNumber = regexp.MustCompile(`[\d.](?:[ij]|im)\b|\(\s*[-+]?\d*\.\d+(?:[eEdD][-+]?\d+)?\s*,`)                                  // 1+2j, or Fortran's (1.0,2.0)
+	dateOrTime    = regexp.MustCompile(`^\d+(?:[-/.]\d+[-/.]\d|:\d\d)|^\d{4}(?:-\d\d|Q\d)$|^\d\d?[ -]\pL{3,9}[ -]\d\d+$|^\[\d*,\d*\]$`) // or R's [1,]
 )
 
 // isName reports whether s is words or a date, and so cannot be an entry that

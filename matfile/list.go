@@ -14,17 +14,18 @@ import (
 // ReadList reads matrices of one shape from a q×rows×cols array, from the
 // variables of a file in their stored order, or from the files of a folder in
 // natural order (m2 before m10, hidden files left out). The name is as for
-// Read. Sparse members stay sparse.
+// Read, and what follows a folder's name applies to each file. Sparse members
+// stay sparse.
 func ReadList(name string) ([]*Matrix, error) {
 	path, want := splitName(name)
-	if info, err := os.Stat(path); err == nil && info.IsDir() && want == "" {
-		return readFolder(path)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return readFolder(path, want)
 	}
 	return withFile(path, func(src source) ([]*Matrix, error) { return readList(src, want) })
 }
 
 func readList(src source, want string) ([]*Matrix, error) {
-	vars, err := listVariables(src)
+	vars, want, err := listFor(src, want)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func readStack(v variable) ([]*Matrix, error) {
 	return list, nil
 }
 
-func readFolder(folder string) ([]*Matrix, error) {
+func readFolder(folder, want string) ([]*Matrix, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func readFolder(folder string) ([]*Matrix, error) {
 	list, errs := make([]*Matrix, len(names)), make([]error, len(names))
 	parallel.Range(len(names), 16, func(lo, hi int) {
 		for k := lo; k < hi; k++ {
-			list[k], errs[k] = withFile(filepath.Join(folder, names[k]), func(src source) (*Matrix, error) { return readMatrix(src, "") })
+			list[k], errs[k] = withFile(filepath.Join(folder, names[k]), func(src source) (*Matrix, error) { return readMatrix(src, want) })
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {

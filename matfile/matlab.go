@@ -203,6 +203,10 @@ func (e matElement) readDense(s *matStream, a matArray) (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Octave 7 gives a sparse logical matrix a dense class, so its row indices come first.
+	if a.flags&matLogicalFlag != 0 && (s.next+7)&^7 < s.end {
+		return nil, errors.New("this sparse logical matrix was written wrongly by Octave, which marks it as dense; save it as double(A)")
+	}
 	if count != want {
 		return nil, fmt.Errorf("the MAT-file is damaged: a %s matrix holds %d entries", formatShape(a.shape), count)
 	}

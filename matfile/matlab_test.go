@@ -5,6 +5,7 @@ import (
 	"compress/zlib"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -63,12 +64,19 @@ var (
 		little.holed("", 0, little.element(9, []float64{1, 2, 3})), little.wide(""))))
 )
 
+// octaveSparse is a 1×2 sparse logical matrix under the class uint8, as Octave 7 writes it.
+func octaveSparse(rowOf, starts []int32) string {
+	ones := slices.Repeat([]float64{1}, len(rowOf))
+	return little.file(little.array("S", matLogicalFlag|9, []int32{1, 2}, little.element(5, rowOf), little.element(5, starts), little.element(9, ones)))
+}
+
 var matlabCases = []fileCase{
 	{"level 5", little.file(little.wide("A")), wide},
 	{"level 7, big-endian", bigEnd.file(bigEnd.compress(bigEnd.wide("matrix"))), wide},
 	{"doubles stored as bytes", little.file(little.array("A", matDouble, []int32{1, 2}, little.element(2, []byte{200, 7}))), rows{{200, 7}}},
 	{"sparse", bigEnd.file(bigEnd.holed("S", 0, bigEnd.element(3, []int16{1, 2, 3, 9}))), holed},
 	{"logical sparse", little.file(little.holed("S", matLogicalFlag, little.element(9, []byte{1, 1, 1}))), rows{{1, 0, 1}, {0, 0, 1}}},
+	{"logical", little.file(little.array("A", matLogicalFlag|9, []int32{1, 5}, little.element(2, []byte{1, 0, 0, 1, 1}))), rows{{1, 0, 0, 1, 1}}},
 	{"beside text", little.file(matText, little.wide("A"), little.wide("")), wide},
 	{"SuiteSparse", matProblem, holed},
 
@@ -77,6 +85,8 @@ var matlabCases = []fileCase{
 	{"text alone", little.file(matText), "text, not a matrix"},
 	{"cell", little.file(little.array("c", matCell, []int32{1, 1}, little.wide(""))), "cell"},
 	{"too few entries", little.file(little.array("A", matDouble, []int32{9, 9}, little.element(9, 1.0))), "damaged"},
+	{"Octave's sparse logical", octaveSparse([]int32{0}, []int32{0, 1, 1}), "wrongly by Octave"},
+	{"the same, with as many entries as a dense one", octaveSparse([]int32{0, 0}, []int32{0, 1, 2}), "save it as double"},
 	{"cut", little.file(little.wide("A"))[:200], "truncated"},
 	{"changed checksum", matProblem[:len(matProblem)-1] + "?", "checksum"},
 	{"level 4", pack(little, []int32{0, 1, 1, 0, 2}) + "A\x00" + pack(little, 1.0), "MATLAB 4"},

@@ -4,7 +4,7 @@
 //
 // A file is recognised by its content, and may be compressed with gzip or
 // bzip2. Whatever cannot be read as one definite real matrix is refused with
-// the cause, and never cast or guessed at.
+// the cause, and never cast.
 package matfile
 
 import (
@@ -29,7 +29,9 @@ type Matrix struct {
 	Symmetric  bool // the file declares the matrix symmetric
 	Vector     bool // the file holds a one-dimensional array, read as a column
 
-	table bool // it was delimited text, which does not say what it holds
+	// Skipped names the lines and columns of a table that were not taken for
+	// data, for the user to see. It is empty if there are none.
+	Skipped string
 }
 
 // Operator returns m as an operator, declared symmetric if the file says so.
@@ -42,6 +44,13 @@ func (m *Matrix) Operator() linop.Operator {
 		return linop.AsSymmetric(op)
 	}
 	return op
+}
+
+// TellSkipped gives notify a line about Skipped, unless that is empty.
+func (m *Matrix) TellSkipped(name string, notify func(message string)) {
+	if m.Skipped != "" {
+		notify(fmt.Sprintf("%s: read as %d×%d, skipping %s", name, m.Rows, m.Cols, m.Skipped))
+	}
 }
 
 // ToDense returns m.Dense itself, or a dense copy of m.Sparse if that has at

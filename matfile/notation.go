@@ -67,103 +67,69 @@ func (n notation) groupMark(s []byte, separator byte) int {
 	return 0
 }
 
-// numberReader collects entries while it learns the decimal mark. A cell such
-// as 1,234 has two readings, and waits for another cell to rule one out.
-type numberReader struct {
-	separator byte
-	values    []float64
-
-	notation notation // zero until a cell proves it
-	proof    place
-
-	doubtful               []reading
-	pointDoubt, commaDoubt place // the first cells like 1.234 and 1,234
-	sawInteger             bool
-}
-
-// place is a cell, kept for a message.
-type place struct {
-	line int
-	text string
-}
-
-// reading is the value that an entry has if the decimal mark is a comma.
-type reading struct {
-	index int
-	value float64
-}
-
-func (r *numberReader) add(s []byte, line int) (err error) {
-	v, n := scanNumber(s)
-	if n > 0 && n == len(s) && (r.notation == decimalPoint || !slices.Contains(s, '.')) {
-		r.sawInteger = true // which matters only while no cell has proved a point
-	} else if v, err = r.resolve(s, line); err != nil {
-		return err
+// number reads one cell of the line l.
+func (t *table) number(s []byte, l line) (float64, error) {
+	if v, n := scanNumber(s); n > 0 && n == len(s) && (t.notation == decimalPoint || !slices.Contains(s, '.')) {
+		return v, nil
 	}
-	r.values = append(r.values, v)
-	return nil
-}
-
-func (r *numberReader) resolve(s []byte, line int) (float64, error) {
 	if v, ok := truthValues[string(s)]; ok {
 		return v, nil
 	}
-	if r.notation != (notation{}) {
-		if v, ok := r.notation.parse(s, r.separator); ok {
-			return v, nil
+	x, asPoint := decimalPoint.parse(s, t.separator)
+	y, asComma := decimalComma.parse(s, t.separator)
+	if t.notation == (notation{}) && (asPoint != asComma || x != y) {
+		if err := t.findNotation(l); err != nil {
+			return 0, err
 		}
-		if isNumber(s, r.separator) {
-			return 0, fmt.Errorf("%s has another decimal mark than %s on line %d; use one throughout", quote(s), r.proof.text, r.proof.line)
-		}
-		return 0, cellError(s)
 	}
-	point, pointOK := decimalPoint.parse(s, r.separator)
-	comma, commaOK := decimalComma.parse(s, r.separator)
 	switch {
-	case !pointOK && !commaOK:
-		return 0, cellError(s)
-	case !pointOK:
-		r.settle(decimalComma, place{line, quote(s)})
-		return comma, nil
-	case !commaOK:
-		r.settle(decimalPoint, place{line, quote(s)})
-	case point != comma:
-		r.doubtful = append(r.doubtful, reading{len(r.values), comma})
-		first := &r.pointDoubt
-		if slices.Contains(s, ',') {
-			first = &r.commaDoubt
-		}
-		if first.line == 0 {
-			*first = place{line, quote(s)}
-		}
+	case asComma && t.notation == decimalComma:
+		return y, nil
+	case asPoint && t.notation != decimalComma:
+		return x, nil
+	case asPoint || asComma:
+		return 0, fmt.Errorf("%s has another decimal mark than %q; use one throughout, or %s", quote(s), t.notation.decimal, adviseMark)
 	}
-	return point, nil
+	return 0, cellError(s)
 }
 
-func (r *numberReader) settle(n notation, proof place) {
-	if r.notation, r.proof = n, proof; n == decimalComma {
-		for _, d := range r.doubtful {
-			r.values[d.index] = d.value
+const adviseMark = "add :point or :comma to the file's name to say which is the decimal mark"
+
+// findNotation takes the decimal mark from the first cell that has only one
+// reading, in the sample or in l. Failing that, it goes by the separator:
+// between semicolons 1,234 is a fraction, and 1.234 among integers may be one of them.
+func (t *table) findNotation(l line) error {
+	var point, comma []byte // cells like 1.234 and 1,234
+	integers := false
+	for _, r := range append(slices.Clip(t.body), &row{line: l}) {
+		column := 0
+		for c := range cells(r.text, t.separator) {
+			x, asPoint := decimalPoint.parse(c.text, t.separator)
+			y, asComma := decimalComma.parse(c.text, t.separator)
+			switch column++; {
+			case column == 1 && t.labeled, !asPoint && !asComma:
+			case asPoint != asComma:
+				t.notation = map[bool]notation{true: decimalPoint, false: decimalComma}[asPoint]
+				return nil
+			case x == y:
+				integers = true
+			case slices.Contains(c.text, ','):
+				comma = c.text
+			default:
+				point = c.text
+			}
 		}
 	}
-	r.doubtful = nil
-}
-
-// finish decides the cells that no other cell has decided. Semicolons are
-// used where the comma is the decimal mark, so between them 1,234 is a
-// fraction, and 1.234 among integers may well be one of them.
-func (r *numberReader) finish() error {
-	doubt := r.commaDoubt
-	switch {
-	case len(r.doubtful) == 0:
-		return nil
-	case r.separator == ';' && r.pointDoubt.line == 0:
-		r.settle(decimalComma, doubt)
-		return nil
-	case doubt.line == 0 && (r.separator != ';' || !r.sawInteger):
-		return nil
-	case doubt.line == 0:
-		doubt = r.pointDoubt
+	switch semicolons := t.separator == ';'; {
+	case semicolons && point == nil:
+		t.notation = decimalComma
+	case comma == nil && (!semicolons || !integers):
+		t.notation = decimalPoint
+	default:
+		if comma == nil {
+			comma = point
+		}
+		return fmt.Errorf("%s may be a fraction or have a thousands separator; %s", quote(comma), adviseMark)
 	}
-	return fmt.Errorf("line %d: %s may be a fraction or have a thousands separator; save the file without thousands separators, or add a 0 to this fraction", doubt.line, doubt.text)
+	return nil
 }

@@ -15,7 +15,8 @@ import (
 )
 
 // Read reads one matrix. The name is FILE or FILE:variable; an existing file
-// whose own name has a colon wins.
+// whose own name has a colon wins. A table that has two readings is
+// refused unless its name ends in options that decide, as in FILE:header:noindex.
 //
 // The variable may be left out when the file holds one matrix, perhaps beside
 // text, scalars, and vectors as long as one of its sides. Otherwise the error
@@ -32,8 +33,7 @@ func Read(name string) (*Matrix, error) { return read(name, asOperator, 0) }
 func ReadData(name string, rows int) (*Matrix, error) { return read(name, asData, rows) }
 
 // ReadPoints is [ReadData] for a row of coordinates on each line. These are
-// often the integers of a grid, so lines such as 1,5 hold two unless some line
-// shows that its comma is a decimal one.
+// often the integers of a grid, so lines such as 1,5 hold two if they fill one.
 func ReadPoints(name string) (*Matrix, error) { return read(name, asPoints, 0) }
 
 // role is what the content of a file is wanted for.
@@ -54,7 +54,7 @@ func read(name string, as role, rows int) (*Matrix, error) {
 }
 
 func readMatrix(src source, want string) (*Matrix, error) {
-	vars, err := listVariables(src)
+	vars, want, err := listFor(src, want)
 	if err != nil {
 		return nil, err
 	}
@@ -62,11 +62,16 @@ func readMatrix(src source, want string) (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := v.matrix()
-	if err == nil && src.role == asOperator && m.table && listsEntries(m.Dense) {
-		return nil, errListOfEntries
+	return v.matrix()
+}
+
+// listFor lists what src holds. Text has no variables, so it takes want for its options.
+func listFor(src source, want string) ([]variable, string, error) {
+	vars, err := listVariables(src, want)
+	if len(vars) == 1 && vars[0].takesOptions {
+		want = ""
 	}
-	return m, err
+	return vars, want, err
 }
 
 // splitName splits FILE:variable at the last colon that follows an existing file.
@@ -81,7 +86,7 @@ func splitName(name string) (path, variable string) {
 }
 
 // listVariables recognises the format of src and lists what it holds.
-func listVariables(src source) ([]variable, error) {
+func listVariables(src source, options string) ([]variable, error) {
 	src, err := decompress(src)
 	if err != nil {
 		return nil, err
@@ -106,13 +111,13 @@ func listVariables(src source) ([]variable, error) {
 	case bytes.HasPrefix(head, []byte("\x89HDF")):
 		return nil, errors.New("HDF5 files are not supported; save the matrix as .npy or .mtx")
 	}
-	return []variable{{read: func() (*Matrix, error) { return readText(src) }}}, nil
+	return []variable{{takesOptions: true, read: func() (*Matrix, error) { return readText(src, options) }}}, nil
 }
 
 var mtxBanner = regexp.MustCompile(`(?i)^\s*%+\s*MatrixMarket\s+(matrix|vector)\s|^\s*%%MatrixMarket`)
 
 // readText reads Matrix Market or a table.
-func readText(src source) (*Matrix, error) {
+func readText(src source, options string) (*Matrix, error) {
 	if first, _ := src.Peek(1); first[0] >= utf8.RuneSelf {
 		src.Reader, src.at = bufio.NewReader(transform.NewReader(src.Reader, unicode.BOMOverride(transform.Nop))), nil
 	}
@@ -122,6 +127,8 @@ func readText(src source) (*Matrix, error) {
 	}
 	extension := filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(src.name), ".gz"), ".bz2"))
 	switch {
+	case mtxBanner.Match(head) && options != "":
+		return nil, singleMatrixError(options)
 	case mtxBanner.Match(head):
 		return readMTX(src.Reader, src.size)
 	case bytes.ContainsFunc(head, func(r rune) bool { return r < '\t' }):
@@ -130,5 +137,5 @@ func readText(src source) (*Matrix, error) {
 		// As a table, its indices would pass for entries.
 		return nil, errors.New("the file does not start with a Matrix Market banner, such as \"%%MatrixMarket matrix coordinate real general\"")
 	}
-	return readTable(src)
+	return readTable(src, options)
 }

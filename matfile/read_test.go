@@ -22,7 +22,8 @@ func TestNames(t *testing.T) {
 	path := save(t, "two.npz", npzFile(zip.Store, "A", wideFile, "a:b", intsFile(7)))
 	for name, want := range map[string]any{
 		path + ":A": wide, path + ":a:b": rows{{7}}, path + ":C": `no variable "C"`,
-		filepath.Dir(path): "folder", save(t, "a.csv", "1") + ":A": "single matrix",
+		filepath.Dir(path): "folder", save(t, "a.csv", "1") + ":A": "the options are",
+		save(t, "a.mtx", general+"1 1 0\n") + ":header": "single matrix", save(t, "a.npy", wideFile) + ":header": "single matrix",
 	} {
 		m, err := Read(name)
 		expect(t, m, err, want)

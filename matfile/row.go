@@ -17,48 +17,33 @@ type row struct {
 	corner         cell // the first cell
 	numeric, named bool // it is a number; it is a name
 
-	// Counts of the cells after the first.
-	numbers, names, missing, quoted int
-	spelling
+	// Counts of the cells after the first. Integers are written without a point.
+	numbers, integers, names, missing, quoted int
 
 	// The outermost cells, leaving out a corner that is no number, if they are
-	// bare integers, and otherwise NaN.
+	// integers, and otherwise NaN.
 	first, last float64
-	consecutive bool // bare integers rise by 1 from first to last
-}
-
-// spelling counts the cells that show how their writer spells whole numbers.
-type spelling struct {
-	integers    int // like 2
-	wholeFloats int // like 2.0
-}
-
-var wholeFloat = regexp.MustCompile(`^-?\d+[.,]0+$`)
-
-func (s *spelling) observe(text []byte) {
-	s.integers += count(!math.IsNaN(bareInteger(text)))
-	s.wholeFloats += count(bytes.HasSuffix(text, []byte("0")) && wholeFloat.Match(text))
+	consecutive bool // integers rise by 1 from first to last
 }
 
 func describeRow(l line, separator byte) *row {
 	r := &row{line: l, separator: separator, first: math.NaN(), last: math.NaN()}
 	for c := range cells(l.text, separator) {
-		number := isNumber(c.text, separator)
+		number, v := isNumber(c.text, separator), bareInteger(c.text)
 		name := !number && isName(c.text)
 		if r.cells++; r.cells == 1 {
 			r.corner, r.numeric, r.named = c, number, name
 		} else {
 			r.numbers += count(number)
+			r.integers += count(!math.IsNaN(v))
 			r.names += count(name)
 			r.missing += count(!number && isMissing(c.text))
 			r.quoted += count(c.quoted)
-			r.observe(c.text)
 		}
 		if len(c.text) == 0 {
 			continue
 		}
-		r.width = r.cells
-		if v := bareInteger(c.text); r.cells <= 2-count(r.numeric) {
+		if r.width = r.cells; r.cells <= 2-count(r.numeric) {
 			r.first, r.last, r.consecutive = v, v, !math.IsNaN(v)
 		} else {
 			r.last, r.consecutive = v, r.consecutive && v == r.last+1
@@ -75,14 +60,10 @@ func (r *row) fits() bool {
 // complete reports whether r fits and has no entry missing.
 func (r *row) complete() bool { return r.fits() && r.numbers == r.width-1 && (r.numeric || r.named) }
 
-// wordy reports whether r has more names than numbers.
-func (r *row) wordy() bool { return !r.numeric && r.names > r.numbers }
-
 // countsFrom reports whether r is n, n+1, n+2 and so on.
 func (r *row) countsFrom(n float64) bool { return r.consecutive && r.first == n }
 
-// countsColumns reports whether r could number columns.
-func (r *row) countsColumns() bool { return r.countsFrom(0) || r.countsFrom(1) }
+func (r *row) startsWithInteger() bool { return r.numeric && !math.IsNaN(r.first) }
 
 // countsRows reports whether the first cells of rows count up from 0 or 1.
 func countsRows(rows []*row) bool {
@@ -94,8 +75,8 @@ func countsRows(rows []*row) bool {
 	return rows[0].first == 0 || rows[0].first == 1
 }
 
-// startsWithInteger reports whether the first cell is a bare integer.
-func (r *row) startsWithInteger() bool { return r.numeric && !math.IsNaN(r.first) }
+// floatsOnly reports whether rows have no integers after their first cells.
+func floatsOnly(rows []*row) bool { return every(rows, func(r *row) bool { return r.integers == 0 }) }
 
 func every(rows []*row, holds func(*row) bool) bool {
 	return !slices.ContainsFunc(rows, func(r *row) bool { return !holds(r) })
@@ -105,10 +86,14 @@ func every(rows []*row, holds func(*row) bool) bool {
 var separators = []byte{';', '\t', '|', ',', blanks}
 
 // findSeparator lets each line vote for the first separator that parts it into numbers.
-func findSeparator(sample []line) byte {
+func findSeparator(sample []line, decimalComma bool) byte {
+	candidates := separators
+	if decimalComma && !slices.ContainsFunc(sample, func(l line) bool { return quotedComma.Match(l.text) }) {
+		candidates = bytes.ReplaceAll(separators, []byte(","), nil)
+	}
 	votes, best := map[byte]int{}, byte(0)
 	for _, l := range sample {
-		for _, separator := range separators {
+		for _, separator := range candidates {
 			if separator != blanks && !slices.Contains(l.text, separator) {
 				continue
 			}
@@ -126,14 +111,15 @@ func findSeparator(sample []line) byte {
 		return best
 	}
 	// One column, or no good row: then the likeliest separator gives the clearest message.
-	last := sample[len(sample)-1]
-	for _, separator := range separators {
-		if describeRow(last, separator).width > 1 {
+	for _, separator := range candidates {
+		if describeRow(sample[len(sample)-1], separator).width > 1 {
 			return separator
 		}
 	}
 	return blanks
 }
+
+var quotedComma = regexp.MustCompile(`\d,\d+"`)
 
 // holdsOnlyNumbers recognises a first cell that is no label, but was cut at the wrong separator.
 func holdsOnlyNumbers(s []byte) bool {

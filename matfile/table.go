@@ -1,73 +1,102 @@
 package matfile
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/memlimit"
 )
 
 // table collects the rows of a text file.
 type table struct {
 	layout
-	numberReader
-	src      source
-	rows     int
-	emptyRow int // the line of the first row that has separators alone
+	separator  byte
+	notation   notation // zero until a cell needs it
+	values     []float64
+	src        source
+	rows, cols int
+
+	emptyRow  int   // the line of the first row that has separators alone
+	lastLine  int   // that held data
+	held      line  // under :footer, the line that may be the last
+	summaries []int // the lines that :footer has skipped
 }
 
-// readTable reads delimited text.
-func readTable(src source) (*Matrix, error) {
+// readTable reads delimited text. The words are those of [choices].
+func readTable(src source, words string) (*Matrix, error) {
+	c, err := parseChoices(words)
+	if err != nil {
+		return nil, err
+	}
 	lines := newLineReader(src)
 	sample := lines.sample()
 	if lines.err != nil {
 		return nil, lines.err
 	}
-	found, err := findLayout(sample, src)
+	found, err := findLayout(sample, c)
+	doubt := found.checkDecimalCommas(src)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(doubt, err)
 	}
-	t := table{src: src, layout: found, numberReader: numberReader{separator: found.body[0].separator}}
+	t := table{src: src, layout: found, cols: found.width - count(found.labeled), separator: found.body[0].separator}
+	t.notation = map[choice]notation{yes: decimalComma, no: decimalPoint}[c.comma]
 	m, err := t.read(sample, lines)
 	// A first line 0,1 that has turned out to be a header names two columns.
-	if t.doubt != nil && (err != nil || m.Rows == t.rows) {
-		return nil, t.doubt
+	if doubt != nil && (err != nil || len(t.above) == len(found.above)) {
+		return nil, doubt
 	}
 	return m, err
 }
 
 // read takes the sample, and then the other lines.
-func (t *table) read(sample []line, lines *lineReader) (*Matrix, error) {
+func (t *table) read(sample []line, lines *lineReader) (m *Matrix, err error) {
 	for _, l := range sample {
-		if l.number >= t.body[0].number {
-			if err := t.addRow(l); err != nil {
-				return nil, err
-			}
+		if l.number >= t.body[0].number && err == nil {
+			err = t.addLine(l)
 		}
 	}
-	for lines.next() {
-		if err := t.addRow(lines.line); err != nil {
-			return nil, err
-		}
+	for err == nil && lines.next() {
+		err = t.addLine(lines.line)
 	}
-	if lines.err != nil {
-		return nil, lines.err
-	}
-	if err := t.finish(); err != nil {
+	if err := cmp.Or(err, lines.err); err != nil {
 		return nil, err
 	}
 	return t.matrix()
 }
 
-func (t *table) addRow(l line) error {
+func (t *table) addLine(l line) error {
 	if onlySeparators(l.text, t.separator) {
 		t.emptyRow = cmp.Or(t.emptyRow, l.number)
 		return nil
 	}
-	if t.emptyRow > 0 {
+	if t.footer == yes {
+		if l, t.held = t.held, (line{l.number, bytes.Clone(l.text)}); l.text == nil {
+			return nil
+		}
+	}
+	if label := firstCell(l.text, t.separator); t.isSummary(label) {
+		if t.footer == open {
+			return twoReadings(l.number, "the row "+quote(label), "a summary of the others", "footer")
+		}
+		t.summaries = append(t.summaries, l.number)
+		return nil
+	}
+	if t.emptyRow > 0 && t.emptyRow < l.number {
 		return fmt.Errorf("line %d: the cells of this row are empty; delete the line, or write 0 in them", t.emptyRow)
 	}
+	err := t.addRow(l)
+	if err != nil && t.rows == 0 && t.above == nil && !errors.Is(err, errComplex) {
+		return fmt.Errorf("%w (if the line is a header, add :header to the file's name)", err)
+	}
+	return err
+}
+
+func (t *table) addRow(l line) error {
 	if err := t.makeRoom(); err != nil {
 		return err
 	}
@@ -86,21 +115,18 @@ func (t *table) addRow(l line) error {
 	if width != t.width {
 		return t.raggedError(l.number, width)
 	}
-	t.rows++
+	t.rows, t.lastLine = t.rows+1, l.number
 	return nil
 }
 
 func (t *table) addCell(c cell, l line, column int) error {
-	if s := c.text; t.separator == ',' && column > 1 && !c.quoted && len(s) > 1 && s[0] == '0' && isDigit(s[1]) {
-		return fmt.Errorf("%s has a leading zero, so the comma before it may lie within a number; %s", quote(s), adviseComma)
+	if s := c.text; t.separator == ',' && t.comma != no && column > 1 && !c.quoted && len(s) > 1 && s[0] == '0' && isDigit(s[1]) {
+		return fmt.Errorf("%s has a leading zero, so the comma before it may lie within a number; separate cells with semicolons if so, or add :point to the file's name", quote(s))
 	}
-	err := t.add(c.text, l.number)
-	switch {
-	case err == nil:
-	case complexNumber.Match(l.text[:min(len(l.text), 1<<12)]):
+	v, err := t.number(c.text, l)
+	t.values = append(t.values, v)
+	if err != nil && complexNumber.Match(l.text[:min(len(l.text), 1<<12)]) {
 		return errComplex
-	case t.rows == 0 && column == 1 && len(c.text) == 0:
-		return fmt.Errorf(`%w, or "index" if this line is a header above an index`, err)
 	}
 	return err
 }
@@ -121,8 +147,6 @@ func (t *table) makeRoom() error {
 	return nil
 }
 
-const adviseComma = "write numbers with a decimal point and no thousands separators, or separate cells with semicolons"
-
 // onlySeparators recognises an empty row of a spreadsheet.
 func onlySeparators(text []byte, separator byte) bool {
 	return !slices.ContainsFunc(text, func(c byte) bool { return c != separator && c != ' ' && c != '"' }) && slices.Contains(text, separator)
@@ -132,33 +156,44 @@ func (t *table) raggedError(line, width int) error {
 	return fmt.Errorf("the rows differ in length: line %d has %d and line %d has %d cells", line, width, t.typical.number, t.width)
 }
 
+func (t *table) row(i int) []float64 { return t.values[i*t.cols:][:t.cols] }
+
+func (t *table) column(j int) []float64 { return dense.Wrap(t.rows, t.cols, t.values).Col(j) }
+
 func (t *table) matrix() (*Matrix, error) {
-	g := grid{t.rows, t.width - count(t.labeled), t.values}
-	if t.size != nil && t.size.first != float64(g.rows) {
+	t.body = slices.DeleteFunc(t.body, func(r *row) bool { return r.number > t.lastLine || slices.Contains(t.summaries, r.number) })
+	if len(t.body) == 0 || t.cols == 0 {
+		return nil, errNoNumbers
+	}
+	if t.size != nil && t.size.first != float64(t.rows) {
 		return nil, t.raggedError(t.size.number, t.size.width)
 	}
-	g, err := t.dropNumbering(g, t.src)
-	if err != nil {
+	if err := t.settleDoubts(); err != nil {
 		return nil, err
 	}
-	if err := t.checkLastColumn(g); err != nil {
-		return nil, err
+	m, err := denseMatrix([]int{t.rows, t.cols}, t.values)
+	if err == nil {
+		m.Skipped = t.skipped()
 	}
-	m, err := denseMatrix([]int{g.rows, g.cols}, g.values)
-	if err != nil {
-		return nil, err
-	}
-	m.table = true
-	return m, nil
+	return m, err
 }
 
-// checkLastColumn refuses a separator at the end of each line where an empty
-// column after it would complete a square.
-func (t *table) checkLastColumn(g grid) error {
-	if t.size != nil || t.separator == '\t' || g.cols == 1 || g.rows != g.cols+1 ||
-		!every(t.body, func(r *row) bool { return r.cells == r.width+1 }) {
-		return nil
+// skipped says what was not taken for data, beside blank lines and comments.
+func (t *table) skipped() string {
+	var parts []string
+	if n := len(t.above); n == 1 {
+		parts = append(parts, fmt.Sprintf("line %d (%s)", t.above[0].number, quote(t.above[0].text)))
+	} else if n > 1 {
+		parts = append(parts, fmt.Sprintf("lines %d to %d (ending in %s)", t.above[0].number, t.above[n-1].number, quote(t.above[n-1].text)))
 	}
-	return fmt.Errorf("line %d, column %d: the cell is empty, like those below it; write 0 in them, or delete the last separator of each line if the matrix is %d×%d",
-		t.body[0].number, t.width+1, g.rows, g.cols)
+	if t.labeled {
+		parts = append(parts, fmt.Sprintf("the first column (from %s)", quote(t.body[0].corner.text)))
+	}
+	if len(t.summaries) > 0 {
+		parts = append(parts, fmt.Sprintf("the summaries from line %d on (%d)", t.summaries[0], len(t.summaries)))
+	}
+	if t.footer == yes {
+		parts = append(parts, fmt.Sprintf("line %d (%s)", t.held.number, quote(t.held.text)))
+	}
+	return strings.Join(parts, " and ")
 }

@@ -47,6 +47,7 @@ var tableCases = []fileCase{
 	{"Octave", "# name: A\n# type: matrix\n# rows: 2\n# columns: 3\n 1.5 -2 3\n 4 5.25 6\n", wide},
 	{"booleans", "a,b\nTrue,False\nFALSE,TRUE\n", rows{{1, 0}, {0, 1}}},
 	{"one column", "value\n1\n2.5\n", rows{{1}, {2.5}}},
+	{"one column below a title", "Report\n\"\"\nvalue\n1\n2.5\n", rows{{1}, {2.5}}},
 	{"one number", "7", rows{{7}}},
 
 	{"pandas", ",0,1,2\n0,1.5,-2.0,3.0\n1,4.0,5.25,6.0\n", wide},
@@ -77,29 +78,37 @@ var tableCases = []fileCase{
 	{"counting entries", "1,2,3\n4,5,6\n", rows{{1, 2, 3}, {4, 5, 6}}},
 	{"two columns of integers", "1,2\n3,4\n5,6\n", rows{{1, 2}, {3, 4}, {5, 6}}},
 	{"unit vector", "0\n1\n0\n", rows{{0}, {1}, {0}}},
-	{"integer frame", "0,1,2\n5,3,1\n2,2,7\n", "may be data or a header"},
-	{"series", "0\n0.5\n0.25\n", "write its first number as 0.0"},
-	{"years", "land,2020,2021\nA,0.5,0.7\nB,0.1,0.2\n", "may be data or a header"},
-	{"counting column", "t,x\n1,0.5\n2,0.7\n3,0.9\n", "may be data or an index"},
+	{"integer frame", "0,1,2\n5,3,1\n2,2,7\n", ":header"},
+	{"series", "0\n0.5\n0.25\n", ":noheader"},
+	{"years", "land,2020,2021\nA,0.5,0.7\nB,0.1,0.2\n", ":header"},
+	{"counting column", "t,x\n1,0.5\n2,0.7\n3,0.9\n", ":index"},
 	{"counting column, settled", "t,x\n1.0,0.5\n2,0.7\n3,0.9\n", rows{{1, 0.5}, {2, 0.7}, {3, 0.9}}},
-	{"index that makes a square", "0,0.5,0.1\n1,0.7,0.2\n2,0.9,0.3\n", "may be data or an index"},
-	{"title or short header", "My matrix\n1 5 6\n2 7 8\n", "one name too few"},
+	{"index that makes a square", "0,0.5,0.1\n1,0.7,0.2\n2,0.9,0.3\n", ":index"},
+	{"title or short header", "My matrix\n1 5 6\n2 7 8\n", ":index"},
 	{"two indices", ",,a,b\n0,0,1.5,2.5\n0,1,3.5,4.5\n", "several columns have no name"},
 	{"triplets", "row,col,value\n0,0,1.5\n", "list of entries"},
 	{"triplets by row", "1 1 4\n1 2 -1\n2 1 -1\n2 2 4\n", "list of entries"},
 	{"triplets by column, as floats", "1.0e0 1.0e0 4.5\n2.0e0 1.0e0 -1\n1.0e0 2.0e0 -1\n2.0e0 2.0e0 4\n", "list of entries"},
 	{"triplets below their size", "2 2 3\n0 0 4.5\n0 1 -1\n1 1 4\n", "list of entries"},
-	{"three columns of i+j", "0 1 2\n1 2 3\n2 3 4\n3 4 5\n", rows{{0, 1, 2}, {1, 2, 3}, {2, 3, 4}, {3, 4, 5}}},
 	{"three columns of an identity", "1 0 0\n0 1 0\n0 0 1\n0 0 0\n", rows{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0, 0, 0}}},
-	{"three columns of small integers", "2 1 7\n1 3 5\n3 2 2\n1 1 9\n", rows{{2, 1, 7}, {1, 3, 5}, {3, 2, 2}, {1, 1, 9}}},
+	{"unsorted triplets", "2 1 7\n1 3 5\n3 2 2\n1 1 9\n", "list of entries"},
+	{"triplets that repeat a place", "2 2 0.5\n1 1 2\n2 2 0.5\n1 2 1\n", "list of entries"},
+	{"triplets far apart", "i j v\n900 17 2\n31 4000 1\n55 12 3\n77 77 1\n", "list of entries"},
+	{"three triplets", "3 1 0.5\n1 1 2.5\n2 3 1.5\n", "list of entries"},
+	{"triplets from pandas", ",a,b,c\n0,2,1,7\n1,1,3,5\n2,3,2,2\n3,1,1,9\n", "list of entries"},
+	{"edges", "2 1\n1 3\n3 2\n4 1\n", "list of entries"},
+	{"square of integers", "2 1 0\n1 2 1\n0 1 2\n", rows{{2, 1, 0}, {1, 2, 1}, {0, 1, 2}}},
+	{"variables named like summaries", ",mean,std\nmean,1,2\nstd,2,5\n", rows{{1, 2}, {2, 5}}},
+	{"shape of two columns", "2 2\n1.5 2\n3 4\n", ":header"},
+	{"fewer names than columns", "a,b\n1,5,2,25\n3,5,4,75\n", "2 names for 4 columns"},
 
 	{"thousands", "\"1,234.5\",\"2,000\"\n3,\"1,000,000\"\n", rows{{1234.5, 2000}, {3, 1e6}}},
 	{"German thousands", "1.234;2\n3,5;1.000.000,25\n", rows{{1234, 2}, {3.5, 1000000.25}}},
 	{"French and Swiss thousands", "1 234,5;2\u202f000\n3'000;4\n", rows{{1234.5, 2000}, {3000, 4}}},
 	{"three decimals", "1.234 2\n3 4.567\n", rows{{1.234, 2}, {3, 4.567}}},
 	{"three decimals, semicolons", "1,234;2\n3;4,567\n", rows{{1.234, 2}, {3, 4.567}}},
-	{"doubtful comma", "1,234\t2\n3\t4\n", `line 1: "1,234" may be a fraction`},
-	{"doubtful point", "7;2\n3;1.234\n", `line 2: "1.234" may be a fraction`},
+	{"doubtful comma", "1,234\t2\n3\t4\n", `line 1, column 1: "1,234" may be a fraction`},
+	{"doubtful point", "7;2\n3;1.234\n", `line 2, column 2: "1.234" may be a fraction`},
 	{"two decimal marks", "1.5;2\n3;4,5\n", "line 2, column 2: \"4,5\" has another decimal mark"},
 	{"unquoted thousands", "1,000.5,2\n3,400.5,6\n", "leading zero"},
 	{"a column of decimal commas", "1,25\n-0,5\n", "one with a decimal comma"},
@@ -119,6 +128,11 @@ var tableCases = []fileCase{
 	{"long row", "1 2\n3 4\n5 6 7\n", "line 3 has 3"},
 	{"bad first row", "1,abc,3\n4,5,6\n7,8,9\n", `line 1, column 2: "abc"`},
 	{"bad first cell", "abc,2,3\n4,5,6\n7,8,9\n", `line 1, column 1: "abc"`},
+	{"bad first row beside labels", "n,a,b\nx,about 1,2\ny,3,4\n", `"about 1"`},
+	{"bad first row below a header", "a,b,c\nlow,high,2\n3,4,5\n", `"low"`},
+	{"units", "a,b,c\n-,-,-\n1.5,-2,3\n4,5.25,6\n", wide},
+	{"names of months", "5 Jan 2024,1.5,-2,3\n16-Feb-24,4,5.25,6\n", wide},
+	{"empty last column between tabs", "1\t2\t\n4\t5\t\n7\t9\t\n", "the cell is empty"},
 	{"bad last label", "1,2,3\nx,5,6\n", `line 2, column 1: "x"`},
 	{"first row missing", "NaN NaN\n1 2\n", `"NaN"`},
 	{"first row overflows", "**** ****\n1 2\n", `"****"`},
@@ -142,7 +156,9 @@ var tableCases = []fileCase{
 func TestTables(t *testing.T) { runCases(t, tableCases) }
 
 func TestTableBeyondItsSample(t *testing.T) {
-	m, err := parse(strings.Repeat("1.234;7\n", 1000)+"2,5;7\n", "")
+	m, err := parse(strings.Repeat("1.234;7.000\n", 1000)+"2,5;7\n", "")
+	expect(t, m, err, ":comma")
+	m, err = parse(strings.Repeat("1234;7\n", 1000)+"2,5;7\n", "")
 	must(t, err)
 	if m.Rows != 1001 || m.Dense.At(0, 0) != 1234 || m.Dense.At(1000, 0) != 2.5 {
 		t.Errorf("%d rows, from %v to %v", m.Rows, m.Dense.At(0, 0), m.Dense.At(m.Rows-1, 0))
@@ -197,8 +213,6 @@ func TestColumnOfDecimalCommas(t *testing.T) {
 func TestPointsOfAnIntegerGrid(t *testing.T) {
 	m, err := ReadPoints(save(t, "p.csv", "0,0\n0,1\n1,0\n1,1\n"))
 	expect(t, m, err, rows{{0, 0}, {0, 1}, {1, 0}, {1, 1}})
-	m, err = ReadPoints(save(t, "p.csv", "0,1\n0,0\n0,1\n1,0\n"))
-	expect(t, m, err, rows{{0, 0}, {0, 1}, {1, 0}})
-	m, err = ReadPoints(save(t, "p.csv", "0,5\n0,75\n1,05\n"))
-	expect(t, m, err, "line 3: \"1,05\" may be two numbers")
+	m, err = ReadPoints(save(t, "p.csv", "0,5\n0,75\n1,25\n"))
+	expect(t, m, err, "may be two numbers")
 }

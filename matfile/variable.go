@@ -16,6 +16,8 @@ type variable struct {
 	shape []int
 	text  bool // it holds no numbers, and so is never the matrix meant
 
+	takesOptions bool // it is a text file
+
 	read    func() (*Matrix, error)
 	values  func() ([]float64, error) // a dense array of any shape, row-major
 	refusal error
@@ -64,7 +66,7 @@ func choose(vars []variable, want string, as role) (variable, error) {
 	case want == "":
 		return obvious(vars, as)
 	case len(vars) == 1 && vars[0].name == "":
-		return variable{}, fmt.Errorf("the file holds a single matrix and no variable %q; give the file name alone", want)
+		return variable{}, singleMatrixError(want)
 	}
 	for _, matches := range []func(name string) bool{
 		func(name string) bool { return name == want },
@@ -76,6 +78,10 @@ func choose(vars []variable, want string, as role) (variable, error) {
 		}
 	}
 	return variable{}, fmt.Errorf("there is no variable %q; the file holds %s", want, describe(vars))
+}
+
+func singleMatrixError(want string) error {
+	return fmt.Errorf("the file holds a single matrix and no variable %q; give the file name alone", want)
 }
 
 // obvious returns the one variable that can be meant. A variable that would be

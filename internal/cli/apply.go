@@ -40,7 +40,7 @@ func (c *console) applyCommand() *cobra.Command {
 				b = linop.Transposed(b)
 			}
 			rows, cols := b.Dims()
-			x, vector, err := readVectors(args[1], cols)
+			x, vector, err := c.readVectors(args[1], cols)
 			if err != nil {
 				return err
 			}

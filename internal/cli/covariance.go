@@ -23,14 +23,14 @@ can be solved with. A size that is left out is chosen by held-out likelihood.`,
   matprobe covariance diagonal+lowrank:5 returns.npy -o covariance.npz`,
 		Args: arguments("FAMILY", "SAMPLES"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			f, err := matprobe.Parse(args[0])
+			f, err := matprobe.ParseNotifying(args[0], c.tell)
 			if err != nil {
 				return err
 			}
 			if err := result.check(args...); err != nil {
 				return err
 			}
-			samples, _, err := readDense(args[1])
+			samples, _, err := c.readDense(args[1])
 			if err != nil {
 				return err
 			}

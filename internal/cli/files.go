@@ -16,22 +16,25 @@ import (
 )
 
 // readDense reads vectors or samples, and reports whether they were one-dimensional.
-func readDense(name string) (m *mat.Dense, vector bool, err error) { return readRows(name, 0) }
+func (c *console) readDense(name string) (m *mat.Dense, vector bool, err error) {
+	return c.readRows(name, 0)
+}
 
 // readRows is readDense where the number of rows to expect may help.
-func readRows(name string, rows int) (m *mat.Dense, vector bool, err error) {
+func (c *console) readRows(name string, rows int) (m *mat.Dense, vector bool, err error) {
 	file, err := matfile.ReadData(name, rows)
 	if err != nil {
 		return nil, false, err
 	}
+	file.TellSkipped(name, c.tell)
 	m, err = file.ToDense()
 	return m, file.Vector, err
 }
 
 // readVectors reads a matrix whose columns must have the given length. It
 // takes a single row of that length for a vector, as MATLAB files store one.
-func readVectors(name string, length int) (x *mat.Dense, vector bool, err error) {
-	x, vector, err = readRows(name, length)
+func (c *console) readVectors(name string, length int) (x *mat.Dense, vector bool, err error) {
+	x, vector, err = c.readRows(name, length)
 	if err != nil {
 		return nil, false, err
 	}

@@ -57,3 +57,20 @@ func TestAListOfEntriesIsNoOperatorButMayBePoints(t *testing.T) {
 	}
 	run(t, 0, "learn hss:1 a.npy --points list.txt")
 }
+
+func TestEveryReaderTakesOptionsAndSaysWhatItSkipped(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "a.npy", gaussian(4, 4))
+	write(t, "eye.npy", dense.Eye(4))
+	run(t, 0, "learn diagonal eye.npy -o m.npz")
+	writeBytes(t, "t.csv", []byte("4,5,6,7\n1,5,2,2\n3,1,4,1\n2,7,1,8\n9,2,6,5\n"))
+	for _, line := range []string{
+		"learn diagonal FILE", "check FILE", "learn pattern:FILE+lowrank:1 a.npy", "plan pattern:FILE --size 4",
+		"learn linear:FILE a.npy", "learn hss:1 a.npy --points FILE", "covariance diagonal FILE",
+		"fit diagonal --inputs a.npy --outputs FILE", "apply m.npz FILE -o x.npy", "solve m.npz FILE -o x.npy",
+	} {
+		if _, said := run(t, 0, strings.Replace(line, "FILE", "t.csv:header", 1)); !strings.Contains(said, `read as 4×4, skipping line 1 ("4,5,6,7")`) {
+			t.Errorf("%s said %q", line, said)
+		}
+	}
+}

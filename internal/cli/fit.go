@@ -48,16 +48,16 @@ finite and auto.`,
 }
 
 func (c *console) fit(cmd *cobra.Command, flags *fitFlags, spelling string) error {
-	f, err := matprobe.Parse(spelling)
+	f, err := matprobe.ParseNotifying(spelling, c.tell)
 	if err != nil {
 		return err
 	}
-	opt, err := flags.options.options(cmd)
+	opt, err := flags.options.options(cmd, c.tell)
 	inputs := []string{spelling, flags.inputs, flags.outputs, flags.tInputs, flags.tOutputs, flags.journal, flags.options.points}
 	if err := cmp.Or(err, flags.result.check(inputs...)); err != nil {
 		return err
 	}
-	pairs, err := flags.pairs()
+	pairs, err := flags.pairs(c)
 	if err != nil {
 		return err
 	}
@@ -71,14 +71,14 @@ func (c *console) fit(cmd *cobra.Command, flags *fitFlags, spelling string) erro
 	return cmp.Or(flags.result.present(cmd.Context(), &display{console: c}, res), missed)
 }
 
-func (f *fitFlags) pairs() (pairs matprobe.Pairs, err error) {
+func (f *fitFlags) pairs(c *console) (pairs matprobe.Pairs, err error) {
 	if f.journal != "" {
 		kept, err := journal.Read(f.journal)
 		return matprobe.Pairs{Inputs: kept.X, Outputs: kept.AX, TInputs: kept.Y, TOutputs: kept.ATY}, err
 	}
 	read := func(name string) (m *mat.Dense) {
 		if name != "" && err == nil {
-			m, _, err = readDense(name)
+			m, _, err = c.readDense(name)
 		}
 		return m
 	}

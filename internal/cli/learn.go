@@ -43,11 +43,11 @@ All the targets that are given must be met.
 
 func (c *console) learn(cmd *cobra.Command, flags *learnFlags, args []string) error {
 	ctx := cmd.Context()
-	f, err := matprobe.Parse(args[0])
+	f, err := matprobe.ParseNotifying(args[0], c.tell)
 	if err != nil {
 		return err
 	}
-	opt, err := flags.options.options(cmd)
+	opt, err := flags.options.options(cmd, c.tell)
 	if err := cmp.Or(err, flags.operator.choose(args[1:]), flags.result.check(append(args, flags.options.points)...)); err != nil {
 		return err
 	}

@@ -150,11 +150,11 @@ func (c *console) connect(ctx context.Context, o *operatorFlags, notify func(str
 		return &source{Operator: res.Model, model: res}, nil
 	}
 	if o.name != "" {
-		a, err := openNamed(o.name)
+		a, err := c.openNamed(o.name)
 		return &source{Operator: a}, err
 	}
 	if o.umbridge.config.URL != "" {
-		a, err := o.umbridge.connect(ctx, o.workers, time.Duration(o.timeout), notify)
+		a, err := o.umbridge.connect(ctx, c, o.workers, time.Duration(o.timeout), notify)
 		return &source{Operator: a, external: true}, err
 	}
 	config := remote.Config{
@@ -171,7 +171,7 @@ func (c *console) connect(ctx context.Context, o *operatorFlags, notify func(str
 
 var programEndings = []string{".py", ".m", ".jl", ".R", ".sh", ".exe"}
 
-func openNamed(name string) (linop.Operator, error) {
+func (c *console) openNamed(name string) (linop.Operator, error) {
 	if spelling, ok := strings.CutPrefix(name, "gallery:"); ok {
 		a, err := gallery.Parse(spelling)
 		if err != nil {
@@ -186,6 +186,7 @@ func openNamed(name string) (linop.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.TellSkipped(name, c.tell)
 	return m.Operator(), nil
 }
 

@@ -44,7 +44,7 @@ func (o *optionFlags) add(cmd *cobra.Command) {
 
 // options checks what the zero value of an option would hide, and reads the
 // files that the flags name.
-func (o *optionFlags) options(cmd *cobra.Command) (matprobe.Options, error) {
+func (o *optionFlags) options(cmd *cobra.Command, notify func(string)) (matprobe.Options, error) {
 	opt, given := o.Options, cmd.Flags().Changed
 	for _, name := range []string{"eps", "tol", "accuracy", "solve-tol", "queries", "block"} {
 		if given(name) && cmd.Flag(name).Value.String() == "0" {
@@ -69,6 +69,7 @@ func (o *optionFlags) options(cmd *cobra.Command) (matprobe.Options, error) {
 	}
 	points, err := matfile.ReadPoints(o.points)
 	if err == nil {
+		points.TellSkipped(o.points, notify)
 		opt.Points, err = points.ToDense()
 	}
 	return opt, err

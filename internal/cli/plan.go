@@ -32,11 +32,11 @@ that are typical, a published worst-case bound, and the floor for any method.
 			if err != nil {
 				return err
 			}
-			f, err := matprobe.Parse(args[0])
+			f, err := matprobe.ParseNotifying(args[0], c.tell)
 			if err != nil {
 				return err
 			}
-			opt, err := options.options(cmd)
+			opt, err := options.options(cmd, c.tell)
 			if err != nil {
 				return err
 			}

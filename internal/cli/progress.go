@@ -70,6 +70,9 @@ func (d *display) notify(message string) {
 	d.console.notify(message)
 }
 
+// tell is notify for the time before a run.
+func (c *console) tell(message string) { (&display{console: c}).notify(message) }
+
 // finish removes the bar.
 func (d *display) finish() {
 	d.mu.Lock()

@@ -70,7 +70,7 @@ func (c *console) solve(ctx context.Context, flags *solveFlags, modelFile, right
 		return err
 	}
 	n, _ := res.Model.Dims()
-	b, vector, err := readVectors(rightFile, n)
+	b, vector, err := c.readVectors(rightFile, n)
 	if err != nil {
 		return err
 	}

@@ -47,24 +47,24 @@ func (u *umbridgeFlags) check() error {
 	return nil
 }
 
-func (u *umbridgeFlags) connect(ctx context.Context, workers int, timeout time.Duration, notify func(string)) (op *umbridge.Operator, err error) {
+func (u *umbridgeFlags) connect(ctx context.Context, c *console, workers int, timeout time.Duration, notify func(string)) (op *umbridge.Operator, err error) {
 	config := u.config
 	config.ModelConfig, config.Concurrency, config.Timeout, config.Notify = json.RawMessage(u.json), workers, timeout, notify
-	if config.Point, err = readList(u.point); err != nil {
+	if config.Point, err = c.readList(u.point); err != nil {
 		return nil, err
 	}
-	if config.Sens, err = readList(u.sens); err != nil {
+	if config.Sens, err = c.readList(u.sens); err != nil {
 		return nil, err
 	}
 	return umbridge.Connect(ctx, config)
 }
 
 // readList reads one row or one column of numbers, or none if name is empty.
-func readList(name string) ([]float64, error) {
+func (c *console) readList(name string) ([]float64, error) {
 	if name == "" {
 		return nil, nil
 	}
-	m, _, err := readDense(name)
+	m, _, err := c.readDense(name)
 	if err != nil {
 		return nil, err
 	}

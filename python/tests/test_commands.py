@@ -192,3 +192,12 @@ def test_a_seed_of_none_is_fresh_and_reported(rng):
     again = matprobe.learn(A, "diagonal", queries=20, seed=first.report["seed"])
     assert (again.toarray() == first.toarray()).all()
     assert matprobe.check(A)["seed"] == 0 != matprobe.check(A, seed=None)["seed"]
+
+
+def test_a_table_with_two_readings(rng, tmp_path, capsys):
+    path, samples = tmp_path / "spectra.csv", rng.normal(size=(30, 3))
+    np.savetxt(path, samples, delimiter=",", header="400,410,420", comments="")
+    with pytest.raises(matprobe.Error, match=":header"):
+        matprobe.covariance("diagonal", path)
+    assert matprobe.covariance("diagonal", f"{path}:header").report["samples"] == 30
+    assert 'skipping line 1 ("400,410,420")' in capsys.readouterr().err
