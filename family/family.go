@@ -37,6 +37,7 @@ type Info struct {
 	Accuracy  float64  // the default of that target; 0 if its runs do not estimate it
 	Points    bool     // it can order its indices by their coordinates
 	Rescales  bool     // its models are of type RescalableModel
+	Singular  bool     // its models have no inverse without a shift
 	NoSolver  bool     // its models cannot be factorised
 	Heuristic bool     // Learner.Project may miss the best member
 

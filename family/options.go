@@ -202,6 +202,8 @@ func (p Problem) validate(f Family, info Info) error {
 		return fmt.Errorf("a %d×%d operator is not square, so it cannot be shifted or solved with", p.Rows, p.Cols)
 	case p.Solving && info.NoSolver:
 		return Usagef("%s has no direct solver, so solve-tol and shift do not apply to it", f)
+	case p.Solving && p.Shift == 0 && info.Singular:
+		return Usagef("the members of %s are singular, so solve-tol needs a shift", f)
 	case info.Unsized && p.Tol == 0:
 		return Usagef("%s needs a size after a colon, or a tolerance (tol or solve-tol) from which to choose one", f)
 	case p.Eps > 0 && info.Open:

@@ -59,6 +59,10 @@ func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
 		if err != nil {
 			return outcome{}, err
 		}
+		if a.Model == nil { // the budget ran out before it had one
+			best.verdict = a.verdict
+			a = best
+		}
 		others := a.met || !d.options.aimsAtNorm() || d.options.frobenius().met(a.standing, d.oracle.Floor())
 		others = others && !(d.options.Tol > 0 && a.error.Low > d.options.Tol*d.probes.Norm())
 		more := a.met && tol > d.oracle.Floor() && a.achieved > 0
@@ -123,6 +127,11 @@ func (d *driver) attempt(ctx context.Context, tol, eps float64) (a attempt, err 
 		run := d.start()
 		if a.verdict, err = d.advance(ctx, run); err == nil && a.stop != StopRead {
 			a.Fitted, err = d.fitted(ctx, run)
+		}
+		if errors.Is(err, oracle.ErrOverdrawn) {
+			if a.verdict, err = d.cutShort(StopLimit), nil; a.stop != StopRead {
+				return a, nil
+			}
 		}
 	}
 	if err == nil && a.stop == StopRead {
@@ -198,7 +207,7 @@ func (d *driver) sharpen(ctx context.Context, a *attempt) error {
 		return times(a.inverse, y, false)
 	}
 	bound, err := sketch.SharpenSpectral(ctx, a.g.ColRange(0, 1), a.eg.ColRange(0, 1), d.options.SolveTol, sharpeningSteps, apply)
-	if a.Bound = min(a.Bound, bound); errors.Is(err, oracle.ErrBudget) {
+	if a.Bound = min(a.Bound, bound); errors.Is(err, oracle.ErrBudget) || errors.Is(err, oracle.ErrOverdrawn) {
 		return nil
 	}
 	return err

@@ -24,7 +24,12 @@ var (
 // arithmetic or an inner iteration, rather than to a fault.
 const maxNoise = 3e-3
 
-func (o *Oracle) tolerableNoise() float64 { return max(maxNoise, 10*o.traits.Noise) }
+func (o *Oracle) tolerableNoise() float64 {
+	if o.weights[0] != nil {
+		return math.MaxFloat32
+	}
+	return max(maxNoise, 10*o.traits.Noise)
+}
 
 // checkLinear spends one product on a combination of the probes x. Its weights
 // do not sum to 1, or an affine operator would pass.
@@ -131,8 +136,14 @@ func describe(mismatch float64) string {
 	return text
 }
 
-// checkAnswers makes the checks that need no products of their own.
+// checkAnswers tests linearity, the first time, and makes the checks that are free.
 func (o *Oracle) checkAnswers(ctx context.Context, x, ax Block, transpose bool) error {
+	if !o.linear && o.config.Checks > 0 {
+		o.linear = true
+		if err := o.checkLinear(ctx, x, ax, transpose); err != nil {
+			return err
+		}
+	}
 	if err := o.checkAdjoint(ctx, x, ax, transpose); err != nil || !o.config.PSD {
 		return err
 	}

@@ -218,12 +218,6 @@ func (o *Oracle) pay(ctx context.Context, dst, x Block, transpose bool) error {
 		return err
 	}
 	o.kept.add(x, dst, transpose)
-	if !o.linear && o.config.Checks > 0 {
-		o.linear = true
-		if err := o.checkLinear(ctx, x, dst, transpose); err != nil {
-			return err
-		}
-	}
 	return o.checkAnswers(ctx, x, dst, transpose)
 }
 

@@ -52,15 +52,14 @@ func (f Family) String() string {
 }
 
 // Info implements [family.Family].
-func (f Family) Info() family.Info { return family.Info{Methods: methods, Unsized: f.Rank == 0} }
+func (f Family) Info() family.Info {
+	return family.Info{Methods: methods, Unsized: f.Rank == 0, Singular: true}
+}
 
 // Prepare implements [family.Family].
 func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, error) {
 	if f.Rank < 0 {
 		return nil, family.Usagef("lowrank: the rank cannot be %d", f.Rank)
-	}
-	if p.Solving && p.Shift == 0 && f.Rank < p.Rows {
-		return nil, family.Usagef("a matrix of low rank is singular, so solve-tol needs a shift")
 	}
 	return &learner{Problem: p, family: f, rank: min(f.Rank, p.Rows, p.Cols)}, nil
 }
