@@ -26,6 +26,10 @@ type rankRun struct {
 	best choice
 }
 
+// greedySlope is how much the ratio may rise with e/τ. A greedy cut is not a
+// stationary point of the error, so e also moves that to first order.
+const greedySlope = 0.02
+
 // choice is a member with what is known of its error.
 type choice struct {
 	member
@@ -81,10 +85,14 @@ func (r *rankRun) truncateRich(ctx context.Context) error {
 	}
 	e, tau, norm := r.sketch.Error(), m.Distance, r.sketch.Norm()
 	r.best = choice{m, family.About(math.Hypot(e.Value, tau), math.Hypot(e.Bound, tau)), hier.RichRatio(e, tau)}
+	if r.best.ratio.Known {
+		r.best.ratio.Bound += greedySlope * e.Value / tau
+	}
 	if r.sketch.Useless() {
 		r.best = choice{member: r.zero(), error: family.About(norm, math.Inf(1))}
 	}
-	r.goal = hier.RichGoal(r.problem, r.excess, tau, norm)
+	reach := math.Sqrt(greedySlope*greedySlope+r.excess) - greedySlope // the e/τ that uses up the excess
+	r.goal = hier.RichGoal(r.problem, reach*reach, tau, norm)
 	return nil
 }
 

@@ -26,6 +26,8 @@ type Sketch struct {
 	squares float64 // of all the answers
 	trend   trend
 
+	patience int // see extendPatience; 0 until it matters
+
 	base  *base // the lower levels of a large fit
 	best  *candidate
 	error family.Estimate
@@ -63,7 +65,7 @@ func (s *Sketch) Grow(ctx context.Context, goal float64) error {
 		return err
 	}
 	s.trend.add(s.Columns(), s.error, s.Norm())
-	return nil
+	return s.extendPatience(ctx)
 }
 
 func (s *Sketch) search(goal float64) search {
@@ -161,27 +163,6 @@ func (s *Sketch) Pairs() family.Pairs {
 // Stalled reports whether half as many columns again have not cut the error by
 // a fifth. That is also how it goes until the sketch is wide enough for the rank.
 func (s *Sketch) Stalled() bool { return s.trend.stalled() }
-
-// Needs returns how many more products a relative error of goal will take, at
-// most n. While a sudden fall of the error is still worth waiting for, it
-// returns no more than have been spent.
-func (s *Sketch) Needs(goal float64) int {
-	n, columns := s.problem.Rows, s.Columns()
-	needs := min(s.trend.needs(goal), float64(n))
-	if columns < min(n/8, patientColumns) {
-		needs = min(needs, float64(columns))
-	}
-	return min(int(math.Ceil(needs))*s.sides(), n)
-}
-
-// patientColumns is the width by which a rank of about 150 has shown itself.
-const patientColumns = 500
-
-// Hopeless reports whether the sketch is wide, and the goal still so far away
-// that going on would take nearly as many products as the matrix has rows.
-func (s *Sketch) Hopeless(goal float64) bool {
-	return s.Columns() >= patientColumns && s.trend.needs(goal) > float64(max(s.problem.Rows/4, 4*s.Columns()))
-}
 
 // Useless reports whether there is no fit yet that is better than zero.
 func (s *Sketch) Useless() bool {

@@ -83,12 +83,21 @@ func (c *cutter) cut(spectra []spectrum.Spectrum) []dense.Mat {
 // That is greedy: the nearest matrix of those ranks is not known.
 func (f *Form) Truncate(ctx context.Context, limit Limit) (g *Form, distance float64, err error) {
 	c := newCutter(limit, f.Tree, f.Symmetric)
-	if g, err = f.cutSide(ctx, c, false); err != nil {
-		return nil, 0, err
+	// One pass weighs every level by the matrix as it was. That will do for a tolerance,
+	// but the few directions of a fixed rank must be chosen for what the cuts below left.
+	g, last := f, f.Tree.Depth()
+	if limit.Rank > 0 {
+		last = min(last, 1)
+	}
+	for depth := f.Tree.Depth(); depth >= last; depth-- {
+		for side := range sides(f.Symmetric) {
+			if g, err = g.cutSide(ctx, c, side == 1, depth); err != nil {
+				return nil, 0, err
+			}
+		}
 	}
 	if !f.Symmetric {
-		g, err = g.cutSide(ctx, c, true)
-		return g, math.Sqrt(c.lost), err
+		return g, math.Sqrt(c.lost), nil
 	}
 	// The cuts of the rows and of the columns overlap. The norms tell by how
 	// much, unless rounding hides their difference.
@@ -111,6 +120,7 @@ func (f *Form) couplingSquares() (sum float64) {
 type sideCut struct {
 	from, to *Form
 	columns  bool
+	end      int         // the first node below the levels that are cut
 	store    arena.Store // of the new blocks
 
 	// A node's block row is (its old basis)·Wᵀ·Q, for its weight W and a Q with
@@ -119,14 +129,42 @@ type sideCut struct {
 	changes []dense.Mat // from a node's old coefficients to its new ones
 }
 
-func (f *Form) cutSide(ctx context.Context, c *cutter, columns bool) (*Form, error) {
+// cutSide cuts the bases at one depth, and those above it unless c has a rank. They
+// are then only made orthonormal again.
+func (f *Form) cutSide(ctx context.Context, c *cutter, columns bool, depth int) (*Form, error) {
 	nodes := len(f.Blocks)
 	s := &sideCut{from: f, to: f.mapped(func(*Blocks) {}), columns: columns, weights: make([]dense.Mat, nodes), changes: make([]dense.Mat, nodes)}
+	_, s.end = f.Tree.Level(depth)
 	err := s.weigh(ctx)
-	for depth := f.Tree.Depth(); depth >= 0 && err == nil; depth-- {
-		err = s.cutLevel(ctx, c, depth)
+	for ; depth >= 0 && err == nil; depth-- {
+		if err = s.cutLevel(ctx, c, depth); err == nil && c.rank > 0 {
+			return s.to, s.orthonormalise(ctx, depth-1)
+		}
 	}
 	return s.to, err
+}
+
+// orthonormalise rewrites the bases from a depth up in their children's new ones.
+func (s *sideCut) orthonormalise(ctx context.Context, depth int) (err error) {
+	for t := s.from.Tree; depth >= 0 && err == nil; depth-- {
+		err = t.Across(ctx, depth, func(w *arena.Scratch, i int) {
+			old := s.oldBasis(w, i)
+			basis, change, _ := w.QR(old, min(old.Rows, old.Cols))
+			s.recouple(w, i)
+			s.changes[i] = change.Clone()
+			s.setBasis(i, s.store.Clone(basis))
+		})
+	}
+	return err
+}
+
+func (s *sideCut) setBasis(i int, basis dense.Mat) {
+	if s.columns || s.to.Symmetric {
+		s.to.Blocks[i].V = basis
+	}
+	if !s.columns {
+		s.to.Blocks[i].U = basis
+	}
 }
 
 // weigh finds the weights of the nodes that have children.
@@ -134,7 +172,7 @@ func (s *sideCut) weigh(ctx context.Context) error {
 	var store arena.Store
 	t := s.from.Tree
 	return t.Down(ctx, func(w *arena.Scratch, i int) {
-		if i > 0 && !t.Nodes[i].IsLeaf() {
+		if 0 < i && i < s.end && !t.Nodes[i].IsLeaf() {
 			_, r, _ := w.QR(s.longWeight(w, i), 0)
 			s.weights[i] = store.Clone(r)
 		}
@@ -178,26 +216,21 @@ func (s *sideCut) cutLevel(ctx context.Context, c *cutter, depth int) error {
 	bases := c.cut(spectra)
 	var changes arena.Store
 	return t.Across(ctx, depth, func(w *arena.Scratch, i int) {
-		basis, old, b := bases[i-first], s.oldBasis(w, i), &s.to.Blocks[i]
+		basis, old := bases[i-first], s.oldBasis(w, i)
 		if i > 0 && t.Nodes[i].IsLeaf() {
 			basis, s.changes[i] = s.store.Product(false, false, old, basis), changes.T(basis)
 		} else {
 			basis, s.changes[i] = s.store.Clone(basis), changes.Product(true, false, basis, old)
 			s.recouple(w, i)
 		}
-		if s.columns || s.to.Symmetric {
-			b.V = basis
-		}
-		if !s.columns {
-			b.U = basis
-		}
+		s.setBasis(i, basis)
 	})
 }
 
 // oldBasis returns the old basis of node i, in its children's new ones.
 func (s *sideCut) oldBasis(w *arena.Scratch, i int) dense.Mat {
 	basis := s.from.Blocks[i].basis(s.columns)
-	if v := s.from.Tree.Nodes[i]; !v.IsLeaf() {
+	if v := s.from.Tree.Nodes[i]; !v.IsLeaf() && v.Left < s.end {
 		return w.MulDiag(s.changes[v.Left], s.changes[v.Left+1], basis)
 	}
 	return basis
@@ -207,7 +240,7 @@ func (s *sideCut) oldBasis(w *arena.Scratch, i int) dense.Mat {
 // up their changes.
 func (s *sideCut) recouple(w *arena.Scratch, i int) {
 	v, b := s.to.Tree.Nodes[i], &s.to.Blocks[i]
-	if v.IsLeaf() {
+	if v.IsLeaf() || v.Left >= s.end {
 		return
 	}
 	l, r := s.changes[v.Left], s.changes[v.Left+1]
