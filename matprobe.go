@@ -72,7 +72,7 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, erro
 		}
 		return dense.Of(m)
 	}
-	return family.Fit(ctx, family.Pairs{X: view(pairs.Inputs), AX: view(pairs.Outputs), Y: view(pairs.TInputs), ATY: view(pairs.TOutputs)}, f, opt)
+	return family.Fit(ctx, family.Pairs{X: view(pairs.Inputs), AX: view(pairs.Outputs), Y: view(pairs.TInputs), ATY: view(pairs.TOutputs)}, f, opt, contained(f)...)
 }
 
 // Plan predicts the products and memory that [Learn] would spend on a

@@ -1,15 +1,58 @@
 package family
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
 
-	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
+)
+
+// The tuned constants of a fit to given pairs.
+const (
+	// The inputs.
+	mostHeldOut = 128  // pairs
+	repeatShare = 0.01 // of the mean squared sine between inputs, below which two are repeats
+	smoothLag   = 0.5  // the lag-one correlation from which inputs are not white
+	whiteMargin = 1.5  // the factor by which the spectrum of white inputs may miss its law
+
+	// The choice among fits.
+	exactFit    = 1e-12 // a relative error that is rounding
+	soundSlope  = 0.9   // the least slope of held-out outputs on their predictions that needs no rival
+	overfitting = 2     // the most held-out error, over that on seen pairs, that needs none
+	ownFavour   = 1.03  // the factor by which a rival must predict better
+	riskMargin  = 1.15  // and by which the projection of the ridge estimate must have less risk
+	shrinkBelow = 0.7   // a model is shrunk if its best multiple is less than this
+	leastCredit = 0.35  // and given up if less than this; a smaller credit counts as none
+
+	// The credit of a model in the directions that the inputs miss.
+	untestedNorm   = 1.25 // how far its squared norm may exceed what the outputs show, if no pairs are held out
+	mostDoubt      = 30   // the most by which such an excess multiplies its variance and its squared misfit
+	varianceMargin = 2    // on the variance of least squares, for noise that is uneven
+	rougher        = 3    // how much rougher than smooth inputs it must be there to be untestable
+
+	// The signs that a family does not hold A.
+	largeMisfit    = 0.1 // a relative error that is not taken for noise
+	aboveNoise     = 10  // a squared residual along one direction, over that along the weakest
+	steepMisfit    = 16  // and its share of the squared output there, over the mean share
+	ridgeBias      = 0.3 // the squared correlations of residuals and predictions that a ridge accounts for
+	definiteCosine = 0.9 // of inputs and outputs, from which A acts as a multiple of the identity
+
+	// Free products.
+	normProbes       = 24 // to compare two models
+	mostFreeProducts = 512
+	projectionEps    = 0.02
+)
+
+// The methods that a fit reports if the family's own is not used.
+const (
+	methodRidge     = "ridge"
+	methodContained = "contained"
 )
 
 // Fit returns the member of f that the given pairs point to, with no new
@@ -18,7 +61,9 @@ import (
 // The error is measured on a few pairs that a first fit leaves out, so it holds
 // for inputs like these. If it exceeds Tol, the error wraps [ErrTargetNotMet]
 // and the model is returned too.
-func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, error) {
+//
+// The contained families must be subsets of f. Their fits compete with its own.
+func Fit(ctx context.Context, pairs Pairs, f Family, opt Options, contained ...Family) (*Result, error) {
 	start := time.Now()
 	rows, cols, err := pairs.dims()
 	if err != nil {
@@ -43,21 +88,13 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, erro
 		return nil, err
 	}
 	j.anchor(1 / scale)
-	short, lengthen := pairs, func(m Model) Model { return m }
-	if s, ok := fitter.(Shortener); ok {
-		short, lengthen = s.Shorten(pairs)
-	}
-	fitted, err := fitter.Fit(ctx, short)
+	fit := &fitting{job: j, pairs: pairs, inputs: surveyInputs(pairs.larger().X)}
+	best, err := fit.choose(ctx, fitter, contained)
 	if err != nil {
 		return nil, err
 	}
-	e, held, err := crossValidate(ctx, fitter, short, fitted.Model, j.problem)
-	if err != nil {
-		return nil, err
-	}
-
-	fitted.Model = lengthen(fitted.Model)
-	fitted.Notes = append(fitted.Notes, describeInputs(pairs, held)...)
+	fitted, e := best.whole, fit.interval(best)
+	fitted.Notes = append(fitted.Notes, fit.inputs.notes(fit.held.Len())...)
 	res := j.newResult(fitted, scale)
 	r := &res.Report
 	r.Samples, r.Error, r.Stop, r.Met = count, e.Scaled(scale), StopDone, opt.Tol == 0 || e.Relative <= opt.Tol
@@ -68,36 +105,71 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, erro
 	return res, nil
 }
 
-// crossValidate estimates the error of a model that was fitted to all the
-// pairs, from a fit that holds some out. It returns how many that was.
-func crossValidate(ctx context.Context, fitter Fitter, pairs Pairs, whole Model, p Problem) (oracle.Interval, int, error) {
-	rest, held := pairs.HoldOut(random.New(p.Seed, "fit/held out"))
-	if held.X.Cols == 0 {
-		return oracle.Unmeasured(), 0, nil
+// fitting is the state of one call of Fit.
+type fitting struct {
+	*job
+	pairs  Pairs
+	inputs inputs // of the side that has more
+
+	split partition
+	held  sketch.HeldOut // empty if the rest would be too few
+	rest  *Pairs         // nil until they are needed
+
+	err error // of the first product with a model that failed
+}
+
+func (f *fitting) restPairs() Pairs {
+	if f.rest == nil {
+		rest, _ := f.split.of(f.pairs)
+		f.rest = &rest
 	}
-	partial, err := fitter.Fit(ctx, rest)
-	if errors.Is(err, ErrTooFewPairs) {
-		return oracle.Unmeasured(), 0, nil
+	return *f.rest
+}
+
+// equations returns about how many independent numbers the pairs hold.
+func (f *fitting) equations() int {
+	side, rank := f.pairs.larger(), f.inputs.rank
+	return rank*side.AX.Rows + min(f.pairs.X.Cols, f.pairs.Y.Cols, rank)*side.X.Rows
+}
+
+// apply returns m·x, or mᵀ·x, and keeps any error for the end.
+func (f *fitting) apply(ctx context.Context, m linop.Operator, x dense.Mat, transpose bool) dense.Mat {
+	rows, cols := m.Dims()
+	if transpose {
+		rows = cols
 	}
-	if err != nil {
-		return oracle.Interval{}, 0, err
+	b := dense.New(rows, x.Cols)
+	f.err = cmp.Or(f.err, linop.Apply(ctx, b.Dense(), m, x.Dense(), transpose))
+	return b
+}
+
+// prediction compares the outputs y of some pairs with a model's, b.
+type prediction struct {
+	error float64 // ‖y − b‖
+	slope float64 // the c that makes ‖y − c·b‖ least
+}
+
+func (f *fitting) predict(ctx context.Context, pairs sketch.HeldOut, m linop.Operator) prediction {
+	b, p := f.apply(ctx, m, pairs.X, pairs.Transpose), prediction{slope: 1}
+	if energy := b.SumSquares(); energy > 0 {
+		p.slope = dense.Inner(b, pairs.AX) / energy
 	}
-	unseen, err := held.Residual(ctx, partial.Model)
-	if err != nil {
-		return oracle.Interval{}, 0, err
+	b.AddScaled(-1, pairs.AX)
+	if p.error = b.Norm(); math.IsNaN(p.error) {
+		p.error = math.Inf(1)
 	}
-	seen, err := held.Residual(ctx, whole)
-	if err != nil {
-		return oracle.Interval{}, 0, err
+	return p
+}
+
+// interval estimates the error of a candidate on inputs like the given ones.
+func (f *fitting) interval(c *candidate) oracle.Interval {
+	if f.held.Len() == 0 {
+		return oracle.Unmeasured()
 	}
 	// White inputs of any size then give the Frobenius norm.
-	length := p.Cols
-	if held.Transpose {
-		length = p.Rows
-	}
-	unit := math.Sqrt(float64(length)) / held.X.Norm()
-	e := oracle.NewInterval(unit*unseen.Norm(), held.X.Cols, unit*held.AX.Norm())
+	unit := math.Sqrt(float64(f.held.X.Rows) / f.split.energy)
+	e := oracle.NewInterval(unit*c.heldOut.error, f.split.independent, unit*f.held.AX.Norm())
 	// More pairs usually help, so the whole fit may be as good as it looks.
-	e.Low = min(e.Low, oracle.NewInterval(unit*seen.Norm(), held.X.Cols, 1).Low)
-	return e, held.X.Cols, nil
+	e.Low = min(e.Low, oracle.NewInterval(unit*c.seen.error, f.split.independent, 1).Low)
+	return e
 }

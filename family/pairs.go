@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/oracle"
 )
@@ -74,31 +72,39 @@ func (p Pairs) Folded() Pairs {
 	return Pairs{X: dense.HStack(p.X, p.Y), AX: dense.HStack(p.AX, p.ATY)}
 }
 
-// HoldOut takes a few pairs, at random, from the side that has more. The rest
-// are to be fitted, and judged on them.
-func (p Pairs) HoldOut(stream *oracle.Stream) (rest Pairs, held sketch.HeldOut) {
-	held.Transpose = p.Y.Cols > p.X.Cols
-	x, ax := &p.X, &p.AX
-	if held.Transpose {
-		x, ax = &p.Y, &p.ATY
+// side returns the pairs with A, or those with its transpose.
+func (p *Pairs) side(transpose bool) (x, ax *oracle.Block) {
+	if transpose {
+		return &p.Y, &p.ATY
 	}
-	order := stream.Rand().Perm(x.Cols)
-	count := min(max(defaultChecks, x.Cols/10), (x.Cols+2)/5)
-	out, in := order[:count], order[count:]
-	slices.Sort(in)
-	*x, held.X = splitColumns(*x, in, out)
-	*ax, held.AX = splitColumns(*ax, in, out)
-	return p, held
+	return &p.X, &p.AX
 }
 
-// splitColumns copies two choices of the columns of m, reading it once.
-func splitColumns(m oracle.Block, first, second []int) (a, b oracle.Block) {
-	a, b = dense.New(m.Rows, len(first)), dense.New(m.Rows, len(second))
-	parallel.Range(m.Rows, 1<<12, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			dense.Gather(a.Row(i), m.Row(i), first)
-			dense.Gather(b.Row(i), m.Row(i), second)
+// larger returns the pairs of the side that has more.
+func (p Pairs) larger() sketch.HeldOut {
+	transpose := p.Y.Cols > p.X.Cols
+	x, ax := p.side(transpose)
+	return sketch.HeldOut{X: *x, AX: *ax, Transpose: transpose}
+}
+
+// principal returns the combinations of pairs whose inputs are orthogonal, with
+// the longest first.
+func (p Pairs) principal() Pairs {
+	for _, transpose := range []bool{false, true} {
+		if x, ax := p.side(transpose); !x.Empty() {
+			_, v := sketch.Principal(*x, 1e-13)
+			*x, *ax = dense.Mul(*x, v), dense.Mul(*ax, v)
 		}
-	})
-	return a, b
+	}
+	return p
+}
+
+// first returns at most count pairs of each side.
+func (p Pairs) first(count int) Pairs {
+	for _, m := range []*dense.Mat{&p.X, &p.AX, &p.Y, &p.ATY} {
+		if m.Cols > count {
+			*m = m.ColRange(0, count)
+		}
+	}
+	return p
 }

@@ -83,7 +83,7 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (fam
 func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
 	rest, held := holdOut(pairs, l.problem.Seed)
 	if held.Len() == 0 {
-		return family.Fitted{}, fmt.Errorf("%w: choosing a family takes at least 3", family.ErrTooFewPairs)
+		return family.Fitted{}, fmt.Errorf("%w: choosing a family takes at least 2 distinct ones", family.ErrTooFewPairs)
 	}
 	c := l.contestOn(ctx, rest, held, max(l.problem.Tol, roundingLevel), newPast())
 	if err := c.run(ctx); err != nil {
@@ -95,26 +95,19 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	return result, err
 }
 
-// holdOut is [family.Pairs.HoldOut], but prefers the right side, which the surveys
-// look at, and takes fewestHeld where they can be spared. With fewer, the bound on
-// an error is several times the error.
+// holdOut prefers the right side, which the surveys look at, and takes fewestHeld
+// pairs where they can be spared. With fewer, the bound on an error is several
+// times the error.
 func holdOut(pairs family.Pairs, seed uint64) (rest family.Pairs, held sketch.HeldOut) {
-	stream := random.New(seed, "auto/held out")
-	if 4*pairs.X.Cols >= 3*pairs.Y.Cols {
-		rest, held = family.Pairs{X: pairs.X, AX: pairs.AX}.HoldOut(stream)
-		rest.Y, rest.ATY = pairs.Y, pairs.ATY
-	} else {
-		rest, held = pairs.HoldOut(stream)
+	transpose, count := false, pairs.X.Cols
+	if 4*pairs.X.Cols < 3*pairs.Y.Cols {
+		transpose, count = true, pairs.Y.Cols
 	}
-	x, ax := &rest.X, &rest.AX
-	if held.Transpose {
-		x, ax = &rest.Y, &rest.ATY
+	share := family.HeldOutOf(count)
+	if count >= 3*fewestHeld {
+		share = max(share, fewestHeld)
 	}
-	if keep := x.Cols + held.Len() - fewestHeld; keep < x.Cols && keep >= 2*fewestHeld {
-		held.X, held.AX = dense.HStack(held.X, x.ColRange(keep, x.Cols)), dense.HStack(held.AX, ax.ColRange(keep, x.Cols))
-		*x, *ax = x.ColRange(0, keep), ax.ColRange(0, keep)
-	}
-	return rest, held
+	return pairs.HoldOut(transpose, share, random.New(seed, "auto/held out"))
 }
 
 // contestOn returns a contest in which models are fitted to pairs and measured

@@ -12,14 +12,9 @@ import (
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-// Fit implements [family.Fitter].
+// Fit implements [family.Fitter]. It projects a nested fit, and if that is poor
+// tries least squares on the factors too.
 func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
-	return family.FitExcited(ctx, pairs, l.problem.Seed, l.fitAll)
-}
-
-// fitAll projects a nested fit, and if that is poor tries least squares on the
-// factors too.
-func (l *learner) fitAll(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
 	pairs = l.order.Pairs(pairs)
 	f, e, norm, err := l.fitNested(ctx, pairs)
 	if err != nil {

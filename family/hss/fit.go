@@ -11,10 +11,6 @@ import (
 
 // Fit implements [family.Fitter].
 func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
-	return family.FitExcited(ctx, pairs, l.problem.Seed, l.fitAll)
-}
-
-func (l *learner) fitAll(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
 	if a, ok := determined(pairs, l.problem.Rows); ok {
 		return l.Project(ctx, a, l.problem.Tol)
 	}

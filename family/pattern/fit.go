@@ -9,6 +9,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // Fit implements [family.Fitter]. It regresses each row on the right pairs and
@@ -27,8 +28,8 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 }
 
 // regress returns the fitted values, and the share of the answers' energy that
-// they would leave unexplained in new pairs like these. If widely is set, rows
-// may be regressed on more than their places: see view.widen.
+// they would leave unexplained in new pairs like these. If widely is set, it
+// refines them as correlated inputs call for: see view.widen and fitJointly.
 func (l *learner) regress(ctx context.Context, s rowfit.Support, data sides, widely bool) (values []float64, misfit float64, err error) {
 	views := data.views(s)
 	first := make([]lineFit, len(views))
@@ -44,6 +45,9 @@ func (l *learner) regress(ctx context.Context, s rowfit.Support, data sides, wid
 	if values = first[0].Values; len(views) > 1 || first[0].from != nil {
 		values, err = l.combine(ctx, views, first)
 	}
+	if err == nil && widely && len(views) > 1 && sketch.Smooth(views[0].x) {
+		err = fitJointly(ctx, views, values)
+	}
 	if data.scale != 1 {
 		dense.Wrap(len(values), 1, values).Scale(1 / data.scale)
 	}
@@ -55,9 +59,10 @@ func (l *learner) fitFirst(ctx context.Context, v view, gains, widely bool) (f l
 	if v.x.Cols == 0 || v.support.Widest() > v.x.Cols {
 		return v.fitOpen(ctx, nil, make([]float64, v.support.Len()))
 	}
-	opt := rowfit.Options{Gains: gains, Shrink: true}
+	opt := rowfit.Options{Gains: gains, Shrink: widely}
 	f.support = v.support
-	if f.Fit, err = rowfit.Regress(ctx, v.support, v.x, v.y, opt); err != nil || !widely {
+	// Smooth inputs cannot tell neighbouring columns apart, so more would add only noise.
+	if f.Fit, err = rowfit.Regress(ctx, v.support, v.x, v.y, opt); err != nil || !widely || sketch.Smooth(v.x) {
 		return f, err
 	}
 	var x dense.Mat
@@ -154,15 +159,22 @@ func (v view) fitOpen(ctx context.Context, values, weights []float64) (f lineFit
 	}
 	y := v.y
 	if values != nil {
-		own := make([]float64, len(values))
-		for k := range own {
-			own[k] = values[v.index(k)]
-		}
-		y = dense.New(y.Rows, y.Cols)
-		v.support.Residual(y, own, v.x, v.y)
+		y = v.residual(values, y)
 	}
 	f.Fit, err = rowfit.Regress(ctx, f.support, v.x, y, rowfit.Options{Gains: true, Shrink: true})
 	return f, err
+}
+
+// residual returns y − S·x, for the matrix S that has the given values on the
+// family's support.
+func (v view) residual(values []float64, y dense.Mat) dense.Mat {
+	own := make([]float64, len(values))
+	for k := range own {
+		own[k] = values[v.index(k)]
+	}
+	r := dense.New(y.Rows, y.Cols)
+	v.support.Residual(r, own, v.x, y)
+	return r
 }
 
 // average takes a fit into the values, weighted by the inverse of its variance.

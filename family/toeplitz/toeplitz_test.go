@@ -315,7 +315,11 @@ func TestFitFromAwkwardInputs(t *testing.T) {
 	} {
 		for _, f := range []toeplitz.Family{toeplitz.Toeplitz, toeplitz.Hankel} {
 			a := nearest(f, gaussian(n, n, 4))
-			res, err := family.Fit(ctx, family.Pairs{X: c.x, AX: familytest.Noisy(dense.Mul(a, c.x), c.noise, 1)}, f, family.Options{})
+			l, err := f.Prepare(ctx, family.Problem{Rows: n, Cols: n})
+			if err != nil {
+				t.Fatal(err)
+			}
+			res, err := l.(family.Fitter).Fit(ctx, family.Pairs{X: c.x, AX: familytest.Noisy(dense.Mul(a, c.x), c.noise, 1)})
 			if err != nil {
 				t.Fatal(err)
 			}

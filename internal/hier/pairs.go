@@ -9,6 +9,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // Given is a sketch made of pairs that someone else chose, in the tree's order.
@@ -51,19 +52,12 @@ func whitened(s side) side {
 	if s.probes.Empty() {
 		return side{}
 	}
-	r := dense.Gram(s.probes)
-	if !dense.CholeskyInPlace(r) || dense.Rank(dense.SingularValues(r), 1e-4) < r.Rows {
-		r = dense.RFactor(s.probes) // slower, but it sees the weak directions
-	}
-	_, values, v := dense.SVD(r)
-	rank := dense.Rank(values, 1e-10)
-	v = v.ColRange(0, rank)
-	for j := range rank {
-		v.ColRange(j, j+1).Scale(math.Sqrt(float64(s.probes.Rows)) / values[j])
-	}
-	// The singular vectors are sorted by strength, and any may be held out.
-	mix, _ := dense.QR(random.New(0, "hier/whiten").Gaussian(rank, rank))
-	mix = dense.Mul(v, mix)
+	values, v := sketch.Principal(s.probes, 1e-10)
+	mix := sketch.DividedBy(v, values)
+	// The columns are sorted by strength, and any may be held out.
+	rotation, _ := dense.QR(random.New(0, "hier/whiten").Gaussian(mix.Cols, mix.Cols))
+	rotation.Scale(math.Sqrt(float64(s.probes.Rows)))
+	mix = dense.Mul(mix, rotation)
 	return side{probes: dense.Mul(s.probes, mix), answers: dense.Mul(s.answers, mix)}
 }
 

@@ -21,38 +21,67 @@ type Whitened struct {
 
 // Whiten recombines pairs that may be correlated, nearly dependent and noisy.
 func Whiten(x, ax dense.Mat) Whitened {
-	u, s, v := dense.SVD(x)
-	rank := dense.Rank(s, 1e-13)
-	s, v = s[:rank], v.ColRange(0, rank)
+	if x.Empty() {
+		return Whitened{X: x, AX: ax}
+	}
+	s, v := Principal(x, 1e-13)
+	var w Whitened
+	ridge := 0.0
+	// Even inputs magnify no noise, and with no pair to spare cannot show it.
+	if len(s) > 0 && dense.Rank(s, evenSpread) < x.Cols {
+		ridge, w.Noise = chooseRidge(s, v, ax)
+	}
+	for _, size := range s {
+		if gain := math.Sqrt(size*size + ridge); size > gain/10 {
+			w.Gains = append(w.Gains, gain)
+		}
+	}
+	mix := DividedBy(v, w.Gains)
+	w.X, w.AX = dense.Mul(x, mix), dense.Mul(ax, mix)
+	return w
+}
+
+// evenSpread is the least ratio of two singular values of inputs that count as even.
+const evenSpread = 0.25
+
+// Principal returns the singular values of x down to tol times the largest, and
+// their right vectors: the combinations of the columns that are orthogonal.
+func Principal(x dense.Mat, tol float64) (s []float64, v dense.Mat) {
+	Shorten(&x)
+	_, s, v = dense.SVD(x)
+	rank := dense.Rank(s, tol)
+	return s[:rank], v.ColRange(0, rank)
+}
+
+// DividedBy returns the leading columns of v, each over its divisor.
+func DividedBy(v dense.Mat, divisors []float64) dense.Mat {
+	v = v.ColRange(0, len(divisors)).Clone()
+	for j, d := range divisors {
+		v.ColRange(j, j+1).Scale(1 / d)
+	}
+	return v
+}
+
+// chooseRidge returns the ridge for answers to inputs with the given singular
+// values and right vectors, and the squared norm of the noise in one answer.
+func chooseRidge(s []float64, v, ax dense.Mat) (ridge, noise float64) {
+	Shorten(&ax)
 	z := dense.Mul(ax, v)
-	r := regression{s: s, energies: z.ColSumSquares(), spare: float64(x.Cols - rank)}
+	r := regression{s: s, energies: z.ColSumSquares(), spare: float64(ax.Cols - len(s))}
 	if r.spare > 0 {
 		unexplained := ax.Clone()
 		dense.Gemm(false, true, -1, z, v, 1, unexplained)
 		r.unexplained = unexplained.SumSquares()
 	}
-	ridge := 0.0
+	ridge = 1e-24 * s[0] * s[0]
 	// Noise would give the answers full rank.
-	if values := dense.SingularValues(ax); rank > 0 && dense.Rank(values, 1e-12) >= min(rank, ax.Rows) {
+	if dense.Rank(dense.SingularValues(ax), 1e-12) >= min(len(s), ax.Rows) {
 		ridge = r.ridge()
-	} else if rank > 0 {
-		ridge = 1e-24 * s[0] * s[0]
 	}
-
-	var w Whitened
-	var lengths, mix []float64
-	for _, size := range s {
-		if gain := math.Sqrt(size*size + ridge); size > gain/10 {
-			w.Gains, lengths, mix = append(w.Gains, gain), append(lengths, size/gain), append(mix, 1/gain)
-		}
-	}
-	w.X, w.AX = u.ColRange(0, len(mix)), z.ColRange(0, len(mix))
-	w.X.ScaleCols(lengths)
-	w.AX.ScaleCols(mix)
 	if residual, freedom := r.residual(ridge); freedom >= 1 {
-		w.Noise = residual / freedom
+		noise = residual / freedom
 	}
-	return w
+	return ridge, noise
 }
 
 // Softened returns the pairs with those columns faded that the inputs excite by
@@ -92,9 +121,9 @@ func (r regression) crossValidation(ridge float64) float64 {
 	return math.Log(energy / (freedom * freedom))
 }
 
-// surprise returns −2 log of the likelihood of the outputs, for a Gaussian A
+// deviance returns −2 log of the likelihood of the outputs, for a Gaussian A
 // and noise in the proportion that the ridge implies.
-func (r regression) surprise(ridge float64) float64 {
+func (r regression) deviance(ridge float64) float64 {
 	energy, volume := r.unexplained/ridge, r.spare*math.Log(ridge)
 	for j, s := range r.s {
 		energy, volume = energy+r.energies[j]/(s*s+ridge), volume+math.Log(s*s+ridge)
@@ -111,7 +140,7 @@ func (r regression) ridge() float64 {
 	if r.spare < 3 {
 		margin = 0.4
 	}
-	return max(r.minimize(r.crossValidation, margin), r.minimize(r.surprise, 4))
+	return max(r.minimize(r.crossValidation, margin), r.minimize(r.deviance, 4))
 }
 
 func (r regression) minimize(score func(ridge float64) float64, margin float64) float64 {
