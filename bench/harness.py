@@ -109,14 +109,18 @@ class Trial:
 
     products: int
     error: float  # ‖A − B‖, from all the entries
-    rank: int = 0
+    values: tuple[float, ...] = ()  # of a low-rank model, in magnitude
+
+    @property
+    def rank(self) -> int:
+        return len(self.values)
 
 
 def trial(entries: Matrix, operator: Any, family: str, **options: Any) -> Trial:
     """Learn from an operator, and compare the model with the entries that NumPy has computed for it."""
     with learn(operator, family, progress=False, **options) as model:
-        rank = len(model.factors["s"]) if family.startswith("lowrank") else 0
-        return Trial(model.report["queries"]["total"], true_error(model, entries), rank)
+        values = tuple(np.abs(model.factors["s"])) if family.startswith("lowrank") else ()
+        return Trial(model.report["queries"]["total"], true_error(model, entries), values)
 
 
 def true_error(model: Model, entries: Matrix) -> float:

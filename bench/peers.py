@@ -28,8 +28,8 @@ HODLR_PAPER = {"ellipse": (672, 1.63), "cauchy": (672, 1.52), "helix": (804, 1.5
 LOOSE_TOLERANCES = (1e-6, 1e-3, 0.01, 0.03, 0.1, 0.3, 1.0)
 
 
-def _counted(a: Matrix, solve: Callable[[Any], Matrix]) -> Trial:
-    """Run a solver on an operator that counts its products."""
+def _counted(a: Matrix, solve: Callable[[Any], tuple[Matrix, Matrix, Matrix]]) -> Trial:
+    """Run a solver, which returns U, s and Vᵀ, on an operator that counts its products."""
     products = 0
 
     def multiply(m: Matrix, x: Matrix) -> Matrix:
@@ -38,22 +38,22 @@ def _counted(a: Matrix, solve: Callable[[Any], Matrix]) -> Trial:
         return m @ x
 
     operator = LinearOperator(a.shape, lambda x: multiply(a, x), lambda x: multiply(a.T, x), dtype=float)
-    error = norm(a - solve(operator))
-    return Trial(products, error)
+    u, s, vt = solve(operator)
+    return Trial(products, norm(a - u * s @ vt), tuple(sorted(np.abs(s), reverse=True)))
 
 
 def propack(a: Matrix, rank: int, seed: int, tol: float = 0) -> Trial:
-    def solve(operator: Any) -> Matrix:
+    def solve(operator: Any) -> tuple[Matrix, Matrix, Matrix]:
         u, s, vt = svds(operator, rank, tol=tol, solver="propack", rng=seed)
-        return np.asarray(u * s @ vt)
+        return u, s, vt
 
     return _counted(a, solve)
 
 
 def arpack(a: Matrix, rank: int, seed: int, tol: float = 0) -> Trial:
-    def solve(operator: Any) -> Matrix:
+    def solve(operator: Any) -> tuple[Matrix, Matrix, Matrix]:
         s, u = eigsh(operator, rank, tol=tol, v0=np.random.default_rng(seed).standard_normal(len(a)))
-        return np.asarray(u * s @ u.T)
+        return u, s, u.T
 
     return _counted(a, solve)
 

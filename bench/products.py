@@ -11,7 +11,7 @@ from scipy.io import mmread
 
 from . import peers
 from .harness import Bench, Trial, norm, trials
-from .problems import best_banded, best_hodlr, best_lowrank, gallery, greedy_hss
+from .problems import Matrix, best_banded, best_hodlr, best_lowrank, gallery, greedy_hss
 from .results import Results
 
 SYMMETRIC_SHARE = 0.65  # of a target for a tolerance, when the operator is declared symmetric
@@ -98,9 +98,10 @@ def banded(bench: Bench) -> Results:
 
 
 def lowrank(bench: Bench) -> Results:
-    out, rows, gains = Results(), [], []
+    out, rows, value_rows, gains = Results(), [], [], []
     if not (data := os.environ.get("MATPROBE_TESTDATA")):
         out.text["lowrank"] = "Skipped: `MATPROBE_TESTDATA` did not name a folder with the matrices in `real/`."
+        out.text["values"] = "Skipped too."
         return out
     inverted = {"1138_bus": True, "gr_30_30": True, "olm1000": True, "lp_e226": False}
     for name in bench.pick(list(inverted), ["lp_e226"]):
@@ -111,33 +112,45 @@ def lowrank(bench: Bench) -> Results:
         ours = trials(a, path, "lowrank:20", seeds, eps=0.1, inverse=inverse, symmetric=symmetric)
         solvers = [peers.propack, peers.arpack] if symmetric else [peers.propack]
         defaults = [products([solver(a, 20, seed) for seed in range(seeds)]) for solver in solvers]
-        loose = min(loosened(partial(solver, a, 20), seeds, 1.1 * least) for solver in solvers)
+        loose = min(loosened(partial(solver, a, 20), seeds, lambda run: run.error, 1.1 * least) for solver in solvers)
+        label, off = f"inverse of {name}" if inverse else name, partial(value_error, np.linalg.svdvals(a)[:20])
+        plain = trials(a, path, "lowrank:20", seeds, inverse=inverse, symmetric=symmetric)
+        peer = min(loosened(partial(solver, a, 20), seeds, off, 0.01) for solver in solvers)
+        count = out.judge(
+            f"20 values of {label}, {peer + 8} products", products(plain) <= peer + 8, str(products(plain))
+        )
+        value_rows.append([label, count, f"{max(map(off, plain)):.2%}", str(peer)])
         gains.append(min(defaults) / products(ours))
         rows.append(
             [
-                f"inverse of {name}" if inverse else name,
+                label,
                 f"{products(ours)} ({sum(run.error <= 1.1 * least for run in ours)})",
                 f"{max(run.error for run in ours) / least:.3f}",
-                str(min(run.rank for run in ours)),
                 str(defaults[0]),
                 str(defaults[1]) if symmetric else "",
                 str(loose),
                 describe(peers.scikit_learn(a, 20, 0), least),
             ]
         )
-    header = ["matrix", "`lowrank:20`", "worst ratio", "least rank returned", "`svds`", "`eigsh`", "either, loosened"]
+    header = ["matrix", "`lowrank:20`", "worst ratio", "`svds`", "`eigsh`", "either, loosened"]
     out.table("lowrank", [*header, "`randomized_svd`"], rows)
+    out.table("values", ["matrix", "`lowrank:20`", "worst value", "`svds` or `eigsh`, loosened"], value_rows)
     gain = geometric_mean(gains)
     figure = out.judge("`lowrank:20`, 2 times fewer products than SciPy", gain >= 2, f"{gain:.2f}")
     out.text["lowrank"] += f"\n\nSciPy's better default takes {figure} times our products, as a geometric mean."
     return out
 
 
-def loosened(solver: Callable[[int, float], Trial], seeds: int, allowed_error: float) -> int:
+def value_error(true: Matrix, run: Trial) -> float:
+    """Return the largest relative error of a value."""
+    return float(np.max(np.abs(np.array(run.values) / true - 1)))
+
+
+def loosened(solver: Callable[[int, float], Trial], seeds: int, error: Callable[[Trial], float], allowed: float) -> int:
     """Return the products of a peer at the loosest tolerance at which most seeds are accurate enough."""
     for tol in reversed(peers.LOOSE_TOLERANCES):
         runs = [solver(seed, tol) for seed in range(seeds)]
-        if median(run.error for run in runs) <= allowed_error:
+        if median(map(error, runs)) <= allowed:
             break
     return products(runs)
 

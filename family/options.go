@@ -15,12 +15,12 @@ import (
 )
 
 // Options says when to stop and what is known of A. The zero value asks for
-// Eps 0.1, and of a known pattern for Accuracy 0.1 too. All the targets that
-// are set must be met.
+// Eps 0.1, and for Accuracy 0.1 of a known pattern or 0.01 of a low rank. All the
+// targets that are set must be met.
 type Options struct {
 	Eps      float64 // aim for 1+Eps times the family's least error
 	Tol      float64 // stop when ‖A − B‖_F ≤ Tol·‖A‖_F
-	Accuracy float64 // known patterns: stop when ‖B − best‖_F ≤ Accuracy·‖best‖_F
+	Accuracy float64 // known patterns: stop when ‖B − best‖_F ≤ Accuracy·‖best‖_F; low rank: when each value is within Accuracy
 
 	// SolveTol stops when no solution with B + Shift·I is off by more than this,
 	// relative to that with A + Shift·I. B still models A.
@@ -209,7 +209,7 @@ func (p Problem) validate(f Family, info Info) error {
 	case p.Eps > 0 && info.Open:
 		return Usagef("%s has no best member for eps to refer to; use tol or queries", f)
 	case p.Accuracy > 0 && info.Accuracy == 0:
-		return Usagef("accuracy is a target for known patterns only, not for %s; use eps or tol", f)
+		return Usagef("accuracy is a target for lowrank and known patterns only, not for %s; use eps or tol", f)
 	case p.Points.Empty():
 		return nil
 	case !info.Points:

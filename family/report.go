@@ -33,7 +33,7 @@ type Report struct {
 
 	Asymmetry  float64     `json:"asymmetry,omitempty"` // ‖A − Aᵀ‖/2‖A‖, roughly, of an operator that was declared symmetric
 	Samples    int         `json:"samples,omitempty"`   // how many given pairs or samples it was fitted to
-	Accuracy   *float64    `json:"accuracy,omitempty"`  // known patterns: ‖B − best‖/‖best‖
+	Accuracy   *float64    `json:"accuracy,omitempty"`  // known patterns: ‖B − best‖/‖best‖; low rank: the largest relative error of a value
 	Residuals  []float64   `json:"residuals,omitempty"` // low rank: for each term, the larger of ‖Av − su‖ and ‖Aᵀu − sv‖
 	Member     *int        `json:"member,omitempty"`    // finite families: the index of B, from 0
 	Noise      float64     `json:"noise,omitempty"`     // the relative error of an inexact operator's answers

@@ -112,7 +112,7 @@ func (d *driver) shortfall(r *Report) string {
 	case p.Tol > 0 && !(r.Error.High <= p.Tol*r.Error.Estimate/r.Error.Relative):
 		missed = unproven("the relative error", r.Error.Relative, "tol", p.Tol)
 	case !p.accuracyMet(s) && p.epsMet(s):
-		missed = unproven("the distance from the best member, relative to its size,", s.Accuracy.orNaN(), "accuracy", p.Accuracy)
+		missed = unproven("the relative error of the entries or values", s.Accuracy.orNaN(), "accuracy", p.Accuracy)
 	default:
 		missed = unproven("the ratio to the best error", s.Ratio.orNaN(), "1+eps", 1+p.Eps)
 	}

@@ -4,83 +4,158 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/oracle"
 )
 
-// link is what one product adds to a chain: an entry on the diagonal of its
-// Jacobi matrix, zero for Golub–Kahan, and the next one beside it. For a block
-// they are norms.
-type link struct{ diagonal, beside float64 }
-
-// chain is a run of Lanczos or Golub–Kahan steps from a Gaussian vector g. The
-// weight of g on any c singular vectors is χ²(c), and the chain bounds that
-// weight, so it bounds how many singular values it can have overlooked.
+// chain is the Lanczos or Golub–Kahan process on M, which is A with some locked
+// Ritz pairs projected out, from M·G for a block G of p Gaussian probes. It bounds
+// the singular values of M, copies included, though it finds at most p of each.
+//
+// Let μ be the spectral measure of M·G. If i singular values are x or more, then
+// μ(|t| ≥ x) is at least x² times the squared norm of G's part along their
+// vectors, which is χ²(ip). The chain's Jacobi matrix gives the first moments of
+// μ, and so by the Chebyshev–Markov–Stieltjes inequalities
+//
+//	μ(|t| ≥ x) ≤ Gauss(|t| ≥ x) + λ(x) + λ(−x),
+//
+// for its Gauss quadrature rule and its Christoffel function λ = 1/Σ pⱼ². So the
+// i-th singular value is below any x at which this is less than x² times a low
+// quantile of χ²(ip). Beyond the rule's nodes λ falls geometrically with each step.
 type chain struct {
-	links     []link
-	mass      float64 // ‖g‖²
-	symmetric bool
+	probes      int
+	mass        float64   // of μ
+	alpha, beta []float64 // the Jacobi matrix: on its diagonal, and beside it
+
+	locked       *Model    // the Ritz pairs that M leaves out, as coordinates
+	before, last dense.Mat // the last two Lanczos blocks, likewise
 }
 
-// nodes returns the eigenvalues of the Jacobi matrix of some links, and the
-// squares of its eigenvectors' first entries. The last diagonal entry, which is
-// not known yet, is taken to repeat the one before.
-func nodes(links []link) (values, weights []float64) {
-	n := len(links)
-	jacobi := dense.New(n+1, n+1)
-	for j, l := range links {
-		jacobi.Set(j, j, l.diagonal)
-		jacobi.Set(j, j+1, l.beside)
-		jacobi.Set(j+1, j, l.beside)
-		jacobi.Set(j+1, j+1, math.Copysign(min(math.Abs(l.diagonal), 2*l.beside), l.diagonal))
+// newChain returns the chain whose start has these coordinates.
+func newChain(start dense.Mat, locked *Model) *chain {
+	c := &chain{probes: start.Cols, mass: start.SumSquares(), locked: locked, before: dense.New(0, start.Cols), last: start}
+	if c.mass > 0 {
+		start.Scale(1 / start.Norm())
 	}
-	values, vectors := dense.SymEig(jacobi)
-	weights = vectors.Row(0)
-	for j, w := range weights {
-		weights[j] = w * w
+	return c
+}
+
+// start begins a chain from held-out probes, whose answers it overwrites. They
+// are Gaussian outside the closed directions, and inside those products are free.
+func (s *space) start(h sketch.HeldOut, locked *Model, stream *oracle.Stream) (*chain, front) {
+	in, out := s.sides(h.Transpose)
+	g := dense.VStack(stream.Gaussian(in.closed, h.Len()), dense.Mul(in.vectors(in.open()), h.X))
+	deflate(g, locked, !h.Transpose)
+	known := dense.Mul(s.block(out.all(), in.all(), h.Transpose), g)
+	negligible := 2 * roundoff * rms(h.AX)
+	mg := s.extend(out, h.AX, negligible)
+	mg.RowRange(0, known.Rows).AddScaled(1, known)
+	deflate(mg, locked, h.Transpose)
+	f := s.lead(mg.RowRange(out.closed, mg.Rows), negligible, s.opposite(h.Transpose))
+	return newChain(mg, locked), f
+}
+
+// deflate takes from the coordinates x their part along the left vectors of m,
+// or its right ones.
+func deflate(x dense.Mat, m *Model, right bool) {
+	q := m.u
+	if right {
+		q = m.v
 	}
-	return values, weights
+	x = x.RowRange(0, q.Rows)
+	dense.Gemm(false, false, -1, q, dense.TMul(q, x), 1, x)
 }
 
-// reachOf estimates the largest singular value that the links have met.
-func reachOf(links []link) float64 {
-	values, _ := nodes(links)
-	return max(-values[0], values[len(values)-1])
-}
-
-// directions estimates (Σσ²)²/Σσ⁴ from the moments of the first two links. It
-// is 0 until there are two.
-func (c *chain) directions() float64 {
-	if len(c.links) < 2 {
-		return 0
+// advance takes one step, once s has multiplied by the last block and led its
+// answers to the front f. It returns the front that the next step needs. The inner
+// product is Frobenius's, so a block of any width gives one scalar recurrence.
+func (c *chain) advance(s *space, transpose bool, f front) front {
+	_, out := s.sides(transpose)
+	next := dense.Mul(s.block(out.all(), span{0, c.last.Rows}, transpose), c.last)
+	orthogonalize := func(q dense.Mat) float64 {
+		along := dense.Inner(q, next.RowRange(0, q.Rows))
+		next.RowRange(0, q.Rows).AddScaled(-along, q)
+		return along
 	}
-	a, b := c.links[0], c.links[1]
-	second := a.diagonal*a.diagonal + a.beside*a.beside
-	// The fourth moment, over the square of the second.
-	kurtosis := 1 + math.Pow(a.beside*math.Hypot(a.diagonal+b.diagonal, b.beside)/second, 2)
-	return c.mass / kurtosis
-}
-
-// weightBeyond bounds the weight of g on singular values of x or more, for an x
-// beyond the chain's nodes. It is the Christoffel function 1/Σ p(x)² of the
-// chain's orthonormal polynomials.
-func (c *chain) weightBeyond(x float64) float64 {
-	even, odd := c.growth(x)
-	if !c.symmetric {
-		return c.mass / max(even, odd)
+	orthogonalize(c.before)
+	alpha := 0.0
+	if s.symmetric {
+		alpha = orthogonalize(c.last)
 	}
-	evenBelow, oddBelow := c.growth(-x)
-	return c.mass/(even+odd) + c.mass/(evenBelow+oddBelow)
+	deflate(next, c.locked, transpose)
+	if c.locked.Rank() > 0 { // the block has parts along earlier chains, which answer too
+		f = s.lead(next.RowRange(out.closed, next.Rows), s.negligible(), f.transpose)
+	}
+	beta := next.Norm()
+	if beta > 0 {
+		next.Scale(1 / beta)
+	}
+	c.alpha, c.beta, c.before, c.last = append(c.alpha, alpha), append(c.beta, beta), c.last, next
+	return f
 }
 
-// growth returns Σ p(x)² over the polynomials of even and of odd degree.
-func (c *chain) growth(x float64) (even, odd float64) {
-	sums := [2]float64{1, 0}
-	before, p, beside := 0.0, 1.0, 0.0
-	for j, l := range c.links {
-		if l.beside == 0 || math.Abs(p) > 1e30 {
-			return math.Inf(1), math.Inf(1)
+// bounds returns an upper bound on each of the k largest singular values of M,
+// and the least that further steps are likely to bring it down to.
+func (c *chain) bounds(k int) (upper, limit []float64) {
+	gauss := c.quadrature()
+	total := func(x float64) float64 { return min(c.mass, gauss(x)+c.christoffel(x)+c.christoffel(-x)) }
+	upper, limit = make([]float64, k), make([]float64, k)
+	for i := range k {
+		least := sketch.ChiSquared(float64((i+1)*c.probes), hiddenRisk)
+		top := math.Sqrt(c.mass / least)
+		if i > 0 {
+			top = min(top, upper[i-1])
 		}
-		before, p, beside = p, ((x-l.diagonal)*p-beside*before)/l.beside, l.beside
-		sums[(j+1)%2] += p * p
+		upper[i] = bisect(top, func(x float64) bool { return total(x) <= least*x*x })
+		limit[i] = bisect(upper[i], func(x float64) bool { return gauss(x) <= least*x*x })
 	}
-	return sums[0], sums[1]
+	return upper, limit
+}
+
+// quadrature returns the weight that a Gauss rule for μ has on |t| ≥ x. The last
+// diagonal entry is not known yet, and any value gives the moments that are.
+func (c *chain) quadrature() func(x float64) float64 {
+	steps := len(c.alpha)
+	jacobi := dense.New(steps+1, steps+1)
+	for j := range steps {
+		jacobi.Set(j, j, c.alpha[j])
+		jacobi.Set(j, j+1, c.beta[j])
+		jacobi.Set(j+1, j, c.beta[j])
+	}
+	nodes, vectors := dense.SymEig(jacobi)
+	return func(x float64) (weight float64) {
+		for j, first := range vectors.Row(0) {
+			if math.Abs(nodes[j]) >= x {
+				weight += c.mass * first * first
+			}
+		}
+		return weight
+	}
+}
+
+// christoffel returns the most weight that μ can have at x.
+func (c *chain) christoffel(x float64) float64 {
+	sum, before, p, beside := 1.0, 0.0, 1.0, 0.0
+	for j, beta := range c.beta {
+		if beta == 0 || sum > 1e100 {
+			return 0
+		}
+		before, p, beside = p, ((x-c.alpha[j])*p-beside*before)/beta, beta
+		sum += p * p
+	}
+	return c.mass / sum
+}
+
+// bisect returns a small x in (0, top] at which ok holds, as it does at top. It
+// resolves x to 12 digits, since a bound may have to meet a repeated value.
+func bisect(top float64, ok func(x float64) bool) float64 {
+	low := roundoff * top
+	for range 44 {
+		if x := math.Sqrt(low) * math.Sqrt(top); ok(x) {
+			top = x
+		} else {
+			low = x
+		}
+	}
+	return top
 }

@@ -14,7 +14,11 @@ const assumedRank = 10
 // side, as measured on singular values that fall like 1/i.
 func (l *learner) basisSize(width int) int {
 	k := float64(cmp.Or(l.rank, assumedRank))
-	size := int(k*(1.15+0.17*math.Log(1+1/l.excess()))) + 2 + 2*width
+	perTerm, perVector := 1.15+0.17*math.Log(1+1/l.excess()), 1.5+2/float64(l.Sides())
+	if l.Accuracy > 0 {
+		perTerm = max(perTerm, 1.3+0.8/float64(l.Sides()))
+	}
+	size := int(k*perTerm + perVector*float64(width) + 1)
 	if l.Budget > 0 {
 		size = min(size, l.Budget/l.Sides()+1)
 	}
@@ -51,6 +55,10 @@ func (l *learner) Cost() family.Cost {
 		c.Expected, copies = 3*width+heldOutProbes, 2
 	default:
 		c.Expected = l.Sides()*l.basisSize(width) + 2
+		// Steep values take far fewer, and reading would lose the small ones in noise.
+		if read := min(l.Rows, l.Cols); l.Sides()*(k*6/5+10*width) < read {
+			c.Expected = min(c.Expected, read-1)
+		}
 	}
 	held := c.Expected
 	if l.Budget > 0 {

@@ -72,3 +72,22 @@ func learn(t testing.TB, a linop.Operator, rank int, opt family.Options) *family
 	t.Helper()
 	return familytest.Learn(t, a, Family{Rank: rank}, opt)
 }
+
+// seeds returns how many seeds to try: one in a short test.
+func seeds(count uint64) uint64 {
+	if testing.Short() {
+		return 1
+	}
+	return count
+}
+
+// valueError returns the largest relative error of a model's values, in
+// magnitude. A missing one is off by 1.
+func valueError(model family.Model, want []float64) (worst float64) {
+	got := make([]float64, len(want))
+	copy(got, model.(*Model).s)
+	for j, v := range want {
+		worst = max(worst, math.Abs(math.Abs(got[j]/v)-1))
+	}
+	return worst
+}

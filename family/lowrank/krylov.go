@@ -56,8 +56,8 @@ func (r *krylov) Step(ctx context.Context) (family.Standing, error) {
 
 // better returns the run whose model has captured more of A.
 func (r *krylov) better() int {
-	deep, shallow := r.runs[0].view, r.runs[1].view
-	if shallow.all == nil {
+	deep, shallow := r.runs[0].evidence, r.runs[1].evidence
+	if shallow.pairs.Model == nil {
 		return 0
 	}
 	k := max(deep.k, shallow.k)

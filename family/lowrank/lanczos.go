@@ -7,58 +7,42 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/oracle"
 )
 
-const (
-	// smallCore is the size up to which an SVD of the core at every step is cheap.
-	smallCore = 48
-
-	// wideBlock is the width from which a block behaves like a sample, not a vector.
-	wideBlock = 8
-
-	// fewestTerms is how many terms a model gets, if its rank allows, even where
-	// fewer would meet the target. A shorter chain says too little of the spectrum.
-	fewestTerms = 10
-
-	// shortestChain is the fewest products with which a new chain can pay its way.
-	shortestChain = 4
-)
-
-// lanczos is the default method: Golub–Kahan bidiagonalisation, or Lanczos if A
-// is symmetric, with full reorthogonalisation. The model is the truncated SVD
-// of all that the products tell of A.
+// lanczos is the default method: Lanczos if A is symmetric and Golub–Kahan
+// bidiagonalisation if not, with full reorthogonalisation, locking and fresh starts.
 //
-// One chain from a random vector finds a single copy of a repeated singular
-// value. So once it seems to have converged, the held-out probe that gauged the
-// error starts a second chain, the witness. That runs until it either bounds
-// what could be hidden, or finds it, when another witness follows.
+//  1. Run a chain from a Gaussian block until the k leading Ritz pairs seem to
+//     have converged.
+//  2. Lock them, and run a chain from a fresh block on what is left. One vector
+//     finds one copy of a repeated value, so only this can show that none is missing.
+//  3. Stop if that chain bounds what is left low enough: see [evidence]. If it
+//     finds a value that belongs among the k, go on with it as in step 1.
 //
-// It takes about 1.6k + 4 products if A is symmetric, and 2.7k + 6 if not, for
-// ε = 0.1. The stopping rule is a heuristic.
+// All chains share one [space], whose Ritz pairs are the model. Where the values
+// fall like 1/i it takes about 1.6k + 5 products for ε = 0.1, and 2k + 10 for
+// values within 1%; half as many again if A is not symmetric.
 type lanczos struct {
 	*learner
 	oracle *oracle.Oracle
 	stream *oracle.Stream
-	space  *space
 	width  int
-	excess float64 // the squared error to aim for beyond the least, as a share of it
+	aim    shortfall // the gain is a share of the least squared error
 
-	front front
-	trail []link // since the last random start
-	first *chain
-	inquiry
+	space  *space
+	front  front
+	steps  []step // since the last fresh start
+	chain  *chain // nil once the front has left it
+	starts int    // how many probes have begun chains
+	held   sample
 
-	held sketch.HeldOut
-	view view
+	evidence
+	confirming bool // more steps of the chain are likely to end the run
 }
 
 func (l *learner) newLanczos(o *oracle.Oracle, width int, stream string) *lanczos {
-	r := &lanczos{
-		learner: l, oracle: o, stream: o.Stream(stream), width: width, excess: l.excess(),
-		space: newSpace(o, l.Symmetric, l.basisSize(width)*5/4+4), // with room, as growing copies
-	}
+	r := &lanczos{learner: l, oracle: o, stream: o.Stream(stream), width: width, aim: shortfall{l.excess(), l.Accuracy}}
 	r.held.Transpose = l.Rows < l.Cols
 	return r
 }
@@ -67,181 +51,171 @@ func (l *learner) newLanczos(o *oracle.Oracle, width int, stream string) *lanczo
 func (r *lanczos) Step(ctx context.Context) (family.Standing, error) {
 	before := r.oracle.Spent()
 	err := r.work(ctx)
-	if err == nil {
-		err = r.hold(ctx)
+	if err == nil || errors.Is(err, oracle.ErrBudget) && r.oracle.Spent() > before {
+		err = r.assess(ctx)
 	}
-	if err != nil && (!errors.Is(err, oracle.ErrBudget) || r.oracle.Spent() == before) {
+	if err != nil {
 		return family.Standing{}, err
 	}
-	r.assess()
 	return r.standing(), nil
 }
 
-// work spends products on what the last assessment found most wanting.
+// work spends products on what the last assessment found wanting.
 func (r *lanczos) work(ctx context.Context) error {
-	if r.first == nil {
+	if r.space == nil {
 		return r.begin(ctx)
 	}
-	v := &r.view
-	if r.within(v.bound()) && r.filled() {
-		r.testing = false
-		r.excess /= 16 // the driver wants more than was aimed for
-		if v.stale {
-			r.assess()
+	if r.proven() { // the driver wants more than was aimed for
+		r.aim, r.confirming = shortfall{r.aim.gain / 16, r.aim.accuracy / 4}, false
+		if r.Tol == 0 && !r.Untargeted() { // its check may have seen what the chain missed
+			r.chain, r.hidden = nil, nil
 		}
 	}
-	switch {
-	case r.front.Cols == 0 || r.brokeDown() && r.oracle.Remaining() > 1:
-		return r.restart(ctx)
-	case r.testing:
-		return r.advance(ctx, 1)
-	case r.exposed && r.width > 1:
-		return r.seed(ctx, r.width)
-	case r.doubtful() && r.oracle.Remaining() >= shortestChain-r.held.Len():
-		return r.restart(ctx)
+	if !r.converged() {
+		r.steer()
 	}
-	r.steer()
+	if r.front.width == 0 || !r.confirming && r.needsFreshStart() {
+		// Half a step of Golub–Kahan may complete a pair that should be locked too.
+		r.chain, r.front = nil, r.space.unpaired(r.pairs.above(r.zeroLevel), r.floor)
+		if r.front.width == 0 {
+			return r.restart(ctx)
+		}
+		return r.advance(ctx, 1)
+	}
 	return r.advance(ctx, r.stride())
 }
 
-// begin starts the first chain, and runs it until an assessment is of use.
+// begin starts the first chain.
 func (r *lanczos) begin(ctx context.Context) error {
-	room := r.oracle.Remaining()
-	width := min(r.width, max(1, room/r.Sides()))
-	// A wide block takes the held-out probes along, to save a pass over A.
-	spare := 0
-	if width > 1 {
-		spare = max(0, min(r.probes(), room-r.Sides()*width))
+	r.width = min(r.width, max(1, r.oracle.Remaining()/2))
+	capacity := r.basisSize(r.width)*5/4 + 4 // with room, as growing copies
+	s, count := newSpace(r.oracle, r.Symmetric, capacity), r.width
+	if r.Cheap && r.width >= wideBlock && r.Budget == 0 {
+		count += r.freshWidth() // to hold out, which saves a pass over A
 	}
-	if err := r.held.Draw(ctx, r.oracle, r.stream, width+spare); err != nil {
+	if err := s.draw(ctx, &r.held, r.stream, min(count, max(1, r.oracle.Remaining()))); err != nil {
 		return err
 	}
-	r.width, r.first = width, r.start(width)
-	for r.front.Cols > 0 && !r.brokeDown() && (!r.filled() || len(r.trail) < r.Sides()) {
-		if err := r.advance(ctx, 1); err != nil {
-			return err
-		}
+	first, none := r.held.Take(r.width), s.ritz().Model
+	r.space, r.starts = s, r.width
+	f, answers := r.space.adopt(first)
+	r.front, r.chain = f, newChain(answers, none)
+	if err := r.advance(ctx, 1); err != nil {
+		return err
 	}
-	return nil
+	// Two products show whether the answers are noisy. A Gaussian probe has a large
+	// answer but lies among the small values, so its noise would pass for one.
+	if r.oracle.Noise() > exactAnswers && r.oracle.Remaining() > 2*r.width {
+		r.space, r.steps = newSpace(r.oracle, r.Symmetric, capacity), nil
+		r.chain, r.front = r.space.start(first, none, r.stream)
+	}
+	return r.advance(ctx, r.stride())
 }
 
-// start adopts held-out probes as the start of a chain.
-func (r *lanczos) start(count int) *chain {
-	next, l, mass := r.space.adopt(r.held.Take(count))
-	r.front, r.trail = next, []link{l}
-	return &chain{links: r.trail, mass: mass, symmetric: r.Symmetric}
+// restart locks the Ritz pairs and starts a chain from held-out probes. The
+// blocks grow with the starts, so that a value with many copies takes few.
+func (r *lanczos) restart(ctx context.Context) error {
+	count := max(1, min(max(r.freshWidth(), r.starts/3), r.oracle.Remaining()/shortestChain))
+	if err := r.space.draw(ctx, &r.held, r.stream, count-r.held.Len()); err != nil {
+		return err
+	}
+	r.chain, r.front = r.space.start(r.held.Take(count), r.pairs.converged(r.k), r.stream)
+	r.starts, r.steps, r.hidden = r.starts+count, nil, nil
+	return r.advance(ctx, 1)
 }
 
-// advance takes the current chain up to the given number of steps further.
+// freshWidth returns the block of a fresh start.
+func (r *lanczos) freshWidth() int { return min(r.width, max(4, r.Workers, r.Block)) }
+
+// needsFreshStart reports whether only a bound on what is hidden is wanting, or
+// the held-out probes see larger values than the chain does.
+func (r *lanczos) needsFreshStart() bool {
+	if r.held.Len() == 0 || r.held.Len()+r.oracle.Remaining() < shortestChain {
+		return false
+	}
+	return r.needsBounds() && r.likely() || len(r.steps) > r.Sides() && r.sampledNorm() > 1.5*r.norm
+}
+
+// advance multiplies by the front, and then by the next, so many times.
 func (r *lanczos) advance(ctx context.Context, steps int) error {
-	for i := 0; i < steps && r.front.Cols > 0 && (i == 0 || !r.brokeDown()); i++ {
-		room := r.oracle.Remaining()
-		if room == 0 {
+	for i := 0; i < steps && r.front.width > 0; i++ {
+		if room := r.oracle.Remaining(); room == 0 {
 			return oracle.ErrBudget
+		} else if room < r.front.width {
+			r.front.width, r.chain = room, nil
 		}
-		f := front{r.front.ColRange(0, min(r.front.Cols, room)), r.front.transpose}
-		next, l, err := r.space.ask(ctx, f)
+		next, seen, err := r.space.ask(ctx, r.front)
 		if err != nil {
 			return err
 		}
-		r.front, r.trail = next, append(r.trail, l)
-		switch {
-		case r.testing:
-			r.witness.links = r.trail
-		case r.restarts == 0:
-			r.first.links = r.trail
+		if r.chain != nil {
+			next = r.chain.advance(r.space, r.front.transpose, next)
+		}
+		r.front, r.steps = next, append(r.steps, seen)
+		if seen.beyond < noiseMargin*seen.noise && i >= r.space.size()/smallSpace {
+			break // the rank may be lower than was asked for
 		}
 	}
 	return nil
 }
 
-// brokeDown reports whether the last answer held nothing new but noise.
-func (r *lanczos) brokeDown() bool {
-	return r.trail[len(r.trail)-1].beside <= r.oracle.Floor()/2*r.space.largest
-}
-
-// filled reports whether the model has enough terms to be judged.
-func (r *lanczos) filled() bool { return r.space.size() >= min(r.rank, fewestTerms) }
-
-// probes returns how many probes to hold out. One gauges the least error well
-// enough for Eps, but a bound on the error itself takes more.
-func (r *lanczos) probes() int {
-	switch {
-	case r.Tol > 0:
-		return min(4+r.oracle.Spent()/16, 32)
-	case r.Untargeted() && (r.space.size() < r.rank*5/4+2 || r.oracle.Remaining() < 2*shortestChain):
-		return 0
-	}
-	return min(r.width, 4)
-}
-
-// hold draws the probes that are to be held out. A witness stands in for one.
-func (r *lanczos) hold(ctx context.Context) error {
-	want := min(r.probes()-r.held.Len(), r.oracle.Remaining())
-	if want <= 0 || r.Tol == 0 && (r.testing || r.held.Len() > 0) {
-		return nil
-	}
-	if r.width > 1 && r.held.Len() >= 4 && want < r.held.Len()/2 {
-		return nil // not worth a round
-	}
-	return r.held.Draw(ctx, r.oracle, r.stream, want)
-}
-
-// steer turns to the chains that were left behind, if they have more to give
-// than the current one.
-func (r *lanczos) steer() {
-	v := &r.view
-	right, left := pulls(v.openRight, v.kept, v.reach), pulls(v.openLeft, v.kept, v.reach)
-	own := right
-	if r.front.transpose {
-		own = left
-	}
-	ahead := dense.TMul(r.front.Mat, own).SumSquares()
-	if r.Symmetric {
-		ahead *= 2
-	}
-	if v.turning <= 2*ahead+v.spread && r.front.Cols >= r.width {
-		return
-	}
-	best, transpose := right, left.SumSquares() > right.SumSquares()
-	if transpose {
-		best = left
-	}
-	in, _ := r.space.sides(transpose)
-	if span, _ := in.openSpan(best, 0); span.Cols > 0 {
-		r.front = front{span.ColRange(0, min(max(r.width, r.front.Cols), span.Cols)), transpose}
-	}
-}
-
-// stride returns how many steps to take before the next assessment. No term
-// gains much more than reach², which says how far off the aim must be.
+// stride returns how many steps to take before the next assessment, which costs
+// the cube of the space's size.
 func (r *lanczos) stride() int {
-	v, size := &r.view, r.space.size()
-	sides, terms := float64(r.Sides()), 0.0
-	if size > smallCore {
-		terms = float64(size) / 24
+	size := r.space.size()
+	pairs := max(r.rank-size, size/smallSpace, (size-max(largeSpace, 2*r.k))/2)
+	if size > smallSpace && r.starts == r.width && r.norm > 0 {
+		// A new pair adds at best one value of ‖C‖₂, so some are certain to be needed.
+		wanting := 0.0
+		if r.rank == 0 {
+			wanting = (r.rest.Mean - r.Tol*r.Tol*(r.tail(0)+r.rest.Mean)) / (r.norm * r.norm)
+		} else if r.Accuracy > 0 {
+			wanting = float64(r.k - r.pairs.count(0.9*r.norm))
+		}
+		pairs = max(pairs, int(min(wanting, float64(size))/2))
 	}
-	if far := r.shortfall() / (v.reach * v.reach) / 2; far > terms && (size > smallCore/2 || r.width > 1) {
-		terms = min(far, float64(size)/2)
+	return max(1, pairs*r.Sides()/max(1, r.front.width))
+}
+
+// steer turns the front to the residuals of the k leading pairs, if less than
+// half of them lies along it. That happens when a chain was left too soon.
+func (r *lanczos) steer() {
+	weights := make([]float64, min(r.k, r.pairs.Rank()))
+	for j := range weights {
+		allowed := math.Sqrt(r.aim.gain * (r.tail(r.k) + r.rest.Mean))
+		if r.Accuracy > 0 {
+			allowed = min(allowed, math.Sqrt(r.aim.accuracy)*math.Abs(r.pairs.s[j]))
+		}
+		weights[j] = 1 / max(allowed, r.floor)
 	}
-	return max(1, int(terms*sides)/r.front.Cols)
+	weighted := func(transpose bool) dense.Mat {
+		m := r.pairs.open(transpose).ColRange(0, len(weights)).Clone()
+		m.ScaleCols(weights)
+		return m
+	}
+	transpose := !r.Symmetric && weighted(true).Norm() > weighted(false).Norm()
+	ahead, best := weighted(r.front.transpose).RowRange(0, r.front.width), weighted(transpose)
+	if 2*ahead.SumSquares() < best.SumSquares() {
+		width := max(r.width, r.front.width)
+		r.chain, r.front, r.confirming = nil, r.space.lead(best, roundoff*best.Norm(), transpose), false
+		r.front.width = min(width, r.front.width)
+	}
 }
 
 // Fitted implements [family.Run].
 func (r *lanczos) Fitted(context.Context) (family.Fitted, error) {
-	all := r.view.all
-	if core, guessed := r.space.completed(r.PSD, r.view.reach); guessed || r.view.stale || all == nil {
+	if r.space == nil {
+		return r.fitted(r.zero()), nil
+	}
+	core, all := r.space.core(), r.pairs.Model
+	// Where the pairs may not have converged, the open directions have much to add.
+	if r.space.exhausted() || r.Tol == 0 && (r.Untargeted() || !r.proven()) {
+		core = r.space.completed(r.PSD, r.norm)
 		all = decompose(core, r.Symmetric)
 	}
-	k := r.rank
-	if k == 0 {
-		k = r.view.k
-	}
-	model := r.space.lift(r.member(all, k))
-	fitted := r.fitted(model)
-	inexact := r.view.rest.Mean > math.Pow(100*r.oracle.Floor(), 2)*r.space.core.SumSquares()
-	if model.Rank() < r.rank && r.Eps > 0 && inexact && r.within(r.view.bound()) {
-		fitted.Notes = []string{fewerTerms(model.Rank(), r.rank)}
-	}
+	m := r.member(all.above(r.zeroLevel), r.k)
+	fitted := r.fitted(r.space.lift(m))
+	fitted.Residuals = r.space.residuals(core, m, r.norm/3)
+	fitted.Notes = noiseNote(m, max(r.floor, r.secondOrderNoise()))
 	return fitted, nil
 }

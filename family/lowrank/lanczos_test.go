@@ -1,6 +1,7 @@
 package lowrank
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -39,6 +40,7 @@ func hostile() map[string]diagonal {
 		"step":         plateau(1, 0.01),
 		"low plateau":  plateau(1.5, 1),
 		"high plateau": plateau(4, 1),
+		"cliff":        func(i float64) float64 { return plateau(1/math.Ceil((i+1)/2), 1e-6)(max(1, i-1)) },
 		"projector":    plateau(1, 0),
 	}
 	for _, copies := range []float64{2, k, 2 * k} {
@@ -51,11 +53,14 @@ func hostile() map[string]diagonal {
 	return spectra
 }
 
-// misses counts the seeds whose true ratio is beyond 1+Eps.
+// misses counts the seeds whose true ratio is beyond 1+Eps, or without a target
+// whose values are off by more than 1%.
 func misses(t testing.TB, d diagonal, opt family.Options, seeds int) (count int) {
 	for seed := range uint64(seeds) {
 		opt.Seed = seed
-		if res := learn(t, d, hostileRank, opt); !(d.distance(res.Model) <= (1+opt.Eps)*dense.Norm2(d[hostileRank:])+1e-12) {
+		res := learn(t, d, hostileRank, opt)
+		near := d.distance(res.Model) <= (1+cmp.Or(opt.Eps, 0.1))*dense.Norm2(d[hostileRank:])+1e-12
+		if !near || opt.Eps == 0 && valueError(res.Model, d[:hostileRank]) > 0.01 {
 			count++
 		}
 	}
@@ -70,6 +75,7 @@ func TestHostileSpectra(t *testing.T) {
 	for name, d := range hostile() {
 		for _, opt := range []family.Options{
 			{Eps: 0.1}, {Eps: 0.1, Symmetric: true}, {Eps: 0.5, Symmetric: true}, {Eps: 0.01, Symmetric: true}, {Eps: 0.1, Block: 3},
+			{Symmetric: true},
 		} {
 			if count := misses(t, d, opt, seeds); count > seeds/20 {
 				t.Errorf("%s, %+v: missed in %d runs of %d", name, opt, count, seeds)
@@ -82,7 +88,7 @@ func TestWideBlockFindsMoreCopiesThanItsWidth(t *testing.T) {
 	const k = 60
 	d := diagonal(spectrumOf(900, func(i float64) float64 { return 1 / max(1, i-k+1) }))
 	for _, block := range []int{1, 8} {
-		res := learn(t, d, k, family.Options{Block: block, Symmetric: true})
+		res := learn(t, d, k, family.Options{Eps: 0.1, Block: block, Symmetric: true})
 		if r := d.distance(res.Model) / dense.Norm2(d[k:]); r > 1.1 || res.Report.Stop != family.StopEps {
 			t.Errorf("block %d: ratio %.3f, report %+v", block, r, res.Report)
 		}
@@ -176,9 +182,8 @@ func BenchmarkRealMatrices(b *testing.B) {
 	}
 }
 
-// A witness of a large model spares the SVD. When a budget then asks for more,
-// the run must not steer by vectors from before the witness.
-func TestBudgetOutlastsAWitness(t *testing.T) {
+// A budget goes on after a fresh start, and must return to the first chain.
+func TestBudgetOutlastsAFreshStart(t *testing.T) {
 	a := withSpectrum(300, 300, spectrumOf(300, func(i float64) float64 { return 1 / math.Sqrt(i) }), true)
 	for _, rank := range []int{10, 30} {
 		var least float64

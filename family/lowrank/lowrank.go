@@ -7,6 +7,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -53,7 +54,7 @@ func (f Family) String() string {
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Unsized: f.Rank == 0, Singular: true}
+	return family.Info{Methods: methods, Unsized: f.Rank == 0, Singular: true, Accuracy: defaultAccuracy}
 }
 
 // Prepare implements [family.Family].
@@ -93,23 +94,27 @@ func (l *learner) excess() float64 {
 }
 
 // width returns the block of the default method. One vector at a time takes
-// the fewest products, and a wide block the least time on a large stored matrix.
+// the fewest products. A wide block takes the least time if there are workers to
+// share it, or on a large stored matrix.
 func (l *learner) width() int {
-	entries, width := l.Rows*l.Cols, 1
+	entries, width := l.Rows*l.Cols, max(1, l.Workers)
 	switch {
 	case l.Block > 0:
 		width = l.Block
-	case !l.Cheap || l.Budget > 0:
+	case l.Budget > 0:
+		width = min(width, max(1, l.Budget/fewestRounds))
+	case !l.Cheap:
 	case l.rank == 0 && entries >= 4500*4500:
-		width = 16
+		width = max(width, 16)
 	case l.rank >= 24 && entries >= 2000*2000, l.rank >= 12 && entries >= 4500*4500:
-		width = min(8*((l.rank+12)/15), 64)
+		width = max(width, min(8*((l.rank+12)/15), 64))
 	}
 	return min(width, l.Rows, l.Cols)
 }
 
 // member returns the member of the family, of rank at most k, that is nearest to m.
 func (l *learner) member(m *Model, k int) *Model {
+	m = m.denoised(0)
 	if l.PSD {
 		m = m.Positive()
 	}
@@ -124,19 +129,25 @@ func (l *learner) nearest(m *Model, k int) *Model {
 	return l.member(m, k)
 }
 
+// sketched returns the member of rank at most k that is nearest to m, an
+// approximation from Gaussian probes, whose noise is in proportion to A.
+func (l *learner) sketched(m *Model, k int, held sketch.HeldOut, floor float64) family.Fitted {
+	m = l.nearest(m.denoised(magnification*floor), k)
+	fitted := l.fitted(m)
+	fitted.Residuals = m.sampledResiduals(held)
+	return fitted
+}
+
 // zero returns the model of rank 0.
 func (l *learner) zero() *Model {
 	return &Model{u: dense.New(l.Rows, 0), v: dense.New(l.Cols, 0), symmetric: l.Symmetric}
 }
 
-// fitted names the rank if it was left open.
+// fitted fixes the signs of m, and names the rank if it was left open.
 func (l *learner) fitted(m *Model) family.Fitted {
+	m.fixSigns()
 	if l.rank > 0 {
 		return family.Fitted{Model: m}
 	}
 	return family.Fitted{Model: m, Family: Family{Rank: max(1, m.Rank())}.String()}
-}
-
-func fewerTerms(rank, asked int) string {
-	return fmt.Sprintf("the singular values are so flat that rank %d is already within 1+eps of the best of rank %d; a smaller eps gives more terms", rank, asked)
 }

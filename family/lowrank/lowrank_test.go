@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"runtime"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -150,17 +149,10 @@ func TestNoisyOperator(t *testing.T) {
 	}
 }
 
-func TestFlatSpectrumSaysWhyTermsAreFewer(t *testing.T) {
-	res := learn(t, diagonal(spectrumOf(2000, func(i float64) float64 { return 2 - i/2000 })), 30, family.Options{})
-	if r := res.Report; len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "rank 10 is already within") {
-		t.Errorf("report %+v", r)
-	}
-}
-
 func TestPlanIsNearTheCount(t *testing.T) {
 	d := diagonal(spectrumOf(1500, harmonic))
 	for _, k := range []int{3, 25} {
-		for _, opt := range []family.Options{{}, {Symmetric: true}, {Eps: 0.001}, {Method: methodRSVD}, {Method: methodKrylov}} {
+		for _, opt := range []family.Options{{}, {Symmetric: true}, {Eps: 0.001}, {Eps: 0.1}, {Block: 8}, {Eps: 0.1, Method: methodRSVD}, {Eps: 0.1, Method: methodKrylov}} {
 			plan, err := family.Plan(context.Background(), Family{k}, len(d), len(d), opt)
 			if err != nil {
 				t.Fatal(err)

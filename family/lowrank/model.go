@@ -112,6 +112,26 @@ func (m *Model) filter(keep func(j int) bool) *Model {
 	return m.pick(terms)
 }
 
+// fixSigns makes the largest entry of each left vector positive, and returns m.
+func (m *Model) fixSigns() *Model {
+	largest := make([]float64, m.Rank())
+	for i := range m.u.Rows {
+		for j, entry := range m.u.Row(i) {
+			if math.Abs(entry) > math.Abs(largest[j]) {
+				largest[j] = entry
+			}
+		}
+	}
+	for j, entry := range largest {
+		largest[j] = math.Copysign(1, entry)
+	}
+	m.u.ScaleCols(largest)
+	if !m.symmetric {
+		m.v.ScaleCols(largest)
+	}
+	return m
+}
+
 // transposed returns Bᵀ.
 func (m *Model) transposed() *Model { return &Model{u: m.v, s: m.s, v: m.u, symmetric: m.symmetric} }
 
@@ -133,6 +153,21 @@ func (m *Model) residual(h sketch.HeldOut) dense.Mat {
 		m.Gemm(h.Transpose, -1, h.X, 1, r)
 	}
 	return r
+}
+
+// sampledResiduals estimates ‖Aᵀu − sv‖ for each term from held-out probes, or
+// ‖Av − su‖ from transposed ones. It is nil if there are none.
+func (m *Model) sampledResiduals(h sketch.HeldOut) []float64 {
+	if h.Len() == 0 {
+		return nil
+	}
+	vectors := m.u
+	if h.Transpose {
+		vectors = m.v
+	}
+	seen := dense.TMul(m.residual(h), vectors)
+	seen.Scale(1 / math.Sqrt(float64(h.Len())))
+	return seen.ColNorms()
 }
 
 // Factors returns U, s and V, which share the model's memory.

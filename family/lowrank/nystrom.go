@@ -19,7 +19,8 @@ import (
 // the expected squared error is at most about 2(1 + k/(r−k−1)) times the least.
 //
 // Under a budget alone it takes one round. With a target r grows by half until
-// held-out probes allow a stop, which is a heuristic.
+// held-out probes allow a stop, which is a heuristic. It has no estimate of
+// the values' accuracy, which would take far more probes than ε does.
 type nystrom struct {
 	*learner
 	oracle *oracle.Oracle
@@ -59,9 +60,12 @@ func (r *nystrom) Step(ctx context.Context) (family.Standing, error) {
 	if err := r.left.Draw(ctx, r.oracle, r.stream, leftShare*count); err != nil {
 		return family.Standing{}, err
 	}
+	if err := r.checkProbes(r.right.X, r.right.AX, r.oracle.Floor()); err != nil {
+		return family.Standing{}, err
+	}
 	r.all = r.fromProbes()
 	s := r.standing()
-	s.Final = r.right.Len() == full
+	s.Final = r.right.Len() == full || r.Accuracy > 0 && s.Ratio.Known && s.Ratio.Bound <= 1+cmp.Or(r.Eps, 0.1)
 	return s, nil
 }
 
@@ -98,5 +102,9 @@ func (r *nystrom) standing() family.Standing {
 
 // Fitted implements [family.Run].
 func (r *nystrom) Fitted(context.Context) (family.Fitted, error) {
-	return r.fitted(r.nearest(r.all, r.rankFor(r.spectrum))), nil
+	fitted := r.sketched(r.all, r.rankFor(r.spectrum), r.held, r.oracle.Floor())
+	if r.Accuracy > 0 && r.spectrum.rest.Mean > math.Pow(magnification*r.oracle.Floor(), 2)*r.spectrum.tail(0) {
+		fitted.Notes = []string{"this method does not aim at each value, so the last ones may be far too small; the default method does"}
+	}
+	return fitted, nil
 }

@@ -2,6 +2,8 @@ package lowrank
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -24,7 +26,17 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (fam
 	default:
 		all = decompose(a, l.Symmetric)
 	}
-	return l.fitted(l.member(all, l.rankWithin(all, tol))), nil
+	noise := 0.0
+	if l.Tol == 0 {
+		noise = tol // the driver's floor
+	}
+	if err := l.checkSemidefinite(all.s, max(noise, min(tol, 1e-3))); err != nil {
+		return family.Fitted{}, err
+	}
+	m := l.member(all.denoised(magnification*noise), l.rankWithin(all, tol))
+	fitted := l.fitted(m)
+	fitted.Residuals, fitted.Notes = residuals(a, m), noiseNote(m, noise*a.Norm()/math.Sqrt(float64(min(a.Rows, a.Cols))))
+	return fitted, nil
 }
 
 // rankWithin returns the family's rank, or else the least that is within tol of m.
@@ -52,12 +64,12 @@ func (l *learner) iterate(ctx context.Context, a oracle.Block) (*Model, error) {
 	if err := start.Draw(ctx, o, o.Stream("lowrank/project"), width); err != nil {
 		return nil, err
 	}
-	f, _, _ := s.adopt(start)
+	f, _ := s.adopt(start)
 	for lookAt := 3 * width; s.size() < n/2; {
-		if f.Cols == 0 || s.size() >= lookAt {
-			m := l.member(decompose(s.core, l.Symmetric), l.rank)
-			if f.Cols == 0 || m.Rank() == l.rank && s.left.openPart(m.u).Norm()+s.right.openPart(m.v).Norm() < converged {
-				return s.lift(m).scaled(1 / o.Scale()), nil
+		if f.width == 0 || s.size() >= lookAt {
+			pairs := s.ritz()
+			if f.width == 0 || math.Sqrt(slices.Max(pairs.residuals[:l.rank])) < converged*math.Abs(pairs.s[l.rank-1])+s.negligible() {
+				return s.lift(pairs.Truncated(l.rank)).scaled(1 / o.Scale()), nil
 			}
 			lookAt = s.size() * 3 / 2
 		}

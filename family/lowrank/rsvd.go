@@ -40,7 +40,7 @@ func (l *learner) rsvdWidth() int { return l.capped(float64(cmp.Or(l.rank, assum
 
 func (l *learner) newRSVD(o *oracle.Oracle) *rsvd {
 	r := &rsvd{learner: l, oracle: o, stream: o.Stream("lowrank/rsvd"), width: l.rsvdWidth(), all: l.zero()}
-	r.next = r.all.v
+	r.next, r.held.Transpose = r.all.v, true // the side on which a step leaves residuals
 	return r
 }
 
@@ -68,6 +68,9 @@ func (r *rsvd) Step(ctx context.Context) (family.Standing, error) {
 	if err != nil {
 		return family.Standing{}, err
 	}
+	if err := r.checkProbes(probes, y, r.oracle.Floor()); err != nil {
+		return family.Standing{}, err
+	}
 	q, halfway := dense.QR(y)
 	z, err := r.oracle.MulT(ctx, q)
 	if err != nil {
@@ -88,6 +91,11 @@ func (r *rsvd) standing(halfway []float64) family.Standing {
 	r.halfSteps += 2
 	// Where there is no gap the gains fall like 1/t², so t times the last remains.
 	standing := r.stand(*s, gained/2, gained*max(1, float64(r.halfSteps)/2), r.oracle.Remaining()/(2*r.width))
+	rose := 0.0
+	for j := range min(k, r.all.denoised(r.oracle.Floor()).Rank()) {
+		rose = max(rose, 1-halfway[j]/s.values[j])
+	}
+	standing.Accuracy = family.About(rose/2, rose*float64(r.halfSteps))
 	if r.width < r.rank {
 		standing.Ratio.Bound = math.Inf(1)
 	}
@@ -100,5 +108,5 @@ func (r *rsvd) standing(halfway []float64) family.Standing {
 
 // Fitted implements [family.Run].
 func (r *rsvd) Fitted(context.Context) (family.Fitted, error) {
-	return r.fitted(r.nearest(r.all, r.rankFor(r.spectrum))), nil
+	return r.sketched(r.all, r.rankFor(r.spectrum), r.held, r.oracle.Floor()), nil
 }

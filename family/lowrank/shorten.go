@@ -17,7 +17,7 @@ func (l *learner) Shorten(p family.Pairs) (family.Pairs, func(family.Model) fami
 	} else {
 		rows, cols = sketch.Shorten(&p.AX, &p.Y), sketch.Shorten(&p.ATY, &p.X)
 	}
-	return p, func(m family.Model) family.Model { return lengthen(m.(*Model), rows, cols) }
+	return p, func(m family.Model) family.Model { return lengthen(m.(*Model), rows, cols).fixSigns() }
 }
 
 // lengthen returns the model of A that a model of the short pairs stands for.

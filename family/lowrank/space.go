@@ -9,57 +9,24 @@ import (
 	"github.com/matprobe/matprobe/oracle"
 )
 
-// side is the directions seen so far among the rows, or the columns, of A. Those
-// that A has not yet been multiplied by are open, and the others closed.
+// side is an orthonormal basis of the directions seen so far among the rows, or
+// the columns, of A. The first are closed: A has been multiplied by them. The
+// others are open.
 type side struct {
-	basis *sketch.Basis
-	open  dense.Mat // orthonormal, as coordinates in basis
+	*sketch.Basis
+	closed int
 }
 
-// extend adds y to the basis, as open directions, and returns its coordinates.
-func (s *side) extend(y dense.Mat, negligible float64) dense.Mat {
-	c := s.basis.Extend(y, negligible)
-	old := s.open
-	added := c.Rows - old.Rows
-	s.open = padded(old, c.Rows, old.Cols+added)
-	for j := range added {
-		s.open.Set(old.Rows+j, old.Cols+j, 1)
-	}
-	return c
-}
+// span is the basis vectors from lo to hi−1.
+type span struct{ lo, hi int }
 
-// openPart returns the projection of the coordinates c on the open directions.
-func (s *side) openPart(c dense.Mat) dense.Mat { return dense.Mul(s.open, dense.TMul(s.open, c)) }
+func (s *side) all() span  { return span{0, s.Len()} }
+func (s *side) open() span { return span{s.closed, s.Len()} }
 
-// openSpan returns an orthonormal basis of the open part of c, strongest first,
-// and its singular values, leaving out the negligible.
-func (s *side) openSpan(c dense.Mat, negligible float64) (span dense.Mat, sizes []float64) {
-	u, sizes := dense.LeftSingular(dense.TMul(s.open, c))
-	rank := 0
-	for rank < len(sizes) && sizes[rank] > negligible {
-		rank++
-	}
-	return dense.Mul(s.open, u.ColRange(0, rank)), sizes[:rank]
-}
+func (s *side) vectors(r span) dense.Mat { return s.Rows().RowRange(r.lo, r.hi) }
 
-// close closes the orthonormal open directions x.
-func (s *side) close(x dense.Mat) {
-	if x.Cols < s.open.Cols {
-		dense.FactorQR(dense.TMul(s.open, x)).ApplyQRight(s.open, false)
-	}
-	s.open = s.open.ColRange(x.Cols, s.open.Cols)
-}
-
-func padded(m dense.Mat, rows, cols int) dense.Mat {
-	if m.Rows == rows && m.Cols == cols {
-		return m
-	}
-	larger := dense.New(rows, cols)
-	larger.Slice(0, m.Rows, 0, m.Cols).CopyFrom(m)
-	return larger
-}
-
-// space is all that the products so far tell of A. With bases U and V,
+// space is a two-sided Krylov space: all that the products so far tell of A.
+// With bases U and V,
 //
 //	A = U·core·Vᵀ + C,
 //
@@ -67,29 +34,43 @@ func padded(m dense.Mat, rows, cols int) dense.Mat {
 // sides. The two terms are orthogonal. Multiplying by the open part of each
 // answer in turn is Golub–Kahan bidiagonalisation of C, with full
 // reorthogonalisation. If A is symmetric, U is V and it is Lanczos.
+//
+// An entry uᵀAv that two products give is taken from the later. Its probe is
+// orthogonal to the large directions, so its answer and its noise are small.
 type space struct {
 	oracle      *oracle.Oracle
 	left, right *side
-	core        dense.Mat
 	symmetric   bool
-	largest     float64 // the largest answer to a unit vector
-	absorbed    float64 // the energy that has moved from C to the core since it was last reset
+	room        dense.Mat // the core is its top left corner
+	largest     float64   // the largest answer to a unit vector
+	noise       float64   // the most that an answer has contradicted the one before
+	learned     float64   // the energy that has moved from C to the core since it was last reset
 }
 
 func newSpace(o *oracle.Oracle, symmetric bool, capacity int) *space {
 	rows, cols := o.Dims()
-	s := &space{oracle: o, symmetric: symmetric, left: &side{basis: sketch.NewBasis(rows, capacity)}}
+	s := &space{oracle: o, symmetric: symmetric, left: &side{Basis: sketch.NewBasis(rows, capacity)}}
 	s.right = s.left
 	if !symmetric {
-		s.right = &side{basis: sketch.NewBasis(cols, capacity)}
+		s.right = &side{Basis: sketch.NewBasis(cols, capacity)}
 	}
 	return s
 }
 
-// front is orthonormal open directions to multiply by A, or by Aᵀ.
+// front is the first few open directions of a side, which are to be multiplied
+// by A, or by Aᵀ.
 type front struct {
-	dense.Mat
+	width     int
 	transpose bool
+}
+
+// step is what one product with a front showed of the remainder, as the root
+// mean square over its vectors.
+type step struct {
+	along, beyond float64 // the answer's parts along the front and along open directions
+
+	// noise is by how much the answer contradicts the one before it.
+	noise float64
 }
 
 // sides returns where the probes and the answers of A, or of Aᵀ, lie.
@@ -100,147 +81,133 @@ func (s *space) sides(transpose bool) (in, out *side) {
 	return s.right, s.left
 }
 
-// size returns the most terms that a model could have.
-func (s *space) size() int { return min(s.core.Rows, s.core.Cols) }
+// opposite returns whether it is Aᵀ that takes the answers of this side as probes.
+func (s *space) opposite(transpose bool) bool { return !transpose && !s.symmetric }
+
+func (s *space) core() dense.Mat { return s.room.Slice(0, s.left.Len(), 0, s.right.Len()) }
+
+// size returns the number of Ritz pairs.
+func (s *space) size() int { return min(s.left.closed, s.right.closed) }
 
 // exhausted reports whether every direction of one side is closed, so that C is zero.
 func (s *space) exhausted() bool {
-	rows, cols := s.oracle.Dims()
-	return s.core.Rows-s.left.open.Cols == rows || s.core.Cols-s.right.open.Cols == cols
+	return s.left.closed == s.left.Length() || s.right.closed == s.right.Length()
 }
 
 // negligible returns the size of rounding errors in the answer to a unit vector.
 func (s *space) negligible() float64 { return 2 * roundoff * s.largest }
 
-// extend is side.extend that keeps the core in step.
+// block returns the part of the core, or of its transpose, that takes some
+// directions to others. The caller must not change it.
+func (s *space) block(to, from span, transpose bool) dense.Mat {
+	if transpose {
+		return s.room.Slice(from.lo, from.hi, to.lo, to.hi).T()
+	}
+	return s.room.Slice(to.lo, to.hi, from.lo, from.hi)
+}
+
+// setAnswers enters the coordinates of the answers to some directions.
+func (s *space) setAnswers(from span, answers dense.Mat, transpose bool) {
+	if s.symmetric || !transpose {
+		s.room.Slice(0, answers.Rows, from.lo, from.hi).CopyFrom(answers)
+	}
+	if s.symmetric || transpose {
+		s.room.Slice(from.lo, from.hi, 0, answers.Rows).TransposeFrom(answers)
+	}
+}
+
+// extend adds y to a side, as open directions, and returns its coordinates. It
+// overwrites y.
 func (s *space) extend(to *side, y dense.Mat, negligible float64) dense.Mat {
-	c := to.extend(y, negligible)
-	s.core = padded(s.core, s.left.basis.Len(), s.right.basis.Len())
+	c := to.Extend(y, negligible)
+	if old := s.room; c.Rows > old.Rows {
+		s.room = dense.New(c.Rows*3/2, c.Rows*3/2)
+		s.room.Slice(0, old.Rows, 0, old.Cols).CopyFrom(old)
+	}
 	return c
 }
 
-// known returns core·x, or coreᵀ·x.
-func (s *space) known(x dense.Mat, transpose bool) dense.Mat {
-	if transpose {
-		return dense.TMul(s.core, x)
+// lead rotates the open directions that A, or Aᵀ, can be given, so that the first
+// span the columns of part, strongest first. These hold open coordinates, and are
+// rotated too. It returns the front of those that are not negligible.
+func (s *space) lead(part dense.Mat, negligible float64, transpose bool) front {
+	in, out := s.sides(transpose)
+	u, sizes := dense.LeftSingular(part)
+	f := front{0, transpose}
+	for f.width < len(sizes) && sizes[f.width] > negligible {
+		f.width++
 	}
-	return dense.Mul(s.core, x)
-}
-
-// remainder returns C·X for held-out probes X, until the next call or product.
-func (s *space) remainder(h sketch.HeldOut) dense.Mat {
-	in, out := s.sides(h.Transpose)
-	r := s.oracle.Scratch(h.Len(), out.basis.Length())[0]
-	r.CopyFrom(h.AX)
-	dense.Gemm(true, false, -1, out.basis.Rows(), s.known(in.basis.Coordinates(h.X), h.Transpose), 1, r)
-	return r
+	if f.width == 0 {
+		return f
+	}
+	rotation := dense.HStack(u, dense.FactorQR(u).QCols(u.Cols, u.Rows))
+	in.Rotate(in.closed, rotation)
+	s.setAnswers(in.open(), dense.Mul(s.block(out.all(), in.open(), transpose), rotation), transpose)
+	part.CopyFrom(dense.TMul(rotation, part))
+	return f
 }
 
 // ask multiplies by f and returns the next front, which is empty if the answers
 // hold nothing new.
-func (s *space) ask(ctx context.Context, f front) (front, link, error) {
+func (s *space) ask(ctx context.Context, f front) (front, step, error) {
 	in, out := s.sides(f.transpose)
-	room := s.oracle.Scratch(f.Cols, in.basis.Length(), out.basis.Length())
+	room := s.oracle.Scratch(f.width, in.Length(), out.Length())
 	x, y := room[0], room[1]
-	in.basis.CombineInto(x, f.Mat)
+	x.TransposeFrom(in.vectors(span{in.closed, in.closed + f.width}))
 	if err := s.oracle.ApplyInto(ctx, y, x, f.transpose); err != nil {
-		return front{}, link{}, err
+		return f, step{}, err
 	}
-	s.largest = max(s.largest, y.Norm()/math.Sqrt(float64(y.Cols)))
-	next, l := s.absorb(f, s.extend(out, y, s.negligible()))
-	return next, l, nil
+	s.largest = max(s.largest, rms(y))
+	next, seen := s.close(f, s.extend(out, y, s.negligible()))
+	return next, seen, nil
 }
 
-// adopt is ask for the open part of Gaussian probes whose answers are known
-// already. It also returns that part's mean squared length, which is 0 if
-// nothing of them is open.
-func (s *space) adopt(h sketch.HeldOut) (next front, l link, mass float64) {
+// adopt is ask, in an empty space, for probes whose answers are known. It also
+// returns the coordinates of those answers.
+func (s *space) adopt(h sketch.HeldOut) (next front, answers dense.Mat) {
 	in, out := s.sides(h.Transpose)
-	size := h.AX.Norm() / math.Sqrt(float64(h.Len()))
-	probes := s.extend(in, h.X, 1e-8)
-	answers := s.extend(out, h.AX, 2*roundoff*size)
-	probes = padded(probes, in.basis.Len(), probes.Cols)
-	x, _ := in.openSpan(probes, 1e-2)
-	if x.Cols == 0 {
-		return front{}, link{}, 0
-	}
-	open := in.openPart(probes)
-	probes.AddScaled(-1, open)
-	answers.AddScaled(-1, s.known(probes, h.Transpose))
-	answers = dense.Mul(answers, dense.LeastSquares(dense.TMul(x, open), dense.Eye(x.Cols)))
-	s.largest = max(s.largest, answers.Norm()/math.Sqrt(float64(x.Cols)))
-	next, l = s.absorb(front{x, h.Transpose}, answers)
-	return next, l, open.SumSquares() / float64(h.Len())
+	probes := s.extend(in, h.X.Clone(), 1e-8)
+	f := s.lead(probes, 1e-2, h.Transpose)
+	probes = probes.RowRange(0, f.width)
+	answers = s.extend(out, h.AX.Clone(), 2*roundoff*rms(h.AX))
+	answers = dense.Mul(answers, dense.LeastSquares(probes, dense.Eye(f.width)))
+	s.largest = rms(answers)
+	next, _ = s.close(f, answers)
+	return next, dense.Mul(s.block(out.all(), span{0, f.width}, h.Transpose), probes)
 }
 
-// absorb enters into the core the coordinates of the answers to f.
-func (s *space) absorb(f front, answer dense.Mat) (front, link) {
+// close enters the coordinates of the answers to f, and overwrites them.
+func (s *space) close(f front, answers dense.Mat) (front, step) {
 	in, out := s.sides(f.transpose)
-	x := padded(f.Mat, in.basis.Len(), f.Cols)
-	answer.AddScaled(-1, s.known(x, f.transpose))
-	in.close(x)
-	s.absorbed += answer.SumSquares()
-
-	var l link
+	asked, before := span{in.closed, in.closed + f.width}, span{max(0, out.closed-f.width), out.closed}
+	change := answers.RowRange(before.lo, before.hi).Clone()
+	change.AddScaled(-1, s.block(before, asked, f.transpose))
+	seen := step{noise: min(rms(change), rms(answers.RowRange(before.hi, answers.Rows)))}
+	s.noise = max(s.noise, seen.noise)
 	if s.symmetric {
-		own := dense.TMul(x, answer)
-		l.diagonal = own.At(0, 0)
-		if own.Rows > 1 {
-			l.diagonal = dense.SingularValues(own)[0]
-		}
-		s.absorbed += answer.SumSquares() - own.SumSquares()
-		dense.Gemm(false, false, -0.5, x, own, 1, answer)
+		own := answers.RowRange(asked.lo, asked.hi)
+		own.Symmetrize()
+		seen.along = rms(own)
 	}
-	if s.symmetric || !f.transpose {
-		dense.Gemm(false, true, 1, answer, x, 1, s.core)
+	s.setAnswers(asked, answers, f.transpose)
+	in.closed = asked.hi
+	open := answers.RowRange(out.closed, answers.Rows)
+	seen.beyond = rms(open)
+	s.learned += open.SumSquares()
+	if s.symmetric {
+		s.learned += answers.RowRange(asked.lo, answers.Rows).SumSquares()
 	}
-	if s.symmetric || f.transpose {
-		dense.Gemm(false, true, 1, x, answer, 1, s.core)
-	}
-	span, sizes := out.openSpan(answer, s.negligible())
-	if len(sizes) > 0 {
-		l.beside = sizes[0]
-	}
-	return front{span, !f.transpose && !s.symmetric}, l
+	return s.lead(open, s.negligible(), s.opposite(f.transpose)), seen
 }
 
-// completed returns the core with the Nyström guess for its unknown corner,
-// between the open directions, if A is or seems semidefinite.
-func (s *space) completed(psd bool, reach float64) (core dense.Mat, guessed bool) {
-	open := s.left.open
-	if !s.symmetric || open.Cols == 0 || open.Cols == open.Rows {
-		return s.core, false
-	}
-	closed := dense.FactorQR(open).QCols(open.Cols, open.Rows)
-	answers := dense.Mul(s.core, closed)
-	sign := 1.0
-	if !psd && dense.Inner(closed, answers) < 0 {
-		sign = -1
-	}
-	t := dense.TMul(closed, answers)
-	t.Scale(sign)
-	for j := range t.Rows {
-		t.Set(j, j, t.At(j, j)+s.oracle.Floor()*s.largest)
-	}
-	r, definite := dense.Cholesky(t)
-	if !definite {
-		return s.core, false
-	}
-	factor := dense.TMul(open, answers)
-	dense.SolveTriangularRight(r, factor, false)
-	if !psd && factor.SumSquares() > reach*float64(open.Cols) {
-		return s.core, false
-	}
-	factor = dense.Mul(open, factor)
-	core = s.core.Clone()
-	dense.Gemm(false, true, sign, factor, factor, 1, core)
-	return core, true
-}
+// rms returns the root mean square of the lengths of the columns.
+func rms(m dense.Mat) float64 { return m.Norm() / math.Sqrt(float64(m.Cols)) }
 
-// lift returns the model of A that a model of the core stands for.
+// lift returns the model of A that a model of the core, or of its top left
+// corner, stands for.
 func (s *space) lift(m *Model) *Model {
 	if s.symmetric {
-		return NewEigen(s.left.basis.Combine(m.u), m.s)
+		return NewEigen(s.left.Combine(m.u), m.s)
 	}
-	return NewSVD(s.left.basis.Combine(m.u), m.s, s.right.basis.Combine(m.v))
+	return NewSVD(s.left.Combine(m.u), m.s, s.right.Combine(m.v))
 }

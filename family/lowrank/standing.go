@@ -18,8 +18,9 @@ const lowRisk = 0.02
 // spectrum describes A as an approximation of any rank, plus a remainder that
 // is orthogonal to it.
 type spectrum struct {
-	values []float64 // of the terms that a model may keep
-	tails  []float64 // tails[k] is the approximation's energy outside its first k terms
+	values  []float64 // of the terms that a model may keep
+	tails   []float64 // tails[k] is the approximation's energy outside its first k terms
+	outside float64   // the part of each tail that is in no term
 
 	rest    sketch.Energy
 	current bool    // rest was measured on probes that are still held out
@@ -29,7 +30,7 @@ type spectrum struct {
 // setValues takes the values of an approximation. If psd is set, a model may
 // keep only the positive ones.
 func (s *spectrum) setValues(all *Model, psd bool) {
-	s.values = nil
+	s.values, s.outside = nil, 0
 	barred := 0.0
 	for _, v := range all.s {
 		if psd && v <= 0 {
@@ -42,6 +43,14 @@ func (s *spectrum) setValues(all *Model, psd bool) {
 	s.tails[len(s.values)] = barred
 	for k := len(s.values) - 1; k >= 0; k-- {
 		s.tails[k] = s.tails[k+1] + s.values[k]*s.values[k]
+	}
+}
+
+// addOutside counts energy that is known, but is in no term.
+func (s *spectrum) addOutside(energy float64) {
+	s.outside += energy
+	for k := range s.tails {
+		s.tails[k] += energy
 	}
 }
 
@@ -74,12 +83,12 @@ func (s spectrum) leastRank(tol, rest, gain float64) int {
 // leastError returns a low estimate of the least squared error of rank k, given
 // the gain that the model has yet to make.
 func (s spectrum) leastError(k int, gain float64) float64 {
-	return s.tail(k) + max(0, s.low-gain)
+	return s.tail(k) + max(-s.outside, s.low-gain)
 }
 
 // likelyRatio returns the best guess at the ratio, given that gain.
 func (s spectrum) likelyRatio(k int, gain float64) float64 {
-	return ratio(gain, s.tail(k)+max(0, s.rest.Mean-gain))
+	return ratio(gain, s.tail(k)+max(-s.outside, s.rest.Mean-gain))
 }
 
 // ratio returns the error over the least, from their squares' difference and
@@ -119,7 +128,7 @@ func (l *learner) stand(s spectrum, guess, bound float64, remaining int) family.
 	}
 	// Go on, by not vouching for the error, while a much smaller rank may do.
 	wasteful := l.rank == 0 && k > 1+s.leastRank(l.Tol, s.rest.Mean, guess)*5/4
-	if !s.current || wasteful && remaining > 0 {
+	if !s.current || wasteful && (remaining > 0 || l.Budget == 0) {
 		standing.Error.Bound = math.Inf(1)
 	}
 	if l.rank == 0 && standing.Error.Bound > l.Tol*norm {
@@ -129,4 +138,16 @@ func (l *learner) stand(s spectrum, guess, bound float64, remaining int) family.
 		standing.Needs = l.Sides() * int(s.rest.Directions/4*(1-allowed/s.rest.Mean))
 	}
 	return standing
+}
+
+// lead returns how much more energy one list of values has than another of the
+// same length, leaving out differences that are only rounding.
+func lead(values, rivals []float64) (energy float64) {
+	for j, value := range values {
+		a, b := math.Abs(value), math.Abs(rivals[j])
+		if math.Abs(a-b) > 16*roundoff*math.Abs(values[0]) {
+			energy += (a - b) * (a + b)
+		}
+	}
+	return energy
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +23,8 @@ func (c *console) learnCommand() *cobra.Command {
 		Use:   "learn FAMILY [OPERATOR]",
 		Short: "Learn a member of a family from products with an operator",
 		Long: `Learn a member B of FAMILY that is near the operator A. Norms are Frobenius.
-With no target the default is --eps 0.1, and known patterns add --accuracy 0.1.
+With no target the default is --eps 0.1; known patterns add --accuracy 0.1, and
+lowrank --accuracy 0.01.
 All the targets that are given must be met.
 
 ` + familyHelp() + "\n" + operatorHelp(),
@@ -60,9 +60,6 @@ func (c *console) learn(cmd *cobra.Command, flags *learnFlags, args []string) er
 	defer src.close() //nolint:errcheck // on success it has been closed, and checked, already
 	d.attach(src.host)
 	opt.Progress = d.progress
-	if workers := flags.operator.workers; src.pool != nil && workers > 1 && opt.Block == 0 {
-		opt.Progress = watchForIdleWorkers(d, workers)
-	}
 	return flags.journal.with(ctx, src, flags.result.output, d.notify, func(a linop.Operator) error {
 		a, err := flags.operator.derive(ctx, a, opt.Symmetric || opt.PSD)
 		if err != nil {
@@ -94,18 +91,4 @@ func (r *resultFlags) present(ctx context.Context, d *display, res *matprobe.Res
 		return err
 	}
 	return writePlot(ctx, r.plot, res)
-}
-
-// watchForIdleWorkers shows progress, and says once if the steps are too narrow
-// to keep the workers busy.
-func watchForIdleWorkers(d *display, workers int) func(matprobe.Progress) {
-	const enoughRounds = 6
-	told := false
-	return func(p matprobe.Progress) {
-		if !told && p.Rounds >= enoughRounds && 2*p.Products <= workers*p.Rounds {
-			told = true
-			d.notify(fmt.Sprintf("the steps are so narrow that most of the %d workers sit idle; --block %d takes more products but less time", workers, workers))
-		}
-		d.progress(p)
-	}
 }

@@ -32,7 +32,7 @@ func (o *optionFlags) addFitFlags(cmd *cobra.Command) {
 func (o *optionFlags) add(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.Float64Var(&o.Eps, "eps", 0, "aim for 1+`E` times the family's least error (default 0.1)")
-	f.Float64Var(&o.Accuracy, "accuracy", 0, "aim for ‖B − best‖ ≤ `R`·‖best‖, in a known pattern (default 0.1)")
+	f.Float64Var(&o.Accuracy, "accuracy", 0, "aim for ‖B − best‖ ≤ `R`·‖best‖ in a known pattern (default 0.1), or each value of lowrank within R (0.01)")
 	f.Float64Var(&o.SolveTol, "solve-tol", 0, "stop when no solution with B + S·I is off by more than `T`, relative to its size")
 	f.Float64Var(&o.Shift, "shift", 0, "the `S` of the solves that the model is for; B still models A")
 	o.addFitFlags(cmd)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -65,7 +66,10 @@ func reportTable(r family.Report) table {
 		t.add("ratio", "%.3f times the best possible error (%s)", r.Ratio.Estimate, r.Ratio.Basis)
 	}
 	if r.Accuracy != nil {
-		t.add("accuracy", "%.3g from the best member, relative to its size", *r.Accuracy)
+		t.add("accuracy", "%.3g from the best member, relative to %s", *r.Accuracy, either(strings.HasPrefix(r.Family, "lowrank"), "each value", "its size"))
+	}
+	if last := len(r.Residuals) - 1; last >= 0 {
+		t.add("residuals", "%.2g for the first pair, %.2g for the last, at most %.2g", r.Residuals[0], r.Residuals[last], slices.Max(r.Residuals))
 	}
 	if r.SolveError != nil {
 		t.add("solve error", "at most %.3g, relative to the solution, at the shift %g", *r.SolveError, r.SolveShift)

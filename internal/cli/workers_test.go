@@ -186,3 +186,21 @@ func TestAToleranceBelowTheNoiseEndsEarlyWithTheModel(t *testing.T) {
 		t.Errorf("report %+v, error %v", r, err)
 	}
 }
+
+func TestLowRankFillsItsWorkersAndResumesWithTheSameBlock(t *testing.T) {
+	t.Chdir(t.TempDir())
+	first, _ := learnFromWorker(t, 0, "sound", "lowrank:3 --check 0 --journal j --workers 3")
+	if 2*first.Queries.Total < 5*first.Rounds || len(first.Residuals) != 3 {
+		t.Errorf("three workers: %+v", first)
+	}
+	before, err := os.ReadFile("j")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, workers := range []string{"1", "5"} {
+		again, _ := learnFromWorker(t, 0, "sound", "lowrank:3 --check 0 --journal j --workers "+workers)
+		if after, _ := os.ReadFile("j"); again.Queries != first.Queries || !bytes.Equal(after, before) {
+			t.Errorf("%s workers paid for new products: %+v", workers, again)
+		}
+	}
+}

@@ -34,19 +34,21 @@ func (b *Basis) Rows() dense.Mat { return dense.Wrap(b.Len(), b.length, b.data) 
 func (b *Basis) Coordinates(x dense.Mat) dense.Mat { return dense.Mul(b.Rows(), x) }
 
 // Combine returns W·c, where c may leave out the last vectors.
-func (b *Basis) Combine(c dense.Mat) dense.Mat {
-	dst := dense.New(b.length, c.Cols)
-	b.CombineInto(dst, c)
-	return dst
-}
+func (b *Basis) Combine(c dense.Mat) dense.Mat { return dense.TMul(b.Rows().RowRange(0, c.Rows), c) }
 
-// CombineInto is Combine into dst.
-func (b *Basis) CombineInto(dst, c dense.Mat) {
-	first := 0
-	for first < c.Rows && dense.Norm2(c.Row(first)) == 0 {
-		first++
+// Rotate replaces the vectors W from the given one on by W·q, for an orthogonal q.
+func (b *Basis) Rotate(from int, q dense.Mat) {
+	const panel = 1 << 16 // numbers that are rotated at a time
+	if q.Rows == 1 && q.At(0, 0) == 1 {
+		return
 	}
-	dense.Gemm(true, false, 1, b.Rows().RowRange(first, c.Rows), c.RowRange(first, c.Rows), 0, dst)
+	rows := b.Rows().RowRange(from, b.Len())
+	rotated := dense.New(q.Rows, min(b.length, max(64, panel/q.Rows)))
+	for lo := 0; lo < b.length; lo += rotated.Cols {
+		part := rows.ColRange(lo, min(lo+rotated.Cols, b.length))
+		dense.Gemm(true, false, 1, q, part, 0, rotated.ColRange(0, part.Cols))
+		part.CopyFrom(rotated.ColRange(0, part.Cols))
+	}
 }
 
 // Extend adds the directions in which y reaches outside the basis by more than
@@ -57,12 +59,12 @@ func (b *Basis) CombineInto(dst, c dense.Mat) {
 // the newest vectors alone, which in a Krylov method hold nearly all of y.
 func (b *Basis) Extend(y dense.Mat, negligible float64) dense.Mat {
 	old := dense.New(b.Len(), y.Cols)
-	recent := max(0, b.Len()-2*y.Cols)
-	old.RowRange(recent, b.Len()).CopyFrom(b.remove(y, recent))
+	recent := max(0, b.Len()-3*y.Cols)
+	old.RowRange(recent, b.Len()).CopyFrom(b.Remove(y, recent, b.Len()))
 	var q, r dense.Mat
 	for pass := 1; ; pass++ {
 		q, r = orthonormalize(y, negligible)
-		removed := b.remove(q, 0)
+		removed := b.Remove(q, 0, b.Len())
 		dense.Gemm(false, false, 1, removed, r, 1, old)
 		if removed.Norm() < 0.5 || pass == 3 {
 			break
@@ -75,10 +77,10 @@ func (b *Basis) Extend(y dense.Mat, negligible float64) dense.Mat {
 	return dense.VStack(old, dense.Mul(again, r))
 }
 
-// remove takes from y its part along the vectors from the given one on, and
-// returns that part's coordinates.
-func (b *Basis) remove(y dense.Mat, from int) dense.Mat {
-	rows := b.Rows().RowRange(from, b.Len())
+// Remove takes from y its part along the vectors from lo to hi−1, and returns
+// that part's coordinates.
+func (b *Basis) Remove(y dense.Mat, lo, hi int) dense.Mat {
+	rows := b.Rows().RowRange(lo, hi)
 	c := dense.Mul(rows, y)
 	dense.Gemm(true, false, -1, rows, c, 1, y)
 	return c

@@ -25,7 +25,8 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
 
     eps, tol, accuracy, queries
         The targets: within 1+eps of the best member, ‖A − B‖ ≤ tol·‖A‖, ‖B − best‖ ≤ accuracy·‖best‖, and a cap
-        on products. The default is eps=0.1.
+        on products. For lowrank, accuracy is that of each value. The default is eps=0.1, with accuracy=0.1 for a
+        known pattern and 0.01 for lowrank.
     solve_tol, shift
         The target for a model to solve with: no solution with B + shift·I is off by more than solve_tol.
     symmetric, psd, noise

@@ -1,0 +1,106 @@
+package lowrank
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/oracle"
+)
+
+// findFloor sets the levels below which values cannot be trusted. The noise is
+// that of the last step: it scales with the answers, and those shrink as the
+// large directions are closed.
+func (r *lanczos) findFloor() {
+	noise := 0.0
+	if len(r.steps) > 0 {
+		noise = noiseMargin * r.steps[len(r.steps)-1].noise
+	}
+	r.zeroLevel = r.pairs.zeroLevel(max(noise, magnification*r.secondOrderNoise()))
+	r.floor = max(noise, r.zeroLevel)
+}
+
+// secondOrderNoise returns the least noise that deflation leaves. The leading
+// vectors are off by the relative noise η, so the answer to a probe that is
+// orthogonal to them is still about η‖A‖, and its noise η²‖A‖.
+func (r *lanczos) secondOrderNoise() float64 {
+	largest := max(r.space.largest, math.SmallestNonzeroFloat64)
+	return math.Pow(max(r.oracle.Floor(), r.space.noise/largest), 2) * largest
+}
+
+// atNoise reports whether it is noise, and not the rank, that limits a model
+// which meets its aim.
+func (r *lanczos) atNoise(s family.Standing) bool {
+	inVectors := r.oracle.Noise() * s.Norm
+	return r.hidden[0] <= r.floor && r.pairs.count(r.floor) <= r.k || inVectors*inVectors > r.excess()*s.Error.Value*s.Error.Value/2
+}
+
+// zeroLevel returns the size below which the values of m are taken to be zero.
+// That is rounding, or the given noise if the values below it follow a wide gap.
+// Values that run on into the noise are kept, since A has no lower rank.
+func (m *Model) zeroLevel(noise float64) float64 {
+	if m.Rank() == 0 {
+		return 0
+	}
+	rounding := 16 * roundoff * math.Abs(m.s[0])
+	above, next := m.count(noise), noise
+	if above < m.Rank() {
+		next = math.Abs(m.s[above])
+	}
+	if above > 0 && math.Abs(m.s[above-1]) > rankGap*next {
+		return max(noise, rounding)
+	}
+	return rounding
+}
+
+// count returns how many values exceed level in magnitude.
+func (m *Model) count(level float64) int {
+	if j := slices.IndexFunc(m.s, func(v float64) bool { return math.Abs(v) <= level }); j >= 0 {
+		return j
+	}
+	return len(m.s)
+}
+
+// above returns the terms whose values exceed level in magnitude.
+func (m *Model) above(level float64) *Model { return m.Truncated(m.count(level)) }
+
+// denoised returns m without the terms that a matrix of lower rank owes to the
+// given relative noise, or to rounding.
+func (m *Model) denoised(noise float64) *Model {
+	if m.Rank() == 0 {
+		return m
+	}
+	return m.above(m.zeroLevel(noise * math.Abs(m.s[0])))
+}
+
+// noiseNote says how many values of m are not above the noise, if any.
+func noiseNote(m *Model, noise float64) []string {
+	lost := m.Rank() - m.count(noise)
+	if lost == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the last %d values are under %.1g times the largest, where the operator's noise limits their accuracy", lost, noise/math.Abs(m.s[0]))}
+}
+
+// checkSemidefinite returns an error if A was declared positive semidefinite, and
+// one of its Ritz values is more negative than the relative noise explains.
+func (l *learner) checkSemidefinite(values []float64, noise float64) error {
+	if !l.PSD || len(values) == 0 {
+		return nil
+	}
+	least := slices.Min(values)
+	if share := -least / max(-least, slices.Max(values)); share > max(10*noise, negativeShare) {
+		return fmt.Errorf("%w: xᵀAx < 0 for a unit vector x, by %.3g times the largest eigenvalue in magnitude", oracle.ErrNotSemidefinite, share)
+	}
+	return nil
+}
+
+// checkProbes is checkSemidefinite for the products with a block.
+func (l *learner) checkProbes(x, ax dense.Mat, noise float64) error {
+	if !l.PSD {
+		return nil
+	}
+	return l.checkSemidefinite(dense.SymEigValues(dense.TMul(x, ax)), noise)
+}

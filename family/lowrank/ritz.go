@@ -1,0 +1,110 @@
+package lowrank
+
+import (
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/dense"
+)
+
+// ritz is the Ritz pairs of A on the closed directions of a space, with their
+// vectors as coordinates. Their residuals are known exactly, and are open.
+type ritz struct {
+	*Model
+	left, right dense.Mat // the open coordinates of Av − θu and of Aᵀu − θv
+	residuals   []float64 // ‖Av − θu‖² + ‖Aᵀu − θv‖²
+}
+
+func (s *space) ritz() ritz {
+	rows, cols := span{0, s.left.closed}, span{0, s.right.closed}
+	m := decompose(s.block(rows, cols, false), s.symmetric)
+	left, right := dense.Mul(s.block(s.left.open(), cols, false), m.v), dense.Mul(s.block(s.right.open(), rows, true), m.u)
+	return ritz{m, left, right, dense.VStack(left, right).ColSumSquares()}
+}
+
+// open returns the residuals that A, or Aᵀ, can be multiplied by.
+func (r ritz) open(transpose bool) dense.Mat {
+	if transpose {
+		return r.left
+	}
+	return r.right
+}
+
+// converged returns the first k pairs, and any others whose residuals are as small.
+func (r ritz) converged(k int) *Model {
+	worst := slices.Max(append([]float64{0}, r.residuals[:min(k, r.Rank())]...))
+	return r.filter(func(j int) bool { return r.residuals[j] <= worst })
+}
+
+// unpaired returns the front that leads on from the closed directions outside the
+// pairs m. Golub–Kahan has one when it is half a step from a new pair.
+func (s *space) unpaired(m *Model, negligible float64) (f front) {
+	for _, transpose := range []bool{false, s.opposite(false)} {
+		in, out := s.sides(transpose)
+		answers := s.block(span{0, out.closed}, in.open(), transpose).Clone()
+		deflate(answers, m, transpose)
+		if f = s.lead(answers.T(), negligible, transpose); f.width > 0 {
+			break
+		}
+	}
+	return f
+}
+
+// coupling returns the squared norm of the core outside its closed directions.
+func (s *space) coupling() float64 {
+	return s.block(s.left.open(), s.right.all(), false).SumSquares() + s.block(s.left.all(), s.right.open(), false).SumSquares()
+}
+
+// completed returns the core with Nyström's guess for its unknown corner,
+// between the open directions, if A is or seems semidefinite. The guess is
+// trusted only as far as it is within norm, an estimate of ‖C‖₂.
+func (s *space) completed(psd bool, norm float64) dense.Mat {
+	closed, open := span{0, s.left.closed}, s.left.open()
+	if !s.symmetric || closed.hi == 0 || open.lo == open.hi {
+		return s.core()
+	}
+	t, sign := s.block(closed, closed, false).Clone(), 1.0
+	if !psd && t.At(0, 0) < 0 {
+		sign = -1
+	}
+	t.Scale(sign)
+	t.AddScaled(s.oracle.Floor()*s.largest, dense.Eye(t.Rows))
+	r, definite := dense.Cholesky(t)
+	if !definite {
+		return s.core()
+	}
+	factor := s.block(open, closed, false).Clone()
+	dense.SolveTriangularRight(r, factor, false)
+	if !psd && factor.SumSquares() > norm*float64(factor.Rows) {
+		return s.core()
+	}
+	core := s.core().Clone()
+	dense.Gemm(false, true, sign, factor, factor, 0, core.Slice(open.lo, open.hi, open.lo, open.hi))
+	return core
+}
+
+// residuals returns the larger of ‖Av − su‖ and ‖Aᵀu − sv‖ for each term of m, a
+// model of a or of its top left corner.
+func residuals(a dense.Mat, m *Model) []float64 {
+	norms := func(answers, vectors dense.Mat) []float64 {
+		scaled := vectors.Clone()
+		scaled.ScaleCols(m.s)
+		answers.RowRange(0, vectors.Rows).AddScaled(-1, scaled)
+		return answers.ColNorms()
+	}
+	left, right := norms(dense.Mul(a.ColRange(0, m.v.Rows), m.v), m.u), norms(dense.TMul(a.RowRange(0, m.u.Rows), m.u), m.v)
+	for j := range left {
+		left[j] = max(left[j], right[j])
+	}
+	return left
+}
+
+// residuals is the same for the model of A that m stands for. They are exact for
+// closed vectors and exact answers. An open part is taken to be stretched by gain.
+func (s *space) residuals(core dense.Mat, m *Model, gain float64) []float64 {
+	open := dense.VStack(m.u.RowRange(s.left.closed, m.u.Rows), m.v.RowRange(s.right.closed, m.v.Rows)).ColNorms()
+	norms := residuals(core, m)
+	for j, value := range m.s {
+		norms[j] = dense.Norm2([]float64{norms[j], gain * open[j], s.oracle.Noise() * value})
+	}
+	return norms
+}

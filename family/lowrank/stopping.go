@@ -1,0 +1,275 @@
+package lowrank
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/sketch"
+)
+
+// evidence is what a Lanczos run knew when it was last assessed.
+//
+// The stopping rule. Let θ₁, …, θₖ be the leading Ritz values, ρⱼ² the sum of
+// the squared residuals on both sides, and hᵢ a [chain]'s bound on the i-th
+// singular value of what the locked pairs leave of A. The singular values of A
+// are taken to be at most
+//
+//	σ̄₁ ≥ … ≥ σ̄ₖ, the k largest of all the √(θⱼ² + κρⱼ²) and all the hᵢ.
+//
+// The model's squared error exceeds the least by Σ σⱼ² − θⱼ², so the run stops when
+//
+//	Σ σ̄ⱼ² − θⱼ² ≤ ((1+ε)² − 1)·(a low estimate of the least), and θⱼ ≥ (1 − accuracy)·σ̄ⱼ.
+//
+// The term κρ² is second-order perturbation theory, with κ chosen by experiment.
+// The least squared error is the known part of A beyond the model, plus ‖C‖²_F
+// from held-out probes, less that sum.
+type evidence struct {
+	spectrum
+	pairs  ritz
+	k      int       // the model's rank
+	hidden []float64 // the hᵢ, from the last chain
+	norm   float64   // an estimate of ‖C‖₂ from the last steps
+
+	floor     float64 // noise keeps values below it from converging
+	zeroLevel float64 // values below it count as zero
+}
+
+// shortfall is how far a model may be from the truncated SVD.
+type shortfall struct {
+	gain     float64 // its squared error, less the least
+	accuracy float64 // the largest relative error of a value
+}
+
+// shortfall returns Σ σ̄ⱼ² − θⱼ² and the largest 1 − θⱼ/σ̄ⱼ, for the given hᵢ and κ.
+func (e *evidence) shortfall(hidden []float64, kappa float64) shortfall {
+	// A model is not judged until it has k terms, or all that A has.
+	if len(hidden) < max(e.k, 1) || e.k > 0 && math.Abs(e.leading(e.k)[e.k-1]) <= e.zeroLevel && hidden[0] > e.zeroLevel {
+		return shortfall{math.Inf(1), 1}
+	}
+	// The gain is summed term by term, as it may be below the rounding of θ₁².
+	gain, values, raised := 0.0, make([]float64, e.k), make([]float64, e.k)
+	for j := range min(e.k, e.pairs.Rank()) {
+		values[j] = math.Abs(e.pairs.s[j])
+		if raised[j] = math.Sqrt(values[j]*values[j] + kappa*e.pairs.residuals[j]); raised[j] > e.floor {
+			gain += kappa * e.pairs.residuals[j]
+		}
+	}
+	raised = descending(raised)
+	for i, h := range hidden[:e.k] {
+		if weak := raised[e.k-1-i]; h > max(weak, e.floor) {
+			gain += (h - weak) * (h + weak)
+		}
+	}
+	s := shortfall{gain: max(0, gain-e.floor*e.floor)}
+	for j, upper := range descending(raised, hidden)[:e.k] {
+		if upper > e.floor {
+			s.accuracy = max(s.accuracy, 1-values[j]/upper)
+		}
+	}
+	return s
+}
+
+func descending(lists ...[]float64) []float64 {
+	all := slices.Concat(lists...)
+	slices.SortFunc(all, func(a, b float64) int { return cmp.Compare(b, a) })
+	return all
+}
+
+// meets applies the stopping rule, for the given hᵢ and low estimate of ‖C‖²_F.
+func (r *lanczos) meets(hidden []float64, low float64) bool {
+	s, known := r.shortfall(hidden, ritzFactor), r.spectrum
+	known.low = low
+	return (r.Accuracy == 0 || s.accuracy <= r.aim.accuracy) && s.gain <= r.aim.gain*known.leastError(r.k, s.gain)
+}
+
+// proven reports whether the rule holds with the chains' bounds.
+func (r *lanczos) proven() bool { return r.meets(r.hidden, r.low) }
+
+// likely reports whether it holds with guesses in their place.
+func (r *lanczos) likely() bool { return r.meets(r.guess(), r.rest.Mean) }
+
+// converged reports whether it would hold if nothing were hidden.
+func (r *lanczos) converged() bool { return r.meets(make([]float64, max(r.k, 1)), r.rest.Mean) }
+
+// guess returns values that fall geometrically from the estimate of ‖C‖₂, and
+// whose squares sum to that of ‖C‖²_F. It decides only when to start a chain.
+func (r *lanczos) guess() []float64 {
+	top, fall := max(r.norm, r.sampledNorm()), 1.0
+	if r.held.Len() > 0 && top > 0 {
+		top = min(top, math.Sqrt(r.rest.Mean))
+		fall = math.Sqrt(max(0, 1-top*top/max(r.rest.Mean, math.SmallestNonzeroFloat64)))
+	}
+	values := make([]float64, max(r.k, 1))
+	for i := range values {
+		if values[i] = top * math.Pow(fall, float64(i)); i < len(r.hidden) {
+			values[i] = min(values[i], r.hidden[i])
+		}
+	}
+	return values
+}
+
+// assess brings the evidence up to date, and holds out probes if it is time to.
+func (r *lanczos) assess(ctx context.Context) error {
+	r.pairs = r.space.ritz()
+	if err := r.checkSemidefinite(r.pairs.s, r.oracle.Floor()); err != nil {
+		return err
+	}
+	r.setValues(r.pairs.Model, r.PSD)
+	r.addOutside(r.space.coupling())
+	r.findFloor()
+	r.weigh()
+	count := min(r.heldOut()-r.held.Len(), r.oracle.Remaining())
+	if count <= 0 {
+		return nil
+	}
+	if err := r.space.draw(ctx, &r.held, r.stream, count); err != nil {
+		return err
+	}
+	r.weigh()
+	return nil
+}
+
+// heldOut returns how many probes to hold out. One block gauges the least error
+// well enough, and then starts a chain. A bound on the error itself takes more.
+func (r *lanczos) heldOut() int {
+	have, forTol := r.held.Len(), min(4+r.oracle.Spent()/16, 32)
+	switch {
+	case r.space.exhausted():
+		return 0
+	case r.Tol > 0 && have >= 4 && forTol-have < min(r.width, have/2):
+		return have // more are not worth a round
+	case r.Tol > 0:
+		return forTol
+	case r.confirming && r.rest.Freedom > 0,
+		r.Accuracy > 0 && r.shortfall(r.guess(), ritzFactor).accuracy > r.aim.accuracy,
+		r.Untargeted() && (r.space.size() < r.rank*5/4+2 || r.oracle.Remaining() < 2*shortestChain*r.freshWidth()):
+		return 0
+	}
+	return r.freshWidth()
+}
+
+// weigh estimates the remainder, and takes the bounds that the chain gives.
+func (r *lanczos) weigh() {
+	r.measureRest()
+	r.k, r.norm, r.confirming = r.rankFor(r.spectrum), r.recentNorm(), false
+	if r.chain != nil {
+		r.hidden = nil
+	}
+	var limit []float64
+	switch {
+	case r.space.exhausted():
+		r.norm, r.hidden = 0, make([]float64, max(r.k, 1))
+	case !r.needsBounds():
+	case r.seesAllCopies():
+		r.hidden = r.guess()
+	case r.chain != nil && (r.starts > r.width && r.converged() || r.likely()):
+		r.hidden, limit = r.chain.bounds(max(r.k, 1))
+	}
+	r.low = max(r.low, r.lowRest())
+	r.confirming = limit != nil && r.meets(limit, r.low)
+}
+
+// needsBounds reports whether the rule applies. A tolerance that chooses the rank
+// is judged by held-out probes alone.
+func (l *learner) needsBounds() bool { return l.rank > 0 || l.Eps > 0 || l.Accuracy > 0 }
+
+// seesAllCopies reports whether the first chain is so wide that no fresh start is
+// needed. A block finds as many copies of a value as it has vectors, so only a
+// cluster of nearly that many Ritz values can hide more.
+func (r *lanczos) seesAllCopies() bool {
+	values, crowd := r.pairs.s, r.width*3/4
+	if r.width < wideBlock || r.starts > r.width || r.chain == nil || len(values) < r.k+crowd {
+		return false
+	}
+	for j := range r.k {
+		if math.Abs(values[j+crowd-1]) >= clusterRatio*math.Abs(values[j]) {
+			return false
+		}
+	}
+	return true
+}
+
+// standing returns the verdict of the rule, as the driver takes it.
+func (r *lanczos) standing() family.Standing {
+	guess, bound := r.shortfall(r.guess(), 1), r.shortfall(r.hidden, ritzFactor)
+	s := r.stand(r.spectrum, guess.gain, bound.gain, r.oracle.Remaining())
+	s.Accuracy = family.About(guess.accuracy, bound.accuracy)
+	s.Final = r.space.exhausted() || r.Tol == 0 && r.aim.gain < roundoff
+	if r.Tol > 0 {
+		return s
+	}
+	if s.Error.Known && len(r.hidden) > 0 { // ‖C‖_F is within a few times ‖C‖₂ of one probe's ‖Cg‖
+		s.Error.Bound = min(s.Error.Bound, s.Error.Value+3*r.hidden[0])
+	}
+	if s.Noise = family.AboveNoise; r.proven() && r.atNoise(s) {
+		s.Noise = family.AtNoise
+	}
+	return s
+}
+
+// measureRest estimates ‖C‖²_F from the held-out probes. Once they have started a
+// chain, it is their last estimate less what the space has learned since.
+func (r *lanczos) measureRest() {
+	h := &r.held
+	// Probes whose answers C has shrunk far below are left with only their noise.
+	if r.space.refresh(h); h.Len() > 0 && r.Tol == 0 && rms(h.AX) < 4*h.noise {
+		h.Take(h.Len())
+		r.rest, h.energy = sketch.Energy{}, 0
+	}
+	switch r.low = 0; {
+	case r.space.exhausted():
+		r.rest, r.current = sketch.Energy{Freedom: 1}, true
+	case h.Len() > 0:
+		r.measure(h.AX)
+		h.energy, r.space.learned = r.rest.Mean, 0
+	default:
+		r.rest.Mean, r.rest.Directions = max(0, h.energy-r.space.learned), 0
+	}
+}
+
+// lowRest returns a low estimate of ‖C‖²_F. For p Gaussian probes G, the root mean
+// square of the ‖Cg‖ has a deviation of about s/√(2p), where s² = Σσ⁴/Σσ². A chain
+// from G measures s with its first step, and otherwise h₁ bounds it.
+func (r *lanczos) lowRest() float64 {
+	if len(r.hidden) == 0 || r.space.exhausted() {
+		return 0
+	}
+	s, p := r.hidden[0], max(1, r.held.Len())
+	if c := r.chain; r.held.Len() == 0 && c != nil && len(c.beta) > 0 {
+		s, p = math.Hypot(c.alpha[0], c.beta[0]), c.probes
+	}
+	deviations := float64(lowDeviations)
+	if r.starts > 2*r.width {
+		deviations++ // each fresh start is another chance to be misled
+	}
+	root := max(0, math.Sqrt(r.held.energy)-deviations*s/math.Sqrt(float64(2*p)))
+	return max(0, root*root-r.space.learned)
+}
+
+// recentNorm estimates ‖C‖₂ by |α| + 2β, the edge of the spectrum of a Jacobi
+// matrix that goes on like the last steps.
+func (r *lanczos) recentNorm() float64 {
+	window := min(len(r.steps), max(r.Sides(), 2*r.Sides()/max(1, r.front.width), len(r.steps)/16))
+	if window == 0 {
+		return r.space.largest
+	}
+	norm := 0.0
+	for _, s := range r.steps[len(r.steps)-window:] {
+		norm += (s.along + 2*s.beyond) / float64(window)
+	}
+	if r.rest.Directions > 0 {
+		norm = min(norm, math.Sqrt(r.rest.Mean/math.Sqrt(r.rest.Directions))) // the Schatten 4-norm
+	}
+	return norm
+}
+
+// sampledNorm returns the held-out probes' own low estimate of ‖C‖₂, or 0.
+func (e *evidence) sampledNorm() float64 {
+	if e.rest.Directions == 0 {
+		return 0
+	}
+	return math.Sqrt(e.rest.Mean / e.rest.Directions)
+}

@@ -1,0 +1,44 @@
+package lowrank
+
+// defaultAccuracy is the relative error of each value that a run without a
+// target aims for.
+const defaultAccuracy = 0.01
+
+// The tuned constants of the stopping rule.
+const (
+	// hiddenRisk is the quantile of χ² below which a probe is taken not to fall. A
+	// value is missed less often, as it must lie barely above the bound.
+	hiddenRisk = 0.03
+
+	// ritzFactor is κ. It is 1 for a value far above the rest, and about 4 for one
+	// at the edge of a dense part of the spectrum.
+	ritzFactor = 4
+
+	// lowDeviations is how far ‖C‖_F is taken to lie below its estimate.
+	lowDeviations = 2
+
+	// A block of wideBlock vectors or more needs no fresh start unless it has found
+	// a cluster: values of which the least is clusterRatio times the largest.
+	wideBlock    = 8
+	clusterRatio = 0.8
+
+	// Up to smallSpace Ritz pairs, every step is assessed. From largeSpace on, the
+	// time of an assessment matters more than a few products too many.
+	smallSpace = 32
+	largeSpace = 384
+
+	shortestChain = 4 // the fewest steps with which a fresh start can pay its way
+	fewestRounds  = 8 // that a budget is divided into, however many workers there are
+)
+
+// The tuned constants of noise.
+const (
+	exactAnswers  = 1e-13 // the relative noise that counts as none
+	noiseMargin   = 6     // the bound that a chain reaches on pure noise, over that noise
+	magnification = 10    // how much a method may magnify the noise that the oracle has seen
+	rankGap       = 100   // by which a matrix of low rank stands out from the noise
+
+	// negativeShare is the negative eigenvalue, relative to the largest, that a
+	// semidefinite matrix may owe to having been saved with six digits.
+	negativeShare = 1e-6
+)
