@@ -66,7 +66,10 @@ func (l *learner) Cost() family.Cost {
 func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (family.Fitted, error) {
 	c := contest{
 		problem: l.problem, norm: a.Norm(), goal: max(tol, roundingLevel), width: 4 * min(a.Rows, a.Cols), past: newPast(),
-		fit: func(learner family.Learner, tol float64) (family.Fitted, error) { return learner.Project(ctx, a, tol) },
+		ladders: ladders(true), matrix: a, surveys: map[int]survey{},
+		fit: func(learner family.Learner, _ family.Pairs, tol float64) (family.Fitted, error) {
+			return learner.Project(ctx, a, tol)
+		},
 		measure: func(m family.Model) (family.Estimate, error) {
 			d, err := family.Distance(ctx, a, m)
 			return family.About(d, d), err
@@ -113,9 +116,10 @@ func holdOut(pairs family.Pairs, seed uint64) (rest family.Pairs, held sketch.He
 // contestOn returns a contest in which models are fitted to pairs and measured
 // on held.
 func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch.HeldOut, goal float64, past *past) *contest {
-	c := &contest{
+	return &contest{
 		problem: l.problem, norm: errorOf(held.AX).Value, goal: goal, width: max(pairs.X.Cols, pairs.Y.Cols), past: past,
-		fit: func(learner family.Learner, _ float64) (family.Fitted, error) {
+		ladders: ladders(true), pairs: pairs, blind: held.Transpose, surveys: map[int]survey{},
+		fit: func(learner family.Learner, pairs family.Pairs, _ float64) (family.Fitted, error) {
 			return learner.(family.Fitter).Fit(ctx, pairs)
 		},
 		measure: func(m family.Model) (family.Estimate, error) {
@@ -123,10 +127,6 @@ func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch
 			return errorOf(r), err
 		},
 	}
-	if !held.Transpose {
-		c.pairs = pairs
-	}
-	return c
 }
 
 // errorOf estimates ‖E‖_F from E·G. The bound is cautious, because the least of

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,6 +16,8 @@ import (
 	"github.com/matprobe/matprobe/gallery"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
+	"github.com/matprobe/matprobe/matfile"
 )
 
 var ctx = context.Background()
@@ -74,6 +78,33 @@ func TestNothingFits(t *testing.T) {
 		if !errors.Is(err, matprobe.ErrTargetNotMet) || !strings.Contains(fmt.Sprint(res.Report.Notes), "nothing fits") || res.Report.Queries.Total > 240 {
 			t.Errorf("n = %d: %+v, %v", n, res, err)
 		}
+	}
+}
+
+// Sizes that cannot meet the goal must not be fitted at every step.
+func TestSlowDecayTakesFewFits(t *testing.T) {
+	familytest.SkipIfShort(t)
+	for name, c := range map[string]struct {
+		a    func(*testing.T) linop.Operator
+		hint bool
+	}{
+		"Schur": {func(t *testing.T) linop.Operator {
+			return &familytest.Box{A: familytest.Gallery(t, "schur", 1023), NoTranspose: true}
+		}, true},
+		"494_bus": {func(t *testing.T) linop.Operator {
+			m, err := matfile.Read(filepath.Join(os.Getenv("MATPROBE_TESTDATA"), "real", "494_bus.mtx"))
+			if err != nil {
+				t.Skip(err)
+			}
+			return m.Operator()
+		}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := familytest.Learn(t, c.a(t), auto.Family{}, matprobe.Options{Tol: 1e-4, Symmetric: !c.hint}).Report
+			if len(r.Candidates) > 20 || strings.Contains(fmt.Sprint(r.Notes), "a transpose would help") != c.hint {
+				t.Errorf("%+v", r)
+			}
+		})
 	}
 }
 

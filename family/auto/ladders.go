@@ -16,63 +16,61 @@ type ladder struct {
 	// largest returns the last size worth fitting to so many pairs a side.
 	largest func(width int) int
 
-	// rung returns the family of a size, and for one that sizes itself the
-	// share of the goal that it should aim for.
-	rung func(size int) (f family.Family, aim float64)
+	// mostPairs is the most on a side that it is given. Its time grows as their
+	// square or cube, and most ladders are fitted in vain.
+	mostPairs int
+
+	rung    func(size int) family.Family
+	unsized family.Family // if not nil, it finds the size for a tolerance by itself
 
 	// survey, if not nil, looks at the pairs once for all the sizes up to largest.
-	survey func(ctx context.Context, c *contest, largest int) (survey, error)
+	survey func(ctx context.Context, c *contest, pairs family.Pairs, largest int) (survey, error)
 }
+
+// The most pairs on a side for each kind of ladder.
+const (
+	mostForSums    = 128
+	mostForBands   = 320
+	mostForNested  = 320
+	mostForLowRank = 400
+)
 
 // single returns the ladder of a family that has one size, fitted by least squares.
 func single(f family.Family, fewestPairs int) ladder {
 	return ladder{
-		largest: func(width int) int { return min(1, width/fewestPairs) },
-		rung:    func(int) (family.Family, float64) { return f, 0 },
-		survey:  func(ctx context.Context, c *contest, _ int) (survey, error) { return surveyByTrial(ctx, c, f) },
+		largest:   func(width int) int { return min(1, width/fewestPairs) },
+		mostPairs: mostForLowRank,
+		rung:      func(int) family.Family { return f },
+		survey: func(ctx context.Context, c *contest, _ family.Pairs, _ int) (survey, error) {
+			return surveyByTrial(ctx, c, f)
+		},
 	}
 }
 
 // sized returns a ladder whose size k needs about pairsPerSize·k + spare pairs.
-func sized(pairsPerSize float64, spare int, f func(size int) family.Family) ladder {
-	return ladder{
-		largest: func(width int) int { return int(float64(width-spare) / pairsPerSize) },
-		rung:    func(size int) (family.Family, float64) { return f(size), 0 },
-	}
+func sized(pairsPerSize float64, spare, mostPairs int, rung func(size int) family.Family) ladder {
+	return ladder{largest: func(width int) int { return int(float64(width-spare) / pairsPerSize) }, mostPairs: mostPairs, rung: rung}
 }
 
 // summed returns the ladder of a pattern plus low rank.
 func summed(first pattern.Family, spare int) ladder {
-	l := sized(1.25, spare, func(k int) family.Family { return sum.Family{First: first, Rank: k} })
-	l.survey = func(ctx context.Context, c *contest, largest int) (survey, error) {
-		return surveySum(ctx, c, sum.Family{First: first, Rank: largest})
+	l := sized(1.25, spare, mostForSums, func(k int) family.Family { return sum.Family{First: first, Rank: k} })
+	l.survey = func(ctx context.Context, c *contest, pairs family.Pairs, largest int) (survey, error) {
+		return surveySum(ctx, c, pairs, sum.Family{First: first, Rank: largest})
 	}
 	return l
 }
 
 // ladders lists the candidates, the small and the quickly fitted first, so that a
-// success among them spares fitting the rest.
-func ladders(p family.Problem) []ladder {
-	nested := sized(3.3, 2, func(k int) family.Family { return hss.Family{Rank: k} })
-	if p.Tol > 0 {
-		aims := []float64{0.85, 0.6, 0.3}
-		nested = ladder{
-			largest: func(width int) int { return len(aims) * min(1, width/8) },
-			rung:    func(size int) (family.Family, float64) { return hss.Family{}, aims[size-1] },
-		}
+// success among them spares fitting the rest. The last few need both sides.
+func ladders(bothSides bool) []ladder {
+	bands := sized(2.3, 1, mostForBands, func(b int) family.Family { return pattern.Banded{HalfWidth: b} })
+	ranks := sized(1.1, 1, mostForLowRank, func(k int) family.Family { return lowrank.Family{Rank: k} })
+	nested := sized(3.3, 4, mostForNested, func(k int) family.Family { return hss.Family{Rank: k} })
+	bands.survey, ranks.survey, nested.unsized = surveyBands, surveyRanks, hss.Family{}
+	all := []ladder{single(pattern.Diagonal{}, 1), bands, single(toeplitz.Circulant, 1), single(toeplitz.Toeplitz, 4), single(toeplitz.Hankel, 4)}
+	if !bothSides {
+		return all
 	}
-	bands := sized(2.3, 1, func(b int) family.Family { return pattern.Banded{HalfWidth: b} })
-	ranks := sized(1.1, 1, func(k int) family.Family { return lowrank.Family{Rank: k} })
-	bands.survey, ranks.survey = surveyBands, surveyRanks
-	return []ladder{
-		single(pattern.Diagonal{}, 1),
-		bands,
-		single(toeplitz.Circulant, 1),
-		single(toeplitz.Toeplitz, 4),
-		single(toeplitz.Hankel, 4),
-		ranks,
-		summed(pattern.Diagonal{}, 3),
-		summed(pattern.Banded{HalfWidth: 1}, 8),
-		nested,
-	}
+	return append(all, ranks, summed(pattern.Diagonal{}, 3), summed(pattern.Banded{HalfWidth: 1}, 8), nested)
 }

@@ -17,6 +17,10 @@ const (
 	// fewestToGiveUp is the width below which a sketch that fits nothing may
 	// only be too narrow for the rank.
 	fewestToGiveUp = 64
+
+	// mostSettled is the width up to which each step finds the most accurate model.
+	// That is quick, and gives a guide to the norm and the report its candidates.
+	mostSettled = 16
 )
 
 // run grows the sketch and holds a contest at each width.
@@ -27,7 +31,9 @@ type run struct {
 	right, left  sketch.HeldOut // the newest right probes are held out
 	last         *contest
 	past         *past
-	errors       sketch.Trend // the least of each contest
+	guide        family.Model // the most accurate winner so far, if any is of use
+	guideError   float64
+	errors       sketch.Trend // the guess after each contest
 	firstSuccess int          // products spent when the goal was first met
 }
 
@@ -37,7 +43,8 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 
 func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
 	if r.last != nil {
-		return r.last.result(), nil
+		err := r.last.settle(ctx)
+		return r.last.result(), err
 	}
 	// Too few products to hold any out: the diagonal is all that can be tried.
 	diagonal, err := pattern.Diagonal{}.Prepare(ctx, r.problem.For(pattern.Diagonal{}))
@@ -58,23 +65,41 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	pairs := family.Pairs{X: x.ColRange(0, fit), AX: ax.ColRange(0, fit), Y: r.left.X, ATY: r.left.AX}
 	c := r.contestOn(ctx, pairs, sketch.HeldOut{X: x.ColRange(fit, x.Cols), AX: ax.ColRange(fit, x.Cols)},
 		max(r.problem.Tol, 2*r.oracle.Floor(), roundingLevel), r.past)
+	c.ladders, c.gaussian = ladders(r.problem.Transpose), true
 	if c.norm, err = r.norm(ctx); err != nil {
 		return family.Standing{}, err
 	}
-	if err := c.run(ctx); err != nil {
+	if err = c.seek(ctx); err == nil && c.width <= mostSettled {
+		err = c.settle(ctx)
+	}
+	if err != nil {
 		return family.Standing{}, err
+	}
+	if w := c.winner(); c.relative(w) <= useless && (r.guide == nil || w.error.Value < r.guideError) {
+		r.guide, r.guideError = w.Model, w.error.Value
 	}
 	previous := r.last
 	r.last = c
 
 	s := family.Standing{Norm: c.norm, Error: c.winner().error}
 	if !c.meets(c.winner()) {
-		r.errors.Add(c.width, c.leastError())
-		s.Final = r.problem.Tol > 0 && c.width >= fewestToGiveUp && r.errors.Stalled(0.5)
+		r.errors.Add(c.width, r.past.guess)
+		s.Error = family.About(r.past.guess, math.Inf(1))
+		s.Final = r.problem.Tol > 0 && c.width >= fewestToGiveUp && (r.errors.Stalled(0.5) || c.width >= r.mostUseful())
 	} else if r.smallerInSight(previous) {
 		s.Error.Bound = math.Inf(1)
 	}
 	return s, nil
+}
+
+// mostUseful returns the width past which no ladder gains a size.
+func (r *run) mostUseful() int {
+	p := r.problem
+	if !p.Transpose {
+		return mostForBands
+	}
+	rank := p.Rows * p.Cols / (p.Rows + p.Cols) / p.Sides() // that holds half the numbers of A
+	return min(max(rank*6/5, min(mostForNested, min(p.Rows, p.Cols)/2)), mostForLowRank)
 }
 
 // grow adds probes to both sides, and returns how many of the new right ones to
@@ -92,8 +117,10 @@ func (r *run) grow(ctx context.Context) (held int, err error) {
 	if p.Transpose && !p.Symmetric && have > 0 {
 		left = have + right - fewestHeld - r.left.Len()
 	}
-	// Too little for another step is spent on this one.
-	if step := right + left; room < step+2*fewestHeld && (p.Untargeted() || room < step) {
+	// Too little for another step is spent on this one, unless reading will follow.
+	if step := right + left; p.Budget == 0 && have > 0 && 2*room < step {
+		return 0, oracle.ErrBudget
+	} else if room < step+2*fewestHeld && (p.Untargeted() || room < step) {
 		left = min(left*room/step, max(0, room-fewestHeld))
 		right = room - left
 	}
@@ -109,14 +136,14 @@ func (r *run) grow(ctx context.Context) (held int, err error) {
 	return min(right, mostHeld, r.right.Len()/2), err
 }
 
-// norm estimates ‖A‖_F. The last winner supplies its leading directions, in
+// norm estimates ‖A‖_F. The guide supplies its leading directions, in
 // which random probes vary most, and its products are free.
 func (r *run) norm(ctx context.Context) (float64, error) {
 	x, ax := r.right.X, r.right.AX
-	if r.last == nil || r.last.relative(r.last.winner()) > useless {
+	if r.guide == nil {
 		return errorOf(ax).Value, nil
 	}
-	b := r.last.winner().Model
+	b := r.guide
 	some := x.ColRange(0, min(x.Cols/2, mostHeld))
 	bx := dense.New(ax.Rows, some.Cols)
 	if err := b.Mul(ctx, bx.Dense(), some.Dense()); err != nil {

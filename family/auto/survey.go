@@ -8,18 +8,29 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // survey is what a quick look at the pairs says of a ladder.
 type survey struct {
-	floors []float64 // for each size from 1, a hopeful guess at the error of its fit
+	largest int       // size
+	floors  []float64 // for each size from 1, a hopeful guess at the error of its fit
 
 	// fit, if not nil, fits a size with the help of what the survey found.
-	fit func(size int) (family.Fitted, error)
+	fit fitter
+}
+
+type fitter func(ctx context.Context, size int) (family.Fitted, error)
+
+func (s survey) floor(size int) float64 {
+	if s.floors == nil {
+		return 0
+	}
+	return s.floors[size-1]
 }
 
 // trialPairs is how many pairs show whether a family with a few numbers for each
@@ -51,84 +62,86 @@ func surveyByTrial(ctx context.Context, c *contest, f family.Family) (survey, er
 	c.past.floors[f.String()] = floor
 	if c.pairs.X.Cols+c.pairs.Y.Cols == trialPairs {
 		floor = math.Inf(1) // there is nothing more to fit
-	} else if !c.hopeless(learner, floor) {
+	} else if !c.hopeless(floor) {
 		return survey{floors: []float64{floor}}, nil
 	}
 	_, err = c.enter(f, learner, fitted)
 	return survey{floors: []float64{floor}}, err
 }
 
-// surveyBands fits a few rows, drawn in proportion to what the diagonal leaves
-// of them, and takes the share that each band leaves to hold for all.
-func surveyBands(_ context.Context, c *contest, largest int) (survey, error) {
-	const tried, outliers = 32, 2
-	x, ax := c.pairs.X, c.pairs.AX
-	left := make([]float64, ax.Rows)
-	parallel.Range(ax.Rows, 1<<13, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			if left[i] = dense.Dot(ax.Row(i), ax.Row(i)); i < x.Rows {
-				along := dense.Dot(x.Row(i), ax.Row(i))
-				left[i] = max(0, left[i]-along*along/max(dense.Dot(x.Row(i), x.Row(i)), math.SmallestNonzeroFloat64))
-			}
-		}
-	})
-	total := floats.CumSum(left, left)[ax.Rows-1]
-	shares, s := dense.New(largest, tried), survey{floors: make([]float64, largest)}
-	for k := range tried {
-		i, _ := slices.BinarySearch(left, total*(float64(k)+0.5)/tried)
-		shares.SetCol(k, bandShares(c.pairs, min(i, ax.Rows-1), largest))
+// tails returns the norms of the values from first on, from first+1 on, and so on.
+func tails(values []float64, first, count int) []float64 {
+	norms := make([]float64, max(len(values), first+count)+1)
+	for k, v := range slices.Backward(values) {
+		norms[k] = math.Hypot(norms[k+1], v)
 	}
-	// The noise in a fit falls with the pairs on the other side too.
-	worth := float64(2/c.problem.Sides()) * float64(x.Cols+c.pairs.Y.Cols)
-	for b := range s.floors {
-		slices.Sort(shares.Row(b))
-		share := floats.Sum(shares.Row(b)[:tried-outliers]) / tried
-		s.floors[b] = math.Sqrt(share * total / float64(x.Cols-1) * worth / (worth - float64(2*b+3)))
+	return norms[first:][:count]
+}
+
+// surveyRanks looks at singular values.
+func surveyRanks(_ context.Context, c *contest, pairs family.Pairs, largest int) (s survey, _ error) {
+	if c.matrix.Empty() {
+		s.floors = rankFloors(pairs.AX, largest)
+	} else {
+		s.floors = tails(dense.SingularValues(c.matrix), 1, largest)
 	}
+	fit := func(ctx context.Context, rank int) (family.Fitted, error) {
+		return c.fitFamily(ctx, lowrank.Family{Rank: rank}, pairs)
+	}
+	s.fit = cutting(largest, fit, func(m family.Model, rank int) family.Model { return m.(*lowrank.Model).Truncated(rank) })
 	return s, nil
 }
 
-// bandShares returns the best errors in row i of the half-widths from 1 on, as
-// shares of the diagonal's. With the columns in order of distance from the
-// diagonal, one triangle gives them all.
-func bandShares(pairs family.Pairs, i, largest int) []float64 {
-	var cols []int
-	widths, m := make([]int, largest+1), pairs.X.Cols
-	for b := range widths {
-		for _, j := range slices.Compact([]int{i - b, i + b}) {
-			if 0 <= j && j < pairs.X.Rows {
-				cols = append(cols, j)
+// large is the size from which a fit takes so long that it should serve several.
+const large = 24
+
+// cutting returns a fit that cuts each large size out of a somewhat larger one.
+func cutting(largest int, fit fitter, cut func(m family.Model, size int) family.Model) fitter {
+	wholes := map[int]family.Fitted{}
+	return func(ctx context.Context, size int) (family.Fitted, error) {
+		if size < large {
+			return fit(ctx, size)
+		}
+		for have := size; 2*have < 3*size; have++ {
+			if whole, ok := wholes[have]; ok {
+				return family.Fitted{Model: cut(whole.Model, size), Notes: whole.Notes}, nil
 			}
 		}
-		widths[b] = len(cols)
-	}
-	rows := dense.New(len(cols)+1, m)
-	dense.GatherRows(rows.RowRange(0, len(cols)), pairs.X, cols)
-	copy(rows.Row(len(cols)), pairs.AX.Row(i))
-	answers := dense.RFactor(rows.T()).Col(len(cols))
-	left := func(w int) float64 { return dense.Dot(answers[w:], answers[w:]) / float64(m-w) }
-	shares := make([]float64, largest)
-	for b, w := range widths[1:] {
-		if w < m && left(widths[0]) > 0 {
-			shares[b] = left(w) / left(widths[0])
+		have := min(size+size/5, largest)
+		whole, err := fit(ctx, have)
+		if err != nil {
+			return whole, err
 		}
+		wholes[have] = whole
+		return family.Fitted{Model: cut(whole.Model, size), Notes: whole.Notes}, nil
 	}
-	return shares
 }
 
-func surveyRanks(_ context.Context, c *contest, largest int) (survey, error) {
-	return survey{floors: rankFloors(c.pairs.AX, largest)}, nil
+func (c *contest) fitFamily(ctx context.Context, f family.Family, pairs family.Pairs) (family.Fitted, error) {
+	learner, err := f.Prepare(ctx, c.problemFor(f, 0))
+	if err != nil {
+		return family.Fitted{}, err
+	}
+	return c.fit(learner, pairs, 0)
 }
 
 // surveySum separates the sparse term once for all the ranks up to that of f.
-func surveySum(ctx context.Context, c *contest, f sum.Family) (survey, error) {
-	p := c.problem.For(f)
-	p.Tol = 0
-	s, err := f.Separate(ctx, p, c.pairs)
+func surveySum(ctx context.Context, c *contest, pairs family.Pairs, f sum.Family) (survey, error) {
+	if a := c.matrix; !a.Empty() {
+		x, _ := dense.QR(random.New(c.problem.Seed, "auto/survey").Gaussian(a.Cols, min(a.Cols, mostForSums)))
+		x.Scale(math.Sqrt(float64(a.Cols)))
+		pairs, f.Rank = family.Pairs{X: x, AX: dense.Mul(a, x)}, max(1, min(x.Cols, a.Rows)/2)
+	}
+	s, err := f.Separate(ctx, c.problemFor(f, 0), pairs)
 	if err != nil {
 		return survey{}, err
 	}
-	return survey{rankFloors(s.Rest.AX, f.Rank), func(rank int) (family.Fitted, error) { return s.Fit(ctx, rank) }}, nil
+	if c.matrix.Empty() {
+		return survey{floors: rankFloors(s.Rest.AX, f.Rank), fit: s.Fit}, nil
+	}
+	floors := tails(dense.SingularValues(s.Rest.AX), 1, f.Rank)
+	floats.Scale(1/math.Sqrt(float64(pairs.X.Cols)), floors)
+	return survey{floors: floors}, nil
 }
 
 // rankFloors guesses the error of each rank from the spectrum of the answers. It

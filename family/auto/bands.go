@@ -1,0 +1,122 @@
+package auto
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/rowfit"
+)
+
+// surveyBands fits a few rows, drawn in proportion to what the diagonal leaves
+// of them, and takes the share that each band leaves to hold for all.
+func surveyBands(_ context.Context, c *contest, pairs family.Pairs, largest int) (survey, error) {
+	if !c.matrix.Empty() {
+		return survey{floors: tails(diagonalNorms(c.matrix), 2, largest)}, nil
+	}
+	const tried, outliers = 32, 2
+	x, ax := pairs.X, pairs.AX
+	left := make([]float64, ax.Rows)
+	parallel.Range(ax.Rows, 1<<13, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if left[i] = dense.Dot(ax.Row(i), ax.Row(i)); i < x.Rows {
+				along := dense.Dot(x.Row(i), ax.Row(i))
+				left[i] = max(0, left[i]-along*along/max(dense.Dot(x.Row(i), x.Row(i)), math.SmallestNonzeroFloat64))
+			}
+		}
+	})
+	total := floats.CumSum(left, left)[ax.Rows-1]
+	shares, s := dense.New(largest, tried), survey{floors: make([]float64, largest)}
+	for k := range tried {
+		i, _ := slices.BinarySearch(left, total*(float64(k)+0.5)/tried)
+		shares.SetCol(k, bandShares(pairs, min(i, ax.Rows-1), largest))
+	}
+	// The noise in a fit falls with the pairs on the other side too.
+	worth := float64(2/c.problem.Sides()) * float64(x.Cols+pairs.Y.Cols)
+	for b := range s.floors {
+		slices.Sort(shares.Row(b))
+		share := floats.Sum(shares.Row(b)[:tried-outliers]) / tried
+		s.floors[b] = math.Sqrt(share * total / float64(x.Cols-1) * worth / (worth - float64(2*b+3)))
+	}
+	if !c.problem.PSD {
+		s.fit = cutting(largest, func(ctx context.Context, b int) (family.Fitted, error) { return c.fitBand(ctx, pairs, b) }, narrowed)
+	}
+	return s, nil
+}
+
+// narrowed returns the band of half-width b in a wider one.
+func narrowed(m family.Model, b int) family.Model {
+	entries := m.(family.SparseModel).Sparse()
+	all := rowfit.SupportOf(entries)
+	band, from := all.Select(func(i, k int) bool { return max(i-int(all.Col[k]), int(all.Col[k])-i) <= b })
+	return pattern.NewModel(band.Matrix(dense.Gather(make([]float64, len(from)), entries.Values(), from)), m.Traits().Symmetric)
+}
+
+// fitBand fits a band. The family's own fit allows for any inputs, and on a wide
+// band takes ten times as long as Gaussian probes need.
+func (c *contest) fitBand(ctx context.Context, pairs family.Pairs, b int) (family.Fitted, error) {
+	p := c.problem
+	if b < large || !c.gaussian || pairs.X.Cols <= 2*b {
+		return c.fitFamily(ctx, pattern.Banded{HalfWidth: b}, pairs)
+	}
+	s, values := rowfit.RegressBand(b, pairs.X, pairs.AX)
+	if pairs.Y.Cols > 2*b {
+		t, others := rowfit.RegressBand(b, pairs.Y, pairs.ATY)
+		_, from := t.T()
+		for k, at := range from {
+			values[k] = (values[k] + others[at]) / 2
+		}
+	}
+	if p.Symmetric {
+		s.Mirror().Average(values)
+	}
+	return family.Fitted{Model: pattern.NewModel(s.Matrix(values), p.Symmetric)}, context.Cause(ctx)
+}
+
+// diagonalNorms returns the norm of the entries at each distance from the diagonal.
+func diagonalNorms(a dense.Mat) []float64 {
+	norms := make([]float64, max(a.Rows, a.Cols))
+	for i := range a.Rows {
+		for j, v := range a.Row(i) {
+			norms[max(i-j, j-i)] += v * v
+		}
+	}
+	for d, v := range norms {
+		norms[d] = math.Sqrt(v)
+	}
+	return norms
+}
+
+// bandShares returns the best errors in row i of the half-widths from 1 on, as
+// shares of the diagonal's. With the columns in order of distance from the
+// diagonal, one triangle gives them all.
+func bandShares(pairs family.Pairs, i, largest int) []float64 {
+	var cols []int
+	widths, m := make([]int, largest+1), pairs.X.Cols
+	for b := range widths {
+		for _, j := range slices.Compact([]int{i - b, i + b}) {
+			if 0 <= j && j < pairs.X.Rows {
+				cols = append(cols, j)
+			}
+		}
+		widths[b] = len(cols)
+	}
+	rows := dense.New(len(cols)+1, m)
+	dense.GatherRows(rows.RowRange(0, len(cols)), pairs.X, cols)
+	copy(rows.Row(len(cols)), pairs.AX.Row(i))
+	answers := dense.RFactor(rows.T()).Col(len(cols))
+	left := func(w int) float64 { return dense.Dot(answers[w:], answers[w:]) / float64(m-w) }
+	shares := make([]float64, largest)
+	for b, w := range widths[1:] {
+		if w < m && left(widths[0]) > 0 {
+			shares[b] = left(w) / left(widths[0])
+		}
+	}
+	return shares
+}
