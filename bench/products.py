@@ -7,11 +7,12 @@ from pathlib import Path
 from statistics import geometric_mean, median, median_high
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.io import mmread
 
 from . import peers
 from .harness import Bench, Trial, norm, trials
-from .problems import Matrix, best_banded, best_hodlr, best_lowrank, gallery, greedy_hss
+from .problems import best_banded, best_hodlr, best_lowrank, gallery, greedy_hss
 from .results import Results
 
 SYMMETRIC_SHARE = 0.65  # of a target for a tolerance, when the operator is declared symmetric
@@ -141,9 +142,9 @@ def lowrank(bench: Bench) -> Results:
     return out
 
 
-def value_error(true: Matrix, run: Trial) -> float:
+def value_error(true: ArrayLike, run: Trial) -> float:
     """Return the largest relative error of a value."""
-    return float(np.max(np.abs(np.array(run.values) / true - 1)))
+    return float(np.max(np.abs(np.divide(run.values, true) - 1)))
 
 
 def loosened(solver: Callable[[int, float], Trial], seeds: int, error: Callable[[Trial], float], allowed: float) -> int:

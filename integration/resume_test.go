@@ -95,9 +95,10 @@ func TestFixedOperatorStartsAfresh(t *testing.T) {
 }
 
 func TestWorkersGiveTheSameModel(t *testing.T) {
-	for _, family := range []string{"diagonal", "lowrank:6"} {
+	// The default block of lowrank is the number of workers.
+	for family, alone := range map[string][]string{"diagonal": {"diagonal"}, "lowrank:6": {"lowrank:6", "--block", "4"}} {
 		one, four := newScratch(t), newScratch(t)
-		one.learn(family, "--queries", "60", "--exec", worker(""))
+		one.learn(append(alone, "--queries", "60", "--exec", worker(""))...)
 		four.learn(family, "--queries", "60", "--exec", worker("-delay 2ms"), "--workers", "4")
 		if one.model() != four.model() || paid(one.dir) != paid(four.dir) {
 			t.Errorf("%s: four workers give another model, or take %d products for %d", family, paid(four.dir), paid(one.dir))
