@@ -100,7 +100,7 @@ func (d *driver) shortfall(r *Report) string {
 	}
 	switch r.Stop {
 	case StopNoise:
-		return fmt.Sprintf("tol %.3g is below what the operator's noise and rounding (%.2g) allow", p.Tol, max(r.Noise, d.oracle.Floor()/2))
+		return fmt.Sprintf("tol %.3g is below what the operator's noise and rounding (%.2g) allow", p.Tol, d.oracle.Floor())
 	case StopUnreachable:
 		if r.Shift > 0 && p.Tol == 0 {
 			return "making the model positive semidefinite took it too far from the best member of " + r.Family + ", which is not so; choose a larger family, or do without psd"

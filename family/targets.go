@@ -67,7 +67,7 @@ func (p Problem) tolMet(s Standing, floor float64) bool {
 }
 
 // tolAbove reports whether the tolerance is one that the noise floor allows.
-func (p Problem) tolAbove(floor float64) bool { return p.Tol >= floor/2 }
+func (p Problem) tolAbove(floor float64) bool { return p.Tol >= floor }
 
 // nearFloor returns the relative error to which a method may magnify the floor.
 func nearFloor(floor float64) float64 { return max(15*floor, 1e-11) }

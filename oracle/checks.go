@@ -88,7 +88,7 @@ const leastAsymmetry = 5e-6
 // Asymmetry returns ‖A − Aᵀ‖/2‖A‖, roughly, for an operator that was declared
 // symmetric but is far more linear than that. Otherwise it is 0.
 func (o *Oracle) Asymmetry() float64 {
-	if o.traits.Symmetric && o.linear && o.single.x.Empty() && o.noise > max(leastAsymmetry, 100*o.nonlinear) {
+	if o.traits.Symmetric && o.linear && o.single.x.Empty() && o.noise > max(leastAsymmetry, 1000*o.nonlinear) {
 		return o.noise
 	}
 	return 0
