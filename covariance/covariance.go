@@ -22,6 +22,23 @@ import (
 	"github.com/matprobe/matprobe/oracle"
 )
 
+// The tuned constants. Losses are in the log-likelihood of one sample.
+const (
+	folds         = 5
+	plentyNumbers = 1 << 15 // in the held-out samples, from which no more folds are made
+
+	samplesPerTerm = 20   // of a regression or a factor model, from which it is not shrunk
+	smallLoss      = 0.5  // that is accepted for less shrinkage, if it may be chance
+	negligibleLoss = 0.02 // and even if it is not
+	leastStep      = 2e-3 // the least shrinkage that shows whether a model needs more
+	fewestJudged   = 32   // samples, for the same purpose
+
+	patience   = 3       // sizes that are always tried past the best
+	searchWork = 1 << 28 // operations, about, that more of them may take
+	nestedWork = 16      // how many more a size takes in a family other than a band
+	wideSize   = 32      // from which the work for each term grows with the size
+)
+
 // Options says what to estimate. The zero value asks for the covariance.
 type Options struct {
 	Precision bool // estimate the inverse of the covariance
@@ -33,8 +50,8 @@ type Options struct {
 var ErrDegenerate = errors.New("the samples do not determine a positive definite model")
 
 // Estimate returns the member of f that fits the covariance of the samples, one
-// in each row, or its inverse. A family without a size gets the size with the
-// best held-out likelihood.
+// in each row, or its inverse. The correlations are shrunk if held-out samples are
+// then likelier, and a family without a size gets the size that makes them likeliest.
 func Estimate(ctx context.Context, samples *mat.Dense, f family.Family, opt Options) (*family.Result, error) {
 	start := time.Now()
 	all := dense.Of(samples)
@@ -44,43 +61,124 @@ func Estimate(ctx context.Context, samples *mat.Dense, f family.Family, opt Opti
 	case !all.Finite():
 		return nil, errors.New("the samples hold NaN or Inf")
 	}
-	data, err := standardize(all.T())
-	if err != nil {
+	s := &study{Options: opt, all: standardize(all.T())}
+	if err := s.all.check(); err != nil {
 		return nil, err
 	}
-	var notes []string
-	if f.Info().Unsized {
-		var note string
-		if f, note, err = chooseSize(ctx, all, f, opt); err != nil {
-			return nil, err
-		}
-		notes = append(notes, note)
-	}
-	fitted, err := fit(ctx, data, f, opt)
+	fitted, err := s.estimate(ctx, all, f)
 	if err != nil {
 		return nil, err
 	}
 	return &matprobe.Result{Model: fitted.Model, Report: family.Report{
-		Family: f.String(), Method: fitted.Method, Rows: all.Cols, Cols: all.Cols, Seed: opt.Seed,
+		Family: fitted.Family, Method: fitted.Method, Rows: all.Cols, Cols: all.Cols, Seed: opt.Seed,
 		Parameters: fitted.Model.Parameters(), Samples: all.Rows, Error: oracle.Unmeasured(), Stop: family.StopDone, Met: true,
-		Seconds: family.Seconds{Learner: time.Since(start).Seconds()}, Shift: fitted.Shift, Notes: append(notes, fitted.Notes...),
+		Seconds: family.Seconds{Learner: time.Since(start).Seconds()}, Notes: fitted.Notes,
 	}}, nil
 }
 
-// fit chooses the estimator for a family that has a size.
-func fit(ctx context.Context, data *standardized, f family.Family, opt Options) (family.Fitted, error) {
+// study is the state of one call of Estimate.
+type study struct {
+	Options
+	all   *standardized
+	folds []fold // nil until they are needed
+}
+
+func (s *study) estimate(ctx context.Context, samples dense.Mat, f family.Family) (fitted family.Fitted, err error) {
+	deviation, keepUnits := s.all.deviation, !sameInAllUnits(f)
+	if keepUnits {
+		s.all.keepUnits()
+	}
+	// Runs of samples are held out, so that a time series does not leak.
+	split := func() {
+		parts := min(folds, samples.Rows)
+		for k := range parts {
+			if held := k * samples.Rows / parts; held*samples.Cols >= plentyNumbers {
+				break
+			}
+			s.folds = append(s.folds, newFold(samples, k*samples.Rows/parts, (k+1)*samples.Rows/parts, deviation, keepUnits))
+		}
+	}
+	var v validation
+	if f.Info().Unsized {
+		split()
+		var note string
+		if f, v, note, err = s.chooseSize(ctx, f); err != nil {
+			return fitted, err
+		}
+		fitted.Notes = append(fitted.Notes, note)
+	}
+	if err := enoughSamples(s.all, f, s.Precision); err != nil {
+		return fitted, err
+	}
+	e, err := newEstimator(ctx, s.all, f, s.Options)
+	if err != nil {
+		return fitted, err
+	}
+	var m family.Model
+	if e.sound {
+		if m, err = e.fit(ctx, 0); ignoreDegenerate(err) != nil {
+			return fitted, err
+		}
+	}
+	if m == nil && s.folds == nil {
+		split()
+		if v, err = s.validate(ctx, f, firstShrinkage); err != nil {
+			return fitted, err
+		}
+	}
+	if v.heldOut != nil {
+		fitted.Notes = append(fitted.Notes, fmt.Sprintf("a held-out sample has a log-likelihood of about %.6g ± %.2g", v.heldOut.mean(), 2*standardError(v.heldOut)))
+	}
+	if m == nil {
+		var shrinkage float64
+		if m, shrinkage, err = s.finish(ctx, e, v.shrinkage); err != nil {
+			return fitted, err
+		}
+		if shrinkage > 0 {
+			fitted.Notes = append(fitted.Notes, fmt.Sprintf("the correlations were shrunk by %.2g%%, to keep the model well away from singular", 100*shrinkage))
+		}
+	}
+	if fitted.Family, fitted.Method, fitted.Model = f.String(), e.method, m; !keepUnits {
+		fitted.Model, err = inUnits(ctx, m, s.all.units(s.Precision))
+	}
+	return fitted, err
+}
+
+// enoughSamples returns an error unless the samples determine a regression or a
+// factor model of the family's size.
+func enoughSamples(data *standardized, f family.Family, precision bool) error {
 	switch f := f.(type) {
 	case pattern.Family:
-		return fitPattern(ctx, data, f, opt.Precision)
+		if precision {
+			return enoughForRegressions(data, f)
+		}
 	case sum.Family:
-		if _, ok := f.First.(pattern.Diagonal); ok {
-			return fitFactors(ctx, data, f.Rank, opt)
+		if rank := min(f.Rank, data.z.Rows-1); isFactorModel(f) && rank >= data.freedom() {
+			return fmt.Errorf("%w: rank %d takes at least %d samples (rows), not %d", ErrDegenerate, rank, rank+2, data.z.Cols)
+		}
+	}
+	return nil
+}
+
+func isFactorModel(f sum.Family) bool {
+	_, diagonal := f.First.(pattern.Diagonal)
+	return diagonal
+}
+
+// newEstimator chooses the method for a family that has a size.
+func newEstimator(ctx context.Context, data *standardized, f family.Family, opt Options) (*estimator, error) {
+	switch f := f.(type) {
+	case pattern.Family:
+		return patternEstimator(data, f, opt.Precision)
+	case sum.Family:
+		if isFactorModel(f) {
+			return factorEstimator(ctx, data, f.Rank, opt)
 		}
 	case lowrank.Family:
-		return family.Fitted{}, family.Usagef("a matrix of low rank is not positive definite; use diagonal+%s", f)
+		return nil, family.Usagef("a matrix of low rank is not positive definite; use diagonal+%s", f)
 	}
 	if opt.Precision {
-		return family.Fitted{}, family.Usagef("a precision can be estimated for a known pattern or diagonal+lowrank, not for %s", f)
+		return nil, family.Usagef("a precision can be estimated for a known pattern or diagonal+lowrank, not for %s", f)
 	}
-	return fitByProducts(ctx, data, f, opt.Seed)
+	return productEstimator(data, f, opt.Seed), nil
 }

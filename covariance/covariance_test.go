@@ -106,6 +106,9 @@ func TestRecovery(t *testing.T) {
 		{parse(t, "diagonal+lowrank:4"), inverse(factors), true, 1000, 0.08, "diagonal+lowrank:4"},
 		{parse(t, "toeplitz"), lags(60, 1, 1), false, 100, 0.15, "toeplitz"},
 	} {
+		if testing.Short() && test.family.Info().Unsized {
+			continue
+		}
 		sigma := test.truth
 		if test.precision {
 			sigma = inverse(sigma)
@@ -140,13 +143,136 @@ func TestSpareFactorsDoLittleHarm(t *testing.T) {
 	}
 }
 
-func TestAFullBandIsTheSampleCovariance(t *testing.T) {
-	x := draw(lags(7, 1, 1), 30, 2)
+func TestAFullBandOfManySamplesIsTheirCovariance(t *testing.T) {
+	x := draw(lags(7, 1, 1), 3000, 2)
 	var want mat.SymDense
 	stat.CovarianceMatrix(&want, x, nil)
 	res, err := covariance.Estimate(ctx, x, parse(t, "banded:6"), covariance.Options{})
 	if err != nil || !mat.EqualApprox(familytest.Entries(t, res.Model).Dense(), &want, 1e-10) {
 		t.Errorf("%+v, %v", res, err)
+	}
+}
+
+// estimate returns the covariance that f gives for the samples.
+func estimate(t *testing.T, samples dense.Mat, spelling string, precision bool) (dense.Mat, matprobe.Report) {
+	t.Helper()
+	res, err := covariance.Estimate(ctx, samples.Dense(), parse(t, spelling), covariance.Options{Precision: precision})
+	if err != nil {
+		t.Fatal(spelling, err)
+	}
+	if precision {
+		return inverse(requireDefinite(t, res.Model)), res.Report
+	}
+	return requireDefinite(t, res.Model), res.Report
+}
+
+// divergence returns what a sample's log-likelihood loses under b in place of sigma.
+func divergence(sigma, b dense.Mat) float64 {
+	ratio := dense.Mul(inverse(b), sigma)
+	logDet, _ := dense.FactorLU(ratio).LogDet()
+	return (dense.Inner(ratio, dense.Eye(b.Rows)) - logDet - float64(b.Rows)) / 2
+}
+
+func decaying(n int, rate float64) dense.Mat {
+	return familytest.Fill(n, n, func(i, j int) float64 { return math.Pow(rate, math.Abs(float64(i-j))) })
+}
+
+func TestTheUnitsDoNotMatter(t *testing.T) {
+	const n = 100
+	samples := dense.Of(draw(decaying(n, 0.9), 500, 1))
+	units, back := make([]float64, n), make([]float64, n)
+	for i := range units {
+		units[i] = math.Pow(10, float64(i*37%n)/25-2)
+		back[i] = 1 / units[i]
+	}
+	scaled := samples.Clone()
+	scaled.ScaleCols(units)
+	spellings := []string{"hss:2", "hodlr:2", "banded:3", "diagonal+lowrank:5", "sparse:400", "banded:1+lowrank:3"}
+	if testing.Short() {
+		spellings = spellings[:1]
+	}
+	for _, spelling := range spellings {
+		want, _ := estimate(t, samples, spelling, false)
+		got, _ := estimate(t, scaled, spelling, false)
+		got.ScaleRows(back)
+		got.ScaleCols(back)
+		if e := familytest.Distance(got, want) / want.Norm(); !(e < 1e-6) {
+			t.Errorf("%s: the units changed the model by %.3g", spelling, e)
+		}
+		for i := range n {
+			if v := got.At(i, i); v < 0.5 || v > 1.5 {
+				t.Errorf("%s: variable %d has a variance of %.3g, for a true 1", spelling, i, v)
+			}
+		}
+	}
+}
+
+func TestUnitsTooFarApartForLowRankAreRefused(t *testing.T) {
+	samples := dense.Of(draw(decaying(10, 0.9), 100, 1))
+	samples.ColRange(3, 4).Scale(1e30)
+	if _, err := covariance.Estimate(ctx, samples.Dense(), parse(t, "diagonal+lowrank:3"), covariance.Options{}); err == nil || !strings.Contains(err.Error(), "units") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A family that holds every matrix must do about as well as the best shrinkage of
+// the sample correlation, and know how well that is.
+func TestFewSamplesAreShrunk(t *testing.T) {
+	familytest.SkipIfShort(t)
+	const n, count = 24, 30
+	loadings := random.New(1, "loadings").Gaussian(n, n)
+	loadings.ScaleCols(decaying(n, 0.8).Row(0))
+	sigma := dense.MulT(loadings, loadings)
+	for seed := range uint64(2) {
+		samples, least := draw(sigma, count, seed), math.Inf(1)
+		var s mat.SymDense
+		stat.CovarianceMatrix(&s, samples, nil)
+		for share := 1e-3; share < 1; share *= 1.3 {
+			least = min(least, divergence(sigma, familytest.Fill(n, n, func(i, j int) float64 {
+				if i == j {
+					return s.At(i, i)
+				}
+				return (1 - share) * s.At(i, j)
+			})))
+		}
+		for _, c := range []struct {
+			spelling  string
+			precision bool
+		}{{"hss", false}, {"hodlr", false}, {"banded", false}, {"banded", true}, {"blockdiag:24", true}, {"diagonal+lowrank", false}} {
+			b, report := estimate(t, dense.Of(samples), c.spelling, c.precision)
+			logDet, _ := dense.FactorLU(sigma).LogDet()
+			truth := -divergence(sigma, b) - (logDet+n*math.Log(2*math.Pi*math.E))/2
+			var claimed, margin float64
+			for _, note := range report.Notes {
+				_, _ = fmt.Sscanf(note, "a held-out sample has a log-likelihood of about %g ± %g", &claimed, &margin)
+			}
+			if loss := divergence(sigma, b); !(loss < 1.2*least) || !(claimed-margin < truth) || margin == 0 {
+				t.Errorf("%+v, seed %d: loss %.3g where the least is %.3g; likelihood %.4g, reported as %.4g ± %.2g", c, seed, loss, least, truth, claimed, margin)
+			}
+		}
+	}
+}
+
+// On a grid, the bands between 1 and the length of a row add nothing.
+func TestTheSearchPassesAPlateau(t *testing.T) {
+	familytest.SkipIfShort(t)
+	const side = 12
+	_, report := estimate(t, dense.Of(draw(inverse(lags(side*side, -0.55, 1, side)), 300, 1)), "banded", true)
+	var width int
+	if _, err := fmt.Sscanf(report.Family, "banded:%d", &width); err != nil || width < side || width > 2*side {
+		t.Errorf("%s was chosen: %v", report.Family, report.Notes)
+	}
+}
+
+func TestCollinearAndRareVariables(t *testing.T) {
+	samples := dense.Of(draw(decaying(12, 0.5), 60, 1))
+	samples.SetCol(5, samples.Col(4))
+	for k := range 5 { // each fold holds out all that one variable shows
+		samples.SetCol(7+k, dense.Eye(60).Col(12*k))
+	}
+	for _, spelling := range []string{"banded:1", "banded", "diagonal+lowrank:2"} {
+		estimate(t, samples, spelling, false)
+		estimate(t, samples, spelling, true)
 	}
 }
 
@@ -185,7 +311,6 @@ func TestBadSamplesNameTheCause(t *testing.T) {
 		{mat.NewDense(1, 20, nil), parse(t, "diagonal"), "one in each row"},
 		{with(func(x *mat.Dense) { x.Set(2, 2, math.NaN()) }), parse(t, "diagonal"), "NaN"},
 		{with(func(x *mat.Dense) { x.SetCol(3, []float64{.1, .1, .1, .1, .1, .1, .1, .1, .1, .1}) }), parse(t, "diagonal"), "variable 3 (columns count from 0) is constant"},
-		{with(func(x *mat.Dense) { x.SetCol(5, mat.Col(nil, 4, x)) }), parse(t, "banded:1"), "variable 5"},
 		{plain, parse(t, "banded:12"), "at least 11 samples"},
 		{plain, parse(t, "diagonal+lowrank:9"), "at least 11 samples"},
 		{plain, parse(t, "lowrank:2"), "use diagonal+lowrank:2"},
@@ -223,7 +348,7 @@ func BenchmarkEstimate(b *testing.B) {
 }
 
 func ExampleEstimate() {
-	samples := chain(200, 500) // one sample in each row
+	samples := chain(200, 40) // one sample in each row
 	banded, _ := matprobe.Parse("banded")
 	res, _ := covariance.Estimate(context.Background(), samples, banded, covariance.Options{Precision: true})
 	fmt.Println(res.Report.Family)

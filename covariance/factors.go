@@ -2,16 +2,15 @@ package covariance
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
 )
 
 // factors is the correlation √Ψ·(I + U·diag(gains)·Uᵀ)·√Ψ, where U is
@@ -22,35 +21,49 @@ type factors struct {
 	gains  []float64
 }
 
-// fitFactors is factor analysis by greatest likelihood. The inverse of a
+// factorEstimator is factor analysis by greatest likelihood. The inverse of a
 // diagonal plus rank k is another, so it serves for the precision too.
-func fitFactors(ctx context.Context, data *standardized, rank int, opt Options) (family.Fitted, error) {
-	n := data.z.Rows
-	if rank = min(rank, n-1); rank >= data.freedom() {
-		return family.Fitted{}, fmt.Errorf("%w: rank %d takes at least %d samples (rows), not %d", ErrDegenerate, rank, rank+2, data.z.Cols)
-	}
+func factorEstimator(ctx context.Context, data *standardized, rank int, opt Options) (*estimator, error) {
+	rank = min(rank, data.z.Rows-1, data.freedom())
 	f, err := analyse(ctx, data.z, rank, opt.Seed)
-	if err != nil {
-		return family.Fitted{}, err
+	return &estimator{
+		method: "factors", sound: data.z.Cols >= samplesPerTerm*rank && slices.Min(f.unique) > leastStep,
+		fit: func(_ context.Context, shrinkage float64) (family.Model, error) {
+			return f.shrunk(shrinkage).model(opt.Precision)
+		},
+	}, err
+}
+
+// shrunk returns (1 − α)·f + α·I.
+func (f factors) shrunk(alpha float64) factors {
+	if alpha == 0 {
+		return f
 	}
-	g, err := newGraph(pattern.Diagonal{}, n)
-	if err != nil {
-		return family.Fitted{}, err
-	}
-	roots, core := data.units(opt.Precision), dense.New(rank, rank)
-	power := 0.5
-	if opt.Precision {
-		power = -0.5
-	}
+	g := factors{unique: make([]float64, len(f.unique)), u: f.u.Clone()}
+	ratios := make([]float64, len(f.unique))
 	for i, psi := range f.unique {
-		roots[i] *= math.Pow(psi, power)
-		g.val[i] = roots[i] * roots[i]
+		g.unique[i] = (1-alpha)*psi + alpha
+		ratios[i] = math.Sqrt((1 - alpha) * psi / g.unique[i])
 	}
-	for k, gain := range f.gains {
-		core.Set(k, k, math.Pow(1+gain, 2*power)-1)
+	g.u.ScaleRows(ratios)
+	g.u.ScaleCols(mapped(f.gains, math.Sqrt))
+	g.u, g.gains = dense.LeftSingular(g.u)
+	g.gains = mapped(g.gains, func(s float64) float64 { return s * s })
+	return g
+}
+
+// model returns the correlation, or its inverse.
+func (f factors) model(precision bool) (family.Model, error) {
+	power := 1.0
+	if precision {
+		power = -1
 	}
-	f.u.ScaleRows(roots)
-	return family.Fitted{Model: sum.NewModel(g.model(), lowrank.FromSymmetric(f.u, core)), Method: "factors"}, nil
+	n, diagonal := len(f.unique), mapped(f.unique, func(psi float64) float64 { return math.Pow(psi, power) })
+	u := f.u.Clone()
+	u.ScaleRows(mapped(diagonal, math.Sqrt))
+	low := outerProducts(u, mapped(f.gains, func(gain float64) float64 { return math.Pow(1+gain, power) - 1 }))
+	first, err := linop.NewDiagonal(n, n, diagonal)
+	return sum.NewModel(pattern.NewModel(first, true), low), err
 }
 
 // analyse alternates the two conditions of greatest likelihood: U and 1+gains

@@ -2,9 +2,7 @@ package covariance
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/pattern"
@@ -60,65 +58,35 @@ func (g *graph) clone() *graph { return &graph{g.Support, dense.Copy(g.val)} }
 
 func (g *graph) model() *pattern.Model { return pattern.NewModel(g.Matrix(g.val), true) }
 
-func fitPattern(ctx context.Context, data *standardized, f pattern.Family, precision bool) (fitted family.Fitted, err error) {
-	g, err := newGraph(f, data.z.Rows)
+func patternEstimator(data *standardized, f pattern.Family, precision bool) (*estimator, error) {
+	zero, err := newGraph(f, data.z.Rows)
 	if err != nil {
-		return fitted, err
+		return nil, err
 	}
-	definite := precision && g.eliminatesInOrder()
-	switch {
-	case definite:
-		fitted.Method, err = "cholesky", g.regressOnPredecessors(ctx, data)
-	case precision:
-		fitted.Method, err = "nodewise", g.regressOnNeighbours(ctx, data)
-	default:
-		fitted.Method = "entrywise"
-		g.val = g.Sample(data.z, data.z)
+	if !precision {
+		sample := &graph{zero.Support, zero.Sample(data.z, data.z)}
+		return &estimator{method: "entrywise", sound: zero.Widest() == 1, fit: func(_ context.Context, shrinkage float64) (family.Model, error) {
+			g := sample.clone()
+			g.update(func(i, j int, v float64) float64 {
+				if i == j {
+					return v
+				}
+				return (1 - shrinkage) * v
+			})
+			return g.model(), nil
+		}}, nil
 	}
-	if err == nil && !definite {
-		fitted.Notes, err = g.mend(ctx)
+	e, regress := &estimator{method: "nodewise"}, (*graph).regressOnNeighbours
+	if zero.eliminatesInOrder() {
+		e.method, regress = "cholesky", (*graph).regressOnPredecessors
+		e.sound = data.z.Cols >= samplesPerTerm*(zero.Widest()-1)
 	}
-	if err != nil {
-		return fitted, err
-	}
-	units := data.units(precision)
-	g.update(func(i, j int, v float64) float64 { return units[i] * units[j] * v })
-	fitted.Model = g.model()
-	return fitted, nil
-}
-
-// mend shrinks the entries off the diagonal until the matrix is positive
-// definite with room to spare: scaled to a unit diagonal, its eigenvalues are
-// then at least half the share that was taken off.
-func (g *graph) mend(ctx context.Context) (notes []string, err error) {
-	shrink := func(share float64) func(i, j int, v float64) float64 {
-		return func(i, j int, v float64) float64 {
-			if i == j {
-				return v
-			}
-			return (1 - share) * v
-		}
-	}
-	for share := 0.0; ; share = math.Min(1, max(0.005, 1.4*share)) {
-		trial := g.clone()
-		trial.update(shrink(share / (2 - share)))
-		definite, err := isDefinite(ctx, trial.model())
-		switch {
-		case err != nil, definite && share == 0:
+	e.fit = func(ctx context.Context, shrinkage float64) (family.Model, error) {
+		g := zero.clone()
+		if err := regress(g, ctx, data, shrinkage); err != nil {
 			return nil, err
-		case definite:
-			g.update(shrink(share))
-			return []string{fmt.Sprintf("the entries off the diagonal were shrunk by %.2g%% to make the model positive definite", 100*share)}, nil
-		case share == 1:
-			return nil, ErrDegenerate
 		}
+		return g.model(), nil
 	}
-}
-
-func isDefinite(ctx context.Context, m linop.Factorer) (bool, error) {
-	f, err := m.Factor(ctx, 0)
-	if errors.Is(err, linop.ErrSingular) {
-		return false, nil
-	}
-	return err == nil && f.Definite(), err
+	return e, nil
 }

@@ -2,7 +2,6 @@ package covariance
 
 import (
 	"context"
-	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -11,31 +10,33 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// fitByProducts runs the family's own learner on the sample covariance, whose
-// products are free. It adds a growing multiple of the identity until the
-// model is positive definite.
-func fitByProducts(ctx context.Context, data *standardized, f family.Family, seed uint64) (family.Fitted, error) {
-	root := data.z.Clone()
-	root.ScaleRows(data.deviation)
-	meanVariance := dense.Dot(data.deviation, data.deviation) / float64(root.Rows)
-	for _, share := range []float64{0, 1e-3, 1e-2, 0.03, 0.1, 0.3, 1} {
-		shift := share * meanVariance
-		a := linop.Func{Rows: root.Rows, Symmetric: true, Cheap: true, Apply: func(_ context.Context, dst, x *mat.Dense) error {
+// productEstimator runs the family's own learner on the shrunk covariance of the
+// samples, whose products are free.
+func productEstimator(data *standardized, f family.Family, seed uint64) *estimator {
+	const eps = 0.05
+	e := &estimator{}
+	e.fit = func(ctx context.Context, shrinkage float64) (family.Model, error) {
+		a := linop.Func{Rows: data.z.Rows, Symmetric: true, Cheap: true, Apply: func(_ context.Context, dst, x *mat.Dense) error {
 			dense.Of(dst).CopyFrom(dense.Of(x))
-			dense.Gemm(false, false, 1, root, dense.TMul(root, dense.Of(x)), shift, dense.Of(dst))
+			dense.Gemm(false, false, 1-shrinkage, data.z, dense.TMul(data.z, dense.Of(x)), shrinkage*data.level, dense.Of(dst))
 			return nil
 		}}
-		res, err := family.Learn(ctx, a, f, family.Options{Eps: 0.02, Seed: seed})
+		res, err := family.Learn(ctx, a, f, family.Options{Eps: eps, Check: family.NoCheck, Seed: seed})
 		if res == nil {
-			return family.Fitted{}, err
+			return nil, err
 		}
-		solvable, ok := res.Model.(linop.Factorer)
-		if !ok {
-			return family.Fitted{}, family.Usagef("a %s model cannot be shown to be positive definite; choose another family", f)
+		if _, ok := res.Model.(linop.Factorer); !ok {
+			return nil, family.Usagef("a %s model cannot be shown to be positive definite; choose another family", f)
 		}
-		if definite, err := isDefinite(ctx, solvable); definite || err != nil {
-			return family.Fitted{Model: res.Model, Method: res.Report.Method, Shift: shift}, err
-		}
+		e.method = res.Report.Method
+		return res.Model, nil
 	}
-	return family.Fitted{}, fmt.Errorf("%w of %s, even with their mean variance added to the diagonal", ErrDegenerate, f)
+	var unshrunk family.Model
+	e.unshrunk = func(ctx context.Context) (_ family.Model, err error) {
+		if unshrunk == nil {
+			unshrunk, err = e.fit(ctx, 0)
+		}
+		return unshrunk, err
+	}
+	return e
 }

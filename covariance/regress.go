@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
@@ -32,13 +34,33 @@ func (g *graph) eliminatesInOrder() bool {
 	return true
 }
 
+// enoughForRegressions returns an error if a variable has more regressors than the
+// samples determine.
+func enoughForRegressions(data *standardized, f pattern.Family) error {
+	g, err := newGraph(f, data.z.Rows)
+	if err != nil || g.Widest() <= data.freedom() {
+		return err
+	}
+	regressors := g.Row
+	if g.eliminatesInOrder() {
+		regressors = g.predecessors
+	}
+	for i := range g.Rows {
+		if count := len(regressors(i)) - 1; count >= data.freedom() {
+			return fmt.Errorf("%w: variable %d depends on %d others, which takes at least %d samples (rows), not %d",
+				ErrDegenerate, i, count, count+2, data.z.Cols)
+		}
+	}
+	return nil
+}
+
 // regressOnPredecessors sets g = Σ w·wᵀ, with w the scaled residual filter of
 // each variable on its predecessors. This is a Cholesky factorisation, so g is
 // positive definite, and but for the degrees of freedom it is the estimate of
 // greatest likelihood.
-func (g *graph) regressOnPredecessors(ctx context.Context, data *standardized) error {
+func (g *graph) regressOnPredecessors(ctx context.Context, data *standardized, shrinkage float64) error {
 	filters := g.clone()
-	if err := filters.regress(ctx, data, func(j, i int) bool { return j < i }); err != nil {
+	if err := filters.regress(ctx, data, shrinkage, func(j, i int) bool { return j < i }); err != nil {
 		return err
 	}
 	g.EachRow(func(a int) {
@@ -58,9 +80,9 @@ func (g *graph) regressOnPredecessors(ctx context.Context, data *standardized) e
 
 // regressOnNeighbours estimates each row from the regression of its variable on
 // all its neighbours, and averages the two estimates of each entry.
-func (g *graph) regressOnNeighbours(ctx context.Context, data *standardized) error {
+func (g *graph) regressOnNeighbours(ctx context.Context, data *standardized, shrinkage float64) error {
 	filters := g.clone()
-	if err := filters.regress(ctx, data, func(j, i int) bool { return j != i }); err != nil {
+	if err := filters.regress(ctx, data, shrinkage, func(j, i int) bool { return j != i }); err != nil {
 		return err
 	}
 	estimate := func(i, j int) float64 { return float64(filters.at(i, i) * filters.at(i, j)) }
@@ -70,25 +92,32 @@ func (g *graph) regressOnNeighbours(ctx context.Context, data *standardized) err
 
 // regress sets the start of each row i to the w for which wᵀx is the residual
 // of variable i on the neighbours j with among(j, i), scaled to unit variance.
-func (g *graph) regress(ctx context.Context, data *standardized, among func(j, i int) bool) error {
+// Shrinking the correlations makes that a ridge regression.
+func (g *graph) regress(ctx context.Context, data *standardized, shrinkage float64, among func(j, i int) bool) error {
 	others, _ := g.Select(func(i, k int) bool { return among(int(g.Col[k]), i) })
-	for i := range g.Rows {
-		if count := len(others.Row(i)); count >= data.freedom() {
-			return fmt.Errorf("%w: variable %d depends on %d others, which takes at least %d samples (rows), not %d",
-				ErrDegenerate, i, count, count+2, data.z.Cols)
-		}
+	if shrinkage == 0 && others.Widest() >= data.freedom() {
+		return ErrDegenerate
 	}
-	fit, err := rowfit.Regress(ctx, others, data.z, data.z, rowfit.Options{})
+	ridge := shrinkage / (1 - shrinkage)
+	fit, err := rowfit.Regress(ctx, others, data.z, data.z, rowfit.Options{Ridge: ridge})
 	if err != nil {
 		return err
 	}
+	var correlations []float64
+	if ridge > 0 {
+		correlations = others.Sample(data.z, data.z)
+	}
 	for i, noise := range fit.Noise {
-		count := len(others.Row(i))
-		residual := noise * float64(data.z.Cols-count)
-		if !(residual > 1e-13) {
-			return fmt.Errorf("%w: variable %d (columns count from 0) is a combination of others", ErrDegenerate, i)
+		lo, hi := others.Start[i], others.Start[i+1]
+		count := hi - lo
+		variance := noise * float64(data.z.Cols-count) * float64(data.freedom()) / float64(data.freedom()-count)
+		if ridge > 0 {
+			variance = 1 - (1-shrinkage)*dense.Dot(correlations[lo:hi], fit.Values[lo:hi])
 		}
-		scale := math.Sqrt(float64(data.freedom()-count) / float64(data.freedom()) / residual)
+		if !(variance > 1e-13) {
+			return ErrDegenerate // the variable is a combination of others
+		}
+		scale := 1 / math.Sqrt(variance)
 		w, slopes := g.row(i), fit.Values[others.Start[i]:]
 		for k, j := range g.Row(i)[:count+1] {
 			if w[k] = scale; int(j) != i {

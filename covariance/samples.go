@@ -7,19 +7,25 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // standardized is samples in a form that does not depend on their units. Row i
 // of z is variable i, centred and of length 1, so z·zᵀ is the correlation.
+//
+// A family that is not the same in all units needs the samples in their own. The
+// deviations are then 1, and z·zᵀ is the covariance.
 type standardized struct {
 	z               dense.Mat
 	mean, deviation []float64
+	level           float64 // the mean of the diagonal of z·zᵀ
 }
 
-// standardize takes over samples with one variable in each row.
-func standardize(variables dense.Mat) (*standardized, error) {
+// standardize takes over samples with one variable in each row. A constant
+// variable gets a deviation of 0.
+func standardize(variables dense.Mat) *standardized {
 	n, count, weight := variables.Rows, float64(variables.Cols), 1/float64(variables.Cols)
-	d := &standardized{z: variables, mean: make([]float64, n), deviation: make([]float64, n)}
+	d := &standardized{z: variables, mean: make([]float64, n), deviation: make([]float64, n), level: 1}
 	parallel.Range(n, 256, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			row := d.z.Row(i)
@@ -36,13 +42,33 @@ func standardize(variables dense.Mat) (*standardized, error) {
 			d.mean[i], d.deviation[i] = origin+offset, length/math.Sqrt(count-1)
 		}
 	})
+	return d
+}
+
+// check returns an error that names a variable without a usable deviation.
+func (d *standardized) check() error {
 	if i := slices.Index(d.deviation, 0); i >= 0 {
-		return nil, fmt.Errorf("%w: variable %d (columns count from 0) is constant; remove it", ErrDegenerate, i)
+		return fmt.Errorf("%w: variable %d (columns count from 0) is constant; remove it", ErrDegenerate, i)
 	}
 	if i := slices.IndexFunc(d.deviation, func(s float64) bool { return !(1e-140 < s && s < 1e140) }); i >= 0 {
-		return nil, fmt.Errorf("variable %d has a deviation of %.3g, whose square is out of range; change its units", i, d.deviation[i])
+		return fmt.Errorf("variable %d has a deviation of %.3g, whose square is out of range; change its units", i, d.deviation[i])
 	}
-	return d, nil
+	return nil
+}
+
+// keepUnits gives the variables their deviations back.
+func (d *standardized) keepUnits() {
+	d.z.ScaleRows(d.deviation)
+	d.level = dense.Dot(d.deviation, d.deviation) / float64(d.z.Rows)
+	d.deviation = slices.Repeat([]float64{1}, d.z.Rows)
+}
+
+// logUnits returns what the units take from the log-likelihood of a sample.
+func (d *standardized) logUnits() (sum float64) {
+	for _, s := range d.deviation {
+		sum += math.Log(s)
+	}
+	return sum
 }
 
 // freedom returns the degrees of freedom that remain once the mean is removed.
@@ -58,4 +84,34 @@ func (d *standardized) units(precision bool) []float64 {
 		}
 	}
 	return u
+}
+
+// fold is samples to fit, and others, standardized like them, to judge the fit by.
+type fold struct {
+	train   *standardized
+	heldOut dense.Mat // one sample in each column
+}
+
+// newFold holds out the samples from lo to hi−1. A variable that is constant
+// without them is taken to be independent of the others, with its given deviation.
+func newFold(samples dense.Mat, lo, hi int, deviation []float64, keepUnits bool) fold {
+	rest := dense.New(samples.Cols, samples.Rows-(hi-lo))
+	rest.ColRange(0, lo).TransposeFrom(samples.RowRange(0, lo))
+	rest.ColRange(lo, rest.Cols).TransposeFrom(samples.RowRange(hi, samples.Rows))
+	f, noise := fold{standardize(rest), samples.RowRange(lo, hi).T()}, random.New(0, "covariance/constant")
+	for i, s := range f.train.deviation {
+		if s == 0 {
+			rest.RowRange(i, i+1).CopyFrom(standardize(noise.Gaussian(1, rest.Cols)).z)
+			f.train.deviation[i] = deviation[i]
+		}
+	}
+	if keepUnits {
+		f.train.keepUnits()
+	}
+	for i, mean := range f.train.mean {
+		for j, v := range f.heldOut.Row(i) {
+			f.heldOut.Row(i)[j] = (v - mean) / f.train.deviation[i]
+		}
+	}
+	return f
 }

@@ -33,7 +33,7 @@ type SparseModel interface {
 type RescalableModel interface {
 	Model
 
-	// Rescaled returns diag(left)·B·diag(right). The scales are powers of two, and
+	// Rescaled returns diag(left)·B·diag(right). The scales are positive, and
 	// equal if B is symmetric.
 	Rescaled(left, right []float64) Model
 }

@@ -77,9 +77,9 @@ func (s *orthogonalSolver) solve(b, y []float64, opt Options) (noise float64, ga
 	if m > s.rank {
 		noise = dense.Dot(s.rest, s.rest) / float64(m-s.rank)
 	}
-	ridge := 0.0
+	ridge := opt.Ridge
 	if s.rank < w {
-		ridge = max(1e-22*dense.Dot(s.r.data, s.r.data), 1e-280)
+		ridge = max(ridge, 1e-22*dense.Dot(s.r.data, s.r.data), 1e-280)
 	}
 	gains = s.solveRidged(b, ridge, opt.Gains || opt.Shrink)
 	if opt.Shrink {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 )
@@ -19,6 +21,10 @@ type Options struct {
 	// entry that the inputs hardly excite then goes to zero rather than
 	// magnifying the noise. A row that is fitted exactly is left alone.
 	Shrink bool
+
+	// Ridge adds that multiple of the squared values to what each row minimises.
+	// Fit.Noise then means nothing.
+	Ridge float64
 
 	// Around, if set, appends to list the columns on which row i is regressed:
 	// its own and others, in increasing order. The others keep their effect out
@@ -136,6 +142,9 @@ func (r *regression) fitBatch(rows []int) (count int) {
 	}
 	b.width, b.rows, r.values, r.gains = w, rows[:count], resized(r.values, w), resized(r.gains, w)
 	b.load(r.x, r.y)
+	for k := 0; k < w && r.opt.Ridge > 0; k++ {
+		floats.AddConst(r.opt.Ridge, b.factor.at(k, k))
+	}
 	b.solve()
 	for lane, i := range b.rows {
 		if cols := b.cols[lane*w:][:w]; r.takeLane(lane, i, cols) {
@@ -170,7 +179,7 @@ func (r *regression) takeLane(lane, i int, cols []int32) bool {
 func (r *regression) fitAlone(i int) {
 	var gains []float64
 	cols := r.colsOf(i)
-	if r.values = resized(r.values, len(cols)); len(cols) > r.x.Cols {
+	if r.values = resized(r.values, len(cols)); len(cols) > r.x.Cols && r.opt.Ridge == 0 {
 		gains = leastNorm(r.values, cols, r.x, r.y.RowRange(i, i+1))
 	} else {
 		r.orthogonal.factor(cols, r.x)

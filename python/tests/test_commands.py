@@ -133,6 +133,29 @@ def test_covariance(precision, T, rng):
     assert B.definite()
 
 
+@pytest.mark.parametrize(
+    ("data", "count", "family", "precision"),
+    [
+        ("breast_cancer", 60, "hss", False),
+        ("breast_cancer", 60, "diagonal+lowrank", True),
+        ("digits", 300, "banded", False),
+        ("digits", 300, "banded", True),
+    ],
+)
+def test_covariance_is_as_likely_as_ledoit_wolf(data, count, family, precision, rng):
+    datasets, shrunk = pytest.importorskip("sklearn.datasets"), pytest.importorskip("sklearn.covariance")
+    samples = rng.permutation(getattr(datasets, f"load_{data}")().data)
+    samples = samples[:, np.count_nonzero(samples[:count], axis=0) > count // 10]
+    given, unseen = np.split((samples - samples[:count].mean(axis=0)) / samples[:count].std(axis=0), [count])
+
+    def likelihoods(P):
+        return (np.linalg.slogdet(P)[1] - np.sum(unseen @ P * unseen, axis=1)) / 2
+
+    B = matprobe.covariance(family, given, precision=precision).toarray()
+    gains = likelihoods(B if precision else np.linalg.inv(B)) - likelihoods(shrunk.LedoitWolf().fit(given).precision_)
+    assert gains.mean() > -0.2 - 2 * gains.std() / np.sqrt(len(gains))
+
+
 def test_plan():
     forecast = matprobe.plan("lowrank:5", (300, 200), eps=0.01)
     assert (forecast["rows"], forecast["cols"], forecast["read"]) == (300, 200, 200)
