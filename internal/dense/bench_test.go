@@ -146,3 +146,12 @@ func BenchmarkTiny(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkLQ(b *testing.B) {
+	var f LQ
+	a := gaussian(rand.New(rand.NewPCG(1, 2)), 78, 96)
+	for b.Loop() {
+		f.Reset(a.Rows, a.Cols).CopyFrom(a)
+		f.Factor()
+	}
+}

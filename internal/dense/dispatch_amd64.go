@@ -83,6 +83,24 @@ func sparseRows(dst Mat, rowStart []int, col []int32, val []float64, x Mat) {
 	}
 }
 
+func indexedRows(scatter bool, c float64, r SparseRow, m *Mat, row []float64) {
+	mode, count, ok := 0, len(r.Index), true
+	if scatter {
+		mode = 1
+	}
+	switch values, first := &r.Values[:count][0], m.from(0, 0).first(m.Rows, len(row)); active {
+	case avx512:
+		ok = indexedRowsAVX512(mode, count, len(row), c, &r.Index[0], values, first, m.Rows, m.Stride, &row[0])
+	case avx2:
+		ok = indexedRowsAVX2(mode, count, len(row), c, &r.Index[0], values, first, m.Rows, m.Stride, &row[0])
+	default:
+		indexedRowsPortable(scatter, c, r, m, row)
+	}
+	if !ok {
+		panic("dense: index of a sparse row out of range")
+	}
+}
+
 func reflect(n int, tau float64, v []float64, b corner) {
 	switch m := len(v); active {
 	case avx512:
@@ -103,6 +121,25 @@ func reflectAhead(pivot int, head, image float64, v, next, sums []float64, b cor
 		reflectAheadAVX2(m, n, pivot, 1/image, 1/(image-head), &v[0], &next[0], &sums[0], b.first(m+1, n), b.stride)
 	default:
 		reflectAheadPortable(pivot, head, image, v, next, sums, b)
+	}
+}
+
+func fourReflections(n int, a, v corner, l *[lqBlock][lqBlock]float64) {
+	if active == portable {
+		fourReflectionsPortable(n, a, v, l)
+	} else {
+		fourReflectionsAVX2(n, a.first(lqBlock, n), a.stride, v.first(lqBlock, n), v.stride, &l[0][0])
+	}
+}
+
+func blockReflect(m, n int, v, y, b corner) {
+	switch active {
+	case avx512:
+		blockReflectAVX512(m, n, v.first(lqBlock, n), v.stride, y.first(lqBlock, n), y.stride, b.first(m, n), b.stride)
+	case avx2:
+		blockReflectAVX2(m, n, v.first(lqBlock, n), v.stride, y.first(lqBlock, n), y.stride, b.first(m, n), b.stride)
+	default:
+		blockReflectPortable(m, n, v, y, b)
 	}
 }
 

@@ -45,3 +45,13 @@ func complexProducts(p ComplexProduct, n int, dst, a, b corner) {
 func match(found []uint32, rows []byte, entries []int8, bias, cut int) {
 	matchPortable(found, rows, entries, bias, cut)
 }
+
+func indexedRows(scatter bool, c float64, r SparseRow, m *Mat, row []float64) {
+	indexedRowsPortable(scatter, c, r, m, row)
+}
+
+func fourReflections(n int, a, v corner, l *[lqBlock][lqBlock]float64) {
+	fourReflectionsPortable(n, a, v, l)
+}
+
+func blockReflect(m, n int, v, y, b corner) { blockReflectPortable(m, n, v, y, b) }

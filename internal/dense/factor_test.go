@@ -304,3 +304,21 @@ func TestIterationsConvergeOnHostileBands(t *testing.T) {
 		near(t, "v·λ·vᵀ", MulT(scaled, vectors), a, 1e-13)
 	}
 }
+
+func TestLQ(t *testing.T) {
+	eachInstructionSet(t, func(t *testing.T, rng *rand.Rand) {
+		var f LQ
+		for _, s := range [][2]int{{1, 1}, {3, 5}, {4, 4}, {7, 8}, {13, 13}, {38, 64}, {78, 97}} {
+			a := gaussian(rng, s[0], s[1])
+			for i := range a.Rows {
+				a.RowRange(i, i+1).Scale(float64(min(1, (i+1)%6))) // some rows are zero
+			}
+			f.Reset(s[0], s[1]).CopyFrom(a)
+			l := f.Factor().Clone()
+			for i := range l.Rows {
+				clear(l.Row(i)[i+1:])
+			}
+			near(t, "l·lᵀ", plainMul(l, plainT(l)), plainMul(a, plainT(a)), 1e-13)
+		}
+	})
+}

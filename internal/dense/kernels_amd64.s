@@ -5675,6 +5675,670 @@ l201:
 	VZEROUPPER
 	RET
 
+// func indexedRowsAVX512(scatter int, count int, n int, c float64, index *int32, values *float64, m *float64, mRows int, mRow int, row *float64) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·indexedRowsAVX512(SB), NOSPLIT, $16-81
+	MOVQ n+16(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, 8(SP)
+
+l226:
+	MOVQ (SP), AX
+	CMPQ AX, $+64
+	JLE  l228
+	MOVQ $+64, AX
+
+l228:
+	MOVQ         AX, CX
+	DECQ         CX
+	ANDQ         $+7, CX
+	INCQ         CX
+	MOVQ         $-1, DX
+	BZHIQ        CX, DX, DX
+	KMOVW        DX, K1
+	CMPQ         AX, $+56
+	JLE          l229
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), CX
+	MOVQ         m+48(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         mRow+64(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         row+72(FP), SI
+	ADDQ         8(SP), SI
+	VBROADCASTSD c+24(FP), Z29
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD      384(SI), Z6
+	VMOVUPD.Z    448(SI), K1, Z7
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l230
+	MOVQ         count+8(FP), SI
+
+l231:
+	MOVLQSX      (AX), DI
+	CMPQ         DI, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, DI
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(DI*1), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (DX)(DI*1)
+	VMOVUPD      64(DX)(DI*1), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(DX)(DI*1)
+	VMOVUPD      128(DX)(DI*1), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(DX)(DI*1)
+	VMOVUPD      192(DX)(DI*1), Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, 192(DX)(DI*1)
+	VMOVUPD      256(DX)(DI*1), Z30
+	VFMADD231PD  Z4, Z31, Z30
+	VMOVUPD      Z30, 256(DX)(DI*1)
+	VMOVUPD      320(DX)(DI*1), Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VMOVUPD      Z30, 320(DX)(DI*1)
+	VMOVUPD      384(DX)(DI*1), Z30
+	VFMADD231PD  Z6, Z31, Z30
+	VMOVUPD      Z30, 384(DX)(DI*1)
+	VMOVUPD.Z    448(DX)(DI*1), K1, Z30
+	VFMADD231PD  Z7, Z31, Z30
+	VMOVUPD      Z30, K1, 448(DX)(DI*1)
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         SI
+	JNE          l231
+	JMP          l232
+
+l230:
+	MOVQ count+8(FP), DI
+
+l233:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, R8
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD      64(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z1
+	VMOVUPD      128(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z2
+	VMOVUPD      192(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z3
+	VMOVUPD      256(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z4
+	VMOVUPD      320(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z5
+	VMOVUPD      384(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z6
+	VMOVUPD.Z    448(DX)(R8*1), K1, Z30
+	VFMADD231PD  Z30, Z31, Z7
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         DI
+	JNE          l233
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, 64(SI)
+	VMOVUPD      Z2, 128(SI)
+	VMOVUPD      Z3, 192(SI)
+	VMOVUPD      Z4, 256(SI)
+	VMOVUPD      Z5, 320(SI)
+	VMOVUPD      Z6, 384(SI)
+	VMOVUPD      Z7, K1, 448(SI)
+
+l232:
+	JMP l227
+
+l229:
+	CMPQ         AX, $+48
+	JLE          l234
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), CX
+	MOVQ         m+48(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         mRow+64(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         row+72(FP), SI
+	ADDQ         8(SP), SI
+	VBROADCASTSD c+24(FP), Z29
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD      320(SI), Z5
+	VMOVUPD.Z    384(SI), K1, Z6
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l235
+	MOVQ         count+8(FP), SI
+
+l236:
+	MOVLQSX      (AX), DI
+	CMPQ         DI, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, DI
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(DI*1), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (DX)(DI*1)
+	VMOVUPD      64(DX)(DI*1), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(DX)(DI*1)
+	VMOVUPD      128(DX)(DI*1), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(DX)(DI*1)
+	VMOVUPD      192(DX)(DI*1), Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, 192(DX)(DI*1)
+	VMOVUPD      256(DX)(DI*1), Z30
+	VFMADD231PD  Z4, Z31, Z30
+	VMOVUPD      Z30, 256(DX)(DI*1)
+	VMOVUPD      320(DX)(DI*1), Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VMOVUPD      Z30, 320(DX)(DI*1)
+	VMOVUPD.Z    384(DX)(DI*1), K1, Z30
+	VFMADD231PD  Z6, Z31, Z30
+	VMOVUPD      Z30, K1, 384(DX)(DI*1)
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         SI
+	JNE          l236
+	JMP          l237
+
+l235:
+	MOVQ count+8(FP), DI
+
+l238:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, R8
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD      64(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z1
+	VMOVUPD      128(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z2
+	VMOVUPD      192(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z3
+	VMOVUPD      256(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z4
+	VMOVUPD      320(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z5
+	VMOVUPD.Z    384(DX)(R8*1), K1, Z30
+	VFMADD231PD  Z30, Z31, Z6
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         DI
+	JNE          l238
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, 64(SI)
+	VMOVUPD      Z2, 128(SI)
+	VMOVUPD      Z3, 192(SI)
+	VMOVUPD      Z4, 256(SI)
+	VMOVUPD      Z5, 320(SI)
+	VMOVUPD      Z6, K1, 384(SI)
+
+l237:
+	JMP l227
+
+l234:
+	CMPQ         AX, $+40
+	JLE          l239
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), CX
+	MOVQ         m+48(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         mRow+64(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         row+72(FP), SI
+	ADDQ         8(SP), SI
+	VBROADCASTSD c+24(FP), Z29
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD      256(SI), Z4
+	VMOVUPD.Z    320(SI), K1, Z5
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l240
+	MOVQ         count+8(FP), SI
+
+l241:
+	MOVLQSX      (AX), DI
+	CMPQ         DI, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, DI
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(DI*1), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (DX)(DI*1)
+	VMOVUPD      64(DX)(DI*1), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(DX)(DI*1)
+	VMOVUPD      128(DX)(DI*1), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(DX)(DI*1)
+	VMOVUPD      192(DX)(DI*1), Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, 192(DX)(DI*1)
+	VMOVUPD      256(DX)(DI*1), Z30
+	VFMADD231PD  Z4, Z31, Z30
+	VMOVUPD      Z30, 256(DX)(DI*1)
+	VMOVUPD.Z    320(DX)(DI*1), K1, Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VMOVUPD      Z30, K1, 320(DX)(DI*1)
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         SI
+	JNE          l241
+	JMP          l242
+
+l240:
+	MOVQ count+8(FP), DI
+
+l243:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, R8
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD      64(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z1
+	VMOVUPD      128(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z2
+	VMOVUPD      192(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z3
+	VMOVUPD      256(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z4
+	VMOVUPD.Z    320(DX)(R8*1), K1, Z30
+	VFMADD231PD  Z30, Z31, Z5
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         DI
+	JNE          l243
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, 64(SI)
+	VMOVUPD      Z2, 128(SI)
+	VMOVUPD      Z3, 192(SI)
+	VMOVUPD      Z4, 256(SI)
+	VMOVUPD      Z5, K1, 320(SI)
+
+l242:
+	JMP l227
+
+l239:
+	CMPQ         AX, $+32
+	JLE          l244
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), CX
+	MOVQ         m+48(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         mRow+64(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         row+72(FP), SI
+	ADDQ         8(SP), SI
+	VBROADCASTSD c+24(FP), Z29
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD      192(SI), Z3
+	VMOVUPD.Z    256(SI), K1, Z4
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l245
+	MOVQ         count+8(FP), SI
+
+l246:
+	MOVLQSX      (AX), DI
+	CMPQ         DI, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, DI
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(DI*1), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (DX)(DI*1)
+	VMOVUPD      64(DX)(DI*1), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(DX)(DI*1)
+	VMOVUPD      128(DX)(DI*1), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(DX)(DI*1)
+	VMOVUPD      192(DX)(DI*1), Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, 192(DX)(DI*1)
+	VMOVUPD.Z    256(DX)(DI*1), K1, Z30
+	VFMADD231PD  Z4, Z31, Z30
+	VMOVUPD      Z30, K1, 256(DX)(DI*1)
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         SI
+	JNE          l246
+	JMP          l247
+
+l245:
+	MOVQ count+8(FP), DI
+
+l248:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, R8
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD      64(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z1
+	VMOVUPD      128(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z2
+	VMOVUPD      192(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z3
+	VMOVUPD.Z    256(DX)(R8*1), K1, Z30
+	VFMADD231PD  Z30, Z31, Z4
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         DI
+	JNE          l248
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, 64(SI)
+	VMOVUPD      Z2, 128(SI)
+	VMOVUPD      Z3, 192(SI)
+	VMOVUPD      Z4, K1, 256(SI)
+
+l247:
+	JMP l227
+
+l244:
+	CMPQ         AX, $+24
+	JLE          l249
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), CX
+	MOVQ         m+48(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         mRow+64(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         row+72(FP), SI
+	ADDQ         8(SP), SI
+	VBROADCASTSD c+24(FP), Z29
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD      128(SI), Z2
+	VMOVUPD.Z    192(SI), K1, Z3
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l250
+	MOVQ         count+8(FP), SI
+
+l251:
+	MOVLQSX      (AX), DI
+	CMPQ         DI, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, DI
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(DI*1), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (DX)(DI*1)
+	VMOVUPD      64(DX)(DI*1), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(DX)(DI*1)
+	VMOVUPD      128(DX)(DI*1), Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, 128(DX)(DI*1)
+	VMOVUPD.Z    192(DX)(DI*1), K1, Z30
+	VFMADD231PD  Z3, Z31, Z30
+	VMOVUPD      Z30, K1, 192(DX)(DI*1)
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         SI
+	JNE          l251
+	JMP          l252
+
+l250:
+	MOVQ count+8(FP), DI
+
+l253:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, R8
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD      64(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z1
+	VMOVUPD      128(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z2
+	VMOVUPD.Z    192(DX)(R8*1), K1, Z30
+	VFMADD231PD  Z30, Z31, Z3
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         DI
+	JNE          l253
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, 64(SI)
+	VMOVUPD      Z2, 128(SI)
+	VMOVUPD      Z3, K1, 192(SI)
+
+l252:
+	JMP l227
+
+l249:
+	CMPQ         AX, $+16
+	JLE          l254
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), CX
+	MOVQ         m+48(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         mRow+64(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         row+72(FP), SI
+	ADDQ         8(SP), SI
+	VBROADCASTSD c+24(FP), Z29
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VMOVUPD.Z    128(SI), K1, Z2
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l255
+	MOVQ         count+8(FP), SI
+
+l256:
+	MOVLQSX      (AX), DI
+	CMPQ         DI, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, DI
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(DI*1), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (DX)(DI*1)
+	VMOVUPD      64(DX)(DI*1), Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, 64(DX)(DI*1)
+	VMOVUPD.Z    128(DX)(DI*1), K1, Z30
+	VFMADD231PD  Z2, Z31, Z30
+	VMOVUPD      Z30, K1, 128(DX)(DI*1)
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         SI
+	JNE          l256
+	JMP          l257
+
+l255:
+	MOVQ count+8(FP), DI
+
+l258:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, R8
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD      64(DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z1
+	VMOVUPD.Z    128(DX)(R8*1), K1, Z30
+	VFMADD231PD  Z30, Z31, Z2
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         DI
+	JNE          l258
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, 64(SI)
+	VMOVUPD      Z2, K1, 128(SI)
+
+l257:
+	JMP l227
+
+l254:
+	CMPQ         AX, $+8
+	JLE          l259
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), CX
+	MOVQ         m+48(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         mRow+64(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         row+72(FP), SI
+	ADDQ         8(SP), SI
+	VBROADCASTSD c+24(FP), Z29
+	VMOVUPD      (SI), Z0
+	VMOVUPD.Z    64(SI), K1, Z1
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l260
+	MOVQ         count+8(FP), SI
+
+l261:
+	MOVLQSX      (AX), DI
+	CMPQ         DI, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, DI
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(DI*1), Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, (DX)(DI*1)
+	VMOVUPD.Z    64(DX)(DI*1), K1, Z30
+	VFMADD231PD  Z1, Z31, Z30
+	VMOVUPD      Z30, K1, 64(DX)(DI*1)
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         SI
+	JNE          l261
+	JMP          l262
+
+l260:
+	MOVQ count+8(FP), DI
+
+l263:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, R8
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD      (DX)(R8*1), Z30
+	VFMADD231PD  Z30, Z31, Z0
+	VMOVUPD.Z    64(DX)(R8*1), K1, Z30
+	VFMADD231PD  Z30, Z31, Z1
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         DI
+	JNE          l263
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, K1, 64(SI)
+
+l262:
+	JMP l227
+
+l259:
+	CMPQ         AX, $+0
+	JLE          l264
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), CX
+	MOVQ         m+48(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         mRow+64(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         row+72(FP), SI
+	ADDQ         8(SP), SI
+	VBROADCASTSD c+24(FP), Z29
+	VMOVUPD.Z    (SI), K1, Z0
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l265
+	MOVQ         count+8(FP), SI
+
+l266:
+	MOVLQSX      (AX), DI
+	CMPQ         DI, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, DI
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD.Z    (DX)(DI*1), K1, Z30
+	VFMADD231PD  Z0, Z31, Z30
+	VMOVUPD      Z30, K1, (DX)(DI*1)
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         SI
+	JNE          l266
+	JMP          l267
+
+l265:
+	MOVQ count+8(FP), DI
+
+l268:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l225
+	IMULQ        BX, R8
+	VBROADCASTSD (CX), Z31
+	VMULPD       Z29, Z31, Z31
+	VMOVUPD.Z    (DX)(R8*1), K1, Z30
+	VFMADD231PD  Z30, Z31, Z0
+	ADDQ         $+4, AX
+	ADDQ         $+8, CX
+	DECQ         DI
+	JNE          l268
+	VMOVUPD      Z0, K1, (SI)
+
+l267:
+	JMP l227
+
+l264:
+l227:
+	ADDQ $+512, 8(SP)
+	SUBQ $+64, (SP)
+	JG   l226
+	MOVB $0x01, AL
+	MOVB AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+l225:
+	MOVB $0x00, AL
+	MOVB AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
 // func reflectAVX512(m int, n int, tau float64, v *float64, b *float64, bRow int)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·reflectAVX512(SB), NOSPLIT, $16-48
@@ -5682,13 +6346,13 @@ TEXT ·reflectAVX512(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l225:
+l269:
 	MOVQ (SP), AX
 	CMPQ AX, $+48
-	JLE  l227
+	JLE  l271
 	MOVQ $+48, AX
 
-l227:
+l271:
 	MOVQ   AX, CX
 	DECQ   CX
 	ANDQ   $+7, CX
@@ -5697,7 +6361,7 @@ l227:
 	BZHIQ  CX, DX, DX
 	KMOVW  DX, K1
 	CMPQ   AX, $+40
-	JLE    l228
+	JLE    l272
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -5717,9 +6381,9 @@ l227:
 	VXORPD Z10, Z10, Z10
 	VXORPD Z11, Z11, Z11
 	CMPQ   BX, $+2
-	JL     l229
+	JL     l273
 
-l230:
+l274:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -5752,13 +6416,13 @@ l230:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l230
+	JGE          l274
 
-l229:
+l273:
 	CMPQ BX, $+1
-	JL   l231
+	JL   l275
 
-l232:
+l276:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -5776,9 +6440,9 @@ l232:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l232
+	JGE          l276
 
-l231:
+l275:
 	VADDPD       Z6, Z0, Z0
 	VADDPD       Z7, Z1, Z1
 	VADDPD       Z8, Z2, Z2
@@ -5800,9 +6464,9 @@ l231:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l233
+	JL           l277
 
-l234:
+l278:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -5827,9 +6491,9 @@ l234:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l234
+	JGE          l278
 
-l233:
+l277:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -5851,11 +6515,11 @@ l233:
 	VMOVUPD      Z30, K1, 320(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l226
+	JMP          l270
 
-l228:
+l272:
 	CMPQ   AX, $+32
-	JLE    l235
+	JLE    l279
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -5873,9 +6537,9 @@ l228:
 	VXORPD Z8, Z8, Z8
 	VXORPD Z9, Z9, Z9
 	CMPQ   BX, $+2
-	JL     l236
+	JL     l280
 
-l237:
+l281:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -5904,13 +6568,13 @@ l237:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l237
+	JGE          l281
 
-l236:
+l280:
 	CMPQ BX, $+1
-	JL   l238
+	JL   l282
 
-l239:
+l283:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -5926,9 +6590,9 @@ l239:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l239
+	JGE          l283
 
-l238:
+l282:
 	VADDPD       Z5, Z0, Z0
 	VADDPD       Z6, Z1, Z1
 	VADDPD       Z7, Z2, Z2
@@ -5948,9 +6612,9 @@ l238:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l240
+	JL           l284
 
-l241:
+l285:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -5972,9 +6636,9 @@ l241:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l241
+	JGE          l285
 
-l240:
+l284:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -5993,11 +6657,11 @@ l240:
 	VMOVUPD      Z30, K1, 256(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l226
+	JMP          l270
 
-l235:
+l279:
 	CMPQ   AX, $+24
-	JLE    l242
+	JLE    l286
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6013,9 +6677,9 @@ l235:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	CMPQ   BX, $+2
-	JL     l243
+	JL     l287
 
-l244:
+l288:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6040,13 +6704,13 @@ l244:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l244
+	JGE          l288
 
-l243:
+l287:
 	CMPQ BX, $+1
-	JL   l245
+	JL   l289
 
-l246:
+l290:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6060,9 +6724,9 @@ l246:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l246
+	JGE          l290
 
-l245:
+l289:
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z5, Z1, Z1
 	VADDPD       Z6, Z2, Z2
@@ -6080,9 +6744,9 @@ l245:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l247
+	JL           l291
 
-l248:
+l292:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6101,9 +6765,9 @@ l248:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l248
+	JGE          l292
 
-l247:
+l291:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6119,11 +6783,11 @@ l247:
 	VMOVUPD      Z30, K1, 192(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l226
+	JMP          l270
 
-l242:
+l286:
 	CMPQ   AX, $+16
-	JLE    l249
+	JLE    l293
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6137,9 +6801,9 @@ l242:
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
 	CMPQ   BX, $+2
-	JL     l250
+	JL     l294
 
-l251:
+l295:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6160,13 +6824,13 @@ l251:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l251
+	JGE          l295
 
-l250:
+l294:
 	CMPQ BX, $+1
-	JL   l252
+	JL   l296
 
-l253:
+l297:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6178,9 +6842,9 @@ l253:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l253
+	JGE          l297
 
-l252:
+l296:
 	VADDPD       Z3, Z0, Z0
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z5, Z2, Z2
@@ -6196,9 +6860,9 @@ l252:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l254
+	JL           l298
 
-l255:
+l299:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6214,9 +6878,9 @@ l255:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l255
+	JGE          l299
 
-l254:
+l298:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6229,11 +6893,11 @@ l254:
 	VMOVUPD      Z30, K1, 128(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l226
+	JMP          l270
 
-l249:
+l293:
 	CMPQ   AX, $+8
-	JLE    l256
+	JLE    l300
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6245,9 +6909,9 @@ l249:
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	CMPQ   BX, $+2
-	JL     l257
+	JL     l301
 
-l258:
+l302:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6264,13 +6928,13 @@ l258:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l258
+	JGE          l302
 
-l257:
+l301:
 	CMPQ BX, $+1
-	JL   l259
+	JL   l303
 
-l260:
+l304:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6280,9 +6944,9 @@ l260:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l260
+	JGE          l304
 
-l259:
+l303:
 	VADDPD       Z2, Z0, Z0
 	VADDPD       Z3, Z1, Z1
 	VBROADCASTSD tau+16(FP), Z31
@@ -6296,9 +6960,9 @@ l259:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l261
+	JL           l305
 
-l262:
+l306:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6311,9 +6975,9 @@ l262:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l262
+	JGE          l306
 
-l261:
+l305:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6323,11 +6987,11 @@ l261:
 	VMOVUPD      Z30, K1, 64(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l226
+	JMP          l270
 
-l256:
+l300:
 	CMPQ   AX, $+0
-	JLE    l263
+	JLE    l307
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6337,9 +7001,9 @@ l256:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	CMPQ   BX, $+2
-	JL     l264
+	JL     l308
 
-l265:
+l309:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD.Z    (CX), K1, Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6352,13 +7016,13 @@ l265:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l265
+	JGE          l309
 
-l264:
+l308:
 	CMPQ BX, $+1
-	JL   l266
+	JL   l310
 
-l267:
+l311:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD.Z    (CX), K1, Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6366,9 +7030,9 @@ l267:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l267
+	JGE          l311
 
-l266:
+l310:
 	VADDPD       Z1, Z0, Z0
 	VBROADCASTSD tau+16(FP), Z31
 	VMULPD       Z31, Z0, Z0
@@ -6380,9 +7044,9 @@ l266:
 	VMOVUPD.Z    (CX), K1, Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l268
+	JL           l312
 
-l269:
+l313:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD.Z    (CX)(DX*1), K1, Z29
@@ -6392,22 +7056,22 @@ l269:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l269
+	JGE          l313
 
-l268:
+l312:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
 	VMOVUPD      Z30, K1, (CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l226
+	JMP          l270
 
-l263:
-l226:
+l307:
+l270:
 	ADDQ $+384, 8(SP)
 	SUBQ $+48, (SP)
-	JG   l225
+	JG   l269
 	VZEROUPPER
 	RET
 
@@ -6420,9 +7084,9 @@ TEXT ·reflectAheadAVX512(SB), NOSPLIT, $16-80
 	MOVQ         b+64(FP), CX
 	MOVQ         n+8(FP), DX
 	CMPQ         DX, $+8
-	JL           l270
+	JL           l314
 
-l271:
+l315:
 	VMULPD  (AX), Z31, Z30
 	VSUBPD  (CX), Z30, Z0
 	VMOVUPD Z30, (CX)
@@ -6432,9 +7096,9 @@ l271:
 	ADDQ    $+64, CX
 	SUBQ    $+8, DX
 	CMPQ    DX, $+8
-	JGE     l271
+	JGE     l315
 
-l270:
+l314:
 	MOVQ         sums+56(FP), AX
 	MOVQ         pivot+16(FP), CX
 	VBROADCASTSD (AX)(CX*8), Z28
@@ -6442,13 +7106,13 @@ l270:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l272:
+l316:
 	MOVQ (SP), AX
 	CMPQ AX, $+64
-	JLE  l274
+	JLE  l318
 	MOVQ $+64, AX
 
-l274:
+l318:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+7, CX
@@ -6457,7 +7121,7 @@ l274:
 	BZHIQ   CX, DX, DX
 	KMOVW   DX, K1
 	CMPQ    AX, $+56
-	JLE     l275
+	JLE     l319
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -6488,7 +7152,7 @@ l274:
 	VMOVUPD 448(AX), Z15
 	MOVQ    m+0(FP), R8
 
-l276:
+l320:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -6530,7 +7194,7 @@ l276:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l276
+	JNE          l320
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
@@ -6540,11 +7204,11 @@ l276:
 	VMOVUPD      Z6, 384(AX)
 	VMOVUPD      Z7, 448(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l273
+	JMP          l317
 
-l275:
+l319:
 	CMPQ    AX, $+48
-	JLE     l277
+	JLE     l321
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -6573,7 +7237,7 @@ l275:
 	VMOVUPD 384(AX), Z13
 	MOVQ    m+0(FP), R8
 
-l278:
+l322:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -6611,7 +7275,7 @@ l278:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l278
+	JNE          l322
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
@@ -6620,11 +7284,11 @@ l278:
 	VMOVUPD      Z5, 320(AX)
 	VMOVUPD      Z6, 384(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l273
+	JMP          l317
 
-l277:
+l321:
 	CMPQ    AX, $+40
-	JLE     l279
+	JLE     l323
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -6651,7 +7315,7 @@ l277:
 	VMOVUPD 320(AX), Z11
 	MOVQ    m+0(FP), R8
 
-l280:
+l324:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -6685,7 +7349,7 @@ l280:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l280
+	JNE          l324
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
@@ -6693,11 +7357,11 @@ l280:
 	VMOVUPD      Z4, 256(AX)
 	VMOVUPD      Z5, 320(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l273
+	JMP          l317
 
-l279:
+l323:
 	CMPQ    AX, $+32
-	JLE     l281
+	JLE     l325
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -6722,7 +7386,7 @@ l279:
 	VMOVUPD 256(AX), Z9
 	MOVQ    m+0(FP), R8
 
-l282:
+l326:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -6752,18 +7416,18 @@ l282:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l282
+	JNE          l326
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
 	VMOVUPD      Z3, 192(AX)
 	VMOVUPD      Z4, 256(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l273
+	JMP          l317
 
-l281:
+l325:
 	CMPQ    AX, $+24
-	JLE     l283
+	JLE     l327
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -6786,7 +7450,7 @@ l281:
 	VMOVUPD 192(AX), Z7
 	MOVQ    m+0(FP), R8
 
-l284:
+l328:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -6812,17 +7476,17 @@ l284:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l284
+	JNE          l328
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
 	VMOVUPD      Z3, 192(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l273
+	JMP          l317
 
-l283:
+l327:
 	CMPQ    AX, $+16
-	JLE     l285
+	JLE     l329
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -6843,7 +7507,7 @@ l283:
 	VMOVUPD 128(AX), Z5
 	MOVQ    m+0(FP), R8
 
-l286:
+l330:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -6865,16 +7529,16 @@ l286:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l286
+	JNE          l330
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l273
+	JMP          l317
 
-l285:
+l329:
 	CMPQ    AX, $+8
-	JLE     l287
+	JLE     l331
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -6893,7 +7557,7 @@ l285:
 	VMOVUPD 64(AX), Z3
 	MOVQ    m+0(FP), R8
 
-l288:
+l332:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -6911,15 +7575,15 @@ l288:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l288
+	JNE          l332
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l273
+	JMP          l317
 
-l287:
+l331:
 	CMPQ    AX, $+0
-	JLE     l289
+	JLE     l333
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -6936,7 +7600,7 @@ l287:
 	VMOVUPD (AX), Z1
 	MOVQ    m+0(FP), R8
 
-l290:
+l334:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -6950,16 +7614,391 @@ l290:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l290
+	JNE          l334
 	VMOVUPD      Z0, (AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l273
+	JMP          l317
 
-l289:
-l273:
+l333:
+l317:
 	ADDQ $+512, 8(SP)
 	SUBQ $+64, (SP)
-	JG   l272
+	JG   l316
+	VZEROUPPER
+	RET
+
+// func blockReflectAVX512(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockReflectAVX512(SB), NOSPLIT, $96-64
+	MOVQ m+0(FP), AX
+	MOVQ v+16(FP), CX
+	MOVQ vRow+24(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ y+32(FP), SI
+	MOVQ yRow+40(FP), DI
+	SHLQ $0x03, DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ b+48(FP), R9
+	MOVQ bRow+56(FP), R10
+	SHLQ $0x03, R10
+	CMPQ AX, $+3
+	JL   l335
+
+l336:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+8
+	JL     l337
+
+l338:
+	VMOVUPD     (R9), Z12
+	VMOVUPD     (R9)(R10*1), Z13
+	VMOVUPD     (R9)(R10*2), Z14
+	VMOVUPD     (CX), Z15
+	VFMADD231PD Z12, Z15, Z0
+	VFMADD231PD Z13, Z15, Z4
+	VFMADD231PD Z14, Z15, Z8
+	VMOVUPD     (CX)(DX*1), Z15
+	VFMADD231PD Z12, Z15, Z1
+	VFMADD231PD Z13, Z15, Z5
+	VFMADD231PD Z14, Z15, Z9
+	VMOVUPD     (CX)(DX*2), Z15
+	VFMADD231PD Z12, Z15, Z2
+	VFMADD231PD Z13, Z15, Z6
+	VFMADD231PD Z14, Z15, Z10
+	VMOVUPD     (CX)(BX*1), Z15
+	VFMADD231PD Z12, Z15, Z3
+	VFMADD231PD Z13, Z15, Z7
+	VFMADD231PD Z14, Z15, Z11
+	ADDQ        $+64, CX
+	ADDQ        $+64, R9
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         l338
+
+l337:
+	MOVQ          n+8(FP), R11
+	SHLQ          $0x03, R11
+	NEGQ          R11
+	ADDQ          R11, CX
+	ADDQ          R11, R9
+	VEXTRACTF64X4 $0x01, Z0, Y15
+	VADDPD        Y15, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y15
+	VADDPD        Y15, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y15
+	VADDPD        Y15, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y15
+	VADDPD        Y15, Y3, Y3
+	VHADDPD       Y1, Y0, Y0
+	VHADDPD       Y3, Y2, Y2
+	VPERM2F128    $0x21, Y2, Y0, Y1
+	VBLENDPD      $0x0c, Y2, Y0, Y0
+	VADDPD        Y1, Y0, Y0
+	VMOVUPD       Y0, (SP)
+	VEXTRACTF64X4 $0x01, Z4, Y15
+	VADDPD        Y15, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z5, Y15
+	VADDPD        Y15, Y5, Y5
+	VEXTRACTF64X4 $0x01, Z6, Y15
+	VADDPD        Y15, Y6, Y6
+	VEXTRACTF64X4 $0x01, Z7, Y15
+	VADDPD        Y15, Y7, Y7
+	VHADDPD       Y5, Y4, Y4
+	VHADDPD       Y7, Y6, Y6
+	VPERM2F128    $0x21, Y6, Y4, Y5
+	VBLENDPD      $0x0c, Y6, Y4, Y4
+	VADDPD        Y5, Y4, Y4
+	VMOVUPD       Y4, 32(SP)
+	VEXTRACTF64X4 $0x01, Z8, Y15
+	VADDPD        Y15, Y8, Y8
+	VEXTRACTF64X4 $0x01, Z9, Y15
+	VADDPD        Y15, Y9, Y9
+	VEXTRACTF64X4 $0x01, Z10, Y15
+	VADDPD        Y15, Y10, Y10
+	VEXTRACTF64X4 $0x01, Z11, Y15
+	VADDPD        Y15, Y11, Y11
+	VHADDPD       Y9, Y8, Y8
+	VHADDPD       Y11, Y10, Y10
+	VPERM2F128    $0x21, Y10, Y8, Y9
+	VBLENDPD      $0x0c, Y10, Y8, Y8
+	VADDPD        Y9, Y8, Y8
+	VMOVUPD       Y8, 64(SP)
+	VBROADCASTSD  (SP), Z0
+	VBROADCASTSD  8(SP), Z1
+	VBROADCASTSD  16(SP), Z2
+	VBROADCASTSD  24(SP), Z3
+	VBROADCASTSD  32(SP), Z4
+	VBROADCASTSD  40(SP), Z5
+	VBROADCASTSD  48(SP), Z6
+	VBROADCASTSD  56(SP), Z7
+	VBROADCASTSD  64(SP), Z8
+	VBROADCASTSD  72(SP), Z9
+	VBROADCASTSD  80(SP), Z10
+	VBROADCASTSD  88(SP), Z11
+	MOVQ          n+8(FP), R11
+	CMPQ          R11, $+8
+	JL            l339
+
+l340:
+	VMOVUPD      (R9), Z12
+	VMOVUPD      (R9)(R10*1), Z13
+	VMOVUPD      (R9)(R10*2), Z14
+	VMOVUPD      (SI), Z15
+	VFNMADD231PD Z0, Z15, Z12
+	VFNMADD231PD Z4, Z15, Z13
+	VFNMADD231PD Z8, Z15, Z14
+	VMOVUPD      (SI)(DI*1), Z15
+	VFNMADD231PD Z1, Z15, Z12
+	VFNMADD231PD Z5, Z15, Z13
+	VFNMADD231PD Z9, Z15, Z14
+	VMOVUPD      (SI)(DI*2), Z15
+	VFNMADD231PD Z2, Z15, Z12
+	VFNMADD231PD Z6, Z15, Z13
+	VFNMADD231PD Z10, Z15, Z14
+	VMOVUPD      (SI)(R8*1), Z15
+	VFNMADD231PD Z3, Z15, Z12
+	VFNMADD231PD Z7, Z15, Z13
+	VFNMADD231PD Z11, Z15, Z14
+	VMOVUPD      Z12, (R9)
+	VMOVUPD      Z13, (R9)(R10*1)
+	VMOVUPD      Z14, (R9)(R10*2)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R9
+	SUBQ         $+8, R11
+	CMPQ         R11, $+8
+	JGE          l340
+
+l339:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	SUBQ $+3, AX
+	CMPQ AX, $+3
+	JGE  l336
+
+l335:
+	CMPQ AX, $+2
+	JL   l341
+
+l342:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+8
+	JL     l343
+
+l344:
+	VMOVUPD     (R9), Z12
+	VMOVUPD     (R9)(R10*1), Z13
+	VMOVUPD     (CX), Z15
+	VFMADD231PD Z12, Z15, Z0
+	VFMADD231PD Z13, Z15, Z4
+	VMOVUPD     (CX)(DX*1), Z15
+	VFMADD231PD Z12, Z15, Z1
+	VFMADD231PD Z13, Z15, Z5
+	VMOVUPD     (CX)(DX*2), Z15
+	VFMADD231PD Z12, Z15, Z2
+	VFMADD231PD Z13, Z15, Z6
+	VMOVUPD     (CX)(BX*1), Z15
+	VFMADD231PD Z12, Z15, Z3
+	VFMADD231PD Z13, Z15, Z7
+	ADDQ        $+64, CX
+	ADDQ        $+64, R9
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         l344
+
+l343:
+	MOVQ          n+8(FP), R11
+	SHLQ          $0x03, R11
+	NEGQ          R11
+	ADDQ          R11, CX
+	ADDQ          R11, R9
+	VEXTRACTF64X4 $0x01, Z0, Y15
+	VADDPD        Y15, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y15
+	VADDPD        Y15, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y15
+	VADDPD        Y15, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y15
+	VADDPD        Y15, Y3, Y3
+	VHADDPD       Y1, Y0, Y0
+	VHADDPD       Y3, Y2, Y2
+	VPERM2F128    $0x21, Y2, Y0, Y1
+	VBLENDPD      $0x0c, Y2, Y0, Y0
+	VADDPD        Y1, Y0, Y0
+	VMOVUPD       Y0, (SP)
+	VEXTRACTF64X4 $0x01, Z4, Y15
+	VADDPD        Y15, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z5, Y15
+	VADDPD        Y15, Y5, Y5
+	VEXTRACTF64X4 $0x01, Z6, Y15
+	VADDPD        Y15, Y6, Y6
+	VEXTRACTF64X4 $0x01, Z7, Y15
+	VADDPD        Y15, Y7, Y7
+	VHADDPD       Y5, Y4, Y4
+	VHADDPD       Y7, Y6, Y6
+	VPERM2F128    $0x21, Y6, Y4, Y5
+	VBLENDPD      $0x0c, Y6, Y4, Y4
+	VADDPD        Y5, Y4, Y4
+	VMOVUPD       Y4, 32(SP)
+	VBROADCASTSD  (SP), Z0
+	VBROADCASTSD  8(SP), Z1
+	VBROADCASTSD  16(SP), Z2
+	VBROADCASTSD  24(SP), Z3
+	VBROADCASTSD  32(SP), Z4
+	VBROADCASTSD  40(SP), Z5
+	VBROADCASTSD  48(SP), Z6
+	VBROADCASTSD  56(SP), Z7
+	MOVQ          n+8(FP), R11
+	CMPQ          R11, $+8
+	JL            l345
+
+l346:
+	VMOVUPD      (R9), Z12
+	VMOVUPD      (R9)(R10*1), Z13
+	VMOVUPD      (SI), Z15
+	VFNMADD231PD Z0, Z15, Z12
+	VFNMADD231PD Z4, Z15, Z13
+	VMOVUPD      (SI)(DI*1), Z15
+	VFNMADD231PD Z1, Z15, Z12
+	VFNMADD231PD Z5, Z15, Z13
+	VMOVUPD      (SI)(DI*2), Z15
+	VFNMADD231PD Z2, Z15, Z12
+	VFNMADD231PD Z6, Z15, Z13
+	VMOVUPD      (SI)(R8*1), Z15
+	VFNMADD231PD Z3, Z15, Z12
+	VFNMADD231PD Z7, Z15, Z13
+	VMOVUPD      Z12, (R9)
+	VMOVUPD      Z13, (R9)(R10*1)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R9
+	SUBQ         $+8, R11
+	CMPQ         R11, $+8
+	JGE          l346
+
+l345:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	SUBQ $+2, AX
+	CMPQ AX, $+2
+	JGE  l342
+
+l341:
+	CMPQ AX, $+1
+	JL   l347
+
+l348:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+8
+	JL     l349
+
+l350:
+	VMOVUPD     (R9), Z12
+	VMOVUPD     (CX), Z15
+	VFMADD231PD Z12, Z15, Z0
+	VMOVUPD     (CX)(DX*1), Z15
+	VFMADD231PD Z12, Z15, Z1
+	VMOVUPD     (CX)(DX*2), Z15
+	VFMADD231PD Z12, Z15, Z2
+	VMOVUPD     (CX)(BX*1), Z15
+	VFMADD231PD Z12, Z15, Z3
+	ADDQ        $+64, CX
+	ADDQ        $+64, R9
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         l350
+
+l349:
+	MOVQ          n+8(FP), R11
+	SHLQ          $0x03, R11
+	NEGQ          R11
+	ADDQ          R11, CX
+	ADDQ          R11, R9
+	VEXTRACTF64X4 $0x01, Z0, Y15
+	VADDPD        Y15, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y15
+	VADDPD        Y15, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y15
+	VADDPD        Y15, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y15
+	VADDPD        Y15, Y3, Y3
+	VHADDPD       Y1, Y0, Y0
+	VHADDPD       Y3, Y2, Y2
+	VPERM2F128    $0x21, Y2, Y0, Y1
+	VBLENDPD      $0x0c, Y2, Y0, Y0
+	VADDPD        Y1, Y0, Y0
+	VMOVUPD       Y0, (SP)
+	VBROADCASTSD  (SP), Z0
+	VBROADCASTSD  8(SP), Z1
+	VBROADCASTSD  16(SP), Z2
+	VBROADCASTSD  24(SP), Z3
+	MOVQ          n+8(FP), R11
+	CMPQ          R11, $+8
+	JL            l351
+
+l352:
+	VMOVUPD      (R9), Z12
+	VMOVUPD      (SI), Z15
+	VFNMADD231PD Z0, Z15, Z12
+	VMOVUPD      (SI)(DI*1), Z15
+	VFNMADD231PD Z1, Z15, Z12
+	VMOVUPD      (SI)(DI*2), Z15
+	VFNMADD231PD Z2, Z15, Z12
+	VMOVUPD      (SI)(R8*1), Z15
+	VFNMADD231PD Z3, Z15, Z12
+	VMOVUPD      Z12, (R9)
+	ADDQ         $+64, SI
+	ADDQ         $+64, R9
+	SUBQ         $+8, R11
+	CMPQ         R11, $+8
+	JGE          l352
+
+l351:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	SUBQ $+1, AX
+	CMPQ AX, $+1
+	JGE  l348
+
+l347:
 	VZEROUPPER
 	RET
 
@@ -6970,13 +8009,13 @@ TEXT ·rankOneAVX512(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l291:
+l353:
 	MOVQ (SP), AX
 	CMPQ AX, $+48
-	JLE  l293
+	JLE  l355
 	MOVQ $+48, AX
 
-l293:
+l355:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+7, CX
@@ -6985,7 +8024,7 @@ l293:
 	BZHIQ        CX, DX, DX
 	KMOVW        DX, K1
 	CMPQ         AX, $+40
-	JLE          l294
+	JLE          l356
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -7009,9 +8048,9 @@ l293:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l295
+	JL           l357
 
-l296:
+l358:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -7036,9 +8075,9 @@ l296:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l296
+	JGE          l358
 
-l295:
+l357:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -7060,11 +8099,11 @@ l295:
 	VMOVUPD      Z30, K1, 320(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l292
+	JMP          l354
 
-l294:
+l356:
 	CMPQ         AX, $+32
-	JLE          l297
+	JLE          l359
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -7086,9 +8125,9 @@ l294:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l298
+	JL           l360
 
-l299:
+l361:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -7110,9 +8149,9 @@ l299:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l299
+	JGE          l361
 
-l298:
+l360:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -7131,11 +8170,11 @@ l298:
 	VMOVUPD      Z30, K1, 256(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l292
+	JMP          l354
 
-l297:
+l359:
 	CMPQ         AX, $+24
-	JLE          l300
+	JLE          l362
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -7155,9 +8194,9 @@ l297:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l301
+	JL           l363
 
-l302:
+l364:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -7176,9 +8215,9 @@ l302:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l302
+	JGE          l364
 
-l301:
+l363:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -7194,11 +8233,11 @@ l301:
 	VMOVUPD      Z30, K1, 192(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l292
+	JMP          l354
 
-l300:
+l362:
 	CMPQ         AX, $+16
-	JLE          l303
+	JLE          l365
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -7216,9 +8255,9 @@ l300:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l304
+	JL           l366
 
-l305:
+l367:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -7234,9 +8273,9 @@ l305:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l305
+	JGE          l367
 
-l304:
+l366:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -7249,11 +8288,11 @@ l304:
 	VMOVUPD      Z30, K1, 128(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l292
+	JMP          l354
 
-l303:
+l365:
 	CMPQ         AX, $+8
-	JLE          l306
+	JLE          l368
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -7269,9 +8308,9 @@ l303:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l307
+	JL           l369
 
-l308:
+l370:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -7284,9 +8323,9 @@ l308:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l308
+	JGE          l370
 
-l307:
+l369:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -7296,11 +8335,11 @@ l307:
 	VMOVUPD      Z30, K1, 64(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l292
+	JMP          l354
 
-l306:
+l368:
 	CMPQ         AX, $+0
-	JLE          l309
+	JLE          l371
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD.Z    (AX), K1, Z0
@@ -7314,9 +8353,9 @@ l306:
 	VMOVUPD.Z    (CX), K1, Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l310
+	JL           l372
 
-l311:
+l373:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD.Z    (CX)(DX*1), K1, Z29
@@ -7326,22 +8365,22 @@ l311:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l311
+	JGE          l373
 
-l310:
+l372:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
 	VMOVUPD      Z30, K1, (CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l292
+	JMP          l354
 
-l309:
-l292:
+l371:
+l354:
 	ADDQ $+384, 8(SP)
 	SUBQ $+48, (SP)
-	JG   l291
+	JG   l353
 	VZEROUPPER
 	RET
 
@@ -7352,13 +8391,13 @@ TEXT ·rotateAVX512(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l312:
+l374:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l314
+	JLE  l376
 	MOVQ $+32, AX
 
-l314:
+l376:
 	MOVQ      AX, CX
 	DECQ      CX
 	ANDQ      $+7, CX
@@ -7367,7 +8406,7 @@ l314:
 	BZHIQ     CX, DX, DX
 	KMOVW     DX, K1
 	CMPQ      AX, $+24
-	JLE       l315
+	JLE       l377
 	MOVQ      turns+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -7379,7 +8418,7 @@ l314:
 	VMOVUPD.Z 192(CX), K1, Z3
 	MOVQ      count+0(FP), BX
 
-l316:
+l378:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -7409,16 +8448,16 @@ l316:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l316
+	JNE          l378
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, 64(CX)
 	VMOVUPD      Z2, 128(CX)
 	VMOVUPD      Z3, K1, 192(CX)
-	JMP          l313
+	JMP          l375
 
-l315:
+l377:
 	CMPQ      AX, $+16
-	JLE       l317
+	JLE       l379
 	MOVQ      turns+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -7429,7 +8468,7 @@ l315:
 	VMOVUPD.Z 128(CX), K1, Z2
 	MOVQ      count+0(FP), BX
 
-l318:
+l380:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -7453,15 +8492,15 @@ l318:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l318
+	JNE          l380
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, 64(CX)
 	VMOVUPD      Z2, K1, 128(CX)
-	JMP          l313
+	JMP          l375
 
-l317:
+l379:
 	CMPQ      AX, $+8
-	JLE       l319
+	JLE       l381
 	MOVQ      turns+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -7471,7 +8510,7 @@ l317:
 	VMOVUPD.Z 64(CX), K1, Z1
 	MOVQ      count+0(FP), BX
 
-l320:
+l382:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -7489,14 +8528,14 @@ l320:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l320
+	JNE          l382
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, K1, 64(CX)
-	JMP          l313
+	JMP          l375
 
-l319:
+l381:
 	CMPQ      AX, $+0
-	JLE       l321
+	JLE       l383
 	MOVQ      turns+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -7505,7 +8544,7 @@ l319:
 	VMOVUPD.Z (CX), K1, Z0
 	MOVQ      count+0(FP), BX
 
-l322:
+l384:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD.Z    (CX)(DX*1), K1, Z29
@@ -7517,15 +8556,15 @@ l322:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l322
+	JNE          l384
 	VMOVUPD      Z0, K1, (CX)
-	JMP          l313
+	JMP          l375
 
-l321:
-l313:
+l383:
+l375:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l312
+	JG   l374
 	VZEROUPPER
 	RET
 
@@ -7537,13 +8576,13 @@ TEXT ·substituteAVX512(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l323:
+l385:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l325
+	JLE  l387
 	MOVQ $+32, AX
 
-l325:
+l387:
 	MOVQ  AX, CX
 	DECQ  CX
 	ANDQ  $+7, CX
@@ -7552,7 +8591,7 @@ l325:
 	BZHIQ CX, DX, DX
 	KMOVW DX, K1
 	CMPQ  AX, $+24
-	JLE   l326
+	JLE   l388
 	MOVQ  t+24(FP), AX
 	MOVQ  tRow+32(FP), CX
 	SHLQ  $0x03, CX
@@ -7565,7 +8604,7 @@ l325:
 	MOVQ  $+0, DI
 	MOVQ  m+8(FP), R8
 
-l327:
+l389:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Z0, Z0, Z0
@@ -7575,9 +8614,9 @@ l327:
 	VXORPD Z29, Z29, Z29
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l328
+	JL     l390
 
-l329:
+l391:
 	VBROADCASTSD (R9), Z31
 	VFMADD231SD  X31, X31, X29
 	VMOVUPD      (R10), Z30
@@ -7592,21 +8631,21 @@ l329:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l329
+	JGE          l391
 
-l328:
+l390:
 	VMOVAPD X28, X31
 	CMPQ    kind+0(FP), $+1
-	JEQ     l330
+	JEQ     l392
 	VMOVSD  (R9), X31
-	JL      l331
+	JL      l393
 	VSUBSD  X29, X31, X31
 	VSQRTSD X31, X31, X31
 
-l331:
+l393:
 	VDIVSD X31, X28, X31
 
-l330:
+l392:
 	VBROADCASTSD X31, Z31
 	VMOVUPD      (R10), Z30
 	VSUBPD       Z0, Z30, Z30
@@ -7627,12 +8666,12 @@ l330:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l327
-	JMP          l324
+	JNE          l389
+	JMP          l386
 
-l326:
+l388:
 	CMPQ AX, $+16
-	JLE  l332
+	JLE  l394
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -7645,7 +8684,7 @@ l326:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l333:
+l395:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Z0, Z0, Z0
@@ -7654,9 +8693,9 @@ l333:
 	VXORPD Z29, Z29, Z29
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l334
+	JL     l396
 
-l335:
+l397:
 	VBROADCASTSD (R9), Z31
 	VFMADD231SD  X31, X31, X29
 	VMOVUPD      (R10), Z30
@@ -7669,21 +8708,21 @@ l335:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l335
+	JGE          l397
 
-l334:
+l396:
 	VMOVAPD X28, X31
 	CMPQ    kind+0(FP), $+1
-	JEQ     l336
+	JEQ     l398
 	VMOVSD  (R9), X31
-	JL      l337
+	JL      l399
 	VSUBSD  X29, X31, X31
 	VSQRTSD X31, X31, X31
 
-l337:
+l399:
 	VDIVSD X31, X28, X31
 
-l336:
+l398:
 	VBROADCASTSD X31, Z31
 	VMOVUPD      (R10), Z30
 	VSUBPD       Z0, Z30, Z30
@@ -7700,12 +8739,12 @@ l336:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l333
-	JMP          l324
+	JNE          l395
+	JMP          l386
 
-l332:
+l394:
 	CMPQ AX, $+8
-	JLE  l338
+	JLE  l400
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -7718,7 +8757,7 @@ l332:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l339:
+l401:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Z0, Z0, Z0
@@ -7726,9 +8765,9 @@ l339:
 	VXORPD Z29, Z29, Z29
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l340
+	JL     l402
 
-l341:
+l403:
 	VBROADCASTSD (R9), Z31
 	VFMADD231SD  X31, X31, X29
 	VMOVUPD      (R10), Z30
@@ -7739,21 +8778,21 @@ l341:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l341
+	JGE          l403
 
-l340:
+l402:
 	VMOVAPD X28, X31
 	CMPQ    kind+0(FP), $+1
-	JEQ     l342
+	JEQ     l404
 	VMOVSD  (R9), X31
-	JL      l343
+	JL      l405
 	VSUBSD  X29, X31, X31
 	VSQRTSD X31, X31, X31
 
-l343:
+l405:
 	VDIVSD X31, X28, X31
 
-l342:
+l404:
 	VBROADCASTSD X31, Z31
 	VMOVUPD      (R10), Z30
 	VSUBPD       Z0, Z30, Z30
@@ -7766,12 +8805,12 @@ l342:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l339
-	JMP          l324
+	JNE          l401
+	JMP          l386
 
-l338:
+l400:
 	CMPQ AX, $+0
-	JLE  l344
+	JLE  l406
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -7784,16 +8823,16 @@ l338:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l345:
+l407:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Z0, Z0, Z0
 	VXORPD Z29, Z29, Z29
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l346
+	JL     l408
 
-l347:
+l409:
 	VBROADCASTSD (R9), Z31
 	VFMADD231SD  X31, X31, X29
 	VMOVUPD.Z    (R10), K1, Z30
@@ -7802,21 +8841,21 @@ l347:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l347
+	JGE          l409
 
-l346:
+l408:
 	VMOVAPD X28, X31
 	CMPQ    kind+0(FP), $+1
-	JEQ     l348
+	JEQ     l410
 	VMOVSD  (R9), X31
-	JL      l349
+	JL      l411
 	VSUBSD  X29, X31, X31
 	VSQRTSD X31, X31, X31
 
-l349:
+l411:
 	VDIVSD X31, X28, X31
 
-l348:
+l410:
 	VBROADCASTSD X31, Z31
 	VMOVUPD.Z    (R10), K1, Z30
 	VSUBPD       Z0, Z30, Z30
@@ -7825,14 +8864,14 @@ l348:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l345
-	JMP          l324
+	JNE          l407
+	JMP          l386
 
-l344:
-l324:
+l406:
+l386:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l323
+	JG   l385
 	VZEROUPPER
 	RET
 
@@ -7843,13 +8882,13 @@ TEXT ·columnDotsAVX512(SB), NOSPLIT, $16-64
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l350:
+l412:
 	MOVQ (SP), AX
 	CMPQ AX, $+64
-	JLE  l352
+	JLE  l414
 	MOVQ $+64, AX
 
-l352:
+l414:
 	MOVQ   AX, CX
 	DECQ   CX
 	ANDQ   $+7, CX
@@ -7858,7 +8897,7 @@ l352:
 	BZHIQ  CX, DX, DX
 	KMOVW  DX, K1
 	CMPQ   AX, $+56
-	JLE    l353
+	JLE    l415
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -7879,7 +8918,7 @@ l352:
 	VXORPD Z7, Z7, Z7
 	MOVQ   m+0(FP), DI
 
-l354:
+l416:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -7907,7 +8946,7 @@ l354:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l354
+	JNE          l416
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -7933,11 +8972,11 @@ l354:
 	VMOVUPD.Z    448(SI), K1, Z30
 	VFMADD231PD  Z7, Z31, Z30
 	VMOVUPD      Z30, K1, 448(SI)
-	JMP          l351
+	JMP          l413
 
-l353:
+l415:
 	CMPQ   AX, $+48
-	JLE    l355
+	JLE    l417
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -7957,7 +8996,7 @@ l353:
 	VXORPD Z6, Z6, Z6
 	MOVQ   m+0(FP), DI
 
-l356:
+l418:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -7982,7 +9021,7 @@ l356:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l356
+	JNE          l418
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -8005,11 +9044,11 @@ l356:
 	VMOVUPD.Z    384(SI), K1, Z30
 	VFMADD231PD  Z6, Z31, Z30
 	VMOVUPD      Z30, K1, 384(SI)
-	JMP          l351
+	JMP          l413
 
-l355:
+l417:
 	CMPQ   AX, $+40
-	JLE    l357
+	JLE    l419
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -8028,7 +9067,7 @@ l355:
 	VXORPD Z5, Z5, Z5
 	MOVQ   m+0(FP), DI
 
-l358:
+l420:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -8050,7 +9089,7 @@ l358:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l358
+	JNE          l420
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -8070,11 +9109,11 @@ l358:
 	VMOVUPD.Z    320(SI), K1, Z30
 	VFMADD231PD  Z5, Z31, Z30
 	VMOVUPD      Z30, K1, 320(SI)
-	JMP          l351
+	JMP          l413
 
-l357:
+l419:
 	CMPQ   AX, $+32
-	JLE    l359
+	JLE    l421
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -8092,7 +9131,7 @@ l357:
 	VXORPD Z4, Z4, Z4
 	MOVQ   m+0(FP), DI
 
-l360:
+l422:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -8111,7 +9150,7 @@ l360:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l360
+	JNE          l422
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -8128,11 +9167,11 @@ l360:
 	VMOVUPD.Z    256(SI), K1, Z30
 	VFMADD231PD  Z4, Z31, Z30
 	VMOVUPD      Z30, K1, 256(SI)
-	JMP          l351
+	JMP          l413
 
-l359:
+l421:
 	CMPQ   AX, $+24
-	JLE    l361
+	JLE    l423
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -8149,7 +9188,7 @@ l359:
 	VXORPD Z3, Z3, Z3
 	MOVQ   m+0(FP), DI
 
-l362:
+l424:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -8165,7 +9204,7 @@ l362:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l362
+	JNE          l424
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -8179,11 +9218,11 @@ l362:
 	VMOVUPD.Z    192(SI), K1, Z30
 	VFMADD231PD  Z3, Z31, Z30
 	VMOVUPD      Z30, K1, 192(SI)
-	JMP          l351
+	JMP          l413
 
-l361:
+l423:
 	CMPQ   AX, $+16
-	JLE    l363
+	JLE    l425
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -8199,7 +9238,7 @@ l361:
 	VXORPD Z2, Z2, Z2
 	MOVQ   m+0(FP), DI
 
-l364:
+l426:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -8212,7 +9251,7 @@ l364:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l364
+	JNE          l426
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -8223,11 +9262,11 @@ l364:
 	VMOVUPD.Z    128(SI), K1, Z30
 	VFMADD231PD  Z2, Z31, Z30
 	VMOVUPD      Z30, K1, 128(SI)
-	JMP          l351
+	JMP          l413
 
-l363:
+l425:
 	CMPQ   AX, $+8
-	JLE    l365
+	JLE    l427
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -8242,7 +9281,7 @@ l363:
 	VXORPD Z1, Z1, Z1
 	MOVQ   m+0(FP), DI
 
-l366:
+l428:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -8252,7 +9291,7 @@ l366:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l366
+	JNE          l428
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -8260,11 +9299,11 @@ l366:
 	VMOVUPD.Z    64(SI), K1, Z30
 	VFMADD231PD  Z1, Z31, Z30
 	VMOVUPD      Z30, K1, 64(SI)
-	JMP          l351
+	JMP          l413
 
-l365:
+l427:
 	CMPQ   AX, $+0
-	JLE    l367
+	JLE    l429
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -8278,25 +9317,25 @@ l365:
 	VXORPD Z0, Z0, Z0
 	MOVQ   m+0(FP), DI
 
-l368:
+l430:
 	VMOVUPD.Z    (AX), K1, Z31
 	VMOVUPD.Z    (DX), K1, Z30
 	VFMADD231PD  Z31, Z30, Z0
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l368
+	JNE          l430
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD.Z    (SI), K1, Z30
 	VFMADD231PD  Z0, Z31, Z30
 	VMOVUPD      Z30, K1, (SI)
-	JMP          l351
+	JMP          l413
 
-l367:
-l351:
+l429:
+l413:
 	ADDQ $+512, 8(SP)
 	SUBQ $+64, (SP)
-	JG   l350
+	JG   l412
 	VZEROUPPER
 	RET
 
@@ -8322,14 +9361,14 @@ TEXT ·innerAVX512(SB), NOSPLIT, $0-56
 	SHLQ   $0x03, BX
 	MOVQ   m+0(FP), SI
 
-l369:
+l431:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+33
-	JL   l370
+	JL   l432
 
-l371:
+l433:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -8346,13 +9385,13 @@ l371:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l371
+	JGE         l433
 
-l370:
+l432:
 	CMPQ R9, $+9
-	JL   l372
+	JL   l434
 
-l373:
+l435:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -8360,16 +9399,16 @@ l373:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l373
+	JGE         l435
 
-l372:
+l434:
 	VMOVUPD.Z     (DI), K1, Z4
 	VMOVUPD.Z     (R8), K1, Z5
 	VFMADD231PD   Z4, Z5, Z1
 	ADDQ          DX, AX
 	ADDQ          BX, CX
 	DECQ          SI
-	JNE           l369
+	JNE           l431
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z2
 	VADDPD        Z2, Z0, Z0
@@ -8387,7 +9426,7 @@ l372:
 // Requires: AVX, AVX512F
 TEXT ·radix4AVX512(SB), NOSPLIT, $0-48
 	CMPB merge+0(FP), $0x00
-	JNE  l374
+	JNE  l436
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -8399,7 +9438,7 @@ TEXT ·radix4AVX512(SB), NOSPLIT, $0-48
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l375:
+l437:
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD 8(R8), Z9
 	VBROADCASTSD 16(R8), Z10
@@ -8408,9 +9447,9 @@ l375:
 	VBROADCASTSD 40(R8), Z13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+8
-	JL           l376
+	JL           l438
 
-l377:
+l439:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      (BX), Z1
 	VMOVUPD      (AX)(CX*1), Z2
@@ -8459,17 +9498,17 @@ l377:
 	ADDQ         $+64, BX
 	SUBQ         $+8, R10
 	CMPQ         R10, $+8
-	JGE          l377
+	JGE          l439
 
-l376:
+l438:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l375
-	JMP  l378
+	JNE  l437
+	JMP  l440
 
-l374:
+l436:
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -8481,7 +9520,7 @@ l374:
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l379:
+l441:
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD 8(R8), Z9
 	VBROADCASTSD 16(R8), Z10
@@ -8490,9 +9529,9 @@ l379:
 	VBROADCASTSD 40(R8), Z13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+8
-	JL           l380
+	JL           l442
 
-l381:
+l443:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      (BX), Z1
 	VMOVUPD      (AX)(CX*1), Z2
@@ -8541,16 +9580,16 @@ l381:
 	ADDQ         $+64, BX
 	SUBQ         $+8, R10
 	CMPQ         R10, $+8
-	JGE          l381
+	JGE          l443
 
-l380:
+l442:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l379
+	JNE  l441
 
-l378:
+l440:
 	VZEROUPPER
 	RET
 
@@ -8558,9 +9597,9 @@ l378:
 // Requires: AVX, AVX512F
 TEXT ·complexProductsAVX512(SB), NOSPLIT, $0-64
 	CMPB conjugate+0(FP), $0x00
-	JNE  l382
+	JNE  l444
 	CMPB add+1(FP), $0x00
-	JNE  l383
+	JNE  l445
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -8572,9 +9611,9 @@ TEXT ·complexProductsAVX512(SB), NOSPLIT, $0-64
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+8
-	JL   l384
+	JL   l446
 
-l385:
+l447:
 	VMOVUPD      (DX), Z2
 	VMOVUPD      (SI), Z4
 	VMOVUPD      (DX)(BX*1), Z3
@@ -8590,12 +9629,12 @@ l385:
 	ADDQ         $+64, SI
 	SUBQ         $+8, R8
 	CMPQ         R8, $+8
-	JGE          l385
+	JGE          l447
 
-l384:
-	JMP l386
+l446:
+	JMP l448
 
-l383:
+l445:
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -8607,9 +9646,9 @@ l383:
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+8
-	JL   l387
+	JL   l449
 
-l388:
+l450:
 	VMOVUPD      (DX), Z2
 	VMOVUPD      (SI), Z4
 	VMOVUPD      (DX)(BX*1), Z3
@@ -8627,15 +9666,15 @@ l388:
 	ADDQ         $+64, SI
 	SUBQ         $+8, R8
 	CMPQ         R8, $+8
-	JGE          l388
+	JGE          l450
 
-l387:
-l386:
-	JMP l389
+l449:
+l448:
+	JMP l451
 
-l382:
+l444:
 	CMPB add+1(FP), $0x00
-	JNE  l390
+	JNE  l452
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -8647,9 +9686,9 @@ l382:
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+8
-	JL   l391
+	JL   l453
 
-l392:
+l454:
 	VMOVUPD      (DX), Z2
 	VMOVUPD      (SI), Z4
 	VMOVUPD      (DX)(BX*1), Z3
@@ -8665,12 +9704,12 @@ l392:
 	ADDQ         $+64, SI
 	SUBQ         $+8, R8
 	CMPQ         R8, $+8
-	JGE          l392
+	JGE          l454
 
-l391:
-	JMP l393
+l453:
+	JMP l455
 
-l390:
+l452:
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -8682,9 +9721,9 @@ l390:
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+8
-	JL   l394
+	JL   l456
 
-l395:
+l457:
 	VMOVUPD      (DX), Z2
 	VMOVUPD      (SI), Z4
 	VMOVUPD      (DX)(BX*1), Z3
@@ -8702,11 +9741,11 @@ l395:
 	ADDQ         $+64, SI
 	SUBQ         $+8, R8
 	CMPQ         R8, $+8
-	JGE          l395
+	JGE          l457
 
-l394:
-l393:
-l389:
+l456:
+l455:
+l451:
 	VZEROUPPER
 	RET
 
@@ -8729,14 +9768,14 @@ TEXT ·signsAVX512(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l396:
+l458:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Z3
 	CMPQ         DI, $+9
-	JL           l397
+	JL           l459
 
-l398:
+l460:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -8746,9 +9785,9 @@ l398:
 	ADDQ       $+64, SI
 	SUBQ       $+8, DI
 	CMPQ       DI, $+9
-	JGE        l398
+	JGE        l460
 
-l397:
+l459:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -8757,7 +9796,7 @@ l397:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l396
+	JNE        l458
 	VZEROUPPER
 	RET
 
@@ -8781,7 +9820,7 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $0-72
 	MOVQ  squares+64(FP), DI
 	MOVQ  m+0(FP), R8
 
-l399:
+l461:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -8790,9 +9829,9 @@ l399:
 	VXORPD       Z2, Z2, Z2
 	VBROADCASTSD (SI), Z0
 	CMPQ         R11, $+9
-	JL           l400
+	JL           l462
 
-l401:
+l463:
 	VMOVUPD     (R9), Z3
 	VMOVUPD     (R10), Z4
 	PREFETCHT0  2048(R9)
@@ -8805,9 +9844,9 @@ l401:
 	ADDQ        $+64, R10
 	SUBQ        $+8, R11
 	CMPQ        R11, $+9
-	JGE         l401
+	JGE         l463
 
-l400:
+l462:
 	VMOVUPD.Z     (R9), K1, Z3
 	VMOVUPD.Z     (R10), K1, Z4
 	PREFETCHT0    2048(R9)
@@ -8841,7 +9880,7 @@ l400:
 	PREFETCHT0    512(DI)
 	ADDQ          $+8, DI
 	DECQ          R8
-	JNE           l399
+	JNE           l461
 	VZEROUPPER
 	RET
 
@@ -8850,7 +9889,7 @@ l400:
 TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Z0
 	CMPQ         op+0(FP), $+0
-	JNE          l402
+	JNE          l464
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+7, AX
@@ -8866,14 +9905,14 @@ TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, BX
 	MOVQ         m+8(FP), SI
 
-l403:
+l465:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l404
+	JL   l466
 
-l405:
+l467:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -8890,13 +9929,13 @@ l405:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l405
+	JGE     l467
 
-l404:
+l466:
 	CMPQ R9, $+9
-	JL   l406
+	JL   l468
 
-l407:
+l469:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -8904,20 +9943,20 @@ l407:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l407
+	JGE     l469
 
-l406:
+l468:
 	VMOVUPD.Z (DI), K1, Z1
 	VMULPD    Z1, Z0, Z2
 	VMOVUPD   Z2, K1, (R8)
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l403
+	JNE       l465
 
-l402:
+l464:
 	CMPQ  op+0(FP), $+1
-	JNE   l408
+	JNE   l470
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -8933,14 +9972,14 @@ l402:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l409:
+l471:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l410
+	JL   l472
 
-l411:
+l473:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8961,13 +10000,13 @@ l411:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l411
+	JGE         l473
 
-l410:
+l472:
 	CMPQ R9, $+9
-	JL   l412
+	JL   l474
 
-l413:
+l475:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8976,9 +10015,9 @@ l413:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l413
+	JGE         l475
 
-l412:
+l474:
 	VMOVUPD.Z   (DI), K1, Z1
 	VMOVUPD.Z   (R8), K1, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -8986,11 +10025,11 @@ l412:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l409
+	JNE         l471
 
-l408:
+l470:
 	CMPQ  op+0(FP), $+2
-	JNE   l414
+	JNE   l476
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -9006,14 +10045,14 @@ l408:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l415:
+l477:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l416
+	JL   l478
 
-l417:
+l479:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -9034,13 +10073,13 @@ l417:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l417
+	JGE     l479
 
-l416:
+l478:
 	CMPQ R9, $+9
-	JL   l418
+	JL   l480
 
-l419:
+l481:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -9049,9 +10088,9 @@ l419:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l419
+	JGE     l481
 
-l418:
+l480:
 	VMOVUPD.Z (DI), K1, Z1
 	VMOVUPD.Z (R8), K1, Z2
 	VMULPD    Z1, Z2, Z2
@@ -9059,9 +10098,9 @@ l418:
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l415
+	JNE       l477
 
-l414:
+l476:
 	VZEROUPPER
 	RET
 
@@ -9072,13 +10111,13 @@ TEXT ·tilesAVX2(SB), NOSPLIT, $40-120
 	MOVQ AX, 24(SP)
 	MOVQ $+0, 32(SP)
 
-l420:
+l482:
 	MOVQ 24(SP), AX
 	CMPQ AX, $+8
-	JLE  l422
+	JLE  l484
 	MOVQ $+8, AX
 
-l422:
+l484:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -9088,7 +10127,7 @@ l422:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+4
-	JLE     l423
+	JLE     l485
 	MOVQ    m+0(FP), AX
 	MOVQ    AX, (SP)
 	MOVQ    a+32(FP), AX
@@ -9097,9 +10136,9 @@ l422:
 	ADDQ    32(SP), AX
 	MOVQ    AX, 16(SP)
 	CMPQ    (SP), $+6
-	JL      l424
+	JL      l486
 
-l425:
+l487:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9130,7 +10169,7 @@ l425:
 	VXORPD Y11, Y11, Y11
 	MOVQ   k+16(FP), R12
 
-l426:
+l488:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R10)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9157,7 +10196,7 @@ l426:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l426
+	JNE          l488
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9165,7 +10204,7 @@ l426:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l427
+	JNE          l489
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -9187,73 +10226,73 @@ l426:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l428
+	JNE          l490
 	VMOVUPD      Y1, 32(AX)
-	JMP          l429
+	JMP          l491
 
-l428:
+l490:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l429:
+l491:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l430
+	JNE     l492
 	VMOVUPD Y3, 32(AX)
-	JMP     l431
+	JMP     l493
 
-l430:
+l492:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l431:
+l493:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l432
+	JNE     l494
 	VMOVUPD Y5, 32(AX)
-	JMP     l433
+	JMP     l495
 
-l432:
+l494:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l433:
+l495:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l434
+	JNE     l496
 	VMOVUPD Y7, 32(AX)
-	JMP     l435
+	JMP     l497
 
-l434:
+l496:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l435:
+l497:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l436
+	JNE     l498
 	VMOVUPD Y9, 32(AX)
-	JMP     l437
+	JMP     l499
 
-l436:
+l498:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l437:
+l499:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l438
+	JNE     l500
 	VMOVUPD Y11, 32(AX)
-	JMP     l439
+	JMP     l501
 
-l438:
+l500:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l439:
+l501:
 	ADDQ DX, AX
-	JMP  l440
+	JMP  l502
 
-l427:
+l489:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9299,85 +10338,85 @@ l427:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l441
+	JNE         l503
 	VMOVUPD     Y1, 32(AX)
-	JMP         l442
+	JMP         l504
 
-l441:
+l503:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l442:
+l504:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l443
+	JNE     l505
 	VMOVUPD Y3, 32(AX)
-	JMP     l444
+	JMP     l506
 
-l443:
+l505:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l444:
+l506:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l445
+	JNE     l507
 	VMOVUPD Y5, 32(AX)
-	JMP     l446
+	JMP     l508
 
-l445:
+l507:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l446:
+l508:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l447
+	JNE     l509
 	VMOVUPD Y7, 32(AX)
-	JMP     l448
+	JMP     l510
 
-l447:
+l509:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l448:
+l510:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l449
+	JNE     l511
 	VMOVUPD Y9, 32(AX)
-	JMP     l450
+	JMP     l512
 
-l449:
+l511:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l450:
+l512:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l451
+	JNE     l513
 	VMOVUPD Y11, 32(AX)
-	JMP     l452
+	JMP     l514
 
-l451:
+l513:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l452:
+l514:
 	ADDQ DX, AX
 
-l440:
+l502:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000030, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+6, (SP)
 	CMPQ   (SP), $+6
-	JGE    l425
+	JGE    l487
 
-l424:
+l486:
 	CMPQ (SP), $+4
-	JL   l453
+	JL   l515
 
-l454:
+l516:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9401,7 +10440,7 @@ l454:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R10
 
-l455:
+l517:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R9)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9421,7 +10460,7 @@ l455:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l455
+	JNE          l517
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9429,7 +10468,7 @@ l455:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l456
+	JNE          l518
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -9445,51 +10484,51 @@ l455:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l457
+	JNE          l519
 	VMOVUPD      Y1, 32(AX)
-	JMP          l458
+	JMP          l520
 
-l457:
+l519:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l458:
+l520:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l459
+	JNE     l521
 	VMOVUPD Y3, 32(AX)
-	JMP     l460
+	JMP     l522
 
-l459:
+l521:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l460:
+l522:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l461
+	JNE     l523
 	VMOVUPD Y5, 32(AX)
-	JMP     l462
+	JMP     l524
 
-l461:
+l523:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l462:
+l524:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l463
+	JNE     l525
 	VMOVUPD Y7, 32(AX)
-	JMP     l464
+	JMP     l526
 
-l463:
+l525:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l464:
+l526:
 	ADDQ DX, AX
-	JMP  l465
+	JMP  l527
 
-l456:
+l518:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9521,63 +10560,63 @@ l456:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l466
+	JNE         l528
 	VMOVUPD     Y1, 32(AX)
-	JMP         l467
+	JMP         l529
 
-l466:
+l528:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l467:
+l529:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l468
+	JNE     l530
 	VMOVUPD Y3, 32(AX)
-	JMP     l469
+	JMP     l531
 
-l468:
+l530:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l469:
+l531:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l470
+	JNE     l532
 	VMOVUPD Y5, 32(AX)
-	JMP     l471
+	JMP     l533
 
-l470:
+l532:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l471:
+l533:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l472
+	JNE     l534
 	VMOVUPD Y7, 32(AX)
-	JMP     l473
+	JMP     l535
 
-l472:
+l534:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l473:
+l535:
 	ADDQ DX, AX
 
-l465:
+l527:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l454
+	JGE    l516
 
-l453:
+l515:
 	CMPQ (SP), $+2
-	JL   l474
+	JL   l536
 
-l475:
+l537:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9596,7 +10635,7 @@ l475:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R9
 
-l476:
+l538:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R8)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9610,7 +10649,7 @@ l476:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l476
+	JNE          l538
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9618,7 +10657,7 @@ l476:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l477
+	JNE          l539
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -9628,29 +10667,29 @@ l476:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l478
+	JNE          l540
 	VMOVUPD      Y1, 32(AX)
-	JMP          l479
+	JMP          l541
 
-l478:
+l540:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l479:
+l541:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l480
+	JNE     l542
 	VMOVUPD Y3, 32(AX)
-	JMP     l481
+	JMP     l543
 
-l480:
+l542:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l481:
+l543:
 	ADDQ DX, AX
-	JMP  l482
+	JMP  l544
 
-l477:
+l539:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9668,41 +10707,41 @@ l477:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l483
+	JNE         l545
 	VMOVUPD     Y1, 32(AX)
-	JMP         l484
+	JMP         l546
 
-l483:
+l545:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l484:
+l546:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l485
+	JNE     l547
 	VMOVUPD Y3, 32(AX)
-	JMP     l486
+	JMP     l548
 
-l485:
+l547:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l486:
+l548:
 	ADDQ DX, AX
 
-l482:
+l544:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l475
+	JGE    l537
 
-l474:
+l536:
 	CMPQ (SP), $+1
-	JL   l487
+	JL   l549
 
-l488:
+l550:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9719,7 +10758,7 @@ l488:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R8
 
-l489:
+l551:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (DI)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -9730,7 +10769,7 @@ l489:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l489
+	JNE          l551
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9738,25 +10777,25 @@ l489:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l490
+	JNE          l552
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l491
+	JNE          l553
 	VMOVUPD      Y1, 32(AX)
-	JMP          l492
+	JMP          l554
 
-l491:
+l553:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l492:
+l554:
 	ADDQ DX, AX
-	JMP  l493
+	JMP  l555
 
-l490:
+l552:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9767,31 +10806,31 @@ l490:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l494
+	JNE         l556
 	VMOVUPD     Y1, 32(AX)
-	JMP         l495
+	JMP         l557
 
-l494:
+l556:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l495:
+l557:
 	ADDQ DX, AX
 
-l493:
+l555:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l488
+	JGE    l550
 
-l487:
-	JMP l421
+l549:
+	JMP l483
 
-l423:
+l485:
 	CMPQ AX, $+0
-	JLE  l496
+	JLE  l558
 	MOVQ m+0(FP), AX
 	MOVQ AX, (SP)
 	MOVQ a+32(FP), AX
@@ -9800,9 +10839,9 @@ l423:
 	ADDQ 32(SP), AX
 	MOVQ AX, 16(SP)
 	CMPQ (SP), $+8
-	JL   l497
+	JL   l559
 
-l498:
+l560:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -9829,7 +10868,7 @@ l498:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R12
 
-l499:
+l561:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R10)
 	VBROADCASTSD (DX), Y14
@@ -9853,7 +10892,7 @@ l499:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l499
+	JNE          l561
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -9861,7 +10900,7 @@ l499:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l500
+	JNE          l562
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -9880,88 +10919,88 @@ l499:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l501
+	JNE          l563
 	VMOVUPD      Y0, (AX)
-	JMP          l502
+	JMP          l564
 
-l501:
+l563:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l502:
+l564:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l503
+	JNE     l565
 	VMOVUPD Y1, (AX)
-	JMP     l504
+	JMP     l566
 
-l503:
+l565:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l504:
+l566:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l505
+	JNE     l567
 	VMOVUPD Y2, (AX)
-	JMP     l506
+	JMP     l568
 
-l505:
+l567:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l506:
+l568:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l507
+	JNE     l569
 	VMOVUPD Y3, (AX)
-	JMP     l508
+	JMP     l570
 
-l507:
+l569:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l508:
+l570:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l509
+	JNE     l571
 	VMOVUPD Y4, (AX)
-	JMP     l510
+	JMP     l572
 
-l509:
+l571:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l510:
+l572:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l511
+	JNE     l573
 	VMOVUPD Y5, (AX)
-	JMP     l512
+	JMP     l574
 
-l511:
+l573:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l512:
+l574:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l513
+	JNE     l575
 	VMOVUPD Y6, (AX)
-	JMP     l514
+	JMP     l576
 
-l513:
+l575:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l514:
+l576:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l515
+	JNE     l577
 	VMOVUPD Y7, (AX)
-	JMP     l516
+	JMP     l578
 
-l515:
+l577:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l516:
+l578:
 	ADDQ DX, AX
-	JMP  l517
+	JMP  l579
 
-l500:
+l562:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -9996,100 +11035,100 @@ l500:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l518
+	JNE         l580
 	VMOVUPD     Y0, (AX)
-	JMP         l519
+	JMP         l581
 
-l518:
+l580:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l519:
+l581:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l520
+	JNE     l582
 	VMOVUPD Y1, (AX)
-	JMP     l521
+	JMP     l583
 
-l520:
+l582:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l521:
+l583:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l522
+	JNE     l584
 	VMOVUPD Y2, (AX)
-	JMP     l523
+	JMP     l585
 
-l522:
+l584:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l523:
+l585:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l524
+	JNE     l586
 	VMOVUPD Y3, (AX)
-	JMP     l525
+	JMP     l587
 
-l524:
+l586:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l525:
+l587:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l526
+	JNE     l588
 	VMOVUPD Y4, (AX)
-	JMP     l527
+	JMP     l589
 
-l526:
+l588:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l527:
+l589:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l528
+	JNE     l590
 	VMOVUPD Y5, (AX)
-	JMP     l529
+	JMP     l591
 
-l528:
+l590:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l529:
+l591:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l530
+	JNE     l592
 	VMOVUPD Y6, (AX)
-	JMP     l531
+	JMP     l593
 
-l530:
+l592:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l531:
+l593:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l532
+	JNE     l594
 	VMOVUPD Y7, (AX)
-	JMP     l533
+	JMP     l595
 
-l532:
+l594:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l533:
+l595:
 	ADDQ DX, AX
 
-l517:
+l579:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l498
+	JGE    l560
 
-l497:
+l559:
 	CMPQ (SP), $+4
-	JL   l534
+	JL   l596
 
-l535:
+l597:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10109,7 +11148,7 @@ l535:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R10
 
-l536:
+l598:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R9)
 	VBROADCASTSD (DX), Y14
@@ -10124,7 +11163,7 @@ l536:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l536
+	JNE          l598
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10132,7 +11171,7 @@ l536:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l537
+	JNE          l599
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -10143,48 +11182,48 @@ l536:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l538
+	JNE          l600
 	VMOVUPD      Y0, (AX)
-	JMP          l539
+	JMP          l601
 
-l538:
+l600:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l539:
+l601:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l540
+	JNE     l602
 	VMOVUPD Y1, (AX)
-	JMP     l541
+	JMP     l603
 
-l540:
+l602:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l541:
+l603:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l542
+	JNE     l604
 	VMOVUPD Y2, (AX)
-	JMP     l543
+	JMP     l605
 
-l542:
+l604:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l543:
+l605:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l544
+	JNE     l606
 	VMOVUPD Y3, (AX)
-	JMP     l545
+	JMP     l607
 
-l544:
+l606:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l545:
+l607:
 	ADDQ DX, AX
-	JMP  l546
+	JMP  l608
 
-l537:
+l599:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -10203,60 +11242,60 @@ l537:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l547
+	JNE         l609
 	VMOVUPD     Y0, (AX)
-	JMP         l548
+	JMP         l610
 
-l547:
+l609:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l548:
+l610:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l549
+	JNE     l611
 	VMOVUPD Y1, (AX)
-	JMP     l550
+	JMP     l612
 
-l549:
+l611:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l550:
+l612:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l551
+	JNE     l613
 	VMOVUPD Y2, (AX)
-	JMP     l552
+	JMP     l614
 
-l551:
+l613:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l552:
+l614:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l553
+	JNE     l615
 	VMOVUPD Y3, (AX)
-	JMP     l554
+	JMP     l616
 
-l553:
+l615:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l554:
+l616:
 	ADDQ DX, AX
 
-l546:
+l608:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l535
+	JGE    l597
 
-l534:
+l596:
 	CMPQ (SP), $+2
-	JL   l555
+	JL   l617
 
-l556:
+l618:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10273,7 +11312,7 @@ l556:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R9
 
-l557:
+l619:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R8)
 	VBROADCASTSD (DX), Y14
@@ -10284,7 +11323,7 @@ l557:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l557
+	JNE          l619
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10292,35 +11331,35 @@ l557:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l558
+	JNE          l620
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l559
+	JNE          l621
 	VMOVUPD      Y0, (AX)
-	JMP          l560
+	JMP          l622
 
-l559:
+l621:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l560:
+l622:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l561
+	JNE     l623
 	VMOVUPD Y1, (AX)
-	JMP     l562
+	JMP     l624
 
-l561:
+l623:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l562:
+l624:
 	ADDQ DX, AX
-	JMP  l563
+	JMP  l625
 
-l558:
+l620:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -10331,40 +11370,40 @@ l558:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l564
+	JNE         l626
 	VMOVUPD     Y0, (AX)
-	JMP         l565
+	JMP         l627
 
-l564:
+l626:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l565:
+l627:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l566
+	JNE     l628
 	VMOVUPD Y1, (AX)
-	JMP     l567
+	JMP     l629
 
-l566:
+l628:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l567:
+l629:
 	ADDQ DX, AX
 
-l563:
+l625:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l556
+	JGE    l618
 
-l555:
+l617:
 	CMPQ (SP), $+1
-	JL   l568
+	JL   l630
 
-l569:
+l631:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10380,7 +11419,7 @@ l569:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), R8
 
-l570:
+l632:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (DI)
 	VBROADCASTSD (DX), Y14
@@ -10389,7 +11428,7 @@ l570:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l570
+	JNE          l632
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10397,56 +11436,56 @@ l570:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l571
+	JNE          l633
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l572
+	JNE          l634
 	VMOVUPD      Y0, (AX)
-	JMP          l573
+	JMP          l635
 
-l572:
+l634:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l573:
+l635:
 	ADDQ DX, AX
-	JMP  l574
+	JMP  l636
 
-l571:
+l633:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l575
+	JNE         l637
 	VMOVUPD     Y0, (AX)
-	JMP         l576
+	JMP         l638
 
-l575:
+l637:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l576:
+l638:
 	ADDQ DX, AX
 
-l574:
+l636:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l569
+	JGE    l631
 
-l568:
-	JMP l421
+l630:
+	JMP l483
 
-l496:
-l421:
+l558:
+l483:
 	ADDQ $+64, 32(SP)
 	SUBQ $+8, 24(SP)
-	JG   l420
+	JG   l482
 	VZEROUPPER
 	RET
 
@@ -10467,11 +11506,11 @@ TEXT ·rowDotsAVX2(SB), NOSPLIT, $48-88
 	MOVQ    c+64(FP), AX
 	MOVQ    AX, 32(SP)
 	CMPQ    n+8(FP), $+1
-	JNE     l577
+	JNE     l639
 	CMPQ    (SP), $+8
-	JL      l578
+	JL      l640
 
-l579:
+l641:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10479,9 +11518,9 @@ l579:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+1
-	JL   l580
+	JL   l642
 
-l581:
+l643:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10500,9 +11539,9 @@ l581:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l582
+	JL     l644
 
-l583:
+l645:
 	VMOVUPD     (SI), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10533,9 +11572,9 @@ l583:
 	ADDQ        $+32, SI
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l583
+	JGE         l645
 
-l582:
+l644:
 	VMASKMOVPD   (SI), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10623,9 +11662,9 @@ l582:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l581
+	JGE          l643
 
-l580:
+l642:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10634,14 +11673,14 @@ l580:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l579
+	JGE    l641
 
-l578:
-l577:
+l640:
+l639:
 	CMPQ (SP), $+4
-	JL   l585
+	JL   l647
 
-l586:
+l648:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10649,9 +11688,9 @@ l586:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l587
+	JL   l649
 
-l588:
+l650:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10669,9 +11708,9 @@ l588:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l589
+	JL     l651
 
-l590:
+l652:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (BX)(SI*1), Y12
 	VMOVUPD     (AX), Y14
@@ -10694,9 +11733,9 @@ l590:
 	ADDQ        $+32, BX
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l590
+	JGE         l652
 
-l589:
+l651:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (BX)(SI*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -10777,13 +11816,13 @@ l589:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l588
+	JGE          l650
 
-l587:
+l649:
 	CMPQ 8(SP), $+1
-	JL   l591
+	JL   l653
 
-l592:
+l654:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10797,9 +11836,9 @@ l592:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), SI
 	CMPQ   SI, $+5
-	JL     l593
+	JL     l655
 
-l594:
+l656:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10817,9 +11856,9 @@ l594:
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+5
-	JGE         l594
+	JGE         l656
 
-l593:
+l655:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -10871,9 +11910,9 @@ l593:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l592
+	JGE          l654
 
-l591:
+l653:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 16(SP)
@@ -10882,13 +11921,13 @@ l591:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l586
+	JGE    l648
 
-l585:
+l647:
 	CMPQ (SP), $+1
-	JL   l596
+	JL   l658
 
-l597:
+l659:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -10896,9 +11935,9 @@ l597:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l598
+	JL   l660
 
-l599:
+l661:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10909,9 +11948,9 @@ l599:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), BX
 	CMPQ   BX, $+5
-	JL     l600
+	JL     l662
 
-l601:
+l663:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (CX)(DX*1), Y12
 	VMOVUPD     (AX), Y14
@@ -10922,9 +11961,9 @@ l601:
 	ADDQ        $+32, CX
 	SUBQ        $+4, BX
 	CMPQ        BX, $+5
-	JGE         l601
+	JGE         l663
 
-l600:
+l662:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (CX)(DX*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -10957,13 +11996,13 @@ l600:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l599
+	JGE          l661
 
-l598:
+l660:
 	CMPQ 8(SP), $+1
-	JL   l602
+	JL   l664
 
-l603:
+l665:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -10973,9 +12012,9 @@ l603:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), DX
 	CMPQ   DX, $+5
-	JL     l604
+	JL     l666
 
-l605:
+l667:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -10984,9 +12023,9 @@ l605:
 	ADDQ        $+32, CX
 	SUBQ        $+4, DX
 	CMPQ        DX, $+5
-	JGE         l605
+	JGE         l667
 
-l604:
+l666:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -11011,9 +12050,9 @@ l604:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l603
+	JGE          l665
 
-l602:
+l664:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 16(SP)
@@ -11022,9 +12061,9 @@ l602:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l597
+	JGE    l659
 
-l596:
+l658:
 	VZEROUPPER
 	RET
 
@@ -11056,9 +12095,9 @@ TEXT ·eightRowsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         c+32(FP), DI
 	MOVQ         n+0(FP), R8
 	CMPQ         R8, $+5
-	JL           l606
+	JL           l668
 
-l607:
+l669:
 	VMOVUPD     (DI), Y13
 	VMOVUPD     (CX), Y14
 	PREFETCHT0  512(CX)
@@ -11090,9 +12129,9 @@ l607:
 	ADDQ        $+32, DI
 	SUBQ        $+4, R8
 	CMPQ        R8, $+5
-	JGE         l607
+	JGE         l669
 
-l606:
+l668:
 	VMASKMOVPD  (DI), Y15, Y13
 	VMASKMOVPD  (CX), Y15, Y14
 	PREFETCHT0  512(CX)
@@ -11119,14 +12158,14 @@ l606:
 	PREFETCHT0  512(SI)(BX*1)
 	VFMADD231PD Y14, Y7, Y13
 	CMPQ        AX, $+4
-	JNE         l608
+	JNE         l670
 	VMOVUPD     Y13, (DI)
-	JMP         l609
+	JMP         l671
 
-l608:
+l670:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l609:
+l671:
 	VZEROUPPER
 	RET
 
@@ -11137,13 +12176,13 @@ TEXT ·sparseRowsAVX2(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l611:
+l673:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l613
+	JLE  l675
 	MOVQ $+16, AX
 
-l613:
+l675:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -11153,7 +12192,7 @@ l613:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+12
-	JLE     l614
+	JLE     l676
 	MOVQ    rowStart+16(FP), AX
 	MOVQ    col+24(FP), DX
 	MOVQ    val+32(FP), BX
@@ -11167,7 +12206,7 @@ l613:
 	SHLQ    $0x03, R9
 	MOVQ    m+0(FP), R10
 
-l615:
+l677:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -11179,20 +12218,20 @@ l615:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l610
+	JA         l672
 	CMPQ       R11, R12
-	JA         l610
-	JEQ        l616
+	JA         l672
+	JEQ        l678
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l617:
+l679:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l610
+	JAE          l672
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11205,10 +12244,10 @@ l617:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l618
+	JEQ          l680
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l610
+	JAE          l672
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11221,37 +12260,37 @@ l617:
 	VFMADD231PD  Y13, Y14, Y7
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l617
+	JNE          l679
 
-l618:
+l680:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(SI)(R13*1)
 
-l616:
+l678:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	VMOVUPD Y2, 64(R8)
 	CMPQ    CX, $+4
-	JNE     l619
+	JNE     l681
 	VMOVUPD Y3, 96(R8)
-	JMP     l620
+	JMP     l682
 
-l619:
+l681:
 	VMASKMOVPD Y3, Y15, 96(R8)
 
-l620:
+l682:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l615
-	JMP  l612
+	JNE  l677
+	JMP  l674
 
-l614:
+l676:
 	CMPQ AX, $+8
-	JLE  l621
+	JLE  l683
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -11265,7 +12304,7 @@ l614:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l622:
+l684:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -11275,20 +12314,20 @@ l622:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l610
+	JA         l672
 	CMPQ       R11, R12
-	JA         l610
-	JEQ        l623
+	JA         l672
+	JEQ        l685
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l624:
+l686:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l610
+	JAE          l672
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11299,10 +12338,10 @@ l624:
 	VFMADD231PD  Y13, Y14, Y2
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l625
+	JEQ          l687
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l610
+	JAE          l672
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11313,35 +12352,35 @@ l624:
 	VFMADD231PD  Y13, Y14, Y5
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l624
+	JNE          l686
 
-l625:
+l687:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(SI)(R13*1)
 
-l623:
+l685:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	CMPQ    CX, $+4
-	JNE     l626
+	JNE     l688
 	VMOVUPD Y2, 64(R8)
-	JMP     l627
+	JMP     l689
 
-l626:
+l688:
 	VMASKMOVPD Y2, Y15, 64(R8)
 
-l627:
+l689:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l622
-	JMP  l612
+	JNE  l684
+	JMP  l674
 
-l621:
+l683:
 	CMPQ AX, $+4
-	JLE  l628
+	JLE  l690
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -11355,7 +12394,7 @@ l621:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l629:
+l691:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -11363,20 +12402,20 @@ l629:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l610
+	JA         l672
 	CMPQ       R11, R12
-	JA         l610
-	JEQ        l630
+	JA         l672
+	JEQ        l692
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l631:
+l693:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l610
+	JAE          l672
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11385,10 +12424,10 @@ l631:
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l632
+	JEQ          l694
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l610
+	JAE          l672
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -11397,33 +12436,33 @@ l631:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l631
+	JNE          l693
 
-l632:
+l694:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(SI)(R13*1)
 
-l630:
+l692:
 	VMOVUPD Y0, (R8)
 	CMPQ    CX, $+4
-	JNE     l633
+	JNE     l695
 	VMOVUPD Y1, 32(R8)
-	JMP     l634
+	JMP     l696
 
-l633:
+l695:
 	VMASKMOVPD Y1, Y15, 32(R8)
 
-l634:
+l696:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l629
-	JMP  l612
+	JNE  l691
+	JMP  l674
 
-l628:
+l690:
 	CMPQ AX, $+0
-	JLE  l635
+	JLE  l697
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -11437,77 +12476,862 @@ l628:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l636:
+l698:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l610
+	JA         l672
 	CMPQ       R11, R12
-	JA         l610
-	JEQ        l637
+	JA         l672
+	JEQ        l699
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l638:
+l700:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l610
+	JAE          l672
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l639
+	JEQ          l701
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l610
+	JAE          l672
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l638
+	JNE          l700
 
-l639:
+l701:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(SI)(R13*1)
 
-l637:
+l699:
 	CMPQ    CX, $+4
-	JNE     l640
+	JNE     l702
 	VMOVUPD Y0, (R8)
-	JMP     l641
+	JMP     l703
 
-l640:
+l702:
 	VMASKMOVPD Y0, Y15, (R8)
 
-l641:
+l703:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l636
-	JMP  l612
+	JNE  l698
+	JMP  l674
 
-l635:
-l612:
+l697:
+l674:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l611
+	JG   l673
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l610:
+l672:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
+	VZEROUPPER
+	RET
+
+// func indexedRowsAVX2(scatter int, count int, n int, c float64, index *int32, values *float64, m *float64, mRows int, mRow int, row *float64) bool
+// Requires: AVX, FMA3
+TEXT ·indexedRowsAVX2(SB), NOSPLIT, $16-81
+	MOVQ n+16(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, 8(SP)
+
+l705:
+	MOVQ (SP), AX
+	CMPQ AX, $+32
+	JLE  l707
+	MOVQ $+32, AX
+
+l707:
+	MOVQ         AX, CX
+	DECQ         CX
+	ANDQ         $+3, CX
+	INCQ         CX
+	LEAQ         laneMasks<>+32(SB), DX
+	MOVQ         CX, BX
+	NEGQ         BX
+	VMOVUPD      (DX)(BX*8), Y15
+	CMPQ         AX, $+28
+	JLE          l708
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      96(DI), Y3
+	VMOVUPD      128(DI), Y4
+	VMOVUPD      160(DI), Y5
+	VMOVUPD      192(DI), Y6
+	VMASKMOVPD   224(DI), Y15, Y7
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l709
+	MOVQ         count+8(FP), DI
+
+l710:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMOVUPD      96(BX)(R8*1), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	VMOVUPD      128(BX)(R8*1), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(BX)(R8*1)
+	VMOVUPD      160(BX)(R8*1), Y13
+	VFMADD231PD  Y5, Y14, Y13
+	VMOVUPD      Y13, 160(BX)(R8*1)
+	VMOVUPD      192(BX)(R8*1), Y13
+	VFMADD231PD  Y6, Y14, Y13
+	VMOVUPD      Y13, 192(BX)(R8*1)
+	VMASKMOVPD   224(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y7, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l711
+	VMOVUPD      Y13, 224(BX)(R8*1)
+	JMP          l712
+
+l711:
+	VMASKMOVPD Y13, Y15, 224(BX)(R8*1)
+
+l712:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l710
+	JMP  l713
+
+l709:
+	MOVQ count+8(FP), R8
+
+l714:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMOVUPD      160(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y5
+	VMOVUPD      192(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y6
+	VMASKMOVPD   224(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y7
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l714
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	VMOVUPD      Y4, 128(DI)
+	VMOVUPD      Y5, 160(DI)
+	VMOVUPD      Y6, 192(DI)
+	CMPQ         CX, $+4
+	JNE          l715
+	VMOVUPD      Y7, 224(DI)
+	JMP          l716
+
+l715:
+	VMASKMOVPD Y7, Y15, 224(DI)
+
+l716:
+l713:
+	JMP l706
+
+l708:
+	CMPQ         AX, $+24
+	JLE          l717
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      96(DI), Y3
+	VMOVUPD      128(DI), Y4
+	VMOVUPD      160(DI), Y5
+	VMASKMOVPD   192(DI), Y15, Y6
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l718
+	MOVQ         count+8(FP), DI
+
+l719:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMOVUPD      96(BX)(R8*1), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	VMOVUPD      128(BX)(R8*1), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(BX)(R8*1)
+	VMOVUPD      160(BX)(R8*1), Y13
+	VFMADD231PD  Y5, Y14, Y13
+	VMOVUPD      Y13, 160(BX)(R8*1)
+	VMASKMOVPD   192(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y6, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l720
+	VMOVUPD      Y13, 192(BX)(R8*1)
+	JMP          l721
+
+l720:
+	VMASKMOVPD Y13, Y15, 192(BX)(R8*1)
+
+l721:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l719
+	JMP  l722
+
+l718:
+	MOVQ count+8(FP), R8
+
+l723:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMOVUPD      160(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y5
+	VMASKMOVPD   192(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y6
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l723
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	VMOVUPD      Y4, 128(DI)
+	VMOVUPD      Y5, 160(DI)
+	CMPQ         CX, $+4
+	JNE          l724
+	VMOVUPD      Y6, 192(DI)
+	JMP          l725
+
+l724:
+	VMASKMOVPD Y6, Y15, 192(DI)
+
+l725:
+l722:
+	JMP l706
+
+l717:
+	CMPQ         AX, $+20
+	JLE          l726
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      96(DI), Y3
+	VMOVUPD      128(DI), Y4
+	VMASKMOVPD   160(DI), Y15, Y5
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l727
+	MOVQ         count+8(FP), DI
+
+l728:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMOVUPD      96(BX)(R8*1), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	VMOVUPD      128(BX)(R8*1), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(BX)(R8*1)
+	VMASKMOVPD   160(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y5, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l729
+	VMOVUPD      Y13, 160(BX)(R8*1)
+	JMP          l730
+
+l729:
+	VMASKMOVPD Y13, Y15, 160(BX)(R8*1)
+
+l730:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l728
+	JMP  l731
+
+l727:
+	MOVQ count+8(FP), R8
+
+l732:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMASKMOVPD   160(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y5
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l732
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	VMOVUPD      Y4, 128(DI)
+	CMPQ         CX, $+4
+	JNE          l733
+	VMOVUPD      Y5, 160(DI)
+	JMP          l734
+
+l733:
+	VMASKMOVPD Y5, Y15, 160(DI)
+
+l734:
+l731:
+	JMP l706
+
+l726:
+	CMPQ         AX, $+16
+	JLE          l735
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      96(DI), Y3
+	VMASKMOVPD   128(DI), Y15, Y4
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l736
+	MOVQ         count+8(FP), DI
+
+l737:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMOVUPD      96(BX)(R8*1), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	VMASKMOVPD   128(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y4, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l738
+	VMOVUPD      Y13, 128(BX)(R8*1)
+	JMP          l739
+
+l738:
+	VMASKMOVPD Y13, Y15, 128(BX)(R8*1)
+
+l739:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l737
+	JMP  l740
+
+l736:
+	MOVQ count+8(FP), R8
+
+l741:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMASKMOVPD   128(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y4
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l741
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	CMPQ         CX, $+4
+	JNE          l742
+	VMOVUPD      Y4, 128(DI)
+	JMP          l743
+
+l742:
+	VMASKMOVPD Y4, Y15, 128(DI)
+
+l743:
+l740:
+	JMP l706
+
+l735:
+	CMPQ         AX, $+12
+	JLE          l744
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMASKMOVPD   96(DI), Y15, Y3
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l745
+	MOVQ         count+8(FP), DI
+
+l746:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMASKMOVPD   96(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y3, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l747
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	JMP          l748
+
+l747:
+	VMASKMOVPD Y13, Y15, 96(BX)(R8*1)
+
+l748:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l746
+	JMP  l749
+
+l745:
+	MOVQ count+8(FP), R8
+
+l750:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMASKMOVPD   96(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y3
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l750
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	CMPQ         CX, $+4
+	JNE          l751
+	VMOVUPD      Y3, 96(DI)
+	JMP          l752
+
+l751:
+	VMASKMOVPD Y3, Y15, 96(DI)
+
+l752:
+l749:
+	JMP l706
+
+l744:
+	CMPQ         AX, $+8
+	JLE          l753
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMASKMOVPD   64(DI), Y15, Y2
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l754
+	MOVQ         count+8(FP), DI
+
+l755:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMASKMOVPD   64(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y2, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l756
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	JMP          l757
+
+l756:
+	VMASKMOVPD Y13, Y15, 64(BX)(R8*1)
+
+l757:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l755
+	JMP  l758
+
+l754:
+	MOVQ count+8(FP), R8
+
+l759:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMASKMOVPD   64(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y2
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l759
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	CMPQ         CX, $+4
+	JNE          l760
+	VMOVUPD      Y2, 64(DI)
+	JMP          l761
+
+l760:
+	VMASKMOVPD Y2, Y15, 64(DI)
+
+l761:
+l758:
+	JMP l706
+
+l753:
+	CMPQ         AX, $+4
+	JLE          l762
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   32(DI), Y15, Y1
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l763
+	MOVQ         count+8(FP), DI
+
+l764:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMASKMOVPD   32(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y1, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l765
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	JMP          l766
+
+l765:
+	VMASKMOVPD Y13, Y15, 32(BX)(R8*1)
+
+l766:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l764
+	JMP  l767
+
+l763:
+	MOVQ count+8(FP), R8
+
+l768:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMASKMOVPD   32(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y1
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l768
+	VMOVUPD      Y0, (DI)
+	CMPQ         CX, $+4
+	JNE          l769
+	VMOVUPD      Y1, 32(DI)
+	JMP          l770
+
+l769:
+	VMASKMOVPD Y1, Y15, 32(DI)
+
+l770:
+l767:
+	JMP l706
+
+l762:
+	CMPQ         AX, $+0
+	JLE          l771
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMASKMOVPD   (DI), Y15, Y0
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l772
+	MOVQ         count+8(FP), DI
+
+l773:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMASKMOVPD   (BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y0, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l774
+	VMOVUPD      Y13, (BX)(R8*1)
+	JMP          l775
+
+l774:
+	VMASKMOVPD Y13, Y15, (BX)(R8*1)
+
+l775:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l773
+	JMP  l776
+
+l772:
+	MOVQ count+8(FP), R8
+
+l777:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l704
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMASKMOVPD   (BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y0
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l777
+	CMPQ         CX, $+4
+	JNE          l778
+	VMOVUPD      Y0, (DI)
+	JMP          l779
+
+l778:
+	VMASKMOVPD Y0, Y15, (DI)
+
+l779:
+l776:
+	JMP l706
+
+l771:
+l706:
+	ADDQ $+256, 8(SP)
+	SUBQ $+32, (SP)
+	JG   l705
+	MOVB $0x01, AL
+	MOVB AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+l704:
+	MOVB $0x00, AL
+	MOVB AL, ret+80(FP)
 	VZEROUPPER
 	RET
 
@@ -11518,13 +13342,13 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l642:
+l780:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l644
+	JLE  l782
 	MOVQ $+24, AX
 
-l644:
+l782:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -11534,7 +13358,7 @@ l644:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+20
-	JLE     l645
+	JLE     l783
 	MOVQ    v+24(FP), AX
 	MOVQ    b+32(FP), DX
 	ADDQ    8(SP), DX
@@ -11554,9 +13378,9 @@ l644:
 	VXORPD  Y10, Y10, Y10
 	VXORPD  Y11, Y11, Y11
 	CMPQ    SI, $+2
-	JL      l646
+	JL      l784
 
-l647:
+l785:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11589,13 +13413,13 @@ l647:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l647
+	JGE          l785
 
-l646:
+l784:
 	CMPQ SI, $+1
-	JL   l648
+	JL   l786
 
-l649:
+l787:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11613,9 +13437,9 @@ l649:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l649
+	JGE          l787
 
-l648:
+l786:
 	VADDPD       Y6, Y0, Y0
 	VADDPD       Y7, Y1, Y1
 	VADDPD       Y8, Y2, Y2
@@ -11637,9 +13461,9 @@ l648:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l650
+	JL           l788
 
-l651:
+l789:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11660,21 +13484,21 @@ l651:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l652
+	JNE          l790
 	VMOVUPD      Y13, 160(DX)
-	JMP          l653
+	JMP          l791
 
-l652:
+l790:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l653:
+l791:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l651
+	JGE  l789
 
-l650:
+l788:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11694,21 +13518,21 @@ l650:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l654
+	JNE          l792
 	VMOVUPD      Y13, 160(DX)
-	JMP          l655
+	JMP          l793
 
-l654:
+l792:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l655:
+l793:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l643
+	JMP  l781
 
-l645:
+l783:
 	CMPQ   AX, $+16
-	JLE    l656
+	JLE    l794
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11726,9 +13550,9 @@ l645:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   SI, $+2
-	JL     l657
+	JL     l795
 
-l658:
+l796:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11757,13 +13581,13 @@ l658:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l658
+	JGE          l796
 
-l657:
+l795:
 	CMPQ SI, $+1
-	JL   l659
+	JL   l797
 
-l660:
+l798:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11779,9 +13603,9 @@ l660:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l660
+	JGE          l798
 
-l659:
+l797:
 	VADDPD       Y5, Y0, Y0
 	VADDPD       Y6, Y1, Y1
 	VADDPD       Y7, Y2, Y2
@@ -11801,9 +13625,9 @@ l659:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l661
+	JL           l799
 
-l662:
+l800:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11821,21 +13645,21 @@ l662:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l663
+	JNE          l801
 	VMOVUPD      Y13, 128(DX)
-	JMP          l664
+	JMP          l802
 
-l663:
+l801:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l664:
+l802:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l662
+	JGE  l800
 
-l661:
+l799:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11852,21 +13676,21 @@ l661:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l665
+	JNE          l803
 	VMOVUPD      Y13, 128(DX)
-	JMP          l666
+	JMP          l804
 
-l665:
+l803:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l666:
+l804:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l643
+	JMP  l781
 
-l656:
+l794:
 	CMPQ   AX, $+12
-	JLE    l667
+	JLE    l805
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -11882,9 +13706,9 @@ l656:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   SI, $+2
-	JL     l668
+	JL     l806
 
-l669:
+l807:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11909,13 +13733,13 @@ l669:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l669
+	JGE          l807
 
-l668:
+l806:
 	CMPQ SI, $+1
-	JL   l670
+	JL   l808
 
-l671:
+l809:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -11929,9 +13753,9 @@ l671:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l671
+	JGE          l809
 
-l670:
+l808:
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
@@ -11949,9 +13773,9 @@ l670:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l672
+	JL           l810
 
-l673:
+l811:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -11966,21 +13790,21 @@ l673:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l674
+	JNE          l812
 	VMOVUPD      Y13, 96(DX)
-	JMP          l675
+	JMP          l813
 
-l674:
+l812:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l675:
+l813:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l673
+	JGE  l811
 
-l672:
+l810:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -11994,21 +13818,21 @@ l672:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l676
+	JNE          l814
 	VMOVUPD      Y13, 96(DX)
-	JMP          l677
+	JMP          l815
 
-l676:
+l814:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l677:
+l815:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l643
+	JMP  l781
 
-l667:
+l805:
 	CMPQ   AX, $+8
-	JLE    l678
+	JLE    l816
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -12022,9 +13846,9 @@ l667:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   SI, $+2
-	JL     l679
+	JL     l817
 
-l680:
+l818:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -12045,13 +13869,13 @@ l680:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l680
+	JGE          l818
 
-l679:
+l817:
 	CMPQ SI, $+1
-	JL   l681
+	JL   l819
 
-l682:
+l820:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -12063,9 +13887,9 @@ l682:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l682
+	JGE          l820
 
-l681:
+l819:
 	VADDPD       Y3, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y5, Y2, Y2
@@ -12081,9 +13905,9 @@ l681:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l683
+	JL           l821
 
-l684:
+l822:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12095,21 +13919,21 @@ l684:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l685
+	JNE          l823
 	VMOVUPD      Y13, 64(DX)
-	JMP          l686
+	JMP          l824
 
-l685:
+l823:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l686:
+l824:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l684
+	JGE  l822
 
-l683:
+l821:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12120,21 +13944,21 @@ l683:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l687
+	JNE          l825
 	VMOVUPD      Y13, 64(DX)
-	JMP          l688
+	JMP          l826
 
-l687:
+l825:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l688:
+l826:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l643
+	JMP  l781
 
-l678:
+l816:
 	CMPQ   AX, $+4
-	JLE    l689
+	JLE    l827
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -12146,9 +13970,9 @@ l678:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   SI, $+2
-	JL     l690
+	JL     l828
 
-l691:
+l829:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -12165,13 +13989,13 @@ l691:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l691
+	JGE          l829
 
-l690:
+l828:
 	CMPQ SI, $+1
-	JL   l692
+	JL   l830
 
-l693:
+l831:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -12181,9 +14005,9 @@ l693:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l693
+	JGE          l831
 
-l692:
+l830:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD tau+16(FP), Y14
@@ -12197,9 +14021,9 @@ l692:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l694
+	JL           l832
 
-l695:
+l833:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12208,21 +14032,21 @@ l695:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l696
+	JNE          l834
 	VMOVUPD      Y13, 32(DX)
-	JMP          l697
+	JMP          l835
 
-l696:
+l834:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l697:
+l835:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l695
+	JGE  l833
 
-l694:
+l832:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12230,21 +14054,21 @@ l694:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l698
+	JNE          l836
 	VMOVUPD      Y13, 32(DX)
-	JMP          l699
+	JMP          l837
 
-l698:
+l836:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l699:
+l837:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l643
+	JMP  l781
 
-l689:
+l827:
 	CMPQ   AX, $+0
-	JLE    l700
+	JLE    l838
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -12254,9 +14078,9 @@ l689:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   SI, $+2
-	JL     l701
+	JL     l839
 
-l702:
+l840:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -12269,13 +14093,13 @@ l702:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l702
+	JGE          l840
 
-l701:
+l839:
 	CMPQ SI, $+1
-	JL   l703
+	JL   l841
 
-l704:
+l842:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -12283,9 +14107,9 @@ l704:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l704
+	JGE          l842
 
-l703:
+l841:
 	VADDPD       Y1, Y0, Y0
 	VBROADCASTSD tau+16(FP), Y14
 	VMULPD       Y14, Y0, Y0
@@ -12297,50 +14121,50 @@ l703:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l705
+	JL           l843
 
-l706:
+l844:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l707
+	JNE          l845
 	VMOVUPD      Y13, (DX)
-	JMP          l708
+	JMP          l846
 
-l707:
+l845:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l708:
+l846:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l706
+	JGE  l844
 
-l705:
+l843:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l709
+	JNE          l847
 	VMOVUPD      Y13, (DX)
-	JMP          l710
+	JMP          l848
 
-l709:
+l847:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l710:
+l848:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l643
+	JMP  l781
 
-l700:
-l643:
+l838:
+l781:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l642
+	JG   l780
 	VZEROUPPER
 	RET
 
@@ -12353,9 +14177,9 @@ TEXT ·reflectAheadAVX2(SB), NOSPLIT, $16-80
 	MOVQ         b+64(FP), CX
 	MOVQ         n+8(FP), DX
 	CMPQ         DX, $+4
-	JL           l711
+	JL           l849
 
-l712:
+l850:
 	VMULPD  (AX), Y14, Y13
 	VSUBPD  (CX), Y13, Y0
 	VMOVUPD Y13, (CX)
@@ -12365,9 +14189,9 @@ l712:
 	ADDQ    $+32, CX
 	SUBQ    $+4, DX
 	CMPQ    DX, $+4
-	JGE     l712
+	JGE     l850
 
-l711:
+l849:
 	MOVQ         sums+56(FP), AX
 	MOVQ         pivot+16(FP), CX
 	VBROADCASTSD (AX)(CX*8), Y11
@@ -12375,13 +14199,13 @@ l711:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l713:
+l851:
 	MOVQ (SP), AX
 	CMPQ AX, $+20
-	JLE  l715
+	JLE  l853
 	MOVQ $+20, AX
 
-l715:
+l853:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -12390,7 +14214,7 @@ l715:
 	NEGQ    CX
 	VMOVUPD (DX)(CX*8), Y15
 	CMPQ    AX, $+16
-	JLE     l716
+	JLE     l854
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12415,7 +14239,7 @@ l715:
 	VMOVUPD 128(AX), Y9
 	MOVQ    m+0(FP), R8
 
-l717:
+l855:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12445,18 +14269,18 @@ l717:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l717
+	JNE          l855
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VMOVUPD      Y4, 128(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l714
+	JMP          l852
 
-l716:
+l854:
 	CMPQ    AX, $+12
-	JLE     l718
+	JLE     l856
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12479,7 +14303,7 @@ l716:
 	VMOVUPD 96(AX), Y7
 	MOVQ    m+0(FP), R8
 
-l719:
+l857:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12505,17 +14329,17 @@ l719:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l719
+	JNE          l857
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l714
+	JMP          l852
 
-l718:
+l856:
 	CMPQ    AX, $+8
-	JLE     l720
+	JLE     l858
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12536,7 +14360,7 @@ l718:
 	VMOVUPD 64(AX), Y5
 	MOVQ    m+0(FP), R8
 
-l721:
+l859:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12558,16 +14382,16 @@ l721:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l721
+	JNE          l859
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l714
+	JMP          l852
 
-l720:
+l858:
 	CMPQ    AX, $+4
-	JLE     l722
+	JLE     l860
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12586,7 +14410,7 @@ l720:
 	VMOVUPD 32(AX), Y3
 	MOVQ    m+0(FP), R8
 
-l723:
+l861:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12604,15 +14428,15 @@ l723:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l723
+	JNE          l861
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l714
+	JMP          l852
 
-l722:
+l860:
 	CMPQ    AX, $+0
-	JLE     l724
+	JLE     l862
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -12629,7 +14453,7 @@ l722:
 	VMOVUPD (AX), Y1
 	MOVQ    m+0(FP), R8
 
-l725:
+l863:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -12643,16 +14467,343 @@ l725:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l725
+	JNE          l863
 	VMOVUPD      Y0, (AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l714
+	JMP          l852
 
-l724:
-l714:
+l862:
+l852:
 	ADDQ $+160, 8(SP)
 	SUBQ $+20, (SP)
-	JG   l713
+	JG   l851
+	VZEROUPPER
+	RET
+
+// func blockReflectAVX2(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·blockReflectAVX2(SB), NOSPLIT, $96-64
+	MOVQ m+0(FP), AX
+	MOVQ v+16(FP), CX
+	MOVQ vRow+24(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ y+32(FP), SI
+	MOVQ yRow+40(FP), DI
+	SHLQ $0x03, DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ b+48(FP), R9
+	MOVQ bRow+56(FP), R10
+	SHLQ $0x03, R10
+	CMPQ AX, $+3
+	JL   l864
+
+l865:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l866
+
+l867:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (R9)(R10*1), Y13
+	VMOVUPD     (R9)(R10*2), Y14
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VFMADD231PD Y13, Y15, Y4
+	VFMADD231PD Y14, Y15, Y8
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VFMADD231PD Y13, Y15, Y5
+	VFMADD231PD Y14, Y15, Y9
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VFMADD231PD Y13, Y15, Y6
+	VFMADD231PD Y14, Y15, Y10
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	VFMADD231PD Y13, Y15, Y7
+	VFMADD231PD Y14, Y15, Y11
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l867
+
+l866:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VHADDPD      Y5, Y4, Y4
+	VHADDPD      Y7, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y4, Y5
+	VBLENDPD     $0x0c, Y6, Y4, Y4
+	VADDPD       Y5, Y4, Y4
+	VMOVUPD      Y4, 32(SP)
+	VHADDPD      Y9, Y8, Y8
+	VHADDPD      Y11, Y10, Y10
+	VPERM2F128   $0x21, Y10, Y8, Y9
+	VBLENDPD     $0x0c, Y10, Y8, Y8
+	VADDPD       Y9, Y8, Y8
+	VMOVUPD      Y8, 64(SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	VBROADCASTSD 32(SP), Y4
+	VBROADCASTSD 40(SP), Y5
+	VBROADCASTSD 48(SP), Y6
+	VBROADCASTSD 56(SP), Y7
+	VBROADCASTSD 64(SP), Y8
+	VBROADCASTSD 72(SP), Y9
+	VBROADCASTSD 80(SP), Y10
+	VBROADCASTSD 88(SP), Y11
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l868
+
+l869:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (R9)(R10*1), Y13
+	VMOVUPD      (R9)(R10*2), Y14
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VFNMADD231PD Y4, Y15, Y13
+	VFNMADD231PD Y8, Y15, Y14
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VFNMADD231PD Y5, Y15, Y13
+	VFNMADD231PD Y9, Y15, Y14
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VFNMADD231PD Y6, Y15, Y13
+	VFNMADD231PD Y10, Y15, Y14
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VFNMADD231PD Y7, Y15, Y13
+	VFNMADD231PD Y11, Y15, Y14
+	VMOVUPD      Y12, (R9)
+	VMOVUPD      Y13, (R9)(R10*1)
+	VMOVUPD      Y14, (R9)(R10*2)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l869
+
+l868:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	SUBQ $+3, AX
+	CMPQ AX, $+3
+	JGE  l865
+
+l864:
+	CMPQ AX, $+2
+	JL   l870
+
+l871:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l872
+
+l873:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (R9)(R10*1), Y13
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VFMADD231PD Y13, Y15, Y4
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VFMADD231PD Y13, Y15, Y5
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VFMADD231PD Y13, Y15, Y6
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	VFMADD231PD Y13, Y15, Y7
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l873
+
+l872:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VHADDPD      Y5, Y4, Y4
+	VHADDPD      Y7, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y4, Y5
+	VBLENDPD     $0x0c, Y6, Y4, Y4
+	VADDPD       Y5, Y4, Y4
+	VMOVUPD      Y4, 32(SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	VBROADCASTSD 32(SP), Y4
+	VBROADCASTSD 40(SP), Y5
+	VBROADCASTSD 48(SP), Y6
+	VBROADCASTSD 56(SP), Y7
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l874
+
+l875:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (R9)(R10*1), Y13
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VFNMADD231PD Y4, Y15, Y13
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VFNMADD231PD Y5, Y15, Y13
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VFNMADD231PD Y6, Y15, Y13
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VFNMADD231PD Y7, Y15, Y13
+	VMOVUPD      Y12, (R9)
+	VMOVUPD      Y13, (R9)(R10*1)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l875
+
+l874:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	SUBQ $+2, AX
+	CMPQ AX, $+2
+	JGE  l871
+
+l870:
+	CMPQ AX, $+1
+	JL   l876
+
+l877:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l878
+
+l879:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l879
+
+l878:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l880
+
+l881:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VMOVUPD      Y12, (R9)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l881
+
+l880:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	SUBQ $+1, AX
+	CMPQ AX, $+1
+	JGE  l877
+
+l876:
 	VZEROUPPER
 	RET
 
@@ -12663,13 +14814,13 @@ TEXT ·rankOneAVX2(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l726:
+l882:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l728
+	JLE  l884
 	MOVQ $+24, AX
 
-l728:
+l884:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+3, CX
@@ -12679,7 +14830,7 @@ l728:
 	NEGQ         BX
 	VMOVUPD      (DX)(BX*8), Y15
 	CMPQ         AX, $+20
-	JLE          l729
+	JLE          l885
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12703,9 +14854,9 @@ l728:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l730
+	JL           l886
 
-l731:
+l887:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12726,21 +14877,21 @@ l731:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l732
+	JNE          l888
 	VMOVUPD      Y13, 160(DX)
-	JMP          l733
+	JMP          l889
 
-l732:
+l888:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l733:
+l889:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l731
+	JGE  l887
 
-l730:
+l886:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12760,21 +14911,21 @@ l730:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l734
+	JNE          l890
 	VMOVUPD      Y13, 160(DX)
-	JMP          l735
+	JMP          l891
 
-l734:
+l890:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l735:
+l891:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l727
+	JMP  l883
 
-l729:
+l885:
 	CMPQ         AX, $+16
-	JLE          l736
+	JLE          l892
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12796,9 +14947,9 @@ l729:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l737
+	JL           l893
 
-l738:
+l894:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12816,21 +14967,21 @@ l738:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l739
+	JNE          l895
 	VMOVUPD      Y13, 128(DX)
-	JMP          l740
+	JMP          l896
 
-l739:
+l895:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l740:
+l896:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l738
+	JGE  l894
 
-l737:
+l893:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12847,21 +14998,21 @@ l737:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l741
+	JNE          l897
 	VMOVUPD      Y13, 128(DX)
-	JMP          l742
+	JMP          l898
 
-l741:
+l897:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l742:
+l898:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l727
+	JMP  l883
 
-l736:
+l892:
 	CMPQ         AX, $+12
-	JLE          l743
+	JLE          l899
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12881,9 +15032,9 @@ l736:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l744
+	JL           l900
 
-l745:
+l901:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12898,21 +15049,21 @@ l745:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l746
+	JNE          l902
 	VMOVUPD      Y13, 96(DX)
-	JMP          l747
+	JMP          l903
 
-l746:
+l902:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l747:
+l903:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l745
+	JGE  l901
 
-l744:
+l900:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12926,21 +15077,21 @@ l744:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l748
+	JNE          l904
 	VMOVUPD      Y13, 96(DX)
-	JMP          l749
+	JMP          l905
 
-l748:
+l904:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l749:
+l905:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l727
+	JMP  l883
 
-l743:
+l899:
 	CMPQ         AX, $+8
-	JLE          l750
+	JLE          l906
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -12958,9 +15109,9 @@ l743:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l751
+	JL           l907
 
-l752:
+l908:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -12972,21 +15123,21 @@ l752:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l753
+	JNE          l909
 	VMOVUPD      Y13, 64(DX)
-	JMP          l754
+	JMP          l910
 
-l753:
+l909:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l754:
+l910:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l752
+	JGE  l908
 
-l751:
+l907:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -12997,21 +15148,21 @@ l751:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l755
+	JNE          l911
 	VMOVUPD      Y13, 64(DX)
-	JMP          l756
+	JMP          l912
 
-l755:
+l911:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l756:
+l912:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l727
+	JMP  l883
 
-l750:
+l906:
 	CMPQ         AX, $+4
-	JLE          l757
+	JLE          l913
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -13027,9 +15178,9 @@ l750:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l758
+	JL           l914
 
-l759:
+l915:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13038,21 +15189,21 @@ l759:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l760
+	JNE          l916
 	VMOVUPD      Y13, 32(DX)
-	JMP          l761
+	JMP          l917
 
-l760:
+l916:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l761:
+l917:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l759
+	JGE  l915
 
-l758:
+l914:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -13060,21 +15211,21 @@ l758:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l762
+	JNE          l918
 	VMOVUPD      Y13, 32(DX)
-	JMP          l763
+	JMP          l919
 
-l762:
+l918:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l763:
+l919:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l727
+	JMP  l883
 
-l757:
+l913:
 	CMPQ         AX, $+0
-	JLE          l764
+	JLE          l920
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMASKMOVPD   (AX), Y15, Y0
@@ -13088,50 +15239,50 @@ l757:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l765
+	JL           l921
 
-l766:
+l922:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l767
+	JNE          l923
 	VMOVUPD      Y13, (DX)
-	JMP          l768
+	JMP          l924
 
-l767:
+l923:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l768:
+l924:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l766
+	JGE  l922
 
-l765:
+l921:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l769
+	JNE          l925
 	VMOVUPD      Y13, (DX)
-	JMP          l770
+	JMP          l926
 
-l769:
+l925:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l770:
+l926:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l727
+	JMP  l883
 
-l764:
-l727:
+l920:
+l883:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l726
+	JG   l882
 	VZEROUPPER
 	RET
 
@@ -13142,13 +15293,13 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l771:
+l927:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l773
+	JLE  l929
 	MOVQ $+16, AX
 
-l773:
+l929:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -13158,7 +15309,7 @@ l773:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+12
-	JLE        l774
+	JLE        l930
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -13170,7 +15321,7 @@ l773:
 	VMASKMOVPD 96(DX), Y15, Y3
 	MOVQ       count+0(FP), SI
 
-l775:
+l931:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13197,35 +15348,35 @@ l775:
 	VFMADD231PD  Y3, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y3
 	CMPQ         CX, $+4
-	JNE          l776
+	JNE          l932
 	VMOVUPD      Y11, 96(DX)
-	JMP          l777
+	JMP          l933
 
-l776:
+l932:
 	VMASKMOVPD Y11, Y15, 96(DX)
 
-l777:
+l933:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l775
+	JNE     l931
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	VMOVUPD Y2, 64(DX)
 	CMPQ    CX, $+4
-	JNE     l778
+	JNE     l934
 	VMOVUPD Y3, 96(DX)
-	JMP     l779
+	JMP     l935
 
-l778:
+l934:
 	VMASKMOVPD Y3, Y15, 96(DX)
 
-l779:
-	JMP l772
+l935:
+	JMP l928
 
-l774:
+l930:
 	CMPQ       AX, $+8
-	JLE        l780
+	JLE        l936
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -13236,7 +15387,7 @@ l774:
 	VMASKMOVPD 64(DX), Y15, Y2
 	MOVQ       count+0(FP), SI
 
-l781:
+l937:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13257,34 +15408,34 @@ l781:
 	VFMADD231PD  Y2, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y2
 	CMPQ         CX, $+4
-	JNE          l782
+	JNE          l938
 	VMOVUPD      Y11, 64(DX)
-	JMP          l783
+	JMP          l939
 
-l782:
+l938:
 	VMASKMOVPD Y11, Y15, 64(DX)
 
-l783:
+l939:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l781
+	JNE     l937
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	CMPQ    CX, $+4
-	JNE     l784
+	JNE     l940
 	VMOVUPD Y2, 64(DX)
-	JMP     l785
+	JMP     l941
 
-l784:
+l940:
 	VMASKMOVPD Y2, Y15, 64(DX)
 
-l785:
-	JMP l772
+l941:
+	JMP l928
 
-l780:
+l936:
 	CMPQ       AX, $+4
-	JLE        l786
+	JLE        l942
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -13294,7 +15445,7 @@ l780:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVQ       count+0(FP), SI
 
-l787:
+l943:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13309,33 +15460,33 @@ l787:
 	VFMADD231PD  Y1, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y1
 	CMPQ         CX, $+4
-	JNE          l788
+	JNE          l944
 	VMOVUPD      Y11, 32(DX)
-	JMP          l789
+	JMP          l945
 
-l788:
+l944:
 	VMASKMOVPD Y11, Y15, 32(DX)
 
-l789:
+l945:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l787
+	JNE     l943
 	VMOVUPD Y0, (DX)
 	CMPQ    CX, $+4
-	JNE     l790
+	JNE     l946
 	VMOVUPD Y1, 32(DX)
-	JMP     l791
+	JMP     l947
 
-l790:
+l946:
 	VMASKMOVPD Y1, Y15, 32(DX)
 
-l791:
-	JMP l772
+l947:
+	JMP l928
 
-l786:
+l942:
 	CMPQ       AX, $+0
-	JLE        l792
+	JLE        l948
 	MOVQ       turns+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -13344,7 +15495,7 @@ l786:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVQ       count+0(FP), SI
 
-l793:
+l949:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
@@ -13353,34 +15504,34 @@ l793:
 	VFMADD231PD  Y0, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y0
 	CMPQ         CX, $+4
-	JNE          l794
+	JNE          l950
 	VMOVUPD      Y11, (DX)
-	JMP          l795
+	JMP          l951
 
-l794:
+l950:
 	VMASKMOVPD Y11, Y15, (DX)
 
-l795:
+l951:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l793
+	JNE     l949
 	CMPQ    CX, $+4
-	JNE     l796
+	JNE     l952
 	VMOVUPD Y0, (DX)
-	JMP     l797
+	JMP     l953
 
-l796:
+l952:
 	VMASKMOVPD Y0, Y15, (DX)
 
-l797:
-	JMP l772
+l953:
+	JMP l928
 
-l792:
-l772:
+l948:
+l928:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l771
+	JG   l927
 	VZEROUPPER
 	RET
 
@@ -13392,13 +15543,13 @@ TEXT ·substituteAVX2(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l798:
+l954:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l800
+	JLE  l956
 	MOVQ $+32, AX
 
-l800:
+l956:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -13408,7 +15559,7 @@ l800:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+28
-	JLE     l801
+	JLE     l957
 	MOVQ    t+24(FP), AX
 	MOVQ    tRow+32(FP), DX
 	SHLQ    $0x03, DX
@@ -13421,7 +15572,7 @@ l800:
 	MOVQ    $+0, R8
 	MOVQ    m+8(FP), R9
 
-l802:
+l958:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13435,9 +15586,9 @@ l802:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l803
+	JL     l959
 
-l804:
+l960:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13460,21 +15611,21 @@ l804:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l804
+	JGE          l960
 
-l803:
+l959:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l805
+	JEQ     l961
 	VMOVSD  (R10), X14
-	JL      l806
+	JL      l962
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l806:
+l962:
 	VDIVSD X14, X11, X14
 
-l805:
+l961:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13508,23 +15659,23 @@ l805:
 	VSUBPD       Y7, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l807
+	JNE          l963
 	VMOVUPD      Y13, 224(R11)
-	JMP          l808
+	JMP          l964
 
-l807:
+l963:
 	VMASKMOVPD Y13, Y15, 224(R11)
 
-l808:
+l964:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l802
-	JMP  l799
+	JNE  l958
+	JMP  l955
 
-l801:
+l957:
 	CMPQ AX, $+24
-	JLE  l809
+	JLE  l965
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13537,7 +15688,7 @@ l801:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l810:
+l966:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13550,9 +15701,9 @@ l810:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l811
+	JL     l967
 
-l812:
+l968:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13573,21 +15724,21 @@ l812:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l812
+	JGE          l968
 
-l811:
+l967:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l813
+	JEQ     l969
 	VMOVSD  (R10), X14
-	JL      l814
+	JL      l970
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l814:
+l970:
 	VDIVSD X14, X11, X14
 
-l813:
+l969:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13617,23 +15768,23 @@ l813:
 	VSUBPD       Y6, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l815
+	JNE          l971
 	VMOVUPD      Y13, 192(R11)
-	JMP          l816
+	JMP          l972
 
-l815:
+l971:
 	VMASKMOVPD Y13, Y15, 192(R11)
 
-l816:
+l972:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l810
-	JMP  l799
+	JNE  l966
+	JMP  l955
 
-l809:
+l965:
 	CMPQ AX, $+20
-	JLE  l817
+	JLE  l973
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13646,7 +15797,7 @@ l809:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l818:
+l974:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13658,9 +15809,9 @@ l818:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l819
+	JL     l975
 
-l820:
+l976:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13679,21 +15830,21 @@ l820:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l820
+	JGE          l976
 
-l819:
+l975:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l821
+	JEQ     l977
 	VMOVSD  (R10), X14
-	JL      l822
+	JL      l978
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l822:
+l978:
 	VDIVSD X14, X11, X14
 
-l821:
+l977:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13719,23 +15870,23 @@ l821:
 	VSUBPD       Y5, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l823
+	JNE          l979
 	VMOVUPD      Y13, 160(R11)
-	JMP          l824
+	JMP          l980
 
-l823:
+l979:
 	VMASKMOVPD Y13, Y15, 160(R11)
 
-l824:
+l980:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l818
-	JMP  l799
+	JNE  l974
+	JMP  l955
 
-l817:
+l973:
 	CMPQ AX, $+16
-	JLE  l825
+	JLE  l981
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13748,7 +15899,7 @@ l817:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l826:
+l982:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13759,9 +15910,9 @@ l826:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l827
+	JL     l983
 
-l828:
+l984:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13778,21 +15929,21 @@ l828:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l828
+	JGE          l984
 
-l827:
+l983:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l829
+	JEQ     l985
 	VMOVSD  (R10), X14
-	JL      l830
+	JL      l986
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l830:
+l986:
 	VDIVSD X14, X11, X14
 
-l829:
+l985:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13814,23 +15965,23 @@ l829:
 	VSUBPD       Y4, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l831
+	JNE          l987
 	VMOVUPD      Y13, 128(R11)
-	JMP          l832
+	JMP          l988
 
-l831:
+l987:
 	VMASKMOVPD Y13, Y15, 128(R11)
 
-l832:
+l988:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l826
-	JMP  l799
+	JNE  l982
+	JMP  l955
 
-l825:
+l981:
 	CMPQ AX, $+12
-	JLE  l833
+	JLE  l989
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13843,7 +15994,7 @@ l825:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l834:
+l990:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13853,9 +16004,9 @@ l834:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l835
+	JL     l991
 
-l836:
+l992:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13870,21 +16021,21 @@ l836:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l836
+	JGE          l992
 
-l835:
+l991:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l837
+	JEQ     l993
 	VMOVSD  (R10), X14
-	JL      l838
+	JL      l994
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l838:
+l994:
 	VDIVSD X14, X11, X14
 
-l837:
+l993:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13902,23 +16053,23 @@ l837:
 	VSUBPD       Y3, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l839
+	JNE          l995
 	VMOVUPD      Y13, 96(R11)
-	JMP          l840
+	JMP          l996
 
-l839:
+l995:
 	VMASKMOVPD Y13, Y15, 96(R11)
 
-l840:
+l996:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l834
-	JMP  l799
+	JNE  l990
+	JMP  l955
 
-l833:
+l989:
 	CMPQ AX, $+8
-	JLE  l841
+	JLE  l997
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -13931,7 +16082,7 @@ l833:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l842:
+l998:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -13940,9 +16091,9 @@ l842:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l843
+	JL     l999
 
-l844:
+l1000:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -13955,21 +16106,21 @@ l844:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l844
+	JGE          l1000
 
-l843:
+l999:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l845
+	JEQ     l1001
 	VMOVSD  (R10), X14
-	JL      l846
+	JL      l1002
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l846:
+l1002:
 	VDIVSD X14, X11, X14
 
-l845:
+l1001:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -13983,23 +16134,23 @@ l845:
 	VSUBPD       Y2, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l847
+	JNE          l1003
 	VMOVUPD      Y13, 64(R11)
-	JMP          l848
+	JMP          l1004
 
-l847:
+l1003:
 	VMASKMOVPD Y13, Y15, 64(R11)
 
-l848:
+l1004:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l842
-	JMP  l799
+	JNE  l998
+	JMP  l955
 
-l841:
+l997:
 	CMPQ AX, $+4
-	JLE  l849
+	JLE  l1005
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -14012,7 +16163,7 @@ l841:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l850:
+l1006:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -14020,9 +16171,9 @@ l850:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l851
+	JL     l1007
 
-l852:
+l1008:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -14033,21 +16184,21 @@ l852:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l852
+	JGE          l1008
 
-l851:
+l1007:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l853
+	JEQ     l1009
 	VMOVSD  (R10), X14
-	JL      l854
+	JL      l1010
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l854:
+l1010:
 	VDIVSD X14, X11, X14
 
-l853:
+l1009:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -14057,23 +16208,23 @@ l853:
 	VSUBPD       Y1, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l855
+	JNE          l1011
 	VMOVUPD      Y13, 32(R11)
-	JMP          l856
+	JMP          l1012
 
-l855:
+l1011:
 	VMASKMOVPD Y13, Y15, 32(R11)
 
-l856:
+l1012:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l850
-	JMP  l799
+	JNE  l1006
+	JMP  l955
 
-l849:
+l1005:
 	CMPQ AX, $+0
-	JLE  l857
+	JLE  l1013
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -14086,16 +16237,16 @@ l849:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l858:
+l1014:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l859
+	JL     l1015
 
-l860:
+l1016:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMASKMOVPD   (R11), Y15, Y13
@@ -14104,45 +16255,45 @@ l860:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l860
+	JGE          l1016
 
-l859:
+l1015:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l861
+	JEQ     l1017
 	VMOVSD  (R10), X14
-	JL      l862
+	JL      l1018
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l862:
+l1018:
 	VDIVSD X14, X11, X14
 
-l861:
+l1017:
 	VBROADCASTSD X14, Y14
 	VMASKMOVPD   (R11), Y15, Y13
 	VSUBPD       Y0, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l863
+	JNE          l1019
 	VMOVUPD      Y13, (R11)
-	JMP          l864
+	JMP          l1020
 
-l863:
+l1019:
 	VMASKMOVPD Y13, Y15, (R11)
 
-l864:
+l1020:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l858
-	JMP  l799
+	JNE  l1014
+	JMP  l955
 
-l857:
-l799:
+l1013:
+l955:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l798
+	JG   l954
 	VZEROUPPER
 	RET
 
@@ -14153,13 +16304,13 @@ TEXT ·columnDotsAVX2(SB), NOSPLIT, $16-64
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l865:
+l1021:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l867
+	JLE  l1023
 	MOVQ $+32, AX
 
-l867:
+l1023:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -14169,7 +16320,7 @@ l867:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+28
-	JLE     l868
+	JLE     l1024
 	MOVQ    x+24(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    xRow+32(FP), DX
@@ -14190,7 +16341,7 @@ l867:
 	VXORPD  Y7, Y7, Y7
 	MOVQ    m+0(FP), R8
 
-l869:
+l1025:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -14218,7 +16369,7 @@ l869:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l869
+	JNE          l1025
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -14244,19 +16395,19 @@ l869:
 	VMASKMOVPD   224(DI), Y15, Y13
 	VFMADD231PD  Y7, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l870
+	JNE          l1026
 	VMOVUPD      Y13, 224(DI)
-	JMP          l871
+	JMP          l1027
 
-l870:
+l1026:
 	VMASKMOVPD Y13, Y15, 224(DI)
 
-l871:
-	JMP l866
+l1027:
+	JMP l1022
 
-l868:
+l1024:
 	CMPQ   AX, $+24
-	JLE    l872
+	JLE    l1028
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -14276,7 +16427,7 @@ l868:
 	VXORPD Y6, Y6, Y6
 	MOVQ   m+0(FP), R8
 
-l873:
+l1029:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -14301,7 +16452,7 @@ l873:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l873
+	JNE          l1029
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -14324,19 +16475,19 @@ l873:
 	VMASKMOVPD   192(DI), Y15, Y13
 	VFMADD231PD  Y6, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l874
+	JNE          l1030
 	VMOVUPD      Y13, 192(DI)
-	JMP          l875
+	JMP          l1031
 
-l874:
+l1030:
 	VMASKMOVPD Y13, Y15, 192(DI)
 
-l875:
-	JMP l866
+l1031:
+	JMP l1022
 
-l872:
+l1028:
 	CMPQ   AX, $+20
-	JLE    l876
+	JLE    l1032
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -14355,7 +16506,7 @@ l872:
 	VXORPD Y5, Y5, Y5
 	MOVQ   m+0(FP), R8
 
-l877:
+l1033:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -14377,7 +16528,7 @@ l877:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l877
+	JNE          l1033
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -14397,19 +16548,19 @@ l877:
 	VMASKMOVPD   160(DI), Y15, Y13
 	VFMADD231PD  Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l878
+	JNE          l1034
 	VMOVUPD      Y13, 160(DI)
-	JMP          l879
+	JMP          l1035
 
-l878:
+l1034:
 	VMASKMOVPD Y13, Y15, 160(DI)
 
-l879:
-	JMP l866
+l1035:
+	JMP l1022
 
-l876:
+l1032:
 	CMPQ   AX, $+16
-	JLE    l880
+	JLE    l1036
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -14427,7 +16578,7 @@ l876:
 	VXORPD Y4, Y4, Y4
 	MOVQ   m+0(FP), R8
 
-l881:
+l1037:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -14446,7 +16597,7 @@ l881:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l881
+	JNE          l1037
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -14463,19 +16614,19 @@ l881:
 	VMASKMOVPD   128(DI), Y15, Y13
 	VFMADD231PD  Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l882
+	JNE          l1038
 	VMOVUPD      Y13, 128(DI)
-	JMP          l883
+	JMP          l1039
 
-l882:
+l1038:
 	VMASKMOVPD Y13, Y15, 128(DI)
 
-l883:
-	JMP l866
+l1039:
+	JMP l1022
 
-l880:
+l1036:
 	CMPQ   AX, $+12
-	JLE    l884
+	JLE    l1040
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -14492,7 +16643,7 @@ l880:
 	VXORPD Y3, Y3, Y3
 	MOVQ   m+0(FP), R8
 
-l885:
+l1041:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -14508,7 +16659,7 @@ l885:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l885
+	JNE          l1041
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -14522,19 +16673,19 @@ l885:
 	VMASKMOVPD   96(DI), Y15, Y13
 	VFMADD231PD  Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l886
+	JNE          l1042
 	VMOVUPD      Y13, 96(DI)
-	JMP          l887
+	JMP          l1043
 
-l886:
+l1042:
 	VMASKMOVPD Y13, Y15, 96(DI)
 
-l887:
-	JMP l866
+l1043:
+	JMP l1022
 
-l884:
+l1040:
 	CMPQ   AX, $+8
-	JLE    l888
+	JLE    l1044
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -14550,7 +16701,7 @@ l884:
 	VXORPD Y2, Y2, Y2
 	MOVQ   m+0(FP), R8
 
-l889:
+l1045:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -14563,7 +16714,7 @@ l889:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l889
+	JNE          l1045
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -14574,19 +16725,19 @@ l889:
 	VMASKMOVPD   64(DI), Y15, Y13
 	VFMADD231PD  Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l890
+	JNE          l1046
 	VMOVUPD      Y13, 64(DI)
-	JMP          l891
+	JMP          l1047
 
-l890:
+l1046:
 	VMASKMOVPD Y13, Y15, 64(DI)
 
-l891:
-	JMP l866
+l1047:
+	JMP l1022
 
-l888:
+l1044:
 	CMPQ   AX, $+4
-	JLE    l892
+	JLE    l1048
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -14601,7 +16752,7 @@ l888:
 	VXORPD Y1, Y1, Y1
 	MOVQ   m+0(FP), R8
 
-l893:
+l1049:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -14611,7 +16762,7 @@ l893:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l893
+	JNE          l1049
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -14619,19 +16770,19 @@ l893:
 	VMASKMOVPD   32(DI), Y15, Y13
 	VFMADD231PD  Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l894
+	JNE          l1050
 	VMOVUPD      Y13, 32(DI)
-	JMP          l895
+	JMP          l1051
 
-l894:
+l1050:
 	VMASKMOVPD Y13, Y15, 32(DI)
 
-l895:
-	JMP l866
+l1051:
+	JMP l1022
 
-l892:
+l1048:
 	CMPQ   AX, $+0
-	JLE    l896
+	JLE    l1052
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -14645,33 +16796,33 @@ l892:
 	VXORPD Y0, Y0, Y0
 	MOVQ   m+0(FP), R8
 
-l897:
+l1053:
 	VMASKMOVPD   (AX), Y15, Y14
 	VMASKMOVPD   (BX), Y15, Y13
 	VFMADD231PD  Y14, Y13, Y0
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l897
+	JNE          l1053
 	VBROADCASTSD c+16(FP), Y14
 	VMASKMOVPD   (DI), Y15, Y13
 	VFMADD231PD  Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l898
+	JNE          l1054
 	VMOVUPD      Y13, (DI)
-	JMP          l899
+	JMP          l1055
 
-l898:
+l1054:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l899:
-	JMP l866
+l1055:
+	JMP l1022
 
-l896:
-l866:
+l1052:
+l1022:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l865
+	JG   l1021
 	VZEROUPPER
 	RET
 
@@ -14697,14 +16848,14 @@ TEXT ·innerAVX2(SB), NOSPLIT, $0-56
 	SHLQ    $0x03, BX
 	MOVQ    m+0(FP), SI
 
-l900:
+l1056:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+17
-	JL   l901
+	JL   l1057
 
-l902:
+l1058:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -14721,13 +16872,13 @@ l902:
 	ADDQ        $+128, R8
 	SUBQ        $+16, R9
 	CMPQ        R9, $+17
-	JGE         l902
+	JGE         l1058
 
-l901:
+l1057:
 	CMPQ R9, $+5
-	JL   l903
+	JL   l1059
 
-l904:
+l1060:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -14735,16 +16886,16 @@ l904:
 	ADDQ        $+32, R8
 	SUBQ        $+4, R9
 	CMPQ        R9, $+5
-	JGE         l904
+	JGE         l1060
 
-l903:
+l1059:
 	VMASKMOVPD   (DI), Y15, Y4
 	VMASKMOVPD   (R8), Y15, Y5
 	VFMADD231PD  Y4, Y5, Y1
 	ADDQ         DX, AX
 	ADDQ         BX, CX
 	DECQ         SI
-	JNE          l900
+	JNE          l1056
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VADDPD       Y2, Y0, Y0
@@ -14760,7 +16911,7 @@ l903:
 // Requires: AVX, FMA3
 TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
 	CMPB merge+0(FP), $0x00
-	JNE  l905
+	JNE  l1061
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -14772,7 +16923,7 @@ TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l906:
+l1062:
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
 	VBROADCASTSD 16(R8), Y10
@@ -14781,9 +16932,9 @@ l906:
 	VBROADCASTSD 40(R8), Y13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+4
-	JL           l907
+	JL           l1063
 
-l908:
+l1064:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      (BX), Y1
 	VMOVUPD      (AX)(CX*1), Y2
@@ -14832,17 +16983,17 @@ l908:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R10
 	CMPQ         R10, $+4
-	JGE          l908
+	JGE          l1064
 
-l907:
+l1063:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l906
-	JMP  l909
+	JNE  l1062
+	JMP  l1065
 
-l905:
+l1061:
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -14854,7 +17005,7 @@ l905:
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l910:
+l1066:
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
 	VBROADCASTSD 16(R8), Y10
@@ -14863,9 +17014,9 @@ l910:
 	VBROADCASTSD 40(R8), Y13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+4
-	JL           l911
+	JL           l1067
 
-l912:
+l1068:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      (BX), Y1
 	VMOVUPD      (AX)(CX*1), Y2
@@ -14914,16 +17065,16 @@ l912:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R10
 	CMPQ         R10, $+4
-	JGE          l912
+	JGE          l1068
 
-l911:
+l1067:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l910
+	JNE  l1066
 
-l909:
+l1065:
 	VZEROUPPER
 	RET
 
@@ -14931,9 +17082,9 @@ l909:
 // Requires: AVX, FMA3
 TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-64
 	CMPB conjugate+0(FP), $0x00
-	JNE  l913
+	JNE  l1069
 	CMPB add+1(FP), $0x00
-	JNE  l914
+	JNE  l1070
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -14945,9 +17096,9 @@ TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-64
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+4
-	JL   l915
+	JL   l1071
 
-l916:
+l1072:
 	VMOVUPD      (DX), Y2
 	VMOVUPD      (SI), Y4
 	VMOVUPD      (DX)(BX*1), Y3
@@ -14963,12 +17114,12 @@ l916:
 	ADDQ         $+32, SI
 	SUBQ         $+4, R8
 	CMPQ         R8, $+4
-	JGE          l916
+	JGE          l1072
 
-l915:
-	JMP l917
+l1071:
+	JMP l1073
 
-l914:
+l1070:
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -14980,9 +17131,9 @@ l914:
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+4
-	JL   l918
+	JL   l1074
 
-l919:
+l1075:
 	VMOVUPD      (DX), Y2
 	VMOVUPD      (SI), Y4
 	VMOVUPD      (DX)(BX*1), Y3
@@ -15000,15 +17151,15 @@ l919:
 	ADDQ         $+32, SI
 	SUBQ         $+4, R8
 	CMPQ         R8, $+4
-	JGE          l919
+	JGE          l1075
 
-l918:
-l917:
-	JMP l920
+l1074:
+l1073:
+	JMP l1076
 
-l913:
+l1069:
 	CMPB add+1(FP), $0x00
-	JNE  l921
+	JNE  l1077
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -15020,9 +17171,9 @@ l913:
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+4
-	JL   l922
+	JL   l1078
 
-l923:
+l1079:
 	VMOVUPD      (DX), Y2
 	VMOVUPD      (SI), Y4
 	VMOVUPD      (DX)(BX*1), Y3
@@ -15038,12 +17189,12 @@ l923:
 	ADDQ         $+32, SI
 	SUBQ         $+4, R8
 	CMPQ         R8, $+4
-	JGE          l923
+	JGE          l1079
 
-l922:
-	JMP l924
+l1078:
+	JMP l1080
 
-l921:
+l1077:
 	MOVQ dst+16(FP), AX
 	MOVQ dstStride+24(FP), CX
 	SHLQ $0x03, CX
@@ -15055,9 +17206,9 @@ l921:
 	SHLQ $0x03, DI
 	MOVQ n+8(FP), R8
 	CMPQ R8, $+4
-	JL   l925
+	JL   l1081
 
-l926:
+l1082:
 	VMOVUPD      (DX), Y2
 	VMOVUPD      (SI), Y4
 	VMOVUPD      (DX)(BX*1), Y3
@@ -15075,11 +17226,11 @@ l926:
 	ADDQ         $+32, SI
 	SUBQ         $+4, R8
 	CMPQ         R8, $+4
-	JGE          l926
+	JGE          l1082
 
-l925:
-l924:
-l920:
+l1081:
+l1080:
+l1076:
 	VZEROUPPER
 	RET
 
@@ -15087,13 +17238,13 @@ l920:
 // Requires: AVX, FMA3
 TEXT ·lastRadix4AVX2(SB), NOSPLIT, $0-40
 	CMPB merge+0(FP), $0x00
-	JNE  l927
+	JNE  l1083
 	MOVQ re+16(FP), AX
 	MOVQ im+24(FP), CX
 	MOVQ twiddles+32(FP), DX
 	MOVQ groups+8(FP), BX
 
-l928:
+l1084:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      32(DX), Y9
 	VMULPD       Y9, Y8, Y11
@@ -15168,16 +17319,16 @@ l928:
 	ADDQ         $+128, CX
 	ADDQ         $+64, DX
 	DECQ         BX
-	JNE          l928
-	JMP          l929
+	JNE          l1084
+	JMP          l1085
 
-l927:
+l1083:
 	MOVQ re+16(FP), AX
 	MOVQ im+24(FP), CX
 	MOVQ twiddles+32(FP), DX
 	MOVQ groups+8(FP), BX
 
-l930:
+l1086:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      32(DX), Y9
 	VMULPD       Y9, Y8, Y11
@@ -15252,9 +17403,401 @@ l930:
 	ADDQ         $+128, CX
 	ADDQ         $+64, DX
 	DECQ         BX
-	JNE          l930
+	JNE          l1086
 
-l929:
+l1085:
+	VZEROUPPER
+	RET
+
+DATA reflectionConstants<>+0(SB)/8, $0x8000000000000000
+DATA reflectionConstants<>+8(SB)/8, $0x3ff0000000000000
+DATA reflectionConstants<>+16(SB)/8, $0x0170000000000000
+GLOBL reflectionConstants<>(SB), RODATA|NOPTR, $24
+
+// func fourReflectionsAVX2(n int, a *float64, aRow int, v *float64, vRow int, l *float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·fourReflectionsAVX2(SB), NOSPLIT, $0-48
+	VBROADCASTSD reflectionConstants<>+0(SB), Y10
+	VBROADCASTSD reflectionConstants<>+8(SB), Y11
+	VBROADCASTSD reflectionConstants<>+16(SB), Y12
+	VXORPD       Y13, Y13, Y13
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	SHLQ         $0x03, CX
+	LEAQ         (CX)(CX*2), DX
+	MOVQ         v+24(FP), BX
+	MOVQ         vRow+32(FP), SI
+	SHLQ         $0x03, SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         l+40(FP), R8
+	VMOVUPD      (AX), Y14
+	VBLENDPD     $0x00, Y13, Y14, Y4
+	VMOVUPD      Y4, (AX)
+	VPERMPD      $0x00, Y14, Y7
+	VXORPD       Y0, Y0, Y0
+	VXORPD       Y1, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	MOVQ         n+0(FP), R9
+	CMPQ         R9, $+4
+	JL           l1087
+
+l1088:
+	VMOVUPD     (AX), Y4
+	VFMADD231PD (AX), Y4, Y0
+	VFMADD231PD (AX)(CX*1), Y4, Y1
+	VFMADD231PD (AX)(CX*2), Y4, Y2
+	VFMADD231PD (AX)(DX*1), Y4, Y3
+	ADDQ        $+32, AX
+	SUBQ        $+4, R9
+	CMPQ        R9, $+4
+	JGE         l1088
+
+l1087:
+	MOVQ         n+0(FP), R9
+	SHLQ         $0x03, R9
+	NEGQ         R9
+	ADDQ         R9, AX
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y5
+	VPERMPD      $0x00, Y5, Y6
+	VSQRTPD      Y6, Y8
+	VANDNPD      Y10, Y7, Y4
+	VORPD        Y4, Y8, Y8
+	VFNMADD231PD Y8, Y7, Y6
+	VADDPD       Y12, Y6, Y6
+	VDIVPD       Y6, Y11, Y9
+	VPERMPD      $0x00, Y5, Y0
+	VBROADCASTSD (AX), Y4
+	VFNMADD231PD Y8, Y4, Y0
+	VMULPD       Y9, Y0, Y0
+	VPERMPD      $0x55, Y5, Y1
+	VBROADCASTSD (AX)(CX*1), Y4
+	VFNMADD231PD Y8, Y4, Y1
+	VMULPD       Y9, Y1, Y1
+	VPERMPD      $0xaa, Y5, Y2
+	VBROADCASTSD (AX)(CX*2), Y4
+	VFNMADD231PD Y8, Y4, Y2
+	VMULPD       Y9, Y2, Y2
+	VPERMPD      $0xff, Y5, Y3
+	VBROADCASTSD (AX)(DX*1), Y4
+	VFNMADD231PD Y8, Y4, Y3
+	VMULPD       Y9, Y3, Y3
+	VBLENDPD     $0x01, Y8, Y14, Y14
+	VMOVUPD      Y14, (R8)
+	VSUBPD       Y8, Y7, Y7
+	VMOVUPD      (AX), Y4
+	VBLENDPD     $0x01, Y7, Y4, Y4
+	VMOVUPD      Y4, (AX)
+	MOVQ         n+0(FP), R9
+	CMPQ         R9, $+4
+	JL           l1089
+
+l1090:
+	VMOVUPD      (AX), Y4
+	VMULPD       Y9, Y4, Y5
+	VMOVUPD      Y5, (BX)
+	VMOVUPD      (AX)(CX*1), Y5
+	VFNMADD231PD Y1, Y4, Y5
+	VMOVUPD      Y5, (AX)(CX*1)
+	VMOVUPD      (AX)(CX*2), Y5
+	VFNMADD231PD Y2, Y4, Y5
+	VMOVUPD      Y5, (AX)(CX*2)
+	VMOVUPD      (AX)(DX*1), Y5
+	VFNMADD231PD Y3, Y4, Y5
+	VMOVUPD      Y5, (AX)(DX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          l1090
+
+l1089:
+	MOVQ     n+0(FP), R9
+	SHLQ     $0x03, R9
+	NEGQ     R9
+	ADDQ     R9, AX
+	ADDQ     R9, BX
+	VMOVUPD  (AX)(CX*1), Y14
+	VBLENDPD $0x01, Y13, Y14, Y4
+	VMOVUPD  Y4, (AX)(CX*1)
+	VPERMPD  $0x55, Y14, Y7
+	VXORPD   Y0, Y0, Y0
+	VXORPD   Y1, Y1, Y1
+	VXORPD   Y2, Y2, Y2
+	VXORPD   Y3, Y3, Y3
+	MOVQ     n+0(FP), R9
+	CMPQ     R9, $+4
+	JL       l1091
+
+l1092:
+	VMOVUPD     (AX)(CX*1), Y4
+	VFMADD231PD (AX), Y4, Y0
+	VFMADD231PD (AX)(CX*1), Y4, Y1
+	VFMADD231PD (AX)(CX*2), Y4, Y2
+	VFMADD231PD (AX)(DX*1), Y4, Y3
+	ADDQ        $+32, AX
+	SUBQ        $+4, R9
+	CMPQ        R9, $+4
+	JGE         l1092
+
+l1091:
+	MOVQ         n+0(FP), R9
+	SHLQ         $0x03, R9
+	NEGQ         R9
+	ADDQ         R9, AX
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y5
+	VPERMPD      $0x55, Y5, Y6
+	VSQRTPD      Y6, Y8
+	VANDNPD      Y10, Y7, Y4
+	VORPD        Y4, Y8, Y8
+	VFNMADD231PD Y8, Y7, Y6
+	VADDPD       Y12, Y6, Y6
+	VDIVPD       Y6, Y11, Y9
+	VPERMPD      $0x00, Y5, Y0
+	VBROADCASTSD 8(AX), Y4
+	VFNMADD231PD Y8, Y4, Y0
+	VMULPD       Y9, Y0, Y0
+	VPERMPD      $0x55, Y5, Y1
+	VBROADCASTSD 8(AX)(CX*1), Y4
+	VFNMADD231PD Y8, Y4, Y1
+	VMULPD       Y9, Y1, Y1
+	VPERMPD      $0xaa, Y5, Y2
+	VBROADCASTSD 8(AX)(CX*2), Y4
+	VFNMADD231PD Y8, Y4, Y2
+	VMULPD       Y9, Y2, Y2
+	VPERMPD      $0xff, Y5, Y3
+	VBROADCASTSD 8(AX)(DX*1), Y4
+	VFNMADD231PD Y8, Y4, Y3
+	VMULPD       Y9, Y3, Y3
+	VBLENDPD     $0x02, Y8, Y14, Y14
+	VMOVUPD      Y14, 32(R8)
+	VSUBPD       Y8, Y7, Y7
+	VMOVUPD      (AX)(CX*1), Y4
+	VBLENDPD     $0x02, Y7, Y4, Y4
+	VMOVUPD      Y4, (AX)(CX*1)
+	MOVQ         n+0(FP), R9
+	CMPQ         R9, $+4
+	JL           l1093
+
+l1094:
+	VMOVUPD      (AX)(CX*1), Y4
+	VMULPD       Y9, Y4, Y5
+	VMOVUPD      Y5, (BX)(SI*1)
+	VMOVUPD      (AX), Y5
+	VFNMADD231PD Y0, Y4, Y5
+	VMOVUPD      Y5, (AX)
+	VMOVUPD      (AX)(CX*2), Y5
+	VFNMADD231PD Y2, Y4, Y5
+	VMOVUPD      Y5, (AX)(CX*2)
+	VMOVUPD      (AX)(DX*1), Y5
+	VFNMADD231PD Y3, Y4, Y5
+	VMOVUPD      Y5, (AX)(DX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          l1094
+
+l1093:
+	MOVQ     n+0(FP), R9
+	SHLQ     $0x03, R9
+	NEGQ     R9
+	ADDQ     R9, AX
+	ADDQ     R9, BX
+	VMOVUPD  (AX)(CX*2), Y14
+	VBLENDPD $0x03, Y13, Y14, Y4
+	VMOVUPD  Y4, (AX)(CX*2)
+	VPERMPD  $0xaa, Y14, Y7
+	VXORPD   Y0, Y0, Y0
+	VXORPD   Y1, Y1, Y1
+	VXORPD   Y2, Y2, Y2
+	VXORPD   Y3, Y3, Y3
+	MOVQ     n+0(FP), R9
+	CMPQ     R9, $+4
+	JL       l1095
+
+l1096:
+	VMOVUPD     (AX)(CX*2), Y4
+	VFMADD231PD (AX), Y4, Y0
+	VFMADD231PD (AX)(CX*1), Y4, Y1
+	VFMADD231PD (AX)(CX*2), Y4, Y2
+	VFMADD231PD (AX)(DX*1), Y4, Y3
+	ADDQ        $+32, AX
+	SUBQ        $+4, R9
+	CMPQ        R9, $+4
+	JGE         l1096
+
+l1095:
+	MOVQ         n+0(FP), R9
+	SHLQ         $0x03, R9
+	NEGQ         R9
+	ADDQ         R9, AX
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y5
+	VPERMPD      $0xaa, Y5, Y6
+	VSQRTPD      Y6, Y8
+	VANDNPD      Y10, Y7, Y4
+	VORPD        Y4, Y8, Y8
+	VFNMADD231PD Y8, Y7, Y6
+	VADDPD       Y12, Y6, Y6
+	VDIVPD       Y6, Y11, Y9
+	VPERMPD      $0x00, Y5, Y0
+	VBROADCASTSD 16(AX), Y4
+	VFNMADD231PD Y8, Y4, Y0
+	VMULPD       Y9, Y0, Y0
+	VPERMPD      $0x55, Y5, Y1
+	VBROADCASTSD 16(AX)(CX*1), Y4
+	VFNMADD231PD Y8, Y4, Y1
+	VMULPD       Y9, Y1, Y1
+	VPERMPD      $0xaa, Y5, Y2
+	VBROADCASTSD 16(AX)(CX*2), Y4
+	VFNMADD231PD Y8, Y4, Y2
+	VMULPD       Y9, Y2, Y2
+	VPERMPD      $0xff, Y5, Y3
+	VBROADCASTSD 16(AX)(DX*1), Y4
+	VFNMADD231PD Y8, Y4, Y3
+	VMULPD       Y9, Y3, Y3
+	VBLENDPD     $0x04, Y8, Y14, Y14
+	VMOVUPD      Y14, 64(R8)
+	VSUBPD       Y8, Y7, Y7
+	VMOVUPD      (AX)(CX*2), Y4
+	VBLENDPD     $0x04, Y7, Y4, Y4
+	VMOVUPD      Y4, (AX)(CX*2)
+	MOVQ         n+0(FP), R9
+	CMPQ         R9, $+4
+	JL           l1097
+
+l1098:
+	VMOVUPD      (AX)(CX*2), Y4
+	VMULPD       Y9, Y4, Y5
+	VMOVUPD      Y5, (BX)(SI*2)
+	VMOVUPD      (AX), Y5
+	VFNMADD231PD Y0, Y4, Y5
+	VMOVUPD      Y5, (AX)
+	VMOVUPD      (AX)(CX*1), Y5
+	VFNMADD231PD Y1, Y4, Y5
+	VMOVUPD      Y5, (AX)(CX*1)
+	VMOVUPD      (AX)(DX*1), Y5
+	VFNMADD231PD Y3, Y4, Y5
+	VMOVUPD      Y5, (AX)(DX*1)
+	ADDQ         $+32, AX
+	ADDQ         $+32, BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          l1098
+
+l1097:
+	MOVQ     n+0(FP), SI
+	SHLQ     $0x03, SI
+	NEGQ     SI
+	ADDQ     SI, AX
+	ADDQ     SI, BX
+	VMOVUPD  (AX)(DX*1), Y14
+	VBLENDPD $0x07, Y13, Y14, Y4
+	VMOVUPD  Y4, (AX)(DX*1)
+	VPERMPD  $0xff, Y14, Y7
+	VXORPD   Y0, Y0, Y0
+	VXORPD   Y1, Y1, Y1
+	VXORPD   Y2, Y2, Y2
+	VXORPD   Y3, Y3, Y3
+	MOVQ     n+0(FP), SI
+	CMPQ     SI, $+4
+	JL       l1099
+
+l1100:
+	VMOVUPD     (AX)(DX*1), Y4
+	VFMADD231PD (AX), Y4, Y0
+	VFMADD231PD (AX)(CX*1), Y4, Y1
+	VFMADD231PD (AX)(CX*2), Y4, Y2
+	VFMADD231PD (AX)(DX*1), Y4, Y3
+	ADDQ        $+32, AX
+	SUBQ        $+4, SI
+	CMPQ        SI, $+4
+	JGE         l1100
+
+l1099:
+	MOVQ         n+0(FP), SI
+	SHLQ         $0x03, SI
+	NEGQ         SI
+	ADDQ         SI, AX
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y5
+	VPERMPD      $0xff, Y5, Y6
+	VSQRTPD      Y6, Y8
+	VANDNPD      Y10, Y7, Y4
+	VORPD        Y4, Y8, Y8
+	VFNMADD231PD Y8, Y7, Y6
+	VADDPD       Y12, Y6, Y6
+	VDIVPD       Y6, Y11, Y9
+	VPERMPD      $0x00, Y5, Y0
+	VBROADCASTSD 24(AX), Y4
+	VFNMADD231PD Y8, Y4, Y0
+	VMULPD       Y9, Y0, Y0
+	VPERMPD      $0x55, Y5, Y1
+	VBROADCASTSD 24(AX)(CX*1), Y4
+	VFNMADD231PD Y8, Y4, Y1
+	VMULPD       Y9, Y1, Y1
+	VPERMPD      $0xaa, Y5, Y2
+	VBROADCASTSD 24(AX)(CX*2), Y4
+	VFNMADD231PD Y8, Y4, Y2
+	VMULPD       Y9, Y2, Y2
+	VPERMPD      $0xff, Y5, Y3
+	VBROADCASTSD 24(AX)(DX*1), Y4
+	VFNMADD231PD Y8, Y4, Y3
+	VMULPD       Y9, Y3, Y3
+	VBLENDPD     $0x08, Y8, Y14, Y14
+	VMOVUPD      Y14, 96(R8)
+	VSUBPD       Y8, Y7, Y7
+	VMOVUPD      (AX)(DX*1), Y4
+	VBLENDPD     $0x08, Y7, Y4, Y4
+	VMOVUPD      Y4, (AX)(DX*1)
+	MOVQ         n+0(FP), SI
+	CMPQ         SI, $+4
+	JL           l1101
+
+l1102:
+	VMOVUPD      (AX)(DX*1), Y4
+	VMULPD       Y9, Y4, Y5
+	VMOVUPD      Y5, (BX)(DI*1)
+	VMOVUPD      (AX), Y5
+	VFNMADD231PD Y0, Y4, Y5
+	VMOVUPD      Y5, (AX)
+	VMOVUPD      (AX)(CX*1), Y5
+	VFNMADD231PD Y1, Y4, Y5
+	VMOVUPD      Y5, (AX)(CX*1)
+	VMOVUPD      (AX)(CX*2), Y5
+	VFNMADD231PD Y2, Y4, Y5
+	VMOVUPD      Y5, (AX)(CX*2)
+	ADDQ         $+32, AX
+	ADDQ         $+32, BX
+	SUBQ         $+4, SI
+	CMPQ         SI, $+4
+	JGE          l1102
+
+l1101:
+	MOVQ n+0(FP), CX
+	SHLQ $0x03, CX
+	NEGQ CX
+	ADDQ CX, AX
+	ADDQ CX, BX
 	VZEROUPPER
 	RET
 
@@ -15278,14 +17821,14 @@ TEXT ·signsAVX2(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, BX
 	MOVQ         m+0(FP), SI
 
-l931:
+l1103:
 	MOVQ         DX, DI
 	MOVQ         n+8(FP), R8
 	VBROADCASTSD (CX), Y3
 	CMPQ         R8, $+5
-	JL           l932
+	JL           l1104
 
-l933:
+l1105:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -15295,26 +17838,26 @@ l933:
 	ADDQ       $+32, DI
 	SUBQ       $+4, R8
 	CMPQ       R8, $+5
-	JGE        l933
+	JGE        l1105
 
-l932:
+l1104:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
 	VORPD      Y2, Y4, Y4
 	CMPQ       AX, $+4
-	JNE        l934
+	JNE        l1106
 	VMOVUPD    Y4, (DI)
-	JMP        l935
+	JMP        l1107
 
-l934:
+l1106:
 	VMASKMOVPD Y4, Y15, (DI)
 
-l935:
+l1107:
 	ADDQ $+8, CX
 	ADDQ BX, DX
 	DECQ SI
-	JNE  l931
+	JNE  l1103
 	VZEROUPPER
 	RET
 
@@ -15338,7 +17881,7 @@ TEXT ·momentsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    squares+64(FP), DI
 	MOVQ    m+0(FP), R8
 
-l936:
+l1108:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -15347,9 +17890,9 @@ l936:
 	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD (SI), Y0
 	CMPQ         R11, $+5
-	JL           l937
+	JL           l1109
 
-l938:
+l1110:
 	VMOVUPD     (R9), Y3
 	VMOVUPD     (R10), Y4
 	PREFETCHT0  2048(R9)
@@ -15362,9 +17905,9 @@ l938:
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
 	CMPQ        R11, $+5
-	JGE         l938
+	JGE         l1110
 
-l937:
+l1109:
 	VMASKMOVPD   (R9), Y15, Y3
 	VMASKMOVPD   (R10), Y15, Y4
 	PREFETCHT0   2048(R9)
@@ -15394,7 +17937,7 @@ l937:
 	PREFETCHT0   512(DI)
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l936
+	JNE          l1108
 	VZEROUPPER
 	RET
 
@@ -15403,7 +17946,7 @@ l937:
 TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l939
+	JNE          l1111
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+3, AX
@@ -15420,14 +17963,14 @@ TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, SI
 	MOVQ         m+8(FP), DI
 
-l940:
+l1112:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l941
+	JL   l1113
 
-l942:
+l1114:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -15444,13 +17987,13 @@ l942:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l942
+	JGE     l1114
 
-l941:
+l1113:
 	CMPQ R10, $+5
-	JL   l943
+	JL   l1115
 
-l944:
+l1116:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -15458,28 +18001,28 @@ l944:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l944
+	JGE     l1116
 
-l943:
+l1115:
 	VMASKMOVPD (R8), Y15, Y1
 	VMULPD     Y1, Y0, Y2
 	CMPQ       AX, $+4
-	JNE        l945
+	JNE        l1117
 	VMOVUPD    Y2, (R9)
-	JMP        l946
+	JMP        l1118
 
-l945:
+l1117:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l946:
+l1118:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l940
+	JNE  l1112
 
-l939:
+l1111:
 	CMPQ    op+0(FP), $+1
-	JNE     l947
+	JNE     l1119
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -15496,14 +18039,14 @@ l939:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l948:
+l1120:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l949
+	JL   l1121
 
-l950:
+l1122:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -15524,13 +18067,13 @@ l950:
 	ADDQ        $+128, R9
 	SUBQ        $+16, R10
 	CMPQ        R10, $+17
-	JGE         l950
+	JGE         l1122
 
-l949:
+l1121:
 	CMPQ R10, $+5
-	JL   l951
+	JL   l1123
 
-l952:
+l1124:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -15539,29 +18082,29 @@ l952:
 	ADDQ        $+32, R9
 	SUBQ        $+4, R10
 	CMPQ        R10, $+5
-	JGE         l952
+	JGE         l1124
 
-l951:
+l1123:
 	VMASKMOVPD  (R8), Y15, Y1
 	VMASKMOVPD  (R9), Y15, Y2
 	VFMADD231PD Y1, Y0, Y2
 	CMPQ        AX, $+4
-	JNE         l953
+	JNE         l1125
 	VMOVUPD     Y2, (R9)
-	JMP         l954
+	JMP         l1126
 
-l953:
+l1125:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l954:
+l1126:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l948
+	JNE  l1120
 
-l947:
+l1119:
 	CMPQ    op+0(FP), $+2
-	JNE     l955
+	JNE     l1127
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -15578,14 +18121,14 @@ l947:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l956:
+l1128:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l957
+	JL   l1129
 
-l958:
+l1130:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -15606,13 +18149,13 @@ l958:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l958
+	JGE     l1130
 
-l957:
+l1129:
 	CMPQ R10, $+5
-	JL   l959
+	JL   l1131
 
-l960:
+l1132:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -15621,27 +18164,27 @@ l960:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l960
+	JGE     l1132
 
-l959:
+l1131:
 	VMASKMOVPD (R8), Y15, Y1
 	VMASKMOVPD (R9), Y15, Y2
 	VMULPD     Y1, Y2, Y2
 	CMPQ       AX, $+4
-	JNE        l961
+	JNE        l1133
 	VMOVUPD    Y2, (R9)
-	JMP        l962
+	JMP        l1134
 
-l961:
+l1133:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l962:
+l1134:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l956
+	JNE  l1128
 
-l955:
+l1127:
 	VZEROUPPER
 	RET
 
@@ -15652,15 +18195,15 @@ TEXT ·sparseRowsNarrow(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l964:
+l1136:
 	MOVQ (SP), AX
 	CMPQ AX, $+4
-	JLE  l966
+	JLE  l1138
 	MOVQ $+4, AX
 
-l966:
+l1138:
 	CMPQ AX, $+3
-	JLE  l967
+	JLE  l1139
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -15674,7 +18217,7 @@ l966:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l968:
+l1140:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -15686,20 +18229,20 @@ l968:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l963
+	JA         l1135
 	CMPQ       R10, R11
-	JA         l963
-	JEQ        l969
+	JA         l1135
+	JEQ        l1141
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l970:
+l1142:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l963
+	JAE          l1135
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15712,10 +18255,10 @@ l970:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l971
+	JEQ          l1143
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l963
+	JAE          l1135
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15728,16 +18271,16 @@ l970:
 	VFMADD231PD  Y14, Y15, Y7
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l970
+	JNE          l1142
 
-l971:
+l1143:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(BX)(R12*1)
 
-l969:
+l1141:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
@@ -15745,12 +18288,12 @@ l969:
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l968
-	JMP    l965
+	JNE    l1140
+	JMP    l1137
 
-l967:
+l1139:
 	CMPQ AX, $+2
-	JLE  l972
+	JLE  l1144
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -15764,7 +18307,7 @@ l967:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l973:
+l1145:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -15774,20 +18317,20 @@ l973:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l963
+	JA         l1135
 	CMPQ       R10, R11
-	JA         l963
-	JEQ        l974
+	JA         l1135
+	JEQ        l1146
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l975:
+l1147:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l963
+	JAE          l1135
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15798,10 +18341,10 @@ l975:
 	VFMADD231PD  Y14, Y15, Y2
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l976
+	JEQ          l1148
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l963
+	JAE          l1135
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15812,27 +18355,27 @@ l975:
 	VFMADD231PD  Y14, Y15, Y5
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l975
+	JNE          l1147
 
-l976:
+l1148:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(BX)(R12*1)
 
-l974:
+l1146:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l973
-	JMP    l965
+	JNE    l1145
+	JMP    l1137
 
-l972:
+l1144:
 	CMPQ AX, $+1
-	JLE  l977
+	JLE  l1149
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -15846,7 +18389,7 @@ l972:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l978:
+l1150:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -15854,20 +18397,20 @@ l978:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l963
+	JA         l1135
 	CMPQ       R10, R11
-	JA         l963
-	JEQ        l979
+	JA         l1135
+	JEQ        l1151
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l980:
+l1152:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l963
+	JAE          l1135
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15876,10 +18419,10 @@ l980:
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l981
+	JEQ          l1153
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l963
+	JAE          l1135
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -15888,25 +18431,25 @@ l980:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l980
+	JNE          l1152
 
-l981:
+l1153:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(BX)(R12*1)
 
-l979:
+l1151:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l978
-	JMP    l965
+	JNE    l1150
+	JMP    l1137
 
-l977:
+l1149:
 	CMPQ AX, $+0
-	JLE  l982
+	JLE  l1154
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -15920,67 +18463,67 @@ l977:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l983:
+l1155:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l963
+	JA         l1135
 	CMPQ       R10, R11
-	JA         l963
-	JEQ        l984
+	JA         l1135
+	JEQ        l1156
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l985:
+l1157:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l963
+	JAE          l1135
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y0
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l986
+	JEQ          l1158
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l963
+	JAE          l1135
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l985
+	JNE          l1157
 
-l986:
+l1158:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(BX)(R12*1)
 
-l984:
+l1156:
 	VMOVSD X0, (DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l983
-	JMP    l965
+	JNE    l1155
+	JMP    l1137
 
-l982:
-l965:
+l1154:
+l1137:
 	ADDQ $+32, 8(SP)
 	SUBQ $+4, (SP)
-	JG   l964
+	JG   l1136
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l963:
+l1135:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -15998,14 +18541,14 @@ TEXT ·signsNarrow(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l987:
+l1159:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Y3
 	CMPQ         DI, $+2
-	JL           l988
+	JL           l1160
 
-l989:
+l1161:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -16015,9 +18558,9 @@ l989:
 	ADDQ       $+8, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+2
-	JGE        l989
+	JGE        l1161
 
-l988:
+l1160:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -16026,7 +18569,7 @@ l988:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l987
+	JNE        l1159
 	VZEROUPPER
 	RET
 
@@ -16035,20 +18578,20 @@ l988:
 TEXT ·updateNarrow(SB), NOSPLIT, $48-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l990
+	JNE          l1162
 	MOVQ         n+16(FP), AX
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l991:
+l1163:
 	MOVQ (SP), AX
 	CMPQ AX, $+3
-	JLE  l993
+	JLE  l1165
 	MOVQ $+3, AX
 
-l993:
+l1165:
 	CMPQ AX, $+2
-	JLE  l994
+	JLE  l1166
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -16059,7 +18602,7 @@ l993:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l995:
+l1167:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -16072,12 +18615,12 @@ l995:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l995
-	JMP    l992
+	JNE    l1167
+	JMP    l1164
 
-l994:
+l1166:
 	CMPQ AX, $+1
-	JLE  l996
+	JLE  l1168
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -16088,7 +18631,7 @@ l994:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l997:
+l1169:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -16098,12 +18641,12 @@ l997:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l997
-	JMP    l992
+	JNE    l1169
+	JMP    l1164
 
-l996:
+l1168:
 	CMPQ AX, $+0
-	JLE  l998
+	JLE  l1170
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -16114,38 +18657,38 @@ l996:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l999:
+l1171:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l999
-	JMP    l992
+	JNE    l1171
+	JMP    l1164
 
-l998:
-l992:
+l1170:
+l1164:
 	ADDQ $+24, 8(SP)
 	SUBQ $+3, (SP)
-	JG   l991
+	JG   l1163
 
-l990:
+l1162:
 	CMPQ op+0(FP), $+1
-	JNE  l1000
+	JNE  l1172
 	MOVQ n+16(FP), AX
 	MOVQ AX, 16(SP)
 	MOVQ $+0, 24(SP)
 
-l1001:
+l1173:
 	MOVQ 16(SP), AX
 	CMPQ AX, $+3
-	JLE  l1003
+	JLE  l1175
 	MOVQ $+3, AX
 
-l1003:
+l1175:
 	CMPQ AX, $+2
-	JLE  l1004
+	JLE  l1176
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -16156,7 +18699,7 @@ l1003:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1005:
+l1177:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -16172,12 +18715,12 @@ l1005:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1005
-	JMP         l1002
+	JNE         l1177
+	JMP         l1174
 
-l1004:
+l1176:
 	CMPQ AX, $+1
-	JLE  l1006
+	JLE  l1178
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -16188,7 +18731,7 @@ l1004:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1007:
+l1179:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -16200,12 +18743,12 @@ l1007:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1007
-	JMP         l1002
+	JNE         l1179
+	JMP         l1174
 
-l1006:
+l1178:
 	CMPQ AX, $+0
-	JLE  l1008
+	JLE  l1180
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -16216,7 +18759,7 @@ l1006:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1009:
+l1181:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -16224,31 +18767,31 @@ l1009:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1009
-	JMP         l1002
+	JNE         l1181
+	JMP         l1174
 
-l1008:
-l1002:
+l1180:
+l1174:
 	ADDQ $+24, 24(SP)
 	SUBQ $+3, 16(SP)
-	JG   l1001
+	JG   l1173
 
-l1000:
+l1172:
 	CMPQ op+0(FP), $+2
-	JNE  l1010
+	JNE  l1182
 	MOVQ n+16(FP), AX
 	MOVQ AX, 32(SP)
 	MOVQ $+0, 40(SP)
 
-l1011:
+l1183:
 	MOVQ 32(SP), AX
 	CMPQ AX, $+3
-	JLE  l1013
+	JLE  l1185
 	MOVQ $+3, AX
 
-l1013:
+l1185:
 	CMPQ AX, $+2
-	JLE  l1014
+	JLE  l1186
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -16259,7 +18802,7 @@ l1013:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1015:
+l1187:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -16275,12 +18818,12 @@ l1015:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1015
-	JMP    l1012
+	JNE    l1187
+	JMP    l1184
 
-l1014:
+l1186:
 	CMPQ AX, $+1
-	JLE  l1016
+	JLE  l1188
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -16291,7 +18834,7 @@ l1014:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1017:
+l1189:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -16303,12 +18846,12 @@ l1017:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1017
-	JMP    l1012
+	JNE    l1189
+	JMP    l1184
 
-l1016:
+l1188:
 	CMPQ AX, $+0
-	JLE  l1018
+	JLE  l1190
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -16319,7 +18862,7 @@ l1016:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1019:
+l1191:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -16327,16 +18870,16 @@ l1019:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1019
-	JMP    l1012
+	JNE    l1191
+	JMP    l1184
 
-l1018:
-l1012:
+l1190:
+l1184:
 	ADDQ $+24, 40(SP)
 	SUBQ $+3, 32(SP)
-	JG   l1011
+	JG   l1183
 
-l1010:
+l1182:
 	VZEROUPPER
 	RET
 
@@ -16348,15 +18891,15 @@ TEXT ·substituteNarrow(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l1020:
+l1192:
 	MOVQ (SP), AX
 	CMPQ AX, $+8
-	JLE  l1022
+	JLE  l1194
 	MOVQ $+8, AX
 
-l1022:
+l1194:
 	CMPQ AX, $+7
-	JLE  l1023
+	JLE  l1195
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -16369,7 +18912,7 @@ l1022:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1024:
+l1196:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -16383,9 +18926,9 @@ l1024:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1025
+	JL     l1197
 
-l1026:
+l1198:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -16408,21 +18951,21 @@ l1026:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1026
+	JGE          l1198
 
-l1025:
+l1197:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1027
+	JEQ     l1199
 	VMOVSD  (R9), X15
-	JL      l1028
+	JL      l1200
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1028:
+l1200:
 	VDIVSD X15, X12, X15
 
-l1027:
+l1199:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -16459,12 +19002,12 @@ l1027:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1024
-	JMP          l1021
+	JNE          l1196
+	JMP          l1193
 
-l1023:
+l1195:
 	CMPQ AX, $+6
-	JLE  l1029
+	JLE  l1201
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -16477,7 +19020,7 @@ l1023:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1030:
+l1202:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -16490,9 +19033,9 @@ l1030:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1031
+	JL     l1203
 
-l1032:
+l1204:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -16513,21 +19056,21 @@ l1032:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1032
+	JGE          l1204
 
-l1031:
+l1203:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1033
+	JEQ     l1205
 	VMOVSD  (R9), X15
-	JL      l1034
+	JL      l1206
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1034:
+l1206:
 	VDIVSD X15, X12, X15
 
-l1033:
+l1205:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -16560,12 +19103,12 @@ l1033:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1030
-	JMP          l1021
+	JNE          l1202
+	JMP          l1193
 
-l1029:
+l1201:
 	CMPQ AX, $+5
-	JLE  l1035
+	JLE  l1207
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -16578,7 +19121,7 @@ l1029:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1036:
+l1208:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -16590,9 +19133,9 @@ l1036:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1037
+	JL     l1209
 
-l1038:
+l1210:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -16611,21 +19154,21 @@ l1038:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1038
+	JGE          l1210
 
-l1037:
+l1209:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1039
+	JEQ     l1211
 	VMOVSD  (R9), X15
-	JL      l1040
+	JL      l1212
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1040:
+l1212:
 	VDIVSD X15, X12, X15
 
-l1039:
+l1211:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -16654,12 +19197,12 @@ l1039:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1036
-	JMP          l1021
+	JNE          l1208
+	JMP          l1193
 
-l1035:
+l1207:
 	CMPQ AX, $+4
-	JLE  l1041
+	JLE  l1213
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -16672,7 +19215,7 @@ l1035:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1042:
+l1214:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -16683,9 +19226,9 @@ l1042:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1043
+	JL     l1215
 
-l1044:
+l1216:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -16702,21 +19245,21 @@ l1044:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1044
+	JGE          l1216
 
-l1043:
+l1215:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1045
+	JEQ     l1217
 	VMOVSD  (R9), X15
-	JL      l1046
+	JL      l1218
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1046:
+l1218:
 	VDIVSD X15, X12, X15
 
-l1045:
+l1217:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -16741,12 +19284,12 @@ l1045:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1042
-	JMP          l1021
+	JNE          l1214
+	JMP          l1193
 
-l1041:
+l1213:
 	CMPQ AX, $+3
-	JLE  l1047
+	JLE  l1219
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -16759,7 +19302,7 @@ l1041:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1048:
+l1220:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -16769,9 +19312,9 @@ l1048:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1049
+	JL     l1221
 
-l1050:
+l1222:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -16786,21 +19329,21 @@ l1050:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1050
+	JGE          l1222
 
-l1049:
+l1221:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1051
+	JEQ     l1223
 	VMOVSD  (R9), X15
-	JL      l1052
+	JL      l1224
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1052:
+l1224:
 	VDIVSD X15, X12, X15
 
-l1051:
+l1223:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -16821,12 +19364,12 @@ l1051:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1048
-	JMP          l1021
+	JNE          l1220
+	JMP          l1193
 
-l1047:
+l1219:
 	CMPQ AX, $+2
-	JLE  l1053
+	JLE  l1225
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -16839,7 +19382,7 @@ l1047:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1054:
+l1226:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -16848,9 +19391,9 @@ l1054:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1055
+	JL     l1227
 
-l1056:
+l1228:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -16863,21 +19406,21 @@ l1056:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1056
+	JGE          l1228
 
-l1055:
+l1227:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1057
+	JEQ     l1229
 	VMOVSD  (R9), X15
-	JL      l1058
+	JL      l1230
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1058:
+l1230:
 	VDIVSD X15, X12, X15
 
-l1057:
+l1229:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -16894,12 +19437,12 @@ l1057:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1054
-	JMP          l1021
+	JNE          l1226
+	JMP          l1193
 
-l1053:
+l1225:
 	CMPQ AX, $+1
-	JLE  l1059
+	JLE  l1231
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -16912,7 +19455,7 @@ l1053:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1060:
+l1232:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -16920,9 +19463,9 @@ l1060:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1061
+	JL     l1233
 
-l1062:
+l1234:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -16933,21 +19476,21 @@ l1062:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1062
+	JGE          l1234
 
-l1061:
+l1233:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1063
+	JEQ     l1235
 	VMOVSD  (R9), X15
-	JL      l1064
+	JL      l1236
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1064:
+l1236:
 	VDIVSD X15, X12, X15
 
-l1063:
+l1235:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -16960,12 +19503,12 @@ l1063:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1060
-	JMP          l1021
+	JNE          l1232
+	JMP          l1193
 
-l1059:
+l1231:
 	CMPQ AX, $+0
-	JLE  l1065
+	JLE  l1237
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -16978,16 +19521,16 @@ l1059:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1066:
+l1238:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1067
+	JL     l1239
 
-l1068:
+l1240:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -16996,21 +19539,21 @@ l1068:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1068
+	JGE          l1240
 
-l1067:
+l1239:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1069
+	JEQ     l1241
 	VMOVSD  (R9), X15
-	JL      l1070
+	JL      l1242
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1070:
+l1242:
 	VDIVSD X15, X12, X15
 
-l1069:
+l1241:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -17019,14 +19562,14 @@ l1069:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1066
-	JMP          l1021
+	JNE          l1238
+	JMP          l1193
 
-l1065:
-l1021:
+l1237:
+l1193:
 	ADDQ $+64, 8(SP)
 	SUBQ $+8, (SP)
-	JG   l1020
+	JG   l1192
 	VZEROUPPER
 	RET
 
@@ -17037,7 +19580,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+32(FP), CX
 	MOVQ m+0(FP), DX
 
-l1071:
+l1243:
 	MOVQ AX, BX
 	MOVQ srcRow+24(FP), SI
 	SHLQ $0x03, SI
@@ -17048,7 +19591,7 @@ l1071:
 	LEAQ (R9)(R9*2), R10
 	MOVQ n+8(FP), R11
 
-l1072:
+l1244:
 	VMOVUPD     (BX), X0
 	VINSERTF128 $0x01, (BX)(SI*2), Y0, Y0
 	VMOVUPD     (BX)(SI*1), X1
@@ -17068,13 +19611,13 @@ l1072:
 	ADDQ        $+32, BX
 	LEAQ        (R8)(R9*4), R8
 	DECQ        R11
-	JNE         l1072
+	JNE         l1244
 	MOVQ        srcRow+24(FP), BX
 	IMUL3Q      $0x00000020, BX, BX
 	ADDQ        BX, AX
 	ADDQ        $+32, CX
 	DECQ        DX
-	JNE         l1071
+	JNE         l1243
 	VZEROUPPER
 	RET
 
@@ -17091,7 +19634,7 @@ TEXT ·matchAVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+16(FP), CX
 	MOVQ         groups+8(FP), DX
 
-l1073:
+l1245:
 	VMOVDQA Y13, Y0
 	VMOVDQA Y13, Y1
 	VMOVDQA Y13, Y2
@@ -17103,7 +19646,7 @@ l1073:
 	MOVQ    entries+24(FP), BX
 	MOVQ    pairs+32(FP), SI
 
-l1074:
+l1246:
 	VPBROADCASTW (BX), Y15
 	VMOVDQU      (CX), Y14
 	VPMADDUBSW   Y15, Y14, Y14
@@ -17132,7 +19675,7 @@ l1074:
 	ADDQ         $+256, CX
 	ADDQ         $+2, BX
 	DECQ         SI
-	JNE          l1074
+	JNE          l1246
 	VPABSW       Y0, Y0
 	VPCMPGTW     Y12, Y0, Y0
 	VPABSW       Y1, Y1
@@ -17167,6 +19710,6 @@ l1074:
 	MOVL         BX, 12(AX)
 	ADDQ         $+16, AX
 	DECQ         DX
-	JNE          l1073
+	JNE          l1245
 	VZEROUPPER
 	RET

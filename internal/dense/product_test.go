@@ -111,6 +111,30 @@ func TestSparseMul(t *testing.T) {
 	})
 }
 
+func TestSparseRow(t *testing.T) {
+	eachInstructionSet(t, func(t *testing.T, rng *rand.Rand) {
+		for _, k := range []int{0, 1, 3, 8, 37, 70} {
+			var r SparseRow
+			full := New(1, 13)
+			for _, j := range rng.Perm(13)[:k%7] {
+				full.Set(0, j, rng.NormFloat64())
+				r.Index, r.Values = append(r.Index, int32(j)), append(r.Values, full.At(0, j))
+			}
+			x, y := sample(rng, 13, k), sample(rng, 2, k)
+			want := y.Clone()
+			want.RowRange(1, 2).AddScaled(-2, plainMul(full, x))
+			r.Gather(&y, 1, -2, &x)
+			near(t, "Gather", y, want, 1e-14)
+			want = x.Clone()
+			want.AddScaled(3, plainMul(plainT(full), y.RowRange(1, 2)))
+			r.Scatter(&x, 3, &y, 1)
+			near(t, "Scatter", x, want, 1e-14)
+			intact(t, x)
+			intact(t, y)
+		}
+	})
+}
+
 func TestBadOperandsPanic(t *testing.T) {
 	eachInstructionSet(t, func(t *testing.T, _ *rand.Rand) {
 		short := Mat{3, 3, 3, make([]float64, 8)}

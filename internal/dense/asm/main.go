@@ -30,8 +30,10 @@ func main() {
 		set.rowDots()
 		set.eightRows()
 		set.sparseRows()
+		set.indexedRows()
 		set.reflect()
 		set.reflectAhead()
+		set.blockReflect()
 		set.rankOne()
 		set.rotate()
 		set.substitute(signConstants.Offset(72))
@@ -41,6 +43,7 @@ func main() {
 		set.complexProducts()
 		if !set.wide() {
 			set.lastRadix4()
+			set.fourReflections()
 		}
 		set.signs(signConstants)
 		set.moments()

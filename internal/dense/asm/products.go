@@ -275,6 +275,11 @@ func (s *isa) sparseRows() {
 			avo.ADDQ(imm(8), rowStart)
 		})
 	})
+	succeedUnless(fail)
+}
+
+// succeedUnless ends a kernel that returns true, or false from the given label.
+func succeedUnless(fail string) {
 	finish := func(ok uint8) {
 		result := avo.GP8()
 		avo.MOVB(operand.U8(ok), result)
@@ -284,4 +289,49 @@ func (s *isa) sparseRows() {
 	finish(1)
 	avo.Label(fail)
 	finish(0)
+}
+
+// indexedRows emits the product of one sparse row with a matrix, or that of its
+// transpose with one dense row, which stays in registers either way.
+func (s *isa) indexedRows() {
+	s.begin("indexedRows", "func(scatter, count, n int, c float64, index *int32, values, m *float64, mRows, mRow int, row *float64) bool")
+	fail := label()
+	s.panels(8, func(vectors int, start operand.Mem) {
+		weight, entry, c := s.vec(-1), s.vec(-2), s.vec(-3)
+		index, values, m, mRow, row := param("index"), param("values"), shifted("m", start), stride("mRow"), shifted("row", start)
+		avo.VBROADCASTSD(arg("c"), c)
+		for j := range vectors {
+			s.load(s.at(row, j), s.vec(j), j == vectors-1)
+		}
+		each := func(use func(at operand.Mem, j int)) {
+			repeat(param("count"), func() {
+				offset := avo.GP64()
+				avo.MOVLQSX(operand.Mem{Base: index}, offset)
+				avo.CMPQ(offset, arg("mRows"))
+				avo.JAE(operand.LabelRef(fail))
+				avo.IMULQ(mRow, offset)
+				avo.VBROADCASTSD(operand.Mem{Base: values}, weight)
+				avo.VMULPD(c, weight, weight)
+				for j := range vectors {
+					s.load(s.at(m, j).Idx(offset, 1), entry, j == vectors-1)
+					use(s.at(m, j).Idx(offset, 1), j)
+				}
+				avo.ADDQ(imm(4), index)
+				avo.ADDQ(imm(8), values)
+			})
+		}
+		avo.CMPQ(arg("scatter"), imm(0))
+		branch(avo.JEQ, func() {
+			each(func(at operand.Mem, j int) {
+				avo.VFMADD231PD(s.vec(j), weight, entry)
+				s.store(entry, at, j == vectors-1)
+			})
+		}, func() {
+			each(func(_ operand.Mem, j int) { avo.VFMADD231PD(entry, weight, s.vec(j)) })
+			for j := range vectors {
+				s.store(s.vec(j), s.at(row, j), j == vectors-1)
+			}
+		})
+	})
+	succeedUnless(fail)
 }
