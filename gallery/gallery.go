@@ -1,7 +1,8 @@
 // Package gallery provides named test operators, none of which stores its entries.
 //
 // Every operator has a transpose. None declares symmetry, so that a symmetric
-// one can be tried both ways: see [linop.AsSymmetric].
+// one can be tried both ways: see [linop.AsSymmetric]. Those in two and three
+// dimensions bring their points, as [linop.Traits].
 package gallery
 
 import (
@@ -50,8 +51,14 @@ func Problems() []Problem {
 		{
 			Name: "poisson", Summary: "solution operator of a 2-D diffusion equation with varying conductivity; n must be a square",
 			Symmetric: true, MaxSize: 512 * 512,
-			build: func(n int, _ map[string]float64) (linop.Operator, error) { return poisson(n) },
+			build: onGrid(2, poisson),
 		},
+		{Name: "green2d", Summary: "inverse of the 5-point Laplacian on a square grid", Symmetric: true, MaxSize: 1 << 22, build: onGrid(2, green(2))},
+		{Name: "green3d", Summary: "inverse of the 7-point Laplacian on a cubic grid", Symmetric: true, MaxSize: maxSize, build: onGrid(3, green(3))},
+		{Name: "advect2d", Summary: "solution operator of advection and diffusion on a square grid", MaxSize: 512 * 512, build: onGrid(2, advect2d)},
+		{Name: "log2d", Summary: "logarithmic kernel on a square grid", Symmetric: true, MaxSize: 1 << 22, build: onGrid(2, log2d)},
+		{Name: "matern2d", Summary: "Matérn covariance with a nugget, on scattered points in a square", Symmetric: true, MaxSize: maxKernelSize, build: plain(matern2d)},
+		{Name: "sphere", Summary: "inverse distances between points on a sphere", Symmetric: true, MaxSize: maxKernelSize, build: plain(sphere)},
 	}
 }
 

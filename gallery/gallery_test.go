@@ -1,6 +1,7 @@
 package gallery_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/gallery"
@@ -102,6 +104,54 @@ func TestOperatorsMatchTheirFormulas(t *testing.T) {
 	}
 }
 
+func TestKernelsMatchTheirFormulasOnTheirPoints(t *testing.T) {
+	const n = 36
+	for name, test := range map[string]struct {
+		kernel func(r float64) float64
+		second []float64 // point
+	}{
+		"log2d": {func(r float64) float64 { return -math.Log(max(r, 1.0/12)) / n }, []float64{1.0 / 12, 3.0 / 12}},
+		"matern2d": {func(r float64) float64 {
+			return (1+math.Sqrt(75)*r)*math.Exp(-math.Sqrt(75)*r) + map[float64]float64{0: 0.01}[r]
+		}, []float64{1.0 / 4, 2.0 / 3}},
+		"sphere": {func(r float64) float64 { return 1 / (n * cmp.Or(r, 2.0/6)) }, []float64{-0.3581, 0.1774, 11.0 / 12}},
+	} {
+		a := parse(t, fmt.Sprintf("%s,n=%d", name, n))
+		points := linop.TraitsOf(a).Points
+		want := fill(n, func(i, j, _ float64) float64 {
+			return test.kernel(floats.Distance(points.RawRowView(int(i)), points.RawRowView(int(j)), 2))
+		})
+		if !mat.EqualApprox(entries(t, a), want, 1e-13) || !floats.EqualApprox(points.RawRowView(1), test.second, 1e-3) {
+			t.Errorf("%s differs from its formula, with the point %v", name, points.RawRowView(1))
+		}
+	}
+}
+
+func TestGreensFunctionsInvertTheirStencils(t *testing.T) {
+	const n = 64
+	for name, test := range map[string]struct {
+		m, diffusion float64
+		speeds       []float64 // along each axis
+	}{"green2d": {8, 1, []float64{0, 0}}, "green3d": {4, 1, []float64{0, 0, 0}}, "advect2d": {8, 0.02, []float64{1, 0.5}}} {
+		a := parse(t, fmt.Sprintf("%s,n=%d", name, n))
+		points, link := linop.TraitsOf(a).Points, test.diffusion*test.m*test.m
+		stencil := fill(n, func(i, j, _ float64) float64 {
+			step := floats.SubTo(make([]float64, len(test.speeds)), points.RawRowView(int(i)), points.RawRowView(int(j)))
+			switch math.Round(test.m * floats.Norm(step, 1)) {
+			case 0:
+				return 2*float64(len(step))*link + test.m*floats.Sum(test.speeds)
+			case 1:
+				return -link - test.m*test.m*max(0, floats.Dot(step, test.speeds))
+			}
+			return 0
+		})
+		stencil.Mul(stencil, entries(t, a))
+		if !mat.EqualApprox(stencil, fill(n, func(i, j, _ float64) float64 { return map[float64]float64{0: 1}[i-j] }), 1e-13) {
+			t.Errorf("%s is not the inverse of its stencil", name)
+		}
+	}
+}
+
 func TestTridiagInverse(t *testing.T) {
 	for keys, d := range map[string]float64{"": 4, ",d=2.05": 2.05, ",d=2": 2} {
 		for _, n := range []int{1, 2, 40} {
@@ -118,7 +168,7 @@ func TestTridiagInverse(t *testing.T) {
 
 func TestTransposesAndSymmetry(t *testing.T) {
 	for _, p := range gallery.Problems() {
-		a := parse(t, p.Name+",n=49")
+		a := parse(t, p.Name+",n=64")
 		if traits := linop.TraitsOf(a); !traits.Transpose || traits.Symmetric {
 			t.Errorf("%s has the traits %+v", p.Name, traits)
 		}

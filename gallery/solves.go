@@ -6,8 +6,6 @@ import (
 	"math"
 	"sync"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -41,13 +39,20 @@ func tridiagInverse(n int, d float64) (linop.Operator, error) {
 }
 
 // poisson is the solution operator of −∇·(k∇u) = f on the unit square, with
-// u = 0 on the boundary, by five-point differences on a √n×√n grid in row order.
-func poisson(n int) (linop.Operator, error) {
-	side := int(math.Round(math.Sqrt(float64(n))))
-	if side*side != n {
-		below := int(math.Sqrt(float64(n)))
-		return nil, fmt.Errorf("n must be a square, such as %d or %d, not %d", below*below, (below+1)*(below+1), n)
-	}
+// u = 0 on the boundary, by five-point differences on an m×m grid in row order.
+// The conductivity k varies smoothly by a factor of about 20.
+func poisson(m int) linop.Func {
+	h := 1 / float64(m+1)
+	return stencilInverse(m, func(i, j, dx, dy int) float64 {
+		x, y := float64(2*i+2+dx)*h/2, float64(2*j+2+dy)*h/2
+		return math.Exp(1.5*math.Sin(2*math.Pi*x)*math.Cos(3*math.Pi*y)) / (h * h)
+	})
+}
+
+// stencilInverse returns the inverse of the matrix that gives each point (x, y) of
+// an m×m grid the sum of weight·(u(x, y) − u(x + dx, y + dy)) over its four
+// neighbours, with u = 0 outside and x the faster index.
+func stencilInverse(m int, weight func(x, y, dx, dy int) float64) linop.Func {
 	// The matrix is factorised by the first product, which can be cancelled.
 	var (
 		mu      sync.Mutex
@@ -58,44 +63,38 @@ func poisson(n int) (linop.Operator, error) {
 		defer mu.Unlock()
 		if inverse == nil {
 			var stiffness *linop.Sparse
-			if stiffness, err = diffusion(side); err == nil {
+			if stiffness, err = stencil(m, weight); err == nil {
 				inverse, err = linop.Inverse(ctx, stiffness)
 			}
 		}
 		return inverse, err
 	}
-	solve := func(ctx context.Context, dst, x *mat.Dense) error {
+	a := operator(m*m, func(ctx context.Context, dst, x dense.Mat, transpose bool) error {
 		a, err := factorise(ctx)
 		if err != nil {
 			return err
 		}
-		return a.Mul(ctx, dst, x)
-	}
-	return linop.Func{Rows: n, Apply: solve, ApplyT: solve}, nil
+		return linop.Apply(ctx, dst.Dense(), a, x.Dense(), transpose)
+	})
+	a.Cheap = false
+	return a
 }
 
-// conductivity varies smoothly by a factor of about 20.
-func conductivity(x, y float64) float64 {
-	return math.Exp(1.5 * math.Sin(2*math.Pi*x) * math.Cos(3*math.Pi*y))
-}
-
-// diffusion returns the matrix of −∇·(k∇u), with k taken midway between grid points.
-func diffusion(side int) (*linop.Sparse, error) {
+func stencil(m int, weight func(x, y, dx, dy int) float64) (*linop.Sparse, error) {
 	var (
 		rows, cols []int
 		values     []float64
 	)
 	add := func(i, j int, v float64) { rows, cols, values = append(rows, i), append(cols, j), append(values, v) }
-	h := 1 / float64(side+1)
-	for p := range side * side {
-		x, y := p%side, p/side
+	for p := range m * m {
+		x, y := p%m, p/m
 		for _, d := range [][2]int{{-1, 0}, {1, 0}, {0, -1}, {0, 1}} {
-			k := conductivity(float64(2*x+2+d[0])*h/2, float64(2*y+2+d[1])*h/2) / (h * h)
-			add(p, p, k)
-			if nx, ny := x+d[0], y+d[1]; min(nx, ny) >= 0 && max(nx, ny) < side {
-				add(p, ny*side+nx, -k)
+			w := weight(x, y, d[0], d[1])
+			add(p, p, w)
+			if nx, ny := x+d[0], y+d[1]; min(nx, ny) >= 0 && max(nx, ny) < m {
+				add(p, ny*m+nx, -w)
 			}
 		}
 	}
-	return linop.NewSparse(side*side, side*side, rows, cols, values)
+	return linop.NewSparse(m*m, m*m, rows, cols, values)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // operator wraps a product that takes O(n log n) time or less for each vector.
-func operator(n int, mul func(ctx context.Context, dst, x dense.Mat, transpose bool) error) linop.Operator {
+func operator(n int, mul func(ctx context.Context, dst, x dense.Mat, transpose bool) error) linop.Func {
 	side := func(transpose bool) func(context.Context, *mat.Dense, *mat.Dense) error {
 		return func(ctx context.Context, dst, x *mat.Dense) error {
 			return mul(ctx, dense.Of(dst), dense.Of(x), transpose)

@@ -19,9 +19,10 @@ type Func struct {
 	// Apply sets dst = A·x and ApplyT sets dst = Aᵀ·x, on the terms of [Operator].
 	Apply, ApplyT func(ctx context.Context, dst, x *mat.Dense) error
 
-	// Symmetric, Cheap and Noise are as in [Traits].
+	// Symmetric, Cheap, Noise and Points are as in [Traits].
 	Symmetric, Cheap bool
 	Noise            float64
+	Points           *mat.Dense
 }
 
 // Dims returns the numbers of rows and columns.
@@ -29,7 +30,7 @@ func (f Func) Dims() (rows, cols int) { return f.Rows, cmp.Or(f.Cols, f.Rows) }
 
 // Traits returns what the fields declare.
 func (f Func) Traits() Traits {
-	return Traits{Transpose: f.ApplyT != nil, Symmetric: f.Symmetric, Cheap: f.Cheap, Noise: f.Noise}
+	return Traits{Transpose: f.ApplyT != nil, Symmetric: f.Symmetric, Cheap: f.Cheap, Noise: f.Noise, Points: f.Points}
 }
 
 // Mul sets dst = A·x.

@@ -36,7 +36,9 @@ type Traits struct {
 	Symmetric bool    // A = Aᵀ, so Mul serves for both
 	Cheap     bool    // products are quick and faster in wide blocks, as for a stored matrix
 	Noise     float64 // relative error of an answer, if known to exceed float64 rounding
-	Workers   int     // how many vectors of a block are multiplied at once; 0 means 1
+
+	Points  *mat.Dense // a row of coordinates for each index of a square operator, if it has them
+	Workers int        // how many vectors of a block are multiplied at once; 0 means 1
 }
 
 // Describer is an operator that states its traits. One that has a MulT method
