@@ -31,9 +31,13 @@ func contained(f Family) []Family {
 		}
 		return list
 	case hss.Family:
-		return containedInTree(f.Rank)
+		if f.Rank > 0 {
+			return containedInTree(f.Rank)
+		}
 	case hodlr.Family:
-		return containedInTree(f.Rank)
+		if f.Rank > 0 {
+			return append(containedInTree(f.Rank), hss.Family{Rank: f.Rank, Leaf: f.Leaf})
+		}
 	}
 	return nil
 }
@@ -41,8 +45,5 @@ func contained(f Family) []Family {
 // containedInTree lists families whose blocks off the diagonal have at most the
 // given rank, in any order of the indices.
 func containedInTree(rank int) []Family {
-	if rank == 0 {
-		return nil
-	}
 	return []Family{pattern.Diagonal{}, lowrank.Family{Rank: rank}, sum.Family{First: pattern.Diagonal{}, Rank: rank}}
 }

@@ -162,6 +162,18 @@ func TestFitIsNoWorseThanAContainedFamily(t *testing.T) {
 	}
 }
 
+func TestFitOfHODLRIsNoWorseThanOfHSS(t *testing.T) {
+	a := decaying(200, 0.9)
+	for seed := range seeds(3) {
+		pairs, opt := noisyPairs(a, white(200, 15, seed), 0.01, seed), matprobe.Options{Symmetric: true, Seed: seed}
+		outer, _ := fitted(t, "hodlr:2", pairs, opt)
+		inner, _ := fitted(t, "hss:2", pairs, opt)
+		if !(relative(outer, a) < 1.3*relative(inner, a)) {
+			t.Errorf("seed %d: error %.3g, where hss has %.3g", seed, relative(outer, a), relative(inner, a))
+		}
+	}
+}
+
 func TestRepeatsAreHeldOutTogether(t *testing.T) {
 	const n, noise = 128, 0.01
 	a := greens(n)

@@ -33,7 +33,7 @@ type candidate struct {
 // of the ridge estimate takes its place if there is none, or if that is better.
 func (f *fitting) choose(ctx context.Context, fitter Fitter, contained []Family) (*candidate, error) {
 	own, err := f.fitOwn(ctx, fitter)
-	if err != nil || f.needsNoRival(ctx, own) {
+	if err != nil || f.needsNoRival(ctx, own, len(contained) > 0) {
 		return own, cmp.Or(err, f.err)
 	}
 	pool, err := f.fitRivals(ctx, own, contained)
@@ -105,8 +105,9 @@ func newCandidate(ctx context.Context, fitter Fitter) *candidate {
 
 // needsNoRival reports whether the family's own fit stands as it is: its members
 // cannot be scaled, or it is exact on more equations than it has parameters, or it
-// holds up on white inputs, which miss no direction.
-func (f *fitting) needsNoRival(ctx context.Context, own *candidate) bool {
+// holds up on white inputs, which miss no direction. One that overfits them may still
+// lose to a family that it contains.
+func (f *fitting) needsNoRival(ctx context.Context, own *candidate, contains bool) bool {
 	pairs, seen := f.held, own.seen.error
 	if own.partial == nil {
 		pairs = f.pairs.larger()
@@ -121,7 +122,7 @@ func (f *fitting) needsNoRival(ctx context.Context, own *candidate) bool {
 		return f.equations() > own.whole.Model.Parameters() || tested && own.heldOut.error <= rounding
 	}
 	return f.inputs.white && tested && own.heldOut.slope >= soundSlope &&
-		seen <= ownFavour*own.heldOut.error && own.heldOut.error <= overfitting*seen
+		seen <= ownFavour*own.heldOut.error && (!contains || own.heldOut.error <= overfitting*seen)
 }
 
 // fitRivals returns the family's own fit and its rivals, each with a partial model.

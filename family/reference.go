@@ -104,7 +104,7 @@ func (r *reference) judge(ctx context.Context, c *candidate) {
 
 // challenge returns the projection of Â on the family if best is nil, or if the
 // projection has less risk and gains more by that than it loses on held-out pairs.
-// Otherwise it returns best.
+// It must lose nothing to a contained family. Otherwise challenge returns best.
 func (r *reference) challenge(ctx context.Context, best *candidate) (*candidate, error) {
 	if best != nil && (best.risk <= 0 || r.info.Open) { // an open family has tried low rank
 		return best, nil
@@ -133,7 +133,14 @@ func (r *reference) challenge(ctx context.Context, best *candidate) (*candidate,
 	}
 	c.partial = partial.Model
 	r.measure(ctx, c)
-	if best == nil || c.heldOut.error*math.Sqrt(c.risk/best.risk) < best.heldOut.error && c.heldOut.error < overfitting*best.heldOut.error {
+	if best == nil {
+		return c, nil
+	}
+	allowed := min(math.Sqrt(best.risk/c.risk), overfitting)
+	if best.contained != nil {
+		allowed = 1
+	}
+	if c.heldOut.error < allowed*best.heldOut.error {
 		return c, nil
 	}
 	return best, nil
