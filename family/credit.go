@@ -28,7 +28,7 @@ func (r *reference) credit(ctx context.Context, c *candidate, energy float64, u 
 		return 0
 	}
 	if c.partial == nil {
-		if energy > untestedNorm*shown {
+		if energy > untestedNorm*shown || untestedNorm*float64(r.equations()) < float64(c.whole.Model.Parameters()) {
 			return 0
 		}
 		return 1
