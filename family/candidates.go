@@ -17,13 +17,15 @@ type candidate struct {
 	fit       func(Pairs) (Fitted, error)
 	contained Family // that its models belong to; nil for the family that was asked for
 
-	partial Model  // fitted to the pairs that are not held out; nil if none are
-	whole   Fitted // fitted to all of them, once that is needed
+	partial Fitted // to the pairs that are not held out; it has no model if none are
+	whole   Fitted // to all of them, once that is needed
+	twin    Model  // the other of the two fits, whose distance from whole shows its variance
 
 	heldOut, seen prediction // of the held-out pairs, by partial and by whole
 
 	supported bool    // see [reference.judge]
 	risk      float64 // the same
+	shrunk    bool
 }
 
 // choose returns the best estimate of A in the family. The candidates are its own
@@ -92,7 +94,8 @@ func (f *fitting) fitOwn(ctx context.Context, fitter Fitter) (*candidate, error)
 		} else {
 			f.rest, f.held = &rest, held
 		}
-		c.partial = lengthen(partial.Model)
+		partial.Model = lengthen(partial.Model)
+		c.partial = partial
 		break
 	}
 	f.measure(ctx, c)
@@ -109,25 +112,24 @@ func newCandidate(ctx context.Context, fitter Fitter) *candidate {
 // lose to a family that it contains.
 func (f *fitting) needsNoRival(ctx context.Context, own *candidate, contains bool) bool {
 	pairs, seen := f.held, own.seen.error
-	if own.partial == nil {
+	if own.partial.Model == nil {
 		pairs = f.pairs.larger()
 		seen = f.predict(ctx, pairs, own.whole.Model).error
 	}
 	_, anchored := f.learner.(Anchored)
-	rounding, tested := exactFit*pairs.AX.Norm(), own.partial != nil
+	rounding, tested := exactFit*pairs.AX.Norm(), own.partial.Model != nil
 	switch {
 	case anchored:
 		return true
 	case seen <= rounding:
 		return f.equations() > own.whole.Model.Parameters() || tested && own.heldOut.error <= rounding
 	}
-	return f.inputs.white && tested && own.heldOut.slope >= soundSlope &&
-		seen <= ownFavour*own.heldOut.error && (!contains || own.heldOut.error <= overfitting*seen)
+	return f.inputs.white && tested && own.heldOut.slope >= soundSlope && (!contains || own.heldOut.error <= overfitting*seen)
 }
 
 // fitRivals returns the family's own fit and its rivals, each with a partial model.
 func (f *fitting) fitRivals(ctx context.Context, own *candidate, contained []Family) ([]*candidate, error) {
-	if own.partial == nil {
+	if own.partial.Model == nil {
 		return []*candidate{own}, nil
 	}
 	pool, err := f.fitStrongest(ctx, own)
@@ -148,7 +150,7 @@ func (f *fitting) fitRivals(ctx context.Context, own *candidate, contained []Fam
 		if err != nil {
 			return nil, err
 		}
-		c.partial = partial.Model
+		c.partial = partial
 		f.measure(ctx, c)
 		pool = append(pool, c)
 	}
@@ -165,6 +167,7 @@ func (f *fitting) fitStrongest(ctx context.Context, own *candidate) ([]*candidat
 	}
 	rest, side := f.restPairs().principal(), f.pairs.larger()
 	count := min(rest.larger().X.Cols*3/4, sketch.Whiten(side.X, side.AX).X.Cols)
+	bar := own.heldOut.error / worthDropping
 	for misses := 0; count > 0 && misses < 2; count = count * 3 / 4 {
 		partial, err := own.fit(rest.first(count))
 		if errors.Is(err, ErrTooFewPairs) {
@@ -174,33 +177,38 @@ func (f *fitting) fitStrongest(ctx context.Context, own *candidate) ([]*candidat
 			return nil, err
 		}
 		kept := count
-		c := &candidate{partial: partial.Model, fit: func(p Pairs) (Fitted, error) { return own.fit(p.principal().first(kept)) }}
+		c := &candidate{partial: partial, fit: func(p Pairs) (Fitted, error) { return own.fit(p.principal().first(kept)) }}
 		f.measure(ctx, c)
-		if misses++; ownFavour*c.heldOut.error < pool[len(pool)-1].heldOut.error {
-			pool, misses = append(pool, c), 0
+		if misses++; c.heldOut.error < bar {
+			pool, bar, misses = append(pool, c), c.heldOut.error/ownFavour, 0
 		}
 	}
 	return pool, nil
 }
 
-// measure tries the models that a candidate has so far on the held-out pairs.
+// measure tries the models that a candidate has so far on the held-out pairs. A fit
+// can be erratic, so that more pairs make it worse. The partial one then stands for both.
 func (f *fitting) measure(ctx context.Context, c *candidate) {
-	if c.partial == nil {
+	if c.partial.Model == nil {
 		return
 	}
-	if c.heldOut = f.predict(ctx, f.held, c.partial); c.whole.Model != nil {
-		c.seen = f.predict(ctx, f.held, c.whole.Model)
+	if c.heldOut = f.predict(ctx, f.held, c.partial.Model); c.whole.Model == nil {
+		return
+	}
+	c.seen, c.twin = f.predict(ctx, f.held, c.whole.Model), c.partial.Model
+	if c.seen.error > erratic*c.heldOut.error && c.seen.error > exactFit*f.held.AX.Norm() {
+		c.whole, c.seen, c.twin = c.partial, c.heldOut, c.whole.Model
 	}
 }
 
 // shrink multiplies a candidate by a factor below 1.
 func (f *fitting) shrink(ctx context.Context, c *candidate, factor float64) {
-	c.whole.Model, c.whole.Shift = c.whole.Model.Scaled(factor), factor*c.whole.Shift
+	c.whole.Model, c.whole.Shift, c.shrunk = c.whole.Model.Scaled(factor), factor*c.whole.Shift, true
 	c.whole.Notes = append(c.whole.Notes, fmt.Sprintf("the pairs support the fit so poorly that it was multiplied by %.2g", factor))
-	if c.partial != nil {
-		c.partial = c.partial.Scaled(max(0, min(factor, c.heldOut.slope)))
+	if c.partial.Model != nil {
+		c.partial.Model = c.partial.Model.Scaled(max(0, min(factor, c.heldOut.slope)))
+		c.heldOut, c.seen = f.predict(ctx, f.held, c.partial.Model), f.predict(ctx, f.held, c.whole.Model)
 	}
-	f.measure(ctx, c)
 }
 
 // project returns the member of the family that is nearest to an operator whose

@@ -27,20 +27,20 @@ func (r *reference) credit(ctx context.Context, c *candidate, energy float64, u 
 	if untestable && (lacksFit(side, predicted, doubt) || r.turnsSign(u)) {
 		return 0
 	}
-	if c.partial == nil {
+	if c.partial.Model == nil {
 		if energy > untestedNorm*shown || untestedNorm*float64(r.equations()) < float64(c.whole.Model.Parameters()) {
 			return 0
 		}
 		return 1
 	}
 
-	partial := r.unexcited(ctx, r.whole, c.partial, r.probes, r.across)
-	gamma := 1 - doubt*r.variance(ctx, c, predicted, squaredDistance(u, partial))/u.SumSquares()
+	twin := r.unexcited(ctx, r.whole, c.twin, r.probes, r.across)
+	gamma := 1 - doubt*r.variance(ctx, c, predicted, squaredDistance(u, twin))/u.SumSquares()
 	if untestable {
 		return gamma
 	}
 	// The partial model has as much of A, in more noise.
-	return min(gamma, r.heldOutCredit(ctx, c)*max(1, partial.SumSquares()/u.SumSquares()))
+	return min(gamma, r.heldOutCredit(ctx, c)*max(1, twin.SumSquares()/u.SumSquares()))
 }
 
 // variance estimates the squared norm of the noise in a candidate, from the squared
@@ -55,7 +55,7 @@ func (r *reference) variance(ctx context.Context, c *candidate, predicted dense.
 	if spare <= 0 || change == 0 {
 		return jackknife
 	}
-	visible := squaredDistance(predicted, r.apply(ctx, c.partial, side.X, side.Transpose))
+	visible := squaredDistance(predicted, r.apply(ctx, c.twin, side.X, side.Transpose))
 	return min(jackknife, varianceMargin*squaredDistance(predicted, side.AX)*parameters/spare*change/visible)
 }
 
@@ -65,7 +65,7 @@ func (r *reference) heldOutCredit(ctx context.Context, c *candidate) float64 {
 	held := r.held
 	y := held.AX.Clone()
 	y.AddScaled(-1, r.apply(ctx, r.partial.Operator(false), held.X, held.Transpose))
-	u := r.unexcited(ctx, r.partial, c.partial, held.X, held.Transpose)
+	u := r.unexcited(ctx, r.partial, c.partial.Model, held.X, held.Transpose)
 	if r.inputs.lag > smoothLag { // the increments of a random walk are white
 		y, u = increments(y), increments(u)
 	}

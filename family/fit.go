@@ -22,13 +22,15 @@ const (
 	whiteMargin = 1.5  // the factor by which the spectrum of white inputs may miss its law
 
 	// The choice among fits.
-	exactFit    = 1e-12 // a relative error that is rounding
-	soundSlope  = 0.9   // the least slope of held-out outputs on their predictions that needs no rival
-	overfitting = 2     // the most held-out error, over that on seen pairs, that needs none
-	ownFavour   = 1.03  // the factor by which a rival must predict better
-	riskMargin  = 1.15  // and by which the projection of the ridge estimate must have less risk
-	shrinkBelow = 0.7   // a model is shrunk if its best multiple is less than this
-	leastCredit = 0.35  // and given up if less than this; a smaller credit counts as none
+	exactFit      = 1e-12 // a relative error that is rounding
+	soundSlope    = 0.9   // the least slope of held-out outputs on their predictions that needs no rival
+	overfitting   = 2     // the most held-out error, over that on seen pairs, that needs none
+	erratic       = 1.2   // the factor by which a fit to all the pairs may miss the held-out ones more
+	ownFavour     = 1.03  // the factor by which a rival must predict better
+	worthDropping = 1.35  // and a fit that drops the weakest combinations of the pairs
+	riskMargin    = 1.15  // the factor by which the projection of the ridge estimate must have less risk
+	shrinkBelow   = 0.7   // a model is shrunk if its best multiple is less than this
+	leastCredit   = 0.35  // and given up if less than this; a smaller credit counts as none
 
 	// The credit of a model in the directions that the inputs miss.
 	untestedNorm   = 1.25 // how far its squared norm may exceed what the outputs show, if no pairs are held out

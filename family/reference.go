@@ -46,12 +46,18 @@ func (f *fitting) newReference(ctx context.Context) *reference {
 }
 
 // bestSupported returns the supported candidate with the least held-out error, or
-// nil. The first in the pool is favoured. It judges no more of them than it must.
+// nil. The first in the pool, the family's own, is favoured.
+// It judges no more of them than it must.
 func (r *reference) bestSupported(ctx context.Context, pool []*candidate) (*candidate, error) {
-	first := pool[0]
+	own := pool[0]
+	// Generalized cross-validation speaks for it if the rest were barely enough pairs.
+	favoured := own.heldOut.error / ownFavour
+	if spare := 1 - float64(own.whole.Model.Parameters())/float64(r.equations()); spare > 0 {
+		favoured = min(favoured, overfitting*own.seen.error/spare)
+	}
 	score := func(c *candidate) float64 {
-		if c == first {
-			return c.heldOut.error / ownFavour
+		if c == own && !c.shrunk {
+			return favoured
 		}
 		return c.heldOut.error
 	}
@@ -131,7 +137,8 @@ func (r *reference) challenge(ctx context.Context, best *candidate) (*candidate,
 	if err != nil {
 		return nil, err
 	}
-	c.partial = partial.Model
+	partial.Method, partial.Notes = whole.Method, whole.Notes
+	c.partial = partial
 	r.measure(ctx, c)
 	if best == nil {
 		return c, nil
