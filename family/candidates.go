@@ -167,8 +167,8 @@ func (f *fitting) fitStrongest(ctx context.Context, own *candidate) ([]*candidat
 	}
 	rest, side := f.restPairs().principal(), f.pairs.larger()
 	count := min(rest.larger().X.Cols*3/4, sketch.Whiten(side.X, side.AX).X.Cols)
-	bar := own.heldOut.error / worthDropping
-	for misses := 0; count > 0 && misses < 2; count = count * 3 / 4 {
+	least := own.heldOut.error
+	for misses := 0; count > 0 && misses < dropPatience; count = count * 3 / 4 {
 		partial, err := own.fit(rest.first(count))
 		if errors.Is(err, ErrTooFewPairs) {
 			break
@@ -179,8 +179,11 @@ func (f *fitting) fitStrongest(ctx context.Context, own *candidate) ([]*candidat
 		kept := count
 		c := &candidate{partial: partial, fit: func(p Pairs) (Fitted, error) { return own.fit(p.principal().first(kept)) }}
 		f.measure(ctx, c)
-		if misses++; c.heldOut.error < bar {
-			pool, bar, misses = append(pool, c), c.heldOut.error/ownFavour, 0
+		if misses++; ownFavour*c.heldOut.error < least {
+			least, misses = c.heldOut.error, 0
+		}
+		if misses == 0 && worthDropping*least < own.heldOut.error {
+			pool = append(pool, c)
 		}
 	}
 	return pool, nil

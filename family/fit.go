@@ -28,6 +28,7 @@ const (
 	erratic       = 1.2   // the factor by which a fit to all the pairs may miss the held-out ones more
 	ownFavour     = 1.03  // the factor by which a rival must predict better
 	worthDropping = 1.35  // and a fit that drops the weakest combinations of the pairs
+	dropPatience  = 3     // such fits that are tried past the best
 	riskMargin    = 1.15  // the factor by which the projection of the ridge estimate must have less risk
 	shrinkBelow   = 0.7   // a model is shrunk if its best multiple is less than this
 	leastCredit   = 0.35  // and given up if less than this; a smaller credit counts as none
