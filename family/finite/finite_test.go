@@ -196,6 +196,18 @@ func TestToleranceAndBudget(t *testing.T) {
 	}
 }
 
+// The error of zero is the norm, however the probes fall.
+func TestZeroDoesNotMeetATolerance(t *testing.T) {
+	const n = 60
+	members := []linop.Operator{linop.NewDense(dense.New(n, n).Dense()), linop.NewDense(dense.Eye(n).Dense())}
+	for seed := range uint64(seeds(40)) {
+		u := random.New(seed, "u").Gaussian(n, 2)
+		if res, err := family.Learn(t.Context(), familytest.NewBox(dense.MulT(u, u)), finite.Family{Members: members[:1+seed%2]}, family.Options{Tol: 0.9, Seed: seed}); err == nil {
+			t.Errorf("seed %d: %+v", seed, res.Report)
+		}
+	}
+}
+
 func TestWithoutTransposes(t *testing.T) {
 	in := recipe{n: 150, count: 12, rank: 2, close: 11, ratio: 1.5, operator: true}.build(8)
 	best := slices.Index(in.distances, slices.Min(in.distances))

@@ -278,6 +278,10 @@ func (r *sketchRun) norm(ctx context.Context) (float64, error) {
 		if m < enough {
 			return 0, nil
 		}
+		// The error is then much of A, and the luck of the probes cancels in their quotient.
+		if e := r.chosen.error; e.Known && e.Value > 0 && s.error > 0 {
+			return e.Value * s.answers / s.error, nil
+		}
 		return s.answers / math.Sqrt(float64(m)), nil
 	}
 	if s.norm == 0 {

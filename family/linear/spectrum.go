@@ -35,10 +35,12 @@ func (l *load) ceiling() *spectrum {
 	return s
 }
 
+// The fewest and the most eigenvalues that are sought.
+const firstWidth, lastWidth = 16, 512
+
 // spectrum finds enough eigenvalues for a plan that costs at most reach(r, t)
 // products, given that r directions are read and the next value is t.
 func (l *load) spectrum(ctx context.Context, reach func(r int, t float64) int) (*spectrum, error) {
-	const firstWidth, lastWidth = 16, 512
 	s, trace := &spectrum{length: len(l.whole)}, floats.Sum(l.whole)
 	for i, v := range l.whole {
 		if v > 0 {
@@ -101,7 +103,8 @@ func (s *spectrum) hidesSavings(reach func(r int, t float64) int) bool {
 	for r := range last + 1 {
 		cheapest = min(cheapest, reach(r, s.top(r)))
 	}
-	return last < cheapest && (s.top(last) > 3*s.rest[last]/float64(s.active-last) || s.active <= cheapest)
+	mayComplete := s.active <= lastWidth || s.rest[last] < s.top(last)*float64(lastWidth-last)
+	return last < cheapest && (s.top(last) > 3*s.rest[last]/float64(s.active-last) || s.active <= cheapest && mayComplete)
 }
 
 // most returns how many directions may be read.

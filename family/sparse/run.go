@@ -19,6 +19,9 @@ import (
 // leastProbes is how many probes make it unlikely that a heavy row looks light.
 const leastProbes = 6
 
+// slowProbes is how many make a search take seconds.
+const slowProbes = 192
+
 // readBlock is how many rows or columns are read at once.
 const readBlock = 64
 
@@ -106,7 +109,7 @@ func (r *run) reselect() {
 }
 
 // moreProbes returns about a sixth of the probes so far, in a block that four
-// workers can share.
+// workers can share. Where searches are slow and the target is far, it is up to half.
 func (r *run) moreProbes() int {
 	m := r.pairs.Len()
 	switch {
@@ -116,6 +119,10 @@ func (r *run) moreProbes() int {
 		return 8
 	case m < 8:
 		return 2
+	}
+	if m >= slowProbes && r.doubt.Bound > 0 {
+		far := r.doubt.Bound/(r.TargetExcess()*r.selection.Resolved) - 1 // times m, if the doubt falls as 1/m
+		return int(float64(m)*min(max(far/2, 1.0/6), 0.5)) / 4 * 4
 	}
 	return max(1, m/24) * 4
 }

@@ -26,6 +26,20 @@ func (l Limit) Size(rows, cols int) int {
 // limit cut the noise in the others.
 func (l Limit) candidates() int { return 4*l.Count + 8 }
 
+// longest returns the most entries worth finding in any of the rows. Time grows as
+// the square of a row's length, so the long ones that are still open share the
+// candidates. Few rows of a member can be long.
+func (l Limit) longest(rows []Row) int {
+	const long = 32
+	count := 0
+	for i := range rows {
+		if !l.PerRow && !rows[i].Read && rows[i].Rest > 0 && len(rows[i].Entries) >= long/2 {
+			count++
+		}
+	}
+	return long + l.candidates()/max(count, 1)
+}
+
 // maxPlaces is the most places that are searched. A pass over them takes as many
 // operations on bytes for each probe.
 const maxPlaces = 1 << 34

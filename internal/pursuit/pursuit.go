@@ -77,6 +77,7 @@ const batch = 32
 // or more. A row takes no pass if its old columns explain or settle it.
 func (s Search) Update(ctx context.Context, rows []Row, x, y dense.Mat) error {
 	d, chosen := newDictionary(x, s), s.choose(rows, y)
+	d.maxAtoms = min(d.maxAtoms, s.Limit.longest(rows))
 	parallel.Range(len(chosen), max(batch/2, len(chosen)/64), func(lo, hi int) {
 		fits := d.newFits(min(batch, hi-lo))
 		for some := range slices.Chunk(chosen[lo:hi], batch) {

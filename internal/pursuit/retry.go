@@ -12,13 +12,17 @@ import (
 // wave is how many other beginnings a row is given at a time.
 const wave = 8
 
+// mostRetried is the most probes at which rows are given other beginnings. A row that
+// needs more has so many entries that its first choice hardly matters.
+const mostRetried = 128
+
 // retry gives other beginnings to the rows whose search seems to have failed. A
 // greedy search fails mostly by its first choice, and the last few rows to fail
 // would otherwise set the number of probes for all. The effort is at most a few
 // times that of the search, and ends when it finds nothing.
 func (d *dictionary) retry(ctx context.Context, rows []Row, y dense.Mat, searched int) {
 	const maxWaves, patience = 8, 4
-	if d.maxAtoms < 2 {
+	if d.maxAtoms < 2 || d.x.Cols > mostRetried {
 		return
 	}
 	failed, effort, idle := d.stragglers(rows), searched/2+4*patience, 0
