@@ -107,7 +107,7 @@ func fillResiduals(h header, a matfile.Array) error {
 		return nil
 	}
 	if len(a.Shape) != 3 || a.Shape[0] != 2 || a.Shape[1] != h.Rows || h.Rows != h.Cols || len(a.Floats) == 0 ||
-		r.Transposed < 0 || r.Transposed >= a.Shape[2] || r.Scale < 0 {
+		r.Transposed < 0 || r.Transposed > a.Shape[2] || r.Scale < 0 {
 		return fmt.Errorf("the array %q does not fit the header", residualsEntry)
 	}
 	r.Count, r.Values = a.Shape[2], make([]float32, len(a.Floats))

@@ -211,3 +211,19 @@ func TestAConvertedModelStillAnswersForTheOperator(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFitToWhiteInputsKnowsItsSolveError(t *testing.T) {
+	a := plusIdentity(inTwoUnits(200, 1), -0.3)
+	x := random.New(1, "inputs").Gaussian(200, 60)
+	x.Scale(1e5)
+	res, err := matprobe.Fit(context.Background(), matprobe.Pairs{Inputs: x.Dense(), Outputs: dense.Mul(a, x).Dense()}, mustParse(t, "banded:2"), matprobe.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, shift := range []float64{0, 1000} {
+		_, report, err := solveOnes(res, matprobe.SolveOptions{Shift: shift})
+		if e := trueSolveError(t, a, res.Model, shift); errors.Is(err, matprobe.ErrInaccurate) != (shift == 0) || *report.SolveError < e || *report.SolveError > 10*e {
+			t.Errorf("a solve error of %g was reported as %g, with %v", e, *report.SolveError, err)
+		}
+	}
+}

@@ -101,6 +101,9 @@ func Fit(ctx context.Context, pairs Pairs, f Family, opt Options, contained ...F
 	res := j.newResult(fitted, scale)
 	r := &res.Report
 	r.Samples, r.Error, r.Stop, r.Met = count, e.Scaled(scale), StopDone, opt.Tol == 0 || e.Relative <= opt.Tol
+	if res.Residuals, err = fit.residuals(ctx, best, scale); err != nil {
+		return nil, err
+	}
 	r.Seconds.Learner = time.Since(start).Seconds()
 	if !r.Met {
 		return res, fmt.Errorf("%w: %s", ErrTargetNotMet, unproven("the relative error on held-out pairs", e.Relative, "tol", opt.Tol))
@@ -175,4 +178,24 @@ func (f *fitting) interval(c *candidate) oracle.Interval {
 	// More pairs usually help, so the whole fit may be as good as it looks.
 	e.Low = min(e.Low, oracle.NewInterval(unit*c.seen.error, f.split.independent, 1).Low)
 	return e
+}
+
+// residuals returns those of the fit that held pairs out, which the whole fit is
+// taken to be no worse than. Only white inputs can stand in for Gaussian probes.
+func (f *fitting) residuals(ctx context.Context, c *candidate, scale float64) (*Residuals, error) {
+	count := min(f.held.Len(), defaultChecks)
+	if count == 0 || !f.inputs.white || f.problem.Rows != f.problem.Cols {
+		return nil, nil
+	}
+	s := oracle.Sample{G: f.held.X.ColRange(0, count), AG: f.held.AX.ColRange(0, count)}.Clone()
+	if f.held.Transpose && !f.problem.Symmetric {
+		s.Transposed = count
+	}
+	unit := math.Sqrt(float64(s.G.Rows*count)) / s.G.Norm()
+	s.G.Scale(unit)
+	s.AG.Scale(unit)
+	residual, _, err := s.Measure(ctx, c.partial.Model, 1)
+	r := newResiduals(s, residual)
+	r.Scale *= scale
+	return r, err
 }

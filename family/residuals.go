@@ -159,7 +159,7 @@ func (res *Result) solveErrors(ctx context.Context, f linop.Factorization, shift
 		return g, eg, nil
 	}
 	s, err := res.Residuals.sample(ctx, res.Model)
-	lo, hi := s.Side(transpose && !(s.Transposed == 0 && res.Model.Traits().Symmetric))
+	lo, hi := s.Side(transpose && (s.Transposed > 0 || !res.Model.Traits().Symmetric))
 	if err != nil || lo == hi {
 		return g, eg, err
 	}

@@ -28,11 +28,11 @@ var axes = []axis{
 	{"answers", strings.Fields("exact exact float32 iteration")},
 	{"target", strings.Fields("none eps tol budget solve-tol solve-tol solve-tol")},
 	{"inputs", strings.Fields("white white smooth repeated scaled few")},
-	{"size", slices.Concat(slices.Repeat([]string{"small"}, 88), slices.Repeat([]string{"medium"}, 10), []string{"large", "large"})},
+	{"size", slices.Concat([]string{"tiny"}, slices.Repeat([]string{"small"}, 87), slices.Repeat([]string{"medium"}, 10), []string{"large", "large"})},
 }
 
 // sizes are the ranges of n.
-var sizes = map[string][2]float64{"small": {48, 400}, "medium": {400, 1000}, "large": {1000, 2000}}
+var sizes = map[string][2]float64{"tiny": {48, 120}, "small": {48, 400}, "medium": {400, 1000}, "large": {1000, 2000}}
 
 func axisNames() string {
 	var names []string
@@ -113,7 +113,7 @@ func (t *trial) allows(axis, value string) bool {
 	case "inputs":
 		return task == "fit"
 	case "size":
-		return task != "covariance" || value == "small"
+		return task != "covariance" || value == "tiny" || value == "small"
 	}
 	return true
 }

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+// TestSlice runs the first seeds at small sizes, and holds them to the promise of 19 in 20.
+func TestSlice(t *testing.T) {
+	runs := uint64(240)
+	if testing.Short() {
+		runs = 6
+	}
+	var all []outcome
+	for seed := range runs {
+		o := run(draw(seed, map[string][]string{"size": {"tiny"}}))
+		if all = append(all, o); o.Miss != "" || o.Status == failed {
+			t.Log(o)
+		}
+	}
+	total, failures := tallies(all)["all"], 0
+	for name, given := range total.given {
+		if name != "ratio" && total.held[name] < given*9/10-1 {
+			t.Errorf("%s was true %d times in %d", name, total.held[name], given)
+		}
+	}
+	for _, o := range all {
+		if o.Status == failed {
+			failures++
+		}
+		if strings.HasPrefix(o.Message, "panic") {
+			t.Error(o)
+		}
+	}
+	if 20*(total.misses+failures) > max(total.runs, 20) {
+		t.Errorf("%d silent misses and %d failures in %d runs", total.misses, failures, total.runs)
+	}
+}
+
+func TestAFalseClaimIsAMiss(t *testing.T) {
+	trial := draw(1, map[string][]string{"task": {"learn"}, "family": {"diagonal"}, "structure": {"rotated"}, "target": {"eps"}, "size": {"tiny"}})
+	j, o := trial.job(), outcome{Figures: map[string]bool{}}
+	j.least /= 2
+	if j.learn(trial, &o); o.Status != done || o.Miss == "" {
+		t.Errorf("half the true optimum was not missed: %v", o)
+	}
+}
