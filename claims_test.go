@@ -84,3 +84,15 @@ func TestAnswersInBfloat16NeedAndTakeADeclaredNoise(t *testing.T) {
 		t.Errorf("the relative error is %g", e)
 	}
 }
+
+func TestASmallBudgetNeverLosesToZero(t *testing.T) {
+	a := random.New(1, "noise").Gaussian(120, 120)
+	for _, spelling := range []string{"sparserows:6", "sparse:600", "banded:4", "hss:4", "toeplitz", "auto"} {
+		for seed := range uint64(4) {
+			res := familytest.Learn(t, familytest.NewBox(a), mustParse(t, spelling), matprobe.Options{Queries: 32, Seed: seed})
+			if e := familytest.TrueError(t, a, res.Model); e > 1.02*a.Norm() {
+				t.Errorf("%s, seed %d: the error is %.3g times that of zero", spelling, seed, e/a.Norm())
+			}
+		}
+	}
+}

@@ -3,9 +3,11 @@ package family
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
@@ -214,6 +216,11 @@ func (d *driver) check(ctx context.Context, run Run, v verdict) (end outcome, co
 	if err := d.measure(ctx, &end); err != nil {
 		return end, false, err
 	}
+	if !v.met || d.problem.Untargeted() {
+		if err := d.shrinkIfWorseThanZero(ctx, &end); err != nil {
+			return end, false, err
+		}
+	}
 	e, norm := end.error, d.probes.Norm()
 	p, s, floor := d.problem, d.standing, d.oracle.Floor()
 	// The run knows the norm better, but an error that is most of it shares the
@@ -254,6 +261,26 @@ func (d *driver) measure(ctx context.Context, end *outcome) error {
 	residual, e, err := probes.Measure(ctx, end.Model, 1)
 	end.error, end.residuals = e, newResiduals(probes, residual)
 	return err
+}
+
+// shrinkIfWorseThanZero replaces a model that the check probes put farther from A than
+// zero by its multiple that fits them best. Too few products can leave mostly noise.
+func (d *driver) shrinkIfWorseThanZero(ctx context.Context, end *outcome) error {
+	if _, anchored := d.learner.(Anchored); anchored || !(end.error.Estimate > d.probes.Norm()) {
+		return nil
+	}
+	answers := d.probes.AG
+	predicted, _, err := d.probes.Measure(ctx, end.Model, 1)
+	if err != nil {
+		return err
+	}
+	predicted.Scale(-1)
+	predicted.AddScaled(1, answers)
+	factor := max(dense.Inner(predicted, answers)/predicted.SumSquares(), 1e-9)
+	end.Model, end.Shift, end.Residuals = end.Model.Scaled(factor), factor*end.Shift, nil
+	end.Notes = append(end.Notes, fmt.Sprintf("the fit was mostly noise, so it was multiplied by %.2g", factor))
+	d.standing.Ratio, d.standing.Accuracy = Estimate{}, Estimate{}
+	return d.measure(ctx, end)
 }
 
 // widened allows for an absolute error that no probe can resolve.
