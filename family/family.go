@@ -87,6 +87,9 @@ type Problem struct {
 	Solving bool
 	Shift   float64
 
+	// SolvesOnly says that the user set no target in the Frobenius norm beside that.
+	SolvesOnly bool
+
 	Budget int          // the most products that the learner may spend; 0 for no cap
 	Method string       // the name of one of the family's methods
 	Block  int          // probes per adaptive step; 0 leaves it to the method

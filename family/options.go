@@ -186,6 +186,7 @@ func (opt Options) problem(rows, cols int, traits linop.Traits, info Info) Probl
 	if opt.SolveTol > 0 && opt.Tol == 0 {
 		p.Tol = min(opt.SolveTol, loosestTol) // for the forecast: the driver sets each run's own
 	}
+	p.SolvesOnly = p.Solving && p.Eps == 0 && !opt.aimsAtNorm()
 	if opt.Points != nil {
 		p.Points = dense.Of(opt.Points)
 	}

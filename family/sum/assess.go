@@ -8,10 +8,10 @@ import (
 	"github.com/matprobe/matprobe/internal/sketch"
 )
 
-// assessment is what the run's own pairs say of its model, in squared norms.
+// assessment is what the run's own pairs say of its estimate, in squared norms.
 type assessment struct {
 	error sketch.Energy
-	best  float64 // a cautious estimate of the least error in the family
+	best  float64 // a cautious estimate of the least error
 
 	sparseExcess, sparseBound float64
 	lowExcess                 float64
@@ -34,9 +34,6 @@ func (l lead) total() (sum float64) {
 	return sum
 }
 
-// lowMargin is the factor by which the excess of L may pass its estimate.
-const lowMargin = 1.3
-
 // assess judges the model from what it leaves of the sample.
 func (r *run) assess(rest remainder) {
 	low, gram := rest.low, dense.Gram(rest.y)
@@ -52,13 +49,13 @@ func (r *run) assess(rest remainder) {
 
 	v := assessment{error: sketch.EnergyOfGram(gram, r.Rows), sparseExcess: inflation * r.sparse.excess, sparseBound: inflation * r.sparse.bound}
 	v.error.Mean *= p / free
-	v.error.Mean = max(v.error.Mean/2, v.error.Mean-square(dense.Norm2(r.terms.first(r.rank).values[len(low.values):])))
+	v.error.Mean = max(v.error.Mean/2, v.error.Mean-square(dense.Norm2(r.terms.first(r.width).values[len(low.values):])))
 	v.error.Freedom = max(1, v.error.Freedom*free/p)
 	v.best = v.error.Low(0.1)
 
-	leads := []lead{r.openLead(r.terms.u, r.terms.v, v.error.Mean), r.missedLead(rest.y, gram, free)}
+	leads := []lead{r.ritzResiduals(r.terms.u, r.terms.v, v.error.Mean), r.missedDirections(rest.y, gram, free)}
 	if !r.Symmetric {
-		leads = append(leads, r.openLead(r.terms.v, r.terms.u, v.error.Mean))
+		leads = append(leads, r.ritzResiduals(r.terms.v, r.terms.u, v.error.Mean))
 	}
 	for _, l := range leads {
 		v.lowExcess += l.total()
@@ -69,17 +66,17 @@ func (r *run) assess(rest remainder) {
 	r.view = v
 }
 
-// openLead returns the parts of the vectors f that lie outside their own side's
+// ritzResiduals returns the parts of the vectors f that lie outside their own side's
 // probes. A term misses what the corner holds along them.
-func (r *run) openLead(f, partner factor, energy float64) lead {
+func (r *run) ritzResiduals(f, partner factor, energy float64) lead {
 	values := r.terms.values
-	count := min(r.rank, len(values))
+	count := min(r.width, len(values))
 	if count == 0 || f.other.len() == 0 {
 		return lead{side: f.own}
 	}
 	tail := 0.0 // the squared size of what the corner can do to a unit vector
-	if len(values) > r.rank {
-		tail = square(values[r.rank]) * (1 + 1.5/float64(len(r.space.sides())*len(r.space.sides())))
+	if len(values) > r.width {
+		tail = square(values[r.width]) * (1 + 1.5/float64(len(r.space.sides())*len(r.space.sides())))
 	}
 	open, partnerOpen := f.outside.ColSumSquares(), partner.outside.ColSumSquares()
 	weights := make([]float64, count)
@@ -100,10 +97,10 @@ func (r *run) openLead(f, partner factor, energy float64) lead {
 
 func square(v float64) float64 { return v * v }
 
-// missedLead returns the directions, outside the left probes, that stand out of
+// missedDirections returns the directions, outside the left probes, that stand out of
 // the sample's residual by more than the weakest terms of L. It overwrites the
 // Gram matrix of that residual.
-func (r *run) missedLead(residual, gram dense.Mat, free float64) lead {
+func (r *run) missedDirections(residual, gram dense.Mat, free float64) lead {
 	left := r.space.left
 	inside := dense.TMul(left.probes, residual)
 	dense.Gemm(true, false, -1, inside, inside, 1, gram)
@@ -113,7 +110,11 @@ func (r *run) missedLead(residual, gram dense.Mat, free float64) lead {
 	edge := energies[len(energies)/3] * math.Pow(1+math.Sqrt(float64(len(energies))/float64(residual.Rows)), 2)
 	for j, energy := range energies[:min(r.rank, len(energies))] {
 		gain := (energy - edge) / max(free, 1)
-		if weakest := r.rank - 1 - j; weakest < len(r.terms.values) {
+		weakest := r.rank - 1 - j
+		if r.near != nil {
+			weakest = r.width // the estimate can grow, so no term need make room
+		}
+		if weakest < len(r.terms.values) {
 			gain -= square(r.terms.values[weakest])
 		}
 		if gain <= 0 {
@@ -137,7 +138,7 @@ func (r *run) moreProbes() int {
 		return len(gains)
 	}
 	// A probe removes only part of what it promises.
-	over := v.lowExcess - max(r.TargetExcess()*v.best-v.sparseBound, r.TargetExcess()*v.best/3)/lowMargin
+	over := v.lowExcess - max(r.TargetExcess()*r.best()-v.sparseBound, r.TargetExcess()*r.best()/3)/lowMargin
 	count := 0
 	for count < min(len(gains), max(4, r.rank/2)) && (count < max(2, r.rank/8) || over > 0) {
 		over -= gains[count] / 1.5
@@ -152,7 +153,7 @@ func (r *run) moreSamples() int {
 	if r.Block > 0 {
 		return r.Block
 	}
-	room := max(r.TargetExcess()*v.best-lowMargin*v.lowExcess, r.TargetExcess()*v.best/2)
+	room := max(r.TargetExcess()*r.best()-lowMargin*v.lowExcess, r.TargetExcess()*r.best()/2)
 	wanted := p / 4
 	if room > 0 && v.sparseBound > room {
 		wanted = min(p*(v.sparseBound/room-1)*0.7, p/2)
@@ -171,12 +172,15 @@ func (r *run) worthTesting() bool {
 	return s.Error.Value < goal && (r.held.len() == 0 || r.held.len() < r.oracle.Spent()/3 && s.Ratio.Bound < 1.1)
 }
 
+// standing takes the squared error to be the energy of the sample's residual, plus
+// the model's distance from the estimate. A better member could shed the variance
+// of S, and what ritzResiduals and missedDirections promise for L.
 func (r *run) standing() family.Standing {
 	if r.space.left.len() == 0 {
 		return family.Standing{}
 	}
-	v := r.view
-	s := family.Standing{Error: family.About(math.Sqrt(v.error.Mean), math.Sqrt(v.error.High(0.01)))}
+	v, energy := r.view, r.view.error.Mean+r.truncation()
+	s := family.Standing{Error: family.About(math.Sqrt(energy), math.Sqrt(v.error.High(0.01)+r.truncation()))}
 	s.Norm = r.norm()
 	// The residual on the sample holds all the excess but the noise in S.
 	ratio := func(residual, removable float64) float64 {
@@ -187,31 +191,42 @@ func (r *run) standing() family.Standing {
 	}
 	// The two estimates err independently, so their margins add as squares.
 	margin := math.Hypot(v.sparseBound-v.sparseExcess, (lowMargin-1)*v.lowExcess)
-	s.Ratio = family.About(ratio(v.error.Mean, v.lowExcess), ratio(v.best, v.lowExcess+margin))
+	s.Ratio = family.About(ratio(energy, v.lowExcess), ratio(r.best(), v.lowExcess+margin))
+	if r.reduced != nil && r.reduced.before > 0 { // the bound is only that of L, for this S
+		s.Ratio.Value = max(s.Ratio.Value, math.Sqrt(v.error.Mean/r.reduced.before))
+	}
 	switch {
 	case r.held.len() > 0:
-		e := sketch.MeasureEnergy(r.terms.first(r.rank).residual(r.held))
+		e := sketch.MeasureEnergy(r.heldResidual())
 		s.Error = family.About(math.Sqrt(e.Mean), math.Sqrt(e.High(0.01)))
 	case r.Tol > 0 && s.Error.Value < r.Tol*s.Norm:
 		// The sample chose the model, and may flatter it.
-		s.Error.Value = math.Sqrt(v.error.Mean + v.sparseExcess + v.lowExcess)
+		s.Error.Value = math.Sqrt(energy + v.sparseExcess + v.lowExcess)
 		s.Error.Bound = 3 * s.Error.Bound * s.Ratio.Bound
 	}
-	if r.Eps > 0 && v.best > 0 && s.Ratio.Bound < 1.3 {
-		s.Needs = int(min(max(0, v.sparseExcess/(r.TargetExcess()*v.error.Mean)-1)*float64(r.sample.len()), 1<<30))
+	// The doubt in S falls as the reciprocal of the sample.
+	needs := func(doubt float64) int {
+		return int(min(max(0, doubt/(r.TargetExcess()*energy)-1)*float64(r.sample.len()), 1<<30))
+	}
+	switch {
+	case r.Eps == 0 || r.best() == 0:
+	case r.part.movable():
+		s.Needs = needs(v.sparseBound)
+	case s.Ratio.Bound < 1.3:
+		s.Needs = needs(v.sparseExcess)
 	}
 	return s
 }
 
 // norm estimates ‖A‖_F as that of the model and its error together.
 func (r *run) norm() float64 {
-	low := r.terms.first(r.rank)
+	low := r.terms.first(r.width)
 	sparse, lowNorm := dense.Norm2(r.sparse.Values()), dense.Norm2(low.values)
 	total := sparse*sparse + lowNorm*lowNorm + r.view.error.Mean
-	if r.Tol == 0 || len(low.values) == 0 {
+	if r.Tol == 0 && r.near == nil || len(low.values) == 0 {
 		return math.Sqrt(total)
 	}
-	// The terms may cancel, so a tolerance needs their inner product too.
+	// The terms may cancel, so a tolerance or a coherent L needs their inner product too.
 	v := low.v.vectors(false)
 	sv := &side{probes: v, answers: dense.New(r.Rows, v.Cols)}
 	sv.add(1, r.sparse.Sparse)
@@ -220,4 +235,17 @@ func (r *run) norm() float64 {
 		total += 2 * value * c.At(j, j)
 	}
 	return math.Sqrt(max(total, r.view.error.Mean))
+}
+
+// best returns a cautious estimate of the squared error of the model.
+func (r *run) best() float64 { return r.view.best + r.truncation() }
+
+// heldResidual returns what the model leaves of the held-out pairs.
+func (r *run) heldResidual() dense.Mat {
+	if r.near == nil {
+		return r.terms.first(r.rank).residual(r.held)
+	}
+	y := r.held.less(difference(r.near.sparse, r.sparse.Sparse))
+	dense.Gemm(false, false, -1, r.near.scaledU(), dense.TMul(r.near.v, r.held.probes), 1, y)
+	return y
 }

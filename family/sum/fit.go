@@ -63,7 +63,7 @@ func (s *Separation) Fit(ctx context.Context, rank int) (family.Fitted, error) {
 	if err != nil {
 		return family.Fitted{}, err
 	}
-	fitted := l.fitted(estimate{Sparse: s.sparse}, low.Model.(*lowrank.Model))
+	fitted := l.fitted(sparseTerm{Sparse: s.sparse}, low.Model.(*lowrank.Model))
 	fitted.Notes = low.Notes
 	return fitted, nil
 }

@@ -3,9 +3,10 @@ package sum
 import (
 	"cmp"
 	"context"
-	"maps"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/pattern"
@@ -81,19 +82,23 @@ func (k *known) member(values []float64) *linop.Sparse {
 	return k.support.Matrix(values)
 }
 
-func (k *known) nearest(a dense.Mat) estimate {
-	values := make([]float64, 0, k.places)
-	for i := range k.support.Rows {
-		for _, j := range k.support.Row(i) {
-			values = append(values, a.At(i, int(j)))
-		}
-	}
-	return estimate{Sparse: k.member(values)}
+func (k *known) movable() bool   { return false }
+func (k *known) broadened() part { return k }
+
+func (k *known) moved(s *linop.Sparse, change []float64) *linop.Sparse {
+	return k.member(floats.AddTo(make([]float64, len(change)), s.Values(), change))
+}
+
+func (k *known) nearest(a matrix) sparseTerm {
+	return sparseTerm{Sparse: k.member(a.entries(k.support))}
 }
 
 // separate works on panels of rows, each with its own whitening, so that its
 // working memory does not grow with the matrix.
-func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, _ int) (estimate, error) {
+func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, rank int) (sparseTerm, error) {
+	if ev.x.Cols <= k.widest {
+		return sparseTerm{Sparse: s}, nil
+	}
 	rows, values := k.support.Rows, dense.Copy(s.Values())
 	errs := make([]error, max(1, rows/max(1<<15, 100*ev.x.Cols)))
 	parallel.For(len(errs), func(panel int) {
@@ -104,33 +109,50 @@ func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, _ in
 			mirror = nil
 		}
 		var found []float64
-		if found, errs[panel] = separatePanel(ctx, support, mirror, probes, ev.y.RowRange(lo, hi)); errs[panel] == nil {
+		if found, errs[panel] = separatePanel(ctx, support, mirror, probes, ev.y.RowRange(lo, hi), rank); errs[panel] == nil {
 			dense.Axpy(1, found, values[k.support.Start[lo]:k.support.Start[hi]])
 		}
 		if ev.collect != nil {
 			ev.collect()
 		}
 	})
-	return estimate{Sparse: k.member(values)}, cmp.Or(errs...)
+	return sparseTerm{Sparse: k.member(values)}, cmp.Or(errs...)
 }
 
-// separatePanel repeats rowfit.Separate while the rest is of low rank to more
-// digits than one call resolves.
-func separatePanel(ctx context.Context, support rowfit.Support, mirror rowfit.Mirror, x, y dense.Mat) ([]float64, error) {
-	fit, err := rowfit.Regress(ctx, support, x, y, rowfit.Options{})
-	for last := 1e-5; err == nil; {
-		var rest dense.Mat
-		if rest, err = rowfit.Separate(ctx, support, mirror, fit.Values, x, y); err != nil {
-			break
+// separatePanel returns the values on the support that y = A·x points to.
+func separatePanel(ctx context.Context, support rowfit.Support, mirror rowfit.Mirror, x, y dense.Mat, rank int) ([]float64, error) {
+	values, rest := make([]float64, support.Len()), y.Clone()
+	refit := func(by dense.Mat) (dense.Mat, error) {
+		step, err := rowfit.Regress(ctx, support, dense.Mul(x, by), dense.MulInPlace(rest, by), rowfit.Options{Gains: mirror != nil})
+		dense.Axpy(1, step.Values, values)
+		if mirror != nil {
+			poolMirrors(values, support, mirror, step)
 		}
-		s, _ := rightSingular(rest)
-		tail := s[max(0, min(len(s), rest.Rows)-1-support.Widest())] / s[0]
-		if !(tail < 0.8*last) {
-			break
-		}
-		last = tail
+		support.Residual(rest, values, x, y)
+		return rest, err
 	}
-	return fit.Values, err
+	if _, err := refit(dense.Eye(x.Cols)); err != nil {
+		return nil, err
+	}
+	return values, separate(rest, separable(rank, x.Cols, support.Widest()), refit)
+}
+
+// poolMirrors replaces each value and its mirror image by their mean, weighted by
+// the precision with which the fit found them.
+func poolMirrors(values []float64, support rowfit.Support, mirror rowfit.Mirror, fit rowfit.Fit) {
+	for i, noise := range fit.Noise {
+		for at := support.Start[i]; at < support.Start[i+1]; at++ {
+			if image := int(mirror[at]); image > at {
+				own, other := noise*fit.Gains[at], fit.Noise[support.Col[at]]*fit.Gains[image]
+				share := own / (own + other)
+				if math.IsNaN(share) {
+					share = 0.5
+				}
+				values[at] += share * (values[image] - values[at])
+				values[image] = values[at]
+			}
+		}
+	}
 }
 
 // panel returns rows lo to hi−1 of the support without most columns that they do
@@ -163,19 +185,17 @@ func (k *known) panel(lo, hi int, x dense.Mat) (rowfit.Support, dense.Mat) {
 	return part, probes
 }
 
-// leastStiffness bounds how much a first step is lengthened, and a variance raised.
-const leastStiffness = 0.05
-
-func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (estimate, error) {
+func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (sparseTerm, error) {
+	if ev.x.Cols <= k.widest {
+		return sparseTerm{Sparse: s, excess: math.Inf(1), bound: math.Inf(1)}, nil
+	}
 	fit, err := rowfit.Regress(ctx, k.support, ev.x, ev.y, rowfit.Options{Gains: true})
 	if err != nil {
-		return estimate{}, err
+		return sparseTerm{}, err
 	}
-	k.fromLines(fit, ev.lines)
-	old, doubts := s.Values(), fit.Noise // each row's variance takes the place of its noise
+	old := s.Values()
 	var gain, variance, squares float64
 	for i, noise := range fit.Noise {
-		doubts[i] = 0
 		for at := k.support.Start[i]; at < k.support.Start[i+1]; at++ {
 			// L will follow part of any change, so the step must be longer.
 			stiffness := (1 - ev.leverage[0][i]) * (1 - ev.leverage[1][k.support.Col[at]])
@@ -186,60 +206,9 @@ func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (estima
 			if k.mirror.Paired(at) {
 				v /= 2
 			}
-			doubts[i], squares = doubts[i]+v, squares+v*v
+			variance, squares = variance+v, squares+v*v
 		}
-		variance += doubts[i]
 	}
 	// The margin is wide, as a few loose entries may hold most of the variance.
-	e := estimate{Sparse: k.member(fit.Values), gain: gain, excess: variance, bound: variance + 4*math.Sqrt(2*squares)}
-	if ev.x.Cols <= k.widest {
-		e.excess, e.bound = math.Inf(1), math.Inf(1)
-	}
-	// Reading a row removes its variance, and one more probe a share of all.
-	for i, doubt := range doubts {
-		if doubt > e.excess/float64(ev.x.Cols) {
-			e.heavy = append(e.heavy, i)
-		}
-	}
-	slices.SortStableFunc(e.heavy, func(i, j int) int { return cmp.Compare(doubts[j], doubts[i]) })
-	return e, nil
-}
-
-// fromLines replaces the values in the rows that were read, and their mirror
-// images, by exact ones.
-func (k *known) fromLines(fit rowfit.Fit, read lines) {
-	for _, i := range slices.Sorted(maps.Keys(read)) {
-		for at := k.support.Start[i]; at < k.support.Start[i+1]; at++ {
-			fit.Values[at], fit.Gains[at] = read[i][k.support.Col[at]], 0
-			if k.mirror.Paired(at) {
-				fit.Values[k.mirror[at]], fit.Gains[k.mirror[at]] = fit.Values[at], 0
-			}
-		}
-	}
-}
-
-// flip returns s changed so that low would take the other sign at each place
-// whose row and column it follows almost wholly, or nil if there is none. There
-// the two entries can grow apart without end while the error hardly falls, and
-// a better fit often lies beyond infinity, where no step can reach.
-func (k *known) flip(s *linop.Sparse, low terms, leverage [2][]float64) *linop.Sparse {
-	const whole = 0.95
-	var values []float64
-	u, v := dense.New(1, len(low.values)), dense.New(1, len(low.values))
-	for i, h := range leverage[0] {
-		for at := k.support.Start[i]; h > whole && at < k.support.Start[i+1]; at++ {
-			if j := int(k.support.Col[at]); leverage[1][j] > whole {
-				if values == nil {
-					values = slices.Clone(s.Values())
-				}
-				low.u.rows(i, u).ScaleCols(low.values)
-				entry := dense.Inner(u, low.v.rows(j, v))
-				values[at] += entry + math.Copysign(low.values[0], entry)
-			}
-		}
-	}
-	if values == nil {
-		return nil
-	}
-	return k.member(values)
+	return sparseTerm{Sparse: k.member(fit.Values), gain: gain, excess: variance, bound: variance + 4*math.Sqrt(2*squares)}, nil
 }

@@ -77,7 +77,7 @@ func Decode(r *family.Record) (family.Model, error) {
 	return &Model{sparse.(*pattern.Model), low.(*lowrank.Model)}, nil
 }
 
-func (l *learner) fitted(s estimate, low *lowrank.Model) family.Fitted {
+func (l *learner) fitted(s sparseTerm, low *lowrank.Model) family.Fitted {
 	m := &Model{pattern.NewModel(s.Sparse, l.Symmetric), low}
 	if s.lopsided != nil {
 		u, values, _ := low.Factors()

@@ -3,14 +3,12 @@ package sum
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/oracle"
 )
-
-// spareTerms is how many terms are followed beyond the rank.
-const spareTerms = 2
 
 // firstSample returns how many random probes the run starts with: enough to tell
 // the terms apart, and for the sparse term to take its share of the default
@@ -23,12 +21,12 @@ func (l *learner) firstSample() int {
 	return max(l.rank+l.part.probes(0.5), l.part.probes(share*excess))
 }
 
-// lean reports whether the low-rank term is so large, or memory so short, that
+// startsLean reports whether the low-rank term is so large, or memory so short, that
 // the run should forget old probes. That costs more products, and keeps it near
 // 3 times the size of the model.
-func (l *learner) lean() bool {
+func (l *learner) startsLean() bool {
 	entries := int64(l.rank) * int64(l.Rows+l.Cols) / 2
-	return (entries >= largeBlock || l.Memory > 0 && 16*8*entries > l.Memory) && l.firstSample() > 2*l.leanSample()
+	return (entries >= largeBlock || l.Memory > 0 && 16*8*entries > l.Memory) && l.firstSample() > 2*l.leanSample() && !l.preconditions()
 }
 
 // leanSample and leanCapacity return how many random and how many chosen probes
@@ -42,18 +40,23 @@ type run struct {
 	*learner
 	oracle *oracle.Oracle
 	stream *oracle.Stream
+	lean   bool // it forgets old probes
 
 	sample *side
 	space  *space
 	held   *side // random pairs that are fitted to nothing, for a tolerance
-	units  *side // left products that read the rows in read
-	read   []int
 
-	dominant []int // variables whose unit vectors are among the chosen probes
-	sharedAt int   // how many those probes were when the variables were last shared out
+	// The estimate S + L of A.
+	sparse  sparseTerm
+	terms   terms
+	broad   part // the family of S
+	width   int  // how many of the terms belong to L
+	lacking int  // how many of those a budget left no probes for
 
-	sparse   estimate
-	terms    terms
+	// The estimate is the model unless one of these is set.
+	near    *conversion
+	reduced *reduction
+
 	leverage [2][]float64 // of the terms, as in evidence
 	view     assessment
 	scratch  dense.Mat      // what the terms left of the sample when they were last fitted
@@ -62,7 +65,8 @@ type run struct {
 
 // Start implements [family.Learner].
 func (l *learner) Start(o *oracle.Oracle) family.Run {
-	r := &run{learner: l, oracle: o, stream: o.Stream("sum"), sample: l.newSide(false), held: l.newSide(false), units: l.newSide(true)}
+	r := &run{learner: l, oracle: o, stream: o.Stream("sum"), sample: l.newSide(false), held: l.newSide(false)}
+	r.lean, r.broad, r.width = l.startsLean(), l.part, l.rank
 	r.sparse.Sparse = l.part.zero()
 	r.clearSpace()
 	return r
@@ -74,7 +78,7 @@ func (r *run) clearSpace() {
 	if !r.Symmetric {
 		r.space.left = r.newSide(true)
 	}
-	r.terms, r.dominant = r.space.decompose(0), nil
+	r.terms = r.space.decompose(0)
 }
 
 // Step implements [family.Run].
@@ -87,10 +91,6 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	switch {
 	case r.sample.len() == 0:
 		err = r.separate(ctx, r.affordableSample())
-	case r.space.left.len() == 0 && len(r.sparse.heavy) > 0 && len(r.read) < r.sample.len() && r.canSpare(len(r.sparse.heavy)):
-		if err = r.readRows(ctx, r.sparse.heavy); err == nil {
-			err = r.separate(ctx, 0)
-		}
 	case r.space.left.len() == 0 && r.unresolved():
 		err = r.separate(ctx, cmp.Or(r.Block, (r.sample.len()+15)/16*4))
 	case r.space.left.len() == 0:
@@ -100,8 +100,14 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	default:
 		err = r.improve(ctx)
 	}
-	if err == nil {
-		err = r.shareOut(ctx)
+	if err == nil && r.near == nil && r.reduced == nil && r.space.left.len() > 0 && r.coherent(r.leverage[0], r.leverage[1]) {
+		if r.Memory > 0 && r.conversionMemory() > r.Memory { // so it can never vouch for its ratio
+			return family.Standing{Error: r.standing().Error, Norm: r.norm(), Final: true}, nil
+		}
+		err = r.beginConversion(ctx)
+	}
+	if err == nil && r.near != nil {
+		err = r.convert(ctx)
 	}
 	if err != nil {
 		return family.Standing{}, err
@@ -117,36 +123,23 @@ func (r *run) affordableSample() int {
 		return r.firstSample()
 	}
 	passes := len(r.space.sides())
-	return min(r.firstSample(), max(budget-passes*r.rank, min(r.rank+least, (budget+least)/2)))
+	return min(r.firstSample(), max(budget-passes*r.rank, min(r.rank+least, (budget+least)/2)), budget-min(r.rank, budget/3))
 }
 
 // unresolved reports whether entries that have not been found may be most of the
 // error, and there are products to spare for finding them before L.
 func (r *run) unresolved() bool {
-	return r.sparse.bound > r.sparse.error/2 && r.canSpare(r.sample.len()/4+4)
+	return r.sparse.bound > r.sparse.error/2 && r.sample.len() < 2*r.firstSample() && r.canSpare(r.sample.len()/4+4)
 }
 
 func (r *run) canSpare(products int) bool {
 	return r.oracle.Remaining() >= products+2*(r.rank+spareTerms)
 }
 
-// evidence returns what has been seen of A − S − L, where L is the given terms
-// and y is what they leave of the sample.
-func (r *run) evidence(low terms, y dense.Mat) evidence {
-	ev := evidence{x: r.sample.probes, y: y, lines: lines{}, collect: r.collect}
-	if len(r.read) > 0 {
-		rows := terms{low.values, low.v, low.u}.residual(r.units)
-		for k, i := range r.read {
-			ev.lines[i] = rows.Col(k)
-		}
-	}
-	return ev
-}
-
 // setSparse makes e the sparse term.
-func (r *run) setSparse(e estimate) {
+func (r *run) setSparse(e sparseTerm) {
 	change := difference(e.Sparse, r.sparse.Sparse)
-	for _, s := range append(r.space.sides(), r.sample, r.held, r.units) {
+	for _, s := range append(r.space.sides(), r.sample, r.held) {
 		s.add(-1, change)
 	}
 	r.sparse = e
@@ -157,7 +150,7 @@ func (r *run) separate(ctx context.Context, count int) error {
 	if err := r.draw(ctx, r.sample, count); err != nil {
 		return err
 	}
-	e, err := r.part.separate(ctx, r.sparse.Sparse, r.evidence(terms{}, r.sample.answers), r.rank)
+	e, err := r.broad.separate(ctx, r.sparse.Sparse, evidence{x: r.sample.probes, y: r.sample.answers, collect: r.collect}, r.rank)
 	if err != nil {
 		return err
 	}
@@ -171,12 +164,21 @@ func (r *run) begin(ctx context.Context) error {
 	values, v := rightSingular(answers)
 	r.space.resolution = values[len(values)-1] / float64(len(values))
 	count := min(r.rank+spareTerms, r.oracle.Remaining(), max(1, dense.Rank(values, r.oracle.Floor()/10)))
-	if r.lean() {
+	if r.lean {
 		r.sample.probes = r.sample.probes.ColRange(0, min(r.sample.len(), r.leanSample())).Clone()
 		r.sample.answers = answers.ColRange(0, r.sample.len()).Clone()
 		r.collect()
 	}
-	return r.probe(ctx, r.space.left, r.extend(r.space.left, answers, v.ColRange(0, count)))
+	if r.preconditions() {
+		count = min(count, max(r.oracle.Remaining()-davidsonSteps, 1))
+	}
+	if r.Budget > 0 {
+		r.lacking = max(0, min(r.rank, dense.Rank(values, r.oracle.Floor()/10))-count)
+	}
+	if err := r.probe(ctx, r.space.left, r.extend(r.space.left, answers, v.ColRange(0, count))); err != nil || !r.preconditions() {
+		return err
+	}
+	return r.testDiagonal(ctx)
 }
 
 // probe asks for the last count probes of s, and fits both terms again.
@@ -185,28 +187,28 @@ func (r *run) probe(ctx context.Context, s *side, count int) error {
 	if err := r.ask(ctx, s, count); err != nil {
 		return err
 	}
-	r.terms = r.space.decompose(r.rank + spareTerms)
-	return r.settle(ctx)
+	r.decompose()
+	return r.alternate(ctx)
 }
 
 // improve spends products on the term for which they promise more.
 func (r *run) improve(ctx context.Context) error {
 	v, p := &r.view, r.sample.len()
-	room := r.TargetExcess() * v.best
-	if r.lean() {
+	room := r.TargetExcess() * r.best()
+	if r.lean {
 		room *= 1.7 // it has little memory for more random probes
 	}
 	if len(v.lead.gains) == 0 || v.lead.gains[0] <= v.sparseBound/float64(p) && v.sparseBound > room/2 && v.lead.side.len() > 0 {
 		r.view.lead, r.scratch = lead{}, dense.Mat{}
 		r.collect()
-		if err := r.learnSparse(ctx); err != nil {
+		if err := r.draw(ctx, r.sample, r.moreSamples()); err != nil {
 			return err
 		}
-		return r.settle(ctx)
+		return r.alternate(ctx)
 	}
 	count := min(r.moreProbes(), r.oracle.Remaining())
 	s, from, c := v.lead.side, v.lead.from, v.lead.directions.ColRange(0, count)
-	if r.lean() && s.len()+count > r.leanCapacity() {
+	if r.lean && s.len()+count > r.leanCapacity() {
 		// The restart would change the answers from which the directions are made.
 		count = min(count, r.leanCapacity()-r.rank-spareTerms)
 		from, c = dense.Mul(from, c.ColRange(0, count)), dense.Eye(count)
@@ -215,26 +217,60 @@ func (r *run) improve(ctx context.Context) error {
 	return r.probe(ctx, s, r.extend(s, from, c))
 }
 
-// learnSparse reads a few rows if they hold much of the variance of S, and
-// otherwise draws random probes.
-func (r *run) learnSparse(ctx context.Context) error {
-	if heavy := r.sparse.heavy; len(heavy) > 0 {
-		return r.readRows(ctx, heavy[:min(len(heavy), cmp.Or(r.Block, 4), r.oracle.Remaining())])
-	}
-	return r.draw(ctx, r.sample, r.moreSamples())
-}
-
 // Fitted implements [family.Run]. A lean run builds the model in the memory of
 // its chosen probes, so further steps must choose them again.
-func (r *run) Fitted(context.Context) (family.Fitted, error) {
-	if r.model == nil {
-		fitted := r.fitted(r.sparse, r.terms.first(r.rank).model(r.space, r.lean()))
-		r.model = &fitted
-		if r.lean() {
-			r.view, r.sample, r.scratch = assessment{}, r.newSide(false), dense.Mat{}
-			r.clearSpace()
-			r.collect()
+func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
+	if r.model != nil {
+		return *r.model, nil
+	}
+	fitted, err := r.fit(ctx)
+	if err != nil {
+		return fitted, err
+	}
+	if r.model = &fitted; r.lean {
+		r.view, r.sample, r.scratch = assessment{}, r.newSide(false), dense.Mat{}
+		r.clearSpace()
+		r.collect()
+	}
+	return fitted, nil
+}
+
+func (r *run) fit(ctx context.Context) (_ family.Fitted, err error) {
+	switch {
+	case r.reduced != nil:
+		return r.nystrom(ctx, r.sparse.Sparse, r.reduced.share, r.allPairs())
+	case r.preconditions() && r.space.left.len() > 0 && !r.vouches():
+		return r.nystrom(ctx, r.sparse.Sparse, 1, r.allPairs())
+	}
+	shrunk := r.shrink()
+	if r.near == nil {
+		return r.fitted(r.sparse, r.terms.first(r.rank).model(r.space, r.lean)), nil
+	}
+	a, m := r.estimate(), r.near.member
+	if shrunk || r.near.confirmedAt < r.oracle.Spent() {
+		if m, err = r.nearest(ctx, a, r.complete(a, m.sparse, m.basis)); err != nil {
+			return family.Fitted{}, err
 		}
 	}
-	return *r.model, nil
+	return r.modelOf(a, m), nil
+}
+
+// shrink multiplies S by the James–Stein factor 1 − variance/‖S‖², and reports
+// whether that mattered. From few probes S may be mostly noise, and worse than zero.
+func (r *run) shrink() bool {
+	variance := r.view.sparseExcess
+	switch {
+	case r.space.left.len() == 0 && r.sample.len() >= r.firstSample():
+		return false // it was stopped before it could judge S, which had its probes
+	case r.space.left.len() == 0:
+		variance = math.Inf(1)
+	case !r.vouches():
+		variance = r.view.sparseBound
+	}
+	noise := variance / square(dense.Norm2(r.sparse.Values()))
+	if !(noise > slightShrink) {
+		return false
+	}
+	r.replaceSparse(sparseTerm{Sparse: r.multiple(max(1-noise, 0), r.sparse.Sparse)})
+	return true
 }

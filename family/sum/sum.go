@@ -1,8 +1,8 @@
 // Package sum learns a sparse matrix plus one of low rank: a diagonal or any
 // other known pattern plus low rank, or the same with the support unknown.
 //
-// The best member is not known in closed form, so ratios are against a dense
-// alternating fit, and the method is a heuristic.
+// The best member is not known in closed form, so ratios are against the best of
+// several local optima, and the method is a heuristic.
 package sum
 
 import (
@@ -21,11 +21,23 @@ import (
 // Rank. First is a family of package pattern or of package sparse. A Rank of 0
 // names the family for a caller that will choose the rank; it cannot be learned.
 //
-// The method takes random probes X, and finds S from the directions of AX − SX
-// that L leaves alone. It then multiplies A − S by the leading directions of
-// that residual, from each side in turn, and refits S to what L leaves out. It
-// goes on with whichever kind of probe promises more. For a diagonal and Eps 0.1
-// this takes about 3·Rank + 15 products, or 2·Rank + 15 if A is symmetric.
+// The method is in run.go, and takes these steps:
+//
+//  1. Multiply by random probes X, and find S by regression or matching pursuit in
+//     coordinates that whiten AX − SX, where L hardly shows (separate.go).
+//  2. Build a two-sided block Krylov space of A − S from the leading directions of
+//     that residual. Its leading Ritz triplets are L (ritz.go).
+//  3. Fit S to what L leaves of the random pairs, and L to what S leaves of the
+//     others, in turn (alternate.go).
+//  4. If L is coherent, as it is where a few variables dominate, that fit has local
+//     optima. Give L more terms, until none that matters is left out, and take the
+//     member nearest to S + L (convert.go). That is found as for a matrix that was
+//     read, by variable projection from several starts (nearest.go, newton.go).
+//  5. Estimate what a better member could gain, and add random probes or Ritz
+//     residuals, whichever promise more (assess.go).
+//
+// For a diagonal and Eps 0.1 this takes about 3·Rank + 15 products, or 2·Rank + 15
+// if A is symmetric.
 type Family struct {
 	First family.Family
 	Rank  int
@@ -113,22 +125,29 @@ type part interface {
 	// zero returns the member from which fits start.
 	zero() *linop.Sparse
 
+	// movable reports whether the places of the entries are to be found. If so,
+	// broadened returns a family with room for more of them.
+	movable() bool
+	broadened() part
+
+	// moved returns the member that is nearest to s plus a change at its places.
+	moved(s *linop.Sparse, change []float64) *linop.Sparse
+
 	// nearest returns the member nearest to a.
-	nearest(a dense.Mat) estimate
+	nearest(a matrix) sparseTerm
 
 	// separate improves s, given evidence of A − s, which still holds a term of
 	// the given rank.
-	separate(ctx context.Context, s *linop.Sparse, ev evidence, rank int) (estimate, error)
+	separate(ctx context.Context, s *linop.Sparse, ev evidence, rank int) (sparseTerm, error)
 
 	// refit improves s, given evidence of A − s − L.
-	refit(ctx context.Context, s *linop.Sparse, ev evidence) (estimate, error)
+	refit(ctx context.Context, s *linop.Sparse, ev evidence) (sparseTerm, error)
 }
 
 // evidence is what has been seen of a matrix: its products y with the random
 // probes x, and perhaps a few whole rows.
 type evidence struct {
-	x, y  dense.Mat
-	lines lines
+	x, y dense.Mat
 
 	// leverage holds the share of each row, and of each column, that L can follow.
 	leverage [2][]float64
@@ -137,17 +156,12 @@ type evidence struct {
 	collect func() // if not nil, it frees garbage during a long fit
 }
 
-// lines holds rows by their index.
-type lines map[int][]float64
-
-// estimate is a sparse term, with the squared error that more random probes
+// sparseTerm is an S, with the squared error that more random probes
 // could remove.
-type estimate struct {
+type sparseTerm struct {
 	*linop.Sparse
 	excess, bound float64
 	gain          float64 // the fall in the squared error that the step to it promises; 0 if unknown
-
-	heavy []int // rows that are worth reading whole
 
 	error float64 // the whole squared error; set only where the support is unknown
 
@@ -181,7 +195,7 @@ func (l *learner) Cost() family.Cost {
 		Expected: expected, Floor: parameters / max(l.Rows, l.Cols), Parameters: parameters,
 		Memory: pair*int64(expected+l.firstSample()) + 8*int64(parameters) + 48*int64(l.part.size()), PerProduct: 2 * pair,
 	}
-	if l.lean() {
+	if l.startsLean() {
 		cost.Memory = pair*int64(passes*l.leanCapacity()+2*l.leanSample()) + 48*int64(l.part.size())
 		cost.PerProduct = 0
 	}

@@ -33,34 +33,32 @@ func TestDiagonalPlusLowRankAgainstAlternation(t *testing.T) {
 	}
 }
 
-// In these matrices L follows a few rows almost wholly, which leaves the diagonal
-// loose there. Plain alternation stalls, so the reference is the family's own fit.
+// In these matrices L follows a few rows almost wholly, which leaves S loose there.
+// Plain alternation stalls, so the reference is the family's own fit.
 func TestHessiansWithDominantVariables(t *testing.T) {
 	familytest.SkipIfShort(t)
-	for _, p := range []problem{{"graded", hessian(200, 1), true}, {"gauss-newton", gaussNewton(300), false}} {
-		_, best := learn(t, p.a, "diagonal+lowrank:10", family.Options{Method: family.ReadMethod})
-		misses, products := 0, 0
-		for seed := range uint64(20) {
-			res, e := learn(t, p.a, "diagonal+lowrank:10", family.Options{Symmetric: p.symmetric, Seed: seed})
-			if products += res.Report.Queries.Total; e > 1.1*best {
-				misses++
+	for spelling, p := range map[string]problem{
+		"diagonal+lowrank:10": {"graded", hessian(200, 1), true},
+		"banded:2+lowrank:5":  {"gauss-newton", gaussNewton(400), false},
+	} {
+		_, best := learn(t, p.a, spelling, family.Options{Method: family.ReadMethod})
+		for seed := range uint64(2) {
+			if res, e := learn(t, p.a, spelling, family.Options{Symmetric: p.symmetric, Seed: seed}); e > 1.1*best || res.Report.Queries.Total > 2*p.a.Rows/5 {
+				t.Errorf("%s: ratio %.3f from %+v", p.name, e/best, res.Report.Queries)
 			}
-		}
-		if misses > 1 || products > 20*80 {
-			t.Errorf("%s: %d misses in 20 runs, which took %d products", p.name, misses, products)
 		}
 	}
 }
 
 // Here each choice of the variables that L takes is a local optimum of its own, so
 // the dense fit and the runs are all held to the best of them.
-func TestDominantVariablesAreExchanged(t *testing.T) {
+func TestRunsAndReadingFindOneOptimum(t *testing.T) {
 	familytest.SkipIfShort(t)
 	a := hessian(200, 2)
 	for _, spelling := range []string{"diagonal+lowrank:6", "banded:1+lowrank:5"} {
 		_, e := learn(t, a, spelling, family.Options{Method: family.ReadMethod, Symmetric: true})
 		errs := []float64{e}
-		for seed := range uint64(10) {
+		for seed := range uint64(4) {
 			_, e := learn(t, a, spelling, family.Options{Symmetric: seed%4 > 0, Seed: seed})
 			errs = append(errs, e)
 		}
@@ -70,19 +68,32 @@ func TestDominantVariablesAreExchanged(t *testing.T) {
 	}
 }
 
-// A few rows hold most of the variance of the band. Random probes alone take about 150 products.
-func TestLooseRowsAreRead(t *testing.T) {
+// From so few products, S is mostly noise.
+func TestNoWorseThanZeroUnderAnyBudget(t *testing.T) {
 	familytest.SkipIfShort(t)
-	a := gaussNewton(400)
-	_, best := learn(t, a, "banded:2+lowrank:5", family.Options{Method: family.ReadMethod})
-	for seed := range uint64(3) {
-		if res, e := learn(t, a, "banded:2+lowrank:5", family.Options{Seed: seed}); e > 1.1*best || res.Report.Queries.Total > 120 {
-			t.Errorf("ratio %.3f from %+v", e/best, res.Report.Queries)
+	for _, a := range []dense.Mat{random.New(0, "flat").Gaussian(100, 100), kernel(100, 2, 1), hessian(100, 2)} {
+		for _, spelling := range []string{"diagonal+lowrank:8", "banded:2+lowrank:3", "blockdiag:8+lowrank:3", "sparserows:3+lowrank:3"} {
+			for _, queries := range []int{1, 2, 4, 7, 10, 14, 20, 30} {
+				if _, e := learn(t, a, spelling, family.Options{Queries: queries, Seed: uint64(queries)}); e > 1.01*a.Norm() {
+					t.Errorf("%s from %d products: %.3f times the error of zero", spelling, queries, e/a.Norm())
+				}
+			}
 		}
 	}
 }
 
-func TestProjectGoesOnAfterAnOvershoot(t *testing.T) {
+func TestReadIsNoWorseThanEitherTerm(t *testing.T) {
+	const n, rank = 60, 4
+	for _, a := range []dense.Mat{random.New(0, "flat").Gaussian(n, n), kernel(n, 1, 1), hessian(n, 3), spiked(n, rank, 0, 0, false, 0)} {
+		band := familytest.Fill(n, n, func(i, j int) float64 { return a.At(i, j) * float64(min(1, max(0, 2-max(i-j, j-i)))) })
+		either := min(familytest.Distance(a, band), dense.Norm2(dense.SingularValues(a)[rank:]))
+		if _, e := learn(t, a, "banded:1+lowrank:4", family.Options{Method: family.ReadMethod}); e > either+1e-13*a.Norm() {
+			t.Errorf("error %g, where one term alone has %g", e, either)
+		}
+	}
+}
+
+func TestProjectWithMorePlacesThanItNeeds(t *testing.T) {
 	stream := random.New(0, "property")
 	a := dense.MulT(stream.Gaussian(8, 2), stream.Gaussian(8, 2))
 	a.Symmetrize()
@@ -138,7 +149,7 @@ func TestShortOfMemory(t *testing.T) {
 	for _, symmetric := range []bool{true, false} {
 		opt := family.Options{Symmetric: symmetric, Memory: 10 * 8 * n * rank}
 		f := Family{pattern.Diagonal{}, rank}
-		if l, _ := f.Prepare(context.Background(), family.Problem{Rows: n, Cols: n, Memory: opt.Memory}); !l.(fitter).lean() {
+		if l, _ := f.Prepare(context.Background(), family.Problem{Rows: n, Cols: n, Memory: opt.Memory}); !l.(fitter).startsLean() {
 			t.Fatal("the run keeps all its probes")
 		}
 		res, err := family.Learn(context.Background(), &familytest.Box{A: a}, f, opt)

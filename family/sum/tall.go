@@ -85,10 +85,10 @@ const largeBlock = 1 << 24
 // collect frees the garbage of a large run now. Left to itself the collector
 // would let the heap grow to twice what is in use. A lean run also hands the
 // memory back, at the price of faulting it in again.
-func (l *learner) collect() {
-	switch entries := l.rank * (l.Rows + l.Cols); {
+func (r *run) collect() {
+	switch entries := r.rank * (r.Rows + r.Cols); {
 	case entries < largeBlock/8:
-	case l.lean():
+	case r.lean:
 		debug.FreeOSMemory()
 	default:
 		runtime.GC()

@@ -84,9 +84,6 @@ func leadingTerms(a dense.Mat, count int, symmetric, psd bool) (u dense.Mat, val
 	return u.ColRange(0, count), values[:count], v.ColRange(0, count)
 }
 
-// negligible is the size, relative to the largest, of a term that is only rounding.
-const negligible = 2e-14
-
 // leadingEigenpairs returns at most count, of those largest in magnitude.
 func leadingEigenpairs(a dense.Mat, count int, positive bool) (values []float64, vectors dense.Mat) {
 	all, basis := dense.SymEig(a)
@@ -163,6 +160,13 @@ func (t terms) subtract(dst, y, coordinates dense.Mat) {
 		dense.Gemm(false, false, -1, t.u.own.probes.RowRange(lo, hi), inside, 1, part)
 		dense.Gemm(false, false, -1, t.u.other.answers.RowRange(lo, hi), beyond, 1, part)
 	})
+}
+
+// factors returns U·Σ and V.
+func (t terms) factors() (u, v dense.Mat) {
+	u = t.u.vectors(false)
+	u.ScaleCols(t.values)
+	return u, t.v.vectors(false)
 }
 
 // vectors forms the vectors. If consume is set it may overwrite other.answers.

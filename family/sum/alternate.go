@@ -5,47 +5,26 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
-// settle fits both terms to the pairs. If L then spends a term on cancelling one
-// entry of S, it tries again from the other side, and keeps the better fit.
-func (r *run) settle(ctx context.Context) error {
-	if err := r.descend(ctx); err != nil {
-		return err
+// alternate fits each term in turn to what the other leaves, while that helps, and
+// assesses the result. A step that does harm is taken back, and tried again shorter.
+func (r *run) alternate(ctx context.Context) error {
+	maxSweeps, slight := maxRegressions, r.TargetExcess()/100
+	if r.part.movable() {
+		maxSweeps = maxPursuits
 	}
-	k, ok := r.part.(*known)
-	if !ok {
-		return nil
-	}
-	moved := k.flip(r.sparse.Sparse, r.terms.first(r.rank), r.leverage)
-	if moved == nil {
-		return nil
-	}
-	kept, keptError := r.sparse, r.view.error.Mean
-	r.replaceSparse(estimate{Sparse: moved})
-	if err := r.descend(ctx); err != nil || r.view.error.Mean < keptError {
-		return err
-	}
-	r.replaceSparse(kept)
-	return r.descend(ctx)
-}
-
-// descend fits each term in turn to what the other leaves, while that helps. A
-// step that does harm is taken back, and tried again shorter.
-func (r *run) descend(ctx context.Context) error {
-	const maxSweeps = 40
 	last, previous, damping := math.Inf(1), r.sparse, leastStiffness
 	for sweep := 0; ; sweep++ {
 		r.collect()
 		rest := r.remainder()
-		low, energy := rest.low, rest.energy
-		ev := r.evidence(low, rest.y)
-		for _, i := range r.read {
-			energy += dense.Dot(ev.lines[i], ev.lines[i]) - dense.Dot(ev.y.Row(i), ev.y.Row(i))/float64(ev.y.Cols)
+		if r.reduced != nil {
+			r.assess(rest)
+			return nil
 		}
+		ev, energy := r.evidence(rest)
 		if energy > 1.02*last {
 			r.replaceSparse(previous)
 			if last, damping = math.Inf(1), 8*damping; damping > 2 {
@@ -53,23 +32,15 @@ func (r *run) descend(ctx context.Context) error {
 			}
 			continue
 		}
-		ev.damping, ev.leverage[0] = damping, low.u.leverage()
-		if ev.leverage[1] = ev.leverage[0]; !r.Symmetric {
-			ev.leverage[1] = low.v.leverage()
-		}
-		e, err := r.part.refit(ctx, r.sparse.Sparse, ev)
+		ev.damping = damping
+		e, err := r.broad.refit(ctx, r.sparse.Sparse, ev)
 		if err != nil {
 			return err
 		}
 		r.collect()
 		change := square(dense.Norm2(difference(e.Sparse, r.sparse.Sparse).Values()))
-		slight := r.TargetExcess() / 100
-		if floats.Max(ev.leverage[0]) > 0.5 && floats.Max(ev.leverage[1]) > 0.5 {
-			slight /= 20 // where L can follow S, many slight steps may add up
-		}
 		if sweep >= maxSweeps || change <= slight*energy || energy > (1-2*slight)*last {
-			r.sparse.excess, r.sparse.bound, r.sparse.heavy = e.excess, e.bound+cmp.Or(e.gain, change), e.heavy
-			r.leverage = ev.leverage
+			r.sparse.excess, r.sparse.bound, r.leverage = e.excess, e.bound+cmp.Or(e.gain, change), ev.leverage
 			r.assess(rest)
 			return nil
 		}
@@ -77,6 +48,27 @@ func (r *run) descend(ctx context.Context) error {
 		r.space.resolution = math.Sqrt(energy/float64(ev.y.Cols)) / 10
 		r.replaceSparse(e)
 	}
+}
+
+// evidence returns what S is to be fitted to, and its energy for each probe.
+func (r *run) evidence(rest remainder) (ev evidence, energy float64) {
+	ev, energy = evidence{x: r.sample.probes, y: rest.y}, rest.energy
+	if all, taken := r.terms.first(r.width), len(rest.low.values); taken < len(all.values) && !r.lean {
+		// The terms that stay in the sample must not be counted twice at the places of S.
+		places := rowfit.SupportOf(r.sparse.Sparse)
+		u, v := all.factors()
+		ev.y = (&side{probes: ev.x, answers: ev.y}).less(places.Matrix(places.Sample(u.ColRange(taken, u.Cols), v.ColRange(taken, v.Cols))))
+		energy = ev.y.SumSquares() / float64(ev.y.Cols)
+	}
+	if r.lacking > 0 {
+		by := whitening(ev.y, separable(r.lacking, ev.x.Cols, r.part.probes(1)/2))
+		ev.x, ev.y = dense.Mul(ev.x, by), dense.Mul(ev.y, by)
+	}
+	ev.leverage[0] = rest.low.u.leverage()
+	if ev.leverage[1] = ev.leverage[0]; !r.Symmetric {
+		ev.leverage[1] = rest.low.v.leverage()
+	}
+	return ev, energy
 }
 
 // remainder is what some terms of L leave of the sample.
@@ -95,7 +87,7 @@ func (r *run) remainder() remainder {
 	if r.scratch.Cols != r.sample.len() {
 		r.scratch = dense.New(r.Rows, r.sample.len())
 	}
-	all, p := r.terms.first(r.rank), float64(r.sample.len())
+	all, p := r.terms.first(r.width), float64(r.sample.len())
 	overlap := all.v.coordinates(r.sample.probes)
 	without := func(count int) remainder {
 		rest := remainder{low: all.first(count), overlap: overlap.RowRange(0, count), y: r.scratch}
@@ -121,7 +113,10 @@ func (r *run) remainder() remainder {
 }
 
 // replaceSparse makes e the sparse term, and fits L to what it leaves.
-func (r *run) replaceSparse(e estimate) {
+func (r *run) replaceSparse(e sparseTerm) {
 	r.setSparse(e)
-	r.terms = r.space.decompose(r.rank + spareTerms)
+	r.decompose()
 }
+
+// decompose fits L to what S leaves.
+func (r *run) decompose() { r.terms = r.space.decompose(r.width + spareTerms) }

@@ -1,0 +1,110 @@
+package sum
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/matprobe/matprobe/internal/dense"
+)
+
+// conversion is the state of a run whose L is coherent, so that S and L can stand
+// in for each other and the fit has local optima. Such a run learns an estimate of
+// A with more terms than a member has, for which they do not matter. Its model is
+// the member nearest to that estimate.
+type conversion struct {
+	member
+	confirmedAt int // the products spent when a search last left the ratio within its target; 0 if it is not
+}
+
+// coherent reports whether the places in one row of S may hold much of an L whose
+// rows and columns have the given leverages.
+func (l *learner) coherent(left, right []float64) bool {
+	perRow := max(1, float64(l.part.size())/float64(l.Rows))
+	return perRow*max(floats.Max(left), floats.Max(right)) > coherence
+}
+
+// beginConversion frees the estimate from the bounds of the family.
+func (r *run) beginConversion(ctx context.Context) error {
+	r.lean, r.space.psd, r.broad = false, false, r.part.broadened()
+	if r.PSD || r.part.movable() {
+		r.decompose()
+		if err := r.alternate(ctx); err != nil {
+			return err
+		}
+	}
+	a, sparse := r.estimate(), factored{r.sparse.Sparse, dense.New(r.Rows, 0), dense.New(r.Cols, 0)}
+	m, err := r.descendFrom(ctx, a, r.part.nearest(sparse).Sparse, thorough)
+	r.near = &conversion{member: m}
+	return err
+}
+
+// convert brings the model up to date with the estimate, and widens that as far as
+// it must. A search for other optima is dear, so it waits until the run would
+// vouch for its ratio, and after that until the products have grown by a quarter.
+func (r *run) convert(ctx context.Context) (err error) {
+	for near := r.near; ; {
+		a := r.estimate()
+		if near.member, err = r.descend(ctx, a, r.complete(a, near.sparse, near.basis), thorough); err != nil {
+			return err
+		}
+		if r.wantedTerms() == r.width && r.vouches() && 4*r.oracle.Spent() > 5*near.confirmedAt {
+			if near.member, err = r.nearest(ctx, a, near.member); err != nil {
+				return err
+			}
+			near.confirmedAt = r.oracle.Spent()
+		}
+		enough := r.wantedTerms() == r.width
+		if !enough || !r.vouches() {
+			near.confirmedAt = 0
+		}
+		if enough {
+			return nil
+		}
+		for width := r.wantedTerms(); width > r.width; width = r.wantedTerms() {
+			r.width = width
+			r.decompose()
+		}
+		if err := r.alternate(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// vouches reports whether the run's bound on its ratio is within the target.
+func (r *run) vouches() bool { return r.standing().Ratio.Bound <= math.Sqrt(1+r.TargetExcess()) }
+
+// wantedTerms returns how many terms the estimate should have. Another optimum may
+// make use of any that is left out, so each must be small beside the allowed excess.
+func (r *run) wantedTerms() int {
+	allowed := max(r.TargetExcess()*(r.view.error.Mean+r.truncation()), square(r.oracle.Floor()*r.norm()/2))
+	width := r.width
+	for width < min(len(r.terms.values), r.space.left.len()+spareTerms) && square(r.terms.values[width]) > allowed/termsAtRisk {
+		width++
+	}
+	return width
+}
+
+// truncation returns the squared distance of the model from the estimate.
+func (r *run) truncation() float64 {
+	if r.near == nil {
+		return 0
+	}
+	return r.near.energy
+}
+
+// estimate returns S + L, with all the terms that the run follows.
+func (r *run) estimate() matrix {
+	u, v := r.terms.first(r.width).factors()
+	a := factored{r.sparse.Sparse, u, v}
+	if r.Rows*r.Cols <= 16*(r.Rows+r.Cols)*r.width { // the entries are then quicker to work with
+		return stored{a.whole()}
+	}
+	return a
+}
+
+// conversionMemory returns about the bytes that a conversion takes.
+func (r *run) conversionMemory() int64 {
+	return 8 * 12 * int64(r.Rows+r.Cols) * int64(r.rank+spareTerms) / int64(3-r.Sides())
+}

@@ -1,0 +1,216 @@
+package sum
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/pursuit"
+	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// matrix is one whose nearest member is sought: A itself, or an estimate of it.
+type matrix interface {
+	times(x dense.Mat, transpose bool) dense.Mat
+	entries(places rowfit.Support) []float64
+	sumSquares() float64
+
+	// largest returns the rows, with the entries that a member of the limit may use.
+	largest(limit pursuit.Limit) []pursuit.Row
+
+	// These return new matrices, but for lessProduct, which subtracts u·vᵀ and may
+	// use up its receiver.
+	scaled(rows, cols []float64) matrix
+	less(s *linop.Sparse) matrix
+	lessProduct(u, v dense.Mat) matrix
+}
+
+// stored is a matrix held entry by entry.
+type stored struct{ dense.Mat }
+
+func (m stored) times(x dense.Mat, transpose bool) dense.Mat {
+	if transpose {
+		return dense.TMul(m.Mat, x)
+	}
+	return dense.Mul(m.Mat, x)
+}
+
+func (m stored) entries(places rowfit.Support) []float64 {
+	values := make([]float64, places.Len())
+	for i := range places.Rows {
+		dense.Gather(values[places.Start[i]:places.Start[i+1]], m.Row(i), places.Row(i))
+	}
+	return values
+}
+
+func (m stored) sumSquares() float64 { return m.SumSquares() }
+
+func (m stored) largest(limit pursuit.Limit) []pursuit.Row { return limit.ReadAll(m.Mat) }
+
+func (m stored) scaled(rows, cols []float64) matrix {
+	b := m.Clone()
+	b.ScaleRows(rows)
+	b.ScaleCols(cols)
+	return stored{b}
+}
+
+func (m stored) less(s *linop.Sparse) matrix {
+	b := m.Clone()
+	addTo(b, -1, s)
+	return stored{b}
+}
+
+func (m stored) lessProduct(u, v dense.Mat) matrix {
+	dense.Gemm(false, true, -1, u, v, 1, m.Mat)
+	return m
+}
+
+// factored is the matrix sparse + f·gᵀ.
+type factored struct {
+	sparse *linop.Sparse
+	f, g   dense.Mat
+}
+
+func (m factored) times(x dense.Mat, transpose bool) dense.Mat {
+	if transpose {
+		m = factored{m.sparse.T(), m.g, m.f}
+	}
+	y := sparseTimes(m.sparse, x)
+	dense.Gemm(false, false, 1, m.f, dense.TMul(m.g, x), 1, y)
+	return y
+}
+
+func (m factored) entries(places rowfit.Support) []float64 {
+	values := places.Sample(m.f, m.g)
+	for e := range m.sparse.Entries() {
+		if at := places.Find(e.Row, e.Col); at >= 0 {
+			values[at] += e.Value
+		}
+	}
+	return values
+}
+
+func (m factored) sumSquares() float64 {
+	s, low := m.sparse.Values(), rowfit.SupportOf(m.sparse).Sample(m.f, m.g)
+	return max(0, dense.Dot(s, s)+2*dense.Dot(s, low)+dense.MulT(m.f, dense.RFactor(m.g)).SumSquares())
+}
+
+// largest looks only at the places of the sparse term, and at the rows and columns
+// that have the most leverage in the other.
+func (m factored) largest(limit pursuit.Limit) []pursuit.Row {
+	heaviest := func(factor dense.Mat, count int) []int {
+		q, _ := dense.QR(factor)
+		return top(rowSquares(q), count)
+	}
+	own, rows, cols := rowfit.SupportOf(m.sparse), heaviest(m.f, m.f.Cols), heaviest(m.g, m.g.Cols/2)
+	places := rowfit.Support{Rows: own.Rows, Cols: own.Cols, Start: []int{0}}
+	for i := range own.Rows {
+		row := slices.Clone(own.Row(i))
+		for _, j := range cols {
+			row = append(row, int32(j))
+		}
+		slices.Sort(row)
+		places.Col = append(places.Col, slices.Compact(row)...)
+		places.Start = append(places.Start, len(places.Col))
+	}
+	values, found := m.entries(places), make([]pursuit.Row, own.Rows)
+	rest := max(0, m.sumSquares()-dense.Dot(values, values)) / float64(own.Rows)
+	for i := range found {
+		found[i] = limit.ReadRow(values[places.Start[i]:places.Start[i+1]], 0)
+		for k, e := range found[i].Entries {
+			found[i].Entries[k].Col = int(places.Row(i)[e.Col])
+		}
+		found[i].Rest += rest
+	}
+	whole := m.times(unitVectors(own.Rows, rows...), true)
+	for c, i := range rows {
+		found[i] = limit.ReadRow(whole.Col(c), 0)
+	}
+	return found
+}
+
+func (m factored) whole() dense.Mat {
+	b := dense.MulT(m.f, m.g)
+	addTo(b, 1, m.sparse)
+	return b
+}
+
+func (m factored) scaled(rows, cols []float64) matrix {
+	f, g := m.f.Clone(), m.g.Clone()
+	f.ScaleRows(rows)
+	g.ScaleRows(cols)
+	return factored{scaledSparse(m.sparse, rows, cols), f, g}
+}
+
+func (m factored) less(s *linop.Sparse) matrix { return factored{difference(m.sparse, s), m.f, m.g} }
+
+// lessProduct writes out the largest rows, each as a term of its own. Their parts
+// may cancel to many digits, and must then do so alike in every use.
+func (m factored) lessProduct(u, v dense.Mat) matrix {
+	f, g := dense.HStack(m.f, u), dense.HStack(m.g, v)
+	f.ColRange(m.f.Cols, f.Cols).Scale(-1)
+	heavy := top(rowSquares(f), m.f.Cols)
+	units, others := unitVectors(f.Rows, heavy...), ones(f.Rows)
+	for _, i := range heavy {
+		others[i] = 0
+	}
+	rows := factored{m.sparse, f, g}.times(units, true)
+	f.ScaleRows(others)
+	return factored{scaledSparse(m.sparse, others, ones(g.Rows)), dense.HStack(f, units), dense.HStack(g, rows)}
+}
+
+// top returns the indices of the largest values, at most count of them. It
+// overwrites the values.
+func top(values []float64, count int) (indices []int) {
+	for range min(count, len(values)) {
+		i := floats.MaxIdx(values)
+		indices, values[i] = append(indices, i), math.Inf(-1)
+	}
+	return indices
+}
+
+// unitVectors returns the given columns of the identity of order n.
+func unitVectors(n int, indices ...int) dense.Mat {
+	units := dense.New(n, len(indices))
+	for c, i := range indices {
+		units.Set(i, c, 1)
+	}
+	return units
+}
+
+func ones(n int) []float64 { return slices.Repeat([]float64{1}, n) }
+
+func sparseTimes(s *linop.Sparse, x dense.Mat) dense.Mat {
+	start, col, values := s.CSR()
+	y := dense.New(len(start)-1, x.Cols)
+	dense.SparseMul(y, start, col, values, x)
+	return y
+}
+
+func scaledSparse(s *linop.Sparse, rows, cols []float64) *linop.Sparse {
+	values := make([]float64, 0, s.NNZ())
+	for e := range s.Entries() {
+		values = append(values, rows[e.Row]*e.Value*cols[e.Col])
+	}
+	return rowfit.SupportOf(s).Matrix(values)
+}
+
+func addTo(dst dense.Mat, c float64, s *linop.Sparse) {
+	for e := range s.Entries() {
+		dst.Row(e.Row)[e.Col] += c * e.Value
+	}
+}
+
+// rowSquares returns the sum of the squares in each row.
+func rowSquares(m dense.Mat) []float64 {
+	sums := make([]float64, m.Rows)
+	for i := range sums {
+		sums[i] = dense.Dot(m.Row(i), m.Row(i))
+	}
+	return sums
+}
+
+func reciprocal(v float64) float64 { return 1 / v }

@@ -1,0 +1,137 @@
+package sum
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// preconditions reports whether the model is a diagonal D plus L whose purpose is
+// to precondition A + shift·I. The nearest D also holds the diagonal of the terms
+// that L leaves out. If those are few, D far exceeds A in most directions, and
+// scatters the eigenvalues that L alone would leave at 1. Only a share of D is
+// then kept.
+func (l *learner) preconditions() bool { return l.SolvesOnly && l.PSD && l.Shift > 0 }
+
+// keptShare returns how much of D to keep: all if wᵀAw ≥ soundDiagonal·wᵀDw in the
+// directions w that a few steps of Davidson's method reach, and none if the quotient
+// falls to falseDiagonal. It is given pairs of A − D, and ask adds one to them.
+func keptShare(d []float64, pairs *side, steps int, ask func(probe dense.Mat) (*side, error)) (float64, error) {
+	slack := diagonalSlack * floats.Sum(d) / float64(len(d))
+	if slack == 0 {
+		return 1, nil
+	}
+	d = mapped(d, func(v float64) float64 { return v + slack })
+	for step := 0; ; step++ {
+		value, residual := lowestRitzPair(d, pairs)
+		if step == steps || 1+value <= falseDiagonal {
+			return square(min(max((1+value-falseDiagonal)/(soundDiagonal-falseDiagonal), 0), 1)), nil
+		}
+		residual.ScaleRows(mapped(d, reciprocal))
+		var err error
+		if pairs, err = ask(residual); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// lowestRitzPair returns the least Ritz value of the pencil (R, diag(d)) on the
+// span of some pairs of R, and its residual.
+func lowestRitzPair(d []float64, pairs *side) (value float64, residual dense.Mat) {
+	dx := pairs.probes.Clone()
+	dx.ScaleRows(d)
+	gram := dense.TMul(pairs.probes, dx)
+	values, basis := leadingEigenpairs(gram, gram.Cols, true)
+	basis.ScaleCols(mapped(values, func(v float64) float64 { return 1 / math.Sqrt(v) }))
+	basis = basis.ColRange(0, dense.Rank(values, math.Sqrt(rounding)))
+	values, vectors := dense.SymEig(dense.TMul(basis, dense.Mul(dense.TMul(pairs.probes, pairs.answers), basis)))
+	w := dense.Mul(basis, vectors.ColRange(0, 1))
+	residual = dense.Mul(pairs.answers, w)
+	dense.Gemm(false, false, -values[0], dx, w, 1, residual)
+	return values[0], residual
+}
+
+// testDiagonal finds the share of D to keep. If that is not all, S stays as it then
+// is, and the rest of the run goes to L.
+func (r *run) testDiagonal(ctx context.Context) error {
+	s := r.space.right
+	steps := min(davidsonSteps, r.oracle.Remaining(), r.Rows-s.len())
+	share, err := keptShare(r.sparse.Values(), r.allPairs(), steps, func(probe dense.Mat) (*side, error) {
+		err := r.ask(ctx, s, r.extend(s, probe, dense.Eye(1)))
+		return r.allPairs(), err
+	})
+	if err != nil {
+		return err
+	}
+	if r.view.sparseExcess > noisyDiagonal*square(dense.Norm2(r.sparse.Values())) {
+		share = 0
+	}
+	if share < 1 {
+		r.reduced = &reduction{share, r.view.error.Mean}
+		r.setSparse(sparseTerm{Sparse: r.multiple(share, r.sparse.Sparse)})
+	}
+	r.decompose()
+	return r.alternate(ctx)
+}
+
+// reduction says that a run kept only a share of D.
+type reduction struct {
+	share  float64
+	before float64 // the squared error with all of it
+}
+
+// allPairs returns the random and the chosen pairs of a symmetric A − S, with
+// probes of like lengths.
+func (r *run) allPairs() *side {
+	all := &side{probes: dense.HStack(r.sample.probes, r.space.right.probes), answers: dense.HStack(r.sample.answers, r.space.right.answers)}
+	scales := mapped(all.probes.ColNorms(), reciprocal)
+	all.probes.ScaleCols(scales)
+	all.answers.ScaleCols(scales)
+	return all
+}
+
+// nystrom returns S plus Nyström's approximation of A − S, which preconditions
+// better than Ritz pairs do. S is the given share of D.
+func (l *learner) nystrom(ctx context.Context, s *linop.Sparse, share float64, pairs *side) (family.Fitted, error) {
+	rest := Separation{Rest: family.Pairs{X: pairs.probes, AX: pairs.answers}, learner: *l, sparse: s}
+	fitted, err := rest.Fit(ctx, min(l.rank, pairs.len()))
+	fitted.Family = l.family.String()
+	if fitted.Notes = nil; share < 1 {
+		fitted.Notes = []string{fmt.Sprintf("the nearest diagonal may far exceed A in most directions, which would slow solves, so %.0f%% of it was kept", 100*share)}
+	}
+	return fitted, err
+}
+
+// preconditioner returns m, the member nearest to a, or one with a share of its D.
+func (l *learner) preconditioner(ctx context.Context, a matrix, m member) (family.Fitted, error) {
+	rest := a.less(m.sparse)
+	g, _ := dense.QR(random.New(0, "sum/precondition").Gaussian(l.Rows, m.basis.Cols))
+	pairs := &side{probes: g, answers: rest.times(g, false)}
+	extended := func(probes dense.Mat) *side {
+		pairs.probes, _ = dense.QR(dense.HStack(pairs.probes, probes))
+		pairs.answers = rest.times(pairs.probes, false)
+		return pairs
+	}
+	share, err := keptShare(m.sparse.Values(), extended(pairs.answers), davidsonSteps, func(probe dense.Mat) (*side, error) {
+		return extended(probe), context.Cause(ctx)
+	})
+	if err != nil || share == 1 {
+		return l.modelOf(a, m), err
+	}
+	s := l.multiple(share, m.sparse)
+	rest = a.less(s)
+	return l.nystrom(ctx, s, share, extended(rest.times(pairs.probes, false)))
+}
+
+// multiple returns c·s.
+func (l *learner) multiple(c float64, s *linop.Sparse) *linop.Sparse {
+	return scaledSparse(s, ones(l.Rows), slices.Repeat([]float64{c}, l.Cols))
+}

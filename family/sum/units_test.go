@@ -1,0 +1,151 @@
+package sum
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
+	"github.com/matprobe/matprobe/matfile"
+)
+
+// factorModel is D·(I + W·Zᵀ/5)·D for Gaussian W and Z of five columns, where D is
+// the identity but for a few units.
+type factorModel struct {
+	a     dense.Mat
+	units []float64
+}
+
+func newFactorModel(n int, symmetric bool, seed uint64, units []float64) factorModel {
+	stream := random.New(seed, "factors")
+	w := stream.Gaussian(n, 5)
+	z := w
+	if !symmetric {
+		z = stream.Gaussian(n, 5)
+	}
+	m := factorModel{dense.Eye(n), ones(n)}
+	dense.Gemm(false, true, 0.2, w, z, 1, m.a)
+	for k, i := range stream.Rand().Perm(n)[:len(units)] {
+		m.units[i] = units[k]
+	}
+	m.a.ScaleRows(m.units)
+	m.a.ScaleCols(m.units)
+	return m
+}
+
+// error returns the relative error of b with every variable in its own unit.
+func (m factorModel) error(t *testing.T, b linop.Operator) float64 {
+	back := mapped(m.units, reciprocal)
+	plain, model := stored{m.a}.scaled(back, back).(stored), stored{familytest.Entries(t, b)}.scaled(back, back).(stored)
+	return familytest.Distance(plain.Mat, model.Mat) / plain.Norm()
+}
+
+var fourUnits = []float64{100, 500, 2000, 1e4}
+
+func TestMembersInMixedUnitsAreExact(t *testing.T) {
+	spellings := []string{"diagonal+lowrank:5", "banded:1+lowrank:5", "blockdiag:4+lowrank:5", "sparserows:1+lowrank:5"}
+	if testing.Short() {
+		spellings = spellings[:1]
+	}
+	seed := uint64(0)
+	for _, units := range [][]float64{{100}, fourUnits} {
+		for k, spelling := range spellings {
+			for _, opt := range []family.Options{{}, {Symmetric: true, PSD: k == 0}, {Symmetric: true, Tol: 1e-6}, {Symmetric: true, Method: family.ReadMethod}} {
+				seed++
+				opt.Seed = seed
+				m := newFactorModel(300, opt.Symmetric, seed, units)
+				res, _ := learn(t, m.a, spelling, opt)
+				if e, r := m.error(t, res.Model), res.Report; !(e < 1e-6) || !r.Met || opt.Method == "" && r.Queries.Total > 120 {
+					t.Errorf("%s in units %v, %+v: error %g, report %+v", spelling, units, opt, e, r)
+				}
+			}
+		}
+	}
+}
+
+func TestMembersInMixedUnitsAreFitted(t *testing.T) {
+	for seed, units := range [][]float64{{100}, fourUnits} {
+		for _, first := range []pattern.Family{pattern.Diagonal{}, pattern.Banded{HalfWidth: 1}, pattern.BlockDiagonal{Size: 4}} {
+			for _, symmetric := range []bool{true, false} {
+				m := newFactorModel(300, symmetric, uint64(seed), units)
+				fitted, err := fitPairs(m.a, Family{first, 5}, family.Problem{Symmetric: symmetric}, 20, 20)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if e := m.error(t, fitted.Model); !(e < 1e-6) {
+					t.Errorf("%v in units %v, symmetric %v: error %g", first, units, symmetric, e)
+				}
+			}
+		}
+	}
+}
+
+// nearMember returns a member in four units plus noise in the same units, and the
+// norm of that noise, which the best member's error cannot exceed.
+func nearMember(n int, symmetric bool, seed uint64) (a dense.Mat, noise float64) {
+	m, g := newFactorModel(n, symmetric, seed, fourUnits), random.New(seed, "noise").Gaussian(n, n)
+	if symmetric {
+		g.Symmetrize()
+	}
+	for i := range n {
+		g.Set(i, i, 0)
+	}
+	g.Scale(1e-3)
+	g.ScaleRows(m.units)
+	g.ScaleCols(m.units)
+	m.a.AddScaled(1, g)
+	return m.a, g.Norm()
+}
+
+// The larger matrix is too large for its estimate to be held entry by entry.
+func TestNearMembersInMixedUnits(t *testing.T) {
+	familytest.SkipIfShort(t)
+	for seed, n := range []int{100, 500} {
+		for _, spelling := range []string{"diagonal+lowrank:5", "banded:1+lowrank:5", "sparserows:1+lowrank:5"} {
+			symmetric := seed == 1
+			a, noise := nearMember(n, symmetric, uint64(seed))
+			if res, e := learn(t, a, spelling, family.Options{Symmetric: symmetric}); e > 1.1*noise || !res.Report.Met {
+				t.Errorf("%s, n = %d: %.3f times the noise, report %+v", spelling, n, e/noise, res.Report)
+			}
+		}
+	}
+}
+
+func TestWithoutMemoryToConvertARunSaysSo(t *testing.T) {
+	const n = 600
+	a, _ := nearMember(n, true, 0)
+	res, err := family.Learn(context.Background(), familytest.NewBox(a), Family{pattern.Diagonal{}, 20}, family.Options{Symmetric: true, Memory: 200 * 8 * n})
+	if !errors.Is(err, family.ErrTargetNotMet) || res.Report.Ratio != nil {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestInverseOfABadlyScaledMatrix(t *testing.T) {
+	familytest.SkipIfShort(t)
+	root := os.Getenv("MATPROBE_TESTDATA")
+	if root == "" {
+		t.Skip("MATPROBE_TESTDATA is not set")
+	}
+	file, err := matfile.Read(filepath.Join(root, "real", "west0479.mtx"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	inverse, err := linop.Inverse(context.Background(), file.Operator())
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := familytest.Entries(t, inverse)
+	_, best := learn(t, a, "banded:1+lowrank:5", family.Options{Method: family.ReadMethod})
+	for seed := range uint64(8) {
+		if res, e := learn(t, a, "banded:1+lowrank:5", family.Options{Seed: seed}); e > 1.1*best || best > 1.1*e || !res.Report.Met {
+			t.Errorf("ratio %.3f, report %+v", e/best, res.Report)
+		}
+	}
+}
