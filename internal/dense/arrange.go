@@ -6,38 +6,69 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// T returns a transposed copy of m.
-func (m Mat) T() Mat {
-	t := New(m.Cols, m.Rows)
-	t.TransposeFrom(m)
+// T returns a copy of mᴴ.
+func (m Mat) T() Mat { return m.As(Adjoint) }
+
+// As returns a copy of op(m).
+func (m Mat) As(op Op) Mat {
+	rows, cols := m.Rows, m.Cols
+	if op.transposes() {
+		rows, cols = cols, rows
+	}
+	t := m.field().New(rows, cols)
+	t.setTo(op, &m)
 	return t
 }
 
-// TransposeFrom sets m to srcᵀ. The two must not overlap.
-func (m Mat) TransposeFrom(src Mat) {
-	m.mustBe(src.Cols, src.Rows)
-	if entries := src.Rows * src.Cols; entries > 1<<12 {
-		transposeInTiles(m, src)
-	} else if entries > 0 {
-		transpose(src.Rows, src.Cols, src.from(0, 0), m.from(0, 0))
+// TransposeFrom sets m to srcᴴ. The two must not overlap.
+func (m Mat) TransposeFrom(src Mat) { m.setTo(Adjoint, &src) }
+
+// SetTo sets m to op(src). The two may be the same view unless op transposes, and else must not overlap.
+func (m Mat) SetTo(op Op, src Mat) { m.setTo(op, &src) }
+
+func (m *Mat) setTo(op Op, src *Mat) {
+	if m.mustHold(src.field()); op.transposes() {
+		m.mustBe(src.Cols, src.Rows)
+		if transposePlane(src.Rows, src.Cols, src.re(), m.re()); m.imag == nil {
+			return
+		}
+		if src.imag == nil {
+			m.im().zero(m.Rows, m.Cols)
+			return
+		}
+		transposePlane(src.Rows, src.Cols, src.im(), m.im())
+	} else {
+		m.combine(assign, 1, src)
+	}
+	if src.imag != nil && op&Conjugated != 0 {
+		m.conjugate()
+	}
+}
+
+func transposePlane(m, n int, src, dst corner) {
+	if m*n > 1<<12 {
+		transposeInTiles(m, n, src, dst)
+	} else if m*n > 0 {
+		transpose(m, n, src, dst)
 	}
 }
 
 // transposeInTiles reads and writes whole cache lines.
-func transposeInTiles(dst, src Mat) {
-	rows := max(32, 1<<10/src.Cols&^7)
-	cols := max(32, 1<<10/src.Rows&^7)
-	across := (src.Cols + cols - 1) / cols
-	parallel.Range((src.Rows+rows-1)/rows*across, streamChunk>>10, func(lo, hi int) {
+func transposeInTiles(m, n int, src, dst corner) {
+	rows := max(32, 1<<10/n&^7)
+	cols := max(32, 1<<10/m&^7)
+	across := (n + cols - 1) / cols
+	parallel.Range((m+rows-1)/rows*across, streamChunk>>10, func(lo, hi int) {
 		for tile := lo; tile < hi; tile++ {
 			i, j := tile/across*rows, tile%across*cols
-			transpose(min(rows, src.Rows-i), min(cols, src.Cols-j), src.from(i, j), dst.from(j, i))
+			transpose(min(rows, m-i), min(cols, n-j), src.from(i, j), dst.from(j, i))
 		}
 	})
 }
 
-// Col returns a copy of column j.
+// Col returns a copy of column j of a real matrix.
 func (m Mat) Col(j int) []float64 {
+	m.mustBeReal()
 	col := Make[float64](m.Rows)
 	if m.Rows > 0 {
 		m.from(0, j).readCol(col)
@@ -45,7 +76,7 @@ func (m Mat) Col(j int) []float64 {
 	return col
 }
 
-// SetCol sets column j.
+// SetCol sets column j of a real matrix.
 func (m Mat) SetCol(j int, col []float64) {
 	m.mustBe(len(col), m.Cols)
 	for i, v := range col {
@@ -55,7 +86,7 @@ func (m Mat) SetCol(j int, col []float64) {
 
 // HStack returns a copy of one or more matrices side by side.
 func HStack(parts ...Mat) Mat {
-	all := New(parts[0].Rows, totalCols(parts))
+	all := FieldOf(parts...).New(parts[0].Rows, totalCols(parts))
 	if !all.large() {
 		all.stack(parts, 0)
 		return all
@@ -90,7 +121,7 @@ func VStack(parts ...Mat) Mat {
 	for _, part := range parts {
 		rows += part.Rows
 	}
-	all, at := New(rows, parts[0].Cols), 0
+	all, at := FieldOf(parts...).New(rows, parts[0].Cols), 0
 	for _, part := range parts {
 		all.RowRange(at, at+part.Rows).CopyFrom(part)
 		at += part.Rows
@@ -108,7 +139,10 @@ func Gather[I int | int32](dst, src []float64, idx []I) []float64 {
 
 // GatherRows sets row i of dst to row idx[i] of src.
 func GatherRows(dst, src Mat, idx []int) {
-	dst.mustBe(len(idx), src.Cols)
+	if dst.mustBe(len(idx), src.Cols); dst.imag != nil || src.imag != nil {
+		inPlanes(dst, src, func(dst, src Mat) { GatherRows(dst, src, idx) })
+		return
+	}
 	to, from, n := dst.from(0, 0), src.from(0, 0), src.Cols
 	parallel.Range(len(idx), streamChunk/max(8, n), func(lo, hi int) {
 		for i := lo; i < hi && n > 0; i++ {
@@ -119,7 +153,12 @@ func GatherRows(dst, src Mat, idx []int) {
 
 // ScatterRows sets row idx[i] of dst to row i of src. No index may repeat.
 func ScatterRows(dst, src Mat, idx []int) {
-	src.mustBe(len(idx), dst.Cols)
+	if src.mustBe(len(idx), dst.Cols); dst.imag != nil || src.imag != nil {
+		dst.mustHold(src.field())
+		src = Complex.Promote(src)
+		inPlanes(dst, src, func(dst, src Mat) { ScatterRows(dst, src, idx) })
+		return
+	}
 	to, from, n := dst.from(0, 0), src.from(0, 0), src.Cols
 	parallel.Range(len(idx), streamChunk/max(8, n), func(lo, hi int) {
 		for i := lo; i < hi && n > 0; i++ {
@@ -143,8 +182,11 @@ type Columns struct {
 	used  int
 }
 
-// NewColumns returns a matrix without columns that has room for capacity of them.
-func NewColumns(rows, capacity int) *Columns { return &Columns{store: New(rows, capacity)} }
+// NewColumns returns a real matrix without columns that has room for capacity of them.
+func NewColumns(rows, capacity int) *Columns { return Real.NewColumns(rows, capacity) }
+
+// NewColumns is [NewColumns] in the field f.
+func (f Field) NewColumns(rows, capacity int) *Columns { return &Columns{store: f.New(rows, capacity)} }
 
 // Mat views the columns so far. Growing may leave the view behind on an old copy.
 func (c *Columns) Mat() Mat { return c.store.ColRange(0, c.used) }
@@ -152,7 +194,7 @@ func (c *Columns) Mat() Mat { return c.store.ColRange(0, c.used) }
 // Grow adds k zero columns and views them.
 func (c *Columns) Grow(k int) Mat {
 	if c.used+k > c.store.Cols {
-		larger := New(c.store.Rows, max(c.used+k, 2*c.store.Cols))
+		larger := c.store.field().New(c.store.Rows, max(c.used+k, 2*c.store.Cols))
 		larger.ColRange(0, c.used).CopyFrom(c.Mat())
 		c.store = larger
 	}
@@ -160,5 +202,8 @@ func (c *Columns) Grow(k int) Mat {
 	return c.store.ColRange(c.used-k, c.used)
 }
 
-// Append adds a copy of the columns of m.
-func (c *Columns) Append(m Mat) { c.Grow(m.Cols).CopyFrom(m) }
+// Append adds a copy of the columns of m. Complex ones make all of c complex.
+func (c *Columns) Append(m Mat) {
+	c.store = m.field().Promote(c.store)
+	c.Grow(m.Cols).CopyFrom(m)
+}

@@ -15,6 +15,10 @@ func uniform(rows, cols int) Mat {
 	return m
 }
 
+func (f Field) uniform(rows, cols int) Mat {
+	return f.Wrap(rows, cols, uniform(f.Planes()*rows, cols).Data)
+}
+
 // BenchmarkKernel times products with an m×n result and an inner sum of k
 // terms, named <op>/<m>x<k>x<n>: mul is a·b, tmul aᵀ·b, mult a·bᵀ and gram aᵀ·a.
 func BenchmarkKernel(b *testing.B) {
@@ -120,8 +124,14 @@ func BenchmarkSparseMul(b *testing.B) {
 
 // BenchmarkTiny times what a tree does at each of its nodes.
 func BenchmarkTiny(b *testing.B) {
+	for _, f := range []Field{Real, Complex} {
+		b.Run(f.String(), f.benchmarkTiny)
+	}
+}
+
+func (f Field) benchmarkTiny(b *testing.B) {
 	for _, n := range []int{4, 8, 16, 29, 64} {
-		a, q, c, column := uniform(2*n, n), New(2*n, n), New(n, n), New(n, 1)
+		a, q, c, column := f.uniform(2*n, n), f.New(2*n, n), f.New(n, n), f.New(n, 1)
 		gram, h := Gram(a), FactorQR(a)
 		r, _ := Cholesky(gram)
 		for _, op := range []struct {
@@ -149,9 +159,13 @@ func BenchmarkTiny(b *testing.B) {
 
 func BenchmarkLQ(b *testing.B) {
 	var f LQ
-	a := gaussian(rand.New(rand.NewPCG(1, 2)), 78, 96)
-	for b.Loop() {
-		f.Reset(a.Rows, a.Cols).CopyFrom(a)
-		f.Factor()
+	for _, field := range []Field{Real, Complex} {
+		a := field.uniform(78, 96)
+		b.Run(field.String(), func(b *testing.B) {
+			for b.Loop() {
+				f.ResetIn(field, a.Rows, a.Cols).CopyFrom(a)
+				f.Factor()
+			}
+		})
 	}
 }

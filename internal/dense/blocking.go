@@ -38,7 +38,7 @@ func giveBack(room *[]float64) {
 	}
 }
 
-// serial picks the direction in which to vectorise, and computes p on this thread. It may change p.
+// serial picks the direction in which to vectorise, and computes p on this thread.
 func (p *product) serial() {
 	dotsPay := func(side int) bool { return side*(p.k/8+6) < p.k }
 	switch {
@@ -64,8 +64,10 @@ func (p *product) serial() {
 		room := borrow(p.k * padded(p.n))
 		packed := corner{*room, padded(p.n)}
 		transpose(p.n, p.k, p.b.corner(0), packed)
+		data, row, col := p.b.data, p.b.row, p.b.col
 		p.b.set(packed, false)
 		tiles(p, prefetch{})
+		p.b.data, p.b.row, p.b.col = data, row, col
 		giveBack(room)
 	}
 }
@@ -94,12 +96,15 @@ func (p *product) byDots() {
 	}
 }
 
-// addDots gives the kernel the longer side as its rows, which it reads once. It may change p.
+// addDots gives the kernel the longer side as its rows, which it reads once.
 func (p *product) addDots() {
-	if p.m < p.n {
-		p.transpose()
+	if p.m >= p.n {
+		rowDots(p)
+		return
 	}
+	p.transpose()
 	rowDots(p)
+	p.transpose()
 }
 
 // byTransposedTiles computes cᵀ = bᵀ·aᵀ, for a transposed a and a c too thin to fill a vector.
@@ -209,7 +214,7 @@ func (p *product) streaming(packA, packB bool) (depth int, ahead prefetch) {
 func (p *product) multiplyBlocks(roomA, roomB []float64, ahead prefetch) {
 	panel := func(j int) Mat {
 		width := min(panelWidth, p.n-j)
-		return Mat{p.k, width, roundUp(width, 8), roomB[j*p.k:]}
+		return corner{roomB[j*p.k:], roundUp(width, 8)}.mat(p.k, width)
 	}
 	for j := 0; j < p.n && roomB != nil; j += panelWidth {
 		if dst := panel(j); p.b.col == 1 {

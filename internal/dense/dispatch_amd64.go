@@ -83,18 +83,18 @@ func sparseRows(dst Mat, rowStart []int, col []int32, val []float64, x Mat) {
 	}
 }
 
-func indexedRows(scatter bool, c float64, r SparseRow, m *Mat, row []float64) {
-	mode, count, ok := 0, len(r.Index), true
+func indexedRows(scatter bool, c float64, index []int32, values []float64, rows int, m corner, row []float64) {
+	mode, count, ok := 0, len(index), true
 	if scatter {
 		mode = 1
 	}
-	switch values, first := &r.Values[:count][0], m.from(0, 0).first(m.Rows, len(row)); active {
+	switch weights, first := &values[:count][0], m.first(rows, len(row)); active {
 	case avx512:
-		ok = indexedRowsAVX512(mode, count, len(row), c, &r.Index[0], values, first, m.Rows, m.Stride, &row[0])
+		ok = indexedRowsAVX512(mode, count, len(row), c, &index[0], weights, first, rows, m.stride, &row[0])
 	case avx2:
-		ok = indexedRowsAVX2(mode, count, len(row), c, &r.Index[0], values, first, m.Rows, m.Stride, &row[0])
+		ok = indexedRowsAVX2(mode, count, len(row), c, &index[0], weights, first, rows, m.stride, &row[0])
 	default:
-		indexedRowsPortable(scatter, c, r, m, row)
+		indexedRowsPortable(scatter, c, index, values, m, row)
 	}
 	if !ok {
 		panic("dense: index of a sparse row out of range")
@@ -154,14 +154,14 @@ func rankOne(tau float64, v, w []float64, b corner) {
 	}
 }
 
-func rotate(n int, turns []turn, b corner) {
-	switch count := len(turns); active {
+func rotate(n int, chain []rotation, b corner) {
+	switch count := len(chain); active {
 	case avx512:
-		rotateAVX512(count, n, &turns[0].cos, b.first(count+1, n), b.stride)
+		rotateAVX512(count, n, &chain[0].cos, b.first(count+1, n), b.stride)
 	case avx2:
-		rotateAVX2(count, n, &turns[0].cos, b.first(count+1, n), b.stride)
+		rotateAVX2(count, n, &chain[0].cos, b.first(count+1, n), b.stride)
 	default:
-		rotatePortable(n, turns, b)
+		rotatePortable(n, chain, b)
 	}
 }
 
@@ -282,14 +282,48 @@ func lastRadix4(re, im []float64, groups []FourRoots, merge bool) {
 	}
 }
 
-func complexProducts(p ComplexProduct, n int, dst, a, b corner) {
-	switch active {
+func complexProducts(p ComplexProduct, broadcast bool, m, n int, dst, a, b *planar) {
+	width := n
+	if broadcast {
+		width = 1
+	}
+	dstRe, dstIm, aRe, aIm := dst.re.first(m, n), dst.im.first(m, n), a.re.first(m, n), a.im.first(m, n)
+	switch bRe, bIm := b.re.first(m, width), b.im.first(m, width); active {
 	case avx512:
-		complexProductsAVX512(p.Conjugate, p.Add, n, dst.first(2, n), dst.stride, a.first(2, n), a.stride, b.first(2, n), b.stride)
+		complexProductsAVX512(p.Conjugate, p.Add, broadcast, m, n, dstRe, dstIm, dst.re.stride, aRe, aIm, a.re.stride, bRe, bIm, b.re.stride)
 	case avx2:
-		complexProductsAVX2(p.Conjugate, p.Add, n, dst.first(2, n), dst.stride, a.first(2, n), a.stride, b.first(2, n), b.stride)
+		complexProductsAVX2(p.Conjugate, p.Add, broadcast, m, n, dstRe, dstIm, dst.re.stride, aRe, aIm, a.re.stride, bRe, bIm, b.re.stride)
 	default:
-		complexProductsPortable(p, n, dst, a, b)
+		complexProductsPortable(p, broadcast, m, n, dst, a, b)
+	}
+}
+
+func complexReflect(n int, tau complex128, v *vector, b *planar) {
+	switch m := len(v.re); active {
+	case avx512:
+		complexReflectAVX512(m, n, real(tau), imag(tau), &v.re[0], &v.im[:m][0], b.re.first(m, n), b.im.first(m, n), b.re.stride)
+	case avx2:
+		complexReflectAVX2(m, n, real(tau), imag(tau), &v.re[0], &v.im[:m][0], b.re.first(m, n), b.im.first(m, n), b.re.stride)
+	default:
+		complexReflectPortable(n, tau, v, b)
+	}
+}
+
+func complexSubstitute(m, n int, t *triangle, b *planar) {
+	_, _, _, _ = t.first(m, m), t.imag.data[(m-1)*(t.row+t.col)], b.re.first(m, n), b.im.first(m, n)
+	from, tRow, tCol, to, bRow := 0, t.row, t.col, 0, b.re.stride
+	if !t.lower {
+		from, tRow, tCol, to, bRow = (m-1)*(tRow+tCol), -tRow, -tCol, (m-1)*bRow, -bRow
+	}
+	switch kind, tRe, tIm, bRe, bIm := int(t.diagonal), &t.data[from], &t.imag.data[from], &b.re.data[to], &b.im.data[to]; {
+	case narrow(n):
+		complexSubstituteNarrow(kind, m, n, tRe, tIm, t.imag.sign, tRow, tCol, bRe, bIm, bRow)
+	case active == avx512:
+		complexSubstituteAVX512(kind, m, n, tRe, tIm, t.imag.sign, tRow, tCol, bRe, bIm, bRow)
+	case active == avx2:
+		complexSubstituteAVX2(kind, m, n, tRe, tIm, t.imag.sign, tRow, tCol, bRe, bIm, bRow)
+	default:
+		complexSubstitutePortable(m, n, t, b)
 	}
 }
 

@@ -9,7 +9,7 @@ func rowDots(p *product)                                    { rowDotsPortable(p)
 func eightRows(weights *[8]float64, b corner, c []float64)  { addRows(weights[:], b, c) }
 func reflect(n int, tau float64, v []float64, b corner)     { reflectPortable(n, tau, v, b) }
 func rankOne(tau float64, v, w []float64, b corner)         { rankOnePortable(tau, v, w, b) }
-func rotate(n int, turns []turn, b corner)                  { rotatePortable(n, turns, b) }
+func rotate(n int, chain []rotation, b corner)              { rotatePortable(n, chain, b) }
 func substitute(m, n int, t *triangle, b corner)            { substitutePortable(m, n, t, b) }
 func inner(m, n int, x, y corner) float64                   { return innerPortable(m, n, x, y) }
 func signs(n int, words []uint64, dst corner)               { signsPortable(n, words, dst) }
@@ -38,16 +38,22 @@ func lastRadix4(re, im []float64, groups []FourRoots, merge bool) {
 	lastRadix4Portable(re, im, groups, merge)
 }
 
-func complexProducts(p ComplexProduct, n int, dst, a, b corner) {
-	complexProductsPortable(p, n, dst, a, b)
+func complexProducts(p ComplexProduct, broadcast bool, m, n int, dst, a, b *planar) {
+	complexProductsPortable(p, broadcast, m, n, dst, a, b)
 }
+
+func complexReflect(n int, tau complex128, v *vector, b *planar) {
+	complexReflectPortable(n, tau, v, b)
+}
+
+func complexSubstitute(m, n int, t *triangle, b *planar) { complexSubstitutePortable(m, n, t, b) }
 
 func match(found []uint32, rows []byte, entries []int8, bias, cut int) {
 	matchPortable(found, rows, entries, bias, cut)
 }
 
-func indexedRows(scatter bool, c float64, r SparseRow, m *Mat, row []float64) {
-	indexedRowsPortable(scatter, c, r, m, row)
+func indexedRows(scatter bool, c float64, index []int32, values []float64, _ int, m corner, row []float64) {
+	indexedRowsPortable(scatter, c, index, values, m, row)
 }
 
 func fourReflections(n int, a, v corner, l *[lqBlock][lqBlock]float64) {

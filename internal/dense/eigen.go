@@ -2,7 +2,7 @@ package dense
 
 import "math"
 
-// SymEig returns the eigenvalues of (a + aᵀ)/2, ascending, and its orthonormal
+// SymEig returns the eigenvalues of (a + aᴴ)/2, ascending, and its orthonormal
 // eigenvectors as columns. If a is not finite, all is NaN.
 func SymEig(a Mat) (values []float64, vectors Mat) { return symEig(a, true) }
 
@@ -16,21 +16,21 @@ func symEig(a Mat, wantVectors bool) (values []float64, vectors Mat) {
 	n := a.Rows
 	a.mustBe(n, n)
 	if n == 0 {
-		return nil, Mat{}
+		return nil, a.field().New(0, 0)
 	}
 	if !a.Finite() {
-		return undefined(1, n).Data, undefined(n, n)
+		return Real.undefined(1, n).Data, a.field().undefined(n, n)
 	}
-	w := newWorkspace(a, false)
+	w := new(workspace).copyOf(&a, false)
 	defer giveBack(w.room)
 	w.Symmetrize()
-	t, q := tridiagonalize(w.Mat)
-	t.turns = newRotations(n, wantVectors)
+	t, q := tridiagonalize(&w.Mat)
+	t.record = newRotations(n, wantVectors)
 	iterate(t.d, t.e, t.step)
 	scale(w.unit, t.d)
 	if order := sortValues(t.d, 1); wantVectors {
-		vectors = New(n, n)
-		t.turns.vectors(vectors, order)
+		vectors = a.field().New(n, n)
+		t.record.vectors(vectors.Real(), order)
 		q.ApplyQ(vectors.RowRange(1, n), false)
 	}
 	return t.d, vectors
@@ -38,13 +38,13 @@ func symEig(a Mat, wantVectors bool) (values []float64, vectors Mat) {
 
 // tridiagonal is symmetric, with the diagonal d and beside it e, and keeps the rotations applied to it.
 type tridiagonal struct {
-	d, e  []float64
-	turns *rotations
+	d, e   []float64
+	record *rotations
 }
 
 // step makes one QR sweep over rows first to last, with Wilkinson's shift.
 func (t *tridiagonal) step(first, last int, _ float64) {
-	t.turns.begin(first, last)
+	t.record.begin(first, last)
 	d, e := t.d[first:last+1], t.e[first:last+1]
 	n := last - first
 	gap, coupling := (d[n-1]-d[n])/2, e[n-1]*e[n-1]
@@ -52,7 +52,7 @@ func (t *tridiagonal) step(first, last int, _ float64) {
 	x, bulge := d[0]-shift, e[0]
 	for i := range n {
 		g, length := givens(x, bulge)
-		t.turns.add(g)
+		t.record.add(g)
 		if i > 0 {
 			e[i-1] = length
 		}

@@ -1,6 +1,7 @@
 package dense
 
 import (
+	"math"
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -26,11 +27,35 @@ func runs(x, y *Mat) (m, n int) {
 // combine applies op to m and x.
 func (m *Mat) combine(op operation, c float64, x *Mat) {
 	x.mustBe(m.Rows, m.Cols)
-	if m.large() {
+	switch rows, cols := runs(m, x); {
+	case m.large():
+		m.mustHold(x.field())
 		combineInChunks(op, c, *x, *m)
-	} else if rows, cols := runs(m, x); rows > 0 && cols > 0 {
+	case m.imag != nil || x.imag != nil:
+		m.combinePlanes(op, c, x)
+	case rows > 0 && cols > 0:
 		update(op, rows, cols, c, x.from(0, 0), m.from(0, 0))
 	}
+}
+
+func (m *Mat) combinePlanes(op operation, c float64, x *Mat) {
+	if m.mustHold(Complex); m.Empty() {
+		return
+	}
+	rows, cols := runs(m, x)
+	if op == multiply && x.imag != nil {
+		complexProducts(ComplexProduct{}, false, rows, cols, m.planar(), m.planar(), x.planar())
+		return
+	}
+	switch {
+	case x.imag != nil:
+		update(op, rows, cols, c, x.im(), m.im())
+	case op == multiply:
+		update(op, rows, cols, c, x.re(), m.im())
+	case op == assign:
+		m.im().zero(rows, cols)
+	}
+	update(op, rows, cols, c, x.re(), m.re())
 }
 
 func combineInChunks(op operation, c float64, x, y Mat) {
@@ -42,8 +67,8 @@ func combineInChunks(op operation, c float64, x, y Mat) {
 
 // Clone returns a copy of m without padding.
 func (m Mat) Clone() Mat {
-	c := New(m.Rows, m.Cols)
-	c.CopyFrom(m)
+	c := m.field().New(m.Rows, m.Cols)
+	c.combine(assign, 1, &m)
 	return c
 }
 
@@ -56,6 +81,9 @@ func (m Mat) Scale(c float64) { m.combine(assign, c, &m) }
 // AddScaled adds c·b to m.
 func (m Mat) AddScaled(c float64, b Mat) { m.combine(add, c, &b) }
 
+// MulEntries multiplies each entry of m by its fellow in b.
+func (m Mat) MulEntries(b Mat) { m.combine(multiply, 1, &b) }
+
 // fold is how many rows folded joins.
 const fold = 8
 
@@ -66,7 +94,10 @@ func (m Mat) folded() (joined, rest Mat) {
 	if m.Rows >= 256 && m.Stride == m.Cols && m.Cols < 24 && m.Cols%fold != 0 {
 		count = m.Rows / fold
 	}
-	return Wrap(count, fold*m.Cols, m.Data), m.RowRange(fold*count, m.Rows)
+	if count == 0 {
+		return Mat{}, m
+	}
+	return m.RowRange(0, fold*count).Reshape(count, fold*m.Cols), m.RowRange(fold*count, m.Rows)
 }
 
 // ScaleCols multiplies column j by s[j].
@@ -84,6 +115,11 @@ func (m Mat) ScaleRows(s []float64) {
 		m.combine(multiply, 1, &Mat{Rows: m.Rows, Cols: 1, Stride: 1, Data: s})
 		return
 	}
+	if m.imag != nil {
+		m.Real().ScaleRows(s)
+		m.Imag().ScaleRows(s)
+		return
+	}
 	rows, n := m.from(0, 0), m.Cols
 	parallel.Range(m.Rows, m.rowGrain(), func(lo, hi int) {
 		for i := lo; i < hi && n > 0; i++ {
@@ -99,8 +135,14 @@ func (m Mat) Zero() {
 		return
 	}
 	rows, cols := runs(&m, &m)
-	for i := 0; i < rows && cols > 0; i++ {
-		clear(m.from(i, 0).data[:cols])
+	if m.re().zero(rows, cols); m.imag != nil {
+		m.im().zero(rows, cols)
+	}
+}
+
+func (c corner) zero(m, n int) {
+	for i := 0; i < m && n > 0; i++ {
+		clear(c.row(i, n))
 	}
 }
 
@@ -108,24 +150,88 @@ func zeroInChunks(m Mat) {
 	parallel.Range(m.Rows, m.rowGrain(), func(lo, hi int) { m.RowRange(lo, hi).Zero() })
 }
 
-// SetSigns sets entry (i, j) to −1 if bit j of words[i] is set, and else to 1.
+// SetSigns sets entry (i, j) of a real matrix to −1 if bit j of words[i] is set, and else to 1.
 func (m Mat) SetSigns(words []uint64) {
+	m.mustBeReal()
 	if m.mustBe(len(words), m.Cols); !m.Empty() {
 		signs(m.Cols, words, m.from(0, 0))
 	}
 }
 
-// Symmetrize replaces the square matrix m by (m + mᵀ)/2.
-func (m Mat) Symmetrize() {
+// AddToDiagonal adds c·I to m.
+func (m Mat) AddToDiagonal(c complex128) {
+	m.mustHold(FieldOfNumber(c))
+	re, im := m.re(), m.im()
+	for i := range min(m.Rows, m.Cols) {
+		if re.data[i*(m.Stride+1)] += real(c); m.imag != nil {
+			im.data[i*(m.Stride+1)] += imag(c)
+		}
+	}
+}
+
+// Symmetrize replaces the square matrix m by (m + mᴴ)/2.
+func (m Mat) Symmetrize() { m.averageWith(Adjoint) }
+
+// SymmetrizePlain replaces the square matrix m by (m + mᵀ)/2.
+func (m Mat) SymmetrizePlain() { m.averageWith(PlainTransposed) }
+
+func (m *Mat) averageWith(op Op) {
 	m.mustBe(m.Rows, m.Rows)
+	if m.re().average(m.Rows, 1); m.imag != nil {
+		m.im().average(m.Rows, op.sign())
+		for i := 0; i < m.Rows && op == Adjoint; i++ {
+			m.im().from(i, i).data[0] = 0
+		}
+	}
+}
+
+// average replaces the n×n c by (c + sign·cᵀ)/2, off its diagonal.
+func (c corner) average(n int, sign float64) {
 	const tile = 8
-	for j0 := 0; j0 < m.Rows; j0 += tile {
-		for i := j0; i < m.Rows; i++ {
+	for j0 := 0; j0 < n; j0 += tile {
+		for i := j0; i < n; i++ {
 			for j := j0; j < min(i, j0+tile); j++ {
-				mean := m.At(i, j)/2 + m.At(j, i)/2
-				m.Set(i, j, mean)
-				m.Set(j, i, mean)
+				below, above := &c.data[i*c.stride+j], &c.data[j*c.stride+i]
+				mean := *below/2 + sign*(*above/2)
+				*below, *above = mean, sign*mean
 			}
 		}
 	}
+}
+
+// Abs returns the real matrix of the moduli of the entries.
+func (m Mat) Abs() Mat {
+	size := m.Real().Clone()
+	if m.imag == nil {
+		for k, v := range size.Data {
+			size.Data[k] = math.Abs(v)
+		}
+		return size
+	}
+	im := m.Imag()
+	for i := range m.Rows {
+		row := size.Row(i)
+		for j, v := range im.Row(i) {
+			row[j] = modulus(row[j], v)
+		}
+	}
+	return size
+}
+
+// modulus is math.Hypot, which it spares where it can.
+func modulus(re, im float64) float64 {
+	if sum := re*re + im*im; safeSquare(sum) {
+		return math.Sqrt(sum)
+	}
+	return math.Hypot(re, im)
+}
+
+// Equal reports whether a and b have the same shape, field and entries.
+func Equal(a, b Mat) bool {
+	same := a.Rows == b.Rows && a.Cols == b.Cols && a.field() == b.field()
+	for i := 0; same && i < a.Rows && a.Cols > 0; i++ {
+		x, y := a.line(i, 0, a.Cols), b.line(i, 0, a.Cols)
+		same = slices.Equal(x.re, y.re) && slices.Equal(x.im, y.im)
+	}
+	return same
 }

@@ -21,36 +21,6 @@ func LastRadix4(re, im []float64, groups []FourRoots, merge bool) {
 	lastRadix4(re[:16*len(groups)], im[:16*len(groups)], groups, merge)
 }
 
-// ComplexProduct is a way to combine the entries of complex vectors, each held
-// as two rows: the real parts and the imaginary parts.
-type ComplexProduct struct {
-	Conjugate bool // take a·conj(b) for a·b
-	Add       bool // add the products to dst
-}
-
-// Into stores the products of a and b in dst, which may be either of them. The
-// length is a positive multiple of eight.
-func (p ComplexProduct) Into(dst, a, b Mat) {
-	dst.mustBe(2, dst.Cols&^7)
-	a.mustBe(2, dst.Cols)
-	b.mustBe(2, dst.Cols)
-	complexProducts(p, dst.Cols, dst.from(0, 0), a.from(0, 0), b.from(0, 0))
-}
-
-func complexProductsPortable(p ComplexProduct, n int, dst, a, b corner) {
-	re, im, aRe, aIm, bRe, bIm := dst.row(0, n), dst.row(1, n), a.row(0, n), a.row(1, n), b.row(0, n), b.row(1, n)
-	for j := range re {
-		v := complex(bRe[j], bIm[j])
-		if p.Conjugate {
-			v = cmplx.Conj(v)
-		}
-		if v *= complex(aRe[j], aIm[j]); p.Add {
-			v += complex(re[j], im[j])
-		}
-		re[j], im[j] = real(v), imag(v)
-	}
-}
-
 func radix4Portable(re, im []float64, nodes []Twiddles, merge bool) {
 	quarter := len(re) / len(nodes) / 4
 	for b := range nodes {

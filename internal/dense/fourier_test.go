@@ -54,23 +54,3 @@ func TestRadix4TakesRemaindersAndUndoesThem(t *testing.T) {
 		}
 	})
 }
-
-func TestComplexProducts(t *testing.T) {
-	eachInstructionSet(t, func(t *testing.T, rng *rand.Rand) {
-		for _, p := range []ComplexProduct{{false, false}, {false, true}, {true, false}, {true, true}} {
-			a, b := randomComplex(rng, 24), randomComplex(rng, 24)
-			z := a.Clone()
-			p.Into(z, z, b)
-			checkComplex(t, z, func(k int) complex128 {
-				factor := complexAt(b, k)
-				if p.Conjugate {
-					factor = cmplx.Conj(factor)
-				}
-				if p.Add {
-					factor++
-				}
-				return complexAt(a, k) * factor
-			})
-		}
-	})
-}

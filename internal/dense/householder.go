@@ -3,10 +3,11 @@ package dense
 import "math"
 
 // Householder is a = Q·R for an m×n matrix a of any shape, with the m×m Q kept
-// as k = min(m, n) reflections.
+// as k = min(m, n) reflections. The diagonal of R is real.
 type Householder struct {
 	reflections
-	r Mat // k×n
+	r    Mat       // k×n
+	room []float64 // of r
 }
 
 // R returns a copy of the k×n upper triangular factor.
@@ -25,10 +26,10 @@ func FactorQR(a Mat) *Householder {
 // Factor makes h the factorisation of a, in the memory that h has already if
 // that is enough. The zero Householder is ready for it.
 func (h *Householder) Factor(a Mat) {
-	w := newWorkspace(a, false)
-	h.reset(min(a.Rows, a.Cols), a.Rows)
+	w := new(workspace).copyOf(&a, false)
+	h.reset(a.field(), min(a.Rows, a.Cols), a.Rows)
 	h.triangularize(&w.Mat)
-	h.keepTriangle(&w)
+	h.keepTriangle(w)
 }
 
 // padded returns a stride for n columns that keeps rows aligned with cache
@@ -48,21 +49,18 @@ type workspace struct {
 	room *[]float64
 }
 
-func newWorkspace(a Mat, transpose bool) workspace {
-	w := workspace{Mat: Mat{Rows: a.Rows, Cols: a.Cols}}
+// copyOf makes w a copy of a, or of aᴴ.
+func (w *workspace) copyOf(a *Mat, transpose bool) *workspace {
+	f, rows, cols := a.field(), a.Rows, a.Cols
 	if transpose {
-		w.Rows, w.Cols = a.Cols, a.Rows
+		rows, cols = cols, rows
 	}
-	w.Stride = padded(w.Cols)
-	w.room = borrow(w.Rows * w.Stride)
-	if w.Data = (*w.room)[:w.Rows*w.Stride]; w.Cols%8 != 0 {
-		clear(w.Data)
+	size := f.Planes() * rows * padded(cols)
+	if w.room = borrow(size); cols%8 != 0 {
+		clear((*w.room)[:size])
 	}
-	if transpose {
-		w.TransposeFrom(a)
-	} else {
-		w.CopyFrom(a)
-	}
+	w.lay(f, rows, cols, padded(cols), *w.room)
+	w.setTo(AdjointIf(transpose), a)
 	w.unit = w.normalize()
 	return w
 }
@@ -70,9 +68,15 @@ func newWorkspace(a Mat, transpose bool) workspace {
 // keepTriangle takes R from the upper triangle of w, and ends the use of w.
 func (h *Householder) keepTriangle(w *workspace) {
 	k, n := len(h.tau), w.Cols
-	h.r = Wrap(k, n, zeroed(h.r.Data, k*n))
-	for i := range k {
-		copy(h.r.from(i, i).data[:n-i], w.from(i, i).data)
+	h.room = zeroed(h.room, w.field().Planes()*k*n)
+	h.r.lay(w.field(), k, n, n, h.room)
+	keep := func(to, from corner) {
+		for i := range k {
+			copy(to.from(i, i).data[:n-i], from.from(i, i).data)
+		}
+	}
+	if keep(h.r.re(), w.re()); w.imag != nil {
+		keep(h.r.im(), w.im())
 	}
 	if w.unit != 1 {
 		h.r.Scale(w.unit)
@@ -95,17 +99,23 @@ func (h *reflections) triangularize(w *Mat) {
 	}
 }
 
-// eliminatePanel is eliminate for columns lo to hi−1, in one pass over w for each.
+// eliminatePanel is eliminate for columns lo to hi−1, in one pass over a real w for each.
 func (h *reflections) eliminatePanel(w *Mat, lo, hi int) {
+	if w.imag != nil {
+		for j := lo; j < min(hi, len(h.tau)); j++ {
+			h.eliminate(j, w, hi)
+		}
+		return
+	}
 	room := borrow(roundUp(hi, 8))
 	defer giveBack(room)
 	sums := (*room)[:roundUp(hi, 8)] // the inner products of column j with the others
 	ready := false
 	for j, last := lo, min(hi, len(h.tau))-1; j <= last; j++ {
-		x, start := h.vector(j), (j+1)&^7
+		x, start := h.realVector(j), (j+1)&^7
 		if !ready && j < last {
 			w.from(j, j).readCol(x)
-			Gemm(false, false, 1, rowOf(x), Mat{len(x), len(sums) - j, w.Stride, w.from(j, j).data}, 0, rowOf(sums[j:]))
+			Gemm(false, false, 1, rowOf(x), w.from(j, j).mat(len(x), len(sums)-j), 0, rowOf(sums[j:]))
 			clear(sums[:j])
 		}
 		if ready = j < last && safeSquare(sums[j]); !ready {
@@ -114,21 +124,26 @@ func (h *reflections) eliminatePanel(w *Mat, lo, hi int) {
 		}
 		head := x[0]
 		image := -math.Copysign(math.Sqrt(sums[j]), head)
-		reflectAhead(j+1-start, head, image, x[1:], h.vector(j+1), sums[start:], w.from(j, start))
+		reflectAhead(j+1-start, head, image, x[1:], h.realVector(j+1), sums[start:], w.from(j, start))
 		w.from(j, j).data[0] = image
 		h.settle(j, image)
 	}
 }
 
-// eliminate finds the reflection that clears column j of w below the diagonal,
-// and applies it to the later columns before hi.
-func (h *reflections) eliminate(j int, w *Mat, hi int) {
-	diagonal := w.from(j, j)
-	diagonal.readCol(h.vector(j))
+// eliminate finds the reflection that clears column j of w below the diagonal, applies
+// it to the later columns before hi, and returns the new entry on the diagonal.
+func (h *reflections) eliminate(j int, w *Mat, hi int) float64 {
+	diagonal := w.re().from(j, j)
+	if diagonal.readCol(h.realVector(j)); w.imag != nil {
+		w.im().from(j, j).readCol(h.imagVector(j))
+	}
 	image := h.annihilate(j)
 	// Starting at a cache line spoils only entries below the diagonal, which are dead.
 	if j+1 < hi {
-		h.applyOne(j, w, (j+1)&^7, hi)
+		h.applyOne(j, w, (j+1)&^7, hi, true)
 	}
-	diagonal.data[0] = image
+	if diagonal.data[0] = image; w.imag != nil {
+		w.im().from(j, j).data[0] = 0
+	}
+	return image
 }

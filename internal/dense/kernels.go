@@ -30,10 +30,15 @@ type corner struct {
 	stride int
 }
 
-// from views m from entry (i, j) on, which must exist.
+// from views the real m from entry (i, j) on, which must exist.
 func (m *Mat) from(i, j int) corner { return corner{m.Data[i*m.Stride+j:], m.Stride} }
 
 func (c corner) from(i, j int) corner { return corner{c.data[i*c.stride+j:], c.stride} }
+
+// mat gives c a shape.
+func (c corner) mat(rows, cols int) Mat {
+	return Mat{Rows: rows, Cols: cols, Stride: c.stride, Data: c.data}
+}
 
 func (c corner) row(i, n int) []float64 { return c.data[i*c.stride:][:n] }
 
@@ -132,9 +137,9 @@ func rankOnePortable(tau float64, v, w []float64, b corner) {
 	}
 }
 
-// rotatePortable applies turn i to n columns of rows i and i+1 of b, from the top down.
-func rotatePortable(n int, turns []turn, b corner) {
-	for i, t := range turns {
+// rotatePortable applies rotation i to n columns of rows i and i+1 of b, from the top down.
+func rotatePortable(n int, chain []rotation, b corner) {
+	for i, t := range chain {
 		upper, lower := b.row(i, n), b.row(i+1, n)
 		for j, x := range upper {
 			upper[j], lower[j] = t.apply(x, lower[j])
@@ -145,10 +150,7 @@ func rotatePortable(n int, turns []turn, b corner) {
 // substitutePortable replaces the m×n b by t⁻¹·b.
 func substitutePortable(m, n int, t *triangle, b corner) {
 	for step := range m {
-		i, lo, hi := step, 0, step
-		if !t.lower {
-			i, lo, hi = m-1-step, m-step, m
-		}
+		i, lo, hi := t.known(m, step)
 		row := b.row(i, n)
 		for l := lo; l < hi; l++ {
 			floats.AddScaled(row, -t.data[i*t.row+l*t.col], b.row(l, n))

@@ -32,7 +32,7 @@ func blockReflectAVX512(m int, n int, v *float64, vRow int, y *float64, yRow int
 func rankOneAVX512(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)
 
 //go:noescape
-func rotateAVX512(count int, n int, turns *float64, b *float64, bRow int)
+func rotateAVX512(count int, n int, chain *float64, b *float64, bRow int)
 
 //go:noescape
 func substituteAVX512(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
@@ -47,7 +47,13 @@ func innerAVX512(m int, n int, x *float64, xRow int, y *float64, yRow int) float
 func radix4AVX512(merge bool, blocks int, quarter int, re *float64, im *float64, twiddles *complex128)
 
 //go:noescape
-func complexProductsAVX512(conjugate bool, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)
+func complexProductsAVX512(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
+
+//go:noescape
+func complexReflectAVX512(m int, n int, tau float64, tauImag float64, v *float64, vImag *float64, b *float64, bImag *float64, bRow int)
+
+//go:noescape
+func complexSubstituteAVX512(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
 
 //go:noescape
 func signsAVX512(m int, n int, words *uint64, dst *float64, dstRow int)
@@ -86,7 +92,7 @@ func blockReflectAVX2(m int, n int, v *float64, vRow int, y *float64, yRow int, 
 func rankOneAVX2(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)
 
 //go:noescape
-func rotateAVX2(count int, n int, turns *float64, b *float64, bRow int)
+func rotateAVX2(count int, n int, chain *float64, b *float64, bRow int)
 
 //go:noescape
 func substituteAVX2(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
@@ -101,7 +107,13 @@ func innerAVX2(m int, n int, x *float64, xRow int, y *float64, yRow int) float64
 func radix4AVX2(merge bool, blocks int, quarter int, re *float64, im *float64, twiddles *complex128)
 
 //go:noescape
-func complexProductsAVX2(conjugate bool, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)
+func complexProductsAVX2(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
+
+//go:noescape
+func complexReflectAVX2(m int, n int, tau float64, tauImag float64, v *float64, vImag *float64, b *float64, bImag *float64, bRow int)
+
+//go:noescape
+func complexSubstituteAVX2(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
 
 //go:noescape
 func lastRadix4AVX2(merge bool, groups int, re *float64, im *float64, twiddles *float64)
@@ -129,6 +141,9 @@ func updateNarrow(op int, m int, n int, c float64, x *float64, xRow int, y *floa
 
 //go:noescape
 func substituteNarrow(kind int, m int, n int, t *float64, tRow int, tCol int, b *float64, bRow int)
+
+//go:noescape
+func complexSubstituteNarrow(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
 
 //go:noescape
 func transposeAVX2(m int, n int, src *float64, srcRow int, dst *float64, dstRow int)

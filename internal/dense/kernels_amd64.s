@@ -8384,7 +8384,7 @@ l354:
 	VZEROUPPER
 	RET
 
-// func rotateAVX512(count int, n int, turns *float64, b *float64, bRow int)
+// func rotateAVX512(count int, n int, chain *float64, b *float64, bRow int)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·rotateAVX512(SB), NOSPLIT, $16-40
 	MOVQ n+8(FP), AX
@@ -8407,7 +8407,7 @@ l376:
 	KMOVW     DX, K1
 	CMPQ      AX, $+24
 	JLE       l377
-	MOVQ      turns+16(FP), AX
+	MOVQ      chain+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
 	MOVQ      bRow+32(FP), DX
@@ -8458,7 +8458,7 @@ l378:
 l377:
 	CMPQ      AX, $+16
 	JLE       l379
-	MOVQ      turns+16(FP), AX
+	MOVQ      chain+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
 	MOVQ      bRow+32(FP), DX
@@ -8501,7 +8501,7 @@ l380:
 l379:
 	CMPQ      AX, $+8
 	JLE       l381
-	MOVQ      turns+16(FP), AX
+	MOVQ      chain+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
 	MOVQ      bRow+32(FP), DX
@@ -8536,7 +8536,7 @@ l382:
 l381:
 	CMPQ      AX, $+0
 	JLE       l383
-	MOVQ      turns+16(FP), AX
+	MOVQ      chain+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
 	MOVQ      bRow+32(FP), DX
@@ -9593,159 +9593,1659 @@ l440:
 	VZEROUPPER
 	RET
 
-// func complexProductsAVX512(conjugate bool, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)
-// Requires: AVX, AVX512F
-TEXT ·complexProductsAVX512(SB), NOSPLIT, $0-64
-	CMPB conjugate+0(FP), $0x00
-	JNE  l444
-	CMPB add+1(FP), $0x00
-	JNE  l445
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+8
-	JL   l446
+// func complexProductsAVX512(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·complexProductsAVX512(SB), NOSPLIT, $0-96
+	MOVQ  n+16(FP), AX
+	DECQ  AX
+	ANDQ  $+7, AX
+	INCQ  AX
+	MOVQ  $-1, CX
+	BZHIQ AX, CX, CX
+	KMOVW CX, K1
+	CMPB  conjugate+0(FP), $0x00
+	JNE   l444
+	CMPB  add+1(FP), $0x00
+	JNE   l445
+	CMPB  broadcast+2(FP), $0x00
+	JNE   l446
+	MOVQ  dstImag+32(FP), AX
+	SUBQ  dst+24(FP), AX
+	MOVQ  dst+24(FP), CX
+	MOVQ  aImag+56(FP), DX
+	SUBQ  a+48(FP), DX
+	MOVQ  a+48(FP), BX
+	MOVQ  bImag+80(FP), SI
+	SUBQ  b+72(FP), SI
+	MOVQ  b+72(FP), DI
+	MOVQ  m+8(FP), R8
 
 l447:
-	VMOVUPD      (DX), Z2
-	VMOVUPD      (SI), Z4
-	VMOVUPD      (DX)(BX*1), Z3
-	VMOVUPD      (SI)(DI*1), Z5
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD      Z0, (AX)
-	VMOVUPD      Z1, (AX)(CX*1)
-	ADDQ         $+64, AX
-	ADDQ         $+64, DX
-	ADDQ         $+64, SI
-	SUBQ         $+8, R8
-	CMPQ         R8, $+8
-	JGE          l447
-
-l446:
-	JMP l448
-
-l445:
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+8
-	JL   l449
-
-l450:
-	VMOVUPD      (DX), Z2
-	VMOVUPD      (SI), Z4
-	VMOVUPD      (DX)(BX*1), Z3
-	VMOVUPD      (SI)(DI*1), Z5
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VADDPD       (AX), Z0, Z0
-	VMOVUPD      Z0, (AX)
-	VADDPD       (AX)(CX*1), Z1, Z1
-	VMOVUPD      Z1, (AX)(CX*1)
-	ADDQ         $+64, AX
-	ADDQ         $+64, DX
-	ADDQ         $+64, SI
-	SUBQ         $+8, R8
-	CMPQ         R8, $+8
-	JGE          l450
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI)(SI*1), Z5
+	MOVQ         n+16(FP), R9
+	CMPQ         R9, $+9
+	JL           l448
 
 l449:
+	VMOVUPD      (BX), Z2
+	VMOVUPD      (BX)(DX*1), Z3
+	VMOVUPD      (DI), Z4
+	VMOVUPD      (DI)(SI*1), Z5
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, (CX)(AX*1)
+	ADDQ         $+64, CX
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	SUBQ         $+8, R9
+	CMPQ         R9, $+9
+	JGE          l449
+
 l448:
-	JMP l451
+	VMOVUPD.Z    (BX), K1, Z2
+	VMOVUPD.Z    (BX)(DX*1), K1, Z3
+	VMOVUPD.Z    (DI), K1, Z4
+	VMOVUPD.Z    (DI)(SI*1), K1, Z5
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD      Z0, K1, (CX)
+	VMOVUPD      Z1, K1, (CX)(AX*1)
+	MOVQ         dstRow+40(FP), CX
+	IMUL3Q       $0x00000008, CX, CX
+	ADDQ         CX, dst+24(FP)
+	MOVQ         dst+24(FP), CX
+	MOVQ         aRow+64(FP), BX
+	IMUL3Q       $0x00000008, BX, BX
+	ADDQ         BX, a+48(FP)
+	MOVQ         a+48(FP), BX
+	MOVQ         bRow+88(FP), DI
+	IMUL3Q       $0x00000008, DI, DI
+	ADDQ         DI, b+72(FP)
+	MOVQ         b+72(FP), DI
+	DECQ         R8
+	JNE          l447
+	JMP          l450
+
+l446:
+	MOVQ dstImag+32(FP), AX
+	SUBQ dst+24(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ aImag+56(FP), DX
+	SUBQ a+48(FP), DX
+	MOVQ a+48(FP), BX
+	MOVQ bImag+80(FP), SI
+	SUBQ b+72(FP), SI
+	MOVQ b+72(FP), DI
+	MOVQ m+8(FP), R8
+
+l451:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI)(SI*1), Z5
+	MOVQ         n+16(FP), R9
+	CMPQ         R9, $+9
+	JL           l452
+
+l453:
+	VMOVUPD      (BX), Z2
+	VMOVUPD      (BX)(DX*1), Z3
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, (CX)(AX*1)
+	ADDQ         $+64, CX
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	SUBQ         $+8, R9
+	CMPQ         R9, $+9
+	JGE          l453
+
+l452:
+	VMOVUPD.Z    (BX), K1, Z2
+	VMOVUPD.Z    (BX)(DX*1), K1, Z3
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD      Z0, K1, (CX)
+	VMOVUPD      Z1, K1, (CX)(AX*1)
+	MOVQ         dstRow+40(FP), CX
+	IMUL3Q       $0x00000008, CX, CX
+	ADDQ         CX, dst+24(FP)
+	MOVQ         dst+24(FP), CX
+	MOVQ         aRow+64(FP), BX
+	IMUL3Q       $0x00000008, BX, BX
+	ADDQ         BX, a+48(FP)
+	MOVQ         a+48(FP), BX
+	MOVQ         bRow+88(FP), DI
+	IMUL3Q       $0x00000008, DI, DI
+	ADDQ         DI, b+72(FP)
+	MOVQ         b+72(FP), DI
+	DECQ         R8
+	JNE          l451
+
+l450:
+	JMP l454
+
+l445:
+	CMPB broadcast+2(FP), $0x00
+	JNE  l455
+	MOVQ dstImag+32(FP), AX
+	SUBQ dst+24(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ aImag+56(FP), DX
+	SUBQ a+48(FP), DX
+	MOVQ a+48(FP), BX
+	MOVQ bImag+80(FP), SI
+	SUBQ b+72(FP), SI
+	MOVQ b+72(FP), DI
+	MOVQ m+8(FP), R8
+
+l456:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI)(SI*1), Z5
+	MOVQ         n+16(FP), R9
+	CMPQ         R9, $+9
+	JL           l457
+
+l458:
+	VMOVUPD      (BX), Z2
+	VMOVUPD      (BX)(DX*1), Z3
+	VMOVUPD      (DI), Z4
+	VMOVUPD      (DI)(SI*1), Z5
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD      (CX), Z2
+	VMOVUPD      (CX)(AX*1), Z3
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, (CX)(AX*1)
+	ADDQ         $+64, CX
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	SUBQ         $+8, R9
+	CMPQ         R9, $+9
+	JGE          l458
+
+l457:
+	VMOVUPD.Z    (BX), K1, Z2
+	VMOVUPD.Z    (BX)(DX*1), K1, Z3
+	VMOVUPD.Z    (DI), K1, Z4
+	VMOVUPD.Z    (DI)(SI*1), K1, Z5
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD.Z    (CX), K1, Z2
+	VMOVUPD.Z    (CX)(AX*1), K1, Z3
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      Z0, K1, (CX)
+	VMOVUPD      Z1, K1, (CX)(AX*1)
+	MOVQ         dstRow+40(FP), CX
+	IMUL3Q       $0x00000008, CX, CX
+	ADDQ         CX, dst+24(FP)
+	MOVQ         dst+24(FP), CX
+	MOVQ         aRow+64(FP), BX
+	IMUL3Q       $0x00000008, BX, BX
+	ADDQ         BX, a+48(FP)
+	MOVQ         a+48(FP), BX
+	MOVQ         bRow+88(FP), DI
+	IMUL3Q       $0x00000008, DI, DI
+	ADDQ         DI, b+72(FP)
+	MOVQ         b+72(FP), DI
+	DECQ         R8
+	JNE          l456
+	JMP          l459
+
+l455:
+	MOVQ dstImag+32(FP), AX
+	SUBQ dst+24(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ aImag+56(FP), DX
+	SUBQ a+48(FP), DX
+	MOVQ a+48(FP), BX
+	MOVQ bImag+80(FP), SI
+	SUBQ b+72(FP), SI
+	MOVQ b+72(FP), DI
+	MOVQ m+8(FP), R8
+
+l460:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI)(SI*1), Z5
+	MOVQ         n+16(FP), R9
+	CMPQ         R9, $+9
+	JL           l461
+
+l462:
+	VMOVUPD      (BX), Z2
+	VMOVUPD      (BX)(DX*1), Z3
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD      (CX), Z2
+	VMOVUPD      (CX)(AX*1), Z3
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, (CX)(AX*1)
+	ADDQ         $+64, CX
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	SUBQ         $+8, R9
+	CMPQ         R9, $+9
+	JGE          l462
+
+l461:
+	VMOVUPD.Z    (BX), K1, Z2
+	VMOVUPD.Z    (BX)(DX*1), K1, Z3
+	VMULPD       Z3, Z4, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFNMADD231PD Z3, Z5, Z0
+	VMOVUPD.Z    (CX), K1, Z2
+	VMOVUPD.Z    (CX)(AX*1), K1, Z3
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      Z0, K1, (CX)
+	VMOVUPD      Z1, K1, (CX)(AX*1)
+	MOVQ         dstRow+40(FP), CX
+	IMUL3Q       $0x00000008, CX, CX
+	ADDQ         CX, dst+24(FP)
+	MOVQ         dst+24(FP), CX
+	MOVQ         aRow+64(FP), BX
+	IMUL3Q       $0x00000008, BX, BX
+	ADDQ         BX, a+48(FP)
+	MOVQ         a+48(FP), BX
+	MOVQ         bRow+88(FP), DI
+	IMUL3Q       $0x00000008, DI, DI
+	ADDQ         DI, b+72(FP)
+	MOVQ         b+72(FP), DI
+	DECQ         R8
+	JNE          l460
+
+l459:
+l454:
+	JMP l463
 
 l444:
 	CMPB add+1(FP), $0x00
-	JNE  l452
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+8
-	JL   l453
+	JNE  l464
+	CMPB broadcast+2(FP), $0x00
+	JNE  l465
+	MOVQ dstImag+32(FP), AX
+	SUBQ dst+24(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ aImag+56(FP), DX
+	SUBQ a+48(FP), DX
+	MOVQ a+48(FP), BX
+	MOVQ bImag+80(FP), SI
+	SUBQ b+72(FP), SI
+	MOVQ b+72(FP), DI
+	MOVQ m+8(FP), R8
 
-l454:
-	VMOVUPD      (DX), Z2
-	VMOVUPD      (SI), Z4
-	VMOVUPD      (DX)(BX*1), Z3
-	VMOVUPD      (SI)(DI*1), Z5
+l466:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI)(SI*1), Z5
+	MOVQ         n+16(FP), R9
+	CMPQ         R9, $+9
+	JL           l467
+
+l468:
+	VMOVUPD      (BX), Z2
+	VMOVUPD      (BX)(DX*1), Z3
+	VMOVUPD      (DI), Z4
+	VMOVUPD      (DI)(SI*1), Z5
 	VMULPD       Z3, Z4, Z1
 	VFNMADD231PD Z2, Z5, Z1
 	VMULPD       Z2, Z4, Z0
 	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD      Z0, (AX)
-	VMOVUPD      Z1, (AX)(CX*1)
-	ADDQ         $+64, AX
-	ADDQ         $+64, DX
-	ADDQ         $+64, SI
-	SUBQ         $+8, R8
-	CMPQ         R8, $+8
-	JGE          l454
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, (CX)(AX*1)
+	ADDQ         $+64, CX
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	SUBQ         $+8, R9
+	CMPQ         R9, $+9
+	JGE          l468
 
-l453:
-	JMP l455
-
-l452:
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+8
-	JL   l456
-
-l457:
-	VMOVUPD      (DX), Z2
-	VMOVUPD      (SI), Z4
-	VMOVUPD      (DX)(BX*1), Z3
-	VMOVUPD      (SI)(DI*1), Z5
+l467:
+	VMOVUPD.Z    (BX), K1, Z2
+	VMOVUPD.Z    (BX)(DX*1), K1, Z3
+	VMOVUPD.Z    (DI), K1, Z4
+	VMOVUPD.Z    (DI)(SI*1), K1, Z5
 	VMULPD       Z3, Z4, Z1
 	VFNMADD231PD Z2, Z5, Z1
 	VMULPD       Z2, Z4, Z0
 	VFMADD231PD  Z3, Z5, Z0
-	VADDPD       (AX), Z0, Z0
-	VMOVUPD      Z0, (AX)
-	VADDPD       (AX)(CX*1), Z1, Z1
-	VMOVUPD      Z1, (AX)(CX*1)
-	ADDQ         $+64, AX
-	ADDQ         $+64, DX
-	ADDQ         $+64, SI
-	SUBQ         $+8, R8
-	CMPQ         R8, $+8
-	JGE          l457
+	VMOVUPD      Z0, K1, (CX)
+	VMOVUPD      Z1, K1, (CX)(AX*1)
+	MOVQ         dstRow+40(FP), CX
+	IMUL3Q       $0x00000008, CX, CX
+	ADDQ         CX, dst+24(FP)
+	MOVQ         dst+24(FP), CX
+	MOVQ         aRow+64(FP), BX
+	IMUL3Q       $0x00000008, BX, BX
+	ADDQ         BX, a+48(FP)
+	MOVQ         a+48(FP), BX
+	MOVQ         bRow+88(FP), DI
+	IMUL3Q       $0x00000008, DI, DI
+	ADDQ         DI, b+72(FP)
+	MOVQ         b+72(FP), DI
+	DECQ         R8
+	JNE          l466
+	JMP          l469
 
-l456:
-l455:
-l451:
+l465:
+	MOVQ dstImag+32(FP), AX
+	SUBQ dst+24(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ aImag+56(FP), DX
+	SUBQ a+48(FP), DX
+	MOVQ a+48(FP), BX
+	MOVQ bImag+80(FP), SI
+	SUBQ b+72(FP), SI
+	MOVQ b+72(FP), DI
+	MOVQ m+8(FP), R8
+
+l470:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI)(SI*1), Z5
+	MOVQ         n+16(FP), R9
+	CMPQ         R9, $+9
+	JL           l471
+
+l472:
+	VMOVUPD      (BX), Z2
+	VMOVUPD      (BX)(DX*1), Z3
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, (CX)(AX*1)
+	ADDQ         $+64, CX
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	SUBQ         $+8, R9
+	CMPQ         R9, $+9
+	JGE          l472
+
+l471:
+	VMOVUPD.Z    (BX), K1, Z2
+	VMOVUPD.Z    (BX)(DX*1), K1, Z3
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VMOVUPD      Z0, K1, (CX)
+	VMOVUPD      Z1, K1, (CX)(AX*1)
+	MOVQ         dstRow+40(FP), CX
+	IMUL3Q       $0x00000008, CX, CX
+	ADDQ         CX, dst+24(FP)
+	MOVQ         dst+24(FP), CX
+	MOVQ         aRow+64(FP), BX
+	IMUL3Q       $0x00000008, BX, BX
+	ADDQ         BX, a+48(FP)
+	MOVQ         a+48(FP), BX
+	MOVQ         bRow+88(FP), DI
+	IMUL3Q       $0x00000008, DI, DI
+	ADDQ         DI, b+72(FP)
+	MOVQ         b+72(FP), DI
+	DECQ         R8
+	JNE          l470
+
+l469:
+	JMP l473
+
+l464:
+	CMPB broadcast+2(FP), $0x00
+	JNE  l474
+	MOVQ dstImag+32(FP), AX
+	SUBQ dst+24(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ aImag+56(FP), DX
+	SUBQ a+48(FP), DX
+	MOVQ a+48(FP), BX
+	MOVQ bImag+80(FP), SI
+	SUBQ b+72(FP), SI
+	MOVQ b+72(FP), DI
+	MOVQ m+8(FP), R8
+
+l475:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI)(SI*1), Z5
+	MOVQ         n+16(FP), R9
+	CMPQ         R9, $+9
+	JL           l476
+
+l477:
+	VMOVUPD      (BX), Z2
+	VMOVUPD      (BX)(DX*1), Z3
+	VMOVUPD      (DI), Z4
+	VMOVUPD      (DI)(SI*1), Z5
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VMOVUPD      (CX), Z2
+	VMOVUPD      (CX)(AX*1), Z3
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, (CX)(AX*1)
+	ADDQ         $+64, CX
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	SUBQ         $+8, R9
+	CMPQ         R9, $+9
+	JGE          l477
+
+l476:
+	VMOVUPD.Z    (BX), K1, Z2
+	VMOVUPD.Z    (BX)(DX*1), K1, Z3
+	VMOVUPD.Z    (DI), K1, Z4
+	VMOVUPD.Z    (DI)(SI*1), K1, Z5
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VMOVUPD.Z    (CX), K1, Z2
+	VMOVUPD.Z    (CX)(AX*1), K1, Z3
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      Z0, K1, (CX)
+	VMOVUPD      Z1, K1, (CX)(AX*1)
+	MOVQ         dstRow+40(FP), CX
+	IMUL3Q       $0x00000008, CX, CX
+	ADDQ         CX, dst+24(FP)
+	MOVQ         dst+24(FP), CX
+	MOVQ         aRow+64(FP), BX
+	IMUL3Q       $0x00000008, BX, BX
+	ADDQ         BX, a+48(FP)
+	MOVQ         a+48(FP), BX
+	MOVQ         bRow+88(FP), DI
+	IMUL3Q       $0x00000008, DI, DI
+	ADDQ         DI, b+72(FP)
+	MOVQ         b+72(FP), DI
+	DECQ         R8
+	JNE          l475
+	JMP          l478
+
+l474:
+	MOVQ dstImag+32(FP), AX
+	SUBQ dst+24(FP), AX
+	MOVQ dst+24(FP), CX
+	MOVQ aImag+56(FP), DX
+	SUBQ a+48(FP), DX
+	MOVQ a+48(FP), BX
+	MOVQ bImag+80(FP), SI
+	SUBQ b+72(FP), SI
+	MOVQ b+72(FP), DI
+	MOVQ m+8(FP), R8
+
+l479:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI)(SI*1), Z5
+	MOVQ         n+16(FP), R9
+	CMPQ         R9, $+9
+	JL           l480
+
+l481:
+	VMOVUPD      (BX), Z2
+	VMOVUPD      (BX)(DX*1), Z3
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VMOVUPD      (CX), Z2
+	VMOVUPD      (CX)(AX*1), Z3
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, (CX)(AX*1)
+	ADDQ         $+64, CX
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	SUBQ         $+8, R9
+	CMPQ         R9, $+9
+	JGE          l481
+
+l480:
+	VMOVUPD.Z    (BX), K1, Z2
+	VMOVUPD.Z    (BX)(DX*1), K1, Z3
+	VMULPD       Z3, Z4, Z1
+	VFNMADD231PD Z2, Z5, Z1
+	VMULPD       Z2, Z4, Z0
+	VFMADD231PD  Z3, Z5, Z0
+	VMOVUPD.Z    (CX), K1, Z2
+	VMOVUPD.Z    (CX)(AX*1), K1, Z3
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      Z0, K1, (CX)
+	VMOVUPD      Z1, K1, (CX)(AX*1)
+	MOVQ         dstRow+40(FP), CX
+	IMUL3Q       $0x00000008, CX, CX
+	ADDQ         CX, dst+24(FP)
+	MOVQ         dst+24(FP), CX
+	MOVQ         aRow+64(FP), BX
+	IMUL3Q       $0x00000008, BX, BX
+	ADDQ         BX, a+48(FP)
+	MOVQ         a+48(FP), BX
+	MOVQ         bRow+88(FP), DI
+	IMUL3Q       $0x00000008, DI, DI
+	ADDQ         DI, b+72(FP)
+	MOVQ         b+72(FP), DI
+	DECQ         R8
+	JNE          l479
+
+l478:
+l473:
+l463:
+	VZEROUPPER
+	RET
+
+// func complexReflectAVX512(m int, n int, tau float64, tauImag float64, v *float64, vImag *float64, b *float64, bImag *float64, bRow int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·complexReflectAVX512(SB), NOSPLIT, $16-72
+	MOVQ n+8(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, 8(SP)
+
+l482:
+	MOVQ (SP), AX
+	CMPQ AX, $+32
+	JLE  l484
+	MOVQ $+32, AX
+
+l484:
+	MOVQ   AX, CX
+	DECQ   CX
+	ANDQ   $+7, CX
+	INCQ   CX
+	MOVQ   $-1, DX
+	BZHIQ  CX, DX, DX
+	KMOVW  DX, K1
+	CMPQ   AX, $+24
+	JLE    l485
+	MOVQ   vImag+40(FP), AX
+	SUBQ   v+32(FP), AX
+	MOVQ   v+32(FP), CX
+	MOVQ   bImag+56(FP), DX
+	SUBQ   b+48(FP), DX
+	MOVQ   b+48(FP), BX
+	MOVQ   bRow+64(FP), SI
+	SHLQ   $0x03, SI
+	ADDQ   8(SP), BX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	VXORPD Z12, Z12, Z12
+	VXORPD Z13, Z13, Z13
+	VXORPD Z14, Z14, Z14
+	VXORPD Z15, Z15, Z15
+	MOVQ   CX, DI
+	MOVQ   BX, R8
+	MOVQ   m+0(FP), R9
+
+l486:
+	VBROADCASTSD (DI), Z30
+	VBROADCASTSD (DI)(AX*1), Z31
+	VMOVUPD      (R8), Z28
+	VMOVUPD      (R8)(DX*1), Z29
+	VFMADD231PD  Z30, Z28, Z0
+	VFMADD231PD  Z30, Z29, Z1
+	VFMADD231PD  Z31, Z28, Z2
+	VFMADD231PD  Z31, Z29, Z3
+	VMOVUPD      64(R8), Z28
+	VMOVUPD      64(R8)(DX*1), Z29
+	VFMADD231PD  Z30, Z28, Z4
+	VFMADD231PD  Z30, Z29, Z5
+	VFMADD231PD  Z31, Z28, Z6
+	VFMADD231PD  Z31, Z29, Z7
+	VMOVUPD      128(R8), Z28
+	VMOVUPD      128(R8)(DX*1), Z29
+	VFMADD231PD  Z30, Z28, Z8
+	VFMADD231PD  Z30, Z29, Z9
+	VFMADD231PD  Z31, Z28, Z10
+	VFMADD231PD  Z31, Z29, Z11
+	VMOVUPD.Z    192(R8), K1, Z28
+	VMOVUPD.Z    192(R8)(DX*1), K1, Z29
+	VFMADD231PD  Z30, Z28, Z12
+	VFMADD231PD  Z30, Z29, Z13
+	VFMADD231PD  Z31, Z28, Z14
+	VFMADD231PD  Z31, Z29, Z15
+	ADDQ         $+8, DI
+	ADDQ         SI, R8
+	DECQ         R9
+	JNE          l486
+	VBROADCASTSD tau+16(FP), Z30
+	VBROADCASTSD tauImag+24(FP), Z31
+	VADDPD       Z3, Z0, Z28
+	VSUBPD       Z2, Z1, Z29
+	VMULPD       Z29, Z30, Z1
+	VFMADD231PD  Z28, Z31, Z1
+	VMULPD       Z28, Z30, Z0
+	VFNMADD231PD Z29, Z31, Z0
+	VADDPD       Z7, Z4, Z28
+	VSUBPD       Z6, Z5, Z29
+	VMULPD       Z29, Z30, Z5
+	VFMADD231PD  Z28, Z31, Z5
+	VMULPD       Z28, Z30, Z4
+	VFNMADD231PD Z29, Z31, Z4
+	VADDPD       Z11, Z8, Z28
+	VSUBPD       Z10, Z9, Z29
+	VMULPD       Z29, Z30, Z9
+	VFMADD231PD  Z28, Z31, Z9
+	VMULPD       Z28, Z30, Z8
+	VFNMADD231PD Z29, Z31, Z8
+	VADDPD       Z15, Z12, Z28
+	VSUBPD       Z14, Z13, Z29
+	VMULPD       Z29, Z30, Z13
+	VFMADD231PD  Z28, Z31, Z13
+	VMULPD       Z28, Z30, Z12
+	VFNMADD231PD Z29, Z31, Z12
+	VMOVUPD      (BX), Z26
+	VMOVUPD      (BX)(DX*1), Z27
+	MOVQ         m+0(FP), DI
+	CMPQ         DI, $+2
+	JL           l487
+
+l488:
+	VBROADCASTSD (CX), Z30
+	VBROADCASTSD (CX)(AX*1), Z31
+	VMOVAPD      Z26, Z28
+	VMOVAPD      Z27, Z29
+	MOVQ         BX, R8
+	ADDQ         SI, BX
+	VMOVUPD      (BX), Z26
+	VMOVUPD      (BX)(DX*1), Z27
+	VFNMADD231PD Z30, Z0, Z28
+	VFNMADD231PD Z30, Z1, Z29
+	VFMADD231PD  Z31, Z1, Z28
+	VFNMADD231PD Z31, Z0, Z29
+	VMOVUPD      Z28, (R8)
+	VMOVUPD      Z29, (R8)(DX*1)
+	VMOVUPD      64(R8), Z28
+	VMOVUPD      64(R8)(DX*1), Z29
+	VFNMADD231PD Z30, Z4, Z28
+	VFNMADD231PD Z30, Z5, Z29
+	VFMADD231PD  Z31, Z5, Z28
+	VFNMADD231PD Z31, Z4, Z29
+	VMOVUPD      Z28, 64(R8)
+	VMOVUPD      Z29, 64(R8)(DX*1)
+	VMOVUPD      128(R8), Z28
+	VMOVUPD      128(R8)(DX*1), Z29
+	VFNMADD231PD Z30, Z8, Z28
+	VFNMADD231PD Z30, Z9, Z29
+	VFMADD231PD  Z31, Z9, Z28
+	VFNMADD231PD Z31, Z8, Z29
+	VMOVUPD      Z28, 128(R8)
+	VMOVUPD      Z29, 128(R8)(DX*1)
+	VMOVUPD.Z    192(R8), K1, Z28
+	VMOVUPD.Z    192(R8)(DX*1), K1, Z29
+	VFNMADD231PD Z30, Z12, Z28
+	VFNMADD231PD Z30, Z13, Z29
+	VFMADD231PD  Z31, Z13, Z28
+	VFNMADD231PD Z31, Z12, Z29
+	VMOVUPD      Z28, K1, 192(R8)
+	VMOVUPD      Z29, K1, 192(R8)(DX*1)
+	ADDQ         $+8, CX
+	SUBQ         $+1, DI
+	CMPQ         DI, $+2
+	JGE          l488
+
+l487:
+	VBROADCASTSD (CX), Z30
+	VBROADCASTSD (CX)(AX*1), Z31
+	VMOVAPD      Z26, Z28
+	VMOVAPD      Z27, Z29
+	MOVQ         BX, AX
+	ADDQ         SI, BX
+	VFNMADD231PD Z30, Z0, Z28
+	VFNMADD231PD Z30, Z1, Z29
+	VFMADD231PD  Z31, Z1, Z28
+	VFNMADD231PD Z31, Z0, Z29
+	VMOVUPD      Z28, (AX)
+	VMOVUPD      Z29, (AX)(DX*1)
+	VMOVUPD      64(AX), Z28
+	VMOVUPD      64(AX)(DX*1), Z29
+	VFNMADD231PD Z30, Z4, Z28
+	VFNMADD231PD Z30, Z5, Z29
+	VFMADD231PD  Z31, Z5, Z28
+	VFNMADD231PD Z31, Z4, Z29
+	VMOVUPD      Z28, 64(AX)
+	VMOVUPD      Z29, 64(AX)(DX*1)
+	VMOVUPD      128(AX), Z28
+	VMOVUPD      128(AX)(DX*1), Z29
+	VFNMADD231PD Z30, Z8, Z28
+	VFNMADD231PD Z30, Z9, Z29
+	VFMADD231PD  Z31, Z9, Z28
+	VFNMADD231PD Z31, Z8, Z29
+	VMOVUPD      Z28, 128(AX)
+	VMOVUPD      Z29, 128(AX)(DX*1)
+	VMOVUPD.Z    192(AX), K1, Z28
+	VMOVUPD.Z    192(AX)(DX*1), K1, Z29
+	VFNMADD231PD Z30, Z12, Z28
+	VFNMADD231PD Z30, Z13, Z29
+	VFMADD231PD  Z31, Z13, Z28
+	VFNMADD231PD Z31, Z12, Z29
+	VMOVUPD      Z28, K1, 192(AX)
+	VMOVUPD      Z29, K1, 192(AX)(DX*1)
+	ADDQ         $+8, CX
+	JMP          l483
+
+l485:
+	CMPQ   AX, $+16
+	JLE    l489
+	MOVQ   vImag+40(FP), AX
+	SUBQ   v+32(FP), AX
+	MOVQ   v+32(FP), CX
+	MOVQ   bImag+56(FP), DX
+	SUBQ   b+48(FP), DX
+	MOVQ   b+48(FP), BX
+	MOVQ   bRow+64(FP), SI
+	SHLQ   $0x03, SI
+	ADDQ   8(SP), BX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	MOVQ   CX, DI
+	MOVQ   BX, R8
+	MOVQ   m+0(FP), R9
+
+l490:
+	VBROADCASTSD (DI), Z30
+	VBROADCASTSD (DI)(AX*1), Z31
+	VMOVUPD      (R8), Z28
+	VMOVUPD      (R8)(DX*1), Z29
+	VFMADD231PD  Z30, Z28, Z0
+	VFMADD231PD  Z30, Z29, Z1
+	VFMADD231PD  Z31, Z28, Z2
+	VFMADD231PD  Z31, Z29, Z3
+	VMOVUPD      64(R8), Z28
+	VMOVUPD      64(R8)(DX*1), Z29
+	VFMADD231PD  Z30, Z28, Z4
+	VFMADD231PD  Z30, Z29, Z5
+	VFMADD231PD  Z31, Z28, Z6
+	VFMADD231PD  Z31, Z29, Z7
+	VMOVUPD.Z    128(R8), K1, Z28
+	VMOVUPD.Z    128(R8)(DX*1), K1, Z29
+	VFMADD231PD  Z30, Z28, Z8
+	VFMADD231PD  Z30, Z29, Z9
+	VFMADD231PD  Z31, Z28, Z10
+	VFMADD231PD  Z31, Z29, Z11
+	ADDQ         $+8, DI
+	ADDQ         SI, R8
+	DECQ         R9
+	JNE          l490
+	VBROADCASTSD tau+16(FP), Z30
+	VBROADCASTSD tauImag+24(FP), Z31
+	VADDPD       Z3, Z0, Z28
+	VSUBPD       Z2, Z1, Z29
+	VMULPD       Z29, Z30, Z1
+	VFMADD231PD  Z28, Z31, Z1
+	VMULPD       Z28, Z30, Z0
+	VFNMADD231PD Z29, Z31, Z0
+	VADDPD       Z7, Z4, Z28
+	VSUBPD       Z6, Z5, Z29
+	VMULPD       Z29, Z30, Z5
+	VFMADD231PD  Z28, Z31, Z5
+	VMULPD       Z28, Z30, Z4
+	VFNMADD231PD Z29, Z31, Z4
+	VADDPD       Z11, Z8, Z28
+	VSUBPD       Z10, Z9, Z29
+	VMULPD       Z29, Z30, Z9
+	VFMADD231PD  Z28, Z31, Z9
+	VMULPD       Z28, Z30, Z8
+	VFNMADD231PD Z29, Z31, Z8
+	VMOVUPD      (BX), Z26
+	VMOVUPD      (BX)(DX*1), Z27
+	MOVQ         m+0(FP), DI
+	CMPQ         DI, $+2
+	JL           l491
+
+l492:
+	VBROADCASTSD (CX), Z30
+	VBROADCASTSD (CX)(AX*1), Z31
+	VMOVAPD      Z26, Z28
+	VMOVAPD      Z27, Z29
+	MOVQ         BX, R8
+	ADDQ         SI, BX
+	VMOVUPD      (BX), Z26
+	VMOVUPD      (BX)(DX*1), Z27
+	VFNMADD231PD Z30, Z0, Z28
+	VFNMADD231PD Z30, Z1, Z29
+	VFMADD231PD  Z31, Z1, Z28
+	VFNMADD231PD Z31, Z0, Z29
+	VMOVUPD      Z28, (R8)
+	VMOVUPD      Z29, (R8)(DX*1)
+	VMOVUPD      64(R8), Z28
+	VMOVUPD      64(R8)(DX*1), Z29
+	VFNMADD231PD Z30, Z4, Z28
+	VFNMADD231PD Z30, Z5, Z29
+	VFMADD231PD  Z31, Z5, Z28
+	VFNMADD231PD Z31, Z4, Z29
+	VMOVUPD      Z28, 64(R8)
+	VMOVUPD      Z29, 64(R8)(DX*1)
+	VMOVUPD.Z    128(R8), K1, Z28
+	VMOVUPD.Z    128(R8)(DX*1), K1, Z29
+	VFNMADD231PD Z30, Z8, Z28
+	VFNMADD231PD Z30, Z9, Z29
+	VFMADD231PD  Z31, Z9, Z28
+	VFNMADD231PD Z31, Z8, Z29
+	VMOVUPD      Z28, K1, 128(R8)
+	VMOVUPD      Z29, K1, 128(R8)(DX*1)
+	ADDQ         $+8, CX
+	SUBQ         $+1, DI
+	CMPQ         DI, $+2
+	JGE          l492
+
+l491:
+	VBROADCASTSD (CX), Z30
+	VBROADCASTSD (CX)(AX*1), Z31
+	VMOVAPD      Z26, Z28
+	VMOVAPD      Z27, Z29
+	MOVQ         BX, AX
+	ADDQ         SI, BX
+	VFNMADD231PD Z30, Z0, Z28
+	VFNMADD231PD Z30, Z1, Z29
+	VFMADD231PD  Z31, Z1, Z28
+	VFNMADD231PD Z31, Z0, Z29
+	VMOVUPD      Z28, (AX)
+	VMOVUPD      Z29, (AX)(DX*1)
+	VMOVUPD      64(AX), Z28
+	VMOVUPD      64(AX)(DX*1), Z29
+	VFNMADD231PD Z30, Z4, Z28
+	VFNMADD231PD Z30, Z5, Z29
+	VFMADD231PD  Z31, Z5, Z28
+	VFNMADD231PD Z31, Z4, Z29
+	VMOVUPD      Z28, 64(AX)
+	VMOVUPD      Z29, 64(AX)(DX*1)
+	VMOVUPD.Z    128(AX), K1, Z28
+	VMOVUPD.Z    128(AX)(DX*1), K1, Z29
+	VFNMADD231PD Z30, Z8, Z28
+	VFNMADD231PD Z30, Z9, Z29
+	VFMADD231PD  Z31, Z9, Z28
+	VFNMADD231PD Z31, Z8, Z29
+	VMOVUPD      Z28, K1, 128(AX)
+	VMOVUPD      Z29, K1, 128(AX)(DX*1)
+	ADDQ         $+8, CX
+	JMP          l483
+
+l489:
+	CMPQ   AX, $+8
+	JLE    l493
+	MOVQ   vImag+40(FP), AX
+	SUBQ   v+32(FP), AX
+	MOVQ   v+32(FP), CX
+	MOVQ   bImag+56(FP), DX
+	SUBQ   b+48(FP), DX
+	MOVQ   b+48(FP), BX
+	MOVQ   bRow+64(FP), SI
+	SHLQ   $0x03, SI
+	ADDQ   8(SP), BX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   CX, DI
+	MOVQ   BX, R8
+	MOVQ   m+0(FP), R9
+
+l494:
+	VBROADCASTSD (DI), Z30
+	VBROADCASTSD (DI)(AX*1), Z31
+	VMOVUPD      (R8), Z28
+	VMOVUPD      (R8)(DX*1), Z29
+	VFMADD231PD  Z30, Z28, Z0
+	VFMADD231PD  Z30, Z29, Z1
+	VFMADD231PD  Z31, Z28, Z2
+	VFMADD231PD  Z31, Z29, Z3
+	VMOVUPD.Z    64(R8), K1, Z28
+	VMOVUPD.Z    64(R8)(DX*1), K1, Z29
+	VFMADD231PD  Z30, Z28, Z4
+	VFMADD231PD  Z30, Z29, Z5
+	VFMADD231PD  Z31, Z28, Z6
+	VFMADD231PD  Z31, Z29, Z7
+	ADDQ         $+8, DI
+	ADDQ         SI, R8
+	DECQ         R9
+	JNE          l494
+	VBROADCASTSD tau+16(FP), Z30
+	VBROADCASTSD tauImag+24(FP), Z31
+	VADDPD       Z3, Z0, Z28
+	VSUBPD       Z2, Z1, Z29
+	VMULPD       Z29, Z30, Z1
+	VFMADD231PD  Z28, Z31, Z1
+	VMULPD       Z28, Z30, Z0
+	VFNMADD231PD Z29, Z31, Z0
+	VADDPD       Z7, Z4, Z28
+	VSUBPD       Z6, Z5, Z29
+	VMULPD       Z29, Z30, Z5
+	VFMADD231PD  Z28, Z31, Z5
+	VMULPD       Z28, Z30, Z4
+	VFNMADD231PD Z29, Z31, Z4
+	VMOVUPD      (BX), Z26
+	VMOVUPD      (BX)(DX*1), Z27
+	MOVQ         m+0(FP), DI
+	CMPQ         DI, $+2
+	JL           l495
+
+l496:
+	VBROADCASTSD (CX), Z30
+	VBROADCASTSD (CX)(AX*1), Z31
+	VMOVAPD      Z26, Z28
+	VMOVAPD      Z27, Z29
+	MOVQ         BX, R8
+	ADDQ         SI, BX
+	VMOVUPD      (BX), Z26
+	VMOVUPD      (BX)(DX*1), Z27
+	VFNMADD231PD Z30, Z0, Z28
+	VFNMADD231PD Z30, Z1, Z29
+	VFMADD231PD  Z31, Z1, Z28
+	VFNMADD231PD Z31, Z0, Z29
+	VMOVUPD      Z28, (R8)
+	VMOVUPD      Z29, (R8)(DX*1)
+	VMOVUPD.Z    64(R8), K1, Z28
+	VMOVUPD.Z    64(R8)(DX*1), K1, Z29
+	VFNMADD231PD Z30, Z4, Z28
+	VFNMADD231PD Z30, Z5, Z29
+	VFMADD231PD  Z31, Z5, Z28
+	VFNMADD231PD Z31, Z4, Z29
+	VMOVUPD      Z28, K1, 64(R8)
+	VMOVUPD      Z29, K1, 64(R8)(DX*1)
+	ADDQ         $+8, CX
+	SUBQ         $+1, DI
+	CMPQ         DI, $+2
+	JGE          l496
+
+l495:
+	VBROADCASTSD (CX), Z30
+	VBROADCASTSD (CX)(AX*1), Z31
+	VMOVAPD      Z26, Z28
+	VMOVAPD      Z27, Z29
+	MOVQ         BX, AX
+	ADDQ         SI, BX
+	VFNMADD231PD Z30, Z0, Z28
+	VFNMADD231PD Z30, Z1, Z29
+	VFMADD231PD  Z31, Z1, Z28
+	VFNMADD231PD Z31, Z0, Z29
+	VMOVUPD      Z28, (AX)
+	VMOVUPD      Z29, (AX)(DX*1)
+	VMOVUPD.Z    64(AX), K1, Z28
+	VMOVUPD.Z    64(AX)(DX*1), K1, Z29
+	VFNMADD231PD Z30, Z4, Z28
+	VFNMADD231PD Z30, Z5, Z29
+	VFMADD231PD  Z31, Z5, Z28
+	VFNMADD231PD Z31, Z4, Z29
+	VMOVUPD      Z28, K1, 64(AX)
+	VMOVUPD      Z29, K1, 64(AX)(DX*1)
+	ADDQ         $+8, CX
+	JMP          l483
+
+l493:
+	CMPQ   AX, $+0
+	JLE    l497
+	MOVQ   vImag+40(FP), AX
+	SUBQ   v+32(FP), AX
+	MOVQ   v+32(FP), CX
+	MOVQ   bImag+56(FP), DX
+	SUBQ   b+48(FP), DX
+	MOVQ   b+48(FP), BX
+	MOVQ   bRow+64(FP), SI
+	SHLQ   $0x03, SI
+	ADDQ   8(SP), BX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   CX, DI
+	MOVQ   BX, R8
+	MOVQ   m+0(FP), R9
+
+l498:
+	VBROADCASTSD (DI), Z30
+	VBROADCASTSD (DI)(AX*1), Z31
+	VMOVUPD.Z    (R8), K1, Z28
+	VMOVUPD.Z    (R8)(DX*1), K1, Z29
+	VFMADD231PD  Z30, Z28, Z0
+	VFMADD231PD  Z30, Z29, Z1
+	VFMADD231PD  Z31, Z28, Z2
+	VFMADD231PD  Z31, Z29, Z3
+	ADDQ         $+8, DI
+	ADDQ         SI, R8
+	DECQ         R9
+	JNE          l498
+	VBROADCASTSD tau+16(FP), Z30
+	VBROADCASTSD tauImag+24(FP), Z31
+	VADDPD       Z3, Z0, Z28
+	VSUBPD       Z2, Z1, Z29
+	VMULPD       Z29, Z30, Z1
+	VFMADD231PD  Z28, Z31, Z1
+	VMULPD       Z28, Z30, Z0
+	VFNMADD231PD Z29, Z31, Z0
+	VMOVUPD.Z    (BX), K1, Z26
+	VMOVUPD.Z    (BX)(DX*1), K1, Z27
+	MOVQ         m+0(FP), DI
+	CMPQ         DI, $+2
+	JL           l499
+
+l500:
+	VBROADCASTSD (CX), Z30
+	VBROADCASTSD (CX)(AX*1), Z31
+	VMOVAPD      Z26, Z28
+	VMOVAPD      Z27, Z29
+	MOVQ         BX, R8
+	ADDQ         SI, BX
+	VMOVUPD.Z    (BX), K1, Z26
+	VMOVUPD.Z    (BX)(DX*1), K1, Z27
+	VFNMADD231PD Z30, Z0, Z28
+	VFNMADD231PD Z30, Z1, Z29
+	VFMADD231PD  Z31, Z1, Z28
+	VFNMADD231PD Z31, Z0, Z29
+	VMOVUPD      Z28, K1, (R8)
+	VMOVUPD      Z29, K1, (R8)(DX*1)
+	ADDQ         $+8, CX
+	SUBQ         $+1, DI
+	CMPQ         DI, $+2
+	JGE          l500
+
+l499:
+	VBROADCASTSD (CX), Z30
+	VBROADCASTSD (CX)(AX*1), Z31
+	VMOVAPD      Z26, Z28
+	VMOVAPD      Z27, Z29
+	MOVQ         BX, AX
+	ADDQ         SI, BX
+	VFNMADD231PD Z30, Z0, Z28
+	VFNMADD231PD Z30, Z1, Z29
+	VFMADD231PD  Z31, Z1, Z28
+	VFNMADD231PD Z31, Z0, Z29
+	VMOVUPD      Z28, K1, (AX)
+	VMOVUPD      Z29, K1, (AX)(DX*1)
+	ADDQ         $+8, CX
+	JMP          l483
+
+l497:
+l483:
+	ADDQ $+256, 8(SP)
+	SUBQ $+32, (SP)
+	JG   l482
+	VZEROUPPER
+	RET
+
+// func complexSubstituteAVX512(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
+TEXT ·complexSubstituteAVX512(SB), NOSPLIT, $16-88
+	VBROADCASTSD sign+40(FP), Z26
+	MOVQ         n+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, 8(SP)
+
+l501:
+	MOVQ (SP), AX
+	CMPQ AX, $+32
+	JLE  l503
+	MOVQ $+32, AX
+
+l503:
+	MOVQ  AX, CX
+	DECQ  CX
+	ANDQ  $+7, CX
+	INCQ  CX
+	MOVQ  $-1, DX
+	BZHIQ CX, DX, DX
+	KMOVW DX, K1
+	CMPQ  AX, $+24
+	JLE   l504
+	MOVQ  tImag+32(FP), AX
+	SUBQ  t+24(FP), AX
+	MOVQ  t+24(FP), CX
+	MOVQ  tCol+56(FP), DX
+	SHLQ  $0x03, DX
+	MOVQ  bImag+72(FP), BX
+	SUBQ  b+64(FP), BX
+	MOVQ  b+64(FP), SI
+	MOVQ  bRow+80(FP), DI
+	SHLQ  $0x03, DI
+	ADDQ  8(SP), SI
+	MOVQ  $+0, R8
+	MOVQ  m+8(FP), R9
+
+l505:
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z27, Z27, Z27
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l506
+
+l507:
+	VBROADCASTSD (R10), Z30
+	VBROADCASTSD (R10)(AX*1), Z31
+	VMULPD       Z26, Z31, Z31
+	VFMADD231SD  X30, X30, X27
+	VFMADD231SD  X31, X31, X27
+	VMOVUPD      (R11), Z28
+	VMOVUPD      (R11)(BX*1), Z29
+	VFNMADD231PD Z30, Z28, Z0
+	VFNMADD231PD Z30, Z29, Z1
+	VFMADD231PD  Z31, Z29, Z0
+	VFNMADD231PD Z31, Z28, Z1
+	VMOVUPD      64(R11), Z28
+	VMOVUPD      64(R11)(BX*1), Z29
+	VFNMADD231PD Z30, Z28, Z2
+	VFNMADD231PD Z30, Z29, Z3
+	VFMADD231PD  Z31, Z29, Z2
+	VFNMADD231PD Z31, Z28, Z3
+	VMOVUPD      128(R11), Z28
+	VMOVUPD      128(R11)(BX*1), Z29
+	VFNMADD231PD Z30, Z28, Z4
+	VFNMADD231PD Z30, Z29, Z5
+	VFMADD231PD  Z31, Z29, Z4
+	VFNMADD231PD Z31, Z28, Z5
+	VMOVUPD.Z    192(R11), K1, Z28
+	VMOVUPD.Z    192(R11)(BX*1), K1, Z29
+	VFNMADD231PD Z30, Z28, Z6
+	VFNMADD231PD Z30, Z29, Z7
+	VFMADD231PD  Z31, Z29, Z6
+	VFNMADD231PD Z31, Z28, Z7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l507
+
+l506:
+	VBROADCASTSD (R10), Z30
+	VBROADCASTSD (R10)(AX*1), Z31
+	VMULPD       Z26, Z31, Z31
+	VMOVUPD      (R11), Z28
+	VMOVUPD      (R11)(BX*1), Z29
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z29, Z1, Z1
+	VMOVUPD      64(R11), Z28
+	VMOVUPD      64(R11)(BX*1), Z29
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z29, Z3, Z3
+	VMOVUPD      128(R11), Z28
+	VMOVUPD      128(R11)(BX*1), Z29
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z29, Z5, Z5
+	VMOVUPD.Z    192(R11), K1, Z28
+	VMOVUPD.Z    192(R11)(BX*1), K1, Z29
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z29, Z7, Z7
+	CMPQ         kind+0(FP), $+1
+	JL           l508
+	VXORPD       X31, X31, X31
+	JEQ          l509
+	VSUBSD       X27, X30, X30
+	VSQRTSD      X30, X30, X30
+	VMOVSD       signConstants<>+72(SB), X29
+	VDIVSD       X30, X29, X30
+	JMP          l510
+
+l509:
+	VMOVSD signConstants<>+72(SB), X30
+
+l510:
+	JMP l511
+
+l508:
+	VMOVSD      signConstants<>+64(SB), X29
+	VANDNPD     X30, X29, X28
+	VANDNPD     X31, X29, X29
+	VADDSD      X29, X28, X28
+	VMOVSD      signConstants<>+72(SB), X29
+	VDIVSD      X28, X29, X28
+	VMULSD      X28, X30, X30
+	VMULSD      X28, X31, X31
+	VMULSD      X30, X30, X29
+	VFMADD231SD X31, X31, X29
+	VDIVSD      X29, X28, X28
+	VMULSD      X28, X30, X30
+	VMULSD      X28, X31, X31
+
+l511:
+	VBROADCASTSD X30, Z30
+	VBROADCASTSD X31, Z31
+	VMULPD       Z1, Z30, Z29
+	VFNMADD231PD Z0, Z31, Z29
+	VMULPD       Z0, Z30, Z28
+	VFMADD231PD  Z1, Z31, Z28
+	VMOVUPD      Z28, (R11)
+	VMOVUPD      Z29, (R11)(BX*1)
+	VMULPD       Z3, Z30, Z29
+	VFNMADD231PD Z2, Z31, Z29
+	VMULPD       Z2, Z30, Z28
+	VFMADD231PD  Z3, Z31, Z28
+	VMOVUPD      Z28, 64(R11)
+	VMOVUPD      Z29, 64(R11)(BX*1)
+	VMULPD       Z5, Z30, Z29
+	VFNMADD231PD Z4, Z31, Z29
+	VMULPD       Z4, Z30, Z28
+	VFMADD231PD  Z5, Z31, Z28
+	VMOVUPD      Z28, 128(R11)
+	VMOVUPD      Z29, 128(R11)(BX*1)
+	VMULPD       Z7, Z30, Z29
+	VFNMADD231PD Z6, Z31, Z29
+	VMULPD       Z6, Z30, Z28
+	VFMADD231PD  Z7, Z31, Z28
+	VMOVUPD      Z28, K1, 192(R11)
+	VMOVUPD      Z29, K1, 192(R11)(BX*1)
+	MOVQ         tRow+48(FP), R10
+	IMUL3Q       $0x00000008, R10, R10
+	ADDQ         R10, CX
+	INCQ         R8
+	DECQ         R9
+	JNE          l505
+	JMP          l502
+
+l504:
+	CMPQ AX, $+16
+	JLE  l512
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), CX
+	MOVQ tCol+56(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bImag+72(FP), BX
+	SUBQ b+64(FP), BX
+	MOVQ b+64(FP), SI
+	MOVQ bRow+80(FP), DI
+	SHLQ $0x03, DI
+	ADDQ 8(SP), SI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l513:
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z27, Z27, Z27
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l514
+
+l515:
+	VBROADCASTSD (R10), Z30
+	VBROADCASTSD (R10)(AX*1), Z31
+	VMULPD       Z26, Z31, Z31
+	VFMADD231SD  X30, X30, X27
+	VFMADD231SD  X31, X31, X27
+	VMOVUPD      (R11), Z28
+	VMOVUPD      (R11)(BX*1), Z29
+	VFNMADD231PD Z30, Z28, Z0
+	VFNMADD231PD Z30, Z29, Z1
+	VFMADD231PD  Z31, Z29, Z0
+	VFNMADD231PD Z31, Z28, Z1
+	VMOVUPD      64(R11), Z28
+	VMOVUPD      64(R11)(BX*1), Z29
+	VFNMADD231PD Z30, Z28, Z2
+	VFNMADD231PD Z30, Z29, Z3
+	VFMADD231PD  Z31, Z29, Z2
+	VFNMADD231PD Z31, Z28, Z3
+	VMOVUPD.Z    128(R11), K1, Z28
+	VMOVUPD.Z    128(R11)(BX*1), K1, Z29
+	VFNMADD231PD Z30, Z28, Z4
+	VFNMADD231PD Z30, Z29, Z5
+	VFMADD231PD  Z31, Z29, Z4
+	VFNMADD231PD Z31, Z28, Z5
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l515
+
+l514:
+	VBROADCASTSD (R10), Z30
+	VBROADCASTSD (R10)(AX*1), Z31
+	VMULPD       Z26, Z31, Z31
+	VMOVUPD      (R11), Z28
+	VMOVUPD      (R11)(BX*1), Z29
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z29, Z1, Z1
+	VMOVUPD      64(R11), Z28
+	VMOVUPD      64(R11)(BX*1), Z29
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z29, Z3, Z3
+	VMOVUPD.Z    128(R11), K1, Z28
+	VMOVUPD.Z    128(R11)(BX*1), K1, Z29
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z29, Z5, Z5
+	CMPQ         kind+0(FP), $+1
+	JL           l516
+	VXORPD       X31, X31, X31
+	JEQ          l517
+	VSUBSD       X27, X30, X30
+	VSQRTSD      X30, X30, X30
+	VMOVSD       signConstants<>+72(SB), X29
+	VDIVSD       X30, X29, X30
+	JMP          l518
+
+l517:
+	VMOVSD signConstants<>+72(SB), X30
+
+l518:
+	JMP l519
+
+l516:
+	VMOVSD      signConstants<>+64(SB), X29
+	VANDNPD     X30, X29, X28
+	VANDNPD     X31, X29, X29
+	VADDSD      X29, X28, X28
+	VMOVSD      signConstants<>+72(SB), X29
+	VDIVSD      X28, X29, X28
+	VMULSD      X28, X30, X30
+	VMULSD      X28, X31, X31
+	VMULSD      X30, X30, X29
+	VFMADD231SD X31, X31, X29
+	VDIVSD      X29, X28, X28
+	VMULSD      X28, X30, X30
+	VMULSD      X28, X31, X31
+
+l519:
+	VBROADCASTSD X30, Z30
+	VBROADCASTSD X31, Z31
+	VMULPD       Z1, Z30, Z29
+	VFNMADD231PD Z0, Z31, Z29
+	VMULPD       Z0, Z30, Z28
+	VFMADD231PD  Z1, Z31, Z28
+	VMOVUPD      Z28, (R11)
+	VMOVUPD      Z29, (R11)(BX*1)
+	VMULPD       Z3, Z30, Z29
+	VFNMADD231PD Z2, Z31, Z29
+	VMULPD       Z2, Z30, Z28
+	VFMADD231PD  Z3, Z31, Z28
+	VMOVUPD      Z28, 64(R11)
+	VMOVUPD      Z29, 64(R11)(BX*1)
+	VMULPD       Z5, Z30, Z29
+	VFNMADD231PD Z4, Z31, Z29
+	VMULPD       Z4, Z30, Z28
+	VFMADD231PD  Z5, Z31, Z28
+	VMOVUPD      Z28, K1, 128(R11)
+	VMOVUPD      Z29, K1, 128(R11)(BX*1)
+	MOVQ         tRow+48(FP), R10
+	IMUL3Q       $0x00000008, R10, R10
+	ADDQ         R10, CX
+	INCQ         R8
+	DECQ         R9
+	JNE          l513
+	JMP          l502
+
+l512:
+	CMPQ AX, $+8
+	JLE  l520
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), CX
+	MOVQ tCol+56(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bImag+72(FP), BX
+	SUBQ b+64(FP), BX
+	MOVQ b+64(FP), SI
+	MOVQ bRow+80(FP), DI
+	SHLQ $0x03, DI
+	ADDQ 8(SP), SI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l521:
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z27, Z27, Z27
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l522
+
+l523:
+	VBROADCASTSD (R10), Z30
+	VBROADCASTSD (R10)(AX*1), Z31
+	VMULPD       Z26, Z31, Z31
+	VFMADD231SD  X30, X30, X27
+	VFMADD231SD  X31, X31, X27
+	VMOVUPD      (R11), Z28
+	VMOVUPD      (R11)(BX*1), Z29
+	VFNMADD231PD Z30, Z28, Z0
+	VFNMADD231PD Z30, Z29, Z1
+	VFMADD231PD  Z31, Z29, Z0
+	VFNMADD231PD Z31, Z28, Z1
+	VMOVUPD.Z    64(R11), K1, Z28
+	VMOVUPD.Z    64(R11)(BX*1), K1, Z29
+	VFNMADD231PD Z30, Z28, Z2
+	VFNMADD231PD Z30, Z29, Z3
+	VFMADD231PD  Z31, Z29, Z2
+	VFNMADD231PD Z31, Z28, Z3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l523
+
+l522:
+	VBROADCASTSD (R10), Z30
+	VBROADCASTSD (R10)(AX*1), Z31
+	VMULPD       Z26, Z31, Z31
+	VMOVUPD      (R11), Z28
+	VMOVUPD      (R11)(BX*1), Z29
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z29, Z1, Z1
+	VMOVUPD.Z    64(R11), K1, Z28
+	VMOVUPD.Z    64(R11)(BX*1), K1, Z29
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z29, Z3, Z3
+	CMPQ         kind+0(FP), $+1
+	JL           l524
+	VXORPD       X31, X31, X31
+	JEQ          l525
+	VSUBSD       X27, X30, X30
+	VSQRTSD      X30, X30, X30
+	VMOVSD       signConstants<>+72(SB), X29
+	VDIVSD       X30, X29, X30
+	JMP          l526
+
+l525:
+	VMOVSD signConstants<>+72(SB), X30
+
+l526:
+	JMP l527
+
+l524:
+	VMOVSD      signConstants<>+64(SB), X29
+	VANDNPD     X30, X29, X28
+	VANDNPD     X31, X29, X29
+	VADDSD      X29, X28, X28
+	VMOVSD      signConstants<>+72(SB), X29
+	VDIVSD      X28, X29, X28
+	VMULSD      X28, X30, X30
+	VMULSD      X28, X31, X31
+	VMULSD      X30, X30, X29
+	VFMADD231SD X31, X31, X29
+	VDIVSD      X29, X28, X28
+	VMULSD      X28, X30, X30
+	VMULSD      X28, X31, X31
+
+l527:
+	VBROADCASTSD X30, Z30
+	VBROADCASTSD X31, Z31
+	VMULPD       Z1, Z30, Z29
+	VFNMADD231PD Z0, Z31, Z29
+	VMULPD       Z0, Z30, Z28
+	VFMADD231PD  Z1, Z31, Z28
+	VMOVUPD      Z28, (R11)
+	VMOVUPD      Z29, (R11)(BX*1)
+	VMULPD       Z3, Z30, Z29
+	VFNMADD231PD Z2, Z31, Z29
+	VMULPD       Z2, Z30, Z28
+	VFMADD231PD  Z3, Z31, Z28
+	VMOVUPD      Z28, K1, 64(R11)
+	VMOVUPD      Z29, K1, 64(R11)(BX*1)
+	MOVQ         tRow+48(FP), R10
+	IMUL3Q       $0x00000008, R10, R10
+	ADDQ         R10, CX
+	INCQ         R8
+	DECQ         R9
+	JNE          l521
+	JMP          l502
+
+l520:
+	CMPQ AX, $+0
+	JLE  l528
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), CX
+	MOVQ tCol+56(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bImag+72(FP), BX
+	SUBQ b+64(FP), BX
+	MOVQ b+64(FP), SI
+	MOVQ bRow+80(FP), DI
+	SHLQ $0x03, DI
+	ADDQ 8(SP), SI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l529:
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z27, Z27, Z27
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l530
+
+l531:
+	VBROADCASTSD (R10), Z30
+	VBROADCASTSD (R10)(AX*1), Z31
+	VMULPD       Z26, Z31, Z31
+	VFMADD231SD  X30, X30, X27
+	VFMADD231SD  X31, X31, X27
+	VMOVUPD.Z    (R11), K1, Z28
+	VMOVUPD.Z    (R11)(BX*1), K1, Z29
+	VFNMADD231PD Z30, Z28, Z0
+	VFNMADD231PD Z30, Z29, Z1
+	VFMADD231PD  Z31, Z29, Z0
+	VFNMADD231PD Z31, Z28, Z1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l531
+
+l530:
+	VBROADCASTSD (R10), Z30
+	VBROADCASTSD (R10)(AX*1), Z31
+	VMULPD       Z26, Z31, Z31
+	VMOVUPD.Z    (R11), K1, Z28
+	VMOVUPD.Z    (R11)(BX*1), K1, Z29
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z29, Z1, Z1
+	CMPQ         kind+0(FP), $+1
+	JL           l532
+	VXORPD       X31, X31, X31
+	JEQ          l533
+	VSUBSD       X27, X30, X30
+	VSQRTSD      X30, X30, X30
+	VMOVSD       signConstants<>+72(SB), X29
+	VDIVSD       X30, X29, X30
+	JMP          l534
+
+l533:
+	VMOVSD signConstants<>+72(SB), X30
+
+l534:
+	JMP l535
+
+l532:
+	VMOVSD      signConstants<>+64(SB), X29
+	VANDNPD     X30, X29, X28
+	VANDNPD     X31, X29, X29
+	VADDSD      X29, X28, X28
+	VMOVSD      signConstants<>+72(SB), X29
+	VDIVSD      X28, X29, X28
+	VMULSD      X28, X30, X30
+	VMULSD      X28, X31, X31
+	VMULSD      X30, X30, X29
+	VFMADD231SD X31, X31, X29
+	VDIVSD      X29, X28, X28
+	VMULSD      X28, X30, X30
+	VMULSD      X28, X31, X31
+
+l535:
+	VBROADCASTSD X30, Z30
+	VBROADCASTSD X31, Z31
+	VMULPD       Z1, Z30, Z29
+	VFNMADD231PD Z0, Z31, Z29
+	VMULPD       Z0, Z30, Z28
+	VFMADD231PD  Z1, Z31, Z28
+	VMOVUPD      Z28, K1, (R11)
+	VMOVUPD      Z29, K1, (R11)(BX*1)
+	MOVQ         tRow+48(FP), R10
+	IMUL3Q       $0x00000008, R10, R10
+	ADDQ         R10, CX
+	INCQ         R8
+	DECQ         R9
+	JNE          l529
+	JMP          l502
+
+l528:
+l502:
+	ADDQ $+256, 8(SP)
+	SUBQ $+32, (SP)
+	JG   l501
 	VZEROUPPER
 	RET
 
@@ -9768,14 +11268,14 @@ TEXT ·signsAVX512(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l458:
+l536:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Z3
 	CMPQ         DI, $+9
-	JL           l459
+	JL           l537
 
-l460:
+l538:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -9785,9 +11285,9 @@ l460:
 	ADDQ       $+64, SI
 	SUBQ       $+8, DI
 	CMPQ       DI, $+9
-	JGE        l460
+	JGE        l538
 
-l459:
+l537:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -9796,7 +11296,7 @@ l459:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l458
+	JNE        l536
 	VZEROUPPER
 	RET
 
@@ -9820,7 +11320,7 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $0-72
 	MOVQ  squares+64(FP), DI
 	MOVQ  m+0(FP), R8
 
-l461:
+l539:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -9829,9 +11329,9 @@ l461:
 	VXORPD       Z2, Z2, Z2
 	VBROADCASTSD (SI), Z0
 	CMPQ         R11, $+9
-	JL           l462
+	JL           l540
 
-l463:
+l541:
 	VMOVUPD     (R9), Z3
 	VMOVUPD     (R10), Z4
 	PREFETCHT0  2048(R9)
@@ -9844,9 +11344,9 @@ l463:
 	ADDQ        $+64, R10
 	SUBQ        $+8, R11
 	CMPQ        R11, $+9
-	JGE         l463
+	JGE         l541
 
-l462:
+l540:
 	VMOVUPD.Z     (R9), K1, Z3
 	VMOVUPD.Z     (R10), K1, Z4
 	PREFETCHT0    2048(R9)
@@ -9880,7 +11380,7 @@ l462:
 	PREFETCHT0    512(DI)
 	ADDQ          $+8, DI
 	DECQ          R8
-	JNE           l461
+	JNE           l539
 	VZEROUPPER
 	RET
 
@@ -9889,7 +11389,7 @@ l462:
 TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Z0
 	CMPQ         op+0(FP), $+0
-	JNE          l464
+	JNE          l542
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+7, AX
@@ -9905,14 +11405,14 @@ TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, BX
 	MOVQ         m+8(FP), SI
 
-l465:
+l543:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l466
+	JL   l544
 
-l467:
+l545:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -9929,13 +11429,13 @@ l467:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l467
+	JGE     l545
 
-l466:
+l544:
 	CMPQ R9, $+9
-	JL   l468
+	JL   l546
 
-l469:
+l547:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -9943,20 +11443,20 @@ l469:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l469
+	JGE     l547
 
-l468:
+l546:
 	VMOVUPD.Z (DI), K1, Z1
 	VMULPD    Z1, Z0, Z2
 	VMOVUPD   Z2, K1, (R8)
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l465
+	JNE       l543
 
-l464:
+l542:
 	CMPQ  op+0(FP), $+1
-	JNE   l470
+	JNE   l548
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -9972,14 +11472,14 @@ l464:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l471:
+l549:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l472
+	JL   l550
 
-l473:
+l551:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -10000,13 +11500,13 @@ l473:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l473
+	JGE         l551
 
-l472:
+l550:
 	CMPQ R9, $+9
-	JL   l474
+	JL   l552
 
-l475:
+l553:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -10015,9 +11515,9 @@ l475:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l475
+	JGE         l553
 
-l474:
+l552:
 	VMOVUPD.Z   (DI), K1, Z1
 	VMOVUPD.Z   (R8), K1, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -10025,11 +11525,11 @@ l474:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l471
+	JNE         l549
 
-l470:
+l548:
 	CMPQ  op+0(FP), $+2
-	JNE   l476
+	JNE   l554
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -10045,14 +11545,14 @@ l470:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l477:
+l555:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l478
+	JL   l556
 
-l479:
+l557:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -10073,13 +11573,13 @@ l479:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l479
+	JGE     l557
 
-l478:
+l556:
 	CMPQ R9, $+9
-	JL   l480
+	JL   l558
 
-l481:
+l559:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -10088,9 +11588,9 @@ l481:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l481
+	JGE     l559
 
-l480:
+l558:
 	VMOVUPD.Z (DI), K1, Z1
 	VMOVUPD.Z (R8), K1, Z2
 	VMULPD    Z1, Z2, Z2
@@ -10098,9 +11598,9 @@ l480:
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l477
+	JNE       l555
 
-l476:
+l554:
 	VZEROUPPER
 	RET
 
@@ -10111,13 +11611,13 @@ TEXT ·tilesAVX2(SB), NOSPLIT, $40-120
 	MOVQ AX, 24(SP)
 	MOVQ $+0, 32(SP)
 
-l482:
+l560:
 	MOVQ 24(SP), AX
 	CMPQ AX, $+8
-	JLE  l484
+	JLE  l562
 	MOVQ $+8, AX
 
-l484:
+l562:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -10127,7 +11627,7 @@ l484:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+4
-	JLE     l485
+	JLE     l563
 	MOVQ    m+0(FP), AX
 	MOVQ    AX, (SP)
 	MOVQ    a+32(FP), AX
@@ -10136,9 +11636,9 @@ l484:
 	ADDQ    32(SP), AX
 	MOVQ    AX, 16(SP)
 	CMPQ    (SP), $+6
-	JL      l486
+	JL      l564
 
-l487:
+l565:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10169,7 +11669,7 @@ l487:
 	VXORPD Y11, Y11, Y11
 	MOVQ   k+16(FP), R12
 
-l488:
+l566:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R10)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -10196,7 +11696,7 @@ l488:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l488
+	JNE          l566
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10204,7 +11704,7 @@ l488:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l489
+	JNE          l567
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -10226,73 +11726,73 @@ l488:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l490
+	JNE          l568
 	VMOVUPD      Y1, 32(AX)
-	JMP          l491
+	JMP          l569
 
-l490:
+l568:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l491:
+l569:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l492
+	JNE     l570
 	VMOVUPD Y3, 32(AX)
-	JMP     l493
+	JMP     l571
 
-l492:
+l570:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l493:
+l571:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l494
+	JNE     l572
 	VMOVUPD Y5, 32(AX)
-	JMP     l495
+	JMP     l573
 
-l494:
+l572:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l495:
+l573:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l496
+	JNE     l574
 	VMOVUPD Y7, 32(AX)
-	JMP     l497
+	JMP     l575
 
-l496:
+l574:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l497:
+l575:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l498
+	JNE     l576
 	VMOVUPD Y9, 32(AX)
-	JMP     l499
+	JMP     l577
 
-l498:
+l576:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l499:
+l577:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l500
+	JNE     l578
 	VMOVUPD Y11, 32(AX)
-	JMP     l501
+	JMP     l579
 
-l500:
+l578:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l501:
+l579:
 	ADDQ DX, AX
-	JMP  l502
+	JMP  l580
 
-l489:
+l567:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -10338,85 +11838,85 @@ l489:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l503
+	JNE         l581
 	VMOVUPD     Y1, 32(AX)
-	JMP         l504
+	JMP         l582
 
-l503:
+l581:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l504:
+l582:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l505
+	JNE     l583
 	VMOVUPD Y3, 32(AX)
-	JMP     l506
+	JMP     l584
 
-l505:
+l583:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l506:
+l584:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l507
+	JNE     l585
 	VMOVUPD Y5, 32(AX)
-	JMP     l508
+	JMP     l586
 
-l507:
+l585:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l508:
+l586:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l509
+	JNE     l587
 	VMOVUPD Y7, 32(AX)
-	JMP     l510
+	JMP     l588
 
-l509:
+l587:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l510:
+l588:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l511
+	JNE     l589
 	VMOVUPD Y9, 32(AX)
-	JMP     l512
+	JMP     l590
 
-l511:
+l589:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l512:
+l590:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l513
+	JNE     l591
 	VMOVUPD Y11, 32(AX)
-	JMP     l514
+	JMP     l592
 
-l513:
+l591:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l514:
+l592:
 	ADDQ DX, AX
 
-l502:
+l580:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000030, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+6, (SP)
 	CMPQ   (SP), $+6
-	JGE    l487
+	JGE    l565
 
-l486:
+l564:
 	CMPQ (SP), $+4
-	JL   l515
+	JL   l593
 
-l516:
+l594:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10440,7 +11940,7 @@ l516:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R10
 
-l517:
+l595:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R9)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -10460,7 +11960,7 @@ l517:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l517
+	JNE          l595
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10468,7 +11968,7 @@ l517:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l518
+	JNE          l596
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -10484,51 +11984,51 @@ l517:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l519
+	JNE          l597
 	VMOVUPD      Y1, 32(AX)
-	JMP          l520
+	JMP          l598
 
-l519:
+l597:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l520:
+l598:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l521
+	JNE     l599
 	VMOVUPD Y3, 32(AX)
-	JMP     l522
+	JMP     l600
 
-l521:
+l599:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l522:
+l600:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l523
+	JNE     l601
 	VMOVUPD Y5, 32(AX)
-	JMP     l524
+	JMP     l602
 
-l523:
+l601:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l524:
+l602:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l525
+	JNE     l603
 	VMOVUPD Y7, 32(AX)
-	JMP     l526
+	JMP     l604
 
-l525:
+l603:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l526:
+l604:
 	ADDQ DX, AX
-	JMP  l527
+	JMP  l605
 
-l518:
+l596:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -10560,63 +12060,63 @@ l518:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l528
+	JNE         l606
 	VMOVUPD     Y1, 32(AX)
-	JMP         l529
+	JMP         l607
 
-l528:
+l606:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l529:
+l607:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l530
+	JNE     l608
 	VMOVUPD Y3, 32(AX)
-	JMP     l531
+	JMP     l609
 
-l530:
+l608:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l531:
+l609:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l532
+	JNE     l610
 	VMOVUPD Y5, 32(AX)
-	JMP     l533
+	JMP     l611
 
-l532:
+l610:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l533:
+l611:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l534
+	JNE     l612
 	VMOVUPD Y7, 32(AX)
-	JMP     l535
+	JMP     l613
 
-l534:
+l612:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l535:
+l613:
 	ADDQ DX, AX
 
-l527:
+l605:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l516
+	JGE    l594
 
-l515:
+l593:
 	CMPQ (SP), $+2
-	JL   l536
+	JL   l614
 
-l537:
+l615:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10635,7 +12135,7 @@ l537:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R9
 
-l538:
+l616:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R8)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -10649,7 +12149,7 @@ l538:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l538
+	JNE          l616
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10657,7 +12157,7 @@ l538:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l539
+	JNE          l617
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -10667,29 +12167,29 @@ l538:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l540
+	JNE          l618
 	VMOVUPD      Y1, 32(AX)
-	JMP          l541
+	JMP          l619
 
-l540:
+l618:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l541:
+l619:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l542
+	JNE     l620
 	VMOVUPD Y3, 32(AX)
-	JMP     l543
+	JMP     l621
 
-l542:
+l620:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l543:
+l621:
 	ADDQ DX, AX
-	JMP  l544
+	JMP  l622
 
-l539:
+l617:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -10707,41 +12207,41 @@ l539:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l545
+	JNE         l623
 	VMOVUPD     Y1, 32(AX)
-	JMP         l546
+	JMP         l624
 
-l545:
+l623:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l546:
+l624:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l547
+	JNE     l625
 	VMOVUPD Y3, 32(AX)
-	JMP     l548
+	JMP     l626
 
-l547:
+l625:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l548:
+l626:
 	ADDQ DX, AX
 
-l544:
+l622:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l537
+	JGE    l615
 
-l536:
+l614:
 	CMPQ (SP), $+1
-	JL   l549
+	JL   l627
 
-l550:
+l628:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10758,7 +12258,7 @@ l550:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R8
 
-l551:
+l629:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (DI)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -10769,7 +12269,7 @@ l551:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l551
+	JNE          l629
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10777,25 +12277,25 @@ l551:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l552
+	JNE          l630
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l553
+	JNE          l631
 	VMOVUPD      Y1, 32(AX)
-	JMP          l554
+	JMP          l632
 
-l553:
+l631:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l554:
+l632:
 	ADDQ DX, AX
-	JMP  l555
+	JMP  l633
 
-l552:
+l630:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -10806,31 +12306,31 @@ l552:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l556
+	JNE         l634
 	VMOVUPD     Y1, 32(AX)
-	JMP         l557
+	JMP         l635
 
-l556:
+l634:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l557:
+l635:
 	ADDQ DX, AX
 
-l555:
+l633:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l550
+	JGE    l628
 
-l549:
-	JMP l483
+l627:
+	JMP l561
 
-l485:
+l563:
 	CMPQ AX, $+0
-	JLE  l558
+	JLE  l636
 	MOVQ m+0(FP), AX
 	MOVQ AX, (SP)
 	MOVQ a+32(FP), AX
@@ -10839,9 +12339,9 @@ l485:
 	ADDQ 32(SP), AX
 	MOVQ AX, 16(SP)
 	CMPQ (SP), $+8
-	JL   l559
+	JL   l637
 
-l560:
+l638:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -10868,7 +12368,7 @@ l560:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R12
 
-l561:
+l639:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R10)
 	VBROADCASTSD (DX), Y14
@@ -10892,7 +12392,7 @@ l561:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l561
+	JNE          l639
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -10900,7 +12400,7 @@ l561:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l562
+	JNE          l640
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -10919,88 +12419,88 @@ l561:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l563
+	JNE          l641
 	VMOVUPD      Y0, (AX)
-	JMP          l564
+	JMP          l642
 
-l563:
+l641:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l564:
+l642:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l565
+	JNE     l643
 	VMOVUPD Y1, (AX)
-	JMP     l566
+	JMP     l644
 
-l565:
+l643:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l566:
+l644:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l567
+	JNE     l645
 	VMOVUPD Y2, (AX)
-	JMP     l568
+	JMP     l646
 
-l567:
+l645:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l568:
+l646:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l569
+	JNE     l647
 	VMOVUPD Y3, (AX)
-	JMP     l570
+	JMP     l648
 
-l569:
+l647:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l570:
+l648:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l571
+	JNE     l649
 	VMOVUPD Y4, (AX)
-	JMP     l572
+	JMP     l650
 
-l571:
+l649:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l572:
+l650:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l573
+	JNE     l651
 	VMOVUPD Y5, (AX)
-	JMP     l574
+	JMP     l652
 
-l573:
+l651:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l574:
+l652:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l575
+	JNE     l653
 	VMOVUPD Y6, (AX)
-	JMP     l576
+	JMP     l654
 
-l575:
+l653:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l576:
+l654:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l577
+	JNE     l655
 	VMOVUPD Y7, (AX)
-	JMP     l578
+	JMP     l656
 
-l577:
+l655:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l578:
+l656:
 	ADDQ DX, AX
-	JMP  l579
+	JMP  l657
 
-l562:
+l640:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -11035,100 +12535,100 @@ l562:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l580
+	JNE         l658
 	VMOVUPD     Y0, (AX)
-	JMP         l581
+	JMP         l659
 
-l580:
+l658:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l581:
+l659:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l582
+	JNE     l660
 	VMOVUPD Y1, (AX)
-	JMP     l583
+	JMP     l661
 
-l582:
+l660:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l583:
+l661:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l584
+	JNE     l662
 	VMOVUPD Y2, (AX)
-	JMP     l585
+	JMP     l663
 
-l584:
+l662:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l585:
+l663:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l586
+	JNE     l664
 	VMOVUPD Y3, (AX)
-	JMP     l587
+	JMP     l665
 
-l586:
+l664:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l587:
+l665:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l588
+	JNE     l666
 	VMOVUPD Y4, (AX)
-	JMP     l589
+	JMP     l667
 
-l588:
+l666:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l589:
+l667:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l590
+	JNE     l668
 	VMOVUPD Y5, (AX)
-	JMP     l591
+	JMP     l669
 
-l590:
+l668:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l591:
+l669:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l592
+	JNE     l670
 	VMOVUPD Y6, (AX)
-	JMP     l593
+	JMP     l671
 
-l592:
+l670:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l593:
+l671:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l594
+	JNE     l672
 	VMOVUPD Y7, (AX)
-	JMP     l595
+	JMP     l673
 
-l594:
+l672:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l595:
+l673:
 	ADDQ DX, AX
 
-l579:
+l657:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l560
+	JGE    l638
 
-l559:
+l637:
 	CMPQ (SP), $+4
-	JL   l596
+	JL   l674
 
-l597:
+l675:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -11148,7 +12648,7 @@ l597:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R10
 
-l598:
+l676:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R9)
 	VBROADCASTSD (DX), Y14
@@ -11163,7 +12663,7 @@ l598:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l598
+	JNE          l676
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -11171,7 +12671,7 @@ l598:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l599
+	JNE          l677
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -11182,48 +12682,48 @@ l598:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l600
+	JNE          l678
 	VMOVUPD      Y0, (AX)
-	JMP          l601
+	JMP          l679
 
-l600:
+l678:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l601:
+l679:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l602
+	JNE     l680
 	VMOVUPD Y1, (AX)
-	JMP     l603
+	JMP     l681
 
-l602:
+l680:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l603:
+l681:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l604
+	JNE     l682
 	VMOVUPD Y2, (AX)
-	JMP     l605
+	JMP     l683
 
-l604:
+l682:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l605:
+l683:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l606
+	JNE     l684
 	VMOVUPD Y3, (AX)
-	JMP     l607
+	JMP     l685
 
-l606:
+l684:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l607:
+l685:
 	ADDQ DX, AX
-	JMP  l608
+	JMP  l686
 
-l599:
+l677:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -11242,60 +12742,60 @@ l599:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l609
+	JNE         l687
 	VMOVUPD     Y0, (AX)
-	JMP         l610
+	JMP         l688
 
-l609:
+l687:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l610:
+l688:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l611
+	JNE     l689
 	VMOVUPD Y1, (AX)
-	JMP     l612
+	JMP     l690
 
-l611:
+l689:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l612:
+l690:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l613
+	JNE     l691
 	VMOVUPD Y2, (AX)
-	JMP     l614
+	JMP     l692
 
-l613:
+l691:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l614:
+l692:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l615
+	JNE     l693
 	VMOVUPD Y3, (AX)
-	JMP     l616
+	JMP     l694
 
-l615:
+l693:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l616:
+l694:
 	ADDQ DX, AX
 
-l608:
+l686:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l597
+	JGE    l675
 
-l596:
+l674:
 	CMPQ (SP), $+2
-	JL   l617
+	JL   l695
 
-l618:
+l696:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -11312,7 +12812,7 @@ l618:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R9
 
-l619:
+l697:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R8)
 	VBROADCASTSD (DX), Y14
@@ -11323,7 +12823,7 @@ l619:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l619
+	JNE          l697
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -11331,35 +12831,35 @@ l619:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l620
+	JNE          l698
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l621
+	JNE          l699
 	VMOVUPD      Y0, (AX)
-	JMP          l622
+	JMP          l700
 
-l621:
+l699:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l622:
+l700:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l623
+	JNE     l701
 	VMOVUPD Y1, (AX)
-	JMP     l624
+	JMP     l702
 
-l623:
+l701:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l624:
+l702:
 	ADDQ DX, AX
-	JMP  l625
+	JMP  l703
 
-l620:
+l698:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -11370,40 +12870,40 @@ l620:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l626
+	JNE         l704
 	VMOVUPD     Y0, (AX)
-	JMP         l627
+	JMP         l705
 
-l626:
+l704:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l627:
+l705:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l628
+	JNE     l706
 	VMOVUPD Y1, (AX)
-	JMP     l629
+	JMP     l707
 
-l628:
+l706:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l629:
+l707:
 	ADDQ DX, AX
 
-l625:
+l703:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l618
+	JGE    l696
 
-l617:
+l695:
 	CMPQ (SP), $+1
-	JL   l630
+	JL   l708
 
-l631:
+l709:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -11419,7 +12919,7 @@ l631:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), R8
 
-l632:
+l710:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (DI)
 	VBROADCASTSD (DX), Y14
@@ -11428,7 +12928,7 @@ l632:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l632
+	JNE          l710
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -11436,56 +12936,56 @@ l632:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l633
+	JNE          l711
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l634
+	JNE          l712
 	VMOVUPD      Y0, (AX)
-	JMP          l635
+	JMP          l713
 
-l634:
+l712:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l635:
+l713:
 	ADDQ DX, AX
-	JMP  l636
+	JMP  l714
 
-l633:
+l711:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l637
+	JNE         l715
 	VMOVUPD     Y0, (AX)
-	JMP         l638
+	JMP         l716
 
-l637:
+l715:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l638:
+l716:
 	ADDQ DX, AX
 
-l636:
+l714:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l631
+	JGE    l709
 
-l630:
-	JMP l483
+l708:
+	JMP l561
 
-l558:
-l483:
+l636:
+l561:
 	ADDQ $+64, 32(SP)
 	SUBQ $+8, 24(SP)
-	JG   l482
+	JG   l560
 	VZEROUPPER
 	RET
 
@@ -11506,11 +13006,11 @@ TEXT ·rowDotsAVX2(SB), NOSPLIT, $48-88
 	MOVQ    c+64(FP), AX
 	MOVQ    AX, 32(SP)
 	CMPQ    n+8(FP), $+1
-	JNE     l639
+	JNE     l717
 	CMPQ    (SP), $+8
-	JL      l640
+	JL      l718
 
-l641:
+l719:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -11518,9 +13018,9 @@ l641:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+1
-	JL   l642
+	JL   l720
 
-l643:
+l721:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -11539,9 +13039,9 @@ l643:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l644
+	JL     l722
 
-l645:
+l723:
 	VMOVUPD     (SI), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -11572,9 +13072,9 @@ l645:
 	ADDQ        $+32, SI
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l645
+	JGE         l723
 
-l644:
+l722:
 	VMASKMOVPD   (SI), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -11662,9 +13162,9 @@ l644:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l643
+	JGE          l721
 
-l642:
+l720:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 16(SP)
@@ -11673,14 +13173,14 @@ l642:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l641
+	JGE    l719
 
-l640:
-l639:
+l718:
+l717:
 	CMPQ (SP), $+4
-	JL   l647
+	JL   l725
 
-l648:
+l726:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -11688,9 +13188,9 @@ l648:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l649
+	JL   l727
 
-l650:
+l728:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -11708,9 +13208,9 @@ l650:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l651
+	JL     l729
 
-l652:
+l730:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (BX)(SI*1), Y12
 	VMOVUPD     (AX), Y14
@@ -11733,9 +13233,9 @@ l652:
 	ADDQ        $+32, BX
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l652
+	JGE         l730
 
-l651:
+l729:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (BX)(SI*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -11816,13 +13316,13 @@ l651:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l650
+	JGE          l728
 
-l649:
+l727:
 	CMPQ 8(SP), $+1
-	JL   l653
+	JL   l731
 
-l654:
+l732:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -11836,9 +13336,9 @@ l654:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), SI
 	CMPQ   SI, $+5
-	JL     l655
+	JL     l733
 
-l656:
+l734:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -11856,9 +13356,9 @@ l656:
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+5
-	JGE         l656
+	JGE         l734
 
-l655:
+l733:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -11910,9 +13410,9 @@ l655:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l654
+	JGE          l732
 
-l653:
+l731:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 16(SP)
@@ -11921,13 +13421,13 @@ l653:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l648
+	JGE    l726
 
-l647:
+l725:
 	CMPQ (SP), $+1
-	JL   l658
+	JL   l736
 
-l659:
+l737:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -11935,9 +13435,9 @@ l659:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l660
+	JL   l738
 
-l661:
+l739:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -11948,9 +13448,9 @@ l661:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), BX
 	CMPQ   BX, $+5
-	JL     l662
+	JL     l740
 
-l663:
+l741:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (CX)(DX*1), Y12
 	VMOVUPD     (AX), Y14
@@ -11961,9 +13461,9 @@ l663:
 	ADDQ        $+32, CX
 	SUBQ        $+4, BX
 	CMPQ        BX, $+5
-	JGE         l663
+	JGE         l741
 
-l662:
+l740:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (CX)(DX*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -11996,13 +13496,13 @@ l662:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l661
+	JGE          l739
 
-l660:
+l738:
 	CMPQ 8(SP), $+1
-	JL   l664
+	JL   l742
 
-l665:
+l743:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -12012,9 +13512,9 @@ l665:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), DX
 	CMPQ   DX, $+5
-	JL     l666
+	JL     l744
 
-l667:
+l745:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -12023,9 +13523,9 @@ l667:
 	ADDQ        $+32, CX
 	SUBQ        $+4, DX
 	CMPQ        DX, $+5
-	JGE         l667
+	JGE         l745
 
-l666:
+l744:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -12050,9 +13550,9 @@ l666:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l665
+	JGE          l743
 
-l664:
+l742:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 16(SP)
@@ -12061,9 +13561,9 @@ l664:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l659
+	JGE    l737
 
-l658:
+l736:
 	VZEROUPPER
 	RET
 
@@ -12095,9 +13595,9 @@ TEXT ·eightRowsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         c+32(FP), DI
 	MOVQ         n+0(FP), R8
 	CMPQ         R8, $+5
-	JL           l668
+	JL           l746
 
-l669:
+l747:
 	VMOVUPD     (DI), Y13
 	VMOVUPD     (CX), Y14
 	PREFETCHT0  512(CX)
@@ -12129,9 +13629,9 @@ l669:
 	ADDQ        $+32, DI
 	SUBQ        $+4, R8
 	CMPQ        R8, $+5
-	JGE         l669
+	JGE         l747
 
-l668:
+l746:
 	VMASKMOVPD  (DI), Y15, Y13
 	VMASKMOVPD  (CX), Y15, Y14
 	PREFETCHT0  512(CX)
@@ -12158,14 +13658,14 @@ l668:
 	PREFETCHT0  512(SI)(BX*1)
 	VFMADD231PD Y14, Y7, Y13
 	CMPQ        AX, $+4
-	JNE         l670
+	JNE         l748
 	VMOVUPD     Y13, (DI)
-	JMP         l671
+	JMP         l749
 
-l670:
+l748:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l671:
+l749:
 	VZEROUPPER
 	RET
 
@@ -12176,13 +13676,13 @@ TEXT ·sparseRowsAVX2(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l673:
+l751:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l675
+	JLE  l753
 	MOVQ $+16, AX
 
-l675:
+l753:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -12192,7 +13692,7 @@ l675:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+12
-	JLE     l676
+	JLE     l754
 	MOVQ    rowStart+16(FP), AX
 	MOVQ    col+24(FP), DX
 	MOVQ    val+32(FP), BX
@@ -12206,7 +13706,7 @@ l675:
 	SHLQ    $0x03, R9
 	MOVQ    m+0(FP), R10
 
-l677:
+l755:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -12218,20 +13718,20 @@ l677:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l672
+	JA         l750
 	CMPQ       R11, R12
-	JA         l672
-	JEQ        l678
+	JA         l750
+	JEQ        l756
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l679:
+l757:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l672
+	JAE          l750
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -12244,10 +13744,10 @@ l679:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l680
+	JEQ          l758
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l672
+	JAE          l750
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -12260,37 +13760,37 @@ l679:
 	VFMADD231PD  Y13, Y14, Y7
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l679
+	JNE          l757
 
-l680:
+l758:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(SI)(R13*1)
 
-l678:
+l756:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	VMOVUPD Y2, 64(R8)
 	CMPQ    CX, $+4
-	JNE     l681
+	JNE     l759
 	VMOVUPD Y3, 96(R8)
-	JMP     l682
+	JMP     l760
 
-l681:
+l759:
 	VMASKMOVPD Y3, Y15, 96(R8)
 
-l682:
+l760:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l677
-	JMP  l674
+	JNE  l755
+	JMP  l752
 
-l676:
+l754:
 	CMPQ AX, $+8
-	JLE  l683
+	JLE  l761
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -12304,7 +13804,7 @@ l676:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l684:
+l762:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -12314,20 +13814,20 @@ l684:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l672
+	JA         l750
 	CMPQ       R11, R12
-	JA         l672
-	JEQ        l685
+	JA         l750
+	JEQ        l763
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l686:
+l764:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l672
+	JAE          l750
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -12338,10 +13838,10 @@ l686:
 	VFMADD231PD  Y13, Y14, Y2
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l687
+	JEQ          l765
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l672
+	JAE          l750
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -12352,35 +13852,35 @@ l686:
 	VFMADD231PD  Y13, Y14, Y5
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l686
+	JNE          l764
 
-l687:
+l765:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(SI)(R13*1)
 
-l685:
+l763:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	CMPQ    CX, $+4
-	JNE     l688
+	JNE     l766
 	VMOVUPD Y2, 64(R8)
-	JMP     l689
+	JMP     l767
 
-l688:
+l766:
 	VMASKMOVPD Y2, Y15, 64(R8)
 
-l689:
+l767:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l684
-	JMP  l674
+	JNE  l762
+	JMP  l752
 
-l683:
+l761:
 	CMPQ AX, $+4
-	JLE  l690
+	JLE  l768
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -12394,7 +13894,7 @@ l683:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l691:
+l769:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -12402,20 +13902,20 @@ l691:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l672
+	JA         l750
 	CMPQ       R11, R12
-	JA         l672
-	JEQ        l692
+	JA         l750
+	JEQ        l770
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l693:
+l771:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l672
+	JAE          l750
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -12424,10 +13924,10 @@ l693:
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l694
+	JEQ          l772
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l672
+	JAE          l750
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -12436,33 +13936,33 @@ l693:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l693
+	JNE          l771
 
-l694:
+l772:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(SI)(R13*1)
 
-l692:
+l770:
 	VMOVUPD Y0, (R8)
 	CMPQ    CX, $+4
-	JNE     l695
+	JNE     l773
 	VMOVUPD Y1, 32(R8)
-	JMP     l696
+	JMP     l774
 
-l695:
+l773:
 	VMASKMOVPD Y1, Y15, 32(R8)
 
-l696:
+l774:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l691
-	JMP  l674
+	JNE  l769
+	JMP  l752
 
-l690:
+l768:
 	CMPQ AX, $+0
-	JLE  l697
+	JLE  l775
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -12476,75 +13976,75 @@ l690:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l698:
+l776:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l672
+	JA         l750
 	CMPQ       R11, R12
-	JA         l672
-	JEQ        l699
+	JA         l750
+	JEQ        l777
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l700:
+l778:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l672
+	JAE          l750
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l701
+	JEQ          l779
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l672
+	JAE          l750
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l700
+	JNE          l778
 
-l701:
+l779:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(SI)(R13*1)
 
-l699:
+l777:
 	CMPQ    CX, $+4
-	JNE     l702
+	JNE     l780
 	VMOVUPD Y0, (R8)
-	JMP     l703
+	JMP     l781
 
-l702:
+l780:
 	VMASKMOVPD Y0, Y15, (R8)
 
-l703:
+l781:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l698
-	JMP  l674
+	JNE  l776
+	JMP  l752
 
-l697:
-l674:
+l775:
+l752:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l673
+	JG   l751
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l672:
+l750:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -12557,13 +14057,13 @@ TEXT ·indexedRowsAVX2(SB), NOSPLIT, $16-81
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l705:
+l783:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l707
+	JLE  l785
 	MOVQ $+32, AX
 
-l707:
+l785:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+3, CX
@@ -12573,7 +14073,7 @@ l707:
 	NEGQ         BX
 	VMOVUPD      (DX)(BX*8), Y15
 	CMPQ         AX, $+28
-	JLE          l708
+	JLE          l786
 	MOVQ         index+32(FP), AX
 	MOVQ         values+40(FP), DX
 	MOVQ         m+48(FP), BX
@@ -12592,13 +14092,13 @@ l707:
 	VMOVUPD      192(DI), Y6
 	VMASKMOVPD   224(DI), Y15, Y7
 	CMPQ         scatter+0(FP), $+0
-	JEQ          l709
+	JEQ          l787
 	MOVQ         count+8(FP), DI
 
-l710:
+l788:
 	MOVLQSX      (AX), R8
 	CMPQ         R8, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R8
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -12626,27 +14126,27 @@ l710:
 	VMASKMOVPD   224(BX)(R8*1), Y15, Y13
 	VFMADD231PD  Y7, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l711
+	JNE          l789
 	VMOVUPD      Y13, 224(BX)(R8*1)
-	JMP          l712
+	JMP          l790
 
-l711:
+l789:
 	VMASKMOVPD Y13, Y15, 224(BX)(R8*1)
 
-l712:
+l790:
 	ADDQ $+4, AX
 	ADDQ $+8, DX
 	DECQ DI
-	JNE  l710
-	JMP  l713
+	JNE  l788
+	JMP  l791
 
-l709:
+l787:
 	MOVQ count+8(FP), R8
 
-l714:
+l792:
 	MOVLQSX      (AX), R9
 	CMPQ         R9, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R9
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -12669,7 +14169,7 @@ l714:
 	ADDQ         $+4, AX
 	ADDQ         $+8, DX
 	DECQ         R8
-	JNE          l714
+	JNE          l792
 	VMOVUPD      Y0, (DI)
 	VMOVUPD      Y1, 32(DI)
 	VMOVUPD      Y2, 64(DI)
@@ -12678,20 +14178,20 @@ l714:
 	VMOVUPD      Y5, 160(DI)
 	VMOVUPD      Y6, 192(DI)
 	CMPQ         CX, $+4
-	JNE          l715
+	JNE          l793
 	VMOVUPD      Y7, 224(DI)
-	JMP          l716
+	JMP          l794
 
-l715:
+l793:
 	VMASKMOVPD Y7, Y15, 224(DI)
 
-l716:
-l713:
-	JMP l706
+l794:
+l791:
+	JMP l784
 
-l708:
+l786:
 	CMPQ         AX, $+24
-	JLE          l717
+	JLE          l795
 	MOVQ         index+32(FP), AX
 	MOVQ         values+40(FP), DX
 	MOVQ         m+48(FP), BX
@@ -12709,13 +14209,13 @@ l708:
 	VMOVUPD      160(DI), Y5
 	VMASKMOVPD   192(DI), Y15, Y6
 	CMPQ         scatter+0(FP), $+0
-	JEQ          l718
+	JEQ          l796
 	MOVQ         count+8(FP), DI
 
-l719:
+l797:
 	MOVLQSX      (AX), R8
 	CMPQ         R8, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R8
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -12740,27 +14240,27 @@ l719:
 	VMASKMOVPD   192(BX)(R8*1), Y15, Y13
 	VFMADD231PD  Y6, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l720
+	JNE          l798
 	VMOVUPD      Y13, 192(BX)(R8*1)
-	JMP          l721
+	JMP          l799
 
-l720:
+l798:
 	VMASKMOVPD Y13, Y15, 192(BX)(R8*1)
 
-l721:
+l799:
 	ADDQ $+4, AX
 	ADDQ $+8, DX
 	DECQ DI
-	JNE  l719
-	JMP  l722
+	JNE  l797
+	JMP  l800
 
-l718:
+l796:
 	MOVQ count+8(FP), R8
 
-l723:
+l801:
 	MOVLQSX      (AX), R9
 	CMPQ         R9, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R9
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -12781,7 +14281,7 @@ l723:
 	ADDQ         $+4, AX
 	ADDQ         $+8, DX
 	DECQ         R8
-	JNE          l723
+	JNE          l801
 	VMOVUPD      Y0, (DI)
 	VMOVUPD      Y1, 32(DI)
 	VMOVUPD      Y2, 64(DI)
@@ -12789,20 +14289,20 @@ l723:
 	VMOVUPD      Y4, 128(DI)
 	VMOVUPD      Y5, 160(DI)
 	CMPQ         CX, $+4
-	JNE          l724
+	JNE          l802
 	VMOVUPD      Y6, 192(DI)
-	JMP          l725
+	JMP          l803
 
-l724:
+l802:
 	VMASKMOVPD Y6, Y15, 192(DI)
 
-l725:
-l722:
-	JMP l706
+l803:
+l800:
+	JMP l784
 
-l717:
+l795:
 	CMPQ         AX, $+20
-	JLE          l726
+	JLE          l804
 	MOVQ         index+32(FP), AX
 	MOVQ         values+40(FP), DX
 	MOVQ         m+48(FP), BX
@@ -12819,13 +14319,13 @@ l717:
 	VMOVUPD      128(DI), Y4
 	VMASKMOVPD   160(DI), Y15, Y5
 	CMPQ         scatter+0(FP), $+0
-	JEQ          l727
+	JEQ          l805
 	MOVQ         count+8(FP), DI
 
-l728:
+l806:
 	MOVLQSX      (AX), R8
 	CMPQ         R8, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R8
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -12847,27 +14347,27 @@ l728:
 	VMASKMOVPD   160(BX)(R8*1), Y15, Y13
 	VFMADD231PD  Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l729
+	JNE          l807
 	VMOVUPD      Y13, 160(BX)(R8*1)
-	JMP          l730
+	JMP          l808
 
-l729:
+l807:
 	VMASKMOVPD Y13, Y15, 160(BX)(R8*1)
 
-l730:
+l808:
 	ADDQ $+4, AX
 	ADDQ $+8, DX
 	DECQ DI
-	JNE  l728
-	JMP  l731
+	JNE  l806
+	JMP  l809
 
-l727:
+l805:
 	MOVQ count+8(FP), R8
 
-l732:
+l810:
 	MOVLQSX      (AX), R9
 	CMPQ         R9, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R9
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -12886,27 +14386,27 @@ l732:
 	ADDQ         $+4, AX
 	ADDQ         $+8, DX
 	DECQ         R8
-	JNE          l732
+	JNE          l810
 	VMOVUPD      Y0, (DI)
 	VMOVUPD      Y1, 32(DI)
 	VMOVUPD      Y2, 64(DI)
 	VMOVUPD      Y3, 96(DI)
 	VMOVUPD      Y4, 128(DI)
 	CMPQ         CX, $+4
-	JNE          l733
+	JNE          l811
 	VMOVUPD      Y5, 160(DI)
-	JMP          l734
+	JMP          l812
 
-l733:
+l811:
 	VMASKMOVPD Y5, Y15, 160(DI)
 
-l734:
-l731:
-	JMP l706
+l812:
+l809:
+	JMP l784
 
-l726:
+l804:
 	CMPQ         AX, $+16
-	JLE          l735
+	JLE          l813
 	MOVQ         index+32(FP), AX
 	MOVQ         values+40(FP), DX
 	MOVQ         m+48(FP), BX
@@ -12922,13 +14422,13 @@ l726:
 	VMOVUPD      96(DI), Y3
 	VMASKMOVPD   128(DI), Y15, Y4
 	CMPQ         scatter+0(FP), $+0
-	JEQ          l736
+	JEQ          l814
 	MOVQ         count+8(FP), DI
 
-l737:
+l815:
 	MOVLQSX      (AX), R8
 	CMPQ         R8, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R8
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -12947,27 +14447,27 @@ l737:
 	VMASKMOVPD   128(BX)(R8*1), Y15, Y13
 	VFMADD231PD  Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l738
+	JNE          l816
 	VMOVUPD      Y13, 128(BX)(R8*1)
-	JMP          l739
+	JMP          l817
 
-l738:
+l816:
 	VMASKMOVPD Y13, Y15, 128(BX)(R8*1)
 
-l739:
+l817:
 	ADDQ $+4, AX
 	ADDQ $+8, DX
 	DECQ DI
-	JNE  l737
-	JMP  l740
+	JNE  l815
+	JMP  l818
 
-l736:
+l814:
 	MOVQ count+8(FP), R8
 
-l741:
+l819:
 	MOVLQSX      (AX), R9
 	CMPQ         R9, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R9
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -12984,26 +14484,26 @@ l741:
 	ADDQ         $+4, AX
 	ADDQ         $+8, DX
 	DECQ         R8
-	JNE          l741
+	JNE          l819
 	VMOVUPD      Y0, (DI)
 	VMOVUPD      Y1, 32(DI)
 	VMOVUPD      Y2, 64(DI)
 	VMOVUPD      Y3, 96(DI)
 	CMPQ         CX, $+4
-	JNE          l742
+	JNE          l820
 	VMOVUPD      Y4, 128(DI)
-	JMP          l743
+	JMP          l821
 
-l742:
+l820:
 	VMASKMOVPD Y4, Y15, 128(DI)
 
-l743:
-l740:
-	JMP l706
+l821:
+l818:
+	JMP l784
 
-l735:
+l813:
 	CMPQ         AX, $+12
-	JLE          l744
+	JLE          l822
 	MOVQ         index+32(FP), AX
 	MOVQ         values+40(FP), DX
 	MOVQ         m+48(FP), BX
@@ -13018,13 +14518,13 @@ l735:
 	VMOVUPD      64(DI), Y2
 	VMASKMOVPD   96(DI), Y15, Y3
 	CMPQ         scatter+0(FP), $+0
-	JEQ          l745
+	JEQ          l823
 	MOVQ         count+8(FP), DI
 
-l746:
+l824:
 	MOVLQSX      (AX), R8
 	CMPQ         R8, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R8
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -13040,27 +14540,27 @@ l746:
 	VMASKMOVPD   96(BX)(R8*1), Y15, Y13
 	VFMADD231PD  Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l747
+	JNE          l825
 	VMOVUPD      Y13, 96(BX)(R8*1)
-	JMP          l748
+	JMP          l826
 
-l747:
+l825:
 	VMASKMOVPD Y13, Y15, 96(BX)(R8*1)
 
-l748:
+l826:
 	ADDQ $+4, AX
 	ADDQ $+8, DX
 	DECQ DI
-	JNE  l746
-	JMP  l749
+	JNE  l824
+	JMP  l827
 
-l745:
+l823:
 	MOVQ count+8(FP), R8
 
-l750:
+l828:
 	MOVLQSX      (AX), R9
 	CMPQ         R9, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R9
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -13075,25 +14575,25 @@ l750:
 	ADDQ         $+4, AX
 	ADDQ         $+8, DX
 	DECQ         R8
-	JNE          l750
+	JNE          l828
 	VMOVUPD      Y0, (DI)
 	VMOVUPD      Y1, 32(DI)
 	VMOVUPD      Y2, 64(DI)
 	CMPQ         CX, $+4
-	JNE          l751
+	JNE          l829
 	VMOVUPD      Y3, 96(DI)
-	JMP          l752
+	JMP          l830
 
-l751:
+l829:
 	VMASKMOVPD Y3, Y15, 96(DI)
 
-l752:
-l749:
-	JMP l706
+l830:
+l827:
+	JMP l784
 
-l744:
+l822:
 	CMPQ         AX, $+8
-	JLE          l753
+	JLE          l831
 	MOVQ         index+32(FP), AX
 	MOVQ         values+40(FP), DX
 	MOVQ         m+48(FP), BX
@@ -13107,13 +14607,13 @@ l744:
 	VMOVUPD      32(DI), Y1
 	VMASKMOVPD   64(DI), Y15, Y2
 	CMPQ         scatter+0(FP), $+0
-	JEQ          l754
+	JEQ          l832
 	MOVQ         count+8(FP), DI
 
-l755:
+l833:
 	MOVLQSX      (AX), R8
 	CMPQ         R8, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R8
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -13126,27 +14626,27 @@ l755:
 	VMASKMOVPD   64(BX)(R8*1), Y15, Y13
 	VFMADD231PD  Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l756
+	JNE          l834
 	VMOVUPD      Y13, 64(BX)(R8*1)
-	JMP          l757
+	JMP          l835
 
-l756:
+l834:
 	VMASKMOVPD Y13, Y15, 64(BX)(R8*1)
 
-l757:
+l835:
 	ADDQ $+4, AX
 	ADDQ $+8, DX
 	DECQ DI
-	JNE  l755
-	JMP  l758
+	JNE  l833
+	JMP  l836
 
-l754:
+l832:
 	MOVQ count+8(FP), R8
 
-l759:
+l837:
 	MOVLQSX      (AX), R9
 	CMPQ         R9, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R9
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -13159,24 +14659,24 @@ l759:
 	ADDQ         $+4, AX
 	ADDQ         $+8, DX
 	DECQ         R8
-	JNE          l759
+	JNE          l837
 	VMOVUPD      Y0, (DI)
 	VMOVUPD      Y1, 32(DI)
 	CMPQ         CX, $+4
-	JNE          l760
+	JNE          l838
 	VMOVUPD      Y2, 64(DI)
-	JMP          l761
+	JMP          l839
 
-l760:
+l838:
 	VMASKMOVPD Y2, Y15, 64(DI)
 
-l761:
-l758:
-	JMP l706
+l839:
+l836:
+	JMP l784
 
-l753:
+l831:
 	CMPQ         AX, $+4
-	JLE          l762
+	JLE          l840
 	MOVQ         index+32(FP), AX
 	MOVQ         values+40(FP), DX
 	MOVQ         m+48(FP), BX
@@ -13189,13 +14689,13 @@ l753:
 	VMOVUPD      (DI), Y0
 	VMASKMOVPD   32(DI), Y15, Y1
 	CMPQ         scatter+0(FP), $+0
-	JEQ          l763
+	JEQ          l841
 	MOVQ         count+8(FP), DI
 
-l764:
+l842:
 	MOVLQSX      (AX), R8
 	CMPQ         R8, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R8
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -13205,27 +14705,27 @@ l764:
 	VMASKMOVPD   32(BX)(R8*1), Y15, Y13
 	VFMADD231PD  Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l765
+	JNE          l843
 	VMOVUPD      Y13, 32(BX)(R8*1)
-	JMP          l766
+	JMP          l844
 
-l765:
+l843:
 	VMASKMOVPD Y13, Y15, 32(BX)(R8*1)
 
-l766:
+l844:
 	ADDQ $+4, AX
 	ADDQ $+8, DX
 	DECQ DI
-	JNE  l764
-	JMP  l767
+	JNE  l842
+	JMP  l845
 
-l763:
+l841:
 	MOVQ count+8(FP), R8
 
-l768:
+l846:
 	MOVLQSX      (AX), R9
 	CMPQ         R9, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R9
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -13236,23 +14736,23 @@ l768:
 	ADDQ         $+4, AX
 	ADDQ         $+8, DX
 	DECQ         R8
-	JNE          l768
+	JNE          l846
 	VMOVUPD      Y0, (DI)
 	CMPQ         CX, $+4
-	JNE          l769
+	JNE          l847
 	VMOVUPD      Y1, 32(DI)
-	JMP          l770
+	JMP          l848
 
-l769:
+l847:
 	VMASKMOVPD Y1, Y15, 32(DI)
 
-l770:
-l767:
-	JMP l706
+l848:
+l845:
+	JMP l784
 
-l762:
+l840:
 	CMPQ         AX, $+0
-	JLE          l771
+	JLE          l849
 	MOVQ         index+32(FP), AX
 	MOVQ         values+40(FP), DX
 	MOVQ         m+48(FP), BX
@@ -13264,40 +14764,40 @@ l762:
 	VBROADCASTSD c+24(FP), Y12
 	VMASKMOVPD   (DI), Y15, Y0
 	CMPQ         scatter+0(FP), $+0
-	JEQ          l772
+	JEQ          l850
 	MOVQ         count+8(FP), DI
 
-l773:
+l851:
 	MOVLQSX      (AX), R8
 	CMPQ         R8, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R8
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
 	VMASKMOVPD   (BX)(R8*1), Y15, Y13
 	VFMADD231PD  Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l774
+	JNE          l852
 	VMOVUPD      Y13, (BX)(R8*1)
-	JMP          l775
+	JMP          l853
 
-l774:
+l852:
 	VMASKMOVPD Y13, Y15, (BX)(R8*1)
 
-l775:
+l853:
 	ADDQ $+4, AX
 	ADDQ $+8, DX
 	DECQ DI
-	JNE  l773
-	JMP  l776
+	JNE  l851
+	JMP  l854
 
-l772:
+l850:
 	MOVQ count+8(FP), R8
 
-l777:
+l855:
 	MOVLQSX      (AX), R9
 	CMPQ         R9, mRows+56(FP)
-	JAE          l704
+	JAE          l782
 	IMULQ        SI, R9
 	VBROADCASTSD (DX), Y14
 	VMULPD       Y12, Y14, Y14
@@ -13306,30 +14806,30 @@ l777:
 	ADDQ         $+4, AX
 	ADDQ         $+8, DX
 	DECQ         R8
-	JNE          l777
+	JNE          l855
 	CMPQ         CX, $+4
-	JNE          l778
+	JNE          l856
 	VMOVUPD      Y0, (DI)
-	JMP          l779
+	JMP          l857
 
-l778:
+l856:
 	VMASKMOVPD Y0, Y15, (DI)
 
-l779:
-l776:
-	JMP l706
+l857:
+l854:
+	JMP l784
 
-l771:
-l706:
+l849:
+l784:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l705
+	JG   l783
 	MOVB $0x01, AL
 	MOVB AL, ret+80(FP)
 	VZEROUPPER
 	RET
 
-l704:
+l782:
 	MOVB $0x00, AL
 	MOVB AL, ret+80(FP)
 	VZEROUPPER
@@ -13342,13 +14842,13 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l780:
+l858:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l782
+	JLE  l860
 	MOVQ $+24, AX
 
-l782:
+l860:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -13358,7 +14858,7 @@ l782:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+20
-	JLE     l783
+	JLE     l861
 	MOVQ    v+24(FP), AX
 	MOVQ    b+32(FP), DX
 	ADDQ    8(SP), DX
@@ -13378,9 +14878,9 @@ l782:
 	VXORPD  Y10, Y10, Y10
 	VXORPD  Y11, Y11, Y11
 	CMPQ    SI, $+2
-	JL      l784
+	JL      l862
 
-l785:
+l863:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13413,13 +14913,13 @@ l785:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l785
+	JGE          l863
 
-l784:
+l862:
 	CMPQ SI, $+1
-	JL   l786
+	JL   l864
 
-l787:
+l865:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13437,9 +14937,9 @@ l787:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l787
+	JGE          l865
 
-l786:
+l864:
 	VADDPD       Y6, Y0, Y0
 	VADDPD       Y7, Y1, Y1
 	VADDPD       Y8, Y2, Y2
@@ -13461,9 +14961,9 @@ l786:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l788
+	JL           l866
 
-l789:
+l867:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13484,21 +14984,21 @@ l789:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l790
+	JNE          l868
 	VMOVUPD      Y13, 160(DX)
-	JMP          l791
+	JMP          l869
 
-l790:
+l868:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l791:
+l869:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l789
+	JGE  l867
 
-l788:
+l866:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -13518,21 +15018,21 @@ l788:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l792
+	JNE          l870
 	VMOVUPD      Y13, 160(DX)
-	JMP          l793
+	JMP          l871
 
-l792:
+l870:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l793:
+l871:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l781
+	JMP  l859
 
-l783:
+l861:
 	CMPQ   AX, $+16
-	JLE    l794
+	JLE    l872
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -13550,9 +15050,9 @@ l783:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   SI, $+2
-	JL     l795
+	JL     l873
 
-l796:
+l874:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13581,13 +15081,13 @@ l796:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l796
+	JGE          l874
 
-l795:
+l873:
 	CMPQ SI, $+1
-	JL   l797
+	JL   l875
 
-l798:
+l876:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13603,9 +15103,9 @@ l798:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l798
+	JGE          l876
 
-l797:
+l875:
 	VADDPD       Y5, Y0, Y0
 	VADDPD       Y6, Y1, Y1
 	VADDPD       Y7, Y2, Y2
@@ -13625,9 +15125,9 @@ l797:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l799
+	JL           l877
 
-l800:
+l878:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13645,21 +15145,21 @@ l800:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l801
+	JNE          l879
 	VMOVUPD      Y13, 128(DX)
-	JMP          l802
+	JMP          l880
 
-l801:
+l879:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l802:
+l880:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l800
+	JGE  l878
 
-l799:
+l877:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -13676,21 +15176,21 @@ l799:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l803
+	JNE          l881
 	VMOVUPD      Y13, 128(DX)
-	JMP          l804
+	JMP          l882
 
-l803:
+l881:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l804:
+l882:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l781
+	JMP  l859
 
-l794:
+l872:
 	CMPQ   AX, $+12
-	JLE    l805
+	JLE    l883
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -13706,9 +15206,9 @@ l794:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   SI, $+2
-	JL     l806
+	JL     l884
 
-l807:
+l885:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13733,13 +15233,13 @@ l807:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l807
+	JGE          l885
 
-l806:
+l884:
 	CMPQ SI, $+1
-	JL   l808
+	JL   l886
 
-l809:
+l887:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13753,9 +15253,9 @@ l809:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l809
+	JGE          l887
 
-l808:
+l886:
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
@@ -13773,9 +15273,9 @@ l808:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l810
+	JL           l888
 
-l811:
+l889:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13790,21 +15290,21 @@ l811:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l812
+	JNE          l890
 	VMOVUPD      Y13, 96(DX)
-	JMP          l813
+	JMP          l891
 
-l812:
+l890:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l813:
+l891:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l811
+	JGE  l889
 
-l810:
+l888:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -13818,21 +15318,21 @@ l810:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l814
+	JNE          l892
 	VMOVUPD      Y13, 96(DX)
-	JMP          l815
+	JMP          l893
 
-l814:
+l892:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l815:
+l893:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l781
+	JMP  l859
 
-l805:
+l883:
 	CMPQ   AX, $+8
-	JLE    l816
+	JLE    l894
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -13846,9 +15346,9 @@ l805:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   SI, $+2
-	JL     l817
+	JL     l895
 
-l818:
+l896:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13869,13 +15369,13 @@ l818:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l818
+	JGE          l896
 
-l817:
+l895:
 	CMPQ SI, $+1
-	JL   l819
+	JL   l897
 
-l820:
+l898:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13887,9 +15387,9 @@ l820:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l820
+	JGE          l898
 
-l819:
+l897:
 	VADDPD       Y3, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y5, Y2, Y2
@@ -13905,9 +15405,9 @@ l819:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l821
+	JL           l899
 
-l822:
+l900:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -13919,21 +15419,21 @@ l822:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l823
+	JNE          l901
 	VMOVUPD      Y13, 64(DX)
-	JMP          l824
+	JMP          l902
 
-l823:
+l901:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l824:
+l902:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l822
+	JGE  l900
 
-l821:
+l899:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -13944,21 +15444,21 @@ l821:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l825
+	JNE          l903
 	VMOVUPD      Y13, 64(DX)
-	JMP          l826
+	JMP          l904
 
-l825:
+l903:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l826:
+l904:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l781
+	JMP  l859
 
-l816:
+l894:
 	CMPQ   AX, $+4
-	JLE    l827
+	JLE    l905
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -13970,9 +15470,9 @@ l816:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   SI, $+2
-	JL     l828
+	JL     l906
 
-l829:
+l907:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -13989,13 +15489,13 @@ l829:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l829
+	JGE          l907
 
-l828:
+l906:
 	CMPQ SI, $+1
-	JL   l830
+	JL   l908
 
-l831:
+l909:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -14005,9 +15505,9 @@ l831:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l831
+	JGE          l909
 
-l830:
+l908:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD tau+16(FP), Y14
@@ -14021,9 +15521,9 @@ l830:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l832
+	JL           l910
 
-l833:
+l911:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -14032,21 +15532,21 @@ l833:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l834
+	JNE          l912
 	VMOVUPD      Y13, 32(DX)
-	JMP          l835
+	JMP          l913
 
-l834:
+l912:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l835:
+l913:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l833
+	JGE  l911
 
-l832:
+l910:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -14054,21 +15554,21 @@ l832:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l836
+	JNE          l914
 	VMOVUPD      Y13, 32(DX)
-	JMP          l837
+	JMP          l915
 
-l836:
+l914:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l837:
+l915:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l781
+	JMP  l859
 
-l827:
+l905:
 	CMPQ   AX, $+0
-	JLE    l838
+	JLE    l916
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -14078,9 +15578,9 @@ l827:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   SI, $+2
-	JL     l839
+	JL     l917
 
-l840:
+l918:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -14093,13 +15593,13 @@ l840:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l840
+	JGE          l918
 
-l839:
+l917:
 	CMPQ SI, $+1
-	JL   l841
+	JL   l919
 
-l842:
+l920:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -14107,9 +15607,9 @@ l842:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l842
+	JGE          l920
 
-l841:
+l919:
 	VADDPD       Y1, Y0, Y0
 	VBROADCASTSD tau+16(FP), Y14
 	VMULPD       Y14, Y0, Y0
@@ -14117,1124 +15617,6 @@ l841:
 	MOVQ         b+32(FP), DX
 	ADDQ         8(SP), DX
 	MOVQ         bRow+40(FP), BX
-	SHLQ         $0x03, BX
-	VMASKMOVPD   (DX), Y15, Y12
-	MOVQ         m+0(FP), SI
-	CMPQ         SI, $+2
-	JL           l843
-
-l844:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VMASKMOVPD   (DX)(BX*1), Y15, Y12
-	VFNMADD231PD Y0, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l845
-	VMOVUPD      Y13, (DX)
-	JMP          l846
-
-l845:
-	VMASKMOVPD Y13, Y15, (DX)
-
-l846:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	SUBQ $+1, SI
-	CMPQ SI, $+2
-	JGE  l844
-
-l843:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VFNMADD231PD Y0, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l847
-	VMOVUPD      Y13, (DX)
-	JMP          l848
-
-l847:
-	VMASKMOVPD Y13, Y15, (DX)
-
-l848:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	JMP  l781
-
-l838:
-l781:
-	ADDQ $+192, 8(SP)
-	SUBQ $+24, (SP)
-	JG   l780
-	VZEROUPPER
-	RET
-
-// func reflectAheadAVX2(m int, n int, pivot int, toRow float64, toWeight float64, v *float64, next *float64, sums *float64, b *float64, bRow int)
-// Requires: AVX, FMA3
-TEXT ·reflectAheadAVX2(SB), NOSPLIT, $16-80
-	VBROADCASTSD toRow+24(FP), Y14
-	VBROADCASTSD toWeight+32(FP), Y12
-	MOVQ         sums+56(FP), AX
-	MOVQ         b+64(FP), CX
-	MOVQ         n+8(FP), DX
-	CMPQ         DX, $+4
-	JL           l849
-
-l850:
-	VMULPD  (AX), Y14, Y13
-	VSUBPD  (CX), Y13, Y0
-	VMOVUPD Y13, (CX)
-	VMULPD  Y12, Y0, Y0
-	VMOVUPD Y0, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	SUBQ    $+4, DX
-	CMPQ    DX, $+4
-	JGE     l850
-
-l849:
-	MOVQ         sums+56(FP), AX
-	MOVQ         pivot+16(FP), CX
-	VBROADCASTSD (AX)(CX*8), Y11
-	MOVQ         n+8(FP), AX
-	MOVQ         AX, (SP)
-	MOVQ         $+0, 8(SP)
-
-l851:
-	MOVQ (SP), AX
-	CMPQ AX, $+20
-	JLE  l853
-	MOVQ $+20, AX
-
-l853:
-	MOVQ    AX, CX
-	DECQ    CX
-	ANDQ    $+3, CX
-	INCQ    CX
-	LEAQ    laneMasks<>+32(SB), DX
-	NEGQ    CX
-	VMOVUPD (DX)(CX*8), Y15
-	CMPQ    AX, $+16
-	JLE     l854
-	MOVQ    sums+56(FP), AX
-	ADDQ    8(SP), AX
-	MOVQ    b+64(FP), CX
-	ADDQ    8(SP), CX
-	MOVQ    pivot+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    b+64(FP), BX
-	ADDQ    DX, BX
-	MOVQ    bRow+72(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    v+40(FP), SI
-	MOVQ    next+48(FP), DI
-	VXORPD  Y0, Y0, Y0
-	VXORPD  Y1, Y1, Y1
-	VXORPD  Y2, Y2, Y2
-	VXORPD  Y3, Y3, Y3
-	VXORPD  Y4, Y4, Y4
-	VMOVUPD (AX), Y5
-	VMOVUPD 32(AX), Y6
-	VMOVUPD 64(AX), Y7
-	VMOVUPD 96(AX), Y8
-	VMOVUPD 128(AX), Y9
-	MOVQ    m+0(FP), R8
-
-l855:
-	ADDQ         DX, CX
-	ADDQ         DX, BX
-	VBROADCASTSD (SI), Y14
-	VBROADCASTSD (BX), Y12
-	VFNMADD231PD Y11, Y14, Y12
-	VMOVSD       X12, (DI)
-	VMOVUPD      (CX), Y13
-	VFNMADD231PD Y5, Y14, Y13
-	VMOVUPD      Y13, (CX)
-	VFMADD231PD  Y13, Y12, Y0
-	VMOVUPD      32(CX), Y13
-	VFNMADD231PD Y6, Y14, Y13
-	VMOVUPD      Y13, 32(CX)
-	VFMADD231PD  Y13, Y12, Y1
-	VMOVUPD      64(CX), Y13
-	VFNMADD231PD Y7, Y14, Y13
-	VMOVUPD      Y13, 64(CX)
-	VFMADD231PD  Y13, Y12, Y2
-	VMOVUPD      96(CX), Y13
-	VFNMADD231PD Y8, Y14, Y13
-	VMOVUPD      Y13, 96(CX)
-	VFMADD231PD  Y13, Y12, Y3
-	VMOVUPD      128(CX), Y13
-	VFNMADD231PD Y9, Y14, Y13
-	VMOVUPD      Y13, 128(CX)
-	VFMADD231PD  Y13, Y12, Y4
-	ADDQ         $+8, SI
-	ADDQ         $+8, DI
-	DECQ         R8
-	JNE          l855
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      Y2, 64(AX)
-	VMOVUPD      Y3, 96(AX)
-	VMOVUPD      Y4, 128(AX)
-	VXORPD       Y11, Y11, Y11
-	JMP          l852
-
-l854:
-	CMPQ    AX, $+12
-	JLE     l856
-	MOVQ    sums+56(FP), AX
-	ADDQ    8(SP), AX
-	MOVQ    b+64(FP), CX
-	ADDQ    8(SP), CX
-	MOVQ    pivot+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    b+64(FP), BX
-	ADDQ    DX, BX
-	MOVQ    bRow+72(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    v+40(FP), SI
-	MOVQ    next+48(FP), DI
-	VXORPD  Y0, Y0, Y0
-	VXORPD  Y1, Y1, Y1
-	VXORPD  Y2, Y2, Y2
-	VXORPD  Y3, Y3, Y3
-	VMOVUPD (AX), Y4
-	VMOVUPD 32(AX), Y5
-	VMOVUPD 64(AX), Y6
-	VMOVUPD 96(AX), Y7
-	MOVQ    m+0(FP), R8
-
-l857:
-	ADDQ         DX, CX
-	ADDQ         DX, BX
-	VBROADCASTSD (SI), Y14
-	VBROADCASTSD (BX), Y12
-	VFNMADD231PD Y11, Y14, Y12
-	VMOVSD       X12, (DI)
-	VMOVUPD      (CX), Y13
-	VFNMADD231PD Y4, Y14, Y13
-	VMOVUPD      Y13, (CX)
-	VFMADD231PD  Y13, Y12, Y0
-	VMOVUPD      32(CX), Y13
-	VFNMADD231PD Y5, Y14, Y13
-	VMOVUPD      Y13, 32(CX)
-	VFMADD231PD  Y13, Y12, Y1
-	VMOVUPD      64(CX), Y13
-	VFNMADD231PD Y6, Y14, Y13
-	VMOVUPD      Y13, 64(CX)
-	VFMADD231PD  Y13, Y12, Y2
-	VMOVUPD      96(CX), Y13
-	VFNMADD231PD Y7, Y14, Y13
-	VMOVUPD      Y13, 96(CX)
-	VFMADD231PD  Y13, Y12, Y3
-	ADDQ         $+8, SI
-	ADDQ         $+8, DI
-	DECQ         R8
-	JNE          l857
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      Y2, 64(AX)
-	VMOVUPD      Y3, 96(AX)
-	VXORPD       Y11, Y11, Y11
-	JMP          l852
-
-l856:
-	CMPQ    AX, $+8
-	JLE     l858
-	MOVQ    sums+56(FP), AX
-	ADDQ    8(SP), AX
-	MOVQ    b+64(FP), CX
-	ADDQ    8(SP), CX
-	MOVQ    pivot+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    b+64(FP), BX
-	ADDQ    DX, BX
-	MOVQ    bRow+72(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    v+40(FP), SI
-	MOVQ    next+48(FP), DI
-	VXORPD  Y0, Y0, Y0
-	VXORPD  Y1, Y1, Y1
-	VXORPD  Y2, Y2, Y2
-	VMOVUPD (AX), Y3
-	VMOVUPD 32(AX), Y4
-	VMOVUPD 64(AX), Y5
-	MOVQ    m+0(FP), R8
-
-l859:
-	ADDQ         DX, CX
-	ADDQ         DX, BX
-	VBROADCASTSD (SI), Y14
-	VBROADCASTSD (BX), Y12
-	VFNMADD231PD Y11, Y14, Y12
-	VMOVSD       X12, (DI)
-	VMOVUPD      (CX), Y13
-	VFNMADD231PD Y3, Y14, Y13
-	VMOVUPD      Y13, (CX)
-	VFMADD231PD  Y13, Y12, Y0
-	VMOVUPD      32(CX), Y13
-	VFNMADD231PD Y4, Y14, Y13
-	VMOVUPD      Y13, 32(CX)
-	VFMADD231PD  Y13, Y12, Y1
-	VMOVUPD      64(CX), Y13
-	VFNMADD231PD Y5, Y14, Y13
-	VMOVUPD      Y13, 64(CX)
-	VFMADD231PD  Y13, Y12, Y2
-	ADDQ         $+8, SI
-	ADDQ         $+8, DI
-	DECQ         R8
-	JNE          l859
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      Y2, 64(AX)
-	VXORPD       Y11, Y11, Y11
-	JMP          l852
-
-l858:
-	CMPQ    AX, $+4
-	JLE     l860
-	MOVQ    sums+56(FP), AX
-	ADDQ    8(SP), AX
-	MOVQ    b+64(FP), CX
-	ADDQ    8(SP), CX
-	MOVQ    pivot+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    b+64(FP), BX
-	ADDQ    DX, BX
-	MOVQ    bRow+72(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    v+40(FP), SI
-	MOVQ    next+48(FP), DI
-	VXORPD  Y0, Y0, Y0
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (AX), Y2
-	VMOVUPD 32(AX), Y3
-	MOVQ    m+0(FP), R8
-
-l861:
-	ADDQ         DX, CX
-	ADDQ         DX, BX
-	VBROADCASTSD (SI), Y14
-	VBROADCASTSD (BX), Y12
-	VFNMADD231PD Y11, Y14, Y12
-	VMOVSD       X12, (DI)
-	VMOVUPD      (CX), Y13
-	VFNMADD231PD Y2, Y14, Y13
-	VMOVUPD      Y13, (CX)
-	VFMADD231PD  Y13, Y12, Y0
-	VMOVUPD      32(CX), Y13
-	VFNMADD231PD Y3, Y14, Y13
-	VMOVUPD      Y13, 32(CX)
-	VFMADD231PD  Y13, Y12, Y1
-	ADDQ         $+8, SI
-	ADDQ         $+8, DI
-	DECQ         R8
-	JNE          l861
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VXORPD       Y11, Y11, Y11
-	JMP          l852
-
-l860:
-	CMPQ    AX, $+0
-	JLE     l862
-	MOVQ    sums+56(FP), AX
-	ADDQ    8(SP), AX
-	MOVQ    b+64(FP), CX
-	ADDQ    8(SP), CX
-	MOVQ    pivot+16(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    b+64(FP), BX
-	ADDQ    DX, BX
-	MOVQ    bRow+72(FP), DX
-	SHLQ    $0x03, DX
-	MOVQ    v+40(FP), SI
-	MOVQ    next+48(FP), DI
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (AX), Y1
-	MOVQ    m+0(FP), R8
-
-l863:
-	ADDQ         DX, CX
-	ADDQ         DX, BX
-	VBROADCASTSD (SI), Y14
-	VBROADCASTSD (BX), Y12
-	VFNMADD231PD Y11, Y14, Y12
-	VMOVSD       X12, (DI)
-	VMOVUPD      (CX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, (CX)
-	VFMADD231PD  Y13, Y12, Y0
-	ADDQ         $+8, SI
-	ADDQ         $+8, DI
-	DECQ         R8
-	JNE          l863
-	VMOVUPD      Y0, (AX)
-	VXORPD       Y11, Y11, Y11
-	JMP          l852
-
-l862:
-l852:
-	ADDQ $+160, 8(SP)
-	SUBQ $+20, (SP)
-	JG   l851
-	VZEROUPPER
-	RET
-
-// func blockReflectAVX2(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
-// Requires: AVX, FMA3
-TEXT ·blockReflectAVX2(SB), NOSPLIT, $96-64
-	MOVQ m+0(FP), AX
-	MOVQ v+16(FP), CX
-	MOVQ vRow+24(FP), DX
-	SHLQ $0x03, DX
-	LEAQ (DX)(DX*2), BX
-	MOVQ y+32(FP), SI
-	MOVQ yRow+40(FP), DI
-	SHLQ $0x03, DI
-	LEAQ (DI)(DI*2), R8
-	MOVQ b+48(FP), R9
-	MOVQ bRow+56(FP), R10
-	SHLQ $0x03, R10
-	CMPQ AX, $+3
-	JL   l864
-
-l865:
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	VXORPD Y8, Y8, Y8
-	VXORPD Y9, Y9, Y9
-	VXORPD Y10, Y10, Y10
-	VXORPD Y11, Y11, Y11
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+4
-	JL     l866
-
-l867:
-	VMOVUPD     (R9), Y12
-	VMOVUPD     (R9)(R10*1), Y13
-	VMOVUPD     (R9)(R10*2), Y14
-	VMOVUPD     (CX), Y15
-	VFMADD231PD Y12, Y15, Y0
-	VFMADD231PD Y13, Y15, Y4
-	VFMADD231PD Y14, Y15, Y8
-	VMOVUPD     (CX)(DX*1), Y15
-	VFMADD231PD Y12, Y15, Y1
-	VFMADD231PD Y13, Y15, Y5
-	VFMADD231PD Y14, Y15, Y9
-	VMOVUPD     (CX)(DX*2), Y15
-	VFMADD231PD Y12, Y15, Y2
-	VFMADD231PD Y13, Y15, Y6
-	VFMADD231PD Y14, Y15, Y10
-	VMOVUPD     (CX)(BX*1), Y15
-	VFMADD231PD Y12, Y15, Y3
-	VFMADD231PD Y13, Y15, Y7
-	VFMADD231PD Y14, Y15, Y11
-	ADDQ        $+32, CX
-	ADDQ        $+32, R9
-	SUBQ        $+4, R11
-	CMPQ        R11, $+4
-	JGE         l867
-
-l866:
-	MOVQ         n+8(FP), R11
-	SHLQ         $0x03, R11
-	NEGQ         R11
-	ADDQ         R11, CX
-	ADDQ         R11, R9
-	VHADDPD      Y1, Y0, Y0
-	VHADDPD      Y3, Y2, Y2
-	VPERM2F128   $0x21, Y2, Y0, Y1
-	VBLENDPD     $0x0c, Y2, Y0, Y0
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, (SP)
-	VHADDPD      Y5, Y4, Y4
-	VHADDPD      Y7, Y6, Y6
-	VPERM2F128   $0x21, Y6, Y4, Y5
-	VBLENDPD     $0x0c, Y6, Y4, Y4
-	VADDPD       Y5, Y4, Y4
-	VMOVUPD      Y4, 32(SP)
-	VHADDPD      Y9, Y8, Y8
-	VHADDPD      Y11, Y10, Y10
-	VPERM2F128   $0x21, Y10, Y8, Y9
-	VBLENDPD     $0x0c, Y10, Y8, Y8
-	VADDPD       Y9, Y8, Y8
-	VMOVUPD      Y8, 64(SP)
-	VBROADCASTSD (SP), Y0
-	VBROADCASTSD 8(SP), Y1
-	VBROADCASTSD 16(SP), Y2
-	VBROADCASTSD 24(SP), Y3
-	VBROADCASTSD 32(SP), Y4
-	VBROADCASTSD 40(SP), Y5
-	VBROADCASTSD 48(SP), Y6
-	VBROADCASTSD 56(SP), Y7
-	VBROADCASTSD 64(SP), Y8
-	VBROADCASTSD 72(SP), Y9
-	VBROADCASTSD 80(SP), Y10
-	VBROADCASTSD 88(SP), Y11
-	MOVQ         n+8(FP), R11
-	CMPQ         R11, $+4
-	JL           l868
-
-l869:
-	VMOVUPD      (R9), Y12
-	VMOVUPD      (R9)(R10*1), Y13
-	VMOVUPD      (R9)(R10*2), Y14
-	VMOVUPD      (SI), Y15
-	VFNMADD231PD Y0, Y15, Y12
-	VFNMADD231PD Y4, Y15, Y13
-	VFNMADD231PD Y8, Y15, Y14
-	VMOVUPD      (SI)(DI*1), Y15
-	VFNMADD231PD Y1, Y15, Y12
-	VFNMADD231PD Y5, Y15, Y13
-	VFNMADD231PD Y9, Y15, Y14
-	VMOVUPD      (SI)(DI*2), Y15
-	VFNMADD231PD Y2, Y15, Y12
-	VFNMADD231PD Y6, Y15, Y13
-	VFNMADD231PD Y10, Y15, Y14
-	VMOVUPD      (SI)(R8*1), Y15
-	VFNMADD231PD Y3, Y15, Y12
-	VFNMADD231PD Y7, Y15, Y13
-	VFNMADD231PD Y11, Y15, Y14
-	VMOVUPD      Y12, (R9)
-	VMOVUPD      Y13, (R9)(R10*1)
-	VMOVUPD      Y14, (R9)(R10*2)
-	ADDQ         $+32, SI
-	ADDQ         $+32, R9
-	SUBQ         $+4, R11
-	CMPQ         R11, $+4
-	JGE          l869
-
-l868:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	SUBQ $+3, AX
-	CMPQ AX, $+3
-	JGE  l865
-
-l864:
-	CMPQ AX, $+2
-	JL   l870
-
-l871:
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+4
-	JL     l872
-
-l873:
-	VMOVUPD     (R9), Y12
-	VMOVUPD     (R9)(R10*1), Y13
-	VMOVUPD     (CX), Y15
-	VFMADD231PD Y12, Y15, Y0
-	VFMADD231PD Y13, Y15, Y4
-	VMOVUPD     (CX)(DX*1), Y15
-	VFMADD231PD Y12, Y15, Y1
-	VFMADD231PD Y13, Y15, Y5
-	VMOVUPD     (CX)(DX*2), Y15
-	VFMADD231PD Y12, Y15, Y2
-	VFMADD231PD Y13, Y15, Y6
-	VMOVUPD     (CX)(BX*1), Y15
-	VFMADD231PD Y12, Y15, Y3
-	VFMADD231PD Y13, Y15, Y7
-	ADDQ        $+32, CX
-	ADDQ        $+32, R9
-	SUBQ        $+4, R11
-	CMPQ        R11, $+4
-	JGE         l873
-
-l872:
-	MOVQ         n+8(FP), R11
-	SHLQ         $0x03, R11
-	NEGQ         R11
-	ADDQ         R11, CX
-	ADDQ         R11, R9
-	VHADDPD      Y1, Y0, Y0
-	VHADDPD      Y3, Y2, Y2
-	VPERM2F128   $0x21, Y2, Y0, Y1
-	VBLENDPD     $0x0c, Y2, Y0, Y0
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, (SP)
-	VHADDPD      Y5, Y4, Y4
-	VHADDPD      Y7, Y6, Y6
-	VPERM2F128   $0x21, Y6, Y4, Y5
-	VBLENDPD     $0x0c, Y6, Y4, Y4
-	VADDPD       Y5, Y4, Y4
-	VMOVUPD      Y4, 32(SP)
-	VBROADCASTSD (SP), Y0
-	VBROADCASTSD 8(SP), Y1
-	VBROADCASTSD 16(SP), Y2
-	VBROADCASTSD 24(SP), Y3
-	VBROADCASTSD 32(SP), Y4
-	VBROADCASTSD 40(SP), Y5
-	VBROADCASTSD 48(SP), Y6
-	VBROADCASTSD 56(SP), Y7
-	MOVQ         n+8(FP), R11
-	CMPQ         R11, $+4
-	JL           l874
-
-l875:
-	VMOVUPD      (R9), Y12
-	VMOVUPD      (R9)(R10*1), Y13
-	VMOVUPD      (SI), Y15
-	VFNMADD231PD Y0, Y15, Y12
-	VFNMADD231PD Y4, Y15, Y13
-	VMOVUPD      (SI)(DI*1), Y15
-	VFNMADD231PD Y1, Y15, Y12
-	VFNMADD231PD Y5, Y15, Y13
-	VMOVUPD      (SI)(DI*2), Y15
-	VFNMADD231PD Y2, Y15, Y12
-	VFNMADD231PD Y6, Y15, Y13
-	VMOVUPD      (SI)(R8*1), Y15
-	VFNMADD231PD Y3, Y15, Y12
-	VFNMADD231PD Y7, Y15, Y13
-	VMOVUPD      Y12, (R9)
-	VMOVUPD      Y13, (R9)(R10*1)
-	ADDQ         $+32, SI
-	ADDQ         $+32, R9
-	SUBQ         $+4, R11
-	CMPQ         R11, $+4
-	JGE          l875
-
-l874:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	SUBQ $+2, AX
-	CMPQ AX, $+2
-	JGE  l871
-
-l870:
-	CMPQ AX, $+1
-	JL   l876
-
-l877:
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+4
-	JL     l878
-
-l879:
-	VMOVUPD     (R9), Y12
-	VMOVUPD     (CX), Y15
-	VFMADD231PD Y12, Y15, Y0
-	VMOVUPD     (CX)(DX*1), Y15
-	VFMADD231PD Y12, Y15, Y1
-	VMOVUPD     (CX)(DX*2), Y15
-	VFMADD231PD Y12, Y15, Y2
-	VMOVUPD     (CX)(BX*1), Y15
-	VFMADD231PD Y12, Y15, Y3
-	ADDQ        $+32, CX
-	ADDQ        $+32, R9
-	SUBQ        $+4, R11
-	CMPQ        R11, $+4
-	JGE         l879
-
-l878:
-	MOVQ         n+8(FP), R11
-	SHLQ         $0x03, R11
-	NEGQ         R11
-	ADDQ         R11, CX
-	ADDQ         R11, R9
-	VHADDPD      Y1, Y0, Y0
-	VHADDPD      Y3, Y2, Y2
-	VPERM2F128   $0x21, Y2, Y0, Y1
-	VBLENDPD     $0x0c, Y2, Y0, Y0
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, (SP)
-	VBROADCASTSD (SP), Y0
-	VBROADCASTSD 8(SP), Y1
-	VBROADCASTSD 16(SP), Y2
-	VBROADCASTSD 24(SP), Y3
-	MOVQ         n+8(FP), R11
-	CMPQ         R11, $+4
-	JL           l880
-
-l881:
-	VMOVUPD      (R9), Y12
-	VMOVUPD      (SI), Y15
-	VFNMADD231PD Y0, Y15, Y12
-	VMOVUPD      (SI)(DI*1), Y15
-	VFNMADD231PD Y1, Y15, Y12
-	VMOVUPD      (SI)(DI*2), Y15
-	VFNMADD231PD Y2, Y15, Y12
-	VMOVUPD      (SI)(R8*1), Y15
-	VFNMADD231PD Y3, Y15, Y12
-	VMOVUPD      Y12, (R9)
-	ADDQ         $+32, SI
-	ADDQ         $+32, R9
-	SUBQ         $+4, R11
-	CMPQ         R11, $+4
-	JGE          l881
-
-l880:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	SUBQ $+1, AX
-	CMPQ AX, $+1
-	JGE  l877
-
-l876:
-	VZEROUPPER
-	RET
-
-// func rankOneAVX2(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)
-// Requires: AVX, FMA3
-TEXT ·rankOneAVX2(SB), NOSPLIT, $16-56
-	MOVQ n+8(FP), AX
-	MOVQ AX, (SP)
-	MOVQ $+0, 8(SP)
-
-l882:
-	MOVQ (SP), AX
-	CMPQ AX, $+24
-	JLE  l884
-	MOVQ $+24, AX
-
-l884:
-	MOVQ         AX, CX
-	DECQ         CX
-	ANDQ         $+3, CX
-	INCQ         CX
-	LEAQ         laneMasks<>+32(SB), DX
-	MOVQ         CX, BX
-	NEGQ         BX
-	VMOVUPD      (DX)(BX*8), Y15
-	CMPQ         AX, $+20
-	JLE          l885
-	MOVQ         w+32(FP), AX
-	ADDQ         8(SP), AX
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VMOVUPD      64(AX), Y2
-	VMOVUPD      96(AX), Y3
-	VMOVUPD      128(AX), Y4
-	VMASKMOVPD   160(AX), Y15, Y5
-	VBROADCASTSD tau+16(FP), Y14
-	VMULPD       Y14, Y0, Y0
-	VMULPD       Y14, Y1, Y1
-	VMULPD       Y14, Y2, Y2
-	VMULPD       Y14, Y3, Y3
-	VMULPD       Y14, Y4, Y4
-	VMULPD       Y14, Y5, Y5
-	MOVQ         v+24(FP), AX
-	MOVQ         b+40(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         bRow+48(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPD      (DX), Y12
-	MOVQ         m+0(FP), SI
-	CMPQ         SI, $+2
-	JL           l886
-
-l887:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VMOVUPD      (DX)(BX*1), Y12
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMOVUPD      32(DX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, 32(DX)
-	VMOVUPD      64(DX), Y13
-	VFNMADD231PD Y2, Y14, Y13
-	VMOVUPD      Y13, 64(DX)
-	VMOVUPD      96(DX), Y13
-	VFNMADD231PD Y3, Y14, Y13
-	VMOVUPD      Y13, 96(DX)
-	VMOVUPD      128(DX), Y13
-	VFNMADD231PD Y4, Y14, Y13
-	VMOVUPD      Y13, 128(DX)
-	VMASKMOVPD   160(DX), Y15, Y13
-	VFNMADD231PD Y5, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l888
-	VMOVUPD      Y13, 160(DX)
-	JMP          l889
-
-l888:
-	VMASKMOVPD Y13, Y15, 160(DX)
-
-l889:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	SUBQ $+1, SI
-	CMPQ SI, $+2
-	JGE  l887
-
-l886:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMOVUPD      32(DX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, 32(DX)
-	VMOVUPD      64(DX), Y13
-	VFNMADD231PD Y2, Y14, Y13
-	VMOVUPD      Y13, 64(DX)
-	VMOVUPD      96(DX), Y13
-	VFNMADD231PD Y3, Y14, Y13
-	VMOVUPD      Y13, 96(DX)
-	VMOVUPD      128(DX), Y13
-	VFNMADD231PD Y4, Y14, Y13
-	VMOVUPD      Y13, 128(DX)
-	VMASKMOVPD   160(DX), Y15, Y13
-	VFNMADD231PD Y5, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l890
-	VMOVUPD      Y13, 160(DX)
-	JMP          l891
-
-l890:
-	VMASKMOVPD Y13, Y15, 160(DX)
-
-l891:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	JMP  l883
-
-l885:
-	CMPQ         AX, $+16
-	JLE          l892
-	MOVQ         w+32(FP), AX
-	ADDQ         8(SP), AX
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VMOVUPD      64(AX), Y2
-	VMOVUPD      96(AX), Y3
-	VMASKMOVPD   128(AX), Y15, Y4
-	VBROADCASTSD tau+16(FP), Y14
-	VMULPD       Y14, Y0, Y0
-	VMULPD       Y14, Y1, Y1
-	VMULPD       Y14, Y2, Y2
-	VMULPD       Y14, Y3, Y3
-	VMULPD       Y14, Y4, Y4
-	MOVQ         v+24(FP), AX
-	MOVQ         b+40(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         bRow+48(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPD      (DX), Y12
-	MOVQ         m+0(FP), SI
-	CMPQ         SI, $+2
-	JL           l893
-
-l894:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VMOVUPD      (DX)(BX*1), Y12
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMOVUPD      32(DX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, 32(DX)
-	VMOVUPD      64(DX), Y13
-	VFNMADD231PD Y2, Y14, Y13
-	VMOVUPD      Y13, 64(DX)
-	VMOVUPD      96(DX), Y13
-	VFNMADD231PD Y3, Y14, Y13
-	VMOVUPD      Y13, 96(DX)
-	VMASKMOVPD   128(DX), Y15, Y13
-	VFNMADD231PD Y4, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l895
-	VMOVUPD      Y13, 128(DX)
-	JMP          l896
-
-l895:
-	VMASKMOVPD Y13, Y15, 128(DX)
-
-l896:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	SUBQ $+1, SI
-	CMPQ SI, $+2
-	JGE  l894
-
-l893:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMOVUPD      32(DX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, 32(DX)
-	VMOVUPD      64(DX), Y13
-	VFNMADD231PD Y2, Y14, Y13
-	VMOVUPD      Y13, 64(DX)
-	VMOVUPD      96(DX), Y13
-	VFNMADD231PD Y3, Y14, Y13
-	VMOVUPD      Y13, 96(DX)
-	VMASKMOVPD   128(DX), Y15, Y13
-	VFNMADD231PD Y4, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l897
-	VMOVUPD      Y13, 128(DX)
-	JMP          l898
-
-l897:
-	VMASKMOVPD Y13, Y15, 128(DX)
-
-l898:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	JMP  l883
-
-l892:
-	CMPQ         AX, $+12
-	JLE          l899
-	MOVQ         w+32(FP), AX
-	ADDQ         8(SP), AX
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VMOVUPD      64(AX), Y2
-	VMASKMOVPD   96(AX), Y15, Y3
-	VBROADCASTSD tau+16(FP), Y14
-	VMULPD       Y14, Y0, Y0
-	VMULPD       Y14, Y1, Y1
-	VMULPD       Y14, Y2, Y2
-	VMULPD       Y14, Y3, Y3
-	MOVQ         v+24(FP), AX
-	MOVQ         b+40(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         bRow+48(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPD      (DX), Y12
-	MOVQ         m+0(FP), SI
-	CMPQ         SI, $+2
-	JL           l900
-
-l901:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VMOVUPD      (DX)(BX*1), Y12
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMOVUPD      32(DX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, 32(DX)
-	VMOVUPD      64(DX), Y13
-	VFNMADD231PD Y2, Y14, Y13
-	VMOVUPD      Y13, 64(DX)
-	VMASKMOVPD   96(DX), Y15, Y13
-	VFNMADD231PD Y3, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l902
-	VMOVUPD      Y13, 96(DX)
-	JMP          l903
-
-l902:
-	VMASKMOVPD Y13, Y15, 96(DX)
-
-l903:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	SUBQ $+1, SI
-	CMPQ SI, $+2
-	JGE  l901
-
-l900:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMOVUPD      32(DX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, 32(DX)
-	VMOVUPD      64(DX), Y13
-	VFNMADD231PD Y2, Y14, Y13
-	VMOVUPD      Y13, 64(DX)
-	VMASKMOVPD   96(DX), Y15, Y13
-	VFNMADD231PD Y3, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l904
-	VMOVUPD      Y13, 96(DX)
-	JMP          l905
-
-l904:
-	VMASKMOVPD Y13, Y15, 96(DX)
-
-l905:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	JMP  l883
-
-l899:
-	CMPQ         AX, $+8
-	JLE          l906
-	MOVQ         w+32(FP), AX
-	ADDQ         8(SP), AX
-	VMOVUPD      (AX), Y0
-	VMOVUPD      32(AX), Y1
-	VMASKMOVPD   64(AX), Y15, Y2
-	VBROADCASTSD tau+16(FP), Y14
-	VMULPD       Y14, Y0, Y0
-	VMULPD       Y14, Y1, Y1
-	VMULPD       Y14, Y2, Y2
-	MOVQ         v+24(FP), AX
-	MOVQ         b+40(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         bRow+48(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPD      (DX), Y12
-	MOVQ         m+0(FP), SI
-	CMPQ         SI, $+2
-	JL           l907
-
-l908:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VMOVUPD      (DX)(BX*1), Y12
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMOVUPD      32(DX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, 32(DX)
-	VMASKMOVPD   64(DX), Y15, Y13
-	VFNMADD231PD Y2, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l909
-	VMOVUPD      Y13, 64(DX)
-	JMP          l910
-
-l909:
-	VMASKMOVPD Y13, Y15, 64(DX)
-
-l910:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	SUBQ $+1, SI
-	CMPQ SI, $+2
-	JGE  l908
-
-l907:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMOVUPD      32(DX), Y13
-	VFNMADD231PD Y1, Y14, Y13
-	VMOVUPD      Y13, 32(DX)
-	VMASKMOVPD   64(DX), Y15, Y13
-	VFNMADD231PD Y2, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l911
-	VMOVUPD      Y13, 64(DX)
-	JMP          l912
-
-l911:
-	VMASKMOVPD Y13, Y15, 64(DX)
-
-l912:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	JMP  l883
-
-l906:
-	CMPQ         AX, $+4
-	JLE          l913
-	MOVQ         w+32(FP), AX
-	ADDQ         8(SP), AX
-	VMOVUPD      (AX), Y0
-	VMASKMOVPD   32(AX), Y15, Y1
-	VBROADCASTSD tau+16(FP), Y14
-	VMULPD       Y14, Y0, Y0
-	VMULPD       Y14, Y1, Y1
-	MOVQ         v+24(FP), AX
-	MOVQ         b+40(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         bRow+48(FP), BX
-	SHLQ         $0x03, BX
-	VMOVUPD      (DX), Y12
-	MOVQ         m+0(FP), SI
-	CMPQ         SI, $+2
-	JL           l914
-
-l915:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VMOVUPD      (DX)(BX*1), Y12
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMASKMOVPD   32(DX), Y15, Y13
-	VFNMADD231PD Y1, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l916
-	VMOVUPD      Y13, 32(DX)
-	JMP          l917
-
-l916:
-	VMASKMOVPD Y13, Y15, 32(DX)
-
-l917:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	SUBQ $+1, SI
-	CMPQ SI, $+2
-	JGE  l915
-
-l914:
-	VBROADCASTSD (AX), Y14
-	VMOVAPD      Y12, Y13
-	VFNMADD231PD Y0, Y14, Y13
-	VMOVUPD      Y13, (DX)
-	VMASKMOVPD   32(DX), Y15, Y13
-	VFNMADD231PD Y1, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l918
-	VMOVUPD      Y13, 32(DX)
-	JMP          l919
-
-l918:
-	VMASKMOVPD Y13, Y15, 32(DX)
-
-l919:
-	ADDQ $+8, AX
-	ADDQ BX, DX
-	JMP  l883
-
-l913:
-	CMPQ         AX, $+0
-	JLE          l920
-	MOVQ         w+32(FP), AX
-	ADDQ         8(SP), AX
-	VMASKMOVPD   (AX), Y15, Y0
-	VBROADCASTSD tau+16(FP), Y14
-	VMULPD       Y14, Y0, Y0
-	MOVQ         v+24(FP), AX
-	MOVQ         b+40(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         bRow+48(FP), BX
 	SHLQ         $0x03, BX
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
@@ -15276,30 +15658,1148 @@ l925:
 l926:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l883
+	JMP  l859
 
-l920:
-l883:
+l916:
+l859:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l882
+	JG   l858
 	VZEROUPPER
 	RET
 
-// func rotateAVX2(count int, n int, turns *float64, b *float64, bRow int)
+// func reflectAheadAVX2(m int, n int, pivot int, toRow float64, toWeight float64, v *float64, next *float64, sums *float64, b *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·reflectAheadAVX2(SB), NOSPLIT, $16-80
+	VBROADCASTSD toRow+24(FP), Y14
+	VBROADCASTSD toWeight+32(FP), Y12
+	MOVQ         sums+56(FP), AX
+	MOVQ         b+64(FP), CX
+	MOVQ         n+8(FP), DX
+	CMPQ         DX, $+4
+	JL           l927
+
+l928:
+	VMULPD  (AX), Y14, Y13
+	VSUBPD  (CX), Y13, Y0
+	VMOVUPD Y13, (CX)
+	VMULPD  Y12, Y0, Y0
+	VMOVUPD Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     l928
+
+l927:
+	MOVQ         sums+56(FP), AX
+	MOVQ         pivot+16(FP), CX
+	VBROADCASTSD (AX)(CX*8), Y11
+	MOVQ         n+8(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, 8(SP)
+
+l929:
+	MOVQ (SP), AX
+	CMPQ AX, $+20
+	JLE  l931
+	MOVQ $+20, AX
+
+l931:
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+3, CX
+	INCQ    CX
+	LEAQ    laneMasks<>+32(SB), DX
+	NEGQ    CX
+	VMOVUPD (DX)(CX*8), Y15
+	CMPQ    AX, $+16
+	JLE     l932
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (AX), Y5
+	VMOVUPD 32(AX), Y6
+	VMOVUPD 64(AX), Y7
+	VMOVUPD 96(AX), Y8
+	VMOVUPD 128(AX), Y9
+	MOVQ    m+0(FP), R8
+
+l933:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y5, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(CX), Y13
+	VFNMADD231PD Y6, Y14, Y13
+	VMOVUPD      Y13, 32(CX)
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      64(CX), Y13
+	VFNMADD231PD Y7, Y14, Y13
+	VMOVUPD      Y13, 64(CX)
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      96(CX), Y13
+	VFNMADD231PD Y8, Y14, Y13
+	VMOVUPD      Y13, 96(CX)
+	VFMADD231PD  Y13, Y12, Y3
+	VMOVUPD      128(CX), Y13
+	VFNMADD231PD Y9, Y14, Y13
+	VMOVUPD      Y13, 128(CX)
+	VFMADD231PD  Y13, Y12, Y4
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l933
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	VMOVUPD      Y4, 128(AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l930
+
+l932:
+	CMPQ    AX, $+12
+	JLE     l934
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD (AX), Y4
+	VMOVUPD 32(AX), Y5
+	VMOVUPD 64(AX), Y6
+	VMOVUPD 96(AX), Y7
+	MOVQ    m+0(FP), R8
+
+l935:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y4, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(CX), Y13
+	VFNMADD231PD Y5, Y14, Y13
+	VMOVUPD      Y13, 32(CX)
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      64(CX), Y13
+	VFNMADD231PD Y6, Y14, Y13
+	VMOVUPD      Y13, 64(CX)
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      96(CX), Y13
+	VFNMADD231PD Y7, Y14, Y13
+	VMOVUPD      Y13, 96(CX)
+	VFMADD231PD  Y13, Y12, Y3
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l935
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l930
+
+l934:
+	CMPQ    AX, $+8
+	JLE     l936
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (AX), Y3
+	VMOVUPD 32(AX), Y4
+	VMOVUPD 64(AX), Y5
+	MOVQ    m+0(FP), R8
+
+l937:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y3, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(CX), Y13
+	VFNMADD231PD Y4, Y14, Y13
+	VMOVUPD      Y13, 32(CX)
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      64(CX), Y13
+	VFNMADD231PD Y5, Y14, Y13
+	VMOVUPD      Y13, 64(CX)
+	VFMADD231PD  Y13, Y12, Y2
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l937
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l930
+
+l936:
+	CMPQ    AX, $+4
+	JLE     l938
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (AX), Y2
+	VMOVUPD 32(AX), Y3
+	MOVQ    m+0(FP), R8
+
+l939:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y2, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(CX), Y13
+	VFNMADD231PD Y3, Y14, Y13
+	VMOVUPD      Y13, 32(CX)
+	VFMADD231PD  Y13, Y12, Y1
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l939
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l930
+
+l938:
+	CMPQ    AX, $+0
+	JLE     l940
+	MOVQ    sums+56(FP), AX
+	ADDQ    8(SP), AX
+	MOVQ    b+64(FP), CX
+	ADDQ    8(SP), CX
+	MOVQ    pivot+16(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    b+64(FP), BX
+	ADDQ    DX, BX
+	MOVQ    bRow+72(FP), DX
+	SHLQ    $0x03, DX
+	MOVQ    v+40(FP), SI
+	MOVQ    next+48(FP), DI
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (AX), Y1
+	MOVQ    m+0(FP), R8
+
+l941:
+	ADDQ         DX, CX
+	ADDQ         DX, BX
+	VBROADCASTSD (SI), Y14
+	VBROADCASTSD (BX), Y12
+	VFNMADD231PD Y11, Y14, Y12
+	VMOVSD       X12, (DI)
+	VMOVUPD      (CX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, (CX)
+	VFMADD231PD  Y13, Y12, Y0
+	ADDQ         $+8, SI
+	ADDQ         $+8, DI
+	DECQ         R8
+	JNE          l941
+	VMOVUPD      Y0, (AX)
+	VXORPD       Y11, Y11, Y11
+	JMP          l930
+
+l940:
+l930:
+	ADDQ $+160, 8(SP)
+	SUBQ $+20, (SP)
+	JG   l929
+	VZEROUPPER
+	RET
+
+// func blockReflectAVX2(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·blockReflectAVX2(SB), NOSPLIT, $96-64
+	MOVQ m+0(FP), AX
+	MOVQ v+16(FP), CX
+	MOVQ vRow+24(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ y+32(FP), SI
+	MOVQ yRow+40(FP), DI
+	SHLQ $0x03, DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ b+48(FP), R9
+	MOVQ bRow+56(FP), R10
+	SHLQ $0x03, R10
+	CMPQ AX, $+3
+	JL   l942
+
+l943:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l944
+
+l945:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (R9)(R10*1), Y13
+	VMOVUPD     (R9)(R10*2), Y14
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VFMADD231PD Y13, Y15, Y4
+	VFMADD231PD Y14, Y15, Y8
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VFMADD231PD Y13, Y15, Y5
+	VFMADD231PD Y14, Y15, Y9
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VFMADD231PD Y13, Y15, Y6
+	VFMADD231PD Y14, Y15, Y10
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	VFMADD231PD Y13, Y15, Y7
+	VFMADD231PD Y14, Y15, Y11
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l945
+
+l944:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VHADDPD      Y5, Y4, Y4
+	VHADDPD      Y7, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y4, Y5
+	VBLENDPD     $0x0c, Y6, Y4, Y4
+	VADDPD       Y5, Y4, Y4
+	VMOVUPD      Y4, 32(SP)
+	VHADDPD      Y9, Y8, Y8
+	VHADDPD      Y11, Y10, Y10
+	VPERM2F128   $0x21, Y10, Y8, Y9
+	VBLENDPD     $0x0c, Y10, Y8, Y8
+	VADDPD       Y9, Y8, Y8
+	VMOVUPD      Y8, 64(SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	VBROADCASTSD 32(SP), Y4
+	VBROADCASTSD 40(SP), Y5
+	VBROADCASTSD 48(SP), Y6
+	VBROADCASTSD 56(SP), Y7
+	VBROADCASTSD 64(SP), Y8
+	VBROADCASTSD 72(SP), Y9
+	VBROADCASTSD 80(SP), Y10
+	VBROADCASTSD 88(SP), Y11
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l946
+
+l947:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (R9)(R10*1), Y13
+	VMOVUPD      (R9)(R10*2), Y14
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VFNMADD231PD Y4, Y15, Y13
+	VFNMADD231PD Y8, Y15, Y14
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VFNMADD231PD Y5, Y15, Y13
+	VFNMADD231PD Y9, Y15, Y14
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VFNMADD231PD Y6, Y15, Y13
+	VFNMADD231PD Y10, Y15, Y14
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VFNMADD231PD Y7, Y15, Y13
+	VFNMADD231PD Y11, Y15, Y14
+	VMOVUPD      Y12, (R9)
+	VMOVUPD      Y13, (R9)(R10*1)
+	VMOVUPD      Y14, (R9)(R10*2)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l947
+
+l946:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	SUBQ $+3, AX
+	CMPQ AX, $+3
+	JGE  l943
+
+l942:
+	CMPQ AX, $+2
+	JL   l948
+
+l949:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l950
+
+l951:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (R9)(R10*1), Y13
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VFMADD231PD Y13, Y15, Y4
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VFMADD231PD Y13, Y15, Y5
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VFMADD231PD Y13, Y15, Y6
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	VFMADD231PD Y13, Y15, Y7
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l951
+
+l950:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VHADDPD      Y5, Y4, Y4
+	VHADDPD      Y7, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y4, Y5
+	VBLENDPD     $0x0c, Y6, Y4, Y4
+	VADDPD       Y5, Y4, Y4
+	VMOVUPD      Y4, 32(SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	VBROADCASTSD 32(SP), Y4
+	VBROADCASTSD 40(SP), Y5
+	VBROADCASTSD 48(SP), Y6
+	VBROADCASTSD 56(SP), Y7
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l952
+
+l953:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (R9)(R10*1), Y13
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VFNMADD231PD Y4, Y15, Y13
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VFNMADD231PD Y5, Y15, Y13
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VFNMADD231PD Y6, Y15, Y13
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VFNMADD231PD Y7, Y15, Y13
+	VMOVUPD      Y12, (R9)
+	VMOVUPD      Y13, (R9)(R10*1)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l953
+
+l952:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	SUBQ $+2, AX
+	CMPQ AX, $+2
+	JGE  l949
+
+l948:
+	CMPQ AX, $+1
+	JL   l954
+
+l955:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l956
+
+l957:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l957
+
+l956:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l958
+
+l959:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VMOVUPD      Y12, (R9)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l959
+
+l958:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	SUBQ $+1, AX
+	CMPQ AX, $+1
+	JGE  l955
+
+l954:
+	VZEROUPPER
+	RET
+
+// func rankOneAVX2(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·rankOneAVX2(SB), NOSPLIT, $16-56
+	MOVQ n+8(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, 8(SP)
+
+l960:
+	MOVQ (SP), AX
+	CMPQ AX, $+24
+	JLE  l962
+	MOVQ $+24, AX
+
+l962:
+	MOVQ         AX, CX
+	DECQ         CX
+	ANDQ         $+3, CX
+	INCQ         CX
+	LEAQ         laneMasks<>+32(SB), DX
+	MOVQ         CX, BX
+	NEGQ         BX
+	VMOVUPD      (DX)(BX*8), Y15
+	CMPQ         AX, $+20
+	JLE          l963
+	MOVQ         w+32(FP), AX
+	ADDQ         8(SP), AX
+	VMOVUPD      (AX), Y0
+	VMOVUPD      32(AX), Y1
+	VMOVUPD      64(AX), Y2
+	VMOVUPD      96(AX), Y3
+	VMOVUPD      128(AX), Y4
+	VMASKMOVPD   160(AX), Y15, Y5
+	VBROADCASTSD tau+16(FP), Y14
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y14, Y3, Y3
+	VMULPD       Y14, Y4, Y4
+	VMULPD       Y14, Y5, Y5
+	MOVQ         v+24(FP), AX
+	MOVQ         b+40(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         bRow+48(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPD      (DX), Y12
+	MOVQ         m+0(FP), SI
+	CMPQ         SI, $+2
+	JL           l964
+
+l965:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VMOVUPD      (DX)(BX*1), Y12
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMOVUPD      32(DX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DX)
+	VMOVUPD      64(DX), Y13
+	VFNMADD231PD Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DX)
+	VMOVUPD      96(DX), Y13
+	VFNMADD231PD Y3, Y14, Y13
+	VMOVUPD      Y13, 96(DX)
+	VMOVUPD      128(DX), Y13
+	VFNMADD231PD Y4, Y14, Y13
+	VMOVUPD      Y13, 128(DX)
+	VMASKMOVPD   160(DX), Y15, Y13
+	VFNMADD231PD Y5, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l966
+	VMOVUPD      Y13, 160(DX)
+	JMP          l967
+
+l966:
+	VMASKMOVPD Y13, Y15, 160(DX)
+
+l967:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	SUBQ $+1, SI
+	CMPQ SI, $+2
+	JGE  l965
+
+l964:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMOVUPD      32(DX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DX)
+	VMOVUPD      64(DX), Y13
+	VFNMADD231PD Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DX)
+	VMOVUPD      96(DX), Y13
+	VFNMADD231PD Y3, Y14, Y13
+	VMOVUPD      Y13, 96(DX)
+	VMOVUPD      128(DX), Y13
+	VFNMADD231PD Y4, Y14, Y13
+	VMOVUPD      Y13, 128(DX)
+	VMASKMOVPD   160(DX), Y15, Y13
+	VFNMADD231PD Y5, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l968
+	VMOVUPD      Y13, 160(DX)
+	JMP          l969
+
+l968:
+	VMASKMOVPD Y13, Y15, 160(DX)
+
+l969:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	JMP  l961
+
+l963:
+	CMPQ         AX, $+16
+	JLE          l970
+	MOVQ         w+32(FP), AX
+	ADDQ         8(SP), AX
+	VMOVUPD      (AX), Y0
+	VMOVUPD      32(AX), Y1
+	VMOVUPD      64(AX), Y2
+	VMOVUPD      96(AX), Y3
+	VMASKMOVPD   128(AX), Y15, Y4
+	VBROADCASTSD tau+16(FP), Y14
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y14, Y3, Y3
+	VMULPD       Y14, Y4, Y4
+	MOVQ         v+24(FP), AX
+	MOVQ         b+40(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         bRow+48(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPD      (DX), Y12
+	MOVQ         m+0(FP), SI
+	CMPQ         SI, $+2
+	JL           l971
+
+l972:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VMOVUPD      (DX)(BX*1), Y12
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMOVUPD      32(DX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DX)
+	VMOVUPD      64(DX), Y13
+	VFNMADD231PD Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DX)
+	VMOVUPD      96(DX), Y13
+	VFNMADD231PD Y3, Y14, Y13
+	VMOVUPD      Y13, 96(DX)
+	VMASKMOVPD   128(DX), Y15, Y13
+	VFNMADD231PD Y4, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l973
+	VMOVUPD      Y13, 128(DX)
+	JMP          l974
+
+l973:
+	VMASKMOVPD Y13, Y15, 128(DX)
+
+l974:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	SUBQ $+1, SI
+	CMPQ SI, $+2
+	JGE  l972
+
+l971:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMOVUPD      32(DX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DX)
+	VMOVUPD      64(DX), Y13
+	VFNMADD231PD Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DX)
+	VMOVUPD      96(DX), Y13
+	VFNMADD231PD Y3, Y14, Y13
+	VMOVUPD      Y13, 96(DX)
+	VMASKMOVPD   128(DX), Y15, Y13
+	VFNMADD231PD Y4, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l975
+	VMOVUPD      Y13, 128(DX)
+	JMP          l976
+
+l975:
+	VMASKMOVPD Y13, Y15, 128(DX)
+
+l976:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	JMP  l961
+
+l970:
+	CMPQ         AX, $+12
+	JLE          l977
+	MOVQ         w+32(FP), AX
+	ADDQ         8(SP), AX
+	VMOVUPD      (AX), Y0
+	VMOVUPD      32(AX), Y1
+	VMOVUPD      64(AX), Y2
+	VMASKMOVPD   96(AX), Y15, Y3
+	VBROADCASTSD tau+16(FP), Y14
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y14, Y3, Y3
+	MOVQ         v+24(FP), AX
+	MOVQ         b+40(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         bRow+48(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPD      (DX), Y12
+	MOVQ         m+0(FP), SI
+	CMPQ         SI, $+2
+	JL           l978
+
+l979:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VMOVUPD      (DX)(BX*1), Y12
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMOVUPD      32(DX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DX)
+	VMOVUPD      64(DX), Y13
+	VFNMADD231PD Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DX)
+	VMASKMOVPD   96(DX), Y15, Y13
+	VFNMADD231PD Y3, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l980
+	VMOVUPD      Y13, 96(DX)
+	JMP          l981
+
+l980:
+	VMASKMOVPD Y13, Y15, 96(DX)
+
+l981:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	SUBQ $+1, SI
+	CMPQ SI, $+2
+	JGE  l979
+
+l978:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMOVUPD      32(DX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DX)
+	VMOVUPD      64(DX), Y13
+	VFNMADD231PD Y2, Y14, Y13
+	VMOVUPD      Y13, 64(DX)
+	VMASKMOVPD   96(DX), Y15, Y13
+	VFNMADD231PD Y3, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l982
+	VMOVUPD      Y13, 96(DX)
+	JMP          l983
+
+l982:
+	VMASKMOVPD Y13, Y15, 96(DX)
+
+l983:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	JMP  l961
+
+l977:
+	CMPQ         AX, $+8
+	JLE          l984
+	MOVQ         w+32(FP), AX
+	ADDQ         8(SP), AX
+	VMOVUPD      (AX), Y0
+	VMOVUPD      32(AX), Y1
+	VMASKMOVPD   64(AX), Y15, Y2
+	VBROADCASTSD tau+16(FP), Y14
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
+	VMULPD       Y14, Y2, Y2
+	MOVQ         v+24(FP), AX
+	MOVQ         b+40(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         bRow+48(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPD      (DX), Y12
+	MOVQ         m+0(FP), SI
+	CMPQ         SI, $+2
+	JL           l985
+
+l986:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VMOVUPD      (DX)(BX*1), Y12
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMOVUPD      32(DX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DX)
+	VMASKMOVPD   64(DX), Y15, Y13
+	VFNMADD231PD Y2, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l987
+	VMOVUPD      Y13, 64(DX)
+	JMP          l988
+
+l987:
+	VMASKMOVPD Y13, Y15, 64(DX)
+
+l988:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	SUBQ $+1, SI
+	CMPQ SI, $+2
+	JGE  l986
+
+l985:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMOVUPD      32(DX), Y13
+	VFNMADD231PD Y1, Y14, Y13
+	VMOVUPD      Y13, 32(DX)
+	VMASKMOVPD   64(DX), Y15, Y13
+	VFNMADD231PD Y2, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l989
+	VMOVUPD      Y13, 64(DX)
+	JMP          l990
+
+l989:
+	VMASKMOVPD Y13, Y15, 64(DX)
+
+l990:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	JMP  l961
+
+l984:
+	CMPQ         AX, $+4
+	JLE          l991
+	MOVQ         w+32(FP), AX
+	ADDQ         8(SP), AX
+	VMOVUPD      (AX), Y0
+	VMASKMOVPD   32(AX), Y15, Y1
+	VBROADCASTSD tau+16(FP), Y14
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
+	MOVQ         v+24(FP), AX
+	MOVQ         b+40(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         bRow+48(FP), BX
+	SHLQ         $0x03, BX
+	VMOVUPD      (DX), Y12
+	MOVQ         m+0(FP), SI
+	CMPQ         SI, $+2
+	JL           l992
+
+l993:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VMOVUPD      (DX)(BX*1), Y12
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMASKMOVPD   32(DX), Y15, Y13
+	VFNMADD231PD Y1, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l994
+	VMOVUPD      Y13, 32(DX)
+	JMP          l995
+
+l994:
+	VMASKMOVPD Y13, Y15, 32(DX)
+
+l995:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	SUBQ $+1, SI
+	CMPQ SI, $+2
+	JGE  l993
+
+l992:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VFNMADD231PD Y0, Y14, Y13
+	VMOVUPD      Y13, (DX)
+	VMASKMOVPD   32(DX), Y15, Y13
+	VFNMADD231PD Y1, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l996
+	VMOVUPD      Y13, 32(DX)
+	JMP          l997
+
+l996:
+	VMASKMOVPD Y13, Y15, 32(DX)
+
+l997:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	JMP  l961
+
+l991:
+	CMPQ         AX, $+0
+	JLE          l998
+	MOVQ         w+32(FP), AX
+	ADDQ         8(SP), AX
+	VMASKMOVPD   (AX), Y15, Y0
+	VBROADCASTSD tau+16(FP), Y14
+	VMULPD       Y14, Y0, Y0
+	MOVQ         v+24(FP), AX
+	MOVQ         b+40(FP), DX
+	ADDQ         8(SP), DX
+	MOVQ         bRow+48(FP), BX
+	SHLQ         $0x03, BX
+	VMASKMOVPD   (DX), Y15, Y12
+	MOVQ         m+0(FP), SI
+	CMPQ         SI, $+2
+	JL           l999
+
+l1000:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VMASKMOVPD   (DX)(BX*1), Y15, Y12
+	VFNMADD231PD Y0, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l1001
+	VMOVUPD      Y13, (DX)
+	JMP          l1002
+
+l1001:
+	VMASKMOVPD Y13, Y15, (DX)
+
+l1002:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	SUBQ $+1, SI
+	CMPQ SI, $+2
+	JGE  l1000
+
+l999:
+	VBROADCASTSD (AX), Y14
+	VMOVAPD      Y12, Y13
+	VFNMADD231PD Y0, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l1003
+	VMOVUPD      Y13, (DX)
+	JMP          l1004
+
+l1003:
+	VMASKMOVPD Y13, Y15, (DX)
+
+l1004:
+	ADDQ $+8, AX
+	ADDQ BX, DX
+	JMP  l961
+
+l998:
+l961:
+	ADDQ $+192, 8(SP)
+	SUBQ $+24, (SP)
+	JG   l960
+	VZEROUPPER
+	RET
+
+// func rotateAVX2(count int, n int, chain *float64, b *float64, bRow int)
 // Requires: AVX, FMA3
 TEXT ·rotateAVX2(SB), NOSPLIT, $16-40
 	MOVQ n+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l927:
+l1005:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l929
+	JLE  l1007
 	MOVQ $+16, AX
 
-l929:
+l1007:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -15309,8 +16809,8 @@ l929:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+12
-	JLE        l930
-	MOVQ       turns+16(FP), AX
+	JLE        l1008
+	MOVQ       chain+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
 	MOVQ       bRow+32(FP), BX
@@ -15321,7 +16821,7 @@ l929:
 	VMASKMOVPD 96(DX), Y15, Y3
 	MOVQ       count+0(FP), SI
 
-l931:
+l1009:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -15348,36 +16848,36 @@ l931:
 	VFMADD231PD  Y3, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y3
 	CMPQ         CX, $+4
-	JNE          l932
+	JNE          l1010
 	VMOVUPD      Y11, 96(DX)
-	JMP          l933
+	JMP          l1011
 
-l932:
+l1010:
 	VMASKMOVPD Y11, Y15, 96(DX)
 
-l933:
+l1011:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l931
+	JNE     l1009
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	VMOVUPD Y2, 64(DX)
 	CMPQ    CX, $+4
-	JNE     l934
+	JNE     l1012
 	VMOVUPD Y3, 96(DX)
-	JMP     l935
+	JMP     l1013
 
-l934:
+l1012:
 	VMASKMOVPD Y3, Y15, 96(DX)
 
-l935:
-	JMP l928
+l1013:
+	JMP l1006
 
-l930:
+l1008:
 	CMPQ       AX, $+8
-	JLE        l936
-	MOVQ       turns+16(FP), AX
+	JLE        l1014
+	MOVQ       chain+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
 	MOVQ       bRow+32(FP), BX
@@ -15387,7 +16887,7 @@ l930:
 	VMASKMOVPD 64(DX), Y15, Y2
 	MOVQ       count+0(FP), SI
 
-l937:
+l1015:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -15408,35 +16908,35 @@ l937:
 	VFMADD231PD  Y2, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y2
 	CMPQ         CX, $+4
-	JNE          l938
+	JNE          l1016
 	VMOVUPD      Y11, 64(DX)
-	JMP          l939
+	JMP          l1017
 
-l938:
+l1016:
 	VMASKMOVPD Y11, Y15, 64(DX)
 
-l939:
+l1017:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l937
+	JNE     l1015
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	CMPQ    CX, $+4
-	JNE     l940
+	JNE     l1018
 	VMOVUPD Y2, 64(DX)
-	JMP     l941
+	JMP     l1019
 
-l940:
+l1018:
 	VMASKMOVPD Y2, Y15, 64(DX)
 
-l941:
-	JMP l928
+l1019:
+	JMP l1006
 
-l936:
+l1014:
 	CMPQ       AX, $+4
-	JLE        l942
-	MOVQ       turns+16(FP), AX
+	JLE        l1020
+	MOVQ       chain+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
 	MOVQ       bRow+32(FP), BX
@@ -15445,7 +16945,7 @@ l936:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVQ       count+0(FP), SI
 
-l943:
+l1021:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -15460,34 +16960,34 @@ l943:
 	VFMADD231PD  Y1, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y1
 	CMPQ         CX, $+4
-	JNE          l944
+	JNE          l1022
 	VMOVUPD      Y11, 32(DX)
-	JMP          l945
+	JMP          l1023
 
-l944:
+l1022:
 	VMASKMOVPD Y11, Y15, 32(DX)
 
-l945:
+l1023:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l943
+	JNE     l1021
 	VMOVUPD Y0, (DX)
 	CMPQ    CX, $+4
-	JNE     l946
+	JNE     l1024
 	VMOVUPD Y1, 32(DX)
-	JMP     l947
+	JMP     l1025
 
-l946:
+l1024:
 	VMASKMOVPD Y1, Y15, 32(DX)
 
-l947:
-	JMP l928
+l1025:
+	JMP l1006
 
-l942:
+l1020:
 	CMPQ       AX, $+0
-	JLE        l948
-	MOVQ       turns+16(FP), AX
+	JLE        l1026
+	MOVQ       chain+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
 	MOVQ       bRow+32(FP), BX
@@ -15495,7 +16995,7 @@ l942:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVQ       count+0(FP), SI
 
-l949:
+l1027:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
@@ -15504,34 +17004,34 @@ l949:
 	VFMADD231PD  Y0, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y0
 	CMPQ         CX, $+4
-	JNE          l950
+	JNE          l1028
 	VMOVUPD      Y11, (DX)
-	JMP          l951
+	JMP          l1029
 
-l950:
+l1028:
 	VMASKMOVPD Y11, Y15, (DX)
 
-l951:
+l1029:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l949
+	JNE     l1027
 	CMPQ    CX, $+4
-	JNE     l952
+	JNE     l1030
 	VMOVUPD Y0, (DX)
-	JMP     l953
+	JMP     l1031
 
-l952:
+l1030:
 	VMASKMOVPD Y0, Y15, (DX)
 
-l953:
-	JMP l928
+l1031:
+	JMP l1006
 
-l948:
-l928:
+l1026:
+l1006:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l927
+	JG   l1005
 	VZEROUPPER
 	RET
 
@@ -15543,13 +17043,13 @@ TEXT ·substituteAVX2(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l954:
+l1032:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l956
+	JLE  l1034
 	MOVQ $+32, AX
 
-l956:
+l1034:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -15559,7 +17059,7 @@ l956:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+28
-	JLE     l957
+	JLE     l1035
 	MOVQ    t+24(FP), AX
 	MOVQ    tRow+32(FP), DX
 	SHLQ    $0x03, DX
@@ -15572,7 +17072,7 @@ l956:
 	MOVQ    $+0, R8
 	MOVQ    m+8(FP), R9
 
-l958:
+l1036:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -15586,9 +17086,9 @@ l958:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l959
+	JL     l1037
 
-l960:
+l1038:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -15611,21 +17111,21 @@ l960:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l960
+	JGE          l1038
 
-l959:
+l1037:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l961
+	JEQ     l1039
 	VMOVSD  (R10), X14
-	JL      l962
+	JL      l1040
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l962:
+l1040:
 	VDIVSD X14, X11, X14
 
-l961:
+l1039:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -15659,23 +17159,23 @@ l961:
 	VSUBPD       Y7, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l963
+	JNE          l1041
 	VMOVUPD      Y13, 224(R11)
-	JMP          l964
+	JMP          l1042
 
-l963:
+l1041:
 	VMASKMOVPD Y13, Y15, 224(R11)
 
-l964:
+l1042:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l958
-	JMP  l955
+	JNE  l1036
+	JMP  l1033
 
-l957:
+l1035:
 	CMPQ AX, $+24
-	JLE  l965
+	JLE  l1043
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -15688,7 +17188,7 @@ l957:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l966:
+l1044:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -15701,9 +17201,9 @@ l966:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l967
+	JL     l1045
 
-l968:
+l1046:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -15724,21 +17224,21 @@ l968:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l968
+	JGE          l1046
 
-l967:
+l1045:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l969
+	JEQ     l1047
 	VMOVSD  (R10), X14
-	JL      l970
+	JL      l1048
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l970:
+l1048:
 	VDIVSD X14, X11, X14
 
-l969:
+l1047:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -15768,23 +17268,23 @@ l969:
 	VSUBPD       Y6, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l971
+	JNE          l1049
 	VMOVUPD      Y13, 192(R11)
-	JMP          l972
+	JMP          l1050
 
-l971:
+l1049:
 	VMASKMOVPD Y13, Y15, 192(R11)
 
-l972:
+l1050:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l966
-	JMP  l955
+	JNE  l1044
+	JMP  l1033
 
-l965:
+l1043:
 	CMPQ AX, $+20
-	JLE  l973
+	JLE  l1051
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -15797,7 +17297,7 @@ l965:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l974:
+l1052:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -15809,9 +17309,9 @@ l974:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l975
+	JL     l1053
 
-l976:
+l1054:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -15830,21 +17330,21 @@ l976:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l976
+	JGE          l1054
 
-l975:
+l1053:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l977
+	JEQ     l1055
 	VMOVSD  (R10), X14
-	JL      l978
+	JL      l1056
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l978:
+l1056:
 	VDIVSD X14, X11, X14
 
-l977:
+l1055:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -15870,23 +17370,23 @@ l977:
 	VSUBPD       Y5, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l979
+	JNE          l1057
 	VMOVUPD      Y13, 160(R11)
-	JMP          l980
+	JMP          l1058
 
-l979:
+l1057:
 	VMASKMOVPD Y13, Y15, 160(R11)
 
-l980:
+l1058:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l974
-	JMP  l955
+	JNE  l1052
+	JMP  l1033
 
-l973:
+l1051:
 	CMPQ AX, $+16
-	JLE  l981
+	JLE  l1059
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -15899,7 +17399,7 @@ l973:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l982:
+l1060:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -15910,9 +17410,9 @@ l982:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l983
+	JL     l1061
 
-l984:
+l1062:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -15929,21 +17429,21 @@ l984:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l984
+	JGE          l1062
 
-l983:
+l1061:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l985
+	JEQ     l1063
 	VMOVSD  (R10), X14
-	JL      l986
+	JL      l1064
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l986:
+l1064:
 	VDIVSD X14, X11, X14
 
-l985:
+l1063:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -15965,23 +17465,23 @@ l985:
 	VSUBPD       Y4, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l987
+	JNE          l1065
 	VMOVUPD      Y13, 128(R11)
-	JMP          l988
+	JMP          l1066
 
-l987:
+l1065:
 	VMASKMOVPD Y13, Y15, 128(R11)
 
-l988:
+l1066:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l982
-	JMP  l955
+	JNE  l1060
+	JMP  l1033
 
-l981:
+l1059:
 	CMPQ AX, $+12
-	JLE  l989
+	JLE  l1067
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -15994,7 +17494,7 @@ l981:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l990:
+l1068:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -16004,9 +17504,9 @@ l990:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l991
+	JL     l1069
 
-l992:
+l1070:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -16021,21 +17521,21 @@ l992:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l992
+	JGE          l1070
 
-l991:
+l1069:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l993
+	JEQ     l1071
 	VMOVSD  (R10), X14
-	JL      l994
+	JL      l1072
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l994:
+l1072:
 	VDIVSD X14, X11, X14
 
-l993:
+l1071:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -16053,23 +17553,23 @@ l993:
 	VSUBPD       Y3, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l995
+	JNE          l1073
 	VMOVUPD      Y13, 96(R11)
-	JMP          l996
+	JMP          l1074
 
-l995:
+l1073:
 	VMASKMOVPD Y13, Y15, 96(R11)
 
-l996:
+l1074:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l990
-	JMP  l955
+	JNE  l1068
+	JMP  l1033
 
-l989:
+l1067:
 	CMPQ AX, $+8
-	JLE  l997
+	JLE  l1075
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -16082,7 +17582,7 @@ l989:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l998:
+l1076:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -16091,9 +17591,9 @@ l998:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l999
+	JL     l1077
 
-l1000:
+l1078:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -16106,21 +17606,21 @@ l1000:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1000
+	JGE          l1078
 
-l999:
+l1077:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1001
+	JEQ     l1079
 	VMOVSD  (R10), X14
-	JL      l1002
+	JL      l1080
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1002:
+l1080:
 	VDIVSD X14, X11, X14
 
-l1001:
+l1079:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -16134,23 +17634,23 @@ l1001:
 	VSUBPD       Y2, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1003
+	JNE          l1081
 	VMOVUPD      Y13, 64(R11)
-	JMP          l1004
+	JMP          l1082
 
-l1003:
+l1081:
 	VMASKMOVPD Y13, Y15, 64(R11)
 
-l1004:
+l1082:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l998
-	JMP  l955
+	JNE  l1076
+	JMP  l1033
 
-l997:
+l1075:
 	CMPQ AX, $+4
-	JLE  l1005
+	JLE  l1083
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -16163,7 +17663,7 @@ l997:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1006:
+l1084:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -16171,9 +17671,9 @@ l1006:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1007
+	JL     l1085
 
-l1008:
+l1086:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -16184,21 +17684,21 @@ l1008:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1008
+	JGE          l1086
 
-l1007:
+l1085:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1009
+	JEQ     l1087
 	VMOVSD  (R10), X14
-	JL      l1010
+	JL      l1088
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1010:
+l1088:
 	VDIVSD X14, X11, X14
 
-l1009:
+l1087:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -16208,23 +17708,23 @@ l1009:
 	VSUBPD       Y1, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1011
+	JNE          l1089
 	VMOVUPD      Y13, 32(R11)
-	JMP          l1012
+	JMP          l1090
 
-l1011:
+l1089:
 	VMASKMOVPD Y13, Y15, 32(R11)
 
-l1012:
+l1090:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1006
-	JMP  l955
+	JNE  l1084
+	JMP  l1033
 
-l1005:
+l1083:
 	CMPQ AX, $+0
-	JLE  l1013
+	JLE  l1091
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -16237,16 +17737,16 @@ l1005:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1014:
+l1092:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1015
+	JL     l1093
 
-l1016:
+l1094:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMASKMOVPD   (R11), Y15, Y13
@@ -16255,45 +17755,45 @@ l1016:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1016
+	JGE          l1094
 
-l1015:
+l1093:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1017
+	JEQ     l1095
 	VMOVSD  (R10), X14
-	JL      l1018
+	JL      l1096
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1018:
+l1096:
 	VDIVSD X14, X11, X14
 
-l1017:
+l1095:
 	VBROADCASTSD X14, Y14
 	VMASKMOVPD   (R11), Y15, Y13
 	VSUBPD       Y0, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1019
+	JNE          l1097
 	VMOVUPD      Y13, (R11)
-	JMP          l1020
+	JMP          l1098
 
-l1019:
+l1097:
 	VMASKMOVPD Y13, Y15, (R11)
 
-l1020:
+l1098:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1014
-	JMP  l955
+	JNE  l1092
+	JMP  l1033
 
-l1013:
-l955:
+l1091:
+l1033:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l954
+	JG   l1032
 	VZEROUPPER
 	RET
 
@@ -16304,13 +17804,13 @@ TEXT ·columnDotsAVX2(SB), NOSPLIT, $16-64
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l1021:
+l1099:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l1023
+	JLE  l1101
 	MOVQ $+32, AX
 
-l1023:
+l1101:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -16320,7 +17820,7 @@ l1023:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+28
-	JLE     l1024
+	JLE     l1102
 	MOVQ    x+24(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    xRow+32(FP), DX
@@ -16341,7 +17841,7 @@ l1023:
 	VXORPD  Y7, Y7, Y7
 	MOVQ    m+0(FP), R8
 
-l1025:
+l1103:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -16369,7 +17869,7 @@ l1025:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1025
+	JNE          l1103
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -16395,19 +17895,19 @@ l1025:
 	VMASKMOVPD   224(DI), Y15, Y13
 	VFMADD231PD  Y7, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1026
+	JNE          l1104
 	VMOVUPD      Y13, 224(DI)
-	JMP          l1027
+	JMP          l1105
 
-l1026:
+l1104:
 	VMASKMOVPD Y13, Y15, 224(DI)
 
-l1027:
-	JMP l1022
+l1105:
+	JMP l1100
 
-l1024:
+l1102:
 	CMPQ   AX, $+24
-	JLE    l1028
+	JLE    l1106
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -16427,7 +17927,7 @@ l1024:
 	VXORPD Y6, Y6, Y6
 	MOVQ   m+0(FP), R8
 
-l1029:
+l1107:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -16452,7 +17952,7 @@ l1029:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1029
+	JNE          l1107
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -16475,19 +17975,19 @@ l1029:
 	VMASKMOVPD   192(DI), Y15, Y13
 	VFMADD231PD  Y6, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1030
+	JNE          l1108
 	VMOVUPD      Y13, 192(DI)
-	JMP          l1031
+	JMP          l1109
 
-l1030:
+l1108:
 	VMASKMOVPD Y13, Y15, 192(DI)
 
-l1031:
-	JMP l1022
+l1109:
+	JMP l1100
 
-l1028:
+l1106:
 	CMPQ   AX, $+20
-	JLE    l1032
+	JLE    l1110
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -16506,7 +18006,7 @@ l1028:
 	VXORPD Y5, Y5, Y5
 	MOVQ   m+0(FP), R8
 
-l1033:
+l1111:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -16528,7 +18028,7 @@ l1033:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1033
+	JNE          l1111
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -16548,19 +18048,19 @@ l1033:
 	VMASKMOVPD   160(DI), Y15, Y13
 	VFMADD231PD  Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1034
+	JNE          l1112
 	VMOVUPD      Y13, 160(DI)
-	JMP          l1035
+	JMP          l1113
 
-l1034:
+l1112:
 	VMASKMOVPD Y13, Y15, 160(DI)
 
-l1035:
-	JMP l1022
+l1113:
+	JMP l1100
 
-l1032:
+l1110:
 	CMPQ   AX, $+16
-	JLE    l1036
+	JLE    l1114
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -16578,7 +18078,7 @@ l1032:
 	VXORPD Y4, Y4, Y4
 	MOVQ   m+0(FP), R8
 
-l1037:
+l1115:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -16597,7 +18097,7 @@ l1037:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1037
+	JNE          l1115
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -16614,19 +18114,19 @@ l1037:
 	VMASKMOVPD   128(DI), Y15, Y13
 	VFMADD231PD  Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1038
+	JNE          l1116
 	VMOVUPD      Y13, 128(DI)
-	JMP          l1039
+	JMP          l1117
 
-l1038:
+l1116:
 	VMASKMOVPD Y13, Y15, 128(DI)
 
-l1039:
-	JMP l1022
+l1117:
+	JMP l1100
 
-l1036:
+l1114:
 	CMPQ   AX, $+12
-	JLE    l1040
+	JLE    l1118
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -16643,7 +18143,7 @@ l1036:
 	VXORPD Y3, Y3, Y3
 	MOVQ   m+0(FP), R8
 
-l1041:
+l1119:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -16659,7 +18159,7 @@ l1041:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1041
+	JNE          l1119
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -16673,19 +18173,19 @@ l1041:
 	VMASKMOVPD   96(DI), Y15, Y13
 	VFMADD231PD  Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1042
+	JNE          l1120
 	VMOVUPD      Y13, 96(DI)
-	JMP          l1043
+	JMP          l1121
 
-l1042:
+l1120:
 	VMASKMOVPD Y13, Y15, 96(DI)
 
-l1043:
-	JMP l1022
+l1121:
+	JMP l1100
 
-l1040:
+l1118:
 	CMPQ   AX, $+8
-	JLE    l1044
+	JLE    l1122
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -16701,7 +18201,7 @@ l1040:
 	VXORPD Y2, Y2, Y2
 	MOVQ   m+0(FP), R8
 
-l1045:
+l1123:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -16714,7 +18214,7 @@ l1045:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1045
+	JNE          l1123
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -16725,19 +18225,19 @@ l1045:
 	VMASKMOVPD   64(DI), Y15, Y13
 	VFMADD231PD  Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1046
+	JNE          l1124
 	VMOVUPD      Y13, 64(DI)
-	JMP          l1047
+	JMP          l1125
 
-l1046:
+l1124:
 	VMASKMOVPD Y13, Y15, 64(DI)
 
-l1047:
-	JMP l1022
+l1125:
+	JMP l1100
 
-l1044:
+l1122:
 	CMPQ   AX, $+4
-	JLE    l1048
+	JLE    l1126
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -16752,7 +18252,7 @@ l1044:
 	VXORPD Y1, Y1, Y1
 	MOVQ   m+0(FP), R8
 
-l1049:
+l1127:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -16762,7 +18262,7 @@ l1049:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1049
+	JNE          l1127
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -16770,19 +18270,19 @@ l1049:
 	VMASKMOVPD   32(DI), Y15, Y13
 	VFMADD231PD  Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1050
+	JNE          l1128
 	VMOVUPD      Y13, 32(DI)
-	JMP          l1051
+	JMP          l1129
 
-l1050:
+l1128:
 	VMASKMOVPD Y13, Y15, 32(DI)
 
-l1051:
-	JMP l1022
+l1129:
+	JMP l1100
 
-l1048:
+l1126:
 	CMPQ   AX, $+0
-	JLE    l1052
+	JLE    l1130
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -16796,33 +18296,33 @@ l1048:
 	VXORPD Y0, Y0, Y0
 	MOVQ   m+0(FP), R8
 
-l1053:
+l1131:
 	VMASKMOVPD   (AX), Y15, Y14
 	VMASKMOVPD   (BX), Y15, Y13
 	VFMADD231PD  Y14, Y13, Y0
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1053
+	JNE          l1131
 	VBROADCASTSD c+16(FP), Y14
 	VMASKMOVPD   (DI), Y15, Y13
 	VFMADD231PD  Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1054
+	JNE          l1132
 	VMOVUPD      Y13, (DI)
-	JMP          l1055
+	JMP          l1133
 
-l1054:
+l1132:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l1055:
-	JMP l1022
+l1133:
+	JMP l1100
 
-l1052:
-l1022:
+l1130:
+l1100:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l1021
+	JG   l1099
 	VZEROUPPER
 	RET
 
@@ -16848,14 +18348,14 @@ TEXT ·innerAVX2(SB), NOSPLIT, $0-56
 	SHLQ    $0x03, BX
 	MOVQ    m+0(FP), SI
 
-l1056:
+l1134:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+17
-	JL   l1057
+	JL   l1135
 
-l1058:
+l1136:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -16872,13 +18372,13 @@ l1058:
 	ADDQ        $+128, R8
 	SUBQ        $+16, R9
 	CMPQ        R9, $+17
-	JGE         l1058
+	JGE         l1136
 
-l1057:
+l1135:
 	CMPQ R9, $+5
-	JL   l1059
+	JL   l1137
 
-l1060:
+l1138:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -16886,16 +18386,16 @@ l1060:
 	ADDQ        $+32, R8
 	SUBQ        $+4, R9
 	CMPQ        R9, $+5
-	JGE         l1060
+	JGE         l1138
 
-l1059:
+l1137:
 	VMASKMOVPD   (DI), Y15, Y4
 	VMASKMOVPD   (R8), Y15, Y5
 	VFMADD231PD  Y4, Y5, Y1
 	ADDQ         DX, AX
 	ADDQ         BX, CX
 	DECQ         SI
-	JNE          l1056
+	JNE          l1134
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VADDPD       Y2, Y0, Y0
@@ -16911,7 +18411,7 @@ l1059:
 // Requires: AVX, FMA3
 TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
 	CMPB merge+0(FP), $0x00
-	JNE  l1061
+	JNE  l1139
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -16923,7 +18423,7 @@ TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l1062:
+l1140:
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
 	VBROADCASTSD 16(R8), Y10
@@ -16932,9 +18432,9 @@ l1062:
 	VBROADCASTSD 40(R8), Y13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+4
-	JL           l1063
+	JL           l1141
 
-l1064:
+l1142:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      (BX), Y1
 	VMOVUPD      (AX)(CX*1), Y2
@@ -16983,17 +18483,17 @@ l1064:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R10
 	CMPQ         R10, $+4
-	JGE          l1064
+	JGE          l1142
 
-l1063:
+l1141:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l1062
-	JMP  l1065
+	JNE  l1140
+	JMP  l1143
 
-l1061:
+l1139:
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -17005,7 +18505,7 @@ l1061:
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l1066:
+l1144:
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
 	VBROADCASTSD 16(R8), Y10
@@ -17014,9 +18514,9 @@ l1066:
 	VBROADCASTSD 40(R8), Y13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+4
-	JL           l1067
+	JL           l1145
 
-l1068:
+l1146:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      (BX), Y1
 	VMOVUPD      (AX)(CX*1), Y2
@@ -17065,172 +18565,1605 @@ l1068:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R10
 	CMPQ         R10, $+4
-	JGE          l1068
+	JGE          l1146
 
-l1067:
+l1145:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l1066
+	JNE  l1144
 
-l1065:
+l1143:
 	VZEROUPPER
 	RET
 
-// func complexProductsAVX2(conjugate bool, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)
+// func complexProductsAVX2(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
 // Requires: AVX, FMA3
-TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-64
-	CMPB conjugate+0(FP), $0x00
-	JNE  l1069
-	CMPB add+1(FP), $0x00
-	JNE  l1070
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+4
-	JL   l1071
+TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-96
+	MOVQ    n+16(FP), AX
+	DECQ    AX
+	ANDQ    $+3, AX
+	INCQ    AX
+	LEAQ    laneMasks<>+32(SB), CX
+	MOVQ    AX, DX
+	NEGQ    DX
+	VMOVUPD (CX)(DX*8), Y15
+	CMPB    conjugate+0(FP), $0x00
+	JNE     l1147
+	CMPB    add+1(FP), $0x00
+	JNE     l1148
+	CMPB    broadcast+2(FP), $0x00
+	JNE     l1149
+	MOVQ    dstImag+32(FP), CX
+	SUBQ    dst+24(FP), CX
+	MOVQ    dst+24(FP), DX
+	MOVQ    aImag+56(FP), BX
+	SUBQ    a+48(FP), BX
+	MOVQ    a+48(FP), SI
+	MOVQ    bImag+80(FP), DI
+	SUBQ    b+72(FP), DI
+	MOVQ    b+72(FP), R8
+	MOVQ    m+8(FP), R9
 
-l1072:
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (SI), Y4
-	VMOVUPD      (DX)(BX*1), Y3
-	VMOVUPD      (SI)(DI*1), Y5
+l1150:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1151
+
+l1152:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMOVUPD      (R8), Y4
+	VMOVUPD      (R8)(DI*1), Y5
 	VMULPD       Y3, Y4, Y1
 	VFMADD231PD  Y2, Y5, Y1
 	VMULPD       Y2, Y4, Y0
 	VFNMADD231PD Y3, Y5, Y0
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, (AX)(CX*1)
-	ADDQ         $+32, AX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
 	ADDQ         $+32, DX
 	ADDQ         $+32, SI
-	SUBQ         $+4, R8
-	CMPQ         R8, $+4
-	JGE          l1072
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1152
 
-l1071:
-	JMP l1073
-
-l1070:
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+4
-	JL   l1074
-
-l1075:
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (SI), Y4
-	VMOVUPD      (DX)(BX*1), Y3
-	VMOVUPD      (SI)(DI*1), Y5
+l1151:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMASKMOVPD   (R8), Y15, Y4
+	VMASKMOVPD   (R8)(DI*1), Y15, Y5
 	VMULPD       Y3, Y4, Y1
 	VFMADD231PD  Y2, Y5, Y1
 	VMULPD       Y2, Y4, Y0
 	VFNMADD231PD Y3, Y5, Y0
-	VADDPD       (AX), Y0, Y0
-	VMOVUPD      Y0, (AX)
-	VADDPD       (AX)(CX*1), Y1, Y1
-	VMOVUPD      Y1, (AX)(CX*1)
-	ADDQ         $+32, AX
+	CMPQ         AX, $+4
+	JNE          l1153
+	VMOVUPD      Y0, (DX)
+	JMP          l1154
+
+l1153:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1154:
+	CMPQ    AX, $+4
+	JNE     l1155
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1156
+
+l1155:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1156:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1150
+	JMP    l1157
+
+l1149:
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1158:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1159
+
+l1160:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
 	ADDQ         $+32, DX
 	ADDQ         $+32, SI
-	SUBQ         $+4, R8
-	CMPQ         R8, $+4
-	JGE          l1075
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1160
 
-l1074:
-l1073:
-	JMP l1076
+l1159:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	CMPQ         AX, $+4
+	JNE          l1161
+	VMOVUPD      Y0, (DX)
+	JMP          l1162
 
-l1069:
+l1161:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1162:
+	CMPQ    AX, $+4
+	JNE     l1163
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1164
+
+l1163:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1164:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1158
+
+l1157:
+	JMP l1165
+
+l1148:
+	CMPB broadcast+2(FP), $0x00
+	JNE  l1166
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1167:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1168
+
+l1169:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMOVUPD      (R8), Y4
+	VMOVUPD      (R8)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (DX)(CX*1), Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1169
+
+l1168:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMASKMOVPD   (R8), Y15, Y4
+	VMASKMOVPD   (R8)(DI*1), Y15, Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMASKMOVPD   (DX), Y15, Y2
+	VMASKMOVPD   (DX)(CX*1), Y15, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	CMPQ         AX, $+4
+	JNE          l1170
+	VMOVUPD      Y0, (DX)
+	JMP          l1171
+
+l1170:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1171:
+	CMPQ    AX, $+4
+	JNE     l1172
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1173
+
+l1172:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1173:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1167
+	JMP    l1174
+
+l1166:
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1175:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1176
+
+l1177:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (DX)(CX*1), Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1177
+
+l1176:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMASKMOVPD   (DX), Y15, Y2
+	VMASKMOVPD   (DX)(CX*1), Y15, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	CMPQ         AX, $+4
+	JNE          l1178
+	VMOVUPD      Y0, (DX)
+	JMP          l1179
+
+l1178:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1179:
+	CMPQ    AX, $+4
+	JNE     l1180
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1181
+
+l1180:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1181:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1175
+
+l1174:
+l1165:
+	JMP l1182
+
+l1147:
 	CMPB add+1(FP), $0x00
-	JNE  l1077
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+4
-	JL   l1078
+	JNE  l1183
+	CMPB broadcast+2(FP), $0x00
+	JNE  l1184
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
 
-l1079:
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (SI), Y4
-	VMOVUPD      (DX)(BX*1), Y3
-	VMOVUPD      (SI)(DI*1), Y5
+l1185:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1186
+
+l1187:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMOVUPD      (R8), Y4
+	VMOVUPD      (R8)(DI*1), Y5
 	VMULPD       Y3, Y4, Y1
 	VFNMADD231PD Y2, Y5, Y1
 	VMULPD       Y2, Y4, Y0
 	VFMADD231PD  Y3, Y5, Y0
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, (AX)(CX*1)
-	ADDQ         $+32, AX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
 	ADDQ         $+32, DX
 	ADDQ         $+32, SI
-	SUBQ         $+4, R8
-	CMPQ         R8, $+4
-	JGE          l1079
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1187
 
-l1078:
-	JMP l1080
-
-l1077:
-	MOVQ dst+16(FP), AX
-	MOVQ dstStride+24(FP), CX
-	SHLQ $0x03, CX
-	MOVQ a+32(FP), DX
-	MOVQ aStride+40(FP), BX
-	SHLQ $0x03, BX
-	MOVQ b+48(FP), SI
-	MOVQ bStride+56(FP), DI
-	SHLQ $0x03, DI
-	MOVQ n+8(FP), R8
-	CMPQ R8, $+4
-	JL   l1081
-
-l1082:
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (SI), Y4
-	VMOVUPD      (DX)(BX*1), Y3
-	VMOVUPD      (SI)(DI*1), Y5
+l1186:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMASKMOVPD   (R8), Y15, Y4
+	VMASKMOVPD   (R8)(DI*1), Y15, Y5
 	VMULPD       Y3, Y4, Y1
 	VFNMADD231PD Y2, Y5, Y1
 	VMULPD       Y2, Y4, Y0
 	VFMADD231PD  Y3, Y5, Y0
-	VADDPD       (AX), Y0, Y0
-	VMOVUPD      Y0, (AX)
-	VADDPD       (AX)(CX*1), Y1, Y1
-	VMOVUPD      Y1, (AX)(CX*1)
-	ADDQ         $+32, AX
+	CMPQ         AX, $+4
+	JNE          l1188
+	VMOVUPD      Y0, (DX)
+	JMP          l1189
+
+l1188:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1189:
+	CMPQ    AX, $+4
+	JNE     l1190
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1191
+
+l1190:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1191:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1185
+	JMP    l1192
+
+l1184:
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1193:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1194
+
+l1195:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
 	ADDQ         $+32, DX
 	ADDQ         $+32, SI
-	SUBQ         $+4, R8
-	CMPQ         R8, $+4
-	JGE          l1082
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1195
 
-l1081:
-l1080:
-l1076:
+l1194:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	CMPQ         AX, $+4
+	JNE          l1196
+	VMOVUPD      Y0, (DX)
+	JMP          l1197
+
+l1196:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1197:
+	CMPQ    AX, $+4
+	JNE     l1198
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1199
+
+l1198:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1199:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1193
+
+l1192:
+	JMP l1200
+
+l1183:
+	CMPB broadcast+2(FP), $0x00
+	JNE  l1201
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1202:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1203
+
+l1204:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMOVUPD      (R8), Y4
+	VMOVUPD      (R8)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (DX)(CX*1), Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1204
+
+l1203:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMASKMOVPD   (R8), Y15, Y4
+	VMASKMOVPD   (R8)(DI*1), Y15, Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMASKMOVPD   (DX), Y15, Y2
+	VMASKMOVPD   (DX)(CX*1), Y15, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	CMPQ         AX, $+4
+	JNE          l1205
+	VMOVUPD      Y0, (DX)
+	JMP          l1206
+
+l1205:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1206:
+	CMPQ    AX, $+4
+	JNE     l1207
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1208
+
+l1207:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1208:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1202
+	JMP    l1209
+
+l1201:
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1210:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1211
+
+l1212:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (DX)(CX*1), Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1212
+
+l1211:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMASKMOVPD   (DX), Y15, Y2
+	VMASKMOVPD   (DX)(CX*1), Y15, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	CMPQ         AX, $+4
+	JNE          l1213
+	VMOVUPD      Y0, (DX)
+	JMP          l1214
+
+l1213:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1214:
+	CMPQ    AX, $+4
+	JNE     l1215
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1216
+
+l1215:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1216:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1210
+
+l1209:
+l1200:
+l1182:
+	VZEROUPPER
+	RET
+
+// func complexReflectAVX2(m int, n int, tau float64, tauImag float64, v *float64, vImag *float64, b *float64, bImag *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·complexReflectAVX2(SB), NOSPLIT, $16-72
+	MOVQ n+8(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, 8(SP)
+
+l1217:
+	MOVQ (SP), AX
+	CMPQ AX, $+8
+	JLE  l1219
+	MOVQ $+8, AX
+
+l1219:
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+3, CX
+	INCQ    CX
+	LEAQ    laneMasks<>+32(SB), DX
+	MOVQ    CX, BX
+	NEGQ    BX
+	VMOVUPD (DX)(BX*8), Y15
+	CMPQ    AX, $+4
+	JLE     l1220
+	MOVQ    vImag+40(FP), AX
+	SUBQ    v+32(FP), AX
+	MOVQ    v+32(FP), DX
+	MOVQ    bImag+56(FP), BX
+	SUBQ    b+48(FP), BX
+	MOVQ    b+48(FP), SI
+	MOVQ    bRow+64(FP), DI
+	SHLQ    $0x03, DI
+	ADDQ    8(SP), SI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    m+0(FP), R10
+
+l1221:
+	VBROADCASTSD (R8), Y13
+	VBROADCASTSD (R8)(AX*1), Y14
+	VMOVUPD      (R9), Y11
+	VMOVUPD      (R9)(BX*1), Y12
+	VFMADD231PD  Y13, Y11, Y0
+	VFMADD231PD  Y13, Y12, Y1
+	VFMADD231PD  Y14, Y11, Y2
+	VFMADD231PD  Y14, Y12, Y3
+	VMASKMOVPD   32(R9), Y15, Y11
+	VMASKMOVPD   32(R9)(BX*1), Y15, Y12
+	VFMADD231PD  Y13, Y11, Y4
+	VFMADD231PD  Y13, Y12, Y5
+	VFMADD231PD  Y14, Y11, Y6
+	VFMADD231PD  Y14, Y12, Y7
+	ADDQ         $+8, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNE          l1221
+	VBROADCASTSD tau+16(FP), Y13
+	VBROADCASTSD tauImag+24(FP), Y14
+	VADDPD       Y3, Y0, Y11
+	VSUBPD       Y2, Y1, Y12
+	VMULPD       Y12, Y13, Y1
+	VFMADD231PD  Y11, Y14, Y1
+	VMULPD       Y11, Y13, Y0
+	VFNMADD231PD Y12, Y14, Y0
+	VADDPD       Y7, Y4, Y11
+	VSUBPD       Y6, Y5, Y12
+	VMULPD       Y12, Y13, Y5
+	VFMADD231PD  Y11, Y14, Y5
+	VMULPD       Y11, Y13, Y4
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      (SI), Y9
+	VMOVUPD      (SI)(BX*1), Y10
+	MOVQ         m+0(FP), R8
+	CMPQ         R8, $+2
+	JL           l1222
+
+l1223:
+	VBROADCASTSD (DX), Y13
+	VBROADCASTSD (DX)(AX*1), Y14
+	VMOVAPD      Y9, Y11
+	VMOVAPD      Y10, Y12
+	MOVQ         SI, R9
+	ADDQ         DI, SI
+	VMOVUPD      (SI), Y9
+	VMOVUPD      (SI)(BX*1), Y10
+	VFNMADD231PD Y13, Y0, Y11
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y14, Y1, Y11
+	VFNMADD231PD Y14, Y0, Y12
+	VMOVUPD      Y11, (R9)
+	VMOVUPD      Y12, (R9)(BX*1)
+	VMASKMOVPD   32(R9), Y15, Y11
+	VMASKMOVPD   32(R9)(BX*1), Y15, Y12
+	VFNMADD231PD Y13, Y4, Y11
+	VFNMADD231PD Y13, Y5, Y12
+	VFMADD231PD  Y14, Y5, Y11
+	VFNMADD231PD Y14, Y4, Y12
+	CMPQ         CX, $+4
+	JNE          l1224
+	VMOVUPD      Y11, 32(R9)
+	JMP          l1225
+
+l1224:
+	VMASKMOVPD Y11, Y15, 32(R9)
+
+l1225:
+	CMPQ    CX, $+4
+	JNE     l1226
+	VMOVUPD Y12, 32(R9)(BX*1)
+	JMP     l1227
+
+l1226:
+	VMASKMOVPD Y12, Y15, 32(R9)(BX*1)
+
+l1227:
+	ADDQ $+8, DX
+	SUBQ $+1, R8
+	CMPQ R8, $+2
+	JGE  l1223
+
+l1222:
+	VBROADCASTSD (DX), Y13
+	VBROADCASTSD (DX)(AX*1), Y14
+	VMOVAPD      Y9, Y11
+	VMOVAPD      Y10, Y12
+	MOVQ         SI, AX
+	ADDQ         DI, SI
+	VFNMADD231PD Y13, Y0, Y11
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y14, Y1, Y11
+	VFNMADD231PD Y14, Y0, Y12
+	VMOVUPD      Y11, (AX)
+	VMOVUPD      Y12, (AX)(BX*1)
+	VMASKMOVPD   32(AX), Y15, Y11
+	VMASKMOVPD   32(AX)(BX*1), Y15, Y12
+	VFNMADD231PD Y13, Y4, Y11
+	VFNMADD231PD Y13, Y5, Y12
+	VFMADD231PD  Y14, Y5, Y11
+	VFNMADD231PD Y14, Y4, Y12
+	CMPQ         CX, $+4
+	JNE          l1228
+	VMOVUPD      Y11, 32(AX)
+	JMP          l1229
+
+l1228:
+	VMASKMOVPD Y11, Y15, 32(AX)
+
+l1229:
+	CMPQ    CX, $+4
+	JNE     l1230
+	VMOVUPD Y12, 32(AX)(BX*1)
+	JMP     l1231
+
+l1230:
+	VMASKMOVPD Y12, Y15, 32(AX)(BX*1)
+
+l1231:
+	ADDQ $+8, DX
+	JMP  l1218
+
+l1220:
+	CMPQ   AX, $+0
+	JLE    l1232
+	MOVQ   vImag+40(FP), AX
+	SUBQ   v+32(FP), AX
+	MOVQ   v+32(FP), DX
+	MOVQ   bImag+56(FP), BX
+	SUBQ   b+48(FP), BX
+	MOVQ   b+48(FP), SI
+	MOVQ   bRow+64(FP), DI
+	SHLQ   $0x03, DI
+	ADDQ   8(SP), SI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   DX, R8
+	MOVQ   SI, R9
+	MOVQ   m+0(FP), R10
+
+l1233:
+	VBROADCASTSD (R8), Y13
+	VBROADCASTSD (R8)(AX*1), Y14
+	VMASKMOVPD   (R9), Y15, Y11
+	VMASKMOVPD   (R9)(BX*1), Y15, Y12
+	VFMADD231PD  Y13, Y11, Y0
+	VFMADD231PD  Y13, Y12, Y1
+	VFMADD231PD  Y14, Y11, Y2
+	VFMADD231PD  Y14, Y12, Y3
+	ADDQ         $+8, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNE          l1233
+	VBROADCASTSD tau+16(FP), Y13
+	VBROADCASTSD tauImag+24(FP), Y14
+	VADDPD       Y3, Y0, Y11
+	VSUBPD       Y2, Y1, Y12
+	VMULPD       Y12, Y13, Y1
+	VFMADD231PD  Y11, Y14, Y1
+	VMULPD       Y11, Y13, Y0
+	VFNMADD231PD Y12, Y14, Y0
+	VMASKMOVPD   (SI), Y15, Y9
+	VMASKMOVPD   (SI)(BX*1), Y15, Y10
+	MOVQ         m+0(FP), R8
+	CMPQ         R8, $+2
+	JL           l1234
+
+l1235:
+	VBROADCASTSD (DX), Y13
+	VBROADCASTSD (DX)(AX*1), Y14
+	VMOVAPD      Y9, Y11
+	VMOVAPD      Y10, Y12
+	MOVQ         SI, R9
+	ADDQ         DI, SI
+	VMASKMOVPD   (SI), Y15, Y9
+	VMASKMOVPD   (SI)(BX*1), Y15, Y10
+	VFNMADD231PD Y13, Y0, Y11
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y14, Y1, Y11
+	VFNMADD231PD Y14, Y0, Y12
+	CMPQ         CX, $+4
+	JNE          l1236
+	VMOVUPD      Y11, (R9)
+	JMP          l1237
+
+l1236:
+	VMASKMOVPD Y11, Y15, (R9)
+
+l1237:
+	CMPQ    CX, $+4
+	JNE     l1238
+	VMOVUPD Y12, (R9)(BX*1)
+	JMP     l1239
+
+l1238:
+	VMASKMOVPD Y12, Y15, (R9)(BX*1)
+
+l1239:
+	ADDQ $+8, DX
+	SUBQ $+1, R8
+	CMPQ R8, $+2
+	JGE  l1235
+
+l1234:
+	VBROADCASTSD (DX), Y13
+	VBROADCASTSD (DX)(AX*1), Y14
+	VMOVAPD      Y9, Y11
+	VMOVAPD      Y10, Y12
+	MOVQ         SI, AX
+	ADDQ         DI, SI
+	VFNMADD231PD Y13, Y0, Y11
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y14, Y1, Y11
+	VFNMADD231PD Y14, Y0, Y12
+	CMPQ         CX, $+4
+	JNE          l1240
+	VMOVUPD      Y11, (AX)
+	JMP          l1241
+
+l1240:
+	VMASKMOVPD Y11, Y15, (AX)
+
+l1241:
+	CMPQ    CX, $+4
+	JNE     l1242
+	VMOVUPD Y12, (AX)(BX*1)
+	JMP     l1243
+
+l1242:
+	VMASKMOVPD Y12, Y15, (AX)(BX*1)
+
+l1243:
+	ADDQ $+8, DX
+	JMP  l1218
+
+l1232:
+l1218:
+	ADDQ $+64, 8(SP)
+	SUBQ $+8, (SP)
+	JG   l1217
+	VZEROUPPER
+	RET
+
+// func complexSubstituteAVX2(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·complexSubstituteAVX2(SB), NOSPLIT, $16-88
+	VBROADCASTSD sign+40(FP), Y9
+	MOVQ         n+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, 8(SP)
+
+l1244:
+	MOVQ (SP), AX
+	CMPQ AX, $+16
+	JLE  l1246
+	MOVQ $+16, AX
+
+l1246:
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+3, CX
+	INCQ    CX
+	LEAQ    laneMasks<>+32(SB), DX
+	MOVQ    CX, BX
+	NEGQ    BX
+	VMOVUPD (DX)(BX*8), Y15
+	CMPQ    AX, $+12
+	JLE     l1247
+	MOVQ    tImag+32(FP), AX
+	SUBQ    t+24(FP), AX
+	MOVQ    t+24(FP), DX
+	MOVQ    tCol+56(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    bImag+72(FP), SI
+	SUBQ    b+64(FP), SI
+	MOVQ    b+64(FP), DI
+	MOVQ    bRow+80(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    8(SP), DI
+	MOVQ    $+0, R9
+	MOVQ    m+8(FP), R10
+
+l1248:
+	MOVQ   DX, R11
+	MOVQ   DI, R12
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y10, Y10, Y10
+	MOVQ   R9, R13
+	CMPQ   R13, $+1
+	JL     l1249
+
+l1250:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VFMADD231SD  X13, X13, X10
+	VFMADD231SD  X14, X14, X10
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y0
+	VFNMADD231PD Y13, Y12, Y1
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y11, Y1
+	VMOVUPD      32(R12), Y11
+	VMOVUPD      32(R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y2
+	VFNMADD231PD Y13, Y12, Y3
+	VFMADD231PD  Y14, Y12, Y2
+	VFNMADD231PD Y14, Y11, Y3
+	VMOVUPD      64(R12), Y11
+	VMOVUPD      64(R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y4
+	VFNMADD231PD Y13, Y12, Y5
+	VFMADD231PD  Y14, Y12, Y4
+	VFNMADD231PD Y14, Y11, Y5
+	VMASKMOVPD   96(R12), Y15, Y11
+	VMASKMOVPD   96(R12)(SI*1), Y15, Y12
+	VFNMADD231PD Y13, Y11, Y6
+	VFNMADD231PD Y13, Y12, Y7
+	VFMADD231PD  Y14, Y12, Y6
+	VFNMADD231PD Y14, Y11, Y7
+	ADDQ         BX, R11
+	ADDQ         R8, R12
+	SUBQ         $+1, R13
+	CMPQ         R13, $+1
+	JGE          l1250
+
+l1249:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VADDPD       Y11, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	VMOVUPD      32(R12), Y11
+	VMOVUPD      32(R12)(SI*1), Y12
+	VADDPD       Y11, Y2, Y2
+	VADDPD       Y12, Y3, Y3
+	VMOVUPD      64(R12), Y11
+	VMOVUPD      64(R12)(SI*1), Y12
+	VADDPD       Y11, Y4, Y4
+	VADDPD       Y12, Y5, Y5
+	VMASKMOVPD   96(R12), Y15, Y11
+	VMASKMOVPD   96(R12)(SI*1), Y15, Y12
+	VADDPD       Y11, Y6, Y6
+	VADDPD       Y12, Y7, Y7
+	CMPQ         kind+0(FP), $+1
+	JL           l1251
+	VXORPD       X14, X14, X14
+	JEQ          l1252
+	VSUBSD       X10, X13, X13
+	VSQRTSD      X13, X13, X13
+	VMOVSD       signConstants<>+72(SB), X12
+	VDIVSD       X13, X12, X13
+	JMP          l1253
+
+l1252:
+	VMOVSD signConstants<>+72(SB), X13
+
+l1253:
+	JMP l1254
+
+l1251:
+	VMOVSD      signConstants<>+64(SB), X12
+	VANDNPD     X13, X12, X11
+	VANDNPD     X14, X12, X12
+	VADDSD      X12, X11, X11
+	VMOVSD      signConstants<>+72(SB), X12
+	VDIVSD      X11, X12, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+	VMULSD      X13, X13, X12
+	VFMADD231SD X14, X14, X12
+	VDIVSD      X12, X11, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+
+l1254:
+	VBROADCASTSD X13, Y13
+	VBROADCASTSD X14, Y14
+	VMULPD       Y1, Y13, Y12
+	VFNMADD231PD Y0, Y14, Y12
+	VMULPD       Y0, Y13, Y11
+	VFMADD231PD  Y1, Y14, Y11
+	VMOVUPD      Y11, (R12)
+	VMOVUPD      Y12, (R12)(SI*1)
+	VMULPD       Y3, Y13, Y12
+	VFNMADD231PD Y2, Y14, Y12
+	VMULPD       Y2, Y13, Y11
+	VFMADD231PD  Y3, Y14, Y11
+	VMOVUPD      Y11, 32(R12)
+	VMOVUPD      Y12, 32(R12)(SI*1)
+	VMULPD       Y5, Y13, Y12
+	VFNMADD231PD Y4, Y14, Y12
+	VMULPD       Y4, Y13, Y11
+	VFMADD231PD  Y5, Y14, Y11
+	VMOVUPD      Y11, 64(R12)
+	VMOVUPD      Y12, 64(R12)(SI*1)
+	VMULPD       Y7, Y13, Y12
+	VFNMADD231PD Y6, Y14, Y12
+	VMULPD       Y6, Y13, Y11
+	VFMADD231PD  Y7, Y14, Y11
+	CMPQ         CX, $+4
+	JNE          l1255
+	VMOVUPD      Y11, 96(R12)
+	JMP          l1256
+
+l1255:
+	VMASKMOVPD Y11, Y15, 96(R12)
+
+l1256:
+	CMPQ    CX, $+4
+	JNE     l1257
+	VMOVUPD Y12, 96(R12)(SI*1)
+	JMP     l1258
+
+l1257:
+	VMASKMOVPD Y12, Y15, 96(R12)(SI*1)
+
+l1258:
+	MOVQ   tRow+48(FP), R11
+	IMUL3Q $0x00000008, R11, R11
+	ADDQ   R11, DX
+	INCQ   R9
+	DECQ   R10
+	JNE    l1248
+	JMP    l1245
+
+l1247:
+	CMPQ AX, $+8
+	JLE  l1259
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), DX
+	MOVQ tCol+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ bImag+72(FP), SI
+	SUBQ b+64(FP), SI
+	MOVQ b+64(FP), DI
+	MOVQ bRow+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ 8(SP), DI
+	MOVQ $+0, R9
+	MOVQ m+8(FP), R10
+
+l1260:
+	MOVQ   DX, R11
+	MOVQ   DI, R12
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y10, Y10, Y10
+	MOVQ   R9, R13
+	CMPQ   R13, $+1
+	JL     l1261
+
+l1262:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VFMADD231SD  X13, X13, X10
+	VFMADD231SD  X14, X14, X10
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y0
+	VFNMADD231PD Y13, Y12, Y1
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y11, Y1
+	VMOVUPD      32(R12), Y11
+	VMOVUPD      32(R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y2
+	VFNMADD231PD Y13, Y12, Y3
+	VFMADD231PD  Y14, Y12, Y2
+	VFNMADD231PD Y14, Y11, Y3
+	VMASKMOVPD   64(R12), Y15, Y11
+	VMASKMOVPD   64(R12)(SI*1), Y15, Y12
+	VFNMADD231PD Y13, Y11, Y4
+	VFNMADD231PD Y13, Y12, Y5
+	VFMADD231PD  Y14, Y12, Y4
+	VFNMADD231PD Y14, Y11, Y5
+	ADDQ         BX, R11
+	ADDQ         R8, R12
+	SUBQ         $+1, R13
+	CMPQ         R13, $+1
+	JGE          l1262
+
+l1261:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VADDPD       Y11, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	VMOVUPD      32(R12), Y11
+	VMOVUPD      32(R12)(SI*1), Y12
+	VADDPD       Y11, Y2, Y2
+	VADDPD       Y12, Y3, Y3
+	VMASKMOVPD   64(R12), Y15, Y11
+	VMASKMOVPD   64(R12)(SI*1), Y15, Y12
+	VADDPD       Y11, Y4, Y4
+	VADDPD       Y12, Y5, Y5
+	CMPQ         kind+0(FP), $+1
+	JL           l1263
+	VXORPD       X14, X14, X14
+	JEQ          l1264
+	VSUBSD       X10, X13, X13
+	VSQRTSD      X13, X13, X13
+	VMOVSD       signConstants<>+72(SB), X12
+	VDIVSD       X13, X12, X13
+	JMP          l1265
+
+l1264:
+	VMOVSD signConstants<>+72(SB), X13
+
+l1265:
+	JMP l1266
+
+l1263:
+	VMOVSD      signConstants<>+64(SB), X12
+	VANDNPD     X13, X12, X11
+	VANDNPD     X14, X12, X12
+	VADDSD      X12, X11, X11
+	VMOVSD      signConstants<>+72(SB), X12
+	VDIVSD      X11, X12, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+	VMULSD      X13, X13, X12
+	VFMADD231SD X14, X14, X12
+	VDIVSD      X12, X11, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+
+l1266:
+	VBROADCASTSD X13, Y13
+	VBROADCASTSD X14, Y14
+	VMULPD       Y1, Y13, Y12
+	VFNMADD231PD Y0, Y14, Y12
+	VMULPD       Y0, Y13, Y11
+	VFMADD231PD  Y1, Y14, Y11
+	VMOVUPD      Y11, (R12)
+	VMOVUPD      Y12, (R12)(SI*1)
+	VMULPD       Y3, Y13, Y12
+	VFNMADD231PD Y2, Y14, Y12
+	VMULPD       Y2, Y13, Y11
+	VFMADD231PD  Y3, Y14, Y11
+	VMOVUPD      Y11, 32(R12)
+	VMOVUPD      Y12, 32(R12)(SI*1)
+	VMULPD       Y5, Y13, Y12
+	VFNMADD231PD Y4, Y14, Y12
+	VMULPD       Y4, Y13, Y11
+	VFMADD231PD  Y5, Y14, Y11
+	CMPQ         CX, $+4
+	JNE          l1267
+	VMOVUPD      Y11, 64(R12)
+	JMP          l1268
+
+l1267:
+	VMASKMOVPD Y11, Y15, 64(R12)
+
+l1268:
+	CMPQ    CX, $+4
+	JNE     l1269
+	VMOVUPD Y12, 64(R12)(SI*1)
+	JMP     l1270
+
+l1269:
+	VMASKMOVPD Y12, Y15, 64(R12)(SI*1)
+
+l1270:
+	MOVQ   tRow+48(FP), R11
+	IMUL3Q $0x00000008, R11, R11
+	ADDQ   R11, DX
+	INCQ   R9
+	DECQ   R10
+	JNE    l1260
+	JMP    l1245
+
+l1259:
+	CMPQ AX, $+4
+	JLE  l1271
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), DX
+	MOVQ tCol+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ bImag+72(FP), SI
+	SUBQ b+64(FP), SI
+	MOVQ b+64(FP), DI
+	MOVQ bRow+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ 8(SP), DI
+	MOVQ $+0, R9
+	MOVQ m+8(FP), R10
+
+l1272:
+	MOVQ   DX, R11
+	MOVQ   DI, R12
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y10, Y10, Y10
+	MOVQ   R9, R13
+	CMPQ   R13, $+1
+	JL     l1273
+
+l1274:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VFMADD231SD  X13, X13, X10
+	VFMADD231SD  X14, X14, X10
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y0
+	VFNMADD231PD Y13, Y12, Y1
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y11, Y1
+	VMASKMOVPD   32(R12), Y15, Y11
+	VMASKMOVPD   32(R12)(SI*1), Y15, Y12
+	VFNMADD231PD Y13, Y11, Y2
+	VFNMADD231PD Y13, Y12, Y3
+	VFMADD231PD  Y14, Y12, Y2
+	VFNMADD231PD Y14, Y11, Y3
+	ADDQ         BX, R11
+	ADDQ         R8, R12
+	SUBQ         $+1, R13
+	CMPQ         R13, $+1
+	JGE          l1274
+
+l1273:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VADDPD       Y11, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	VMASKMOVPD   32(R12), Y15, Y11
+	VMASKMOVPD   32(R12)(SI*1), Y15, Y12
+	VADDPD       Y11, Y2, Y2
+	VADDPD       Y12, Y3, Y3
+	CMPQ         kind+0(FP), $+1
+	JL           l1275
+	VXORPD       X14, X14, X14
+	JEQ          l1276
+	VSUBSD       X10, X13, X13
+	VSQRTSD      X13, X13, X13
+	VMOVSD       signConstants<>+72(SB), X12
+	VDIVSD       X13, X12, X13
+	JMP          l1277
+
+l1276:
+	VMOVSD signConstants<>+72(SB), X13
+
+l1277:
+	JMP l1278
+
+l1275:
+	VMOVSD      signConstants<>+64(SB), X12
+	VANDNPD     X13, X12, X11
+	VANDNPD     X14, X12, X12
+	VADDSD      X12, X11, X11
+	VMOVSD      signConstants<>+72(SB), X12
+	VDIVSD      X11, X12, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+	VMULSD      X13, X13, X12
+	VFMADD231SD X14, X14, X12
+	VDIVSD      X12, X11, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+
+l1278:
+	VBROADCASTSD X13, Y13
+	VBROADCASTSD X14, Y14
+	VMULPD       Y1, Y13, Y12
+	VFNMADD231PD Y0, Y14, Y12
+	VMULPD       Y0, Y13, Y11
+	VFMADD231PD  Y1, Y14, Y11
+	VMOVUPD      Y11, (R12)
+	VMOVUPD      Y12, (R12)(SI*1)
+	VMULPD       Y3, Y13, Y12
+	VFNMADD231PD Y2, Y14, Y12
+	VMULPD       Y2, Y13, Y11
+	VFMADD231PD  Y3, Y14, Y11
+	CMPQ         CX, $+4
+	JNE          l1279
+	VMOVUPD      Y11, 32(R12)
+	JMP          l1280
+
+l1279:
+	VMASKMOVPD Y11, Y15, 32(R12)
+
+l1280:
+	CMPQ    CX, $+4
+	JNE     l1281
+	VMOVUPD Y12, 32(R12)(SI*1)
+	JMP     l1282
+
+l1281:
+	VMASKMOVPD Y12, Y15, 32(R12)(SI*1)
+
+l1282:
+	MOVQ   tRow+48(FP), R11
+	IMUL3Q $0x00000008, R11, R11
+	ADDQ   R11, DX
+	INCQ   R9
+	DECQ   R10
+	JNE    l1272
+	JMP    l1245
+
+l1271:
+	CMPQ AX, $+0
+	JLE  l1283
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), DX
+	MOVQ tCol+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ bImag+72(FP), SI
+	SUBQ b+64(FP), SI
+	MOVQ b+64(FP), DI
+	MOVQ bRow+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ 8(SP), DI
+	MOVQ $+0, R9
+	MOVQ m+8(FP), R10
+
+l1284:
+	MOVQ   DX, R11
+	MOVQ   DI, R12
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y10, Y10, Y10
+	MOVQ   R9, R13
+	CMPQ   R13, $+1
+	JL     l1285
+
+l1286:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VFMADD231SD  X13, X13, X10
+	VFMADD231SD  X14, X14, X10
+	VMASKMOVPD   (R12), Y15, Y11
+	VMASKMOVPD   (R12)(SI*1), Y15, Y12
+	VFNMADD231PD Y13, Y11, Y0
+	VFNMADD231PD Y13, Y12, Y1
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y11, Y1
+	ADDQ         BX, R11
+	ADDQ         R8, R12
+	SUBQ         $+1, R13
+	CMPQ         R13, $+1
+	JGE          l1286
+
+l1285:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VMASKMOVPD   (R12), Y15, Y11
+	VMASKMOVPD   (R12)(SI*1), Y15, Y12
+	VADDPD       Y11, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	CMPQ         kind+0(FP), $+1
+	JL           l1287
+	VXORPD       X14, X14, X14
+	JEQ          l1288
+	VSUBSD       X10, X13, X13
+	VSQRTSD      X13, X13, X13
+	VMOVSD       signConstants<>+72(SB), X12
+	VDIVSD       X13, X12, X13
+	JMP          l1289
+
+l1288:
+	VMOVSD signConstants<>+72(SB), X13
+
+l1289:
+	JMP l1290
+
+l1287:
+	VMOVSD      signConstants<>+64(SB), X12
+	VANDNPD     X13, X12, X11
+	VANDNPD     X14, X12, X12
+	VADDSD      X12, X11, X11
+	VMOVSD      signConstants<>+72(SB), X12
+	VDIVSD      X11, X12, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+	VMULSD      X13, X13, X12
+	VFMADD231SD X14, X14, X12
+	VDIVSD      X12, X11, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+
+l1290:
+	VBROADCASTSD X13, Y13
+	VBROADCASTSD X14, Y14
+	VMULPD       Y1, Y13, Y12
+	VFNMADD231PD Y0, Y14, Y12
+	VMULPD       Y0, Y13, Y11
+	VFMADD231PD  Y1, Y14, Y11
+	CMPQ         CX, $+4
+	JNE          l1291
+	VMOVUPD      Y11, (R12)
+	JMP          l1292
+
+l1291:
+	VMASKMOVPD Y11, Y15, (R12)
+
+l1292:
+	CMPQ    CX, $+4
+	JNE     l1293
+	VMOVUPD Y12, (R12)(SI*1)
+	JMP     l1294
+
+l1293:
+	VMASKMOVPD Y12, Y15, (R12)(SI*1)
+
+l1294:
+	MOVQ   tRow+48(FP), R11
+	IMUL3Q $0x00000008, R11, R11
+	ADDQ   R11, DX
+	INCQ   R9
+	DECQ   R10
+	JNE    l1284
+	JMP    l1245
+
+l1283:
+l1245:
+	ADDQ $+128, 8(SP)
+	SUBQ $+16, (SP)
+	JG   l1244
 	VZEROUPPER
 	RET
 
@@ -17238,13 +20171,13 @@ l1076:
 // Requires: AVX, FMA3
 TEXT ·lastRadix4AVX2(SB), NOSPLIT, $0-40
 	CMPB merge+0(FP), $0x00
-	JNE  l1083
+	JNE  l1295
 	MOVQ re+16(FP), AX
 	MOVQ im+24(FP), CX
 	MOVQ twiddles+32(FP), DX
 	MOVQ groups+8(FP), BX
 
-l1084:
+l1296:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      32(DX), Y9
 	VMULPD       Y9, Y8, Y11
@@ -17319,16 +20252,16 @@ l1084:
 	ADDQ         $+128, CX
 	ADDQ         $+64, DX
 	DECQ         BX
-	JNE          l1084
-	JMP          l1085
+	JNE          l1296
+	JMP          l1297
 
-l1083:
+l1295:
 	MOVQ re+16(FP), AX
 	MOVQ im+24(FP), CX
 	MOVQ twiddles+32(FP), DX
 	MOVQ groups+8(FP), BX
 
-l1086:
+l1298:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      32(DX), Y9
 	VMULPD       Y9, Y8, Y11
@@ -17403,9 +20336,9 @@ l1086:
 	ADDQ         $+128, CX
 	ADDQ         $+64, DX
 	DECQ         BX
-	JNE          l1086
+	JNE          l1298
 
-l1085:
+l1297:
 	VZEROUPPER
 	RET
 
@@ -17440,9 +20373,9 @@ TEXT ·fourReflectionsAVX2(SB), NOSPLIT, $0-48
 	VXORPD       Y3, Y3, Y3
 	MOVQ         n+0(FP), R9
 	CMPQ         R9, $+4
-	JL           l1087
+	JL           l1299
 
-l1088:
+l1300:
 	VMOVUPD     (AX), Y4
 	VFMADD231PD (AX), Y4, Y0
 	VFMADD231PD (AX)(CX*1), Y4, Y1
@@ -17451,9 +20384,9 @@ l1088:
 	ADDQ        $+32, AX
 	SUBQ        $+4, R9
 	CMPQ        R9, $+4
-	JGE         l1088
+	JGE         l1300
 
-l1087:
+l1299:
 	MOVQ         n+0(FP), R9
 	SHLQ         $0x03, R9
 	NEGQ         R9
@@ -17495,9 +20428,9 @@ l1087:
 	VMOVUPD      Y4, (AX)
 	MOVQ         n+0(FP), R9
 	CMPQ         R9, $+4
-	JL           l1089
+	JL           l1301
 
-l1090:
+l1302:
 	VMOVUPD      (AX), Y4
 	VMULPD       Y9, Y4, Y5
 	VMOVUPD      Y5, (BX)
@@ -17514,9 +20447,9 @@ l1090:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R9
 	CMPQ         R9, $+4
-	JGE          l1090
+	JGE          l1302
 
-l1089:
+l1301:
 	MOVQ     n+0(FP), R9
 	SHLQ     $0x03, R9
 	NEGQ     R9
@@ -17532,9 +20465,9 @@ l1089:
 	VXORPD   Y3, Y3, Y3
 	MOVQ     n+0(FP), R9
 	CMPQ     R9, $+4
-	JL       l1091
+	JL       l1303
 
-l1092:
+l1304:
 	VMOVUPD     (AX)(CX*1), Y4
 	VFMADD231PD (AX), Y4, Y0
 	VFMADD231PD (AX)(CX*1), Y4, Y1
@@ -17543,9 +20476,9 @@ l1092:
 	ADDQ        $+32, AX
 	SUBQ        $+4, R9
 	CMPQ        R9, $+4
-	JGE         l1092
+	JGE         l1304
 
-l1091:
+l1303:
 	MOVQ         n+0(FP), R9
 	SHLQ         $0x03, R9
 	NEGQ         R9
@@ -17587,9 +20520,9 @@ l1091:
 	VMOVUPD      Y4, (AX)(CX*1)
 	MOVQ         n+0(FP), R9
 	CMPQ         R9, $+4
-	JL           l1093
+	JL           l1305
 
-l1094:
+l1306:
 	VMOVUPD      (AX)(CX*1), Y4
 	VMULPD       Y9, Y4, Y5
 	VMOVUPD      Y5, (BX)(SI*1)
@@ -17606,9 +20539,9 @@ l1094:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R9
 	CMPQ         R9, $+4
-	JGE          l1094
+	JGE          l1306
 
-l1093:
+l1305:
 	MOVQ     n+0(FP), R9
 	SHLQ     $0x03, R9
 	NEGQ     R9
@@ -17624,9 +20557,9 @@ l1093:
 	VXORPD   Y3, Y3, Y3
 	MOVQ     n+0(FP), R9
 	CMPQ     R9, $+4
-	JL       l1095
+	JL       l1307
 
-l1096:
+l1308:
 	VMOVUPD     (AX)(CX*2), Y4
 	VFMADD231PD (AX), Y4, Y0
 	VFMADD231PD (AX)(CX*1), Y4, Y1
@@ -17635,9 +20568,9 @@ l1096:
 	ADDQ        $+32, AX
 	SUBQ        $+4, R9
 	CMPQ        R9, $+4
-	JGE         l1096
+	JGE         l1308
 
-l1095:
+l1307:
 	MOVQ         n+0(FP), R9
 	SHLQ         $0x03, R9
 	NEGQ         R9
@@ -17679,9 +20612,9 @@ l1095:
 	VMOVUPD      Y4, (AX)(CX*2)
 	MOVQ         n+0(FP), R9
 	CMPQ         R9, $+4
-	JL           l1097
+	JL           l1309
 
-l1098:
+l1310:
 	VMOVUPD      (AX)(CX*2), Y4
 	VMULPD       Y9, Y4, Y5
 	VMOVUPD      Y5, (BX)(SI*2)
@@ -17698,9 +20631,9 @@ l1098:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R9
 	CMPQ         R9, $+4
-	JGE          l1098
+	JGE          l1310
 
-l1097:
+l1309:
 	MOVQ     n+0(FP), SI
 	SHLQ     $0x03, SI
 	NEGQ     SI
@@ -17716,9 +20649,9 @@ l1097:
 	VXORPD   Y3, Y3, Y3
 	MOVQ     n+0(FP), SI
 	CMPQ     SI, $+4
-	JL       l1099
+	JL       l1311
 
-l1100:
+l1312:
 	VMOVUPD     (AX)(DX*1), Y4
 	VFMADD231PD (AX), Y4, Y0
 	VFMADD231PD (AX)(CX*1), Y4, Y1
@@ -17727,9 +20660,9 @@ l1100:
 	ADDQ        $+32, AX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+4
-	JGE         l1100
+	JGE         l1312
 
-l1099:
+l1311:
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x03, SI
 	NEGQ         SI
@@ -17771,9 +20704,9 @@ l1099:
 	VMOVUPD      Y4, (AX)(DX*1)
 	MOVQ         n+0(FP), SI
 	CMPQ         SI, $+4
-	JL           l1101
+	JL           l1313
 
-l1102:
+l1314:
 	VMOVUPD      (AX)(DX*1), Y4
 	VMULPD       Y9, Y4, Y5
 	VMOVUPD      Y5, (BX)(DI*1)
@@ -17790,9 +20723,9 @@ l1102:
 	ADDQ         $+32, BX
 	SUBQ         $+4, SI
 	CMPQ         SI, $+4
-	JGE          l1102
+	JGE          l1314
 
-l1101:
+l1313:
 	MOVQ n+0(FP), CX
 	SHLQ $0x03, CX
 	NEGQ CX
@@ -17821,14 +20754,14 @@ TEXT ·signsAVX2(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, BX
 	MOVQ         m+0(FP), SI
 
-l1103:
+l1315:
 	MOVQ         DX, DI
 	MOVQ         n+8(FP), R8
 	VBROADCASTSD (CX), Y3
 	CMPQ         R8, $+5
-	JL           l1104
+	JL           l1316
 
-l1105:
+l1317:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -17838,26 +20771,26 @@ l1105:
 	ADDQ       $+32, DI
 	SUBQ       $+4, R8
 	CMPQ       R8, $+5
-	JGE        l1105
+	JGE        l1317
 
-l1104:
+l1316:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
 	VORPD      Y2, Y4, Y4
 	CMPQ       AX, $+4
-	JNE        l1106
+	JNE        l1318
 	VMOVUPD    Y4, (DI)
-	JMP        l1107
+	JMP        l1319
 
-l1106:
+l1318:
 	VMASKMOVPD Y4, Y15, (DI)
 
-l1107:
+l1319:
 	ADDQ $+8, CX
 	ADDQ BX, DX
 	DECQ SI
-	JNE  l1103
+	JNE  l1315
 	VZEROUPPER
 	RET
 
@@ -17881,7 +20814,7 @@ TEXT ·momentsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    squares+64(FP), DI
 	MOVQ    m+0(FP), R8
 
-l1108:
+l1320:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -17890,9 +20823,9 @@ l1108:
 	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD (SI), Y0
 	CMPQ         R11, $+5
-	JL           l1109
+	JL           l1321
 
-l1110:
+l1322:
 	VMOVUPD     (R9), Y3
 	VMOVUPD     (R10), Y4
 	PREFETCHT0  2048(R9)
@@ -17905,9 +20838,9 @@ l1110:
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
 	CMPQ        R11, $+5
-	JGE         l1110
+	JGE         l1322
 
-l1109:
+l1321:
 	VMASKMOVPD   (R9), Y15, Y3
 	VMASKMOVPD   (R10), Y15, Y4
 	PREFETCHT0   2048(R9)
@@ -17937,7 +20870,7 @@ l1109:
 	PREFETCHT0   512(DI)
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l1108
+	JNE          l1320
 	VZEROUPPER
 	RET
 
@@ -17946,7 +20879,7 @@ l1109:
 TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l1111
+	JNE          l1323
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+3, AX
@@ -17963,14 +20896,14 @@ TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, SI
 	MOVQ         m+8(FP), DI
 
-l1112:
+l1324:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l1113
+	JL   l1325
 
-l1114:
+l1326:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -17987,13 +20920,13 @@ l1114:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l1114
+	JGE     l1326
 
-l1113:
+l1325:
 	CMPQ R10, $+5
-	JL   l1115
+	JL   l1327
 
-l1116:
+l1328:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -18001,28 +20934,28 @@ l1116:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l1116
+	JGE     l1328
 
-l1115:
+l1327:
 	VMASKMOVPD (R8), Y15, Y1
 	VMULPD     Y1, Y0, Y2
 	CMPQ       AX, $+4
-	JNE        l1117
+	JNE        l1329
 	VMOVUPD    Y2, (R9)
-	JMP        l1118
+	JMP        l1330
 
-l1117:
+l1329:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l1118:
+l1330:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l1112
+	JNE  l1324
 
-l1111:
+l1323:
 	CMPQ    op+0(FP), $+1
-	JNE     l1119
+	JNE     l1331
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -18039,14 +20972,14 @@ l1111:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l1120:
+l1332:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l1121
+	JL   l1333
 
-l1122:
+l1334:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -18067,13 +21000,13 @@ l1122:
 	ADDQ        $+128, R9
 	SUBQ        $+16, R10
 	CMPQ        R10, $+17
-	JGE         l1122
+	JGE         l1334
 
-l1121:
+l1333:
 	CMPQ R10, $+5
-	JL   l1123
+	JL   l1335
 
-l1124:
+l1336:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -18082,29 +21015,29 @@ l1124:
 	ADDQ        $+32, R9
 	SUBQ        $+4, R10
 	CMPQ        R10, $+5
-	JGE         l1124
+	JGE         l1336
 
-l1123:
+l1335:
 	VMASKMOVPD  (R8), Y15, Y1
 	VMASKMOVPD  (R9), Y15, Y2
 	VFMADD231PD Y1, Y0, Y2
 	CMPQ        AX, $+4
-	JNE         l1125
+	JNE         l1337
 	VMOVUPD     Y2, (R9)
-	JMP         l1126
+	JMP         l1338
 
-l1125:
+l1337:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l1126:
+l1338:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l1120
+	JNE  l1332
 
-l1119:
+l1331:
 	CMPQ    op+0(FP), $+2
-	JNE     l1127
+	JNE     l1339
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -18121,14 +21054,14 @@ l1119:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l1128:
+l1340:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l1129
+	JL   l1341
 
-l1130:
+l1342:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -18149,13 +21082,13 @@ l1130:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l1130
+	JGE     l1342
 
-l1129:
+l1341:
 	CMPQ R10, $+5
-	JL   l1131
+	JL   l1343
 
-l1132:
+l1344:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -18164,27 +21097,27 @@ l1132:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l1132
+	JGE     l1344
 
-l1131:
+l1343:
 	VMASKMOVPD (R8), Y15, Y1
 	VMASKMOVPD (R9), Y15, Y2
 	VMULPD     Y1, Y2, Y2
 	CMPQ       AX, $+4
-	JNE        l1133
+	JNE        l1345
 	VMOVUPD    Y2, (R9)
-	JMP        l1134
+	JMP        l1346
 
-l1133:
+l1345:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l1134:
+l1346:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l1128
+	JNE  l1340
 
-l1127:
+l1339:
 	VZEROUPPER
 	RET
 
@@ -18195,15 +21128,15 @@ TEXT ·sparseRowsNarrow(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l1136:
+l1348:
 	MOVQ (SP), AX
 	CMPQ AX, $+4
-	JLE  l1138
+	JLE  l1350
 	MOVQ $+4, AX
 
-l1138:
+l1350:
 	CMPQ AX, $+3
-	JLE  l1139
+	JLE  l1351
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -18217,7 +21150,7 @@ l1138:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l1140:
+l1352:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -18229,20 +21162,20 @@ l1140:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l1135
+	JA         l1347
 	CMPQ       R10, R11
-	JA         l1135
-	JEQ        l1141
+	JA         l1347
+	JEQ        l1353
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l1142:
+l1354:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1135
+	JAE          l1347
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -18255,10 +21188,10 @@ l1142:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l1143
+	JEQ          l1355
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1135
+	JAE          l1347
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -18271,16 +21204,16 @@ l1142:
 	VFMADD231PD  Y14, Y15, Y7
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l1142
+	JNE          l1354
 
-l1143:
+l1355:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(BX)(R12*1)
 
-l1141:
+l1353:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
@@ -18288,12 +21221,12 @@ l1141:
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l1140
-	JMP    l1137
+	JNE    l1352
+	JMP    l1349
 
-l1139:
+l1351:
 	CMPQ AX, $+2
-	JLE  l1144
+	JLE  l1356
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -18307,7 +21240,7 @@ l1139:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l1145:
+l1357:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -18317,20 +21250,20 @@ l1145:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l1135
+	JA         l1347
 	CMPQ       R10, R11
-	JA         l1135
-	JEQ        l1146
+	JA         l1347
+	JEQ        l1358
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l1147:
+l1359:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1135
+	JAE          l1347
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -18341,10 +21274,10 @@ l1147:
 	VFMADD231PD  Y14, Y15, Y2
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l1148
+	JEQ          l1360
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1135
+	JAE          l1347
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -18355,27 +21288,27 @@ l1147:
 	VFMADD231PD  Y14, Y15, Y5
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l1147
+	JNE          l1359
 
-l1148:
+l1360:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(BX)(R12*1)
 
-l1146:
+l1358:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l1145
-	JMP    l1137
+	JNE    l1357
+	JMP    l1349
 
-l1144:
+l1356:
 	CMPQ AX, $+1
-	JLE  l1149
+	JLE  l1361
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -18389,7 +21322,7 @@ l1144:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l1150:
+l1362:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -18397,20 +21330,20 @@ l1150:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l1135
+	JA         l1347
 	CMPQ       R10, R11
-	JA         l1135
-	JEQ        l1151
+	JA         l1347
+	JEQ        l1363
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l1152:
+l1364:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1135
+	JAE          l1347
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -18419,10 +21352,10 @@ l1152:
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l1153
+	JEQ          l1365
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1135
+	JAE          l1347
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -18431,25 +21364,25 @@ l1152:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l1152
+	JNE          l1364
 
-l1153:
+l1365:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(BX)(R12*1)
 
-l1151:
+l1363:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l1150
-	JMP    l1137
+	JNE    l1362
+	JMP    l1349
 
-l1149:
+l1361:
 	CMPQ AX, $+0
-	JLE  l1154
+	JLE  l1366
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -18463,67 +21396,67 @@ l1149:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l1155:
+l1367:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l1135
+	JA         l1347
 	CMPQ       R10, R11
-	JA         l1135
-	JEQ        l1156
+	JA         l1347
+	JEQ        l1368
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l1157:
+l1369:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1135
+	JAE          l1347
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y0
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l1158
+	JEQ          l1370
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1135
+	JAE          l1347
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l1157
+	JNE          l1369
 
-l1158:
+l1370:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(BX)(R12*1)
 
-l1156:
+l1368:
 	VMOVSD X0, (DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l1155
-	JMP    l1137
+	JNE    l1367
+	JMP    l1349
 
-l1154:
-l1137:
+l1366:
+l1349:
 	ADDQ $+32, 8(SP)
 	SUBQ $+4, (SP)
-	JG   l1136
+	JG   l1348
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l1135:
+l1347:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -18541,14 +21474,14 @@ TEXT ·signsNarrow(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l1159:
+l1371:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Y3
 	CMPQ         DI, $+2
-	JL           l1160
+	JL           l1372
 
-l1161:
+l1373:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -18558,9 +21491,9 @@ l1161:
 	ADDQ       $+8, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+2
-	JGE        l1161
+	JGE        l1373
 
-l1160:
+l1372:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -18569,7 +21502,7 @@ l1160:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l1159
+	JNE        l1371
 	VZEROUPPER
 	RET
 
@@ -18578,20 +21511,20 @@ l1160:
 TEXT ·updateNarrow(SB), NOSPLIT, $48-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l1162
+	JNE          l1374
 	MOVQ         n+16(FP), AX
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l1163:
+l1375:
 	MOVQ (SP), AX
 	CMPQ AX, $+3
-	JLE  l1165
+	JLE  l1377
 	MOVQ $+3, AX
 
-l1165:
+l1377:
 	CMPQ AX, $+2
-	JLE  l1166
+	JLE  l1378
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -18602,7 +21535,7 @@ l1165:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1167:
+l1379:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -18615,12 +21548,12 @@ l1167:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1167
-	JMP    l1164
+	JNE    l1379
+	JMP    l1376
 
-l1166:
+l1378:
 	CMPQ AX, $+1
-	JLE  l1168
+	JLE  l1380
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -18631,7 +21564,7 @@ l1166:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1169:
+l1381:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -18641,12 +21574,12 @@ l1169:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1169
-	JMP    l1164
+	JNE    l1381
+	JMP    l1376
 
-l1168:
+l1380:
 	CMPQ AX, $+0
-	JLE  l1170
+	JLE  l1382
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -18657,38 +21590,38 @@ l1168:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1171:
+l1383:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1171
-	JMP    l1164
+	JNE    l1383
+	JMP    l1376
 
-l1170:
-l1164:
+l1382:
+l1376:
 	ADDQ $+24, 8(SP)
 	SUBQ $+3, (SP)
-	JG   l1163
+	JG   l1375
 
-l1162:
+l1374:
 	CMPQ op+0(FP), $+1
-	JNE  l1172
+	JNE  l1384
 	MOVQ n+16(FP), AX
 	MOVQ AX, 16(SP)
 	MOVQ $+0, 24(SP)
 
-l1173:
+l1385:
 	MOVQ 16(SP), AX
 	CMPQ AX, $+3
-	JLE  l1175
+	JLE  l1387
 	MOVQ $+3, AX
 
-l1175:
+l1387:
 	CMPQ AX, $+2
-	JLE  l1176
+	JLE  l1388
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -18699,7 +21632,7 @@ l1175:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1177:
+l1389:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -18715,12 +21648,12 @@ l1177:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1177
-	JMP         l1174
+	JNE         l1389
+	JMP         l1386
 
-l1176:
+l1388:
 	CMPQ AX, $+1
-	JLE  l1178
+	JLE  l1390
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -18731,7 +21664,7 @@ l1176:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1179:
+l1391:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -18743,12 +21676,12 @@ l1179:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1179
-	JMP         l1174
+	JNE         l1391
+	JMP         l1386
 
-l1178:
+l1390:
 	CMPQ AX, $+0
-	JLE  l1180
+	JLE  l1392
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -18759,7 +21692,7 @@ l1178:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1181:
+l1393:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -18767,31 +21700,31 @@ l1181:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1181
-	JMP         l1174
+	JNE         l1393
+	JMP         l1386
 
-l1180:
-l1174:
+l1392:
+l1386:
 	ADDQ $+24, 24(SP)
 	SUBQ $+3, 16(SP)
-	JG   l1173
+	JG   l1385
 
-l1172:
+l1384:
 	CMPQ op+0(FP), $+2
-	JNE  l1182
+	JNE  l1394
 	MOVQ n+16(FP), AX
 	MOVQ AX, 32(SP)
 	MOVQ $+0, 40(SP)
 
-l1183:
+l1395:
 	MOVQ 32(SP), AX
 	CMPQ AX, $+3
-	JLE  l1185
+	JLE  l1397
 	MOVQ $+3, AX
 
-l1185:
+l1397:
 	CMPQ AX, $+2
-	JLE  l1186
+	JLE  l1398
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -18802,7 +21735,7 @@ l1185:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1187:
+l1399:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -18818,12 +21751,12 @@ l1187:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1187
-	JMP    l1184
+	JNE    l1399
+	JMP    l1396
 
-l1186:
+l1398:
 	CMPQ AX, $+1
-	JLE  l1188
+	JLE  l1400
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -18834,7 +21767,7 @@ l1186:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1189:
+l1401:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -18846,12 +21779,12 @@ l1189:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1189
-	JMP    l1184
+	JNE    l1401
+	JMP    l1396
 
-l1188:
+l1400:
 	CMPQ AX, $+0
-	JLE  l1190
+	JLE  l1402
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -18862,7 +21795,7 @@ l1188:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1191:
+l1403:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -18870,16 +21803,16 @@ l1191:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1191
-	JMP    l1184
+	JNE    l1403
+	JMP    l1396
 
-l1190:
-l1184:
+l1402:
+l1396:
 	ADDQ $+24, 40(SP)
 	SUBQ $+3, 32(SP)
-	JG   l1183
+	JG   l1395
 
-l1182:
+l1394:
 	VZEROUPPER
 	RET
 
@@ -18891,15 +21824,15 @@ TEXT ·substituteNarrow(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l1192:
+l1404:
 	MOVQ (SP), AX
 	CMPQ AX, $+8
-	JLE  l1194
+	JLE  l1406
 	MOVQ $+8, AX
 
-l1194:
+l1406:
 	CMPQ AX, $+7
-	JLE  l1195
+	JLE  l1407
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -18912,7 +21845,7 @@ l1194:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1196:
+l1408:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -18926,9 +21859,9 @@ l1196:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1197
+	JL     l1409
 
-l1198:
+l1410:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -18951,21 +21884,21 @@ l1198:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1198
+	JGE          l1410
 
-l1197:
+l1409:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1199
+	JEQ     l1411
 	VMOVSD  (R9), X15
-	JL      l1200
+	JL      l1412
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1200:
+l1412:
 	VDIVSD X15, X12, X15
 
-l1199:
+l1411:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -19002,12 +21935,12 @@ l1199:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1196
-	JMP          l1193
+	JNE          l1408
+	JMP          l1405
 
-l1195:
+l1407:
 	CMPQ AX, $+6
-	JLE  l1201
+	JLE  l1413
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -19020,7 +21953,7 @@ l1195:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1202:
+l1414:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -19033,9 +21966,9 @@ l1202:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1203
+	JL     l1415
 
-l1204:
+l1416:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -19056,21 +21989,21 @@ l1204:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1204
+	JGE          l1416
 
-l1203:
+l1415:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1205
+	JEQ     l1417
 	VMOVSD  (R9), X15
-	JL      l1206
+	JL      l1418
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1206:
+l1418:
 	VDIVSD X15, X12, X15
 
-l1205:
+l1417:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -19103,12 +22036,12 @@ l1205:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1202
-	JMP          l1193
+	JNE          l1414
+	JMP          l1405
 
-l1201:
+l1413:
 	CMPQ AX, $+5
-	JLE  l1207
+	JLE  l1419
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -19121,7 +22054,7 @@ l1201:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1208:
+l1420:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -19133,9 +22066,9 @@ l1208:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1209
+	JL     l1421
 
-l1210:
+l1422:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -19154,21 +22087,21 @@ l1210:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1210
+	JGE          l1422
 
-l1209:
+l1421:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1211
+	JEQ     l1423
 	VMOVSD  (R9), X15
-	JL      l1212
+	JL      l1424
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1212:
+l1424:
 	VDIVSD X15, X12, X15
 
-l1211:
+l1423:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -19197,12 +22130,12 @@ l1211:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1208
-	JMP          l1193
+	JNE          l1420
+	JMP          l1405
 
-l1207:
+l1419:
 	CMPQ AX, $+4
-	JLE  l1213
+	JLE  l1425
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -19215,7 +22148,7 @@ l1207:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1214:
+l1426:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -19226,9 +22159,9 @@ l1214:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1215
+	JL     l1427
 
-l1216:
+l1428:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -19245,21 +22178,21 @@ l1216:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1216
+	JGE          l1428
 
-l1215:
+l1427:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1217
+	JEQ     l1429
 	VMOVSD  (R9), X15
-	JL      l1218
+	JL      l1430
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1218:
+l1430:
 	VDIVSD X15, X12, X15
 
-l1217:
+l1429:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -19284,12 +22217,12 @@ l1217:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1214
-	JMP          l1193
+	JNE          l1426
+	JMP          l1405
 
-l1213:
+l1425:
 	CMPQ AX, $+3
-	JLE  l1219
+	JLE  l1431
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -19302,7 +22235,7 @@ l1213:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1220:
+l1432:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -19312,9 +22245,9 @@ l1220:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1221
+	JL     l1433
 
-l1222:
+l1434:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -19329,21 +22262,21 @@ l1222:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1222
+	JGE          l1434
 
-l1221:
+l1433:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1223
+	JEQ     l1435
 	VMOVSD  (R9), X15
-	JL      l1224
+	JL      l1436
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1224:
+l1436:
 	VDIVSD X15, X12, X15
 
-l1223:
+l1435:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -19364,12 +22297,12 @@ l1223:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1220
-	JMP          l1193
+	JNE          l1432
+	JMP          l1405
 
-l1219:
+l1431:
 	CMPQ AX, $+2
-	JLE  l1225
+	JLE  l1437
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -19382,7 +22315,7 @@ l1219:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1226:
+l1438:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -19391,9 +22324,9 @@ l1226:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1227
+	JL     l1439
 
-l1228:
+l1440:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -19406,21 +22339,21 @@ l1228:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1228
+	JGE          l1440
 
-l1227:
+l1439:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1229
+	JEQ     l1441
 	VMOVSD  (R9), X15
-	JL      l1230
+	JL      l1442
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1230:
+l1442:
 	VDIVSD X15, X12, X15
 
-l1229:
+l1441:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -19437,12 +22370,12 @@ l1229:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1226
-	JMP          l1193
+	JNE          l1438
+	JMP          l1405
 
-l1225:
+l1437:
 	CMPQ AX, $+1
-	JLE  l1231
+	JLE  l1443
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -19455,7 +22388,7 @@ l1225:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1232:
+l1444:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -19463,9 +22396,9 @@ l1232:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1233
+	JL     l1445
 
-l1234:
+l1446:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -19476,21 +22409,21 @@ l1234:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1234
+	JGE          l1446
 
-l1233:
+l1445:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1235
+	JEQ     l1447
 	VMOVSD  (R9), X15
-	JL      l1236
+	JL      l1448
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1236:
+l1448:
 	VDIVSD X15, X12, X15
 
-l1235:
+l1447:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -19503,12 +22436,12 @@ l1235:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1232
-	JMP          l1193
+	JNE          l1444
+	JMP          l1405
 
-l1231:
+l1443:
 	CMPQ AX, $+0
-	JLE  l1237
+	JLE  l1449
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -19521,16 +22454,16 @@ l1231:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1238:
+l1450:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1239
+	JL     l1451
 
-l1240:
+l1452:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -19539,21 +22472,21 @@ l1240:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1240
+	JGE          l1452
 
-l1239:
+l1451:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1241
+	JEQ     l1453
 	VMOVSD  (R9), X15
-	JL      l1242
+	JL      l1454
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1242:
+l1454:
 	VDIVSD X15, X12, X15
 
-l1241:
+l1453:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -19562,14 +22495,548 @@ l1241:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1238
-	JMP          l1193
+	JNE          l1450
+	JMP          l1405
 
-l1237:
-l1193:
+l1449:
+l1405:
 	ADDQ $+64, 8(SP)
 	SUBQ $+8, (SP)
-	JG   l1192
+	JG   l1404
+	VZEROUPPER
+	RET
+
+// func complexSubstituteNarrow(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·complexSubstituteNarrow(SB), NOSPLIT, $16-88
+	VBROADCASTSD sign+40(FP), Y10
+	MOVQ         n+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, 8(SP)
+
+l1455:
+	MOVQ (SP), AX
+	CMPQ AX, $+4
+	JLE  l1457
+	MOVQ $+4, AX
+
+l1457:
+	CMPQ AX, $+3
+	JLE  l1458
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), CX
+	MOVQ tCol+56(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bImag+72(FP), BX
+	SUBQ b+64(FP), BX
+	MOVQ b+64(FP), SI
+	MOVQ bRow+80(FP), DI
+	SHLQ $0x03, DI
+	ADDQ 8(SP), SI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l1459:
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y11, Y11, Y11
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l1460
+
+l1461:
+	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R10)(AX*1), Y15
+	VMULPD       Y10, Y15, Y15
+	VFMADD231SD  X14, X14, X11
+	VFMADD231SD  X15, X15, X11
+	VMOVSD       (R11), X12
+	VMOVSD       (R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y0
+	VFNMADD231PD Y14, Y13, Y1
+	VFMADD231PD  Y15, Y13, Y0
+	VFNMADD231PD Y15, Y12, Y1
+	VMOVSD       8(R11), X12
+	VMOVSD       8(R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y2
+	VFNMADD231PD Y14, Y13, Y3
+	VFMADD231PD  Y15, Y13, Y2
+	VFNMADD231PD Y15, Y12, Y3
+	VMOVSD       16(R11), X12
+	VMOVSD       16(R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y4
+	VFNMADD231PD Y14, Y13, Y5
+	VFMADD231PD  Y15, Y13, Y4
+	VFNMADD231PD Y15, Y12, Y5
+	VMOVSD       24(R11), X12
+	VMOVSD       24(R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y6
+	VFNMADD231PD Y14, Y13, Y7
+	VFMADD231PD  Y15, Y13, Y6
+	VFNMADD231PD Y15, Y12, Y7
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l1461
+
+l1460:
+	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R10)(AX*1), Y15
+	VMULPD       Y10, Y15, Y15
+	VMOVSD       (R11), X12
+	VMOVSD       (R11)(BX*1), X13
+	VADDPD       Y12, Y0, Y0
+	VADDPD       Y13, Y1, Y1
+	VMOVSD       8(R11), X12
+	VMOVSD       8(R11)(BX*1), X13
+	VADDPD       Y12, Y2, Y2
+	VADDPD       Y13, Y3, Y3
+	VMOVSD       16(R11), X12
+	VMOVSD       16(R11)(BX*1), X13
+	VADDPD       Y12, Y4, Y4
+	VADDPD       Y13, Y5, Y5
+	VMOVSD       24(R11), X12
+	VMOVSD       24(R11)(BX*1), X13
+	VADDPD       Y12, Y6, Y6
+	VADDPD       Y13, Y7, Y7
+	CMPQ         kind+0(FP), $+1
+	JL           l1462
+	VXORPD       X15, X15, X15
+	JEQ          l1463
+	VSUBSD       X11, X14, X14
+	VSQRTSD      X14, X14, X14
+	VMOVSD       signConstants<>+72(SB), X13
+	VDIVSD       X14, X13, X14
+	JMP          l1464
+
+l1463:
+	VMOVSD signConstants<>+72(SB), X14
+
+l1464:
+	JMP l1465
+
+l1462:
+	VMOVSD      signConstants<>+64(SB), X13
+	VANDNPD     X14, X13, X12
+	VANDNPD     X15, X13, X13
+	VADDSD      X13, X12, X12
+	VMOVSD      signConstants<>+72(SB), X13
+	VDIVSD      X12, X13, X12
+	VMULSD      X12, X14, X14
+	VMULSD      X12, X15, X15
+	VMULSD      X14, X14, X13
+	VFMADD231SD X15, X15, X13
+	VDIVSD      X13, X12, X12
+	VMULSD      X12, X14, X14
+	VMULSD      X12, X15, X15
+
+l1465:
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD X15, Y15
+	VMULPD       Y1, Y14, Y13
+	VFNMADD231PD Y0, Y15, Y13
+	VMULPD       Y0, Y14, Y12
+	VFMADD231PD  Y1, Y15, Y12
+	VMOVSD       X12, (R11)
+	VMOVSD       X13, (R11)(BX*1)
+	VMULPD       Y3, Y14, Y13
+	VFNMADD231PD Y2, Y15, Y13
+	VMULPD       Y2, Y14, Y12
+	VFMADD231PD  Y3, Y15, Y12
+	VMOVSD       X12, 8(R11)
+	VMOVSD       X13, 8(R11)(BX*1)
+	VMULPD       Y5, Y14, Y13
+	VFNMADD231PD Y4, Y15, Y13
+	VMULPD       Y4, Y14, Y12
+	VFMADD231PD  Y5, Y15, Y12
+	VMOVSD       X12, 16(R11)
+	VMOVSD       X13, 16(R11)(BX*1)
+	VMULPD       Y7, Y14, Y13
+	VFNMADD231PD Y6, Y15, Y13
+	VMULPD       Y6, Y14, Y12
+	VFMADD231PD  Y7, Y15, Y12
+	VMOVSD       X12, 24(R11)
+	VMOVSD       X13, 24(R11)(BX*1)
+	MOVQ         tRow+48(FP), R10
+	IMUL3Q       $0x00000008, R10, R10
+	ADDQ         R10, CX
+	INCQ         R8
+	DECQ         R9
+	JNE          l1459
+	JMP          l1456
+
+l1458:
+	CMPQ AX, $+2
+	JLE  l1466
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), CX
+	MOVQ tCol+56(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bImag+72(FP), BX
+	SUBQ b+64(FP), BX
+	MOVQ b+64(FP), SI
+	MOVQ bRow+80(FP), DI
+	SHLQ $0x03, DI
+	ADDQ 8(SP), SI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l1467:
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y11, Y11, Y11
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l1468
+
+l1469:
+	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R10)(AX*1), Y15
+	VMULPD       Y10, Y15, Y15
+	VFMADD231SD  X14, X14, X11
+	VFMADD231SD  X15, X15, X11
+	VMOVSD       (R11), X12
+	VMOVSD       (R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y0
+	VFNMADD231PD Y14, Y13, Y1
+	VFMADD231PD  Y15, Y13, Y0
+	VFNMADD231PD Y15, Y12, Y1
+	VMOVSD       8(R11), X12
+	VMOVSD       8(R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y2
+	VFNMADD231PD Y14, Y13, Y3
+	VFMADD231PD  Y15, Y13, Y2
+	VFNMADD231PD Y15, Y12, Y3
+	VMOVSD       16(R11), X12
+	VMOVSD       16(R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y4
+	VFNMADD231PD Y14, Y13, Y5
+	VFMADD231PD  Y15, Y13, Y4
+	VFNMADD231PD Y15, Y12, Y5
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l1469
+
+l1468:
+	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R10)(AX*1), Y15
+	VMULPD       Y10, Y15, Y15
+	VMOVSD       (R11), X12
+	VMOVSD       (R11)(BX*1), X13
+	VADDPD       Y12, Y0, Y0
+	VADDPD       Y13, Y1, Y1
+	VMOVSD       8(R11), X12
+	VMOVSD       8(R11)(BX*1), X13
+	VADDPD       Y12, Y2, Y2
+	VADDPD       Y13, Y3, Y3
+	VMOVSD       16(R11), X12
+	VMOVSD       16(R11)(BX*1), X13
+	VADDPD       Y12, Y4, Y4
+	VADDPD       Y13, Y5, Y5
+	CMPQ         kind+0(FP), $+1
+	JL           l1470
+	VXORPD       X15, X15, X15
+	JEQ          l1471
+	VSUBSD       X11, X14, X14
+	VSQRTSD      X14, X14, X14
+	VMOVSD       signConstants<>+72(SB), X13
+	VDIVSD       X14, X13, X14
+	JMP          l1472
+
+l1471:
+	VMOVSD signConstants<>+72(SB), X14
+
+l1472:
+	JMP l1473
+
+l1470:
+	VMOVSD      signConstants<>+64(SB), X13
+	VANDNPD     X14, X13, X12
+	VANDNPD     X15, X13, X13
+	VADDSD      X13, X12, X12
+	VMOVSD      signConstants<>+72(SB), X13
+	VDIVSD      X12, X13, X12
+	VMULSD      X12, X14, X14
+	VMULSD      X12, X15, X15
+	VMULSD      X14, X14, X13
+	VFMADD231SD X15, X15, X13
+	VDIVSD      X13, X12, X12
+	VMULSD      X12, X14, X14
+	VMULSD      X12, X15, X15
+
+l1473:
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD X15, Y15
+	VMULPD       Y1, Y14, Y13
+	VFNMADD231PD Y0, Y15, Y13
+	VMULPD       Y0, Y14, Y12
+	VFMADD231PD  Y1, Y15, Y12
+	VMOVSD       X12, (R11)
+	VMOVSD       X13, (R11)(BX*1)
+	VMULPD       Y3, Y14, Y13
+	VFNMADD231PD Y2, Y15, Y13
+	VMULPD       Y2, Y14, Y12
+	VFMADD231PD  Y3, Y15, Y12
+	VMOVSD       X12, 8(R11)
+	VMOVSD       X13, 8(R11)(BX*1)
+	VMULPD       Y5, Y14, Y13
+	VFNMADD231PD Y4, Y15, Y13
+	VMULPD       Y4, Y14, Y12
+	VFMADD231PD  Y5, Y15, Y12
+	VMOVSD       X12, 16(R11)
+	VMOVSD       X13, 16(R11)(BX*1)
+	MOVQ         tRow+48(FP), R10
+	IMUL3Q       $0x00000008, R10, R10
+	ADDQ         R10, CX
+	INCQ         R8
+	DECQ         R9
+	JNE          l1467
+	JMP          l1456
+
+l1466:
+	CMPQ AX, $+1
+	JLE  l1474
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), CX
+	MOVQ tCol+56(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bImag+72(FP), BX
+	SUBQ b+64(FP), BX
+	MOVQ b+64(FP), SI
+	MOVQ bRow+80(FP), DI
+	SHLQ $0x03, DI
+	ADDQ 8(SP), SI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l1475:
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y11, Y11, Y11
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l1476
+
+l1477:
+	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R10)(AX*1), Y15
+	VMULPD       Y10, Y15, Y15
+	VFMADD231SD  X14, X14, X11
+	VFMADD231SD  X15, X15, X11
+	VMOVSD       (R11), X12
+	VMOVSD       (R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y0
+	VFNMADD231PD Y14, Y13, Y1
+	VFMADD231PD  Y15, Y13, Y0
+	VFNMADD231PD Y15, Y12, Y1
+	VMOVSD       8(R11), X12
+	VMOVSD       8(R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y2
+	VFNMADD231PD Y14, Y13, Y3
+	VFMADD231PD  Y15, Y13, Y2
+	VFNMADD231PD Y15, Y12, Y3
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l1477
+
+l1476:
+	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R10)(AX*1), Y15
+	VMULPD       Y10, Y15, Y15
+	VMOVSD       (R11), X12
+	VMOVSD       (R11)(BX*1), X13
+	VADDPD       Y12, Y0, Y0
+	VADDPD       Y13, Y1, Y1
+	VMOVSD       8(R11), X12
+	VMOVSD       8(R11)(BX*1), X13
+	VADDPD       Y12, Y2, Y2
+	VADDPD       Y13, Y3, Y3
+	CMPQ         kind+0(FP), $+1
+	JL           l1478
+	VXORPD       X15, X15, X15
+	JEQ          l1479
+	VSUBSD       X11, X14, X14
+	VSQRTSD      X14, X14, X14
+	VMOVSD       signConstants<>+72(SB), X13
+	VDIVSD       X14, X13, X14
+	JMP          l1480
+
+l1479:
+	VMOVSD signConstants<>+72(SB), X14
+
+l1480:
+	JMP l1481
+
+l1478:
+	VMOVSD      signConstants<>+64(SB), X13
+	VANDNPD     X14, X13, X12
+	VANDNPD     X15, X13, X13
+	VADDSD      X13, X12, X12
+	VMOVSD      signConstants<>+72(SB), X13
+	VDIVSD      X12, X13, X12
+	VMULSD      X12, X14, X14
+	VMULSD      X12, X15, X15
+	VMULSD      X14, X14, X13
+	VFMADD231SD X15, X15, X13
+	VDIVSD      X13, X12, X12
+	VMULSD      X12, X14, X14
+	VMULSD      X12, X15, X15
+
+l1481:
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD X15, Y15
+	VMULPD       Y1, Y14, Y13
+	VFNMADD231PD Y0, Y15, Y13
+	VMULPD       Y0, Y14, Y12
+	VFMADD231PD  Y1, Y15, Y12
+	VMOVSD       X12, (R11)
+	VMOVSD       X13, (R11)(BX*1)
+	VMULPD       Y3, Y14, Y13
+	VFNMADD231PD Y2, Y15, Y13
+	VMULPD       Y2, Y14, Y12
+	VFMADD231PD  Y3, Y15, Y12
+	VMOVSD       X12, 8(R11)
+	VMOVSD       X13, 8(R11)(BX*1)
+	MOVQ         tRow+48(FP), R10
+	IMUL3Q       $0x00000008, R10, R10
+	ADDQ         R10, CX
+	INCQ         R8
+	DECQ         R9
+	JNE          l1475
+	JMP          l1456
+
+l1474:
+	CMPQ AX, $+0
+	JLE  l1482
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), CX
+	MOVQ tCol+56(FP), DX
+	SHLQ $0x03, DX
+	MOVQ bImag+72(FP), BX
+	SUBQ b+64(FP), BX
+	MOVQ b+64(FP), SI
+	MOVQ bRow+80(FP), DI
+	SHLQ $0x03, DI
+	ADDQ 8(SP), SI
+	MOVQ $+0, R8
+	MOVQ m+8(FP), R9
+
+l1483:
+	MOVQ   CX, R10
+	MOVQ   SI, R11
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y11, Y11, Y11
+	MOVQ   R8, R12
+	CMPQ   R12, $+1
+	JL     l1484
+
+l1485:
+	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R10)(AX*1), Y15
+	VMULPD       Y10, Y15, Y15
+	VFMADD231SD  X14, X14, X11
+	VFMADD231SD  X15, X15, X11
+	VMOVSD       (R11), X12
+	VMOVSD       (R11)(BX*1), X13
+	VFNMADD231PD Y14, Y12, Y0
+	VFNMADD231PD Y14, Y13, Y1
+	VFMADD231PD  Y15, Y13, Y0
+	VFNMADD231PD Y15, Y12, Y1
+	ADDQ         DX, R10
+	ADDQ         DI, R11
+	SUBQ         $+1, R12
+	CMPQ         R12, $+1
+	JGE          l1485
+
+l1484:
+	VBROADCASTSD (R10), Y14
+	VBROADCASTSD (R10)(AX*1), Y15
+	VMULPD       Y10, Y15, Y15
+	VMOVSD       (R11), X12
+	VMOVSD       (R11)(BX*1), X13
+	VADDPD       Y12, Y0, Y0
+	VADDPD       Y13, Y1, Y1
+	CMPQ         kind+0(FP), $+1
+	JL           l1486
+	VXORPD       X15, X15, X15
+	JEQ          l1487
+	VSUBSD       X11, X14, X14
+	VSQRTSD      X14, X14, X14
+	VMOVSD       signConstants<>+72(SB), X13
+	VDIVSD       X14, X13, X14
+	JMP          l1488
+
+l1487:
+	VMOVSD signConstants<>+72(SB), X14
+
+l1488:
+	JMP l1489
+
+l1486:
+	VMOVSD      signConstants<>+64(SB), X13
+	VANDNPD     X14, X13, X12
+	VANDNPD     X15, X13, X13
+	VADDSD      X13, X12, X12
+	VMOVSD      signConstants<>+72(SB), X13
+	VDIVSD      X12, X13, X12
+	VMULSD      X12, X14, X14
+	VMULSD      X12, X15, X15
+	VMULSD      X14, X14, X13
+	VFMADD231SD X15, X15, X13
+	VDIVSD      X13, X12, X12
+	VMULSD      X12, X14, X14
+	VMULSD      X12, X15, X15
+
+l1489:
+	VBROADCASTSD X14, Y14
+	VBROADCASTSD X15, Y15
+	VMULPD       Y1, Y14, Y13
+	VFNMADD231PD Y0, Y15, Y13
+	VMULPD       Y0, Y14, Y12
+	VFMADD231PD  Y1, Y15, Y12
+	VMOVSD       X12, (R11)
+	VMOVSD       X13, (R11)(BX*1)
+	MOVQ         tRow+48(FP), R10
+	IMUL3Q       $0x00000008, R10, R10
+	ADDQ         R10, CX
+	INCQ         R8
+	DECQ         R9
+	JNE          l1483
+	JMP          l1456
+
+l1482:
+l1456:
+	ADDQ $+32, 8(SP)
+	SUBQ $+4, (SP)
+	JG   l1455
 	VZEROUPPER
 	RET
 
@@ -19580,7 +23047,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+32(FP), CX
 	MOVQ m+0(FP), DX
 
-l1243:
+l1490:
 	MOVQ AX, BX
 	MOVQ srcRow+24(FP), SI
 	SHLQ $0x03, SI
@@ -19591,7 +23058,7 @@ l1243:
 	LEAQ (R9)(R9*2), R10
 	MOVQ n+8(FP), R11
 
-l1244:
+l1491:
 	VMOVUPD     (BX), X0
 	VINSERTF128 $0x01, (BX)(SI*2), Y0, Y0
 	VMOVUPD     (BX)(SI*1), X1
@@ -19611,13 +23078,13 @@ l1244:
 	ADDQ        $+32, BX
 	LEAQ        (R8)(R9*4), R8
 	DECQ        R11
-	JNE         l1244
+	JNE         l1491
 	MOVQ        srcRow+24(FP), BX
 	IMUL3Q      $0x00000020, BX, BX
 	ADDQ        BX, AX
 	ADDQ        $+32, CX
 	DECQ        DX
-	JNE         l1243
+	JNE         l1490
 	VZEROUPPER
 	RET
 
@@ -19634,7 +23101,7 @@ TEXT ·matchAVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+16(FP), CX
 	MOVQ         groups+8(FP), DX
 
-l1245:
+l1492:
 	VMOVDQA Y13, Y0
 	VMOVDQA Y13, Y1
 	VMOVDQA Y13, Y2
@@ -19646,7 +23113,7 @@ l1245:
 	MOVQ    entries+24(FP), BX
 	MOVQ    pairs+32(FP), SI
 
-l1246:
+l1493:
 	VPBROADCASTW (BX), Y15
 	VMOVDQU      (CX), Y14
 	VPMADDUBSW   Y15, Y14, Y14
@@ -19675,7 +23142,7 @@ l1246:
 	ADDQ         $+256, CX
 	ADDQ         $+2, BX
 	DECQ         SI
-	JNE          l1246
+	JNE          l1493
 	VPABSW       Y0, Y0
 	VPCMPGTW     Y12, Y0, Y0
 	VPABSW       Y1, Y1
@@ -19710,6 +23177,6 @@ l1246:
 	MOVL         BX, 12(AX)
 	ADDQ         $+16, AX
 	DECQ         DX
-	JNE          l1245
+	JNE          l1492
 	VZEROUPPER
 	RET

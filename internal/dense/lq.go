@@ -5,29 +5,46 @@ import "math"
 // LQ finds the triangles of many small matrices in turn, each of which fits in the
 // cache. It is about three times as quick there as [Householder]. The zero value works.
 type LQ struct {
-	a    Mat // padded with zeros to whole blocks of rows and whole vectors
-	room []float64
+	a                 Mat // padded with zeros to whole blocks of rows and whole vectors
+	room, interleaved []float64
 }
 
 // lqBlock is how many reflections are applied at once.
 const lqBlock = 4
 
-// Reset returns a zero matrix for the caller to fill, with no more rows than columns.
+// Reset returns a real zero matrix for the caller to fill, with no more rows than columns.
 // The squares of its entries must be in range.
-func (f *LQ) Reset(rows, cols int) Mat {
-	height, stride := roundUp(rows, lqBlock), padded(cols)
-	f.room = zeroed(f.room, (height+lqBlock)*stride)
-	f.a = Mat{rows, cols, stride, f.room}
+func (f *LQ) Reset(rows, cols int) Mat { return f.ResetIn(Real, rows, cols) }
+
+// ResetIn is Reset in the given field.
+func (f *LQ) ResetIn(field Field, rows, cols int) Mat {
+	height, stride := roundUp(rows, lqBlock)+lqBlock, padded(cols)
+	f.room = zeroed(f.room, field.Planes()*height*stride)
+	f.a.lay(field, height, cols, stride, f.room)
+	f.a.Rows = rows
 	return f.a
 }
 
-// Factor overwrites that matrix a, and returns a lower triangle l with l·lᵀ = a·aᵀ. What
+func vectorLanes() int {
+	if active == avx512 {
+		return 8
+	}
+	return 4
+}
+
+// Factor overwrites that matrix a, and returns a lower triangle l with l·lᴴ = a·aᴴ. What
 // lies above its diagonal means nothing.
 func (f *LQ) Factor() Mat {
-	a, lanes := f.a, 4
-	if active == avx512 {
-		lanes = 8
+	if f.a.imag == nil {
+		f.factorReal()
+	} else {
+		f.factorComplex()
 	}
+	return f.a.ColRange(0, f.a.Rows)
+}
+
+func (f *LQ) factorReal() {
+	a, lanes := &f.a, vectorLanes()
 	v, end := corner{f.room[roundUp(a.Rows, lqBlock)*a.Stride:], a.Stride}, roundUp(a.Cols, lanes)
 	for j := 0; j < a.Rows; j += lqBlock {
 		var block, before [lqBlock][lqBlock]float64
@@ -46,21 +63,34 @@ func (f *LQ) Factor() Mat {
 			*(*[lqBlock]float64)(y.from(i, j).data) = block[i]
 		}
 	}
-	return a.ColRange(0, a.Rows)
 }
 
 // Substitute replaces the row r by r·l⁻¹, for the leading part of the triangle. Where a row
 // of a was lost in those before it, the entry is 0.
 func (f *LQ) Substitute(r Mat) {
-	x := r.Row(0)
-	for j := len(x) - 1; j >= 0; j-- {
-		row := f.a.from(j, 0).data[:j+1]
-		if !(math.Abs(row[j]) > 16*epsilon*math.Abs(row[0])) {
-			x[j] = 0
+	if r.mustBe(1, r.Cols); r.field() != f.a.field() {
+		f.Substitute(r.Imag())
+		r = r.Real()
+	}
+	x, l := r.line(0, 0, r.Cols), planar{f.a.re(), f.a.im()}
+	for j := r.Cols - 1; j >= 0; j-- {
+		row, im := l.re.row(j, j+1), []float64(nil)
+		size := math.Abs(row[0])
+		if x.im != nil {
+			im = l.im.row(j, j+1)
+			size += math.Abs(im[0])
+		}
+		if !(math.Abs(row[j]) > 16*epsilon*size) {
+			r.SetC(0, j, 0)
 			continue
 		}
-		x[j] /= row[j]
-		Axpy(-x[j], row[:j], x[:j])
+		x.re[j] /= row[j]
+		if Axpy(-x.re[j], row[:j], x.re[:j]); im != nil {
+			x.im[j] /= row[j]
+			Axpy(-x.re[j], im[:j], x.im[:j])
+			Axpy(-x.im[j], row[:j], x.im[:j])
+			Axpy(x.im[j], im[:j], x.re[:j])
+		}
 	}
 }
 

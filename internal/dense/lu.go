@@ -1,6 +1,9 @@
 package dense
 
-import "math"
+import (
+	"math"
+	"math/cmplx"
+)
 
 // LU is the factorisation of a square matrix with row pivoting.
 type LU struct {
@@ -27,27 +30,47 @@ func (lu *LU) factor(lo, hi int) {
 	}
 	mid := lo + halve(hi-lo)
 	lu.factor(lo, mid)
-	side := a.Slice(lo, mid, mid, hi)
-	done := triangle{a.view(false).from(lo, lo), true, ones}
-	done.solve(&side)
+	done, side := a.Slice(lo, mid, lo, mid), a.Slice(lo, mid, mid, hi)
+	solveHalf(&done, true, ones, false, &side)
 	Gemm(false, false, -1, a.Slice(mid, a.Rows, lo, mid), side, 1, a.Slice(mid, a.Rows, mid, hi))
 	lu.factor(mid, hi)
 }
 
 // eliminate clears column j and updates the columns up to hi.
 func (lu *LU) eliminate(j, hi int) {
-	a := lu.factors
-	best, size := j, 0.0
-	for i := j; i < a.Rows; i++ {
-		if v := math.Abs(a.Data[i*a.Stride+j]); v > size {
-			best, size = i, v
-		}
-	}
+	a := &lu.factors
+	best, size := a.largestBelow(j)
 	lu.swaps[j] = best
 	a.swapRows(j, best)
-	pivot := a.Row(j)[j:hi]
-	for i := j + 1; i < a.Rows && size > 0; i++ {
-		row := a.Data[i*a.Stride+j:][:len(pivot)]
+	switch {
+	case size == 0:
+	case a.imag == nil:
+		eliminateReal(a.from(j, j), a.Rows-j, hi-j)
+	default:
+		eliminateComplex(new(planar).set(a, j, j), a.Rows-j, hi-j)
+	}
+}
+
+// largestBelow finds the largest |re| + |im| in column j, from the diagonal down.
+func (m *Mat) largestBelow(j int) (row int, size float64) {
+	re, im, row := m.re().data, m.im().data, j
+	for i, at := j, j*m.Stride+j; at < len(re); i, at = i+1, at+m.Stride {
+		v := math.Abs(re[at])
+		if at < len(im) {
+			v += math.Abs(im[at])
+		}
+		if v > size {
+			row, size = i, v
+		}
+	}
+	return row, size
+}
+
+// eliminateReal is a step of Gaussian elimination on an m×n matrix. It leaves the multipliers in the first column.
+func eliminateReal(a corner, m, n int) {
+	pivot := a.row(0, n)
+	for i := 1; i < m; i++ {
+		row := a.row(i, len(pivot))
 		factor := row[0] / pivot[0]
 		for c, v := range pivot {
 			row[c] -= factor * v
@@ -56,45 +79,103 @@ func (lu *LU) eliminate(j, hi int) {
 	}
 }
 
-func (m Mat) swapRows(i, j int) {
-	if i == j {
-		return
+func eliminateComplex(a *planar, m, n int) {
+	pivotRe, pivotIm := a.re.row(0, n), a.im.row(0, n)
+	// The reciprocal of a tiny pivot would overflow, so both sides of the quotient are scaled up.
+	unit := 1.0
+	if modulus(pivotRe[0], pivotIm[0]) < 0x1p-900 {
+		unit = 0x1p200
 	}
-	x, y := m.Row(i), m.Row(j)
-	for c := range x {
-		x[c], y[c] = y[c], x[c]
+	inverse := 1 / complex(unit*pivotRe[0], unit*pivotIm[0])
+	for i := 1; i < m; i++ {
+		re, im := a.re.row(i, n), a.im.row(i, n)
+		factor := complex(unit*re[0], unit*im[0]) * inverse
+		for c := 1; c < len(re); c++ {
+			v := factor * complex(pivotRe[c], pivotIm[c])
+			re[c], im[c] = re[c]-real(v), im[c]-imag(v)
+		}
+		re[0], im[0] = real(factor), imag(factor)
 	}
 }
 
-// Solve replaces b by a⁻¹·b, or by a⁻ᵀ·b.
+func (m *Mat) swapRows(i, j int) {
+	if i == j || m.Cols == 0 {
+		return
+	}
+	if m.re().swapRows(i, j, m.Cols); m.imag != nil {
+		m.im().swapRows(i, j, m.Cols)
+	}
+}
+
+func (c corner) swapRows(i, j, n int) {
+	x, y := c.row(i, n), c.row(j, n)
+	for k := range x {
+		x[k], y[k] = y[k], x[k]
+	}
+}
+
+// Solve replaces b by a⁻¹·b, or by a⁻ᴴ·b.
 func (lu *LU) Solve(b Mat, transpose bool) {
 	b.mustBe(lu.factors.Rows, b.Cols)
 	for i := 0; i < b.Rows && !transpose; i++ {
 		b.swapRows(i, lu.swaps[i])
 	}
-	lower, upper := triangle{lu.factors.view(transpose), true, ones}, triangle{lu.factors.view(transpose), false, stored}
+	first, second := ones, stored
 	if transpose {
-		lower.diagonal, upper.diagonal = stored, ones
+		first, second = stored, ones
 	}
-	lower.solve(&b)
-	upper.solve(&b)
+	solveHalf(&lu.factors, true, first, transpose, &b)
+	solveHalf(&lu.factors, false, second, transpose, &b)
 	for i := b.Rows - 1; i >= 0 && transpose; i-- {
 		b.swapRows(i, lu.swaps[i])
 	}
 }
 
-// LogDet returns log|det a| and the sign of det a, which is 0 if a is singular.
+// LogDet returns log|det a| and the sign of det a for a real a. The sign is 0 if a is singular.
 func (lu *LU) LogDet() (logAbs, sign float64) {
-	sign = 1
+	lu.factors.mustBeReal()
+	logAbs, phase := lu.LogDetC()
+	return logAbs, real(phase)
+}
+
+// LogDetC returns log|det a| and the phase det a/|det a|, which is 0 if a is singular.
+func (lu *LU) LogDetC() (logAbs float64, phase complex128) {
+	logAbs, phase = LogProduct(lu.factors.Diagonal())
 	for i, other := range lu.swaps {
-		pivot := lu.factors.At(i, i)
-		if pivot == 0 {
-			return math.Inf(-1), 0
+		if other != i && phase != 0 {
+			phase = -phase
 		}
-		if (pivot < 0) != (other != i) {
-			sign = -sign
-		}
-		logAbs += math.Log(math.Abs(pivot))
 	}
-	return logAbs, sign
+	return logAbs, phase
+}
+
+// LogProduct returns the logarithm of the modulus of the product of all entries, and its
+// phase, which is 0 if the product is. With [Mat.Diagonal] it gives a triangle's determinant.
+func LogProduct(m Mat) (logAbs float64, phase complex128) {
+	phase = 1
+	for i := range m.Rows {
+		for j := range m.Cols {
+			v := m.AtC(i, j)
+			size := math.Abs(real(v))
+			if m.imag != nil {
+				size = modulus(size, imag(v))
+			}
+			if size == 0 {
+				return math.Inf(-1), 0
+			}
+			logAbs += math.Log(size)
+			if imag(v) != 0 {
+				phase *= complex(real(v)/size, imag(v)/size)
+			} else if real(v) < 0 {
+				phase = -phase
+			}
+		}
+	}
+	return logAbs, unitPhase(phase)
+}
+
+// unitPhase removes the rounding errors that a product of phases has gathered in its modulus.
+func unitPhase(z complex128) complex128 {
+	size := cmplx.Abs(z)
+	return complex(real(z)/size, imag(z)/size+0) // +0 makes the argument of −1 be π
 }

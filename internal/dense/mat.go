@@ -1,8 +1,3 @@
-// Package dense holds matprobe's dense linear algebra. Assembly and calls to
-// LAPACK stay inside it.
-//
-// Every function accepts zero dimensions and padded strides, panics on shapes
-// that do not agree, and gives the same bits whatever the number of threads.
 package dense
 
 import (
@@ -16,13 +11,15 @@ import (
 	"github.com/matprobe/matprobe/internal/memlimit"
 )
 
-// Mat is a view of a row-major matrix. Unlike a mat.Dense it may be empty.
+// Mat is a view of a row-major matrix, real or complex. Unlike a mat.Dense it may be empty.
 type Mat struct {
 	Rows, Cols, Stride int
-	Data               []float64
+	Data               []float64 // empty if the matrix is complex
+
+	imag *float64 // where the imaginary plane starts; nil if the matrix is real
 }
 
-// New returns a zero matrix.
+// New returns a real zero matrix.
 func New(rows, cols int) Mat { return Wrap(rows, cols, Make[float64](rows*cols)) }
 
 // Make is make for a slice that may be large.
@@ -37,19 +34,13 @@ func Make[T float64 | complex128 | int | int32](n int) []T {
 	return data
 }
 
-// Wrap views data as a matrix.
+// Wrap views data as a real matrix.
 func Wrap(rows, cols int, data []float64) Mat {
 	return Mat{Rows: rows, Cols: cols, Stride: cols, Data: data[:rows*cols]}
 }
 
-// Eye returns the n×n identity.
-func Eye(n int) Mat {
-	m := New(n, n)
-	for i := range n {
-		m.Set(i, i, 1)
-	}
-	return m
-}
+// Eye returns the real n×n identity.
+func Eye(n int) Mat { return Real.Eye(n) }
 
 // Of views d as a Mat.
 func Of(d *mat.Dense) Mat {
@@ -57,8 +48,9 @@ func Of(d *mat.Dense) Mat {
 	return Mat{Rows: raw.Rows, Cols: raw.Cols, Stride: raw.Stride, Data: raw.Data}
 }
 
-// Dense views m, which must not be empty, as a mat.Dense.
+// Dense views m, which must be real and not empty, as a mat.Dense.
 func (m Mat) Dense() *mat.Dense {
+	m.mustBeReal()
 	var d mat.Dense
 	d.SetRawMatrix(blas64.General{Rows: m.Rows, Cols: m.Cols, Stride: m.Stride, Data: m.Data})
 	return &d
@@ -80,15 +72,40 @@ func (e shapeError) Error() string {
 // Empty reports whether m has no entries.
 func (m Mat) Empty() bool { return m.Rows == 0 || m.Cols == 0 }
 
-// At returns entry (i, j).
-func (m Mat) At(i, j int) float64 { return m.Data[i*m.Stride+j] }
+// At returns entry (i, j) of a real matrix.
+func (m Mat) At(i, j int) float64 {
+	at := i*m.Stride + j
+	if uint(at) >= uint(len(m.Data)) {
+		panic(entryError{i, j, m.imag != nil})
+	}
+	return m.Data[at]
+}
 
-// Set sets entry (i, j).
-func (m Mat) Set(i, j int, v float64) { m.Data[i*m.Stride+j] = v }
+// Set sets entry (i, j) of a real matrix.
+func (m Mat) Set(i, j int, v float64) {
+	at := i*m.Stride + j
+	if uint(at) >= uint(len(m.Data)) {
+		panic(entryError{i, j, m.imag != nil})
+	}
+	m.Data[at] = v
+}
 
-// Row views row i.
+// entryError explains the failure of a bounds check that is made anyway.
+type entryError struct {
+	i, j    int
+	complex bool
+}
+
+func (e entryError) Error() string {
+	if e.complex {
+		return errNotReal.Error()
+	}
+	return fmt.Sprintf("dense: there is no entry (%d, %d)", e.i, e.j)
+}
+
+// Row views row i of a real matrix.
 func (m Mat) Row(i int) []float64 {
-	if m.Cols == 0 {
+	if m.mustBeReal(); m.Cols == 0 {
 		return nil
 	}
 	return m.Data[i*m.Stride:][:m.Cols:m.Cols]
@@ -98,6 +115,9 @@ func (m Mat) Row(i int) []float64 {
 func (m Mat) Slice(i0, i1, j0, j1 int) Mat {
 	if i0 < 0 || i1 < i0 || i1 > m.Rows || j0 < 0 || j1 < j0 || j1 > m.Cols {
 		panic(sliceError{i0, i1, j0, j1, m.Rows, m.Cols})
+	}
+	if m.imag != nil {
+		return m.within(i0, j0, i1-i0, j1-j0)
 	}
 	if i0 == i1 || j0 == j1 {
 		return Mat{Rows: i1 - i0, Cols: j1 - j0, Stride: j1 - j0}
@@ -116,3 +136,18 @@ func (m Mat) RowRange(lo, hi int) Mat { return m.Slice(lo, hi, 0, m.Cols) }
 
 // ColRange views columns lo to hi−1.
 func (m Mat) ColRange(lo, hi int) Mat { return m.Slice(0, m.Rows, lo, hi) }
+
+// Reshape views the entries of m, which has no padding, in another shape.
+func (m Mat) Reshape(rows, cols int) Mat {
+	if m.Rows > 1 && m.Stride != m.Cols && !m.Empty() || rows*cols != m.Rows*m.Cols {
+		panic(fmt.Sprintf("dense: a %d×%d matrix of stride %d cannot be seen as %d×%d", m.Rows, m.Cols, m.Stride, rows, cols))
+	}
+	m.Rows, m.Cols, m.Stride = rows, cols, cols
+	return m
+}
+
+// Diagonal views the diagonal of m as a column.
+func (m Mat) Diagonal() Mat {
+	m.Rows, m.Cols, m.Stride = min(m.Rows, m.Cols), 1, m.Stride+1
+	return m
+}

@@ -2,87 +2,91 @@ package dense
 
 import "github.com/matprobe/matprobe/internal/parallel"
 
-// Gemm sets c = alpha·op(a)·op(b) + beta·c, where op transposes if asked. With
+// Gemm sets c = alpha·op(a)·op(b) + beta·c, where op takes the adjoint if asked. With
 // beta = 0 the old c is not read. c must share no entry with a or b.
 func Gemm(transA, transB bool, alpha float64, a, b Mat, beta float64, c Mat) {
+	gemm(AdjointIf(transA), AdjointIf(transB), alpha, &a, &b, beta, &c)
+}
+
+func gemm(opA, opB Op, alpha float64, a, b *Mat, beta float64, c *Mat) {
 	k := a.Cols
-	if transA {
+	if opA.transposes() {
 		k = a.Rows
 		a.mustBe(k, c.Rows)
 	} else {
 		a.mustBe(c.Rows, k)
 	}
-	if transB {
+	if opB.transposes() {
 		b.mustBe(c.Cols, k)
 	} else {
 		b.mustBe(k, c.Cols)
 	}
 	var p product
 	p.m, p.n, p.k, p.alpha, p.beta = c.Rows, c.Cols, k, alpha, beta
-	p.a.set(a.from(0, 0), transA)
-	p.b.set(b.from(0, 0), transB)
+	if a.imag != nil || b.imag != nil || c.imag != nil {
+		p.computeOn(opA, opB, a, b, c)
+		return
+	}
+	p.a.set(a.from(0, 0), opA.transposes())
+	p.b.set(b.from(0, 0), opB.transposes())
 	p.c.set(c.from(0, 0), false)
 	p.compute()
 }
 
 // Mul returns a·b.
 func Mul(a, b Mat) Mat {
-	c := New(a.Rows, b.Cols)
-	Gemm(false, false, 1, a, b, 0, c)
+	c := (a.field() | b.field()).New(a.Rows, b.Cols)
+	gemm(AsIs, AsIs, 1, &a, &b, 0, &c)
 	return c
 }
 
-// TMul returns aᵀ·b.
+// TMul returns aᴴ·b.
 func TMul(a, b Mat) Mat {
-	c := New(a.Cols, b.Cols)
-	Gemm(true, false, 1, a, b, 0, c)
+	c := (a.field() | b.field()).New(a.Cols, b.Cols)
+	gemm(Adjoint, AsIs, 1, &a, &b, 0, &c)
 	return c
 }
 
-// MulT returns a·bᵀ.
+// MulT returns a·bᴴ.
 func MulT(a, b Mat) Mat {
-	c := New(a.Rows, b.Rows)
-	Gemm(false, true, 1, a, b, 0, c)
+	c := (a.field() | b.field()).New(a.Rows, b.Rows)
+	gemm(AsIs, Adjoint, 1, &a, &b, 0, &c)
 	return c
 }
 
 // MulInPlace overwrites the first columns of a with a·b, and returns them. b may
 // not be wider than a.
 func MulInPlace(a, b Mat) Mat {
+	f := a.Field()
 	parallel.Range(a.Rows, max(blockRows, a.rowGrain()/4), func(lo, hi int) {
-		room := borrow((hi - lo) * a.Cols)
+		room := borrow(f.Planes() * (hi - lo) * a.Cols)
 		defer giveBack(room)
-		rows, old := a.RowRange(lo, hi), Wrap(hi-lo, a.Cols, *room)
+		rows, old := a.RowRange(lo, hi), f.Wrap(hi-lo, a.Cols, *room)
 		old.CopyFrom(rows)
 		Gemm(false, false, 1, old, b, 0, rows.ColRange(0, b.Cols))
 	})
 	return a.ColRange(0, b.Cols)
 }
 
-// Gram returns aᵀ·a, exactly symmetric, in about half the time of TMul.
+// Gram returns aᴴ·a, exactly Hermitian, in about half the time of TMul.
 func Gram(a Mat) Mat {
 	n := a.Cols
-	g := New(n, n)
-	p := product{m: n, n: n, k: a.Rows, alpha: 1, a: a.view(true), b: a.view(false), c: g.view(false), upper: true}
-	p.compute()
+	g := a.field().New(n, n)
+	var p product
+	p.m, p.n, p.k, p.alpha, p.upper = n, n, a.Rows, 1, true
+	p.computeOn(Adjoint, AsIs, &a, &a, &g)
+	re, im := g.re(), g.im()
 	for i := 1; i < n; i++ {
-		g.from(0, i).readCol(g.from(i, 0).data[:i])
+		re.from(0, i).readCol(re.row(i, i))
+	}
+	for i := 0; i < n && g.imag != nil; i++ {
+		row := im.row(i, i+1)
+		for j := range i {
+			row[j] = -im.data[j*n+i]
+		}
+		row[i] = 0
 	}
 	return g
-}
-
-// SparseMul sets dst = S·x. Row i of S has the values val[rowStart[i]:rowStart[i+1]]
-// in the columns that the same stretch of col names.
-func SparseMul(dst Mat, rowStart []int, col []int32, val []float64, x Mat) {
-	dst.mustBe(len(rowStart)-1, x.Cols)
-	if dst.Empty() {
-		return
-	}
-	perRow := 1 + (rowStart[dst.Rows]-rowStart[0])/dst.Rows
-	grain := 4 * streamChunk / (perRow * max(8, x.Cols))
-	parallel.Range(dst.Rows, grain, func(lo, hi int) {
-		sparseRows(dst.RowRange(lo, hi), rowStart[lo:hi+1], col, val, x)
-	})
 }
 
 // strided is a matrix without a shape, which may be transposed.
@@ -113,7 +117,7 @@ func (s strided) t() strided { return strided{s.data, s.col, s.row} }
 func (s strided) from(i, j int) strided { return strided{s.data[i*s.row+j*s.col:], s.row, s.col} }
 
 // mat gives a shape to s, whose rows must be contiguous.
-func (s strided) mat(rows, cols int) Mat { return Mat{rows, cols, s.row, s.data} }
+func (s strided) mat(rows, cols int) Mat { return corner{s.data, s.row}.mat(rows, cols) }
 
 // product stands for c = alpha·a·b + beta·c, with a of shape m×k and b of shape k×n.
 type product struct {
@@ -166,8 +170,11 @@ func (p *product) transpose() {
 func (p *product) compute() {
 	// A contiguous column is a row as well, and the kernels run along rows.
 	if p.n == 1 && p.m >= farStride && p.c.row == 1 && p.a.row == 1 {
-		p.transpose()
-		p.c.row = p.n
+		q := *p
+		q.transpose()
+		q.c.row = q.n
+		q.compute()
+		return
 	}
 	switch {
 	case p.m == 0 || p.n == 0:
@@ -186,9 +193,9 @@ func (p *product) compute() {
 // scaleResult multiplies c by beta.
 func (p *product) scaleResult() {
 	if p.beta == 0 {
-		Mat{p.m, p.n, p.c.row, p.c.data}.Zero()
+		p.c.mat(p.m, p.n).Zero()
 	} else if p.beta != 1 {
-		Mat{p.m, p.n, p.c.row, p.c.data}.Scale(p.beta)
+		p.c.mat(p.m, p.n).Scale(p.beta)
 	}
 }
 

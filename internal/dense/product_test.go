@@ -137,7 +137,7 @@ func TestSparseRow(t *testing.T) {
 
 func TestBadOperandsPanic(t *testing.T) {
 	eachInstructionSet(t, func(t *testing.T, _ *rand.Rand) {
-		short := Mat{3, 3, 3, make([]float64, 8)}
+		short := corner{make([]float64, 8), 3}.mat(3, 3)
 		for name, call := range map[string]func(){
 			"shapes":        func() { Mul(New(2, 3), New(2, 3)) },
 			"short data":    func() { Mul(Eye(3), short) },

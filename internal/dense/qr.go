@@ -9,8 +9,8 @@ import (
 // epsilon is the spacing of float64 at 1.
 const epsilon = 0x1p-52
 
-// QR returns a = q·r, with r upper triangular and min(m, n) orthonormal columns
-// in q whatever the rank of a.
+// QR returns a = q·r, with r upper triangular, a real diagonal in r, and min(m, n)
+// orthonormal columns in q whatever the rank of a.
 func QR(a Mat) (q, r Mat) {
 	if isTall(a) {
 		if q, r, ok := choleskyQR(a); ok {
@@ -23,7 +23,7 @@ func QR(a Mat) (q, r Mat) {
 // isTall reports whether a is best reduced to a triangle by blocks of rows.
 func isTall(a Mat) bool { return a.Rows >= 4*a.Cols && a.Rows*a.Cols > 1<<12 }
 
-// choleskyQR repeats q ← q·r⁻¹ with rᵀr = qᵀq, which is all matrix products. It
+// choleskyQR repeats q ← q·r⁻¹ with rᴴr = qᴴq, which is all matrix products. It
 // stops once a round began from a well-conditioned q, and gives up on a round
 // that could lose more than two digits of a.
 func choleskyQR(a Mat) (q, r Mat, ok bool) {
@@ -31,19 +31,20 @@ func choleskyQR(a Mat) (q, r Mat, ok bool) {
 	q = a
 	for round := range rounds {
 		gram := Gram(q)
-		lengths := make([]float64, a.Cols)
-		for j := range lengths {
-			if !safeSquare(gram.At(j, j)) {
+		lengths := gram.Real().Diagonal().Col(0)
+		for j, square := range lengths {
+			if !safeSquare(square) {
 				return q, r, false
 			}
-			lengths[j] = math.Sqrt(gram.At(j, j))
+			lengths[j] = math.Sqrt(square)
 		}
 		factor, ok := Cholesky(gram)
 		if !ok {
 			return q, r, false
 		}
 		inverse := InvertTriangular(factor)
-		if growth := Mul(absolute(inverse), absolute(factor)); !(growth.Norm() <= maxGrowth*float64(a.Cols)) {
+		sizes := inverse.Abs()
+		if growth := Mul(sizes, factor.Abs()); !(growth.Norm() <= maxGrowth*float64(a.Cols)) {
 			return q, r, false
 		}
 		if round == 0 {
@@ -53,20 +54,12 @@ func choleskyQR(a Mat) (q, r Mat, ok bool) {
 			MulInPlace(q, inverse)
 		}
 		// The product of these two norms bounds the squared 2-norm.
-		inverse.ScaleRows(lengths)
-		if maxRowSum(inverse)*maxRowSum(inverse.T()) <= wellConditioned {
+		sizes.ScaleRows(lengths)
+		if maxRowSum(sizes)*maxRowSum(sizes.T()) <= wellConditioned {
 			return q, r, true
 		}
 	}
 	return q, r, false
-}
-
-func absolute(a Mat) Mat {
-	b := a.Clone()
-	for i, v := range b.Data {
-		b.Data[i] = math.Abs(v)
-	}
-	return b
 }
 
 // maxRowSum returns the ∞-norm of a.
@@ -81,7 +74,7 @@ func maxRowSum(a Mat) (largest float64) {
 	return largest
 }
 
-// RFactor returns a triangle r with rᵀ·r = aᵀ·a: the r of a QR factorisation.
+// RFactor returns a triangle r with rᴴ·r = aᴴ·a: the r of a QR factorisation.
 // The matrix a is one or more parts side by side.
 func RFactor(parts ...Mat) Mat {
 	m, n := parts[0].Rows, totalCols(parts)
@@ -90,11 +83,12 @@ func RFactor(parts ...Mat) Mat {
 		return FactorQR(HStack(parts...)).r
 	}
 	blocks := (m + height - 1) / height
-	stack := New(blocks*n, n)
+	f := FieldOf(parts...)
+	stack := f.New(blocks*n, n)
 	parallel.Range(blocks, max(4, blocks/16), func(lo, hi int) {
-		room := borrow(height * n)
+		room := borrow(f.Planes() * height * n)
 		defer giveBack(room)
-		block, h := Wrap(height, n, *room), new(Householder)
+		block, h := f.Wrap(height, n, *room), new(Householder)
 		for i := lo; i < hi; i++ {
 			rows := min(height, m-i*height)
 			block.RowRange(0, rows).stack(parts, i*height)
@@ -119,7 +113,7 @@ func treeQR(a Mat) (q, r Mat) {
 		return h.ThinQ(), h.r
 	}
 	block := func(m Mat, i int) Mat { return m.RowRange(i*m.Rows/blocks, (i+1)*m.Rows/blocks) }
-	q, stack := New(a.Rows, n), New(blocks*n, n)
+	q, stack := a.Field().New(a.Rows, n), a.Field().New(blocks*n, n)
 	parallel.For(blocks, func(i int) {
 		h := FactorQR(block(a, i))
 		block(stack, i).CopyFrom(h.r)
@@ -152,18 +146,18 @@ func LeastSquares(a, b Mat) Mat {
 	tol := epsilon * float64(max(a.Rows, a.Cols))
 	if a.Rows < a.Cols {
 		q, r := QR(a.T())
-		return Mul(q, pseudoSolve(r, b.Clone(), true, tol))
+		return Mul(q, pseudoSolve(r, a.field().Clone(b), true, tol))
 	}
 	if isTall(a) {
 		q, r := QR(a)
 		return pseudoSolve(r, TMul(q, b), false, tol)
 	}
-	h, y := FactorQR(a), b.Clone()
+	h, y := FactorQR(a), a.field().Clone(b)
 	h.ApplyQ(y, true)
 	return pseudoSolve(h.r, y.RowRange(0, a.Cols), false, tol)
 }
 
-// pseudoSolve multiplies b, which it may overwrite, by the pseudoinverse of the triangle r or of rᵀ.
+// pseudoSolve multiplies b, which it may overwrite, by the pseudoinverse of the triangle r or of rᴴ.
 func pseudoSolve(r, b Mat, transpose bool, tol float64) Mat {
 	if r.Norm()*InvertTriangular(r).Norm()*tol < 1 {
 		SolveTriangular(r, b, transpose)
@@ -179,7 +173,7 @@ func pseudoSolve(r, b Mat, transpose bool, tol float64) Mat {
 	}
 	y := TMul(u.ColRange(0, rank), b)
 	for i := range rank {
-		scale(1/s[i], y.Row(i))
+		y.RowRange(i, i+1).Scale(1 / s[i])
 	}
 	return Mul(v.ColRange(0, rank), y)
 }

@@ -2,80 +2,94 @@ package dense
 
 // bidiagonalize destroys w, which is not wide. The right reflections act on all columns but the first.
 func bidiagonalize(w *Mat) (b bidiagonal, left, right reflections) {
-	m, n := w.Rows, w.Cols
+	f, m, n := w.field(), w.Rows, w.Cols
 	b = bidiagonal{d: make([]float64, n), e: make([]float64, n)}
-	left, right = newReflections(n, m), newReflections(n-1, n-1)
+	left.reset(f, n, m)
+	right.reset(f, n-1, n-1)
 	uncached := func(j int) bool { return j+1 < n && (m-j)*(n-j) > cachedEntries }
 	j := 0
 	if uncached(j) {
-		a := newDeferred(*w)
+		a := newDeferred(w)
 		for ; uncached(j); j++ {
 			u, v := left.vector(j), right.vector(j)
-			a.readLine(true, j, j, u)
+			a.readLine(true, j, j, &u)
 			b.d[j] = left.annihilate(j)
 			x, y := a.next(j, j+1)
-			copy(x, u)
-			a.multiply(true, j, j+1, left.tau[j], u, y)
+			x.set(AsIs, &u)
+			a.multiply(true, j, j+1, left.factor(j, true), &u, &y)
 			a.terms++
 
-			a.readLine(false, j, j+1, v)
+			a.readLine(false, j, j+1, &v)
+			v.apply(Conjugated)
 			b.e[j] = right.annihilate(j)
 			x, y = a.next(j+1, j+1)
-			copy(y, v)
-			a.multiply(false, j+1, j+1, right.tau[j], v, x)
+			y.set(Conjugated, &v)
+			a.multiply(false, j+1, j+1, right.factor(j, false), &v, &x)
 			a.terms++
 			a.flushIfFull(j + 1)
 		}
 		a.flush(j)
 	}
-	sums := make([]float64, m)
+	sums := make([]float64, f.Planes()*m)
 	for ; j < n; j++ {
-		left.eliminate(j, w, n)
-		b.d[j] = w.from(j, j).data[0]
-		if j+1 < n {
-			copy(right.vector(j), w.from(j, j+1).data)
-			b.e[j] = right.annihilate(j)
-			reflectRows(right.tau[j], right.vector(j), w.from(j+1, j+1), sums[j+1:])
+		if b.d[j] = left.eliminate(j, w, n); j+1 < n {
+			b.e[j] = right.eliminateRow(j, w, sums[f.Planes()*(j+1):])
 		}
 	}
 	return b, left, right
 }
 
-// reflectRows multiplies b by I − tau·v·vᵀ from the right. It overwrites sums, which has an entry for each row.
-func reflectRows(tau float64, v []float64, b corner, sums []float64) {
-	clear(sums)
-	var dots product
-	dots.m, dots.n, dots.k, dots.alpha = len(sums), 1, len(v), 1
-	dots.a.set(b, false)
-	dots.b.set(corner{v, len(v)}, true)
-	dots.c.set(corner{sums, 1}, false)
-	rowDots(&dots)
-	rankOne(tau, sums, v, b)
+// eliminateRow finds the reflection that clears row j of w beyond column j+1, applies it
+// to the later rows, and returns the entry that is left. sums has room for an entry for each.
+func (h *reflections) eliminateRow(j int, w *Mat, sums []float64) float64 {
+	v := h.realVector(j)
+	if copy(v, w.re().from(j, j+1).data); w.imag != nil {
+		update(assign, 1, len(v), -1, w.im().from(j, j+1), corner{data: h.imagVector(j)})
+	}
+	image, m := h.annihilate(j), w.Rows-j-1
+	var p product
+	p.m, p.n, p.k, p.alpha = m, 1, len(v), 1
+	if w.imag == nil {
+		clear(sums)
+		p.a.set(w.from(j+1, j+1), false)
+		p.b.set(corner{v, len(v)}, true)
+		p.c.set(corner{sums, 1}, false)
+		rowDots(&p)
+		rankOne(h.tau[j], sums, v, w.from(j+1, j+1))
+		return image
+	}
+	x, y := &vector{v, h.imagVector(j)}, &vector{sums[:m], sums[m:]}
+	p.computeWith(p.a.operand(w, j+1, j+1, AsIs), p.b.vector(x, AsIs), p.c.vector(y, AsIs))
+	y.scale(h.factor(j, false))
+	p.n, p.k, p.alpha, p.beta = len(v), 1, -1, 1
+	p.computeWith(p.a.vector(y, AsIs), p.b.vector(x, Adjoint), p.c.operand(w, j+1, j+1, AsIs))
+	return image
 }
 
-// tridiagonalize destroys the symmetric w. The reflections act on all rows but the first.
-func tridiagonalize(w Mat) (tridiagonal, reflections) {
+// tridiagonalize destroys the Hermitian w. The reflections act on all rows but the first.
+func tridiagonalize(w *Mat) (t tridiagonal, q reflections) {
 	n, a := w.Rows, newDeferred(w)
-	t, q := tridiagonal{d: make([]float64, n), e: make([]float64, n)}, newReflections(n-1, n-1)
-	row := make([]float64, n)
+	t.d, t.e = make([]float64, n), make([]float64, n)
+	q.reset(w.field(), n-1, n-1)
 	for j := 0; ; j++ {
-		a.readLine(false, j, j, row[j:])
-		if t.d[j] = row[j]; j == n-1 {
+		row, _ := a.next(j, j) // its place is free until the product below
+		a.readLine(false, j, j, &row)
+		if t.d[j] = row.re[0]; j == n-1 {
 			return t, q
 		}
 		v := q.vector(j)
-		copy(v, row[j+1:])
+		p, y := a.next(j+1, j+1)
+		v.set(Conjugated, &p)
 		t.e[j] = q.annihilate(j)
 
-		// Reflecting both sides subtracts p·vᵀ + v·pᵀ.
-		p, y := a.next(j+1, j+1)
-		a.multiply(false, j+1, j+1, q.tau[j], v, p)
-		Axpy(-q.tau[j]/2*Dot(v, p), v, p)
-		copy(y, v)
+		// Reflecting both sides subtracts p·vᴴ + v·pᴴ.
+		a.multiply(false, j+1, j+1, q.factor(j, false), &v, &p)
+		p.addScaled(complex(-real(q.factor(j, true)*v.dot(&p))/2, 0), &v)
+		y.set(Conjugated, &v)
 		a.terms++
 		x, y := a.next(j+1, j+1)
-		copy(x, v)
-		copy(y, p)
+		x.set(AsIs, &v)
+		y.set(Conjugated, &p)
 		a.terms++
 		a.flushIfFull(j + 1)
 	}
@@ -86,45 +100,72 @@ func tridiagonalize(w Mat) (tridiagonal, reflections) {
 type deferred struct {
 	a, x, y Mat
 	terms   int
-	weights [reflectionBlock]float64
+	weights vector // with an entry for each term
 }
 
-func newDeferred(a Mat) *deferred {
-	most := min(reflectionBlock, roundUp(a.Cols/8+1, 2))
-	return &deferred{a: a, x: New(most, padded(a.Rows)), y: New(most, padded(a.Cols))}
+func newDeferred(a *Mat) *deferred {
+	d, f, most := &deferred{a: *a}, a.field(), min(reflectionBlock, roundUp(a.Cols/8+1, 2))
+	m, n := padded(a.Rows), padded(a.Cols)
+	room := Make[float64](f.Planes() * most * (m + n + 1))
+	d.x.lay(f, most, m, m, room)
+	d.y.lay(f, most, n, n, room[f.Planes()*most*m:])
+	room = room[f.Planes()*most*(m+n):]
+	if d.weights.re = room[:most]; f == Complex {
+		d.weights.im = room[most:]
+	}
+	return d
 }
 
 // next views the two factors of the next update, from row i and from column j.
-func (d *deferred) next(i, j int) (x, y []float64) {
-	return d.x.from(d.terms, i).data[:d.a.Rows-i], d.y.from(d.terms, j).data[:d.a.Cols-j]
+func (d *deferred) next(i, j int) (x, y vector) {
+	return d.x.line(d.terms, i, d.a.Rows-i), d.y.line(d.terms, j, d.a.Cols-j)
 }
 
 // readLine copies the row that starts at entry (i, j) into out, or the column.
-func (d *deferred) readLine(column bool, i, j int, out []float64) {
-	near, far := d.x.from(0, i), d.y.from(0, j)
+func (d *deferred) readLine(column bool, i, j int, out *vector) {
+	near, far := &d.x, &d.y
 	if column {
-		d.a.from(i, j).readCol(out)
-		near, far = far, near
+		out.readCol(len(out.re), &d.a, i, j)
+		near, far, i, j = far, near, j, i
 	} else {
-		copy(out, d.a.from(i, j).data)
+		row := d.a.line(i, j, len(out.re))
+		out.set(AsIs, &row)
 	}
-	near.readCol(d.weights[:d.terms])
-	d.subtractWeighted(far, out)
+	d.weights.readCol(d.terms, near, 0, i)
+	d.subtract(far, j, out)
 }
 
-// multiply sets out to c times the product with v of the part from entry (i, j) on, or of its transpose.
-func (d *deferred) multiply(transposed bool, i, j int, c float64, v, out []float64) {
-	near, far := d.y.from(0, j), d.x.from(0, i)
+// multiply sets out to c·b·v, or to c·bᵀ·conj(v), for the part b from entry (i, j) on.
+func (d *deferred) multiply(transposed bool, i, j int, c complex128, v, out *vector) {
+	near, far, opB, opV, nearFrom, farFrom := &d.y, &d.x, AsIs, AsIs, j, i
 	if transposed {
-		near, far = far, near
+		near, far, opB, opV, nearFrom, farFrom = far, near, PlainTransposed, Conjugated, i, j
 	}
-	Gemm(transposed, false, c, d.a.Slice(i, d.a.Rows, j, d.a.Cols), columnOf(v), 0, columnOf(out))
-	Gemm(false, false, c, Mat{d.terms, len(v), near.stride, near.data}, columnOf(v), 0, columnOf(d.weights[:d.terms]))
-	d.subtractWeighted(far, out)
+	alpha := real(c)
+	if out.im != nil {
+		alpha = 1
+	}
+	var p product
+	p.m, p.n, p.k, p.alpha = len(out.re), 1, len(v.re), alpha
+	p.computeWith(p.a.operand(&d.a, i, j, opB), p.b.vector(v, opV), p.c.vector(out, AsIs))
+	if d.terms > 0 {
+		p.m, p.alpha, p.beta = d.terms, alpha, 0
+		p.computeWith(p.a.operand(near, 0, nearFrom, AsIs), p.b.vector(v, opV), p.c.vector(&d.weights, AsIs))
+		d.subtract(far, farFrom, out)
+	}
+	if out.im != nil {
+		out.scale(c)
+	}
 }
 
-func (d *deferred) subtractWeighted(rows corner, out []float64) {
-	Gemm(false, false, -1, rowOf(d.weights[:d.terms]), Mat{d.terms, len(out), rows.stride, rows.data}, 1, rowOf(out))
+// subtract takes from out the weighted rows of a factor, from column j on.
+func (d *deferred) subtract(factor *Mat, j int, out *vector) {
+	if d.terms > 0 {
+		var p product
+		p.m, p.n, p.k, p.alpha, p.beta = 1, len(out.re), d.terms, -1, 1
+		weights := &vector{d.weights.re[:d.terms], d.weights.im}
+		p.computeWith(p.a.vector(weights, PlainTransposed), p.b.operand(factor, 0, j, AsIs), p.c.vector(out, PlainTransposed))
+	}
 }
 
 func (d *deferred) flushIfFull(j int) {
@@ -135,7 +176,8 @@ func (d *deferred) flushIfFull(j int) {
 
 // flush applies the updates to a from entry (j, j) on.
 func (d *deferred) flush(j int) {
-	m, n := d.a.Rows, d.a.Cols
-	Gemm(true, false, -1, d.x.Slice(0, d.terms, j, m), d.y.Slice(0, d.terms, j, n), 1, d.a.Slice(j, m, j, n))
+	var p product
+	p.m, p.n, p.k, p.alpha, p.beta = d.a.Rows-j, d.a.Cols-j, d.terms, -1, 1
+	p.computeWith(p.a.operand(&d.x, 0, j, PlainTransposed), p.b.operand(&d.y, 0, j, AsIs), p.c.operand(&d.a, j, j, AsIs))
 	d.terms = 0
 }

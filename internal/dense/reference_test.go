@@ -31,7 +31,7 @@ func awkward(rng *rand.Rand, m Mat) Mat {
 		pad %= 8
 	}
 	skip := rng.IntN(8)
-	c := Mat{m.Rows, m.Cols, m.Cols + pad, make([]float64, skip+m.Rows*(m.Cols+pad)+8)[skip:]}
+	c := corner{make([]float64, skip+m.Rows*(m.Cols+pad)+8)[skip:], m.Cols + pad}.mat(m.Rows, m.Cols)
 	for i := range c.Data {
 		c.Data[i] = math.NaN()
 	}

@@ -6,27 +6,28 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// reflections is the product of the matrices I − tau[j]·vⱼ·vⱼᵀ, first to last.
-// Row j of v is vⱼ: j zeros, a one, and the rest.
+// reflections is the product Q of the matrices I − tau[j]·vⱼ·vⱼᴴ, first to last.
+// Row j of v is vⱼ: j zeros, a one, and the rest. As in LAPACK a complex tau lets
+// each image be real, so that the QR iterations need know nothing of complex numbers.
 type reflections struct {
-	v   Mat
-	tau []float64
-}
-
-func newReflections(count, length int) (h reflections) {
-	h.reset(count, length)
-	return h
+	v, vImag     corner
+	tau, tauImag []float64 // the imaginary parts are nil in the real field
+	length       int
 }
 
 // reset makes room for count reflections.
-func (h *reflections) reset(count, length int) {
-	data := zeroed(h.v.Data, count*(length+1))
-	h.v, h.tau = Wrap(count, length, data), data[count*length:]
+func (h *reflections) reset(f Field, count, length int) {
+	size := count * (length + 1)
+	data := zeroed(h.v.data, f.Planes()*size)
+	h.v, h.tau, h.length = corner{data, length}, data[count*length:size], length
+	if h.vImag, h.tauImag = (corner{}), nil; f == Complex {
+		h.vImag, h.tauImag = corner{data[size:], length}, data[size+count*length:]
+	}
 }
 
 // zeroed returns n zeros, in the memory of old if that is enough.
 func zeroed(old []float64, n int) []float64 {
-	if cap(old) < n {
+	if old == nil || cap(old) < n {
 		return Make[float64](n)
 	}
 	clear(old[:n])
@@ -34,7 +35,34 @@ func zeroed(old []float64, n int) []float64 {
 }
 
 // vector views vⱼ from its one on.
-func (h *reflections) vector(j int) []float64 { return h.v.from(j, j).data[:h.v.Cols-j] }
+func (h *reflections) vector(j int) vector { return vector{h.realVector(j), h.imagVector(j)} }
+
+func (h *reflections) realVector(j int) []float64 { return h.v.from(j, j).data[:h.length-j] }
+
+func (h *reflections) imagVector(j int) []float64 {
+	if h.tauImag == nil {
+		return nil
+	}
+	return h.vImag.from(j, j).data[:h.length-j]
+}
+
+// factor returns tau[j], or its conjugate for the adjoint of reflection j.
+func (h *reflections) factor(j int, adjoint bool) complex128 {
+	switch {
+	case h.tauImag == nil:
+		return complex(h.tau[j], 0)
+	case adjoint:
+		return complex(h.tau[j], -h.tauImag[j])
+	}
+	return complex(h.tau[j], h.tauImag[j])
+}
+
+func (h *reflections) field() Field {
+	if h.tauImag != nil {
+		return Complex
+	}
+	return Real
+}
 
 // reflectionBlock is how many reflections are applied at once, as matrix
 // products, to a matrix of more than cachedEntries entries.
@@ -43,16 +71,20 @@ const (
 	cachedEntries   = 1 << 16
 )
 
-// annihilate turns x, which the caller has put in vector(j), into the
-// reflection that maps it to a multiple of the first unit vector, and returns that multiple.
+// annihilate turns x, which the caller has put in vector(j), into the reflection whose
+// adjoint maps it to a real multiple of the first unit vector, and returns that multiple.
 func (h *reflections) annihilate(j int) float64 {
-	x := h.vector(j)
-	head, tail := x[0], x[1:]
+	x := h.realVector(j)
+	head, tail, im := x[0], x[1:], []float64(nil)
 	squares := Dot(tail, tail)
+	if h.tauImag != nil {
+		im = h.imagVector(j)
+		squares += Dot(im, im)
+	}
 	norm := math.Sqrt(head*head + squares)
 	if !safeSquare(squares) {
 		// The matrix has been normalised, so what is dropped here is far below its rounding errors.
-		if norm = Norm2(tail); norm < 0x1p-900 {
+		if norm = math.Hypot(Norm2(tail), Norm2(im)); norm < 0x1p-900 {
 			x[0], h.tau[j] = 1, 0
 			return head
 		}
@@ -65,41 +97,76 @@ func (h *reflections) annihilate(j int) float64 {
 
 // settle is annihilate for a multiple that is known.
 func (h *reflections) settle(j int, image float64) {
-	x := h.vector(j)
+	x := h.realVector(j)
 	h.tau[j] = (image - x[0]) / image
-	scale(1/(x[0]-image), x[1:])
+	if h.tauImag == nil {
+		scale(1/(x[0]-image), x[1:])
+	} else {
+		z := &vector{x, h.imagVector(j)}
+		h.tauImag[j] = -z.im[0] / image
+		// This is 1/(x[0] − image), and |tau| is near 1.
+		tau := h.factor(j, true)
+		c := -1 / (image * (real(tau)*real(tau) + imag(tau)*imag(tau)))
+		z.scale(complex(c*real(tau), c*imag(tau)))
+		z.im[0] = 0
+	}
 	x[0] = 1
 }
 
-// applyOne applies reflection j to columns lo to hi−1 of b.
-func (h *reflections) applyOne(j int, b *Mat, lo, hi int) {
-	tau, v := h.tau[j], h.vector(j)
-	if tau == 0 || lo == hi {
-		return
-	}
-	if rest := b.from(j, lo); len(v)*(hi-lo) > 2*streamChunk {
-		parallel.Range(hi-lo, 48, func(lo, hi int) { reflect(hi-lo, tau, v, rest.from(0, lo)) })
-	} else {
-		reflect(hi-lo, tau, v, rest)
+// applyOne applies reflection j, or its adjoint, to columns lo to hi−1 of b, which has the field of h.
+func (h *reflections) applyOne(j int, b *Mat, lo, hi int, adjoint bool) {
+	switch tau, v := h.tau[j], h.realVector(j); {
+	case tau == 0 || lo == hi:
+	case len(v)*(hi-lo) > 2*streamChunk:
+		applyInParallel(h.factor(j, adjoint), h.vector(j), b.Slice(j, b.Rows, lo, hi))
+	case h.tauImag == nil:
+		reflect(hi-lo, tau, v, b.from(j, lo))
+	default:
+		complexReflect(hi-lo, h.factor(j, adjoint), &vector{v, h.imagVector(j)}, new(planar).set(b, j, lo))
 	}
 }
 
-// applyBlock applies the product of reflections lo to hi−1, or its transpose,
-// to b, which holds the rows from lo on. That product is I − V·T·Vᵀ, where T⁻¹
-// is the strict upper triangle of VᵀV with 1/tau on the diagonal.
-func (h *reflections) applyBlock(lo, hi int, b Mat, transpose bool) {
-	v := h.v.Slice(lo, hi, lo, h.v.Cols)
-	inverse, w := MulT(v, v), Mul(v, b)
+func applyInParallel(tau complex128, v vector, b Mat) {
+	parallel.Range(b.Cols, 48, func(lo, hi int) {
+		if v.im == nil {
+			reflect(hi-lo, real(tau), v.re, b.from(0, lo))
+		} else {
+			complexReflect(hi-lo, tau, &v, new(planar).set(&b, 0, lo))
+		}
+	})
+}
+
+// applyBlock applies the product of reflections lo to hi−1, or its adjoint,
+// to b, which holds the rows from lo on. That product is I − V·T·Vᴴ, where T⁻¹
+// is the strict upper triangle of VᴴV with 1/tau on the diagonal.
+func (h *reflections) applyBlock(lo, hi int, b Mat, adjoint bool) {
+	f, v := h.field(), h.v.from(lo, lo).mat(hi-lo, h.length-lo)
+	if f == Complex {
+		v = FromPlanes(v, h.vImag.from(lo, lo).mat(v.Rows, v.Cols))
+	}
+	inverse, w := f.New(v.Rows, v.Rows), f.New(v.Rows, b.Cols)
+	gemm(Conjugated, PlainTransposed, 1, &v, &v, 0, &inverse)
+	gemm(Conjugated, AsIs, 1, &v, &b, 0, &w)
 	for j, tau := range h.tau[lo:hi] {
-		inverse.Set(j, j, 1/tau) // infinite for an identity, which then gets no weight
+		if tau != 0 {
+			inverse.SetC(j, j, 1/h.factor(lo+j, false))
+		} else { // an identity gets no weight
+			inverse.Slice(0, j, j, j+1).Zero()
+			inverse.Slice(j, j+1, j, v.Rows).Zero()
+			inverse.SetC(j, j, 1)
+			w.RowRange(j, j+1).Zero()
+		}
 	}
-	SolveTriangular(inverse, w, transpose)
-	Gemm(true, false, -1, v, w, 1, b)
+	SolveTriangular(inverse, w, adjoint)
+	gemm(PlainTransposed, AsIs, -1, &v, &w, 1, &b)
 }
 
-// ApplyQ replaces b by Q·b, or by Qᵀ·b.
+// ApplyQ replaces b by Q·b, or by Qᴴ·b.
 func (h *reflections) ApplyQ(b Mat, transpose bool) {
-	b.mustBe(h.v.Cols, b.Cols)
+	if b.mustBe(h.length, b.Cols); b.field() != h.field() {
+		h.ApplyQ(b.Imag(), transpose)
+		b = b.Real()
+	}
 	step := 1
 	switch entries := b.Rows * b.Cols; {
 	case entries > cachedEntries && b.Cols > 4:
@@ -114,18 +181,18 @@ func (h *reflections) ApplyQ(b Mat, transpose bool) {
 			j = i
 		}
 		if step == 1 {
-			h.applyOne(j, &b, 0, b.Cols)
+			h.applyOne(j, &b, 0, b.Cols, transpose)
 		} else {
 			h.applyBlock(j, min(j+step, len(h.tau)), b.RowRange(j, b.Rows), transpose)
 		}
 	}
 }
 
-// ApplyQRight replaces b by b·Q, or by b·Qᵀ.
+// ApplyQRight replaces b by b·Q, or by b·Qᴴ.
 func (h *reflections) ApplyQRight(b Mat, transpose bool) {
-	room := borrow(b.Cols * padded(b.Rows))
+	room := borrow(b.field().Planes() * b.Cols * padded(b.Rows))
 	defer giveBack(room)
-	t := Mat{b.Cols, b.Rows, padded(b.Rows), *room}
+	t := b.field().padded(b.Cols, b.Rows, padded(b.Rows), *room)
 	t.TransposeFrom(b)
 	h.ApplyQ(t, !transpose)
 	b.TransposeFrom(t)
@@ -133,25 +200,26 @@ func (h *reflections) ApplyQRight(b Mat, transpose bool) {
 
 // QCols returns columns lo to hi−1 of Q. Those from k on are orthogonal to the columns of a.
 func (h *reflections) QCols(lo, hi int) Mat {
-	q := New(h.v.Cols, hi-lo)
+	q := h.field().New(h.length, hi-lo)
 	h.QInto(q, lo)
 	return q
 }
 
 // QInto sets q to the columns of Q from the given one on.
 func (h *reflections) QInto(q Mat, first int) {
-	q.mustBe(h.v.Cols, q.Cols)
+	q.mustBe(h.length, q.Cols)
 	q.Zero()
+	re := q.re()
 	for j := range q.Cols {
-		q.from(first+j, j).data[0] = 1
+		re.from(first+j, j).data[0] = 1
 	}
-	if q.Rows*q.Cols > cachedEntries {
+	if q.Rows*q.Cols > cachedEntries || q.field() != h.field() {
 		h.ApplyQ(q, false)
 		return
 	}
 	// Reflection j leaves the unit vectors before j alone.
 	for j := min(first+q.Cols, len(h.tau)) - 1; j >= 0; j-- {
-		h.applyOne(j, &q, max(0, j-first)&^7, q.Cols)
+		h.applyOne(j, &q, max(0, j-first)&^7, q.Cols, false)
 	}
 }
 
@@ -159,15 +227,26 @@ func (h *reflections) QInto(q Mat, first int) {
 func (h *reflections) ThinQ() Mat { return h.QCols(0, len(h.tau)) }
 
 // FullQ returns Q.
-func (h *reflections) FullQ() Mat { return h.QCols(0, h.v.Cols) }
+func (h *reflections) FullQ() Mat { return h.QCols(0, h.length) }
 
-// DetSign returns the determinant of Q, which is ±1.
+// DetSign returns the determinant of a real Q, which is ±1.
 func (h *reflections) DetSign() float64 {
-	sign := 1.0
-	for _, tau := range h.tau {
+	if h.tauImag != nil {
+		panic(errNotReal)
+	}
+	return real(h.Det())
+}
+
+// Det returns the determinant of Q, whose modulus is 1.
+func (h *reflections) Det() complex128 {
+	det := complex(1, 0)
+	for j, tau := range h.tau {
 		if tau != 0 {
-			sign = -sign
+			det = -det
+		}
+		if tau != 0 && h.tauImag != nil {
+			det *= h.factor(j, false) / h.factor(j, true)
 		}
 	}
-	return sign
+	return unitPhase(det)
 }

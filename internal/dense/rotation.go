@@ -9,34 +9,34 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// turn is a plane rotation. The assembly relies on this layout.
-type turn struct{ cos, sin float64 }
+// rotation is a Givens rotation. The assembly relies on this layout.
+type rotation struct{ cos, sin float64 }
 
-func (t turn) apply(x, y float64) (float64, float64) { return t.cos*x + t.sin*y, t.cos*y - t.sin*x }
+func (t rotation) apply(x, y float64) (float64, float64) { return t.cos*x + t.sin*y, t.cos*y - t.sin*x }
 
-// givens returns the turn that takes (x, y) to (length, 0). Their squares must not overflow.
-func givens(x, y float64) (t turn, length float64) {
+// givens returns the rotation that takes (x, y) to (length, 0). Their squares must not overflow.
+func givens(x, y float64) (t rotation, length float64) {
 	squares := x*x + y*y
 	if squares < 0x1p-900 {
 		if x == 0 && y == 0 {
-			return turn{1, 0}, 0
+			return rotation{1, 0}, 0
 		}
 		t, length = givens(x*0x1p600, y*0x1p600)
 		return t, length * 0x1p-600
 	}
 	// The root and the division do not wait for each other this way.
 	length, inverse := math.Sqrt(squares), 1/squares
-	return turn{x * inverse * length, y * inverse * length}, length
+	return rotation{x * inverse * length, y * inverse * length}, length
 }
 
 // rotations records the sweeps of a QR iteration. Once the values are known, it
 // replays them backwards on only the vectors that are wanted. A nil *rotations records nothing.
 type rotations struct {
-	turns  []turn
+	chain  []rotation
 	sweeps []sweep
 }
 
-// A sweep turns each pair of neighbours in rows first to last, from the top down.
+// A sweep rotates each pair of neighbours in rows first to last, from the top down.
 type sweep struct{ first, last int }
 
 var spareRotations = sync.Pool{New: func() any { return new(rotations) }}
@@ -46,47 +46,47 @@ func newRotations(n int, wanted bool) *rotations {
 		return nil
 	}
 	r := spareRotations.Get().(*rotations)
-	r.turns, r.sweeps = slices.Grow(r.turns[:0], n*n*5/4), r.sweeps[:0]
+	r.chain, r.sweeps = slices.Grow(r.chain[:0], n*n*5/4), r.sweeps[:0]
 	return r
 }
 
-// begin announces a sweep, whose turns then follow through add.
+// begin announces a sweep, whose rotations then follow through add.
 func (r *rotations) begin(first, last int) {
 	if r != nil {
 		r.sweeps = append(r.sweeps, sweep{first, last})
 	}
 }
 
-func (r *rotations) add(t turn) {
+func (r *rotations) add(t rotation) {
 	if r != nil {
-		r.turns = append(r.turns, t)
+		r.chain = append(r.chain, t)
 	}
 }
 
 // vectors sets column j of dst to the vector that the sweeps take to unit
 // vector order[j]. It ends the use of r.
 func (r *rotations) vectors(dst Mat, order []int) {
-	// With the rows upside down, undoing a sweep is making it with its turns in reverse order.
-	slices.Reverse(r.turns)
+	// With the rows upside down, undoing a sweep is making it with its rotations in reverse order.
+	slices.Reverse(r.chain)
 	const width = panelWidth
 	n := dst.Rows
 	parallel.Range(dst.Cols, width, func(lo, hi int) {
 		room := borrow(n * width)
 		defer giveBack(room)
-		strip, turns, cols := corner{*room, width}, r.turns, roundUp(hi-lo, 8)
+		strip, chain, cols := corner{*room, width}, r.chain, roundUp(hi-lo, 8)
 		clear(strip.data[:n*width])
 		for j, i := range order[lo:hi] {
 			strip.from(n-1-i, j).data[0] = 1
 		}
 		for _, s := range slices.Backward(r.sweeps) {
-			rotate(cols, turns[:s.last-s.first], strip.from(n-1-s.last, 0))
-			turns = turns[s.last-s.first:]
+			rotate(cols, chain[:s.last-s.first], strip.from(n-1-s.last, 0))
+			chain = chain[s.last-s.first:]
 		}
 		for i := range n {
 			copy(dst.from(i, lo).data[:hi-lo], strip.from(n-1-i, 0).data)
 		}
 	})
-	if cap(r.turns) <= maxKept {
+	if cap(r.chain) <= maxKept {
 		spareRotations.Put(r)
 	}
 }
@@ -135,8 +135,8 @@ func iterate(d, e []float64, step func(first, last int, negligible float64)) {
 }
 
 // undefined returns a matrix of NaNs, which is what decomposing a matrix that is not finite gives.
-func undefined(rows, cols int) Mat {
-	m := New(rows, cols)
+func (f Field) undefined(rows, cols int) Mat {
+	m := f.New(rows, cols)
 	m.Scale(math.NaN())
 	return m
 }

@@ -33,6 +33,7 @@ type Screen struct {
 
 // NewScreen returns the screen of x, which is not empty.
 func NewScreen(x Mat) *Screen {
+	x.mustBeReal()
 	groups, size := (x.Rows+screenGroup-1)/screenGroup, (x.Cols+1)/2*2*screenGroup
 	s := &Screen{Make[float64](x.Rows), make([]byte, groups*size), size, max(1, screenTile/size)}
 	parallel.Range(x.Rows, 32*screenGroup, func(lo, hi int) {

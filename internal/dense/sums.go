@@ -6,32 +6,64 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// Inner returns the sum of the entrywise product of a and b.
+// Inner returns the sum of the entrywise product of the real a and b.
 func Inner(a, b Mat) float64 {
+	a.mustBeReal()
+	b.mustBeReal()
+	return realInner(&a, &b)
+}
+
+// RealInner returns the real part of InnerC, in half the time.
+func RealInner(a, b Mat) float64 { return realInner(&a, &b) }
+
+// InnerC returns tr(aᴴ·b), the sum of the entrywise product of conj(a) and b.
+func InnerC(a, b Mat) complex128 {
+	var im float64
+	if b.imag != nil {
+		im += Inner(a.Real(), b.Imag())
+	}
+	if a.imag != nil {
+		im -= Inner(a.Imag(), b.Real())
+	}
+	return complex(realInner(&a, &b), im)
+}
+
+func realInner(a, b *Mat) float64 {
 	b.mustBe(a.Rows, a.Cols)
-	if a.large() {
-		return innerInChunks(a, b)
-	}
-	rows, cols := runs(&a, &b)
-	if rows == 0 || cols == 0 {
+	switch rows, cols := runs(a, b); {
+	case rows == 0 || cols == 0:
 		return 0
+	case a.large():
+		return innerInChunks(*a, *b)
+	case a.imag == nil && b.imag == nil:
+		return inner(rows, cols, a.from(0, 0), b.from(0, 0))
 	}
-	return inner(rows, cols, a.from(0, 0), b.from(0, 0))
+	return innerOfPlanes(a, b)
+}
+
+func innerOfPlanes(a, b *Mat) float64 {
+	rows, cols := runs(a, b)
+	sum := inner(rows, cols, a.re(), b.re())
+	if a.imag != nil && b.imag != nil {
+		sum += inner(rows, cols, a.im(), b.im())
+	}
+	return sum
 }
 
 func innerInChunks(a, b Mat) float64 {
 	return sumOverRows(a.Rows, a.rowGrain(), 1, 1, func(part Mat, lo, hi int) {
 		x, y := a.RowRange(lo, hi), b.RowRange(lo, hi)
-		rows, cols := runs(&x, &y)
-		part.Data[0] = inner(rows, cols, x.from(0, 0), y.from(0, 0))
+		part.Data[0] = innerOfPlanes(&x, &y)
 	}).Data[0]
 }
 
-// AddMoments takes the samples x[i,j]·y[i,j] into means[i] and into squares[i],
+// AddMoments takes the real samples x[i,j]·y[i,j] into means[i] and into squares[i],
 // the sum of squares about that mean, given how many earlier samples they hold.
 // It sums deviations from the old mean, so that a large mean does not cancel
 // the digits of a small spread.
 func AddMoments(means, squares []float64, earlier int, x, y Mat) {
+	x.mustBeReal()
+	y.mustBeReal()
 	mustMatch(means, squares)
 	x.mustBe(len(means), y.Cols)
 	y.mustBe(len(means), x.Cols)
@@ -46,13 +78,18 @@ func AddMoments(means, squares []float64, earlier int, x, y Mat) {
 	})
 }
 
-// SumSquares returns the sum of the squared entries, which may overflow or underflow.
-func (m Mat) SumSquares() float64 { return Inner(m, m) }
+// SumSquares returns the sum of the squared moduli, which may overflow or underflow.
+func (m Mat) SumSquares() float64 { return realInner(&m, &m) }
 
-// ColSumSquares returns the sum of the squares in each column.
+// ColSumSquares returns the sum of the squared moduli in each column.
 func (m Mat) ColSumSquares() []float64 {
 	if m.Empty() {
 		return make([]float64, m.Cols)
+	}
+	if m.imag != nil {
+		sums := m.Real().ColSumSquares()
+		Axpy(1, m.Imag().ColSumSquares(), sums)
+		return sums
 	}
 	if joined, rest := m.folded(); !joined.Empty() {
 		sums := rest.ColSumSquares()
@@ -69,12 +106,29 @@ func (m Mat) ColSumSquares() []float64 {
 	}).Data
 }
 
-// AddColDots adds to sums[j] c times the inner product of the columns j of a and
-// b, on one thread. It serves many small problems at once, one in each column.
+// AddColDots adds to sums[j] c times the inner product of the columns j of the real
+// a and b, on one thread. It serves many small problems at once, one in each column.
 func AddColDots(sums []float64, c float64, a, b Mat) {
+	a.mustBeReal()
+	b.mustBeReal()
 	a.mustBe(b.Rows, len(sums))
 	if b.mustBe(a.Rows, len(sums)); a.Rows > 0 && a.Cols > 0 {
 		columnDots(a.Rows, c, corner{a.Data, a.Stride}, corner{b.Data, b.Stride}, sums)
+	}
+}
+
+// AddColInners is AddColDots for any fields: it adds c·aⱼᴴ·bⱼ to entry j of the row sums.
+func AddColInners(sums Mat, c float64, a, b Mat) {
+	sums.mustBe(1, a.Cols)
+	sums.mustHold(a.field() | b.field())
+	for p := range a.field().Planes() {
+		for q := range b.field().Planes() {
+			sign := 1.0
+			if p > q {
+				sign = -1
+			}
+			AddColDots(sums.Plane(p^q).Row(0), sign*c, a.Plane(p), b.Plane(q))
+		}
 	}
 }
 
@@ -122,13 +176,25 @@ func (m Mat) Norm() float64 {
 	}
 	unit := m.unit()
 	sum = 0
-	for i := range m.Rows {
-		for _, v := range m.Row(i) {
-			v *= 1 / unit
-			sum += v * v
-		}
+	for v := range m.numbers {
+		v *= 1 / unit
+		sum += v * v
 	}
 	return unit * math.Sqrt(sum)
+}
+
+// numbers yields the real and imaginary parts of all entries.
+func (m Mat) numbers(yield func(float64) bool) {
+	for p := range m.field().Planes() {
+		plane := m.Plane(p)
+		for i := range m.Rows {
+			for _, v := range plane.Row(i) {
+				if !yield(v) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // safeSquare reports whether a sum of squares is far from both ends of the range of float64.
@@ -137,11 +203,9 @@ func safeSquare(sum float64) bool { return 0x1p-400 < sum && sum < 0x1p400 }
 // unit returns a power of two near the largest entry of m, whose reciprocal is in range.
 func (m Mat) unit() float64 {
 	var largest float64
-	for i := range m.Rows {
-		for _, v := range m.Row(i) {
-			if v = math.Abs(v); v > largest {
-				largest = v
-			}
+	for v := range m.numbers {
+		if v = math.Abs(v); v > largest {
+			largest = v
 		}
 	}
 	_, exp := math.Frexp(largest)
@@ -149,8 +213,8 @@ func (m Mat) unit() float64 {
 }
 
 // normalize divides m by a power of two, if its squares are not safe otherwise, and returns that power.
-func (m Mat) normalize() (unit float64) {
-	if safeSquare(m.SumSquares()) {
+func (m *Mat) normalize() (unit float64) {
+	if safeSquare(realInner(m, m)) {
 		return 1
 	}
 	unit = m.unit()
@@ -163,11 +227,9 @@ func (m Mat) Finite() bool {
 	if m.SumSquares() <= math.MaxFloat64 {
 		return true
 	}
-	for i := range m.Rows {
-		for _, v := range m.Row(i) {
-			if math.IsNaN(v) || math.IsInf(v, 0) {
-				return false
-			}
+	for v := range m.numbers {
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return false
 		}
 	}
 	return true

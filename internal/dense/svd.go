@@ -2,7 +2,7 @@ package dense
 
 import "math"
 
-// SVD returns the thin decomposition a = u·diag(s)·vᵀ, with s descending and
+// SVD returns the thin decomposition a = u·diag(s)·vᴴ, with s descending and
 // accurate to the rounding errors of the largest. If a is not finite, all is NaN.
 func SVD(a Mat) (u Mat, s []float64, v Mat) { return svd(a, a.Rows, a.Cols) }
 
@@ -27,15 +27,15 @@ func svd(a Mat, lefts, rights int) (u Mat, s []float64, v Mat) {
 	lefts, rights = min(lefts, a.Rows, a.Cols), min(rights, a.Rows, a.Cols)
 	switch {
 	case a.Empty():
-		return New(a.Rows, 0), nil, New(a.Cols, 0)
+		return a.field().New(a.Rows, 0), nil, a.field().New(a.Cols, 0)
 	case isTall(a):
 		return tallSVD(a, lefts, rights)
 	case isTall(Mat{Rows: a.Cols, Cols: a.Rows}):
 		v, s, u = tallSVD(a.T(), rights, lefts)
 	case a.Rows < a.Cols:
-		v, s, u = golubKahan(newWorkspace(a, true), rights, lefts)
+		v, s, u = golubKahan(new(workspace).copyOf(&a, true), rights, lefts)
 	default:
-		u, s, v = golubKahan(newWorkspace(a, false), lefts, rights)
+		u, s, v = golubKahan(new(workspace).copyOf(&a, false), lefts, rights)
 	}
 	return u, s, v
 }
@@ -44,7 +44,7 @@ func svd(a Mat, lefts, rights int) (u Mat, s []float64, v Mat) {
 func tallSVD(a Mat, lefts, rights int) (u Mat, s []float64, v Mat) {
 	if lefts == 0 {
 		_, s, v = svd(RFactor(a), 0, rights)
-		return New(a.Rows, 0), s, v
+		return a.field().New(a.Rows, 0), s, v
 	}
 	q, r := QR(a)
 	if u, s, v = svd(r, lefts, rights); lefts < q.Cols {
@@ -54,13 +54,13 @@ func tallSVD(a Mat, lefts, rights int) (u Mat, s []float64, v Mat) {
 	return q, s, v
 }
 
-// golubKahan reduces w, which is not wide, to a bidiagonal matrix by
+// golubKahan reduces w, which is not wide, to a real bidiagonal matrix by
 // reflections, and that to a diagonal one by the shifted QR iteration.
-func golubKahan(w workspace, lefts, rights int) (u Mat, s []float64, v Mat) {
+func golubKahan(w *workspace, lefts, rights int) (u Mat, s []float64, v Mat) {
 	defer giveBack(w.room)
-	m, n := w.Rows, w.Cols
+	f, m, n := w.field(), w.Rows, w.Cols
 	if !w.Finite() {
-		return undefined(m, lefts), undefined(1, n).Data, undefined(n, rights)
+		return f.undefined(m, lefts), Real.undefined(1, n).Data, f.undefined(n, rights)
 	}
 	b, left, right := bidiagonalize(&w.Mat)
 	b.left, b.right = newRotations(n, lefts > 0), newRotations(n, rights > 0)
@@ -71,9 +71,9 @@ func golubKahan(w workspace, lefts, rights int) (u Mat, s []float64, v Mat) {
 		s[j] = math.Abs(value) * w.unit
 	}
 	order := sortValues(s, -1)
-	u, v = New(m, lefts), New(n, rights)
+	u, v = f.New(m, lefts), f.New(n, rights)
 	if lefts > 0 {
-		top, signs := u.RowRange(0, n), b.e[:lefts]
+		top, signs := u.Real().RowRange(0, n), b.e[:lefts]
 		b.left.vectors(top, order)
 		for j := range signs {
 			signs[j] = math.Copysign(1, b.d[order[j]])
@@ -82,7 +82,7 @@ func golubKahan(w workspace, lefts, rights int) (u Mat, s []float64, v Mat) {
 		left.ApplyQ(u, false)
 	}
 	if rights > 0 {
-		b.right.vectors(v, order)
+		b.right.vectors(v.Real(), order)
 		right.ApplyQ(v.RowRange(1, n), false)
 	}
 	return u, s, v
@@ -139,7 +139,7 @@ func (b *bidiagonal) sweepShifted(d, e []float64) {
 // zero of the diagonal to the end and decouples it, which a shifted sweep cannot.
 func (b *bidiagonal) sweepUnshifted(d, e []float64) {
 	n := len(d) - 1
-	left, right := turn{1, 0}, turn{1, 0}
+	left, right := rotation{1, 0}, rotation{1, 0}
 	for i := range n {
 		var length float64
 		right, length = givens(d[i]*right.cos, e[i])

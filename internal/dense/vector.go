@@ -1,8 +1,8 @@
 package dense
 
-func rowOf(x []float64) Mat { return Mat{1, len(x), len(x), x} }
+func rowOf(x []float64) Mat { return Mat{Rows: 1, Cols: len(x), Stride: len(x), Data: x} }
 
-func columnOf(x []float64) Mat { return Mat{len(x), 1, 1, x} }
+func columnOf(x []float64) Mat { return Mat{Rows: len(x), Cols: 1, Stride: 1, Data: x} }
 
 func mustMatch(x, y []float64) {
 	if len(x) != len(y) {
@@ -48,5 +48,71 @@ func scale(c float64, x []float64) {
 	}
 	for i := range x {
 		x[i] *= c
+	}
+}
+
+// vector is a contiguous vector of either field. A real one has a nil im. Two
+// vectors in one operation have the same field.
+type vector struct{ re, im []float64 }
+
+// line views n entries of m from (i, j) on.
+func (m *Mat) line(i, j, n int) vector {
+	if m.imag == nil {
+		return vector{re: m.Data[i*m.Stride+j:][:n]}
+	}
+	return vector{m.re().from(i, j).data[:n], m.im().from(i, j).data[:n]}
+}
+
+func (x *vector) at(k int) complex128 {
+	if x.im == nil {
+		return complex(x.re[k], 0)
+	}
+	return complex(x.re[k], x.im[k])
+}
+
+// set copies y, or its conjugate, into x.
+func (x *vector) set(op Op, y *vector) {
+	if copy(x.re, y.re); x.im != nil {
+		copy(x.im, y.im)
+		x.apply(op)
+	}
+}
+
+// apply conjugates x if op does.
+func (x *vector) apply(op Op) {
+	if x.im != nil && op&Conjugated != 0 {
+		scale(-1, x.im)
+	}
+}
+
+// readCol copies n entries of m, from (i, j) down, into x.
+func (x *vector) readCol(n int, m *Mat, i, j int) {
+	if m.re().from(i, j).readCol(x.re[:n]); x.im != nil {
+		m.im().from(i, j).readCol(x.im[:n])
+	}
+}
+
+// dot returns xᴴ·y.
+func (x *vector) dot(y *vector) complex128 {
+	if x.im == nil {
+		return complex(Dot(x.re, y.re), 0)
+	}
+	return complex(Dot(x.re, y.re)+Dot(x.im, y.im), Dot(x.re, y.im)-Dot(x.im, y.re))
+}
+
+// addScaled adds c·y to x.
+func (x *vector) addScaled(c complex128, y *vector) {
+	if Axpy(real(c), y.re, x.re); x.im != nil {
+		Axpy(real(c), y.im, x.im)
+		Axpy(-imag(c), y.im, x.re)
+		Axpy(imag(c), y.re, x.im)
+	}
+}
+
+// scale multiplies the complex x by c.
+func (x *vector) scale(c complex128) {
+	if len(x.re) > 0 {
+		z := planar{corner{data: x.re}, corner{data: x.im}}
+		timesNumber(ComplexProduct{}, 1, len(x.re), &z, &z, c)
 	}
 }

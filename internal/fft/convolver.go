@@ -72,10 +72,10 @@ func (c *Convolver) Mul(ctx context.Context, dst, x dense.Mat, transpose bool) e
 }
 
 func (c *Convolver) multiplyByBoth(values dense.Mat, p part, transpose bool) {
-	var room [2 * leafSize]float64
-	original := dense.Wrap(2, p.size, room[:])
-	copy(original.Row(0), values.Row(0))
-	copy(original.Row(1), values.Row(1))
-	dense.ComplexProduct{Conjugate: transpose}.Into(values, values, p.of(c.toeplitz))
-	dense.ComplexProduct{Conjugate: true, Add: true}.Into(values, p.of(c.hankel), original)
+	withBuffer(2*p.size, func(room []float64) {
+		original := dense.Complex.Wrap(1, p.size, room)
+		original.CopyFrom(values)
+		dense.ComplexProduct{Conjugate: transpose}.Into(values, values, p.of(c.toeplitz))
+		dense.ComplexProduct{Conjugate: true, Add: true}.Into(values, p.of(c.hankel), original)
+	})
 }

@@ -57,11 +57,11 @@ func (p *Probes) Whitener(least float64) func(diagonals []float64) {
 		for _, x := range p.values {
 			dense.ComplexProduct{Conjugate: true, Add: true}.Into(at.of(gains), at.of(x), at.of(x))
 		}
-		power := at.of(gains).Row(0)
+		power := at.of(gains).Real().Row(0)
 		for j, v := range power {
 			power[j] = 1 / max(v, least)
 		}
-		clear(at.of(gains).Row(1))
+		at.of(gains).Imag().Zero()
 	}})
 	return func(diagonals []float64) { p.tree.filter(diagonals, 0, diagonals, 0, times(gains)) }
 }

@@ -56,7 +56,8 @@ type part struct{ block, offset, size int }
 
 // of views the part of z as a complex vector.
 func (p part) of(z dense.Mat) dense.Mat {
-	return dense.Mat{Rows: 2, Cols: p.size, Stride: z.Stride, Data: z.Data[2*p.block*z.Stride+p.offset:]}
+	re := z.Data[2*p.block*z.Stride+p.offset:]
+	return dense.FromPlanes(dense.Wrap(1, p.size, re), dense.Wrap(1, p.size, re[z.Stride:]))
 }
 
 func (t *tree) walk(z dense.Mat, do pass) {

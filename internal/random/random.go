@@ -5,6 +5,7 @@ package random
 
 import (
 	"hash/fnv"
+	"math"
 	"math/rand/v2"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -34,25 +35,44 @@ func (s *Stream) Rand() *rand.Rand {
 	return rand.New(rand.NewPCG(child(s.key, s.advance(1)), s.key))
 }
 
-// Gaussian returns the next cols vectors, with standard normal entries.
-func (s *Stream) Gaussian(rows, cols int) dense.Mat {
-	m := dense.New(rows, cols)
+// Gaussian returns the next cols vectors, with real standard normal entries.
+func (s *Stream) Gaussian(rows, cols int) dense.Mat { return s.GaussianIn(dense.Real, rows, cols) }
+
+// GaussianIn is Gaussian in the field f. Complex entries have E|z|² = 1 and Ez² = 0.
+func (s *Stream) GaussianIn(f dense.Field, rows, cols int) dense.Mat {
+	m := f.New(rows, cols)
 	s.FillGaussian(m)
 	return m
 }
 
 // Signs returns the next cols vectors, with entries ±1.
-func (s *Stream) Signs(rows, cols int) dense.Mat {
-	m := dense.New(rows, cols)
+func (s *Stream) Signs(rows, cols int) dense.Mat { return s.SignsIn(dense.Real, rows, cols) }
+
+// SignsIn is Signs in the field f. Complex entries are ±1 and ±i. These are exact in any
+// precision, and have the moments of a uniform phase that estimates of a trace or a diagonal depend on.
+func (s *Stream) SignsIn(f dense.Field, rows, cols int) dense.Mat {
+	m := f.New(rows, cols)
 	s.FillSigns(m)
 	return m
+}
+
+// fillPlanes fills the real plane of dst as it would a real matrix, and the imaginary one
+// from the same positions of an independent stream.
+func (s *Stream) fillPlanes(dst dense.Mat, fill func(*Stream, dense.Mat)) {
+	fill(&Stream{key: mix(s.key ^ golden), next: s.next}, dst.Imag())
+	fill(s, dst.Real())
 }
 
 // stretch is how many entries of a Gaussian vector come from one generator.
 const stretch = 512
 
-// FillGaussian is Gaussian into dst.
+// FillGaussian is GaussianIn into dst.
 func (s *Stream) FillGaussian(dst dense.Mat) {
+	if dst.Field() == dense.Complex {
+		s.fillPlanes(dst, (*Stream).FillGaussian)
+		dst.Scale(1 / math.Sqrt2)
+		return
+	}
 	first := s.advance(dst.Cols)
 	parallel.Range(dst.Rows, stretch, func(lo, hi int) {
 		normals := newNormals()
@@ -63,8 +83,13 @@ func (s *Stream) FillGaussian(dst dense.Mat) {
 	})
 }
 
-// FillSigns is Signs into dst.
+// FillSigns is SignsIn into dst.
 func (s *Stream) FillSigns(dst dense.Mat) {
+	if dst.Field() == dense.Complex {
+		s.fillPlanes(dst, (*Stream).FillSigns)
+		dst.ScaleC(0.5 - 0.5i)
+		return
+	}
 	first := int(s.advance(dst.Cols))
 	// One random word holds a row's signs for 64 successive vectors.
 	for j := 0; j < dst.Cols; {

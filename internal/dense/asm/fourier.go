@@ -164,35 +164,3 @@ func (s *isa) lastRadix4() {
 	})
 	end()
 }
-
-// complexProducts emits the entrywise product of complex vectors that fill
-// whole registers.
-func (s *isa) complexProducts() {
-	s.begin("complexProducts", "func(conjugate, add bool, n int, dst *float64, dstStride int, a *float64, aStride int, b *float64, bStride int)")
-	either("conjugate", func(conjugate bool) {
-		either("add", func(add bool) {
-			var z [3]rowsFrom
-			for k, name := range []string{"dst", "a", "b"} {
-				z[k] = newRows(param(name), name+"Stride", 2)
-			}
-			v := s.newFourier().v
-			while(param("n"), s.lanes, s.lanes, func() {
-				for p := range 2 {
-					avo.VMOVUPD(z[1].row(p), v[1][p])
-					avo.VMOVUPD(z[2].row(p), v[2][p])
-				}
-				multiply(v[0], v[1], v[2], conjugate)
-				for p, x := range v[0] {
-					if add {
-						avo.VADDPD(z[0].row(p), x, x)
-					}
-					avo.VMOVUPD(x, z[0].row(p))
-				}
-				for _, rows := range z {
-					rows.move(imm(8 * s.lanes))
-				}
-			})
-		})
-	})
-	end()
-}

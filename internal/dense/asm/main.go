@@ -41,6 +41,8 @@ func main() {
 		set.inner()
 		set.radix4()
 		set.complexProducts()
+		set.complexReflect()
+		set.complexSubstitute(signConstants.Offset(64), signConstants.Offset(72))
 		if !set.wide() {
 			set.lastRadix4()
 			set.fourReflections()
@@ -55,6 +57,7 @@ func main() {
 	narrow.signs(signConstants)
 	narrow.update()
 	narrow.substitute(signConstants.Offset(72))
+	narrow.complexSubstitute(signConstants.Offset(64), signConstants.Offset(72))
 	transpose()
 	match()
 	avo.Generate()

@@ -128,16 +128,16 @@ func (s *isa) subtractMultiples(vectors int, start operand.Mem) {
 
 // rotate emits a chain of plane rotations, which carries one row in registers.
 func (s *isa) rotate() {
-	s.begin("rotate", "func(count, n int, turns, b *float64, bRow int)")
+	s.begin("rotate", "func(count, n int, chain, b *float64, bRow int)")
 	s.panels(4, func(vectors int, start operand.Mem) {
 		cos, sin, lower, upper := s.vec(-1), s.vec(-2), s.vec(-3), s.vec(-4)
-		turns, b, bRow := param("turns"), shifted("b", start), stride("bRow")
+		chain, b, bRow := param("chain"), shifted("b", start), stride("bRow")
 		for j := range vectors {
 			s.load(s.at(b, j), s.vec(j), j == vectors-1)
 		}
 		repeat(param("count"), func() {
-			avo.VBROADCASTSD(operand.Mem{Base: turns}, cos)
-			avo.VBROADCASTSD(operand.Mem{Base: turns, Disp: 8}, sin)
+			avo.VBROADCASTSD(operand.Mem{Base: chain}, cos)
+			avo.VBROADCASTSD(operand.Mem{Base: chain, Disp: 8}, sin)
 			for j := range vectors {
 				carried := s.vec(j)
 				s.load(s.at(b, j).Idx(bRow, 1), lower, j == vectors-1)
@@ -147,7 +147,7 @@ func (s *isa) rotate() {
 				avo.VFNMADD213PD(lower, sin, carried)
 				s.store(upper, s.at(b, j), j == vectors-1)
 			}
-			avo.ADDQ(imm(16), turns)
+			avo.ADDQ(imm(16), chain)
 			avo.ADDQ(bRow, b)
 		})
 		for j := range vectors {
