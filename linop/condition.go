@@ -18,8 +18,6 @@ type trial struct {
 	stream  *random.Stream
 }
 
-func column(x []float64) dense.Mat { return dense.Wrap(len(x), 1, x) }
-
 // fit is how well a vector x solves M·x = b. All three are the largest over the equations.
 type fit struct {
 	size     float64 // of |M|·|x|, weighted, which no scaling of the unknowns changes
@@ -87,7 +85,7 @@ func (t *trial) calibrate(ctx context.Context, b []float64) (x []float64, size f
 		maxSteps = 10
 	)
 	x, excess := dense.Copy(b), dense.Make[float64](len(b))
-	if err := t.substitute(ctx, column(x), false); err != nil {
+	if err := t.substitute(ctx, dense.Column(x), false); err != nil {
 		return nil, 0, err
 	}
 	for previous := math.Inf(1); ; t.refinements++ {
@@ -96,11 +94,11 @@ func (t *trial) calibrate(ctx context.Context, b []float64) (x []float64, size f
 		if fit.backward <= stable && fit.residual <= noisy {
 			return x, fit.size, nil
 		}
-		if err := t.substitute(ctx, column(excess), false); err != nil {
+		if err := t.substitute(ctx, dense.Column(excess), false); err != nil {
 			return nil, 0, err
 		}
 		if fit.backward > stable && t.refinements < maxSteps && (fit.backward > unusable || fit.backward < previous/2) {
-			column(x).AddScaled(-1, column(excess))
+			dense.Column(x).AddScaled(-1, dense.Column(excess))
 			previous = fit.backward
 			continue
 		}
@@ -123,9 +121,9 @@ func (t *trial) calibrate(ctx context.Context, b []float64) (x []float64, size f
 func (t *trial) checkCondition(ctx context.Context, right []float64, size float64) error {
 	left, next := dense.Make[float64](t.m.n), dense.Make[float64](t.m.n)
 	t.m.largest(next, left, t.weights, nil)
-	t.stream.FillGaussian(column(next))
-	column(left).ScaleRows(next)
-	if err := t.substitute(ctx, column(left), true); err != nil {
+	t.stream.FillGaussian(dense.Column(next))
+	dense.Column(left).ScaleRows(next)
+	if err := t.substitute(ctx, dense.Column(left), true); err != nil {
 		return err
 	}
 	for range 4 {
@@ -135,7 +133,7 @@ func (t *trial) checkCondition(ctx context.Context, right []float64, size float6
 				next[i] = math.Copysign(scale/size, left[i])
 			}
 		})
-		if err := t.substitute(ctx, column(next), false); err != nil {
+		if err := t.substitute(ctx, dense.Column(next), false); err != nil {
 			return err
 		}
 		right, next = next, right

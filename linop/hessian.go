@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/matprobe/matprobe/internal/dense"
 )
 
 // HessianOptions describes the function whose Hessian is wanted. The zero value works.
@@ -31,7 +33,7 @@ func Hessian(gradient func(ctx context.Context, dst, x []float64) error, point [
 	if gradient == nil || len(point) == 0 {
 		return nil, errors.New("a Hessian needs a gradient function and a point")
 	}
-	if !column(point).Finite() {
+	if !dense.Column(point).Finite() {
 		return nil, errors.New("the point of a Hessian has a NaN or infinite entry")
 	}
 	if !(opt.Noise >= 0 && opt.Noise < 1 && opt.Scale >= 0 && opt.Scale <= math.MaxFloat64) {

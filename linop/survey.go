@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"sync"
+
+	"github.com/matprobe/matprobe/internal/dense"
 )
 
 // survey is what one pass over the entries tells of M.
@@ -27,7 +29,7 @@ func (m *stored) survey() (survey, error) {
 		all = survey{all.dominant && s.dominant, all.positive && s.positive, min(all.least, s.least), max(all.most, s.most)}
 	})
 	for i := 0; i < m.n && !(all.most <= math.MaxFloat64); i++ {
-		if _, values := m.row(i); !column(values).Finite() {
+		if _, values := m.row(i); !dense.Column(values).Finite() {
 			return all, errors.New("cannot factorise a matrix with a NaN or infinite entry")
 		}
 	}

@@ -178,12 +178,12 @@ func (s *session) multiply(ctx context.Context, a linop.Operator, k int, transpo
 	if transpose {
 		out, in = in, out
 	}
-	s.y = resize(s.y, out*k)
+	s.y = dense.Resize(s.y, out*k)
 	x, y := dense.Wrap(in, k, s.wire.f8), dense.Wrap(out, k, s.y)
 	if byRows {
 		return le.Bytes(s.y), linop.Apply(ctx, y.Dense(), a, x.Dense(), transpose)
 	}
-	s.x = resize(s.x, in*k)
+	s.x = dense.Resize(s.x, in*k)
 	x.Data = s.x
 	s.wire.unpack(x)
 	if err := linop.Apply(ctx, y.Dense(), a, x.Dense(), transpose); err != nil {

@@ -3,7 +3,6 @@ package remote
 import (
 	"encoding/binary"
 	"io"
-	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/le"
@@ -63,11 +62,11 @@ type vectors struct {
 
 // reserve makes room for n numbers and returns their bytes.
 func (v *vectors) reserve(n int) []byte {
-	v.f8 = resize(v.f8, n)
+	v.f8 = dense.Resize(v.f8, n)
 	if !v.single {
 		return le.Bytes(v.f8)
 	}
-	v.f4 = slices.Grow(v.f4[:0], n)[:n]
+	v.f4 = dense.Resize(v.f4, n)
 	return le.Bytes(v.f4)
 }
 
@@ -96,11 +95,4 @@ func rearrange(dst, src dense.Mat) {
 		return
 	}
 	dst.TransposeFrom(src)
-}
-
-func resize(s []float64, n int) []float64 {
-	if cap(s) < n {
-		return dense.New(1, n).Data // on huge pages, if large
-	}
-	return s[:n]
 }

@@ -155,7 +155,7 @@ func (r *run) norm(ctx context.Context) (float64, error) {
 		return 0, err
 	}
 	rest := ax.ColRange(q.Cols, ax.Cols).Clone()
-	dense.Gemm(false, false, -1, q, dense.TMul(q, rest), 1, rest)
+	dense.ProjectOut(rest, q)
 	return math.Hypot(top.Norm(), errorOf(rest).Value), nil
 }
 

@@ -51,7 +51,7 @@ func newDraft(s shape, symmetric bool) *draft {
 // decompose sets the cores to the SVDs of the given blocks, with the vectors of
 // at most rank values.
 func (d *draft) decompose(ctx context.Context, rank int, entries func(w *arena.Scratch, block int) dense.Mat) error {
-	return tidily(ctx, d.size, len(d.cores), func(w *arena.Scratch, block int) {
+	return arena.Each(ctx, len(d.cores), func(w *arena.Scratch, block int) {
 		switch i, j := d.shape.pair(rowSide, block); {
 		case d.mirrored && i == j:
 			d.cores[block] = symmetricCore(entries(w, block))

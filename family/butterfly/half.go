@@ -90,11 +90,7 @@ func (h *half) newLayer(w window, vectors int) *layer {
 			l.start = append(l.start, rows)
 		}
 	}
-	data := l.z.Data[:cap(l.z.Data)]
-	if len(data) < rows*vectors {
-		data = make([]float64, rows*vectors)
-	}
-	l.z = dense.Wrap(rows, vectors, data)
+	l.z = dense.Wrap(rows, vectors, dense.Resize(l.z.Data, rows*vectors))
 	return l
 }
 

@@ -227,7 +227,7 @@ func (m *middle) draft(ctx context.Context) (*draft, error) {
 func (m *middle) times(ctx context.Context, d *draft, rank int, dst, x dense.Mat) error {
 	s := m.shape
 	dst.Zero()
-	return tidily(ctx, d.size, s.nodes(rowSide), func(w *arena.Scratch, i int) {
+	return arena.Each(ctx, s.nodes(rowSide), func(w *arena.Scratch, i int) {
 		for j := range s.nodes(colSide) {
 			block := s.block(rowSide, i, j)
 			c := d.cores[block]

@@ -111,7 +111,7 @@ type weighted struct {
 // levels further out lose.
 func (s *sweep) fill(ctx context.Context, d *draft, ranks []int, side int) (lost float64, err error) {
 	losses := make([]float64, d.shape.nodes(side))
-	err = tidily(ctx, d.size, len(losses), func(_ *arena.Scratch, own int) {
+	err = arena.Each(ctx, len(losses), func(_ *arena.Scratch, own int) {
 		losses[own] = s.split(ctx, s.to.inner, own, func(w *arena.Scratch, other int) weighted {
 			block := d.shape.block(side, own, other)
 			return weighted{d.vectors(w, side, block, ranks[block]), d.cores[block].values[:ranks[block]]}

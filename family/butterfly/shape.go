@@ -1,11 +1,7 @@
 package butterfly
 
 import (
-	"context"
-	"runtime"
-
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // The two sides of a matrix. Whatever belongs to a side has its length: so the
@@ -134,21 +130,4 @@ func (s shape) parameters(rank float64) float64 {
 // levels returns how many levels have factors, at a rank.
 func (s shape) levels(rank int) int {
 	return 1 + s.outer(rowSide, rank) + s.outer(colSide, rank) - s.depth
-}
-
-// tidily is [arena.Each] for visits that leave much garbage while that many numbers are
-// kept. The collector would let a large heap double, so it is run in between.
-func tidily(ctx context.Context, kept, n int, visit func(w *arena.Scratch, i int)) error {
-	const large, parts = 1 << 26, 8
-	if kept < large {
-		return arena.Each(ctx, n, visit)
-	}
-	for part := range parts {
-		runtime.GC()
-		lo, hi := part*n/parts, (part+1)*n/parts
-		if err := arena.Each(ctx, hi-lo, func(w *arena.Scratch, i int) { visit(w, lo+i) }); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -191,7 +191,7 @@ func (r *descent) misfit(ctx context.Context, b linop.Operator, v, av dense.Mat)
 	}
 	z, err := product(ctx, b, -r.scale, v, false)
 	z.AddScaled(1, av)
-	removeSpan(z, r.q)
+	dense.ProjectOut(z, r.q)
 	share := float64(v.Cols) / float64(v.Rows)
 	size := w.SumSquares() + z.SumSquares()/share
 	z.Scale(1 / share)
@@ -205,7 +205,7 @@ func (r *descent) plan(ctx context.Context) error {
 		return err
 	}
 	next, _ := r.leading(ex)
-	if removeSpan(ex, r.q); sketch.MeasureEnergy(ex).Directions <= 3*float64(r.probes()) {
+	if dense.ProjectOut(ex, r.q); sketch.MeasureEnergy(ex).Directions <= 3*float64(r.probes()) {
 		r.next = next
 	}
 	return nil

@@ -170,14 +170,11 @@ func (d difference) estimate(ctx context.Context, stream *random.Stream, width i
 			return gap{}, err
 		}
 		exact, dx = dtq.SumSquares(), dx.ColRange(width, 2*width)
-		removeSpan(dx, q)
+		dense.ProjectOut(dx, q)
 	}
 	rest := sketch.MeasureEnergy(dx)
 	return gap{exact + rest.Mean, rest.Mean * math.Sqrt(2/rest.Freedom)}, nil
 }
-
-// removeSpan subtracts from y its part along the orthonormal columns of q.
-func removeSpan(y, q dense.Mat) { dense.Gemm(false, false, -1, q, dense.TMul(q, y), 1, y) }
 
 // unitPanels passes use the columns of the identity of order cols, a few at a
 // time, with the index of the first.

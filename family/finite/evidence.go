@@ -55,7 +55,7 @@ func (e *evidence) draw(ctx context.Context, count int) (x, ax dense.Mat, err er
 // one product with Aᵀ each. No probe is fresh afterwards.
 func (e *evidence) deflate(ctx context.Context, directions dense.Mat) error {
 	directions = directions.Clone()
-	removeSpan(directions, e.q)
+	dense.ProjectOut(directions, e.q)
 	directions, _ = dense.QR(directions)
 	answers, err := e.oracle.MulT(ctx, directions)
 	if err != nil {
@@ -94,7 +94,7 @@ func (e *evidence) leading(ex dense.Mat) (directions dense.Mat, whole bool) {
 	size := ex.Norm()
 	negligible := min(max(e.oracle.Floor()*e.ax.Mat().Norm(), 1e-9*size), 1e-5*size)
 	outside := ex.Clone()
-	removeSpan(outside, e.q)
+	dense.ProjectOut(outside, e.q)
 	u, s := dense.LeftSingular(outside)
 	above := func(level float64) (count int) {
 		for count < min(len(s), ex.Rows-e.q.Cols) && s[count] > level {

@@ -71,10 +71,10 @@ func (l *load) weave() {
 	for _, k := range s.overlap.members {
 		values := slices.Clone(s.members[k].values)
 		asRow(values).Scale(math.Sqrt(s.overlap.weight()))
-		l.add(s.members[k].places, asColumn(values))
+		l.add(s.members[k].places, dense.Column(values))
 	}
 	for _, k := range s.loners.members {
-		l.add(s.members[k].places, asColumn(s.members[k].values))
+		l.add(s.members[k].places, dense.Column(s.members[k].values))
 	}
 	for _, b := range s.blocks {
 		if len(b.places) == s.Rows*s.Cols {
@@ -140,7 +140,7 @@ func (l *load) mul(x dense.Mat) dense.Mat {
 func addStrands(y dense.Mat, strands []strand, x dense.Mat) {
 	var space [3][]float64
 	work := func(k, rows, cols int) dense.Mat {
-		space[k] = slices.Grow(space[k][:0], rows*cols)[:rows*cols]
+		space[k] = dense.Resize(space[k], rows*cols)
 		return dense.Wrap(rows, cols, space[k])
 	}
 	for _, st := range strands {

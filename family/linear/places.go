@@ -167,5 +167,4 @@ func gathered(values []float64, at []int32) []float64 {
 	return dense.Gather(dense.Make[float64](len(at)), values, at)
 }
 
-func asRow(v []float64) dense.Mat    { return dense.Wrap(1, len(v), v) }
-func asColumn(v []float64) dense.Mat { return dense.Wrap(len(v), 1, v) }
+func asRow(v []float64) dense.Mat { return dense.Wrap(1, len(v), v) }

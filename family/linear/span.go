@@ -135,8 +135,8 @@ func (s *span) nearest(ctx context.Context, x []float64) (values, coefficients [
 		if err := s.approach(ctx, step, asRow(rest), coefficients); err != nil {
 			return nil, nil, err
 		}
-		asColumn(values).AddScaled(1, asColumn(step.Row(0)))
-		asColumn(rest).AddScaled(-1, asColumn(step.Row(0)))
+		dense.Column(values).AddScaled(1, dense.Column(step.Row(0)))
+		dense.Column(rest).AddScaled(-1, dense.Column(step.Row(0)))
 		if step.Norm() <= 1e-14*norm {
 			break
 		}
@@ -160,7 +160,7 @@ func (s *span) holds(ctx context.Context, x []float64) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	asColumn(values).AddScaled(-1, asColumn(x))
+	dense.Column(values).AddScaled(-1, dense.Column(x))
 	return dense.Norm2(values) <= 1e-12*dense.Norm2(x), nil
 }
 

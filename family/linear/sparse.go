@@ -59,7 +59,7 @@ func (p *sparsePart) weight() float64 { return float64(p.rank) / float64(p.Rows)
 
 // inner sets c = M·x.
 func (p *sparsePart) inner(c, x []float64) {
-	dense.SparseMul(asColumn(c), p.Start, p.Col, p.values, asColumn(x))
+	dense.SparseMul(dense.Column(c), p.Start, p.Col, p.values, dense.Column(x))
 }
 
 // combine adds Mᵀ·c to x.
@@ -80,7 +80,7 @@ func (p *sparsePart) project(ctx context.Context, dst, x, coefficients []float64
 	}
 	c := make([]float64, p.Rows)
 	p.inner(c, x)
-	if err := p.solve(ctx, asColumn(c)); err != nil {
+	if err := p.solve(ctx, dense.Column(c)); err != nil {
 		return err
 	}
 	p.combine(dst, c)
@@ -152,7 +152,7 @@ func (p *sparsePart) chooseSolver(ctx context.Context, trial []float64) error {
 			}
 			return nil
 		}
-		return p.iterate(ctx, asColumn(c), limit)
+		return p.iterate(ctx, dense.Column(c), limit)
 	}
 	if quick := min(100, p.Rows*p.Rows/len(p.values)); quick > 0 && iterate(quick) == nil {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/krylov"
 )
 
 const (
@@ -49,7 +50,7 @@ func newSystem(s *span, accuracy float64) *system {
 // deflated takes the known directions out of answers from the sampled side.
 func (s *system) deflated(y dense.Mat) dense.Mat {
 	if !s.known.Empty() {
-		dense.Gemm(false, false, -1, s.known, dense.TMul(s.known, y), 1, y)
+		dense.ProjectOut(y, s.known)
 	}
 	return y
 }
@@ -65,18 +66,16 @@ func (s *system) answers(values []float64) (y [2]dense.Mat) {
 
 // fit is a member on its way to the solution.
 type fit struct {
+	krylov.Descent
 	values   []float64
 	residual [2]dense.Mat
 	weights  [2][]float64 // of each pair
 	lo, hi   int          // the columns of the sampled side that are held out
 
-	limit     int         // of steps
-	enough    func() bool // says when to stop early; may be nil
-	steps     int
-	bestStep  int // when the held-out residual was least
-	bestHeld  float64
-	direction []float64
-	gradient  float64 // its squared norm within the span
+	limit    int         // of steps
+	enough   func() bool // says when to stop early; may be nil
+	bestStep int         // when the held-out residual was least
+	bestHeld float64
 }
 
 // start returns a fit that holds out the Gaussian probes from lo to hi−1, and
@@ -148,10 +147,10 @@ func (s *system) solve(ctx context.Context, fits ...*fit) error {
 		}
 		going := fits[:0]
 		for k, f := range fits {
-			if s.step(f, dense.Inner(asColumn(gradients.Row(k)), asColumn(within.Row(k))), within.Row(k), floor) {
+			if s.step(f, dense.Column(gradients.Row(k)), dense.Column(within.Row(k)), floor) {
 				going = append(going, f)
 			} else {
-				f.direction = nil
+				f.Descent = krylov.Descent{Steps: f.Steps} // frees the direction
 			}
 		}
 		fits = going
@@ -159,31 +158,24 @@ func (s *system) solve(ctx context.Context, fits ...*fit) error {
 	return nil
 }
 
-// step moves f, given the gradient within the span and its squared norm, or
+// step moves f, given the gradient and its part within the span, or
 // reports false if f has converged.
-func (s *system) step(f *fit, gradient float64, within []float64, floor float64) bool {
+func (s *system) step(f *fit, gradient, within dense.Mat, floor float64) bool {
 	if held := s.held(f).SumSquares(); held < f.bestHeld {
-		f.bestHeld, f.bestStep = held, f.steps
+		f.bestHeld, f.bestStep = held, f.Steps
 	}
-	if energy := f.energy(f.residual); energy <= floor || gradient <= s.accuracy*energy || f.steps == f.limit {
+	direction := f.Direction(gradient, within)
+	if energy := f.energy(f.residual); energy <= floor || f.Slope <= s.accuracy*energy || f.Steps == f.limit {
 		return false
 	}
-	if f.direction == nil {
-		f.direction = dense.Copy(within)
-	} else {
-		asColumn(f.direction).Scale(gradient / f.gradient)
-		asColumn(f.direction).AddScaled(1, asColumn(within))
-	}
-	image := s.answers(f.direction)
-	length := gradient / f.energy(image)
-	if math.IsInf(length, 0) || math.IsNaN(length) {
+	image := s.answers(direction.Data)
+	curvature := f.energy(image)
+	if !(f.Gain(curvature) <= math.MaxFloat64) {
 		return false
 	}
-	asColumn(f.values).AddScaled(length, asColumn(f.direction))
+	length := f.Move(dense.Column(f.values), curvature)
 	for on, y := range image {
 		f.residual[on].AddScaled(-length, y)
 	}
-	f.gradient = gradient
-	f.steps++
 	return f.enough == nil || !f.enough()
 }

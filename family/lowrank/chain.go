@@ -63,7 +63,7 @@ func deflate(x dense.Mat, m *Model, right bool) {
 		q = m.v
 	}
 	x = x.RowRange(0, q.Rows)
-	dense.Gemm(false, false, -1, q, dense.TMul(q, x), 1, x)
+	dense.ProjectOut(x, q)
 }
 
 // advance takes one step, once s has multiplied by the last block and led its

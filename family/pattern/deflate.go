@@ -240,13 +240,13 @@ func (d *deflator) fitTwoSided(ctx context.Context, x, y dense.Mat, products int
 		return nil, nil, err
 	}
 	for range 2 {
-		dense.Gemm(false, false, -1, d.q, dense.TMul(d.q, r), 1, r)
+		dense.ProjectOut(r, d.q)
 	}
 	spectrum, vectors := dense.SymEig(dense.Gram(r))
 	k, energy := worthReading(spectrum, d.probes-d.q.Cols-d.support.Widest(), products)
 	if k > 0 {
 		q, _ := dense.QR(dense.Mul(r, vectors.ColRange(d.probes-k, d.probes)))
-		dense.Gemm(false, false, -1, d.q, dense.TMul(d.q, q), 1, q)
+		dense.ProjectOut(q, d.q)
 		atq := dense.New(d.support.Cols, k)
 		if err := d.port.transposed().mul(ctx, atq, q); err != nil {
 			return nil, nil, err

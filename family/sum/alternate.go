@@ -18,7 +18,6 @@ func (r *run) alternate(ctx context.Context) error {
 	}
 	last, previous, damping := math.Inf(1), r.sparse, leastStiffness
 	for sweep := 0; ; sweep++ {
-		r.collect()
 		rest := r.remainder()
 		if r.reduced != nil {
 			r.assess(rest)
@@ -37,7 +36,6 @@ func (r *run) alternate(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.collect()
 		change := square(dense.Norm2(difference(e.Sparse, r.sparse.Sparse).Values()))
 		if sweep >= maxSweeps || change <= slight*energy || energy > (1-2*slight)*last {
 			r.sparse.excess, r.sparse.bound, r.leverage = e.excess, e.bound+cmp.Or(e.gain, change), ev.leverage

@@ -39,7 +39,7 @@ func combs(n, rank int) (a linop.Operator, tail float64) {
 	}}, tail
 }
 
-// BenchmarkMemory reports the most memory held, over the size of the model.
+// BenchmarkMemory reports the most memory held, garbage included, over the size of the model.
 func BenchmarkMemory(b *testing.B) {
 	const n, rank = 2_000_000, 50
 	a, tail := combs(n, rank)

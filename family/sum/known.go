@@ -112,9 +112,6 @@ func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, rank
 		if found, errs[panel] = separatePanel(ctx, support, mirror, probes, ev.y.RowRange(lo, hi), rank); errs[panel] == nil {
 			dense.Axpy(1, found, values[k.support.Start[lo]:k.support.Start[hi]])
 		}
-		if ev.collect != nil {
-			ev.collect()
-		}
 	})
 	return sparseTerm{Sparse: k.member(values)}, cmp.Or(errs...)
 }

@@ -55,7 +55,7 @@ func (m member) scaledU() dense.Mat {
 // small change of L can follow. It is given E there, and the products with E.
 func (m member) normalPart(places rowfit.Support, e []float64, times func(x dense.Mat, transpose bool) dense.Mat) []float64 {
 	ev := times(m.v, false)
-	dense.Gemm(false, false, -1, m.u, dense.TMul(m.u, ev), 1, ev)
+	dense.ProjectOut(ev, m.u)
 	tangent := places.Sample(dense.HStack(m.u, ev), dense.HStack(times(m.u, true), m.v))
 	return floats.SubTo(tangent, e, tangent)
 }

@@ -12,7 +12,6 @@ func (r *run) draw(ctx context.Context, s *side, count int) error {
 		return nil
 	}
 	s.probes = widen(s.probes, count, 0)
-	r.collect()
 	fresh := s.probes.ColRange(s.len()-count, s.len())
 	if k, ok := r.part.(*known); ok && k.widest == 1 && s == r.sample {
 		r.stream.FillSigns(fresh)
@@ -36,7 +35,6 @@ func (r *run) ask(ctx context.Context, s *side, count int) error {
 		if err := r.oracle.ApplyInto(ctx, fresh.answers.ColRange(lo, hi), fresh.probes.ColRange(lo, hi), s.transpose); err != nil {
 			return err
 		}
-		r.collect()
 	}
 	fresh.add(-1, r.sparse.Sparse)
 	return nil
@@ -54,8 +52,13 @@ func (r *run) extend(s *side, from, c dense.Mat) int {
 	s.probes = widen(s.probes, c.Cols, capacity)
 	fresh := s.probes.ColRange(old, s.len())
 	dense.Gemm(false, false, 1, from, c, 0, fresh)
-	for !orthonormalize(fresh, s.probes.ColRange(0, old)) {
-		r.stream.FillGaussian(fresh)
+	for done := old; done < s.len(); r.stream.FillGaussian(fresh) { // in place of directions that add nothing
+		fresh.ScaleCols(mapped(fresh.ColNorms(), func(length float64) float64 { return 1 / max(length, 0x1p-1000) }))
+		projectOut := func(y dense.Mat) dense.Mat { return dense.ProjectOut(y, s.probes.ColRange(0, done)) }
+		projectOut(fresh)
+		q, _, _ := dense.Orthonormalize(fresh, 1e-14, projectOut)
+		fresh.ColRange(0, q.Cols).CopyFrom(q)
+		done, fresh = done+q.Cols, fresh.ColRange(q.Cols, fresh.Cols)
 	}
 	return c.Cols
 }

@@ -150,7 +150,7 @@ func (r *run) separate(ctx context.Context, count int) error {
 	if err := r.draw(ctx, r.sample, count); err != nil {
 		return err
 	}
-	e, err := r.broad.separate(ctx, r.sparse.Sparse, evidence{x: r.sample.probes, y: r.sample.answers, collect: r.collect}, r.rank)
+	e, err := r.broad.separate(ctx, r.sparse.Sparse, evidence{x: r.sample.probes, y: r.sample.answers}, r.rank)
 	if err != nil {
 		return err
 	}
@@ -167,7 +167,6 @@ func (r *run) begin(ctx context.Context) error {
 	if r.lean {
 		r.sample.probes = r.sample.probes.ColRange(0, min(r.sample.len(), r.leanSample())).Clone()
 		r.sample.answers = answers.ColRange(0, r.sample.len()).Clone()
-		r.collect()
 	}
 	if r.preconditions() {
 		count = min(count, max(r.oracle.Remaining()-davidsonSteps, 1))
@@ -183,7 +182,6 @@ func (r *run) begin(ctx context.Context) error {
 
 // probe asks for the last count probes of s, and fits both terms again.
 func (r *run) probe(ctx context.Context, s *side, count int) error {
-	r.collect()
 	if err := r.ask(ctx, s, count); err != nil {
 		return err
 	}
@@ -200,7 +198,6 @@ func (r *run) improve(ctx context.Context) error {
 	}
 	if len(v.lead.gains) == 0 || v.lead.gains[0] <= v.sparseBound/float64(p) && v.sparseBound > room/2 && v.lead.side.len() > 0 {
 		r.view.lead, r.scratch = lead{}, dense.Mat{}
-		r.collect()
 		if err := r.draw(ctx, r.sample, r.moreSamples()); err != nil {
 			return err
 		}
@@ -230,7 +227,6 @@ func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
 	if r.model = &fitted; r.lean {
 		r.view, r.sample, r.scratch = assessment{}, r.newSide(false), dense.Mat{}
 		r.clearSpace()
-		r.collect()
 	}
 	return fitted, nil
 }

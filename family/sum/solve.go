@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -84,20 +85,18 @@ func (f *inverse) checked(ctx context.Context) (linop.Factorization, error) {
 func (f *inverse) calibrate(ctx context.Context) (stable, recovered bool) {
 	const rounding, maxRefinements = 2e-15, 4
 	n, _ := f.Dims()
-	want, b, x, back := random.New(0, "sum/trial").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1), dense.New(n, 1)
+	want, b, x := random.New(0, "sum/trial").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
 	if f.m.Mul(ctx, b.Dense(), want.Dense()) != nil {
 		return false, false
 	}
-	for f.refinements = 0; f.refinements <= maxRefinements; f.refinements++ {
-		if errors.Join(f.Mul(ctx, x.Dense(), b.Dense()), f.m.Mul(ctx, back.Dense(), x.Dense())) != nil {
-			break
+	err := f.refine(ctx, x, b, false, maxRefinements+1, func(_, residual dense.Mat) bool {
+		if stable = residual.Norm() <= rounding*b.Norm(); !stable {
+			f.refinements++
 		}
-		if back.AddScaled(-1, b); back.Norm() <= rounding*b.Norm() {
-			x.AddScaled(-1, want)
-			return true, x.Norm() <= 1e-9*want.Norm()
-		}
-	}
-	return false, false
+		return stable
+	})
+	x.AddScaled(-1, want)
+	return stable && err == nil, x.Norm() <= 1e-9*want.Norm()
 }
 
 func (f *inverse) Dims() (rows, cols int) { return f.m.Dims() }
@@ -123,22 +122,15 @@ func (f *inverse) refined(ctx context.Context, dst, b *mat.Dense, transpose bool
 	if err := linop.CheckShapes(dst, f, b, transpose); err != nil {
 		return err
 	}
-	x := dense.Of(dst)
-	if err := f.solve(ctx, x, dense.Of(b), transpose); err != nil || f.refinements == 0 {
-		return err
+	return f.refine(ctx, dense.Of(dst), dense.Of(b), transpose, f.refinements, nil)
+}
+
+func (f *inverse) refine(ctx context.Context, x, b dense.Mat, transpose bool, steps int, enough func(_, residual dense.Mat) bool) error {
+	times := func(ctx context.Context, dst, x dense.Mat) error {
+		return linop.Apply(ctx, dst.Dense(), f.m, x.Dense(), transpose)
 	}
-	excess, step := dense.New(x.Rows, x.Cols), dense.New(x.Rows, x.Cols)
-	for range f.refinements {
-		if err := linop.Apply(ctx, excess.Dense(), f.m, dst, transpose); err != nil {
-			return err
-		}
-		excess.AddScaled(-1, dense.Of(b))
-		if err := f.solve(ctx, step, excess, transpose); err != nil {
-			return err
-		}
-		x.AddScaled(-1, step)
-	}
-	return nil
+	solve := func(ctx context.Context, x, b dense.Mat) error { return f.solve(ctx, x, b, transpose) }
+	return krylov.Refine(ctx, x, times, solve, b, steps, enough)
 }
 
 // curvesUpward reports whether the symmetric matrix M is positive definite.

@@ -153,7 +153,6 @@ type evidence struct {
 	leverage [2][]float64
 	damping  float64 // a step is lengthened by at most its reciprocal
 
-	collect func() // if not nil, it frees garbage during a long fit
 }
 
 // sparseTerm is an S, with the squared error that more random probes

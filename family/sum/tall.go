@@ -2,8 +2,6 @@ package sum
 
 import (
 	"math"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -22,7 +20,8 @@ func inPanels(rows, width int, f func(lo, hi int, scratch dense.Mat)) {
 
 // inOrder is inPanels for one range after another.
 func inOrder(rows, width int, f func(lo, hi int, scratch dense.Mat)) {
-	scratch := dense.New(min(rows, panelRows(width)), width)
+	scratch, loan := dense.Real.Borrow(min(rows, panelRows(width)), width)
+	defer loan.Release()
 	for lo := 0; lo < rows; lo += scratch.Rows {
 		hi := min(lo+scratch.Rows, rows)
 		f(lo, hi, scratch.RowRange(0, hi-lo))
@@ -53,44 +52,5 @@ func rightSingular(y dense.Mat) (values []float64, v dense.Mat) {
 	return values, v
 }
 
-// orthonormalize makes the columns of m orthonormal, and orthogonal to those of
-// basis, in place. It reports false if they are too nearly dependent for that.
-func orthonormalize(m, basis dense.Mat) bool {
-	for range 4 {
-		c := dense.TMul(basis, m)
-		dense.Gemm(false, false, -1, basis, c, 1, m)
-		// Judge each column against the length that it came with.
-		gram, scales := dense.Gram(m), c.ColSumSquares()
-		for j := range scales {
-			scales[j] = 1 / math.Sqrt(scales[j]+gram.At(j, j))
-		}
-		gram.ScaleRows(scales)
-		if gram.ScaleCols(scales); !gram.Finite() {
-			return false
-		}
-		values, vectors := dense.SymEig(gram)
-		vectors.ScaleCols(mapped(values, func(v float64) float64 { return 1 / math.Sqrt(max(v, 1e-15)) }))
-		vectors.ScaleRows(scales)
-		dense.MulInPlace(m, vectors)
-		if len(values) == 0 || values[0] > 0.1 {
-			return true
-		}
-	}
-	return false
-}
-
 // largeBlock is the number of entries from which memory matters more than time.
 const largeBlock = 1 << 24
-
-// collect frees the garbage of a large run now. Left to itself the collector
-// would let the heap grow to twice what is in use. A lean run also hands the
-// memory back, at the price of faulting it in again.
-func (r *run) collect() {
-	switch entries := r.rank * (r.Rows + r.Cols); {
-	case entries < largeBlock/8:
-	case r.lean:
-		debug.FreeOSMemory()
-	default:
-		runtime.GC()
-	}
-}

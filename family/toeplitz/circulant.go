@@ -121,7 +121,7 @@ func (m *Model) invertCirculant(shift float64) (linop.Factorization, error) {
 		return nil, fmt.Errorf("%w: its eigenvalue at frequency %d is zero; try a shift", linop.ErrSingular, k)
 	}
 	inverse := s.mapped(reciprocal)
-	asColumn(inverse).Scale(1 / unit)
+	dense.Column(inverse).Scale(1 / unit)
 	return &circulantInverse{newModel(m.shape, inverse), s, unit}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -73,28 +74,25 @@ func (e *elimination) refine(ctx context.Context, b dense.Mat, transpose bool, e
 		return b, determinant{}, err
 	}
 	product, _ := e.system(transpose)
-	x, residual := dense.New(b.Rows, b.Cols), b.Clone()
-	for previous := math.Inf(1); ; {
-		correction, det, err := c.eliminate(ctx, residual)
-		if err != nil {
-			return x, det, err
+	var det determinant
+	solve := func(ctx context.Context, x, b dense.Mat) error {
+		solution, own, err := c.eliminate(ctx, b)
+		if det = own; err == nil {
+			x.CopyFrom(solution)
 		}
-		x.AddScaled(1, correction)
-		if err := product(ctx, residual, x); err != nil {
-			return x, det, err
-		}
-		residual.Scale(-1)
-		residual.AddScaled(1, b)
+		return err
+	}
+	x, previous, usable := dense.New(b.Rows, b.Cols), math.Inf(1), false
+	err = krylov.Refine(ctx, x, product, solve, b, math.MaxInt, func(correction, residual dense.Mat) bool {
 		change := worstRatio(correction, x)
 		stalled := !(change < previous/3)
-		switch {
-		case change <= settled || worstRatio(residual, b) <= enough || stalled && change <= reliable:
-			return x, det, nil
-		case stalled:
-			return x, det, fmt.Errorf("%w to working precision: a solution has no reliable digits; try a shift", linop.ErrSingular)
-		}
-		previous = change
+		previous, usable = change, change <= settled || worstRatio(residual, b) <= enough || stalled && change <= reliable
+		return usable || stalled
+	})
+	if err == nil && !usable {
+		err = fmt.Errorf("%w to working precision: a solution has no reliable digits; try a shift", linop.ErrSingular)
 	}
+	return x, det, err
 }
 
 // worstRatio returns the largest length of a column of a, relative to that of b.

@@ -55,7 +55,7 @@ func (s shape) fitDiagonals(ctx context.Context, x, ax oracle.Block) ([]float64,
 		return nil, err
 	}
 	// Noise swells the first estimate of ‖A‖², and inputs that A favours the second.
-	size := min(asColumn(r.coordinates).SumSquares(), r.energy/x.SumSquares()*float64(s.cols))
+	size := min(dense.Column(r.coordinates).SumSquares(), r.energy/x.SumSquares()*float64(s.cols))
 	misfit, spare := r.misfit(), float64(x.Cols)-s.load()
 	if (uneven || r.steps > quick) && misfit > rounding*r.energy && spare > 0 && size > 0 {
 		r.ridge = misfit / size * s.load() / spare
@@ -105,9 +105,9 @@ func newFit(s shape, x, ax oracle.Block) *regression {
 		roots[d] = math.Sqrt(float64(r.length(d)))
 	}
 	r.precondition = func(dst, gradient []float64) {
-		asColumn(r.expand(r.sums, gradient)).ScaleRows(roots)
+		dense.Column(r.expand(r.sums, gradient)).ScaleRows(roots)
 		filter(r.sums)
-		asColumn(r.sums).ScaleRows(roots)
+		dense.Column(r.sums).ScaleRows(roots)
 		r.project(dst, r.sums)
 	}
 	return r

@@ -34,17 +34,17 @@ func (t *trials) add(fit *regression, first int) {
 	if t.count == 0 {
 		t.scores = dense.New(window, fit.parameters())
 	}
-	flat, shared := fit.load(), fit.direction
+	flat, shared := fit.load(), fit.gradient
 	excess := fit.excess(flat, first)
 	noise, unknown := flat+fit.wasted(flat)*excess, excess // energies in a score, over the least error's
 	clear(shared)
 	for k := max(first, fit.pairs()-window); k < fit.pairs(); k++ {
 		score, total := t.scores.Row(t.count%window), noise+unknown
 		fit.score(score, k, k+1)
-		asColumn(score).AddScaled(-1, asColumn(shared))
-		asColumn(shared).AddScaled(unknown/total, asColumn(score))
+		dense.Column(score).AddScaled(-1, dense.Column(shared))
+		dense.Column(shared).AddScaled(unknown/total, dense.Column(score))
 		size := max(fit.residuals.RowRange(k, k+1).SumSquares(), math.SmallestNonzeroFloat64)
-		asColumn(score).Scale(math.Sqrt((1+excess)*flat/total) / math.Sqrt(size))
+		dense.Column(score).Scale(math.Sqrt((1+excess)*flat/total) / math.Sqrt(size))
 		unknown *= noise / total
 		t.count++
 	}

@@ -61,7 +61,7 @@ func (m *Model) Parameters() int { return m.shape.parameters() }
 // Scaled implements [family.Model].
 func (m *Model) Scaled(c float64) family.Model {
 	diagonals := dense.Copy(m.diagonals)
-	asColumn(diagonals).Scale(c)
+	dense.Column(diagonals).Scale(c)
 	return newModel(m.shape, diagonals)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
+	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/oracle"
 )
 
@@ -23,9 +24,9 @@ type regression struct {
 	precondition func(dst, gradient []float64) // or nil
 
 	// Room to work in.
-	gradient, direction []float64
-	sums                []float64 // for each diagonal
-	room                []float64 // for each probe or answer
+	gradient []float64
+	sums     []float64 // for each diagonal
+	room     []float64 // for each probe or answer
 }
 
 // newRegression returns the zero fit, with room for about so many pairs.
@@ -33,7 +34,7 @@ func newRegression(s shape, pairs int) *regression {
 	vector := func() []float64 { return dense.Make[float64](s.parameters()) }
 	return &regression{
 		basis: newBasis(s), probes: fft.NewProbes(s.rows, s.cols), residuals: dense.Wrap(0, s.rows, dense.Make[float64](pairs*s.rows)),
-		coordinates: vector(), gradient: vector(), direction: vector(),
+		coordinates: vector(), gradient: vector(),
 		sums: dense.Make[float64](s.diagonals()), room: dense.Make[float64](pairs * max(s.rows, s.cols)),
 	}
 }
@@ -50,9 +51,8 @@ func resized(data []float64, rows, cols int) dense.Mat {
 
 // scratch returns a matrix that lasts until the next call.
 func (r *regression) scratch(rows, cols int) dense.Mat {
-	m := resized(r.room[:0], rows, cols)
-	r.room = m.Data
-	return m
+	r.room = dense.Resize(r.room, rows*cols)
+	return dense.Wrap(rows, cols, r.room)
 }
 
 // add takes in new pairs, and returns their residuals as rows.
@@ -108,14 +108,15 @@ func (r *regression) penalty(coordinates []float64) float64 {
 	if r.ridge == 0 {
 		return 0
 	}
-	return r.ridge * asColumn(coordinates).SumSquares()
+	return r.ridge * dense.Column(coordinates).SumSquares()
 }
 
 // solve refits by conjugate gradients on the normal equations, until the fit
 // has settled or the residual is rounding.
 func (r *regression) solve(ctx context.Context) error {
 	const iterations, rounding = 1200, 1e-30
-	misfit, previous := r.misfit(), 0.0
+	var d krylov.Descent
+	misfit := r.misfit()
 	var misfits []float64 // before each step
 	for r.steps = 0; r.steps < iterations && misfit > rounding*r.energy; r.steps++ {
 		if err := context.Cause(ctx); err != nil {
@@ -123,29 +124,22 @@ func (r *regression) solve(ctx context.Context) error {
 		}
 		r.score(r.gradient, 0, r.pairs())
 		if r.ridge > 0 {
-			asColumn(r.gradient).AddScaled(-r.ridge, asColumn(r.coordinates))
+			dense.Column(r.gradient).AddScaled(-r.ridge, dense.Column(r.coordinates))
 		}
 		descent := r.gradient
 		if r.precondition != nil {
 			descent = r.scratch(1, len(descent)).Data
 			r.precondition(descent, r.gradient)
 		}
-		slope := dense.Inner(asColumn(descent), asColumn(r.gradient))
-		if r.steps == 0 {
-			copy(r.direction, descent)
-		} else {
-			asColumn(r.direction).Scale(slope / previous)
-			asColumn(r.direction).AddScaled(1, asColumn(descent))
-		}
-		image := r.products(r.direction, 0)
-		length := slope / (image.SumSquares() + r.penalty(r.direction))
-		if gain := length * slope; !(gain > 0 && gain <= 2*misfit) {
+		direction := d.Direction(dense.Column(r.gradient), dense.Column(descent)).Data
+		image := r.products(direction, 0)
+		curvature := image.SumSquares() + r.penalty(direction)
+		if gain := d.Gain(curvature); !(gain > 0 && gain <= 2*misfit) {
 			break // the gradient is zero, or lost in rounding
 		}
-		asColumn(r.coordinates).AddScaled(length, asColumn(r.direction))
-		r.residuals.AddScaled(-length, image)
+		r.residuals.AddScaled(-d.Move(dense.Column(r.coordinates), curvature), image)
 		misfits = append(misfits, misfit)
-		misfit, previous = r.misfit(), slope
+		misfit = r.misfit()
 		// A slow iteration has plateaus, so it is judged by the last third of its steps.
 		if r.orthogonal || misfits[r.steps-r.steps/3]-misfit <= r.settled()*misfit {
 			break
@@ -153,6 +147,3 @@ func (r *regression) solve(ctx context.Context) error {
 	}
 	return nil
 }
-
-// asColumn views a vector as a matrix, whose passes threads share.
-func asColumn(v []float64) dense.Mat { return dense.Wrap(len(v), 1, v) }

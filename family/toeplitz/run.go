@@ -120,7 +120,7 @@ func (r *run) readEdges(ctx context.Context, count int) error {
 		return err
 	}
 	for k, j := range edges {
-		asColumn(diagonals[s.diagonalOf(0, j):][:s.rows]).CopyFrom(ax.ColRange(k, k+1))
+		dense.Column(diagonals[s.diagonalOf(0, j):][:s.rows]).CopyFrom(ax.ColRange(k, k+1))
 	}
 	for p, v := range s.free(diagonals) {
 		r.fit.coordinates[p] = v / r.fit.entry[p]

@@ -45,7 +45,7 @@ func newShrinkage(coordinates []float64, scores dense.Mat, noise float64) (s shr
 func (s shrinkage) of(coordinates []float64) []float64 {
 	shrunk := dense.Copy(coordinates)
 	for b, gain := range s.gains {
-		asColumn(shrunk[b*s.width : min((b+1)*s.width, len(shrunk))]).Scale(gain)
+		dense.Column(shrunk[b*s.width : min((b+1)*s.width, len(shrunk))]).Scale(gain)
 	}
 	return shrunk
 }

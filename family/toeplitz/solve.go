@@ -76,7 +76,7 @@ func unitOf(entries []float64, shift float64) float64 {
 
 func divided(entries []float64, unit float64) []float64 {
 	entries = dense.Copy(entries)
-	asColumn(entries).Scale(1 / unit)
+	dense.Column(entries).Scale(1 / unit)
 	return entries
 }
 

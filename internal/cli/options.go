@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/dustin/go-humanize"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/matfile"
 )
 
@@ -64,6 +66,7 @@ func (o *optionFlags) options(cmd *cobra.Command, notify func(string)) (matprobe
 		}
 		opt.Memory = int64(min(bytes, math.MaxInt64))
 	}
+	memlimit.Hold(cmp.Or(opt.Memory, memlimit.Default()))
 	if o.points == "" {
 		return opt, nil
 	}

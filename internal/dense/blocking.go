@@ -1,7 +1,5 @@
 package dense
 
-import "sync"
-
 // How one thread orders a product so that its operands come from the caches.
 const (
 	panelWidth = 32  // columns of the widest tile
@@ -16,27 +14,6 @@ const (
 // prefetch tells the tile kernel what to ask for early, in entries from where a
 // tile starts. Its request in a moves on by aStep with each term.
 type prefetch struct{ a, aStep, b int }
-
-// maxKept is the most entries worth keeping for later use.
-const maxKept = 1 << 20
-
-// scratch lends room for copies of operands.
-var scratch = sync.Pool{New: func() any { return new([]float64) }}
-
-// borrow returns at least n entries of any value. Pass them to giveBack after use.
-func borrow(n int) *[]float64 {
-	room := scratch.Get().(*[]float64)
-	if len(*room) < n {
-		*room = Make[float64](roundUp(n, 4096))
-	}
-	return room
-}
-
-func giveBack(room *[]float64) {
-	if len(*room) <= maxKept {
-		scratch.Put(room)
-	}
-}
 
 // serial picks the direction in which to vectorise, and computes p on this thread.
 func (p *product) serial() {
@@ -61,14 +38,14 @@ func (p *product) serial() {
 	case p.b.col == 1:
 		tiles(p, prefetch{})
 	default:
-		room := borrow(p.k * padded(p.n))
-		packed := corner{*room, padded(p.n)}
+		room := Borrow(p.k * padded(p.n))
+		packed := corner{room.Data, padded(p.n)}
 		transpose(p.n, p.k, p.b.corner(0), packed)
 		data, row, col := p.b.data, p.b.row, p.b.col
 		p.b.set(packed, false)
 		tiles(p, prefetch{})
 		p.b.data, p.b.row, p.b.col = data, row, col
-		giveBack(room)
+		room.Release()
 	}
 }
 
@@ -80,15 +57,15 @@ func (p *product) byDots() {
 		p.addDots()
 		return
 	}
-	var room *[]float64
+	var room *Loan
 	if p.b.row != 1 {
-		room = borrow(depth * p.n)
-		defer giveBack(room)
+		room = Borrow(depth * p.n)
+		defer room.Release()
 	}
 	for l := 0; l < p.k; l += depth {
 		q := p.terms(l, depth)
 		if room != nil {
-			columns := Wrap(q.n, q.k, *room)
+			columns := Wrap(q.n, q.k, room.Data)
 			transpose(q.k, q.n, q.b.corner(0), columns.from(0, 0))
 			q.b = columns.view(true)
 		}
@@ -109,9 +86,9 @@ func (p *product) addDots() {
 
 // byTransposedTiles computes cᵀ = bᵀ·aᵀ, for a transposed a and a c too thin to fill a vector.
 func (p *product) byTransposedTiles() {
-	room := borrow(2 * p.m * p.n)
-	defer giveBack(room)
-	flipped, result := Wrap(p.n, p.m, *room), Wrap(p.m, p.n, (*room)[p.m*p.n:])
+	room := Borrow(2 * p.m * p.n)
+	defer room.Release()
+	flipped, result := Wrap(p.n, p.m, room.Data), Wrap(p.m, p.n, room.Data[p.m*p.n:])
 	q := product{m: p.n, n: p.m, k: p.k, alpha: p.alpha, a: p.b.t(), b: p.a.t(), c: flipped.view(false)}
 	q.byTiles()
 	result.TransposeFrom(flipped)
@@ -135,13 +112,13 @@ func (p *product) byTiles() {
 	}
 	var roomA, roomB []float64
 	if packA || packB {
-		room := borrow(depth * (blockRows + roundUp(width, panelWidth)))
-		defer giveBack(room)
+		room := Borrow(depth * (blockRows + roundUp(width, panelWidth)))
+		defer room.Release()
 		if packA {
-			roomA = (*room)[:depth*blockRows]
+			roomA = room.Data[:depth*blockRows]
 		}
 		if packB {
-			roomB = (*room)[depth*blockRows:]
+			roomB = room.Data[depth*blockRows:]
 		}
 	}
 	for j := 0; j < p.n; j += width {

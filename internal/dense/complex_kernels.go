@@ -48,10 +48,10 @@ func complexProductsPortable(p ComplexProduct, broadcast bool, m, n int, dst, a,
 
 // complexReflectPortable multiplies n columns of b by I − tau·v·vᴴ from the left.
 func complexReflectPortable(n int, tau complex128, v *vector, b *planar) {
-	room := borrow(2 * n)
-	defer giveBack(room)
-	clear((*room)[:2*n])
-	sums := vector{(*room)[:n], (*room)[n : 2*n]}
+	room := Borrow(2 * n)
+	defer room.Release()
+	clear(room.Data[:2*n])
+	sums := vector{room.Data[:n], room.Data[n : 2*n]}
 	for i := range v.re {
 		sums.addScaled(cmplx.Conj(v.at(i)), b.row(i, n))
 	}

@@ -9,14 +9,12 @@ func (f *LQ) factorComplex() {
 	a, lanes := &f.a, vectorLanes()
 	stride, end := padded(2*a.Cols), roundUp(2*a.Cols, lanes)
 	height := roundUp(a.Rows, 2)
-	if size := (height+2*lqBlock+1)*stride + lqBlock*lqBlock; len(f.interleaved) < size {
-		f.interleaved = Make[float64](size)
-	}
+	f.interleaved = Resize(f.interleaved, (height+2*lqBlock+1)*stride+lqBlock*lqBlock)
 	z := corner{f.interleaved, stride}
 	v, y, planes := z.from(height, 0), z.from(height+lqBlock, 0), a.planar()
 	for i := range a.Rows {
 		x := planes.row(i, a.Cols)
-		interleave(asComplex(z.row(i, end)), x.re, x.im)
+		interleave(AsComplex(z.row(i, end)), x.re, x.im)
 		clear(z.row(i, end)[2*a.Cols:])
 	}
 	z.from(a.Rows, 0).zero(height-a.Rows, end)
@@ -30,7 +28,7 @@ func (f *LQ) factorComplex() {
 	}
 	for i := range a.Rows {
 		x := planes.row(i, i+1)
-		deinterleave(x.re, x.im, asComplex(z.row(i, end)))
+		deinterleave(x.re, x.im, AsComplex(z.row(i, end)))
 	}
 }
 
@@ -73,8 +71,8 @@ func reflectionOfRow(x []float64, head int, v, turned []float64) (t complex128) 
 	}
 	v[head] -= image
 	x[head], x[head+1] = image, 0
-	to := asComplex(turned)
-	for k, entry := range asComplex(v)[:len(to)] {
+	to := AsComplex(turned)
+	for k, entry := range AsComplex(v)[:len(to)] {
 		to[k] = complex(-imag(entry), real(entry))
 	}
 	return t

@@ -51,9 +51,8 @@ func gemmC(opA, opB Op, alpha complex128, a, b *Mat, beta complex128, c *Mat) {
 		if op&Conjugated != 0 {
 			alpha = cmplx.Conj(alpha)
 		}
-		room := borrow(2 * smaller.Rows * smaller.Cols)
-		defer giveBack(room)
-		scaled := Complex.Wrap(smaller.Rows, smaller.Cols, *room)
+		scaled, room := Complex.Borrow(smaller.Rows, smaller.Cols)
+		defer room.Release()
 		scaled.CopyFrom(*smaller)
 		if scaled.ScaleC(alpha); smaller == a {
 			gemm(opA, opB, 1, &scaled, b, real(beta), c)

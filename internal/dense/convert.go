@@ -80,8 +80,8 @@ func interleave[T Interleaved](dst []T, re, im []float64) {
 	}
 }
 
-// asComplex views pairs of real numbers as complex ones.
-func asComplex(x []float64) []complex128 {
+// AsComplex views pairs of real numbers as complex ones.
+func AsComplex(x []float64) []complex128 {
 	return unsafe.Slice((*complex128)(unsafe.Pointer(unsafe.SliceData(x))), len(x)/2)
 }
 

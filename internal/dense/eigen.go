@@ -22,7 +22,7 @@ func symEig(a Mat, wantVectors bool) (values []float64, vectors Mat) {
 		return Real.undefined(1, n).Data, a.field().undefined(n, n)
 	}
 	w := new(workspace).copyOf(&a, false)
-	defer giveBack(w.room)
+	defer w.room.Release()
 	w.Symmetrize()
 	t, q := tridiagonalize(&w.Mat)
 	t.record = newRotations(n, wantVectors)

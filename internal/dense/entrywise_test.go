@@ -107,7 +107,7 @@ func TestArranging(t *testing.T) {
 
 	grown := NewColumns(19, 0)
 	for j := range 19 {
-		grown.Append(columnOf(a.Col(j)))
+		grown.Append(Column(a.Col(j)))
 	}
 	near(t, "Columns", grown.Mat(), a, 0)
 	near(t, "Grow", grown.Grow(2), New(19, 2), 0)

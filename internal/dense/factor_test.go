@@ -322,3 +322,21 @@ func TestLQ(t *testing.T) {
 		}
 	})
 }
+
+func TestOrthonormalize(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, f := range []Field{Real, Complex} {
+		basis, _ := QR(f.sample(rng, 300, 7))
+		for _, c := range []struct {
+			cols, rank int
+			size       float64 // of the part outside the basis
+		}{{1, 1, 1}, {1, 0, 1}, {5, 5, 1}, {5, 5, 1e-9}, {5, 2, 1e-3}, {5, 0, 1}} {
+			y := Mul(basis, f.sample(rng, 7, c.cols))
+			Gemm(false, false, c.size, f.sample(rng, 300, c.rank), f.sample(rng, c.rank, c.cols), 1, y)
+			q, inside, r := Orthonormalize(y.Clone(), 1e-12, func(y Mat) Mat { return ProjectOut(y, basis) })
+			q.mustBe(300, c.rank)
+			unitary(t, "the wider basis", HStack(basis, q))
+			agrees(t, "W·c + q·r", Mul(HStack(basis, q), VStack(inside, r)), plainOf(y), 1e-13)
+		}
+	}
+}

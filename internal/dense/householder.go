@@ -46,7 +46,7 @@ func padded(n int) int {
 type workspace struct {
 	Mat
 	unit float64 // what the matrix was divided by
-	room *[]float64
+	room *Loan
 }
 
 // copyOf makes w a copy of a, or of aᴴ.
@@ -56,10 +56,10 @@ func (w *workspace) copyOf(a *Mat, transpose bool) *workspace {
 		rows, cols = cols, rows
 	}
 	size := f.Planes() * rows * padded(cols)
-	if w.room = borrow(size); cols%8 != 0 {
-		clear((*w.room)[:size])
+	if w.room = Borrow(size); cols%8 != 0 {
+		clear(w.room.Data[:size])
 	}
-	w.lay(f, rows, cols, padded(cols), *w.room)
+	w.lay(f, rows, cols, padded(cols), w.room.Data)
 	w.setTo(AdjointIf(transpose), a)
 	w.unit = w.normalize()
 	return w
@@ -81,7 +81,7 @@ func (h *Householder) keepTriangle(w *workspace) {
 	if w.unit != 1 {
 		h.r.Scale(w.unit)
 	}
-	giveBack(w.room)
+	w.room.Release()
 }
 
 // triangularize finds the reflections that make the workspace w upper
@@ -107,9 +107,9 @@ func (h *reflections) eliminatePanel(w *Mat, lo, hi int) {
 		}
 		return
 	}
-	room := borrow(roundUp(hi, 8))
-	defer giveBack(room)
-	sums := (*room)[:roundUp(hi, 8)] // the inner products of column j with the others
+	room := Borrow(roundUp(hi, 8))
+	defer room.Release()
+	sums := room.Data[:roundUp(hi, 8)] // the inner products of column j with the others
 	ready := false
 	for j, last := lo, min(hi, len(h.tau))-1; j <= last; j++ {
 		x, start := h.realVector(j), (j+1)&^7

@@ -2,13 +2,9 @@ package dense
 
 import (
 	"fmt"
-	"unsafe"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/matprobe/matprobe/internal/le"
-	"github.com/matprobe/matprobe/internal/memlimit"
 )
 
 // Mat is a view of a row-major matrix, real or complex. Unlike a mat.Dense it may be empty.
@@ -21,18 +17,6 @@ type Mat struct {
 
 // New returns a real zero matrix.
 func New(rows, cols int) Mat { return Wrap(rows, cols, Make[float64](rows*cols)) }
-
-// Make is make for a slice that may be large.
-func Make[T float64 | complex128 | int | int32](n int) []T {
-	bytes := int64(n) * int64(unsafe.Sizeof(*new(T)))
-	if bytes < 3<<20 {
-		return make([]T, n)
-	}
-	memlimit.Claim(bytes)
-	data := make([]T, n)
-	preferHugePages(le.Bytes(data))
-	return data
-}
 
 // Wrap views data as a real matrix.
 func Wrap(rows, cols int, data []float64) Mat {

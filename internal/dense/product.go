@@ -59,9 +59,9 @@ func MulT(a, b Mat) Mat {
 func MulInPlace(a, b Mat) Mat {
 	f := a.Field()
 	parallel.Range(a.Rows, max(blockRows, a.rowGrain()/4), func(lo, hi int) {
-		room := borrow(f.Planes() * (hi - lo) * a.Cols)
-		defer giveBack(room)
-		rows, old := a.RowRange(lo, hi), f.Wrap(hi-lo, a.Cols, *room)
+		old, room := f.Borrow(hi-lo, a.Cols)
+		defer room.Release()
+		rows := a.RowRange(lo, hi)
 		old.CopyFrom(rows)
 		Gemm(false, false, 1, old, b, 0, rows.ColRange(0, b.Cols))
 	})

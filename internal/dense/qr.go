@@ -86,9 +86,9 @@ func RFactor(parts ...Mat) Mat {
 	f := FieldOf(parts...)
 	stack := f.New(blocks*n, n)
 	parallel.Range(blocks, max(4, blocks/16), func(lo, hi int) {
-		room := borrow(f.Planes() * height * n)
-		defer giveBack(room)
-		block, h := f.Wrap(height, n, *room), new(Householder)
+		block, room := f.Borrow(height, n)
+		defer room.Release()
+		h := new(Householder)
 		for i := lo; i < hi; i++ {
 			rows := min(height, m-i*height)
 			block.RowRange(0, rows).stack(parts, i*height)

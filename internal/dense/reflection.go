@@ -25,15 +25,6 @@ func (h *reflections) reset(f Field, count, length int) {
 	}
 }
 
-// zeroed returns n zeros, in the memory of old if that is enough.
-func zeroed(old []float64, n int) []float64 {
-	if old == nil || cap(old) < n {
-		return Make[float64](n)
-	}
-	clear(old[:n])
-	return old[:n]
-}
-
 // vector views vⱼ from its one on.
 func (h *reflections) vector(j int) vector { return vector{h.realVector(j), h.imagVector(j)} }
 
@@ -190,9 +181,9 @@ func (h *reflections) ApplyQ(b Mat, transpose bool) {
 
 // ApplyQRight replaces b by b·Q, or by b·Qᴴ.
 func (h *reflections) ApplyQRight(b Mat, transpose bool) {
-	room := borrow(b.field().Planes() * b.Cols * padded(b.Rows))
-	defer giveBack(room)
-	t := b.field().padded(b.Cols, b.Rows, padded(b.Rows), *room)
+	room := Borrow(b.field().Planes() * b.Cols * padded(b.Rows))
+	defer room.Release()
+	t := b.field().padded(b.Cols, b.Rows, padded(b.Rows), room.Data)
 	t.TransposeFrom(b)
 	h.ApplyQ(t, !transpose)
 	b.TransposeFrom(t)

@@ -71,9 +71,9 @@ func (r *rotations) vectors(dst Mat, order []int) {
 	const width = panelWidth
 	n := dst.Rows
 	parallel.Range(dst.Cols, width, func(lo, hi int) {
-		room := borrow(n * width)
-		defer giveBack(room)
-		strip, chain, cols := corner{*room, width}, r.chain, roundUp(hi-lo, 8)
+		room := Borrow(n * width)
+		defer room.Release()
+		strip, chain, cols := corner{room.Data, width}, r.chain, roundUp(hi-lo, 8)
 		clear(strip.data[:n*width])
 		for j, i := range order[lo:hi] {
 			strip.from(n-1-i, j).data[0] = 1
@@ -86,7 +86,7 @@ func (r *rotations) vectors(dst Mat, order []int) {
 			copy(dst.from(i, lo).data[:hi-lo], strip.from(n-1-i, 0).data)
 		}
 	})
-	if cap(r.chain) <= maxKept {
+	if cap(r.chain) <= smallLoan {
 		spareRotations.Put(r)
 	}
 }

@@ -25,9 +25,8 @@ func SparseMulC(dst Mat, rowStart []int, col []int32, val, valImag []float64, x 
 		if valImag == nil {
 			return
 		}
-		room := borrow(rows.Rows * rows.Cols)
-		defer giveBack(room)
-		part := Wrap(rows.Rows, rows.Cols, *room)
+		part, room := Real.Borrow(rows.Rows, rows.Cols)
+		defer room.Release()
 		for p := range x.Field().Planes() {
 			sparseRows(part, start, col, valImag, x.Plane(p))
 			rows.Plane(1-p).AddScaled(float64(1-2*p), part)

@@ -151,9 +151,9 @@ func sumOverRows(n, grain, rows, cols int, add func(part Mat, lo, hi int)) Mat {
 	grain = roundUp((n+pieces-1)/pieces, 8)
 	// All parts but the first are borrowed, since fresh memory would cost page faults.
 	count, size := (n+grain-1)/grain, roundUp(rows*cols, 8)
-	sum, room := New(rows, cols), borrow((count-1)*size)
-	defer giveBack(room)
-	part := func(i int) Mat { return Wrap(rows, cols, (*room)[(i-1)*size:]) }
+	sum, room := New(rows, cols), Borrow((count-1)*size)
+	defer room.Release()
+	part := func(i int) Mat { return Wrap(rows, cols, room.Data[(i-1)*size:]) }
 	parallel.Range(n, grain, func(lo, hi int) {
 		own := sum
 		if lo > 0 {

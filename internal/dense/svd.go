@@ -57,7 +57,7 @@ func tallSVD(a Mat, lefts, rights int) (u Mat, s []float64, v Mat) {
 // golubKahan reduces w, which is not wide, to a real bidiagonal matrix by
 // reflections, and that to a diagonal one by the shifted QR iteration.
 func golubKahan(w *workspace, lefts, rights int) (u Mat, s []float64, v Mat) {
-	defer giveBack(w.room)
+	defer w.room.Release()
 	f, m, n := w.field(), w.Rows, w.Cols
 	if !w.Finite() {
 		return f.undefined(m, lefts), Real.undefined(1, n).Data, f.undefined(n, rights)

@@ -33,9 +33,9 @@ func SolveTriangularRight(r, b Mat, transpose bool) {
 	r.mustBe(b.Cols, b.Cols)
 	f := b.Field()
 	parallel.Range(b.Rows, 128, func(lo, hi int) {
-		room := borrow(f.Planes() * b.Cols * padded(hi-lo))
-		defer giveBack(room)
-		rows, t := b.RowRange(lo, hi), f.padded(b.Cols, hi-lo, padded(hi-lo), *room)
+		room := Borrow(f.Planes() * b.Cols * padded(hi-lo))
+		defer room.Release()
+		rows, t := b.RowRange(lo, hi), f.padded(b.Cols, hi-lo, padded(hi-lo), room.Data)
 		t.TransposeFrom(rows)
 		SolveTriangular(r, t, !transpose)
 		rows.TransposeFrom(t)

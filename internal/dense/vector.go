@@ -2,7 +2,8 @@ package dense
 
 func rowOf(x []float64) Mat { return Mat{Rows: 1, Cols: len(x), Stride: len(x), Data: x} }
 
-func columnOf(x []float64) Mat { return Mat{Rows: len(x), Cols: 1, Stride: 1, Data: x} }
+// Column views x as a real matrix of one column, whose passes threads share.
+func Column(x []float64) Mat { return Mat{Rows: len(x), Cols: 1, Stride: 1, Data: x} }
 
 func mustMatch(x, y []float64) {
 	if len(x) != len(y) {
@@ -36,7 +37,7 @@ func Axpy(c float64, x, y []float64) {
 }
 
 // Copy returns a copy of x. Threads share the page faults of a long one.
-func Copy(x []float64) []float64 { return columnOf(x).Clone().Data }
+func Copy(x []float64) []float64 { return Column(x).Clone().Data }
 
 // Norm2 returns the Euclidean norm of x, even where its square is out of range.
 func Norm2(x []float64) float64 { return rowOf(x).Norm() }

@@ -3,7 +3,6 @@ package fft
 import (
 	"context"
 	"runtime"
-	"sync"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -12,16 +11,11 @@ import (
 // lineWidth is how many neighbouring columns share a cache line.
 const lineWidth = 8
 
-var buffers sync.Pool // of *[]float64
-
 // withBuffer calls use with n numbers of any value.
 func withBuffer(n int, use func(buffer []float64)) {
-	buffer, _ := buffers.Get().(*[]float64)
-	if buffer == nil || len(*buffer) < n {
-		buffer = new(dense.Make[float64](n))
-	}
-	use((*buffer)[:n])
-	buffers.Put(buffer)
+	room := dense.Borrow(n)
+	use(room.Data)
+	room.Release()
 }
 
 // mapColumns sets each column of dst to a function of that column of x. dst

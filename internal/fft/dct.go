@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"math/cmplx"
-	"sync"
 
 	"github.com/matprobe/matprobe/internal/dense"
 )
@@ -14,7 +13,6 @@ import (
 type DCT4 struct {
 	plan          *Plan
 	before, after []complex128 // twiddles on either side of the Fourier transform
-	spare         sync.Pool    // of *[]complex128, of the plan's length
 }
 
 // NewDCT4 returns the transform of length n ≥ 1.
@@ -25,10 +23,9 @@ func NewDCT4(n int) *DCT4 {
 		length, count, step = 2*n, n, 1
 	}
 	d := &DCT4{plan: NewPlan(length), before: make([]complex128, count), after: make([]complex128, count)}
-	d.spare.New = func() any { return new(make([]complex128, length)) }
 	each(count, func(j int) {
-		d.before[j] = cmplx.Conj(turn(step*j, 4*n))
-		d.after[j] = scale(cmplx.Conj(turn(2*step*j+1, 8*n)), math.Sqrt(2/float64(n)))
+		d.before[j] = cmplx.Conj(rootOfUnity(step*j, 4*n))
+		d.after[j] = scale(cmplx.Conj(rootOfUnity(2*step*j+1, 8*n)), math.Sqrt(2/float64(n)))
 	})
 	return d
 }
@@ -40,9 +37,7 @@ func (d *DCT4) Mul(ctx context.Context, dst, x dense.Mat) error {
 		transform = d.odd
 	}
 	return mapColumns(ctx, dst, x, func(dst, x []float64) {
-		z := d.spare.Get().(*[]complex128)
-		transform(dst, x, *z)
-		d.spare.Put(z)
+		withBuffer(2*d.plan.n, func(z []float64) { transform(dst, x, dense.AsComplex(z)) })
 	})
 }
 

@@ -30,7 +30,7 @@ func NewPlan(n int) *Plan {
 	p := &Plan{n: n, tree: t, chirp: dense.Make[complex128](n)}
 	p.chirp[0] = 1
 	each(n/2, func(j int) {
-		c := cmplx.Conj(turn((j+1)*(j+1)%(2*n), 2*n))
+		c := cmplx.Conj(rootOfUnity((j+1)*(j+1)%(2*n), 2*n))
 		p.chirp[j+1], p.chirp[n-1-j] = c, scale(c, float64(1-n%2*2))
 	})
 	withBuffer(2*t.n, func(kernel []float64) {

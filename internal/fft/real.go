@@ -22,7 +22,7 @@ func NewRealPlan(n int) *RealPlan {
 		return &RealPlan{n: n, plan: NewPlan(n)}
 	}
 	p := &RealPlan{n: n, plan: NewPlan(n / 2), twiddles: dense.Make[complex128](n/4 + 1)}
-	each(len(p.twiddles), func(k int) { p.twiddles[k] = cmplx.Conj(turn(4*k+n, 4*n)) })
+	each(len(p.twiddles), func(k int) { p.twiddles[k] = cmplx.Conj(rootOfUnity(4*k+n, 4*n)) })
 	return p
 }
 

@@ -28,7 +28,6 @@ type tree struct {
 	split, merge dense.Mat          // the top and its inverse, which has the factor 1/n
 	levels       [][]dense.Twiddles // of the nodes at each depth, from left to right
 	last         []dense.FourRoots  // of the nodes below those
-	spare        sync.Pool          // of *dense.Mat, for values
 }
 
 // modulus names the constant c of xⁿ − c, as a number of quarter turns.
@@ -63,11 +62,10 @@ func dimensions(n int) (blocks, width int) {
 
 func newTree(blocks, width int, m modulus) *tree {
 	t := &tree{n: blocks * width, blocks: blocks, width: width, modulus: m, split: dense.New(2*blocks, 2*blocks)}
-	t.spare.New = func() any { return new(t.newValues()) }
 	angles := t.topAngles()
 	for b, angle := range angles {
 		for j := range blocks {
-			c := turn(angle*j, 4*t.n)
+			c := rootOfUnity(angle*j, 4*t.n)
 			t.split.Set(2*b, j, real(c))
 			t.split.Set(2*b+1, j, imag(c))
 			t.split.Set(2*b, blocks+j, -imag(c))
@@ -81,13 +79,13 @@ func newTree(blocks, width int, m modulus) *tree {
 		level := make([]dense.Twiddles, len(angles))
 		each(len(level), func(b int) {
 			w := angles[b] / 4
-			level[b] = dense.Twiddles{W1: turn(w, 4*t.n), W2: turn(2*w, 4*t.n), W3: turn(3*w, 4*t.n)}
+			level[b] = dense.Twiddles{W1: rootOfUnity(w, 4*t.n), W2: rootOfUnity(2*w, 4*t.n), W3: rootOfUnity(3*w, 4*t.n)}
 		})
 		t.levels = append(t.levels, level)
 	}
 	t.last = make([]dense.FourRoots, len(angles)/4)
 	each(len(angles), func(b int) {
-		w := turn(angles[b]/4, 4*t.n)
+		w := rootOfUnity(angles[b]/4, 4*t.n)
 		t.last[b/4].Re[b%4], t.last[b/4].Im[b%4] = real(w), imag(w)
 	})
 	return t
@@ -119,13 +117,13 @@ func (t *tree) stride() int { return t.width + 8 + min(t.width/4&^7, 256) }
 
 // borrow calls use with room for values, which holds anything.
 func (t *tree) borrow(use func(z dense.Mat)) {
-	z := t.spare.Get().(*dense.Mat)
-	use(*z)
-	t.spare.Put(z)
+	z, room := dense.Real.Borrow(2*t.blocks, t.stride())
+	use(z.ColRange(0, t.width))
+	room.Release()
 }
 
-// turn returns exp(2πi·k/n), for k ≥ 0, exactly at the quarter turns.
-func turn(k, n int) complex128 {
+// rootOfUnity returns exp(2πi·k/n), for k ≥ 0, exactly at the quarter turns.
+func rootOfUnity(k, n int) complex128 {
 	quarters := (8*k + n) / (2 * n)
 	sin, cos := math.Sincos(math.Pi / 2 * (float64(4*k-quarters*n) / float64(n)))
 	return complex(cos, sin) * [4]complex128{1, 1i, -1, -1i}[quarters&3]

@@ -134,9 +134,7 @@ func (b *batch) answer(ctx context.Context, op Op, columns []*column) error {
 		return err
 	}
 	k, in, out := len(columns), len(columns[0].x), len(columns[0].dst)
-	if len(b.storage) < k*(in+out) {
-		b.storage = dense.Make[float64](k * (in + out))
-	}
+	b.storage = dense.Resize(b.storage, k*(in+out))
 	x, dst := dense.Wrap(in, k, b.storage), dense.Wrap(out, k, b.storage[k*in:])
 	tile := max(8, 1<<14/k) // rows that stay in cache while every column visits them
 	parallel.Range(in, tile, func(lo, hi int) {

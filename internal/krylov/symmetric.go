@@ -11,37 +11,36 @@ import (
 
 // cg is the method of Hestenes and Stiefel.
 func (s *system) cg(x, r []float64, tol float64) error {
-	n := len(x)
-	z, p, q := dense.Make[float64](n), dense.Make[float64](n), dense.Make[float64](n)
-	var rho, steepest float64
+	z, q := r, dense.Make[float64](len(x))
+	if s.Preconditioner != nil {
+		z = dense.Make[float64](len(x))
+	}
+	var d Descent
 	// The residuals of CG jump about, but 1/√Σ‖r‖⁻² falls steadily.
-	inverseSquares := 0.0
+	var steepest, inverseSquares float64
 	for squared := 1.0; squared > tol*tol; squared = dense.Dot(r, r) {
 		inverseSquares += 1 / squared
 		if err := s.step(1 / math.Sqrt(inverseSquares)); err != nil {
 			return err
 		}
-		if err := s.precondition(z, r); err != nil {
-			return err
+		if s.Preconditioner != nil {
+			if err := s.precondition(z, r); err != nil {
+				return err
+			}
 		}
-		next := dense.Dot(r, z)
-		if next <= 0 {
+		p := d.Direction(dense.Column(r), dense.Column(z)).Data
+		if d.Slope <= 0 {
 			return errPreconditioner
 		}
-		if rho > 0 {
-			dense.Axpy(next/rho, p, z)
-		}
-		p, z, rho = z, p, next
 		if err := s.mul(q, p); err != nil {
 			return err
 		}
 		// The inverse step length lies within the preconditioned spectrum.
-		curvature := dense.Dot(p, q) / rho
-		if steepest = max(steepest, curvature); !(curvature > epsilon*steepest) {
+		curvature := dense.Dot(p, q)
+		if steepest = max(steepest, curvature/d.Slope); !(curvature/d.Slope > epsilon*steepest) {
 			return fmt.Errorf("the matrix is %w", ErrIndefinite)
 		}
-		dense.Axpy(1/curvature, p, x)
-		dense.Axpy(-1/curvature, q, r)
+		dense.Axpy(-d.Move(dense.Column(x), curvature), q, r)
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ type table struct {
 const laneStride = lanes + 8
 
 func (t *table) reset(rows, cols int) {
-	t.cols, t.data = cols, resized(t.data, rows*cols*laneStride)
+	t.cols, t.data = cols, dense.Resize(t.data, rows*cols*laneStride)
 	clear(t.data)
 }
 
@@ -71,7 +71,7 @@ func (b *batch) load(x, y dense.Mat) {
 
 func (b *batch) addPairs(x, y dense.Mat) {
 	w, count := b.width, len(b.rows)
-	b.room, b.tiles = resized(b.room, (w+1)*x.Cols*b.tileStride()), b.tiles[:0]
+	b.room, b.tiles = dense.Resize(b.room, (w+1)*x.Cols*b.tileStride()), b.tiles[:0]
 	for k := 0; k < w; k = len(b.tiles) {
 		if run := b.diagonals(k); run > 0 {
 			b.add(x.RowRange(int(b.cols[k]), int(b.cols[k])+count+run-1), run)
@@ -89,7 +89,7 @@ func (b *batch) addPairs(x, y dense.Mat) {
 func (b *batch) tileStride() int { return (lanes + b.width + 7) &^ 7 }
 
 func (b *batch) gather(m dense.Mat, row func(lane int) int) dense.Mat {
-	b.gathered = resized(b.gathered, len(b.rows)*m.Cols)
+	b.gathered = dense.Resize(b.gathered, len(b.rows)*m.Cols)
 	for lane := range b.rows {
 		copy(b.gathered[lane*m.Cols:][:m.Cols], m.Data[row(lane)*m.Stride:])
 	}
@@ -110,7 +110,7 @@ func (b *batch) add(m dense.Mat, run int) {
 		}
 		b.tiles = append(b.tiles, tile)
 
-		b.lagged = resized(b.lagged, length-d)
+		b.lagged = dense.Resize(b.lagged, length-d)
 		clear(b.lagged)
 		dense.AddColDots(b.lagged, 1, stretch.ColRange(d, length), stretch.ColRange(0, length-d))
 		for k := range run - d {

@@ -70,7 +70,7 @@ func project(v, u []float64) float64 {
 
 func (s *orthogonalSolver) solve(b, y []float64, opt Options) (noise float64, gains []float64) {
 	w, m := len(b), len(y)
-	s.rest, s.coeff = append(s.rest[:0], y...), resized(s.coeff, w)
+	s.rest, s.coeff = append(s.rest[:0], y...), dense.Resize(s.coeff, w)
 	for k := range w {
 		s.coeff[k] = project(s.rest, s.q[k*m:(k+1)*m])
 	}

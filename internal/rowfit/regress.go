@@ -140,7 +140,7 @@ func (r *regression) fitBatch(rows []int) (count int) {
 		r.fitAlone(rows[0])
 		return 1
 	}
-	b.width, b.rows, r.values, r.gains = w, rows[:count], resized(r.values, w), resized(r.gains, w)
+	b.width, b.rows, r.values, r.gains = w, rows[:count], dense.Resize(r.values, w), dense.Resize(r.gains, w)
 	b.load(r.x, r.y)
 	for k := 0; k < w && r.opt.Ridge > 0; k++ {
 		floats.AddConst(r.opt.Ridge, b.factor.at(k, k))
@@ -179,7 +179,7 @@ func (r *regression) takeLane(lane, i int, cols []int32) bool {
 func (r *regression) fitAlone(i int) {
 	var gains []float64
 	cols := r.colsOf(i)
-	if r.values = resized(r.values, len(cols)); len(cols) > r.x.Cols && r.opt.Ridge == 0 {
+	if r.values = dense.Resize(r.values, len(cols)); len(cols) > r.x.Cols && r.opt.Ridge == 0 {
 		gains = leastNorm(r.values, cols, r.x, r.y.RowRange(i, i+1))
 	} else {
 		r.orthogonal.factor(cols, r.x)
@@ -222,5 +222,3 @@ func leastNorm(values []float64, cols []int32, x, y dense.Mat) (gains []float64)
 	copy(values, dense.LeastSquares(design, y.T()).Col(0))
 	return slices.Repeat([]float64{math.Inf(1)}, len(cols))
 }
-
-func resized[T any](v []T, n int) []T { return slices.Grow(v[:0], n)[:n] }

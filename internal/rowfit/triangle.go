@@ -13,7 +13,7 @@ type triangle struct {
 }
 
 func (t *triangle) reset(n int) {
-	t.n, t.data, t.work = n, resized(t.data, n*n), resized(t.work, n)
+	t.n, t.data, t.work = n, dense.Resize(t.data, n*n), dense.Resize(t.work, n)
 	clear(t.data)
 }
 
@@ -22,7 +22,7 @@ func (t *triangle) grow(n int) {
 	old := dense.Wrap(t.n, t.n, append(t.work[:0], t.data...))
 	t.reset(n)
 	dense.Wrap(n, n, t.data).Slice(0, old.Rows, 0, old.Cols).CopyFrom(old)
-	t.work = resized(old.Data, n)
+	t.work = dense.Resize(old.Data, n)
 }
 
 func (t *triangle) row(i int) []float64 { return t.data[i*t.n : (i+1)*t.n] }
@@ -37,7 +37,7 @@ func (t *triangle) solve(b []float64) {
 
 // inverseDiagonal returns the diagonal of (RᵀR)⁻¹, in the memory of dst.
 func (t *triangle) inverseDiagonal(dst []float64) []float64 {
-	dst = resized(dst, t.n)
+	dst = dense.Resize(dst, t.n)
 	for k := range dst {
 		clear(t.work)
 		t.work[k], dst[k] = 1, 0

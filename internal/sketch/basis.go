@@ -2,11 +2,7 @@
 // several families share.
 package sketch
 
-import (
-	"math"
-
-	"github.com/matprobe/matprobe/internal/dense"
-)
+import "github.com/matprobe/matprobe/internal/dense"
 
 // Basis is a growing orthonormal basis W: the range finder. Each vector is
 // contiguous in memory, so a pass over a few of many reads nothing else.
@@ -52,29 +48,15 @@ func (b *Basis) Rotate(from int, q dense.Mat) {
 }
 
 // Extend adds the directions in which y reaches outside the basis by more than
-// negligible, and returns the coordinates of y. It overwrites y.
-//
-// This is block Gram–Schmidt, with the block made orthonormal between passes so
-// that a wide range of scales costs no orthogonality. The first pass is against
-// the newest vectors alone, which in a Krylov method hold nearly all of y.
+// negligible, and returns the coordinates of y. It overwrites y. The first pass is
+// against the newest vectors alone, which in a Krylov method hold nearly all of y.
 func (b *Basis) Extend(y dense.Mat, negligible float64) dense.Mat {
-	old := dense.New(b.Len(), y.Cols)
 	recent := max(0, b.Len()-3*y.Cols)
-	old.RowRange(recent, b.Len()).CopyFrom(b.Remove(y, recent, b.Len()))
-	var q, r dense.Mat
-	for pass := 1; ; pass++ {
-		q, r = orthonormalize(y, negligible)
-		removed := b.Remove(q, 0, b.Len())
-		dense.Gemm(false, false, 1, removed, r, 1, old)
-		if removed.Norm() < 0.5 || pass == 3 {
-			break
-		}
-		y = dense.Mul(q, r)
-	}
-	// What still loses most of its length in a pass was rounding error.
-	q, again := orthonormalize(q, 0.5)
+	first := b.Remove(y, recent, b.Len())
+	q, old, r := dense.Orthonormalize(y, negligible, func(y dense.Mat) dense.Mat { return b.Remove(y, 0, b.Len()) })
+	old.RowRange(recent, b.Len()).AddScaled(1, first)
 	b.grow(q.Cols).TransposeFrom(q)
-	return dense.VStack(old, dense.Mul(again, r))
+	return dense.VStack(old, r)
 }
 
 // Remove takes from y its part along the vectors from lo to hi−1, and returns
@@ -95,33 +77,4 @@ func (b *Basis) grow(count int) dense.Mat {
 	}
 	b.data = b.data[:(had+count)*b.length]
 	return b.Rows().RowRange(had, had+count)
-}
-
-// orthonormalize returns y ≈ q·r, without the directions whose singular values
-// are negligible. The columns of q, which may be y itself, are orthonormal to
-// about 1e-6, and to rounding if y is well conditioned.
-func orthonormalize(y dense.Mat, negligible float64) (q, r dense.Mat) {
-	if y.Cols == 1 {
-		norm := y.Norm()
-		if norm <= negligible || math.IsInf(1/norm, 0) {
-			return y.ColRange(0, 0), dense.New(0, 1)
-		}
-		y.Scale(1 / norm)
-		return y, dense.Wrap(1, 1, []float64{norm})
-	}
-	if r, ok := dense.Cholesky(dense.Gram(y)); ok {
-		inverse := dense.InvertTriangular(r)
-		if least := 1 / inverse.Norm(); least > 1e-5*r.Norm() && least*math.Sqrt(float64(y.Cols)) > 1.5*negligible {
-			dense.MulInPlace(y, inverse)
-			return y, r
-		}
-	}
-	u, s, v := dense.SVD(y)
-	rank := 0
-	for rank < len(s) && s[rank] > negligible {
-		rank++
-	}
-	r = v.ColRange(0, rank).T()
-	r.ScaleRows(s[:rank])
-	return u.ColRange(0, rank), r
 }

@@ -7,7 +7,6 @@ package peel
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -99,13 +98,8 @@ func layout(t *hier.Tree, ranks []int) []offsets {
 func blank(t *hier.Tree, symmetric bool, ranks []int) *Matrix {
 	starts := layout(t, ranks)
 	end := starts[len(t.Nodes)]
-	if end.u+end.v > hugeFactors {
-		debug.FreeOSMemory() // or the garbage of a fit would add to the peak
-	}
 	return &Matrix{t, symmetric, Arrays{ranks, zeros(end.u), zeros(end.s), zeros(end.v), zeros(end.d)}, starts}
 }
-
-const hugeFactors = 1 << 25
 
 func zeros(count int) []float64 { return dense.New(1, count).Data }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/random"
 )
@@ -116,27 +117,22 @@ func (f *fit) gather(dst point, c float64, x point, prepare func(p *panel)) {
 // solve returns the Gauss–Newton direction, by a few steps of conjugate gradients.
 func (f *fit) solve() point {
 	m := f.h.Matrix
-	d, r, z, dir, image := newPoint(m), newPoint(m), newPoint(m), newPoint(m), newPoint(m)
+	d, r, z, image := newPoint(m), newPoint(m), newPoint(m), newPoint(m)
 	f.gather(r, -1, f.h, func(p *panel) { p.backward(f.h, p.residual) })
-	var last, gained float64
-	for it := range 10 {
+	var descent krylov.Descent
+	for gained := 0.0; descent.Steps < 10; {
 		f.precondition(z, r)
-		rz := dense.Dot(r.all, z.all)
-		if it > 0 {
-			dense.Axpy(rz/last, dir.all, z.all)
-		}
-		dir, z, last = z, dir, rz
-		f.gather(image, 1, dir, func(p *panel) {
-			p.forward(f.h, dir)
+		copy(z.all, descent.Direction(dense.Column(r.all), dense.Column(z.all)).Data) // for its blocks
+		f.gather(image, 1, z, func(p *panel) {
+			p.forward(f.h, z)
 			p.backward(f.h, p.work)
 		})
-		curvature := dense.Dot(dir.all, image.all)
+		curvature := dense.Dot(z.all, image.all)
 		if !(curvature > 0) {
 			break
 		}
-		dense.Axpy(rz/curvature, dir.all, d.all)
-		dense.Axpy(-rz/curvature, image.all, r.all)
-		gain := rz * rz / curvature
+		dense.Axpy(-descent.Move(dense.Column(d.all), curvature), image.all, r.all)
+		gain := descent.Gain(curvature)
 		if gained += gain; gain < 0.02*gained {
 			break
 		}
