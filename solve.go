@@ -1,7 +1,6 @@
 package matprobe
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
 )
@@ -29,7 +26,7 @@ type SolveOptions struct {
 	// Operator, if set, is the true A. Solve then iterates on it to the relative
 	// residual RTol, and the model only preconditions.
 	Operator Operator
-	RTol     float64 // default 10⁻⁸, or ten times the noise that Operator declares
+	RTol     float64 // by default as small as the operator's noise and rounding allow
 }
 
 // SolveReport describes a solve. What cannot be told is nil.
@@ -69,8 +66,11 @@ func Solve(ctx context.Context, dst *mat.Dense, res *Result, b *mat.Dense, opt S
 		if errors.Is(err, linop.ErrSingular) || errors.Is(err, errors.ErrUnsupported) {
 			inverse, err = nil, nil
 		}
+		if !opt.NoCheck && (report.SolveError == nil || report.Err() != nil) {
+			report.LogDet, report.Sign, report.Definite = nil, nil, nil // they would pass for the operator's
+		}
 		if err == nil {
-			err = report.iterate(ctx, dst, res.Model, inverse, b, opt)
+			err = report.iterate(ctx, dst, res, inverse, b, opt)
 		}
 		return report, err
 	}
@@ -93,53 +93,6 @@ func (r *SolveReport) describe(ctx context.Context, res *Result, inverse linop.F
 		return err
 	}
 	r.Trust, err = res.Trust(ctx, inverse, opt.Shift, opt.Transpose)
-	return err
-}
-
-// iterate solves with the operator by GMRES, which takes the fewest products. A
-// definite system too large for a long basis gets conjugate gradients. inverse may be nil.
-func (r *SolveReport) iterate(ctx context.Context, dst *mat.Dense, model Model, inverse linop.Factorization, b *mat.Dense, opt SolveOptions) error {
-	n, _ := model.Dims()
-	if rows, cols := opt.Operator.Dims(); rows != n || cols != n {
-		return fmt.Errorf("the model is %d×%d, but the operator is %d×%d", n, n, rows, cols)
-	}
-	if err := linop.CheckShapes(dst, model, b, false); err != nil {
-		return err
-	}
-	traits := linop.TraitsOf(opt.Operator)
-	o := oracle.New(opt.Operator, oracle.Config{Checks: 1})
-	product := func(ctx context.Context, dst, x dense.Mat) error {
-		err := o.ApplyInto(ctx, dst, x, opt.Transpose)
-		dst.Scale(1 / o.Scale())
-		dst.AddScaled(opt.Shift, x)
-		return err
-	}
-	const basisEntries, shortBasis = 1 << 27, 100
-	options := krylov.Options{Tol: cmp.Or(opt.RTol, max(1e-8, min(10*traits.Noise, 0.1))), Restart: min(n, max(30, basisEntries/n))}
-	method := krylov.GMRES
-	if inverse != nil {
-		options.Preconditioner = func(ctx context.Context, dst, x dense.Mat) error {
-			return linop.Apply(ctx, dst.Dense(), inverse, x.Dense(), opt.Transpose)
-		}
-		if options.Restart < min(n, shortBasis) && inverse.Definite() {
-			method = krylov.Symmetric
-		}
-	}
-	x := dense.Of(dst)
-	result, err := method(ctx, x, product, dense.Of(b), options)
-	// A model that is nearly singular where A is not does more harm than good.
-	if errors.Is(err, linop.ErrNotConverged) && inverse != nil && (r.SolveError == nil || *r.SolveError > 1) && result.Residual > 100*o.Floor() {
-		options.Preconditioner = nil
-		plain := dense.New(x.Rows, x.Cols)
-		if again, failed := method(ctx, plain, product, dense.Of(b), options); !(result.Residual < again.Residual) {
-			x.CopyFrom(plain)
-			result, err = again, failed
-		}
-	}
-	r.Residual, r.Iterations, r.Queries = &result.Residual, result.Iterations, new(o.Counts())
-	if errors.Is(err, linop.ErrNotConverged) && result.Residual <= 1 {
-		return fmt.Errorf("%w: the iteration %w", ErrTargetNotMet, err)
-	}
 	return err
 }
 

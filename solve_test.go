@@ -227,3 +227,39 @@ func TestAFitToWhiteInputsKnowsItsSolveError(t *testing.T) {
 		}
 	}
 }
+
+func TestEquationsInSmallUnitsAreSolvedToo(t *testing.T) {
+	const n = 200
+	a, b := secondDifference(n), dense.Wrap(n, 1, slices.Repeat([]float64{1.0 / n / n}, n))
+	for i, value := range map[int]float64{0: 1, n - 1: 2} { // boundary values, by penalty
+		a.Set(i, i, 1e12)
+		b.Set(i, 0, 1e12*value)
+	}
+	want := b.Clone()
+	dense.FactorLU(a).Solve(want, false)
+	res := familytest.Learn(t, familytest.NewBox(a), mustParse(t, "banded"), matprobe.Options{Tol: 1e-6})
+	for _, rtol := range []float64{0, 1e-8} {
+		x := dense.New(n, 1)
+		report, err := matprobe.Solve(context.Background(), x.Dense(), res, b.Dense(), matprobe.SolveOptions{Operator: familytest.NewBox(a), RTol: rtol})
+		if e := familytest.Distance(x, want) / want.Norm(); err != nil || e > 1e-4 || report.LogDet != nil {
+			t.Errorf("rtol %g: x is off by %g, with %+v, %v", rtol, e, report, err)
+		}
+	}
+}
+
+func TestARoughModelIsRoughForItsTransposeToo(t *testing.T) {
+	box := familytest.NewBox(plusIdentity(inTwoUnits(200, 1), -0.3))
+	box.NoTranspose = true
+	res := familytest.Learn(t, box, mustParse(t, "banded:2"), matprobe.Options{})
+	if _, _, err := solveOnes(res, matprobe.SolveOptions{Transpose: true}); !errors.Is(err, matprobe.ErrInaccurate) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAutoSolvesInMixedUnits(t *testing.T) {
+	a := inTwoUnits(200, 1e6)
+	res := familytest.Learn(t, familytest.NewBox(a), mustParse(t, "auto"), matprobe.Options{SolveTol: 0.01, Symmetric: true})
+	if e := trueSolveError(t, a, res.Model, 0); e > 0.01 {
+		t.Errorf("the solve error is %g", e)
+	}
+}

@@ -47,7 +47,7 @@ func (d *driver) equilibrate(ctx context.Context) error {
 				u.left[i] = math.Ldexp(u.left[i], int(steps)*2*d.problem.Sides())
 			}
 		}
-		d.units = u
+		d.units, d.problem.Equilibrated = u, true
 		o.Equilibrate(u.left, u.right)
 		if !d.problem.Symmetric || turn == equilibratingTurns || o.Remaining() < 8*equilibratingWidth {
 			return nil

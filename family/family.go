@@ -90,6 +90,8 @@ type Problem struct {
 	// SolvesOnly says that the user set no target in the Frobenius norm beside that.
 	SolvesOnly bool
 
+	Equilibrated bool // the oracle has scaled A, so the model must be a RescalableModel
+
 	Budget int          // the most products that the learner may spend; 0 for no cap
 	Method string       // the name of one of the family's methods
 	Block  int          // probes per adaptive step; 0 leaves it to the method

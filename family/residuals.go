@@ -8,6 +8,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
@@ -71,7 +72,7 @@ func (r *Residuals) sample(ctx context.Context, b Model) (oracle.Sample, error) 
 // Inherit makes the residuals of res, which was learned from the model of source,
 // refer to the matrix that source stands for.
 func (res *Result) Inherit(ctx context.Context, source *Result) error {
-	if source.Residuals == nil {
+	if res.Residuals = nil; source.Residuals == nil {
 		return nil
 	}
 	s, err := source.Residuals.sample(ctx, source.Model)
@@ -82,6 +83,18 @@ func (res *Result) Inherit(ctx context.Context, source *Result) error {
 	residual, _, err := s.Measure(ctx, res.Model, 1)
 	res.Residuals = newResiduals(s, residual)
 	return err
+}
+
+// RowNorms estimates the norm of each row of A + shift·I, or of its transpose, up to a
+// common factor. It uses the model alone if there are no residuals for that side.
+func (res *Result) RowNorms(ctx context.Context, shift float64, transpose bool) ([]float64, error) {
+	g, answers, err := res.side(ctx, shift, transpose)
+	if err == nil && g.Empty() {
+		n, _ := res.Model.Dims()
+		g, answers = random.New(0, "row norms").Gaussian(n, defaultChecks), dense.New(n, defaultChecks)
+		err = linop.Apply(ctx, answers.Dense(), linop.Shifted(res.Model, shift), g.Dense(), transpose)
+	}
+	return answers.T().ColNorms(), err
 }
 
 // Trust is how far the answers from B + shift·I hold for A + shift·I. What the
@@ -110,7 +123,15 @@ func (t Trust) Err() error {
 // shift·I, or of its transpose.
 func (res *Result) SolveError(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (*float64, error) {
 	_, eg, err := res.solveErrors(ctx, f, shift, transpose)
-	return res.bound(eg, shift, transpose), err
+	if err != nil || !eg.Empty() {
+		return res.bound(eg, shift, transpose), err
+	}
+	// The two sides' E have the same eigenvalues, so one that is too rough speaks for both.
+	_, eg, err = res.solveErrors(ctx, f, shift, !transpose)
+	if other := res.bound(eg, shift, !transpose); other != nil && *other > MaxSolveError {
+		return other, err
+	}
+	return nil, err
 }
 
 // Trust is SolveError with the interval for the determinant too.
@@ -121,6 +142,9 @@ func (res *Result) SolveError(ctx context.Context, f linop.Factorization, shift 
 func (res *Result) Trust(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (Trust, error) {
 	g, eg, err := res.solveErrors(ctx, f, shift, transpose)
 	t := Trust{SolveError: res.bound(eg, shift, transpose)}
+	if err == nil && eg.Empty() {
+		t.SolveError, err = res.SolveError(ctx, f, shift, transpose)
+	}
 	if err != nil || eg.Empty() || *t.SolveError >= 0.5 {
 		return t, err
 	}
@@ -155,18 +179,24 @@ func (res *Result) bound(eg dense.Mat, shift float64, transpose bool) *float64 {
 // solveErrors returns one side's probes G and E·G, which are empty if there are
 // none. It solves for G from (A + shift·I)·G, so that f's rounding errors count too.
 func (res *Result) solveErrors(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (g, eg dense.Mat, err error) {
-	if res.Residuals == nil {
-		return g, eg, nil
-	}
-	s, err := res.Residuals.sample(ctx, res.Model)
-	lo, hi := s.Side(transpose && (s.Transposed > 0 || !res.Model.Traits().Symmetric))
-	if err != nil || lo == hi {
+	g, right, err := res.side(ctx, shift, transpose)
+	if err != nil || g.Empty() {
 		return g, eg, err
 	}
-	g, right := s.G.ColRange(lo, hi), s.AG.ColRange(lo, hi)
-	right.AddScaled(shift, g)
 	eg = dense.New(g.Rows, g.Cols)
 	err = linop.Apply(ctx, eg.Dense(), f, right.Dense(), transpose)
 	eg.AddScaled(-1, g)
 	return g, eg, err
+}
+
+// side returns one side's probes G, and (A + shift·I)·G or that with the transpose.
+func (res *Result) side(ctx context.Context, shift float64, transpose bool) (g, answers dense.Mat, err error) {
+	if res.Residuals == nil {
+		return g, answers, nil
+	}
+	s, err := res.Residuals.sample(ctx, res.Model)
+	lo, hi := s.Side(transpose && (s.Transposed > 0 || !res.Model.Traits().Symmetric))
+	g, answers = s.G.ColRange(lo, hi), s.AG.ColRange(lo, hi)
+	answers.AddScaled(shift, g)
+	return g, answers, err
 }

@@ -78,7 +78,11 @@ func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
 		case a.Bound <= goal && others:
 			best.verdict = verdict{StopSolveTol, true}
 		case more:
-			tol, last = max(min(tol, a.achieved)*fall(last, a, goal), d.oracle.Floor()), a
+			factor := fall(last, a, goal)
+			if !d.entries.Empty() { // a tolerance that is too tight now costs no products, and each attempt much time
+				factor = min(factor, max(goal/a.Bound/4, mostFall*mostFall))
+			}
+			tol, last = max(min(tol, a.achieved)*factor, d.oracle.Floor()), a
 			continue
 		case a.stop == StopUnreachable && d.entries.Empty() && !d.info.Unsized && eps == 0 && a.Likely <= lastEpsNear*goal:
 			tol, eps = 0, lastEps

@@ -24,7 +24,7 @@ func (d *Dense) Matrix() *mat.Dense { return d.m.Dense() }
 func (d *Dense) Dims() (rows, cols int) { return d.m.Rows, d.m.Cols }
 
 // Traits declares a transpose and cheap products. To declare symmetry, use [AsSymmetric].
-func (d *Dense) Traits() Traits { return Traits{Transpose: true, Cheap: true} }
+func (d *Dense) Traits() Traits { return Traits{Transpose: true, Cheap: true, Stored: d} }
 
 // Mul sets dst = A·x.
 func (d *Dense) Mul(ctx context.Context, dst, x *mat.Dense) error {

@@ -34,6 +34,11 @@ func Inverse(ctx context.Context, a Operator) (Operator, error) {
 		return nil, err
 	}
 	traits := TraitsOf(a)
+	if traits.Symmetric {
+		if err := CheckSymmetric(a, max(printedAsymmetry, 10*traits.Noise)); err != nil {
+			return nil, err
+		}
+	}
 	if factorer, ok := a.(Factorer); ok {
 		f, err := factorer.Factor(ctx, 0)
 		switch {

@@ -62,7 +62,8 @@ type matrixFunc struct {
 
 func (m *matrixFunc) Traits() Traits {
 	symmetric := m.base.Symmetric || m.name != Exp
-	return Traits{Transpose: symmetric || m.base.Transpose, Symmetric: symmetric, Noise: max(krylov.FunctionTol, m.base.Noise), Workers: m.base.Workers}
+	return Traits{Transpose: symmetric || m.base.Transpose, Symmetric: symmetric, Noise: max(krylov.FunctionTol, m.base.Noise), Workers: m.base.Workers,
+		Stored: m.base.Stored, Points: m.base.Points}
 }
 
 func (m *matrixFunc) Mul(ctx context.Context, dst, x *mat.Dense) error {

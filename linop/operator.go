@@ -37,6 +37,7 @@ type Traits struct {
 	Cheap     bool    // products are quick and faster in wide blocks, as for a stored matrix
 	Noise     float64 // relative error of an answer, if known to exceed float64 rounding
 
+	Stored  Operator   // the *Dense or *Sparse that it multiplies by, or is a function of, if any
 	Points  *mat.Dense // a row of coordinates for each index of a square operator, if it has them
 	Workers int        // how many vectors of a block are multiplied at once; 0 means 1
 }

@@ -147,7 +147,7 @@ func (s *Sparse) checkColumns(lo, hi int) error {
 func (s *Sparse) Dims() (rows, cols int) { return s.rows, s.cols }
 
 // Traits declares a transpose and cheap products. To declare symmetry, use [AsSymmetric].
-func (s *Sparse) Traits() Traits { return Traits{Transpose: true, Cheap: true} }
+func (s *Sparse) Traits() Traits { return Traits{Transpose: true, Cheap: true, Stored: s} }
 
 // NNZ returns the number of stored entries, explicit zeros included.
 func (s *Sparse) NNZ() int { return len(s.val) }

@@ -1,6 +1,7 @@
 package linop
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -100,11 +101,17 @@ func (m *stored) symmetric(tol float64) bool {
 	return !differ.Load()
 }
 
-// CheckSymmetric returns an error that names an entry, if a is a stored square
+// ErrFalseSymmetry reports a false claim of symmetry.
+var ErrFalseSymmetry = errors.New("the operator is not symmetric, though it was declared so")
+
+// printedAsymmetry is a tolerance for [CheckSymmetric] that few printed digits still meet.
+const printedAsymmetry = 3e-3
+
+// CheckSymmetric returns an error that wraps [ErrFalseSymmetry] and names an entry, if a is a stored square
 // matrix, or a view of one, in which that entry is farther from its mirror image
 // than tol times the geometric mean of the norms of their rows.
 func CheckSymmetric(a Operator, tol float64) error {
-	if s, ok := a.(interface{ asymmetry(tol float64) error }); ok {
+	if s, ok := TraitsOf(a).Stored.(interface{ asymmetry(tol float64) error }); ok {
 		return s.asymmetry(tol)
 	}
 	return nil
@@ -126,7 +133,7 @@ func (m *stored) asymmetry(tol float64) error {
 		cols, values := m.row(i)
 		for k, j := range cols {
 			if mirror := m.at(int(j), i); math.Abs(values[k]-mirror) > tol*roots[i]*roots[j] {
-				return fmt.Errorf("entry (%d, %d), counting from 0, is %.6g and its mirror image %.6g", i, j, values[k], mirror)
+				return fmt.Errorf("%w: entry (%d, %d), counting from 0, is %.6g and its mirror image %.6g", ErrFalseSymmetry, i, j, values[k], mirror)
 			}
 		}
 	}

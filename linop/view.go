@@ -60,7 +60,6 @@ func (v *view) expose() Operator {
 		core interface {
 			Transposer
 			Describer
-			asymmetry(tol float64) error
 		}
 		incremental interface {
 			MulIncremental(ctx context.Context, dst, x *mat.Dense, transpose bool, done func(lo, hi int) error) error
@@ -176,8 +175,6 @@ func (v *view) addShift(dst, x dense.Mat) {
 		dst.AddScaled(v.shift, x)
 	}
 }
-
-func (v *view) asymmetry(tol float64) error { return CheckSymmetric(v.base, tol) }
 
 func (v *view) InnerProducts() int { return v.base.(Composite).InnerProducts() }
 

@@ -15,7 +15,7 @@ var (
 	ErrNotLinear     = errors.New("the operator is not linear")
 	ErrNotRepeatable = errors.New("the operator's answers change between calls")
 	ErrBadTranspose  = errors.New("the operator's transpose does not match it")
-	ErrNotSymmetric  = errors.New("the operator is not symmetric, though it was declared so")
+	ErrNotSymmetric  = linop.ErrFalseSymmetry
 
 	ErrNotSemidefinite = errors.New("the operator is not positive semidefinite, though it was declared so")
 )
@@ -273,8 +273,5 @@ func (o *Oracle) CheckStored() error {
 	if !o.traits.Symmetric {
 		return nil
 	}
-	if err := linop.CheckSymmetric(o.a, o.tolerableNoise()); err != nil {
-		return fmt.Errorf("%w: %w", ErrNotSymmetric, err)
-	}
-	return nil
+	return linop.CheckSymmetric(o.a, o.tolerableNoise())
 }

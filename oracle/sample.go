@@ -17,7 +17,7 @@ type Sample struct {
 }
 
 // leastPerSide is the fewest probes that say much about solves with one side.
-const leastPerSide = 3
+const leastPerSide = 2
 
 // Sample spends the check products, all but the one for linearity. Those of a
 // square operator are shared between its sides. The blocks last until the next

@@ -188,7 +188,7 @@ func (p *Pool) Dims() (rows, cols int) { return int(p.hello.Rows), int(p.hello.C
 // Traits returns what the workers declared, and how many of them are expected.
 func (p *Pool) Traits() linop.Traits {
 	t := p.hello.traits()
-	t.Workers = p.config.Workers
+	t.Workers, t.Stored = p.config.Workers, p.copied
 	return t
 }
 

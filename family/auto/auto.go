@@ -39,7 +39,7 @@ func (Family) String() string { return "auto" }
 
 // Info implements [family.Family].
 func (Family) Info() family.Info {
-	return family.Info{Methods: methods, Points: true, Heuristic: true, Open: true}
+	return family.Info{Methods: methods, Points: true, Rescales: true, Heuristic: true, Open: true}
 }
 
 // Prepare implements [family.Family].
@@ -66,7 +66,7 @@ func (l *learner) Cost() family.Cost {
 func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (family.Fitted, error) {
 	c := contest{
 		problem: l.problem, norm: a.Norm(), goal: max(tol, roundingLevel), width: 4 * min(a.Rows, a.Cols), past: newPast(),
-		ladders: ladders(true), matrix: a, surveys: map[int]survey{},
+		ladders: ladders(l.problem, true), matrix: a, surveys: map[int]survey{},
 		fit: func(learner family.Learner, _ family.Pairs, tol float64) (family.Fitted, error) {
 			return learner.Project(ctx, a, tol)
 		},
@@ -118,7 +118,7 @@ func holdOut(pairs family.Pairs, seed uint64) (rest family.Pairs, held sketch.He
 func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch.HeldOut, goal float64, past *past) *contest {
 	return &contest{
 		problem: l.problem, norm: errorOf(held.AX).Value, goal: goal, width: max(pairs.X.Cols, pairs.Y.Cols), past: past,
-		ladders: ladders(true), pairs: pairs, blind: held.Transpose, surveys: map[int]survey{},
+		ladders: ladders(l.problem, true), pairs: pairs, blind: held.Transpose, surveys: map[int]survey{},
 		fit: func(learner family.Learner, pairs family.Pairs, _ float64) (family.Fitted, error) {
 			return learner.(family.Fitter).Fit(ctx, pairs)
 		},

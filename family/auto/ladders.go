@@ -2,6 +2,7 @@ package auto
 
 import (
 	"context"
+	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/hss"
@@ -63,14 +64,14 @@ func summed(first pattern.Family, spare int) ladder {
 
 // ladders lists the candidates, the small and the quickly fitted first, so that a
 // success among them spares fitting the rest. The last few need both sides.
-func ladders(bothSides bool) []ladder {
+func ladders(p family.Problem, bothSides bool) []ladder {
 	bands := sized(2.3, 1, mostForBands, func(b int) family.Family { return pattern.Banded{HalfWidth: b} })
 	ranks := sized(1.1, 1, mostForLowRank, func(k int) family.Family { return lowrank.Family{Rank: k} })
 	nested := sized(3.3, 4, mostForNested, func(k int) family.Family { return hss.Family{Rank: k} })
 	bands.survey, ranks.survey, nested.unsized = surveyBands, surveyRanks, hss.Family{}
 	all := []ladder{single(pattern.Diagonal{}, 1), bands, single(toeplitz.Circulant, 1), single(toeplitz.Toeplitz, 4), single(toeplitz.Hankel, 4)}
-	if !bothSides {
-		return all
+	if bothSides {
+		all = append(all, ranks, summed(pattern.Diagonal{}, 3), summed(pattern.Banded{HalfWidth: 1}, 8), nested)
 	}
-	return append(all, ranks, summed(pattern.Diagonal{}, 3), summed(pattern.Banded{HalfWidth: 1}, 8), nested)
+	return slices.DeleteFunc(all, func(l ladder) bool { return p.Equilibrated && !l.rung(1).Info().Rescales })
 }

@@ -65,7 +65,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	pairs := family.Pairs{X: x.ColRange(0, fit), AX: ax.ColRange(0, fit), Y: r.left.X, ATY: r.left.AX}
 	c := r.contestOn(ctx, pairs, sketch.HeldOut{X: x.ColRange(fit, x.Cols), AX: ax.ColRange(fit, x.Cols)},
 		max(r.problem.Tol, 2*r.oracle.Floor(), roundingLevel), r.past)
-	c.ladders, c.gaussian = ladders(r.problem.Transpose), true
+	c.ladders, c.gaussian = ladders(r.problem, r.problem.Transpose), true
 	if c.norm, err = r.norm(ctx); err != nil {
 		return family.Standing{}, err
 	}

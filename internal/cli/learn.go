@@ -77,6 +77,7 @@ func (c *console) learn(cmd *cobra.Command, flags *learnFlags, args []string) er
 			if err := res.Inherit(ctx, src.model); err != nil {
 				return err
 			}
+			res.Report.Notes = append(res.Report.Notes, "this report is against the model that was converted; solves still answer for that model's own operator")
 		}
 		if err := flags.result.save(res); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +35,7 @@ its size, and the logarithm of |det|. A solve error above 0.1 ends with status 3
 With several shifts, X holds the solutions side by side.
 
 Given the operator itself, iterate on that to the relative residual --rtol, with
-the model as a preconditioner. The model may then be as rough as it likes.`,
+the model as a preconditioner. A rougher model then only takes more products.`,
 		Example: `  matprobe solve model.npz b.npy -o x.npy
   matprobe solve model.npz b.npy --shift 0.1,1,10 -o x.npy --json
   matprobe solve model.npz b.npy --exec ./solver --rtol 1e-10 -o x.npy`,
@@ -53,7 +54,7 @@ the model as a preconditioner. The model may then be as rough as it likes.`,
 	cmd.Flag("shift").DefValue = "0"
 	f.BoolVar(&flags.Transpose, "transpose", false, "solve with the transpose")
 	addJSONFlag(cmd, &flags.json)
-	f.Float64Var(&flags.RTol, "rtol", 0, "iterate on the operator to the relative residual `R` (default 1e-8)")
+	f.Float64Var(&flags.RTol, "rtol", 0, "iterate on the operator to the relative residual `R` (default: as far as its noise allows)")
 	f.StringVar(&flags.operator.name, "operator", "", "the `OPERATOR` that the model stands for: a file, or gallery:NAME")
 	f.BoolVar(&flags.symmetric, "symmetric", false, "the operator is symmetric")
 	flags.operator.add(cmd)
@@ -91,6 +92,9 @@ func (c *console) solve(ctx context.Context, flags *solveFlags, modelFile, right
 			if missed = fmt.Errorf("solving with shift %g: %w", shift, err); status(err) != exitNotMet {
 				return missed
 			}
+		}
+		if a == nil && all[0].SolveError == nil && !flags.operator.noCheck {
+			d.notify("this model cannot tell how far its solution is from the operator's; --operator would check it")
 		}
 		if err := writeDense(flags.output, x.Dense(), vector); err != nil {
 			return err
@@ -137,12 +141,12 @@ func solvedTable(all []matprobe.SolveReport) table {
 			t.add("residual", "%.3g with the operator, after %d iterations", *s.Residual, s.Iterations)
 			t.addProducts(*s.Queries)
 		} else if s.SolveError != nil {
-			t.add("solve error", "at most %.3g, relative to the solution", *s.SolveError)
+			t.add("solve error", "%s", describeSolveError(*s.SolveError))
 		} else {
 			t.add("solve error", "not known: the model holds no residuals for this")
 		}
 		if s.LogDet != nil {
-			t.add("log|det|", "%.15g, with sign %+g", *s.LogDet, *s.Sign)
+			t.add("log|det|", "%.15g for the model, with sign %+g", *s.LogDet, *s.Sign)
 		}
 		if s.LogDetLow != nil {
 			t.add("of the operator", "%.10g to %.10g (95%% interval)", *s.LogDetLow, *s.LogDetHigh)
@@ -152,4 +156,8 @@ func solvedTable(all []matprobe.SolveReport) table {
 		}
 	}
 	return t
+}
+
+func describeSolveError(bound float64) string {
+	return either(bound == math.MaxFloat64, "unbounded: the model is singular", fmt.Sprintf("at most %.3g, relative to the solution", bound))
 }

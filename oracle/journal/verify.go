@@ -58,7 +58,7 @@ func (j *Journal) tolerance() float64 { return max(rounding, 10*j.Traits().Noise
 // repeat asks for a recorded product again. It returns the relative change in
 // the answer, or 0 if the operator's noise explains it.
 func (j *Journal) repeat(ctx context.Context, k kind) (float64, error) {
-	probe, recorded, err := j.load(j.sides[k].witness, make(record, j.recordWords()))
+	probe, recorded, err := j.telling(k)
 	if err != nil {
 		return 0, err
 	}
@@ -67,7 +67,17 @@ func (j *Journal) repeat(ctx context.Context, k kind) (float64, error) {
 		return 0, err
 	}
 	size, change := max(dense.Norm2(answer), dense.Norm2(recorded)), distance(answer, recorded)
-	if change <= j.tolerance()*size {
+	// Entries in small units do not show in the norm.
+	changed := func(noise []float64) (share float64) {
+		for i, v := range answer {
+			if gap := math.Abs(v - recorded[i]); gap > max(1e-3, 100*j.tolerance())*math.Abs(v) && (noise == nil || gap > 1e3*math.Abs(noise[i])) {
+				share += 1 / float64(len(answer))
+			}
+		}
+		return share
+	}
+	const manyEntries = 0.05
+	if change <= j.tolerance()*size && changed(nil) < manyEntries {
 		return 0, nil
 	}
 	if change > maxNoise*size {
@@ -75,19 +85,39 @@ func (j *Journal) repeat(ctx context.Context, k kind) (float64, error) {
 	}
 	// The noise is what is left of A·x − A·u − A·(x − u).
 	u := randomVector(len(probe), dense.Norm2(probe))
-	rest := slices.Clone(probe)
+	rest, noise := slices.Clone(probe), slices.Clone(answer)
 	dense.Axpy(-1, u, rest)
 	for _, part := range [][]float64{u, rest} {
 		y, err := j.product(ctx, k, part)
 		if err != nil {
 			return 0, err
 		}
-		dense.Axpy(-1, y, answer)
+		dense.Axpy(-1, y, noise)
 	}
-	if change <= 10*dense.Norm2(answer) {
+	if change <= max(10*dense.Norm2(noise), j.tolerance()*size) && changed(noise) < manyEntries {
 		return 0, nil
 	}
 	return change / size, nil
+}
+
+// telling returns a probe that reaches many columns, and its answer by the records: the
+// witness, or if even that is sparse, a random combination of them all.
+func (j *Journal) telling(k kind) (probe, answer []float64, err error) {
+	side := &j.sides[k]
+	probe, answer, err = j.load(side.witness, make(record, j.recordWords()))
+	if err != nil || 2*side.weight > len(probe) {
+		return probe, answer, err
+	}
+	room, weights := make(record, j.recordWords()), randomVector(len(side.entries), 1)
+	for m, e := range side.entries {
+		x, y, err := j.load(e.offset, room)
+		if err != nil {
+			return nil, nil, err
+		}
+		dense.Axpy(weights[m], x, probe)
+		dense.Axpy(weights[m], y, answer)
+	}
+	return probe, answer, nil
 }
 
 func (j *Journal) product(ctx context.Context, k kind, probe []float64) ([]float64, error) {

@@ -152,7 +152,7 @@ class Model(_Operator):
         If x may be more than a tenth off the solution with A, this raises InaccurateError, unless check is false.
 
         Given A itself as operator=, with the keywords that learn takes for it, this iterates on A to the relative
-        residual rtol. B only preconditions, and may be as rough as it likes. For transpose, A must have rmatvec.
+        residual rtol. B only preconditions, so it may be rough. For transpose, A must have rmatvec.
         """
         self._require_square()
         shift = _real_number(shift)

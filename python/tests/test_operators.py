@@ -289,3 +289,24 @@ def test_an_exception_comes_back_as_itself(kind, workers, after, T):
 def test_refusals(source, options, kind, message):
     with pytest.raises(kind, match=message):
         matprobe.learn(source, "banded:1", **options)
+
+
+@pytest.mark.parametrize("change", ["beside a penalty", "in one column"])
+def test_the_journal_of_a_changed_operator_is_refused(tmp_path, change):
+    before = 2 * np.eye(100) - np.eye(100, k=1) - np.eye(100, k=-1)
+    if change == "beside a penalty":
+        before[0, 0] = 1e30
+        after, family = before + np.eye(100), "banded:1"
+    else:
+        after, family = before.copy(), "banded:60"
+        after[50, 50] = 50
+    matprobe.learn(lambda v: before @ v, family, shape=100, journal=tmp_path / "journal")
+    with pytest.raises(matprobe.Error, match="different operator"):
+        matprobe.learn(lambda v: after @ v, family, shape=100, journal=tmp_path / "journal")
+
+
+def test_an_array_is_checked_for_symmetry_entry_by_entry():
+    A = np.diag(np.r_[np.ones(100), np.full(100, 1e-4)])
+    A[150, 151] = 1e-4
+    with pytest.raises(matprobe.Error, match="mirror image"):
+        matprobe.learn(A, "banded:1", symmetric=True, tol=1e-2)
