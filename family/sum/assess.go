@@ -126,6 +126,25 @@ func (r *run) missedDirections(residual, gram dense.Mat, free float64) lead {
 	return l
 }
 
+// sampleFirst reports whether the next probes should be random ones, for S.
+func (r *run) sampleFirst() bool {
+	v, room := r.view, r.TargetExcess()*r.best()
+	if r.lean {
+		room *= 1.7 // it has little memory for more random probes
+	}
+	switch {
+	case len(v.lead.gains) == 0:
+		return true
+	case v.lead.side.len() == 0:
+		return false
+	case v.lowExcess < settledShare*room && r.vouches():
+		// A flat spectrum promises a little for ever, and the time for a step grows with the space.
+		return v.lead.gains[0]*float64(r.width)/float64(v.lead.side.len()) <= v.sparseBound/float64(r.sample.len()) ||
+			v.lead.side.len() > longSpace*(r.width+spareTerms)
+	}
+	return v.lead.gains[0] <= v.sparseBound/float64(r.sample.len()) && v.sparseBound > room/2
+}
+
 // moreProbes returns how many directions of the lead to take at once.
 func (r *run) moreProbes() int {
 	v := r.view
@@ -134,7 +153,7 @@ func (r *run) moreProbes() int {
 		return min(r.Block, len(gains))
 	}
 	// Fewer steps cost more products, and save time worth having only on a large matrix.
-	if r.Cheap && r.Budget == 0 && r.Rows*r.Cols >= 2000*2000 || v.lead.side.len() == 0 {
+	if r.Cheap && r.Budget == 0 && r.Rows*r.Cols >= 2000*2000 || v.lead.side.len() == 0 || r.vouches() {
 		return len(gains)
 	}
 	// A probe removes only part of what it promises.
@@ -192,6 +211,9 @@ func (r *run) standing() family.Standing {
 	// The two estimates err independently, so their margins add as squares.
 	margin := math.Hypot(v.sparseBound-v.sparseExcess, (lowMargin-1)*v.lowExcess)
 	s.Ratio = family.About(ratio(energy, v.lowExcess), ratio(r.best(), v.lowExcess+margin))
+	if s.Ratio.Bound > math.Sqrt(1+family.DefaultExcess) { // what the run cannot see may then be much
+		s.Ratio.Value = math.Sqrt(s.Ratio.Value * s.Ratio.Bound)
+	}
 	if r.reduced != nil && r.reduced.before > 0 { // the bound is only that of L, for this S
 		s.Ratio.Value = max(s.Ratio.Value, math.Sqrt(v.error.Mean/r.reduced.before))
 	}

@@ -191,12 +191,8 @@ func (r *run) probe(ctx context.Context, s *side, count int) error {
 
 // improve spends products on the term for which they promise more.
 func (r *run) improve(ctx context.Context) error {
-	v, p := &r.view, r.sample.len()
-	room := r.TargetExcess() * r.best()
-	if r.lean {
-		room *= 1.7 // it has little memory for more random probes
-	}
-	if len(v.lead.gains) == 0 || v.lead.gains[0] <= v.sparseBound/float64(p) && v.sparseBound > room/2 && v.lead.side.len() > 0 {
+	v := &r.view
+	if r.sampleFirst() {
 		r.view.lead, r.scratch = lead{}, dense.Mat{}
 		if err := r.draw(ctx, r.sample, r.moreSamples()); err != nil {
 			return err
