@@ -98,36 +98,29 @@ func (m factored) sumSquares() float64 {
 	return max(0, dense.Dot(s, s)+2*dense.Dot(s, low)+dense.MulT(m.f, dense.RFactor(m.g)).SumSquares())
 }
 
-// largest looks only at the places of the sparse term, and at the rows and columns
-// that have the most leverage in the other.
+// largest forms the rows a few at a time. If a member has fewer entries than rows,
+// it forms only those that the sparse term uses and as many of the largest.
 func (m factored) largest(limit pursuit.Limit) []pursuit.Row {
-	heaviest := func(factor dense.Mat, count int) []int {
-		q, _ := dense.QR(factor)
-		return top(rowSquares(q), count)
-	}
-	own, rows, cols := rowfit.SupportOf(m.sparse), heaviest(m.f, m.f.Cols), heaviest(m.g, m.g.Cols/2)
-	places := rowfit.Support{Rows: own.Rows, Cols: own.Cols, Start: []int{0}}
-	for i := range own.Rows {
-		row := slices.Clone(own.Row(i))
-		for _, j := range cols {
-			row = append(row, int32(j))
+	places, energies := rowfit.SupportOf(m.sparse), rowSquares(dense.MulT(m.f, dense.RFactor(m.g)))
+	least := slices.Sorted(slices.Values(energies))[max(0, places.Rows-limit.Size(places.Rows, places.Cols))]
+	found, formed := make([]pursuit.Row, places.Rows), []int{}
+	for i, energy := range energies {
+		if found[i] = (pursuit.Row{Rest: energy, Read: true}); energy > 0 && energy >= least || len(places.Row(i)) > 0 {
+			formed = append(formed, i)
 		}
-		slices.Sort(row)
-		places.Col = append(places.Col, slices.Compact(row)...)
-		places.Start = append(places.Start, len(places.Col))
 	}
-	values, found := m.entries(places), make([]pursuit.Row, own.Rows)
-	rest := max(0, m.sumSquares()-dense.Dot(values, values)) / float64(own.Rows)
-	for i := range found {
-		found[i] = limit.ReadRow(values[places.Start[i]:places.Start[i+1]], 0)
-		for k, e := range found[i].Entries {
-			found[i].Entries[k].Col = int(places.Row(i)[e.Col])
+	for some := range slices.Chunk(formed, max(8, 1<<16/places.Cols)) {
+		f := dense.New(len(some), m.f.Cols)
+		dense.GatherRows(f, m.f, some)
+		panel := dense.MulT(f, m.g)
+		for k, i := range some {
+			for at, j := range places.Row(i) {
+				panel.Row(k)[j] += m.sparse.Values()[places.Start[i]+at]
+			}
 		}
-		found[i].Rest += rest
-	}
-	whole := m.times(unitVectors(own.Rows, rows...), true)
-	for c, i := range rows {
-		found[i] = limit.ReadRow(whole.Col(c), 0)
+		for k, row := range limit.ReadAll(panel) {
+			found[some[k]] = row
+		}
 	}
 	return found
 }
