@@ -35,7 +35,7 @@ func (r *run) beginConversion(ctx context.Context) error {
 		}
 	}
 	a, sparse := r.estimate(), factored{r.sparse.Sparse, dense.New(r.Rows, 0), dense.New(r.Cols, 0)}
-	m, err := r.descendFrom(ctx, a, r.part.nearest(sparse).Sparse, thorough)
+	m, err := r.descendFrom(ctx, a, r.part.nearest(sparse).Sparse, rough)
 	r.near = &conversion{member: m}
 	return err
 }
@@ -46,10 +46,12 @@ func (r *run) beginConversion(ctx context.Context) error {
 func (r *run) convert(ctx context.Context) (err error) {
 	for near := r.near; ; {
 		a := r.estimate()
-		if near.member, err = r.descend(ctx, a, r.complete(a, near.sparse, near.basis), thorough); err != nil {
-			return err
+		if near.member = r.complete(a, near.sparse, near.basis); r.truncationMatters() {
+			if near.member, err = r.descend(ctx, a, near.member, thorough); err != nil {
+				return err
+			}
 		}
-		if r.wantedTerms() == r.width && r.vouches() && 4*r.oracle.Spent() > 5*near.confirmedAt {
+		if r.truncationMatters() && r.wantedTerms() == r.width && r.vouches() && 4*r.oracle.Spent() > 5*near.confirmedAt {
 			if near.member, err = r.nearest(ctx, a, near.member); err != nil {
 				return err
 			}
@@ -92,6 +94,11 @@ func (r *run) truncation() float64 {
 		return 0
 	}
 	return r.near.energy
+}
+
+// truncationMatters reports whether a member nearer to the estimate could gain much.
+func (r *run) truncationMatters() bool {
+	return r.truncation() > settledShare*r.TargetExcess()*r.view.error.Mean
 }
 
 // estimate returns S + L, with all the terms that the run follows.

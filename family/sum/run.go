@@ -239,7 +239,7 @@ func (r *run) fit(ctx context.Context) (_ family.Fitted, err error) {
 		return r.fitted(r.sparse, r.terms.first(r.rank).model(r.space, r.lean)), nil
 	}
 	a, m := r.estimate(), r.near.member
-	if shrunk || r.near.confirmedAt < r.oracle.Spent() {
+	if shrunk || r.near.confirmedAt < r.oracle.Spent() && r.truncationMatters() {
 		if m, err = r.nearest(ctx, a, r.complete(a, m.sparse, m.basis)); err != nil {
 			return family.Fitted{}, err
 		}

@@ -8,7 +8,7 @@ const (
 	leastStiffness = 0.05 // bounds how much a step in S is lengthened, and a variance raised
 	maxRegressions = 40   // of S, between two blocks of probes
 	maxPursuits    = 2    // the same for an unknown support, where each is dear
-	settledShare   = 0.1  // of the allowed excess, within which L has settled
+	settledShare   = 0.1  // of the allowed excess, that is not worth pursuing
 	longSpace      = 4    // probes a side for each term, after which a settled L gets no more
 	slightShrink   = 0.01 // a share of S that is not worth taking away
 
