@@ -10,13 +10,14 @@ import (
 )
 
 // alternate fits each term in turn to what the other leaves, while that helps, and
-// assesses the result. A step that does harm is taken back, and tried again shorter.
+// assesses the result. A step that does harm is taken back. A coherent L lengthens
+// steps much, so plain ones are then tried.
 func (r *run) alternate(ctx context.Context) error {
 	maxSweeps, slight := maxRegressions, r.TargetExcess()/100
 	if r.part.movable() {
 		maxSweeps = maxPursuits
 	}
-	last, previous, damping := math.Inf(1), r.sparse, leastStiffness
+	last, previous, cautious := math.Inf(1), r.sparse, false
 	for sweep := 0; ; sweep++ {
 		rest := r.remainder()
 		if r.reduced != nil {
@@ -26,12 +27,13 @@ func (r *run) alternate(ctx context.Context) error {
 		ev, energy := r.evidence(rest)
 		if energy > 1.02*last {
 			r.replaceSparse(previous)
-			if last, damping = math.Inf(1), 8*damping; damping > 2 {
+			if cautious || r.near == nil && !r.coherent(ev.leverage[0], ev.leverage[1]) {
 				sweep = maxSweeps
 			}
+			last, cautious = math.Inf(1), true
 			continue
 		}
-		ev.damping = damping
+		ev.cautious = cautious
 		e, err := r.broad.refit(ctx, r.sparse.Sparse, ev)
 		if err != nil {
 			return err
@@ -42,7 +44,7 @@ func (r *run) alternate(ctx context.Context) error {
 			r.assess(rest)
 			return nil
 		}
-		last, previous, damping = energy, r.sparse, damping/2
+		last, previous = energy, r.sparse
 		r.space.resolution = math.Sqrt(energy/float64(ev.y.Cols)) / 10
 		r.replaceSparse(e)
 	}

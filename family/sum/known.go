@@ -195,11 +195,14 @@ func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (sparse
 	for i, noise := range fit.Noise {
 		for at := k.support.Start[i]; at < k.support.Start[i+1]; at++ {
 			// L will follow part of any change, so the step must be longer.
-			stiffness := (1 - ev.leverage[0][i]) * (1 - ev.leverage[1][k.support.Col[at]])
-			step := fit.Values[at] / max(stiffness, min(ev.damping, 1))
+			stiffness := max((1-ev.leverage[0][i])*(1-ev.leverage[1][k.support.Col[at]]), leastStiffness)
+			step := fit.Values[at]
+			if !ev.cautious {
+				step /= stiffness
+			}
 			gain += step * fit.Values[at]
 			fit.Values[at] = old[at] + step
-			v := noise * fit.Gains[at] / max(stiffness, leastStiffness)
+			v := noise * fit.Gains[at] / stiffness
 			if k.mirror.Paired(at) {
 				v /= 2
 			}

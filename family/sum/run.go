@@ -239,10 +239,14 @@ func (r *run) fit(ctx context.Context) (_ family.Fitted, err error) {
 		return r.fitted(r.sparse, r.terms.first(r.rank).model(r.space, r.lean)), nil
 	}
 	a, m := r.estimate(), r.near.member
-	if shrunk || r.near.confirmedAt < r.oracle.Spent() && r.truncationMatters() {
-		if m, err = r.nearest(ctx, a, r.complete(a, m.sparse, m.basis)); err != nil {
-			return family.Fitted{}, err
-		}
+	if shrunk {
+		m, err = r.descend(ctx, a, r.complete(a, m.sparse, m.basis), thorough)
+	}
+	if err == nil && r.near.confirmedAt < r.oracle.Spent() && r.truncationMatters() {
+		m, err = r.nearest(ctx, a, m)
+	}
+	if err != nil {
+		return family.Fitted{}, err
 	}
 	return r.modelOf(a, m), nil
 }

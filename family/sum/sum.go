@@ -151,7 +151,7 @@ type evidence struct {
 
 	// leverage holds the share of each row, and of each column, that L can follow.
 	leverage [2][]float64
-	damping  float64 // a step is lengthened by at most its reciprocal
+	cautious bool // a step is not to be lengthened for that
 
 }
 
