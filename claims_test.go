@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
 )
@@ -26,7 +26,7 @@ func TestAFalseClaimOfPSDIsAnError(t *testing.T) {
 	for _, spelling := range []string{"lowrank:6", "diagonal+lowrank:6", "hss:8", "diagonal"} {
 		for _, method := range []string{"", "read"} {
 			for seed := range uint64(3) {
-				_, err := matprobe.Learn(context.Background(), familytest.NewBox(a), mustParse(t, spelling), matprobe.Options{PSD: true, Method: method, Seed: seed})
+				_, err := matprobe.Learn(context.Background(), testkit.NewBox(a), mustParse(t, spelling), matprobe.Options{PSD: true, Method: method, Seed: seed})
 				if !errors.Is(err, oracle.ErrNotSemidefinite) {
 					t.Errorf("%s %s, seed %d: got %v", spelling, method, seed, err)
 				}
@@ -42,7 +42,7 @@ func TestASkewPartAmongSmallVariablesIsNotNoise(t *testing.T) {
 		a.Set(i, i+1, -0.1)
 		a.Set(i+1, i, -1.9)
 	}
-	units := familytest.Fill(1, n, func(_, j int) float64 { return math.Pow(0.03, float64(2*j/n)) }).Data
+	units := testkit.Fill(1, n, func(_, j int) float64 { return math.Pow(0.03, float64(2*j/n)) }).Data
 	a.ScaleRows(units)
 	a.ScaleCols(units)
 	f, opt := mustParse(t, "banded:1"), matprobe.Options{Symmetric: true}
@@ -50,8 +50,8 @@ func TestASkewPartAmongSmallVariablesIsNotNoise(t *testing.T) {
 		t.Errorf("the stored matrix gave %v", err)
 	}
 	for opt.Seed = range 10 {
-		res, err := matprobe.Learn(context.Background(), familytest.NewBox(a), f, opt)
-		if !errors.Is(err, matprobe.ErrTargetNotMet) || res.Report.Asymmetry == 0 || res.Report.Noise != 0 || res.Report.Error.High < familytest.TrueError(t, a, res.Model) {
+		res, err := matprobe.Learn(context.Background(), testkit.NewBox(a), f, opt)
+		if !errors.Is(err, matprobe.ErrTargetNotMet) || res.Report.Asymmetry == 0 || res.Report.Noise != 0 || res.Report.Error.High < testkit.TrueError(t, a, res.Model) {
 			t.Errorf("seed %d: the black box gave %+v, %v", opt.Seed, res, err)
 		}
 	}
@@ -79,8 +79,8 @@ func TestAnswersInBfloat16NeedAndTakeADeclaredNoise(t *testing.T) {
 	if _, err := matprobe.Learn(context.Background(), rough, f, matprobe.Options{}); err == nil || !strings.Contains(err.Error(), "--noise") {
 		t.Errorf("got %v", err)
 	}
-	res := familytest.Learn(t, rough, f, matprobe.Options{Noise: 0.01})
-	if e := familytest.TrueError(t, a, res.Model) / a.Norm(); e > 0.05 {
+	res := testkit.Learn(t, rough, f, matprobe.Options{Noise: 0.01})
+	if e := testkit.TrueError(t, a, res.Model) / a.Norm(); e > 0.05 {
 		t.Errorf("the relative error is %g", e)
 	}
 }
@@ -89,8 +89,8 @@ func TestASmallBudgetNeverLosesToZero(t *testing.T) {
 	a := random.New(1, "noise").Gaussian(120, 120)
 	for _, spelling := range []string{"sparserows:6", "sparse:600", "banded:4", "hss:4", "toeplitz", "auto"} {
 		for seed := range uint64(4) {
-			res := familytest.Learn(t, familytest.NewBox(a), mustParse(t, spelling), matprobe.Options{Queries: 32, Seed: seed})
-			if e := familytest.TrueError(t, a, res.Model); e > 1.02*a.Norm() {
+			res := testkit.Learn(t, testkit.NewBox(a), mustParse(t, spelling), matprobe.Options{Queries: 32, Seed: seed})
+			if e := testkit.TrueError(t, a, res.Model); e > 1.02*a.Norm() {
 				t.Errorf("%s, seed %d: the error is %.3g times that of zero", spelling, seed, e/a.Norm())
 			}
 		}

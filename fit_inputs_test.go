@@ -6,14 +6,14 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 // byDistance returns the matrix whose entries are a function of |i − j|.
 func byDistance(n int, f func(d float64) float64) dense.Mat {
-	return familytest.Fill(n, n, func(i, j int) float64 { return f(math.Abs(float64(i - j))) })
+	return testkit.Fill(n, n, func(i, j int) float64 { return f(math.Abs(float64(i - j))) })
 }
 
 func decaying(n int, rate float64) dense.Mat {
@@ -22,7 +22,7 @@ func decaying(n int, rate float64) dense.Mat {
 
 // greens returns a multiple of the inverse of tridiag(−1, 2, −1).
 func greens(n int) dense.Mat {
-	return familytest.Fill(n, n, func(i, j int) float64 { return float64((min(i, j) + 1) * (n - max(i, j))) })
+	return testkit.Fill(n, n, func(i, j int) float64 { return float64((min(i, j) + 1) * (n - max(i, j))) })
 }
 
 func white(n, count int, seed uint64) dense.Mat { return random.New(seed, "inputs").Gaussian(n, count) }
@@ -34,7 +34,7 @@ func blurred(n, count int, seed uint64) dense.Mat {
 }
 
 func noisyPairs(a, x dense.Mat, noise float64, seed uint64) matprobe.Pairs {
-	return matprobe.Pairs{Inputs: x.Dense(), Outputs: familytest.Noisy(dense.Mul(a, x), noise, seed).Dense()}
+	return matprobe.Pairs{Inputs: x.Dense(), Outputs: testkit.Noisy(dense.Mul(a, x), noise, seed).Dense()}
 }
 
 // fitted returns the entries of a fit, whether or not it met its tolerance.
@@ -48,10 +48,10 @@ func fitted(t *testing.T, spelling string, pairs matprobe.Pairs, opt matprobe.Op
 	if err != nil && !errors.Is(err, matprobe.ErrTargetNotMet) {
 		t.Fatal(spelling, err)
 	}
-	return familytest.Entries(t, res.Model), res.Report
+	return testkit.Entries(t, res.Model), res.Report
 }
 
-func relative(b, a dense.Mat) float64 { return familytest.Distance(a, b) / a.Norm() }
+func relative(b, a dense.Mat) float64 { return testkit.Distance(a, b) / a.Norm() }
 
 // seeds returns how many seeds to try.
 func seeds(many uint64) uint64 {
@@ -62,9 +62,9 @@ func seeds(many uint64) uint64 {
 }
 
 func TestFitFromSmoothInputsIsAsGoodAsRidgeRegression(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n, count, noise = 300, 60, 1e-3
-	a := familytest.Fill(n, n, func(i, j int) float64 { return float64(min(i, j))/(n-1) + 0.01 })
+	a := testkit.Fill(n, n, func(i, j int) float64 { return float64(min(i, j))/(n-1) + 0.01 })
 	pairs := noisyPairs(a, blurred(n, count, 1), noise, 1)
 	x, y := dense.Of(pairs.Inputs), dense.Of(pairs.Outputs)
 	best := math.Inf(1)
@@ -83,7 +83,7 @@ func TestFitFromSmoothInputsIsAsGoodAsRidgeRegression(t *testing.T) {
 func TestFitIsNoFartherThanZero(t *testing.T) {
 	const n = 100
 	scaled := white(n, 30, 1)
-	scaled.ScaleRows(familytest.Fill(n, 1, func(i, _ int) float64 { return math.Pow(10, float64(i*7%5-2)) }).Data)
+	scaled.ScaleRows(testkit.Fill(n, 1, func(i, _ int) float64 { return math.Pow(10, float64(i*7%5-2)) }).Data)
 	inputs := map[string]dense.Mat{
 		"smooth": blurred(n, 40, 1), "correlated": correlated(n, 20, 0.99, 1), "scaled": scaled, "few": white(n, 9, 1),
 		"repeated": dense.HStack(white(n, 10, 1), white(n, 10, 1), white(n, 10, 1)),
@@ -107,7 +107,7 @@ func TestFitIsNoFartherThanZero(t *testing.T) {
 
 // A narrow band can explain smooth pairs well by entries that are far from those of A.
 func TestABandThatIsTooNarrowDoesNotSwell(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n = 300
 	x := blurred(n, 60, 1)
 	for _, rate := range []float64{0.5, 0.3, 0.8} {
@@ -123,7 +123,7 @@ func TestABandThatIsTooNarrowDoesNotSwell(t *testing.T) {
 }
 
 func TestFitBelievesAFamilyThatHoldsTheMatrix(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n, noise = 200, 1e-3
 	stencil := func(entries ...float64) dense.Mat {
 		return byDistance(n, func(d float64) float64 { return append(entries, 0)[min(int(d), len(entries))] })
@@ -179,14 +179,14 @@ func TestRepeatsAreHeldOutTogether(t *testing.T) {
 	a := greens(n)
 	for name, source := range map[string]func(n, count int, seed uint64) dense.Mat{"smooth": blurred, "white": white} {
 		unseen := source(n, 400, 99)
-		answers := familytest.Noisy(dense.Mul(a, unseen), noise, 99)
+		answers := testkit.Noisy(dense.Mul(a, unseen), noise, 99)
 		above := 0
 		for seed := range seeds(20) {
 			x := source(n, 20, seed)
-			twice := familytest.Noisy(x, 1e-4, seed) // a repeat need not be exact, nor of one size
+			twice := testkit.Noisy(x, 1e-4, seed) // a repeat need not be exact, nor of one size
 			twice.Scale(-2)
 			b, r := fitted(t, "lowrank:10", noisyPairs(a, dense.HStack(x, x, twice), noise, seed), matprobe.Options{Seed: seed})
-			if e := familytest.Distance(dense.Mul(b, unseen), answers) * math.Sqrt(n) / unseen.Norm(); !(e <= r.Error.High) {
+			if e := testkit.Distance(dense.Mul(b, unseen), answers) * math.Sqrt(n) / unseen.Norm(); !(e <= r.Error.High) {
 				above++
 			}
 		}
@@ -201,7 +201,7 @@ func TestFitFromExactlyEnoughPairs(t *testing.T) {
 	const n, k = 100, 5
 	u, _ := dense.QR(white(n, n, 100))
 	v, _ := dense.QR(white(n, n, 101))
-	a := dense.MulT(familytest.Fill(n, n, func(i, j int) float64 { return u.At(i, j) / float64(j+1) }), v)
+	a := dense.MulT(testkit.Fill(n, n, func(i, j int) float64 { return u.At(i, j) / float64(j+1) }), v)
 	member := dense.MulT(u.ColRange(0, k), v.ColRange(0, k))
 	for seed := range seeds(20) {
 		fit := func(a dense.Mat, count int) float64 {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/gallery"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 func fromGallery(t *testing.T, spelling string) dense.Mat {
@@ -22,7 +22,7 @@ func fromGallery(t *testing.T, spelling string) dense.Mat {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return familytest.Entries(t, a)
+	return testkit.Entries(t, a)
 }
 
 // correlated returns inputs of unit variance with the given lag-one correlation.
@@ -51,7 +51,7 @@ func TestFitIsNotBiasedByCorrelatedInputs(t *testing.T) {
 			t.Fatal(err)
 		}
 		notes := fmt.Sprint(res.Report.Notes)
-		if ratio := familytest.TrueError(t, a, res.Model) / best; ratio > 1.1 || res.Report.Queries.Total != 0 ||
+		if ratio := testkit.TrueError(t, a, res.Model) / best; ratio > 1.1 || res.Report.Queries.Total != 0 ||
 			!strings.Contains(notes, "80 of the 300 directions") || !strings.Contains(notes, "smooth") || !strings.Contains(notes, "inputs like these") {
 			t.Errorf("%s: ratio %.3f, report %+v", spelling, ratio, res.Report)
 		}
@@ -68,7 +68,7 @@ func TestFitMeasuresItsErrorAtAnyScale(t *testing.T) {
 		if !errors.Is(err, matprobe.ErrTargetNotMet) {
 			t.Fatal(err)
 		}
-		if e := familytest.TrueError(t, scaled, res.Model); !(math.Abs(res.Report.Error.Estimate/e-1) < 0.15) {
+		if e := testkit.TrueError(t, scaled, res.Model); !(math.Abs(res.Report.Error.Estimate/e-1) < 0.15) {
 			t.Errorf("scale %g: true error %g, report %+v", c, e, res.Report.Error)
 		}
 	}
@@ -114,7 +114,7 @@ func TestSmoothInputsDoNotMagnifyNoise(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if e := familytest.Distance(dense.Mul(familytest.Entries(t, res.Model), unseen), want) / want.Norm(); !(e < 3*noise) {
+		if e := testkit.Distance(dense.Mul(testkit.Entries(t, res.Model), unseen), want) / want.Norm(); !(e < 3*noise) {
 			t.Errorf("%s: the relative error on new inputs is %g, for noise of %g", spelling, e, noise)
 		}
 	}

@@ -11,8 +11,9 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
+	public "github.com/matprobe/matprobe/oracle"
 )
 
 const (
@@ -50,7 +51,7 @@ func (r *SolveReport) iterate(ctx context.Context, dst *mat.Dense, res *Result, 
 	} else {
 		err = it.solve(ctx, dense.Of(dst), dense.Of(b), nil)
 	}
-	r.Residual, r.Iterations, r.Queries = &it.Residual, it.Iterations, new(it.oracle.Counts())
+	r.Residual, r.Iterations, r.Queries = &it.Residual, it.Iterations, new(public.Counts(it.oracle.Counts()))
 	if errors.Is(err, linop.ErrNotConverged) && it.Residual <= 1 {
 		return fmt.Errorf("%w: the iteration %w", ErrTargetNotMet, err)
 	}

@@ -15,10 +15,7 @@ package matprobe
 import (
 	"context"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -37,6 +34,8 @@ type (
 	Model = family.Model
 	// Report says what a run spent and achieved.
 	Report = family.Report
+	// Pairs are recorded products.
+	Pairs = family.Pairs
 	// Forecast predicts what learning will cost.
 	Forecast = family.Forecast
 )
@@ -56,27 +55,15 @@ func Learn(ctx context.Context, a Operator, f Family, opt Options) (*Result, err
 	return family.Learn(ctx, a, f, opt)
 }
 
-// Pairs are recorded products, one in each column: Outputs = A·Inputs and
-// TOutputs = Aᵀ·TInputs. Either side may be nil.
-type Pairs struct {
-	Inputs, Outputs, TInputs, TOutputs *mat.Dense
-}
-
 // Fit returns the member of f that the pairs point to, with no new products.
 // Its error is measured on held-out pairs, so it holds for inputs like these.
 // Of the options it uses Tol, Symmetric, PSD, Points, Memory and Seed.
 func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, error) {
-	view := func(m *mat.Dense) dense.Mat {
-		if m == nil {
-			return dense.Mat{}
-		}
-		return dense.Of(m)
-	}
-	return family.Fit(ctx, family.Pairs{X: view(pairs.Inputs), AX: view(pairs.Outputs), Y: view(pairs.TInputs), ATY: view(pairs.TOutputs)}, f, opt, contained(f)...)
+	return f.Driver().Fit(ctx, pairs, opt, contained(f)...)
 }
 
 // Plan predicts the products and memory that [Learn] would spend on a
 // rows×cols operator that has a transpose.
 func Plan(ctx context.Context, f Family, rows, cols int, opt Options) (Forecast, error) {
-	return family.Plan(ctx, f, rows, cols, opt)
+	return f.Driver().Plan(ctx, rows, cols, opt)
 }

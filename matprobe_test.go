@@ -8,7 +8,7 @@ import (
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 var ctx = context.Background()
@@ -26,17 +26,11 @@ func examples(t testing.TB) (spellings []string) {
 
 func example(t testing.TB, spelling string, rows, cols int) matprobe.Family {
 	t.Helper()
-	f, err := matprobe.Families().Parse(spelling, familytest.MadeUpFiles(rows, cols, 1))
+	f, err := matprobe.Families().Parse(spelling, testkit.MadeUpFiles(rows, cols, 1))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return f
-}
-
-func TestEveryFamily(t *testing.T) {
-	for _, spelling := range examples(t) {
-		t.Run(spelling, func(t *testing.T) { familytest.Run(t, matprobe.Families(), spelling) })
-	}
 }
 
 func TestEveryFamilyHasAPlan(t *testing.T) {
@@ -72,7 +66,7 @@ func FuzzParse(f *testing.F) {
 	for _, spelling := range append(examples(f), "lowrank", " Banded:2 ", "hodlr:8,leaf=64", "hss,leaf=3", "+lowrank:2", "a+b+lowrank", "pattern:a+b,c:d") {
 		f.Add(spelling)
 	}
-	files := familytest.MadeUpFiles(4, 4, 1)
+	files := testkit.MadeUpFiles(4, 4, 1)
 	f.Fuzz(func(t *testing.T, spelling string) {
 		first, err := matprobe.Families().Parse(spelling, files)
 		if err != nil {

@@ -8,9 +8,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/atomicfile"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/matfile"
 )
 
@@ -30,7 +31,7 @@ type header struct {
 	Symmetric bool   `json:"symmetric"`
 	Report    Report `json:"report"`
 
-	Residuals *family.Residuals `json:"residuals,omitempty"`
+	Residuals *oracle.Residuals `json:"residuals,omitempty"`
 }
 
 // Save writes a model and its report as an .npz of plain arrays, which NumPy can
@@ -84,13 +85,13 @@ func decode(arrays map[string]matfile.Array) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &family.Record{Layout: h.Layout, Rows: h.Rows, Cols: h.Cols, Symmetric: h.Symmetric, Arrays: map[string]family.Array{}}
+	r := &record.Record{Layout: h.Layout, Rows: h.Rows, Cols: h.Cols, Symmetric: h.Symmetric, Arrays: map[string]record.Array{}}
 	for name, a := range arrays {
 		if !dense.Wrap(len(a.Floats), 1, a.Floats).Finite() {
 			return nil, fmt.Errorf("the array %q holds NaN or Inf", name)
 		}
 		if name != headerEntry && name != residualsEntry {
-			r.Arrays[name] = family.Array{Shape: a.Shape, Floats: a.Floats, Ints: a.Ints}
+			r.Arrays[name] = record.Array{Shape: a.Shape, Floats: a.Floats, Ints: a.Ints}
 		}
 	}
 	model, err := Families().Decode(h.Family, r)

@@ -15,11 +15,11 @@ import (
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/butterfly"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/finite"
 	"github.com/matprobe/matprobe/family/linear"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/matfile"
 )
@@ -62,12 +62,12 @@ func small(t *testing.T) map[string]*matprobe.Result {
 func rare(t *testing.T) map[string]*matprobe.Result {
 	a := random.New(1, "kept").Gaussian(keptSize, keptSize)
 	list := []linop.Operator{linop.NewDense(a.Dense()), linop.NewDense(a.T().Dense())}
-	hadamard := familytest.Fill(32, 32, func(i, j int) float64 { return float64(1 - 2*(bits.OnesCount(uint(i&j))%2)) })
+	hadamard := testkit.Fill(32, 32, func(i, j int) float64 { return float64(1 - 2*(bits.OnesCount(uint(i&j))%2)) })
 	read := matprobe.Options{Method: family.ReadMethod}
 	models := map[string]*matprobe.Result{
-		"linear-dense.npz":       familytest.Learn(t, list[0], linear.Family{Basis: list}, read),
-		"finite-dense.npz":       familytest.Learn(t, list[0], finite.Family{Members: list}, read),
-		"butterfly-reversed.npz": familytest.Learn(t, linop.NewDense(hadamard.Dense()), butterfly.Family{Rank: 1}, read),
+		"linear-dense.npz":       testkit.Learn(t, list[0], linear.Family{Basis: list}, read),
+		"finite-dense.npz":       testkit.Learn(t, list[0], finite.Family{Members: list}, read),
+		"butterfly-reversed.npz": testkit.Learn(t, linop.NewDense(hadamard.Dense()), butterfly.Family{Rank: 1}, read),
 	}
 	for name, array := range map[string]string{"linear-dense.npz": "matrix", "finite-dense.npz": "matrix", "butterfly-reversed.npz": "row_reversed"} {
 		if !models[name].Model.Record().Has(array) {
@@ -87,7 +87,7 @@ func TestSaveThenLoad(t *testing.T) {
 		if err != nil || !matprobe.IsModelFile(path) {
 			t.Fatal(name, err)
 		}
-		if d := familytest.TrueError(t, familytest.Entries(t, res.Model), loaded.Model); d != 0 || !reflect.DeepEqual(loaded.Report, res.Report) {
+		if d := testkit.TrueError(t, testkit.Entries(t, res.Model), loaded.Model); d != 0 || !reflect.DeepEqual(loaded.Report, res.Report) {
 			t.Errorf("%s came back %g away, with the report %+v", name, d, loaded.Report)
 		}
 	}
@@ -100,7 +100,7 @@ func fingerprint(t *testing.T, m matprobe.Model) dense.Mat {
 	for i := range x.Data {
 		x.Data[i] = 1 / (float64(i) - 7.5)
 	}
-	return dense.Mul(familytest.Entries(t, m), x)
+	return dense.Mul(testkit.Entries(t, m), x)
 }
 
 // The kept files stand for users' files: every later release must open them.
@@ -135,7 +135,7 @@ func TestKeptModelFilesOpen(t *testing.T) {
 			continue
 		}
 		want := dense.Wrap(product.Shape[0], 2, product.Floats)
-		if d := familytest.Distance(fingerprint(t, res.Model), want); d > 1e-13*want.Norm() || res.Report.Parameters != res.Model.Parameters() {
+		if d := testkit.Distance(fingerprint(t, res.Model), want); d > 1e-13*want.Norm() || res.Report.Parameters != res.Model.Parameters() {
 			t.Errorf("%s: its product is off by %g, and its report is %+v", name, d, res.Report)
 		}
 	}
@@ -214,7 +214,7 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		if rows, cols := res.Model.Dims(); rows*cols < 1<<20 {
-			if b := familytest.Entries(t, res.Model); b.Rows != rows || b.Cols != cols {
+			if b := testkit.Entries(t, res.Model); b.Rows != rows || b.Cols != cols {
 				t.Errorf("a %d×%d model has %d×%d entries", rows, cols, b.Rows, b.Cols)
 			}
 		}

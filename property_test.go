@@ -11,9 +11,9 @@ import (
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -39,12 +39,12 @@ func TestAnyShapeFamilyAndSeed(t *testing.T) {
 			Symmetric: rows == cols && rapid.Bool().Draw(r, "symmetric"),
 		}
 		s, rank := random.New(opt.Seed, "property"), rapid.IntRange(0, 12).Draw(r, "rank")
-		a := familytest.Noisy(dense.MulT(s.Gaussian(rows, rank), s.Gaussian(cols, rank)), rapid.SampledFrom([]float64{0, 1e-6, 0.3}).Draw(r, "noise"), 1)
+		a := testkit.Noisy(dense.MulT(s.Gaussian(rows, rank), s.Gaussian(cols, rank)), rapid.SampledFrom([]float64{0, 1e-6, 0.3}).Draw(r, "noise"), 1)
 		if opt.Symmetric {
 			a.Symmetrize()
 		}
 
-		box := familytest.NewBox(a)
+		box := testkit.NewBox(a)
 		res, err := matprobe.Learn(ctx, box, f, opt)
 		if rows != cols && notSquare(err) {
 			return
@@ -53,8 +53,8 @@ func TestAnyShapeFamilyAndSeed(t *testing.T) {
 			r.Fatal(err)
 			return
 		}
-		e, total := familytest.TrueError(t, a, res.Model), res.Report.Queries.Total
-		if total != box.Products() || opt.Queries > 0 && total > opt.Queries || !familytest.Entries(t, res.Model).Finite() {
+		e, total := testkit.TrueError(t, a, res.Model), res.Report.Queries.Total
+		if total != box.Products() || opt.Queries > 0 && total > opt.Queries || !testkit.Entries(t, res.Model).Finite() {
 			r.Fatalf("the operator saw %d products; error %g, report %+v", box.Products(), e, res.Report)
 		}
 		if opt.Method != f.Info().Methods[0].Name || err != nil {
@@ -76,8 +76,8 @@ func TestSizesBeyondTheMatrix(t *testing.T) {
 	a := dense.MulT(s.Gaussian(10, 4), s.Gaussian(10, 4))
 	for _, spelling := range strings.Fields(`lowrank:5 lowrank:1000000000 banded:50 blockdiag:2000000000 sparse:1000000 sparserows:99
 		hodlr:40 hss:1000000000 butterfly:1000000 diagonal+lowrank:5 banded:99+lowrank:99 sparse:500+lowrank:1`) {
-		res, err := matprobe.Learn(ctx, familytest.NewBox(a), example(t, spelling, 10, 10), matprobe.Options{})
-		if err != nil || familytest.TrueError(t, a, res.Model) > 1e-10*a.Norm() {
+		res, err := matprobe.Learn(ctx, testkit.NewBox(a), example(t, spelling, 10, 10), matprobe.Options{})
+		if err != nil || testkit.TrueError(t, a, res.Model) > 1e-10*a.Norm() {
 			t.Errorf("%s: %+v, %v", spelling, res, err)
 		}
 	}

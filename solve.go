@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
 )
@@ -52,11 +53,11 @@ func Solve(ctx context.Context, dst *mat.Dense, res *Result, b *mat.Dense, opt S
 	report := SolveReport{Shift: opt.Shift}
 	switch {
 	case math.IsNaN(opt.Shift) || math.IsInf(opt.Shift, 0):
-		return report, family.Usagef("shift must be finite, not %v", opt.Shift)
+		return report, usage.Errorf("shift must be finite, not %v", opt.Shift)
 	case !(opt.RTol >= 0 && opt.RTol < 1):
-		return report, family.Usagef("rtol must lie between 0 and 1, not %v", opt.RTol)
+		return report, usage.Errorf("rtol must lie between 0 and 1, not %v", opt.RTol)
 	case opt.RTol > 0 && opt.Operator == nil:
-		return report, family.Usagef("rtol is for a solve with the operator itself; give one")
+		return report, usage.Errorf("rtol is for a solve with the operator itself; give one")
 	}
 	inverse, err := Factor(ctx, res.Model, opt.Shift)
 	if err == nil {

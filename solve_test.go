@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/finite"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -34,7 +34,7 @@ func plusIdentity(a dense.Mat, shift float64) dense.Mat {
 
 // trueSolveError returns ‖(B + shift·I)⁻¹(A − B)‖₂ from dense matrices.
 func trueSolveError(t *testing.T, a dense.Mat, b linop.Operator, shift float64) float64 {
-	entries, e := familytest.Entries(t, b), a.Clone()
+	entries, e := testkit.Entries(t, b), a.Clone()
 	e.AddScaled(-1, entries)
 	dense.FactorLU(plusIdentity(entries, shift)).Solve(e, false)
 	return dense.SingularValues(e)[0]
@@ -48,25 +48,25 @@ func solveOnes(res *matprobe.Result, opt matprobe.SolveOptions) (dense.Mat, matp
 }
 
 func secondDifference(n int) dense.Mat {
-	return familytest.Fill(n, n, func(i, j int) float64 { return map[int]float64{0: 2, 1: -1, -1: -1}[i-j] })
+	return testkit.Fill(n, n, func(i, j int) float64 { return map[int]float64{0: 2, 1: -1, -1: -1}[i-j] })
 }
 
 func squaredExponential(points dense.Mat, nugget float64) dense.Mat {
-	return plusIdentity(familytest.Fill(points.Rows, points.Rows, func(i, j int) float64 {
-		return math.Exp(-math.Pow(familytest.Distance(points.RowRange(i, i+1), points.RowRange(j, j+1)), 2) / 0.02)
+	return plusIdentity(testkit.Fill(points.Rows, points.Rows, func(i, j int) float64 {
+		return math.Exp(-math.Pow(testkit.Distance(points.RowRange(i, i+1), points.RowRange(j, j+1)), 2) / 0.02)
 	}), nugget)
 }
 
 func inTwoUnits(n int, ratio float64) dense.Mat {
 	unit := func(i int) float64 { return math.Pow(ratio, float64(2*i/n)) }
-	return familytest.Fill(n, n, func(i, j int) float64 { return unit(i) * unit(j) / (1 + math.Abs(float64(i-j))) })
+	return testkit.Fill(n, n, func(i, j int) float64 { return unit(i) * unit(j) / (1 + math.Abs(float64(i-j))) })
 }
 
 func TestRoughModelsAreStoppedAndSolveTolMendsThem(t *testing.T) {
-	familytest.SkipIfShort(t)
-	line := familytest.Fill(512, 1, func(i, _ int) float64 { return float64(i) / 511 })
+	testkit.SkipIfShort(t)
+	line := testkit.Fill(512, 1, func(i, _ int) float64 { return float64(i) / 511 })
 	rng := random.New(1, "points").Rand()
-	square := familytest.Fill(500, 2, func(int, int) float64 { return rng.Float64() })
+	square := testkit.Fill(500, 2, func(int, int) float64 { return rng.Float64() })
 	for name, test := range map[string]struct {
 		a   dense.Mat
 		opt matprobe.Options
@@ -78,13 +78,13 @@ func TestRoughModelsAreStoppedAndSolveTolMendsThem(t *testing.T) {
 	} {
 		wantLogDet, _ := dense.FactorLU(test.a).LogDet()
 		for test.opt.Seed = range 2 {
-			rough := familytest.Learn(t, familytest.NewBox(test.a), mustParse(t, "hss"), test.opt)
+			rough := testkit.Learn(t, testkit.NewBox(test.a), mustParse(t, "hss"), test.opt)
 			if _, report, err := solveOnes(rough, matprobe.SolveOptions{}); !errors.Is(err, matprobe.ErrInaccurate) {
 				t.Errorf("%s: a solve error of %.3g passed as %+v, %v", name, trueSolveError(t, test.a, rough.Model, 0), report, err)
 			}
 			opt := test.opt
 			opt.Tol, opt.SolveTol = 0, 1e-3
-			good := familytest.Learn(t, familytest.NewBox(test.a), mustParse(t, "hss"), opt)
+			good := testkit.Learn(t, testkit.NewBox(test.a), mustParse(t, "hss"), opt)
 			_, report, err := solveOnes(good, matprobe.SolveOptions{})
 			if e := trueSolveError(t, test.a, good.Model, 0); err != nil || e > opt.SolveTol || *report.SolveError > opt.SolveTol {
 				t.Fatalf("%s: the solve error is %.3g, with %+v, %v", name, e, report, err)
@@ -101,7 +101,7 @@ func TestASmallShiftOfALaplacianIsNoticed(t *testing.T) {
 	a := secondDifference(600)
 	only := finite.Family{Members: []linop.Operator{linop.NewDense(plusIdentity(a, 1e-4).Dense())}}
 	for seed := range uint64(5) {
-		res := familytest.Learn(t, familytest.NewBox(a), only, matprobe.Options{Seed: seed})
+		res := testkit.Learn(t, testkit.NewBox(a), only, matprobe.Options{Seed: seed})
 		for _, transpose := range []bool{false, true} {
 			if _, _, err := solveOnes(res, matprobe.SolveOptions{Transpose: transpose}); !errors.Is(err, matprobe.ErrInaccurate) {
 				t.Errorf("seed %d: got %v", seed, err)
@@ -114,13 +114,13 @@ func TestASmallShiftOfALaplacianIsNoticed(t *testing.T) {
 }
 
 func TestUnitsCostLittleUnderSolveTol(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for _, symmetric := range []bool{false, true} {
 		var mixed, byHand int
 		for seed := range uint64(3) {
 			opt := matprobe.Options{SolveTol: 1e-4, Symmetric: symmetric, Seed: seed}
-			mixed += familytest.Learn(t, familytest.NewBox(inTwoUnits(600, 377)), mustParse(t, "hss"), opt).Report.Queries.Total
-			byHand += familytest.Learn(t, familytest.NewBox(inTwoUnits(600, 1)), mustParse(t, "hss"), opt).Report.Queries.Total
+			mixed += testkit.Learn(t, testkit.NewBox(inTwoUnits(600, 377)), mustParse(t, "hss"), opt).Report.Queries.Total
+			byHand += testkit.Learn(t, testkit.NewBox(inTwoUnits(600, 1)), mustParse(t, "hss"), opt).Report.Queries.Total
 		}
 		if t.Log(mixed, byHand); 2*mixed > 3*byHand {
 			t.Errorf("%d products in mixed units, and %d in like ones", mixed, byHand)
@@ -130,16 +130,16 @@ func TestUnitsCostLittleUnderSolveTol(t *testing.T) {
 
 func TestEveryFamilyThatSolvesTakesSolveTol(t *testing.T) {
 	const n, shift = 160, 0.5
-	decaying := familytest.Fill(n, n, func(i, j int) float64 { return math.Pow(0.1, math.Abs(float64(i-j))) })
-	smooth := squaredExponential(familytest.Fill(n, 1, func(i, _ int) float64 { return float64(i) / n }), 0)
-	ring := familytest.Fill(n, n, func(i, j int) float64 { return math.Exp(math.Cos(2 * math.Pi * float64(i-j) / n)) })
+	decaying := testkit.Fill(n, n, func(i, j int) float64 { return math.Pow(0.1, math.Abs(float64(i-j))) })
+	smooth := squaredExponential(testkit.Fill(n, 1, func(i, _ int) float64 { return float64(i) / n }), 0)
+	ring := testkit.Fill(n, n, func(i, j int) float64 { return math.Exp(math.Cos(2 * math.Pi * float64(i-j) / n)) })
 	for spelling, a := range map[string]dense.Mat{
 		"banded": decaying, "banded:5": decaying, "sparserows:11": decaying, "toeplitz": decaying, "circulant": ring,
 		"lowrank": smooth, "lowrank:25": smooth, "diagonal+lowrank:25": plusIdentity(smooth, 1),
 		"hss": smooth, "hodlr": smooth, "hss:16": smooth, "auto": smooth,
 	} {
-		box := familytest.NewBox(a)
-		res := familytest.Learn(t, box, mustParse(t, spelling), matprobe.Options{SolveTol: 1e-3, Shift: shift, Symmetric: true})
+		box := testkit.NewBox(a)
+		res := testkit.Learn(t, box, mustParse(t, spelling), matprobe.Options{SolveTol: 1e-3, Shift: shift, Symmetric: true})
 		r := res.Report
 		if e := trueSolveError(t, a, res.Model, shift); e > 1e-3 || *r.SolveError > 1e-3 || r.Queries.Total != box.Products() || box.Products() >= n {
 			t.Errorf("%s: a solve error of %.3g after %d products, with %+v", spelling, e, box.Products(), r)
@@ -148,14 +148,14 @@ func TestEveryFamilyThatSolvesTakesSolveTol(t *testing.T) {
 }
 
 func TestSolveTolSaysWhyItIsMissed(t *testing.T) {
-	box := familytest.NewBox(secondDifference(300))
+	box := testkit.NewBox(secondDifference(300))
 	for spelling, want := range map[string]string{"diagonal": "choose a larger family", "butterfly": "no direct solver", "lowrank:5": "needs a shift"} {
 		_, err := matprobe.Learn(context.Background(), box, mustParse(t, spelling), matprobe.Options{SolveTol: 0.01})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", spelling, err, want)
 		}
 	}
-	box = familytest.NewBox(inTwoUnits(600, 377))
+	box = testkit.NewBox(inTwoUnits(600, 377))
 	res, err := matprobe.Learn(context.Background(), box, mustParse(t, "hss"), matprobe.Options{SolveTol: 1e-8, Queries: 50})
 	if !errors.Is(err, matprobe.ErrTargetNotMet) || box.Products() > 50 || res.Report.Stop != "queries" {
 		t.Errorf("got %v after %d products", err, box.Products())
@@ -165,7 +165,7 @@ func TestSolveTolSaysWhyItIsMissed(t *testing.T) {
 func TestAFileKeepsTheSolveErrorAndTheUnits(t *testing.T) {
 	a := inTwoUnits(200, 1e4)
 	for _, spelling := range []string{"hss", "hodlr"} {
-		res := familytest.Learn(t, familytest.NewBox(a), mustParse(t, spelling), matprobe.Options{SolveTol: 1e-3, Shift: 2, Symmetric: true})
+		res := testkit.Learn(t, testkit.NewBox(a), mustParse(t, spelling), matprobe.Options{SolveTol: 1e-3, Shift: 2, Symmetric: true})
 		path := filepath.Join(t.TempDir(), "model.npz")
 		if err := matprobe.Save(path, res); err != nil {
 			t.Fatal(err)
@@ -177,8 +177,8 @@ func TestAFileKeepsTheSolveErrorAndTheUnits(t *testing.T) {
 		x, report, err := solveOnes(loaded, matprobe.SolveOptions{Shift: 2})
 		want := dense.Wrap(200, 1, slices.Repeat([]float64{1}, 200))
 		dense.FactorLU(plusIdentity(a, 2)).Solve(want, false)
-		if err != nil || *report.SolveError > *res.Report.SolveError || familytest.Distance(x, want) > 1e-3*want.Norm() {
-			t.Errorf("%s: %+v, %v, with an error of %g", spelling, report, err, familytest.Distance(x, want)/want.Norm())
+		if err != nil || *report.SolveError > *res.Report.SolveError || testkit.Distance(x, want) > 1e-3*want.Norm() {
+			t.Errorf("%s: %+v, %v, with an error of %g", spelling, report, err, testkit.Distance(x, want)/want.Norm())
 		}
 	}
 }
@@ -187,9 +187,9 @@ func TestTheOperatorItselfIsSolvedHoweverRoughTheModel(t *testing.T) {
 	a := secondDifference(200)
 	a.Set(0, 5, 0.5)
 	for _, spelling := range []string{"diagonal", "lowrank:3", "banded:1", "butterfly:4"} {
-		res := familytest.Learn(t, familytest.NewBox(a), mustParse(t, spelling), matprobe.Options{Queries: 40})
+		res := testkit.Learn(t, testkit.NewBox(a), mustParse(t, spelling), matprobe.Options{Queries: 40})
 		for _, transpose := range []bool{false, true} {
-			box := familytest.NewBox(a)
+			box := testkit.NewBox(a)
 			x, report, err := solveOnes(res, matprobe.SolveOptions{Operator: box, RTol: 1e-9, Transpose: transpose})
 			residual := dense.Wrap(200, 1, slices.Repeat([]float64{1}, 200))
 			dense.Gemm(transpose, false, 1, a, x, -1, residual)
@@ -202,8 +202,8 @@ func TestTheOperatorItselfIsSolvedHoweverRoughTheModel(t *testing.T) {
 
 func TestAConvertedModelStillAnswersForTheOperator(t *testing.T) {
 	a := plusIdentity(inTwoUnits(200, 1), -0.3)
-	rough := familytest.Learn(t, familytest.NewBox(a), mustParse(t, "banded:2"), matprobe.Options{})
-	converted := familytest.Learn(t, rough.Model, mustParse(t, "hss"), matprobe.Options{Tol: 1e-12})
+	rough := testkit.Learn(t, testkit.NewBox(a), mustParse(t, "banded:2"), matprobe.Options{})
+	converted := testkit.Learn(t, rough.Model, mustParse(t, "hss"), matprobe.Options{Tol: 1e-12})
 	if err := converted.Inherit(context.Background(), rough); err != nil {
 		t.Fatal(err)
 	}
@@ -237,20 +237,20 @@ func TestEquationsInSmallUnitsAreSolvedToo(t *testing.T) {
 	}
 	want := b.Clone()
 	dense.FactorLU(a).Solve(want, false)
-	res := familytest.Learn(t, familytest.NewBox(a), mustParse(t, "banded"), matprobe.Options{Tol: 1e-6})
+	res := testkit.Learn(t, testkit.NewBox(a), mustParse(t, "banded"), matprobe.Options{Tol: 1e-6})
 	for _, rtol := range []float64{0, 1e-8} {
 		x := dense.New(n, 1)
-		report, err := matprobe.Solve(context.Background(), x.Dense(), res, b.Dense(), matprobe.SolveOptions{Operator: familytest.NewBox(a), RTol: rtol})
-		if e := familytest.Distance(x, want) / want.Norm(); err != nil || e > 1e-4 || report.LogDet != nil {
+		report, err := matprobe.Solve(context.Background(), x.Dense(), res, b.Dense(), matprobe.SolveOptions{Operator: testkit.NewBox(a), RTol: rtol})
+		if e := testkit.Distance(x, want) / want.Norm(); err != nil || e > 1e-4 || report.LogDet != nil {
 			t.Errorf("rtol %g: x is off by %g, with %+v, %v", rtol, e, report, err)
 		}
 	}
 }
 
 func TestARoughModelIsRoughForItsTransposeToo(t *testing.T) {
-	box := familytest.NewBox(plusIdentity(inTwoUnits(200, 1), -0.3))
+	box := testkit.NewBox(plusIdentity(inTwoUnits(200, 1), -0.3))
 	box.NoTranspose = true
-	res := familytest.Learn(t, box, mustParse(t, "banded:2"), matprobe.Options{})
+	res := testkit.Learn(t, box, mustParse(t, "banded:2"), matprobe.Options{})
 	if _, _, err := solveOnes(res, matprobe.SolveOptions{Transpose: true}); !errors.Is(err, matprobe.ErrInaccurate) {
 		t.Errorf("got %v", err)
 	}
@@ -258,7 +258,7 @@ func TestARoughModelIsRoughForItsTransposeToo(t *testing.T) {
 
 func TestAutoSolvesInMixedUnits(t *testing.T) {
 	a := inTwoUnits(200, 1e6)
-	res := familytest.Learn(t, familytest.NewBox(a), mustParse(t, "auto"), matprobe.Options{SolveTol: 0.01, Symmetric: true})
+	res := testkit.Learn(t, testkit.NewBox(a), mustParse(t, "auto"), matprobe.Options{SolveTol: 0.01, Symmetric: true})
 	if e := trueSolveError(t, a, res.Model, 0); e > 0.01 {
 		t.Errorf("the solve error is %g", e)
 	}

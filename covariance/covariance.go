@@ -19,7 +19,9 @@ import (
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/usage"
+	public "github.com/matprobe/matprobe/oracle"
 )
 
 // The tuned constants. Losses are in the log-likelihood of one sample.
@@ -71,9 +73,16 @@ func Estimate(ctx context.Context, samples *mat.Dense, f family.Family, opt Opti
 	}
 	return &matprobe.Result{Model: fitted.Model, Report: family.Report{
 		Family: fitted.Family, Method: fitted.Method, Rows: all.Cols, Cols: all.Cols, Seed: opt.Seed,
-		Parameters: fitted.Model.Parameters(), Samples: all.Rows, Error: oracle.Unmeasured(), Stop: family.StopDone, Met: true,
+		Parameters: fitted.Model.Parameters(), Samples: all.Rows, Error: public.Interval(oracle.Unmeasured()), Stop: family.StopDone, Met: true,
 		Seconds: family.Seconds{Learner: time.Since(start).Seconds()}, Notes: fitted.Notes,
 	}}, nil
+}
+
+// estimate is a model, with what the report says of it.
+type estimate struct {
+	Model          family.Model
+	Family, Method string
+	Notes          []string
 }
 
 // study is the state of one call of Estimate.
@@ -83,7 +92,7 @@ type study struct {
 	folds []fold // nil until they are needed
 }
 
-func (s *study) estimate(ctx context.Context, samples dense.Mat, f family.Family) (fitted family.Fitted, err error) {
+func (s *study) estimate(ctx context.Context, samples dense.Mat, f family.Family) (fitted estimate, err error) {
 	deviation, keepUnits := s.all.deviation, !sameInAllUnits(f)
 	if keepUnits {
 		s.all.keepUnits()
@@ -175,10 +184,10 @@ func newEstimator(ctx context.Context, data *standardized, f family.Family, opt 
 			return factorEstimator(ctx, data, f.Rank, opt)
 		}
 	case lowrank.Family:
-		return nil, family.Usagef("a matrix of low rank is not positive definite; use diagonal+%s", f)
+		return nil, usage.Errorf("a matrix of low rank is not positive definite; use diagonal+%s", f)
 	}
 	if opt.Precision {
-		return nil, family.Usagef("a precision can be estimated for a known pattern or diagonal+lowrank, not for %s", f)
+		return nil, usage.Errorf("a precision can be estimated for a known pattern or diagonal+lowrank, not for %s", f)
 	}
 	return productEstimator(data, f, opt.Seed), nil
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/covariance"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -75,8 +75,8 @@ func patternOf(t *testing.T, m dense.Mat) matprobe.Family {
 
 func requireDefinite(t *testing.T, m matprobe.Model) dense.Mat {
 	t.Helper()
-	b := familytest.Entries(t, m)
-	if _, ok := dense.Cholesky(b); !ok || !m.Traits().Symmetric || familytest.Distance(b, b.T()) > 1e-14*b.Norm() {
+	b := testkit.Entries(t, m)
+	if _, ok := dense.Cholesky(b); !ok || !m.Traits().Symmetric || testkit.Distance(b, b.T()) > 1e-14*b.Norm() {
 		t.Error("the model is not symmetric and positive definite")
 	}
 	return b
@@ -117,7 +117,7 @@ func TestRecovery(t *testing.T) {
 		if err != nil {
 			t.Fatal(test.family, err)
 		}
-		if e := familytest.Distance(requireDefinite(t, res.Model), test.truth) / test.truth.Norm(); e > test.limit || res.Report.Family != test.chosen {
+		if e := testkit.Distance(requireDefinite(t, res.Model), test.truth) / test.truth.Norm(); e > test.limit || res.Report.Family != test.chosen {
 			t.Errorf("%s, precision %v: relative error %.3f, report %+v", test.family, test.precision, e, res.Report)
 		}
 	}
@@ -137,7 +137,7 @@ func TestSpareFactorsDoLittleHarm(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if e := familytest.Distance(requireDefinite(t, res.Model), truth) / truth.Norm(); e > 0.2 {
+		if e := testkit.Distance(requireDefinite(t, res.Model), truth) / truth.Norm(); e > 0.2 {
 			t.Errorf("%s: relative error %.3g", spelling, e)
 		}
 	}
@@ -148,7 +148,7 @@ func TestAFullBandOfManySamplesIsTheirCovariance(t *testing.T) {
 	var want mat.SymDense
 	stat.CovarianceMatrix(&want, x, nil)
 	res, err := covariance.Estimate(ctx, x, parse(t, "banded:6"), covariance.Options{})
-	if err != nil || !mat.EqualApprox(familytest.Entries(t, res.Model).Dense(), &want, 1e-10) {
+	if err != nil || !mat.EqualApprox(testkit.Entries(t, res.Model).Dense(), &want, 1e-10) {
 		t.Errorf("%+v, %v", res, err)
 	}
 }
@@ -174,7 +174,7 @@ func divergence(sigma, b dense.Mat) float64 {
 }
 
 func decaying(n int, rate float64) dense.Mat {
-	return familytest.Fill(n, n, func(i, j int) float64 { return math.Pow(rate, math.Abs(float64(i-j))) })
+	return testkit.Fill(n, n, func(i, j int) float64 { return math.Pow(rate, math.Abs(float64(i-j))) })
 }
 
 func TestTheUnitsDoNotMatter(t *testing.T) {
@@ -196,7 +196,7 @@ func TestTheUnitsDoNotMatter(t *testing.T) {
 		got, _ := estimate(t, scaled, spelling, false)
 		got.ScaleRows(back)
 		got.ScaleCols(back)
-		if e := familytest.Distance(got, want) / want.Norm(); !(e < 1e-6) {
+		if e := testkit.Distance(got, want) / want.Norm(); !(e < 1e-6) {
 			t.Errorf("%s: the units changed the model by %.3g", spelling, e)
 		}
 		for i := range n {
@@ -218,7 +218,7 @@ func TestUnitsTooFarApartForLowRankAreRefused(t *testing.T) {
 // A family that holds every matrix must do about as well as the best shrinkage of
 // the sample correlation, and know how well that is.
 func TestFewSamplesAreShrunk(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n, count = 24, 30
 	loadings := random.New(1, "loadings").Gaussian(n, n)
 	loadings.ScaleCols(decaying(n, 0.8).Row(0))
@@ -228,7 +228,7 @@ func TestFewSamplesAreShrunk(t *testing.T) {
 		var s mat.SymDense
 		stat.CovarianceMatrix(&s, samples, nil)
 		for share := 1e-3; share < 1; share *= 1.3 {
-			least = min(least, divergence(sigma, familytest.Fill(n, n, func(i, j int) float64 {
+			least = min(least, divergence(sigma, testkit.Fill(n, n, func(i, j int) float64 {
 				if i == j {
 					return s.At(i, i)
 				}
@@ -255,7 +255,7 @@ func TestFewSamplesAreShrunk(t *testing.T) {
 
 // On a grid, the bands between 1 and the length of a row add nothing.
 func TestTheSearchPassesAPlateau(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const side = 12
 	_, report := estimate(t, dense.Of(draw(inverse(lags(side*side, -0.55, 1, side)), 300, 1)), "banded", true)
 	var width int

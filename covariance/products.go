@@ -7,6 +7,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -26,7 +27,7 @@ func productEstimator(data *standardized, f family.Family, seed uint64) *estimat
 			return nil, err
 		}
 		if _, ok := res.Model.(linop.Factorer); !ok {
-			return nil, family.Usagef("a %s model cannot be shown to be positive definite; choose another family", f)
+			return nil, usage.Errorf("a %s model cannot be shown to be positive definite; choose another family", f)
 		}
 		e.method = res.Report.Method
 		return res.Model, nil

@@ -82,9 +82,9 @@ func TestImportsRunOneWay(t *testing.T) {
 
 func TestLibrariesStayInTheirPackages(t *testing.T) {
 	homes := map[string]string{
-		"github.com/spf13/cobra":         "internal/cli",
-		"github.com/schollz/progressbar": "internal/cli",
-		"gonum.org/v1/plot":              "internal/cli",
+		"github.com/spf13/cobra":         "cmd/matprobe/internal/cli",
+		"github.com/schollz/progressbar": "cmd/matprobe/internal/cli",
+		"gonum.org/v1/plot":              "cmd/matprobe/internal/cli",
 		"gonum.org/v1/gonum/lapack":      "internal/dense",
 	}
 	for _, p := range product(t) {
@@ -98,14 +98,14 @@ func TestLibrariesStayInTheirPackages(t *testing.T) {
 	}
 }
 
-func TestEveryPackageHasAnExample(t *testing.T) {
+func TestEveryPublicPackageHasAnExample(t *testing.T) {
 	runnable := regexp.MustCompile(`(?ms)^func Example.*// Output:`)
 	for _, p := range product(t) {
 		found := slices.ContainsFunc(slices.Concat(p.TestGoFiles, p.XTestGoFiles), func(name string) bool {
 			text, err := os.ReadFile(filepath.Join(p.Dir, name))
 			return err == nil && runnable.Match(text)
 		})
-		if !found && p.Name != "main" {
+		if !found && p.Name != "main" && !strings.Contains(p.ImportPath, "/internal/") {
 			t.Errorf("%s has no runnable example", p.ImportPath)
 		}
 	}

@@ -2,7 +2,8 @@ package family
 
 import (
 	"errors"
-	"fmt"
+
+	"github.com/matprobe/matprobe/internal/usage"
 )
 
 var (
@@ -12,16 +13,8 @@ var (
 
 	// ErrUsage is matched by errors in how a job was asked for, such as an
 	// unknown family or a negative tolerance.
-	ErrUsage = errors.New("wrong usage")
+	ErrUsage = usage.Err
 
 	// ErrTooFewPairs is wrapped by a fit that was given too little data.
 	ErrTooFewPairs = errors.New("too few pairs")
 )
-
-// Usagef formats an error that matches [ErrUsage].
-func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-type usageError struct{ error }
-
-func (e usageError) Is(target error) bool { return target == ErrUsage }
-func (e usageError) Unwrap() error        { return e.error }

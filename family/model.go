@@ -1,6 +1,7 @@
 package family
 
 import (
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -20,7 +21,7 @@ type Model interface {
 	Scaled(c float64) Model
 
 	// Record returns the model as plain arrays, which may share its memory.
-	Record() *Record
+	Record() *record.Record
 }
 
 // SparseModel is a model that is best exported entry by entry.

@@ -2,14 +2,6 @@ package family
 
 import "github.com/matprobe/matprobe/oracle"
 
-// Result is a model with the evidence for it.
-type Result struct {
-	Model  Model
-	Report Report
-
-	Residuals *Residuals // nil if the model cannot tell how wrong its solves are
-}
-
 // Report says what a run spent and achieved. Norms are Frobenius.
 type Report struct {
 	Family     string `json:"family"` // the spelling, with every size filled in
@@ -72,3 +64,37 @@ const (
 	StopLimit       Stop = "limit"       // the driver's own limit on products or memory was reached
 	StopUnreachable Stop = "unreachable" // no member is within Tol of A, or the PSD shift breaks a target
 )
+
+// Basis says where an estimate of the ratio comes from.
+type Basis string
+
+// The bases of a ratio.
+const (
+	Exact    Basis = "exact"    // computed from the whole matrix
+	Theorem  Basis = "theorem"  // a bound or an expectation that holds for every matrix
+	Measured Basis = "measured" // estimated from this run's products
+)
+
+// Candidate is one of several models that were compared on held-out probes.
+type Candidate struct {
+	Family     string  `json:"family"`
+	Parameters int     `json:"parameters"`
+	Relative   float64 `json:"relative"` // its estimated ‖A − B‖_F / ‖A‖_F
+}
+
+// Forecast predicts what learning will cost.
+type Forecast struct {
+	Family     string   `json:"family"`
+	Method     string   `json:"method"`
+	Rows       int      `json:"rows"`
+	Cols       int      `json:"cols"`
+	Parameters int      `json:"parameters"`
+	Products   int      `json:"products"`        // expected for the fit: typical, not a bound
+	Check      int      `json:"check"`           // spent on checks besides
+	WorstCase  *int     `json:"worst_case"`      // under a published bound; nil if none gives a number
+	Bound      string   `json:"bound,omitempty"` // the published bound, in words
+	Floor      int      `json:"floor"`           // needed by any method
+	Read       int      `json:"read"`            // needed to read the whole matrix
+	Memory     int64    `json:"memory"`          // bytes
+	Notes      []string `json:"notes,omitempty"`
+}

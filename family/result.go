@@ -1,142 +1,136 @@
 package family
 
 import (
-	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"math"
-	"time"
+
+	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
 )
 
-// noticeableNoise is the least noise that the report mentions.
-const noticeableNoise = 1e-13
+// Result is a model with the evidence for it.
+type Result struct {
+	Model  Model
+	Report Report
 
-// result undoes the oracle's scaling and writes the report.
-func (d *driver) result(end outcome, elapsed time.Duration) (*Result, error) {
-	o, s := d.oracle, d.standing
-	res := d.newResult(end.Fitted, 1/o.Scale())
-	r := &res.Report
-	r.Queries, r.Rounds, r.Error = o.Counts(), o.Rounds(), end.error.Scaled(1/o.Scale())
-	r.Stop, r.Met = end.stop, end.met
-	if res.Residuals = end.residuals; res.Residuals != nil {
-		res.Residuals.Scale /= o.Scale()
-	}
-	if end.solveError != nil {
-		r.SolveError, r.SolveShift = new(min(*end.solveError, math.MaxFloat64)), d.options.Shift
-		res.Residuals.Bound, res.Residuals.Shift = *r.SolveError, r.SolveShift
-	}
-	r.Seconds = Seconds{Operator: o.Elapsed().Seconds(), Learner: (elapsed - o.Elapsed()).Seconds()}
-	if atFloor := end.stop == StopExact || end.stop == StopNoise; s.Ratio.Known && finite(s.Ratio.Value) && !atFloor {
-		r.Ratio = &Ratio{Estimate: max(1, s.Ratio.Value), Basis: cmp.Or(s.Basis, Measured)}
-	}
-	if s.Accuracy.Known && finite(s.Accuracy.Value) {
-		r.Accuracy = &s.Accuracy.Value
-	}
-	if r.Asymmetry = o.Asymmetry(); r.Asymmetry > 0 {
-		d.chargeAsymmetry(r)
-	} else if o.Noise() > noticeableNoise {
-		r.Noise = o.Noise()
-	}
-	if d.options.Check == 0 && d.options.checks() == 0 {
-		r.Notes = append(r.Notes, "fewer than 8 queries leave none for checks, so the operator was not tested for linearity")
-	}
-	if r.Met {
-		return res, nil
-	}
-	why := d.shortfall(r)
-	r.Notes = append(r.Notes, why)
-	return res, fmt.Errorf("%w: %s", ErrTargetNotMet, why)
+	Residuals *oracle.Residuals // nil if the model cannot tell how wrong its solves are
 }
 
-// chargeAsymmetry withdraws the claims that the operator's skew part undoes. Runs
-// take that part for noise, but a member that is not symmetric could have fitted it.
-func (d *driver) chargeAsymmetry(r *Report) {
-	const dominant = 5 // an error within so many times the asymmetry may be mostly that
-	switch p := d.problem; {
-	case r.Stop == StopNoise, p.Eps > 0 && r.Error.Relative <= dominant*r.Asymmetry:
-		r.Stop, r.Ratio, r.Met = StopAsymmetry, nil, r.Met && p.Eps == 0
+// MaxSolveError is the largest solve error that passes for a solution.
+const MaxSolveError = 0.1
+
+// ErrInaccurate is wrapped by the error of a solve with a model that is too
+// rough for it.
+var ErrInaccurate = errors.New("the model is too rough to solve with")
+
+// Inherit makes the residuals of res, which was learned from the model of source,
+// refer to the matrix that source stands for.
+func (res *Result) Inherit(ctx context.Context, source *Result) error {
+	if res.Residuals = nil; source.Residuals == nil {
+		return nil
 	}
-	if r.Met {
-		r.Notes = append(r.Notes, asymmetryNote(r))
+	s, err := source.Residuals.Sample(ctx, source.Model)
+	if err != nil {
+		return err
 	}
+	s = s.For(res.Model)
+	residual, _, err := s.Measure(ctx, res.Model, 1)
+	res.Residuals = oracle.NewResiduals(s, residual)
+	return err
 }
 
-func asymmetryNote(r *Report) string {
-	return fmt.Sprintf("the operator is declared symmetric, but its answers are exact and about %.2g of it is skew, which counts as error; do without symmetric to learn that part too", r.Asymmetry)
+// RowNorms estimates the norm of each row of A + shift·I, or of its transpose, up to a
+// common factor. It uses the model alone if there are no residuals for that side.
+func (res *Result) RowNorms(ctx context.Context, shift float64, transpose bool) ([]float64, error) {
+	g, answers, err := res.Residuals.Side(ctx, res.Model, shift, transpose)
+	if err == nil && g.Empty() {
+		n, _ := res.Model.Dims()
+		g, answers = random.New(0, "row norms").Gaussian(n, oracle.DefaultChecks), dense.New(n, oracle.DefaultChecks)
+		err = linop.Apply(ctx, answers.Dense(), linop.Shifted(res.Model, shift), g.Dense(), transpose)
+	}
+	return answers.T().ColNorms(), err
 }
 
-// newResult returns the model scale·fitted, and the part of its report that
-// does not depend on how it was found.
-func (j *job) newResult(fitted Fitted, scale float64) *Result {
-	p, model := j.problem, fitted.Model
-	if scale != 1 {
-		model = model.Scaled(scale)
-	}
-	r := Report{
-		Family: cmp.Or(fitted.Family, j.family.String()), Method: cmp.Or(fitted.Method, p.Method),
-		Rows: p.Rows, Cols: p.Cols, Seed: p.Seed, Parameters: model.Parameters(),
-		Member: fitted.Member, Shift: scale * fitted.Shift, Candidates: fitted.Candidates, Notes: fitted.Notes,
-	}
-	for _, residual := range fitted.Residuals {
-		r.Residuals = append(r.Residuals, scale*residual)
-	}
-	if entries := p.Rows * p.Cols; r.Parameters > entries {
-		note := fmt.Sprintf("the structure does not fit: the model holds %d numbers, more than the %d of the dense matrix", r.Parameters, entries)
-		if j.info.Points {
-			note += "; another ordering of the indices may help (see points)"
-		}
-		r.Notes = append(r.Notes, note)
-	}
-	return &Result{Model: model, Report: r}
+// Trust is how far the answers from B + shift·I hold for A + shift·I. What the
+// model cannot tell is nil.
+type Trust struct {
+	// SolveError bounds ‖E‖₂ for E = (B + shift·I)⁻¹(A − B), with 95% confidence. No
+	// solution is off by more, relative to itself.
+	SolveError *float64 `json:"solve_error"`
+
+	// A 95% interval for log|det(A + shift·I)|.
+	LogDetLow  *float64 `json:"logdet_low"`
+	LogDetHigh *float64 `json:"logdet_high"`
 }
 
-// shortfall says which target was missed, why, and what it would take.
-func (d *driver) shortfall(r *Report) string {
-	p, s := d.problem, d.standing
-	if r.Stop == StopAsymmetry {
-		return asymmetryNote(r)
+// Err returns an error that wraps [ErrInaccurate] if the solve error is known to
+// exceed [MaxSolveError].
+func (t Trust) Err() error {
+	if t.SolveError == nil || *t.SolveError <= MaxSolveError {
+		return nil
 	}
-	if goal := d.options.SolveTol; goal > 0 && *r.SolveError > goal {
-		return fmt.Sprintf("after %d products %s; %s", r.Queries.Total, unproven("the solve error", *r.SolveError, "solve-tol", goal), solveAdvice[r.Stop])
-	}
-	switch r.Stop {
-	case StopNoise:
-		return fmt.Sprintf("tol %.3g is below what the operator's noise and rounding (%.2g) allow", p.Tol, d.oracle.Floor())
-	case StopUnreachable:
-		if r.Shift > 0 && p.Tol == 0 {
-			return "making the model positive semidefinite took it too far from the best member of " + r.Family + ", which is not so; choose a larger family, or do without psd"
-		}
-		return fmt.Sprintf("%s comes no nearer than a relative error of about %.3g, and tol is %.3g; choose a larger family", r.Family, r.Error.Relative, p.Tol)
-	}
-	var missed string
-	switch {
-	case p.Tol > 0 && !(r.Error.High <= p.Tol*r.Error.Estimate/r.Error.Relative):
-		missed = unproven("the relative error", r.Error.Relative, "tol", p.Tol)
-	case !p.accuracyMet(s) && p.epsMet(s):
-		missed = unproven("the relative error of the entries or values", s.Accuracy.orNaN(), "accuracy", p.Accuracy)
-	default:
-		missed = unproven("the ratio to the best error", s.Ratio.orNaN(), "1+eps", 1+p.Eps)
-	}
-	why := fmt.Sprintf("after %d products %s", r.Queries.Total, missed)
-	if s.Needs > 0 {
-		why += fmt.Sprintf("; it would take about %d in all", r.Queries.Total+min(s.Needs, p.readCost()))
-	}
-	if r.Stop == StopLimit && d.accuracyByDefault() {
-		why += "; set accuracy to pay for that, or eps to do without"
-	}
-	return why
+	return fmt.Errorf("%w: a solution may be off by %.3g times its own size; learn the model with --solve-tol and this --shift, "+
+		"or give solve the operator itself, or accept the result with --no-check", ErrInaccurate, *t.SolveError)
 }
 
-var solveAdvice = map[Stop]string{
-	StopNoise:       "the operator's noise and rounding allow no better, unless a shift makes it better conditioned",
-	StopUnreachable: "choose a larger family, or use this model to precondition a solve with the operator",
-	StopDone:        "the method can do no more",
-	StopQueries:     "allow more queries",
-	StopLimit:       "going on would cost too much; this model may still precondition a solve with the operator",
+// SolveError returns the Trust.SolveError of f, a factorisation of the model plus
+// shift·I, or of its transpose.
+func (res *Result) SolveError(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (*float64, error) {
+	_, eg, err := res.Residuals.SolveErrors(ctx, res.Model, f, shift, transpose)
+	if err != nil || !eg.Empty() {
+		return res.bound(eg, shift, transpose), err
+	}
+	// The two sides' E have the same eigenvalues, so one that is too rough speaks for both.
+	_, eg, err = res.Residuals.SolveErrors(ctx, res.Model, f, shift, !transpose)
+	if other := res.bound(eg, shift, !transpose); other != nil && *other > MaxSolveError {
+		return other, err
+	}
+	return nil, err
 }
 
-func unproven(what string, value float64, target string, limit float64) string {
-	if !(value < math.MaxFloat64) {
-		return fmt.Sprintf("%s is not known to be within %s = %.3g", what, target, limit)
+// Trust is SolveError with the interval for the determinant too.
+//
+// log det(A + S) = log det(B + S) + tr log(I + E), and for ‖E‖₂ < 1 the last term is
+// within ‖E‖²_F/(2 − 2‖E‖₂) of tr E. The probes estimate that trace with a variance
+// of at most 2‖E‖²_F/p.
+func (res *Result) Trust(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (Trust, error) {
+	g, eg, err := res.Residuals.SolveErrors(ctx, res.Model, f, shift, transpose)
+	t := Trust{SolveError: res.bound(eg, shift, transpose)}
+	if err == nil && eg.Empty() {
+		t.SolveError, err = res.SolveError(ctx, f, shift, transpose)
 	}
-	return fmt.Sprintf("%s is about %.3g, not safely within %s = %.3g", what, value, target, limit)
+	if err != nil || eg.Empty() || *t.SolveError >= 0.5 {
+		return t, err
+	}
+	logDet, _, err := f.LogDet()
+	if errors.Is(err, errors.ErrUnsupported) {
+		return t, nil
+	}
+	p, energy := float64(g.Cols), sketch.MeasureEnergy(eg).High(0.025)
+	const deviations, rounding = 2.25, 1e-14
+	centre := logDet + dense.Inner(g, eg)/p
+	reach := deviations*math.Sqrt(2*energy/p) + energy/(2-2**t.SolveError) + rounding*(math.Abs(logDet)+float64(g.Rows))
+	t.LogDetLow, t.LogDetHigh = new(centre-reach), new(centre+reach)
+	return t, err
+}
+
+// bound returns the solve error that follows from E·G, or the sharper one that
+// the run found for this shift.
+func (res *Result) bound(eg dense.Mat, shift float64, transpose bool) *float64 {
+	if eg.Empty() {
+		return nil
+	}
+	bound := sketch.MeasureSpectral(eg).Bound
+	if !(bound < math.MaxFloat64) {
+		bound = math.MaxFloat64 // JSON has no infinity
+	}
+	if r := res.Residuals; r.Bound > 0 && r.Shift == shift && (!transpose || res.Model.Traits().Symmetric) {
+		bound = min(bound, r.Bound)
+	}
+	return &bound
 }

@@ -1,28 +1,22 @@
-// Package oracle is a learner's only door to the matrix A. It counts products
-// and caps them, checks every answer, and measures the error of a model.
+// Package oracle tests an operator, and holds what every job says of one: the products
+// that it spent, the error that it measured and the faults that it found.
 package oracle
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"math"
-	"time"
 
-	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/linop"
 )
 
-// Block is a row-major matrix with one vector in each column. Unlike a
-// mat.Dense it may be empty.
-type Block = dense.Mat
-
-// Stream is a seeded sequence of random probes.
-type Stream = random.Stream
-
-// ErrBudget reports a request for more products than remain. None was spent.
-var ErrBudget = errors.New("the budget of products is spent")
+// The faults that the checks find in an operator.
+var (
+	ErrNotLinear       = oracle.ErrNotLinear       // its answers do not add up as its inputs do
+	ErrNotRepeatable   = oracle.ErrNotRepeatable   // its answers change between calls
+	ErrBadTranspose    = oracle.ErrBadTranspose    // its transpose does not match it
+	ErrNotSymmetric    = oracle.ErrNotSymmetric    // though it was declared so
+	ErrNotSemidefinite = oracle.ErrNotSemidefinite // likewise
+)
 
 // Counts tallies products.
 type Counts struct {
@@ -33,304 +27,28 @@ type Counts struct {
 	Inner int `json:"inner,omitempty"` // spent inside an iterated inverse or function of an operator
 }
 
-// DefaultChecks is the usual value of Config.Checks.
-const DefaultChecks = 8
+// Findings is what [Examine] saw of an operator that passed.
+type Findings struct {
+	Rows       int     `json:"rows"`
+	Cols       int     `json:"cols"`
+	Linear     bool    `json:"linear"`
+	Repeatable bool    `json:"repeatable"`
+	Transpose  bool    `json:"transpose"` // it has one, which matches
+	Symmetric  bool    `json:"symmetric"` // it acts so, whether or not that was declared
+	Noise      float64 `json:"noise"`     // the relative error of an answer
+	Queries    Counts  `json:"queries"`
 
-// Config sets up an Oracle. Its zero value allows any number of products.
-type Config struct {
-	Seed      uint64
-	Cap       int  // the most products of all kinds; 0 for no cap
-	Checks    int  // how many of them are kept for checks: one for linearity, the rest for Sample
-	Symmetric bool // the user says that A = Aᵀ
-	PSD       bool // and that xᵀAx ≥ 0
-
-	// Progress, if set, is told the total as products are answered.
-	Progress func(total int)
+	Error *Interval `json:"error,omitempty"` // the distance from a model, if one was given
 }
 
-// Oracle multiplies by an operator on a learner's behalf. It is not safe for
-// concurrent use.
-//
-// An operator whose answers are so large or small that their squares would
-// leave the range of a float is scaled by a power of two: see [Oracle.Scale].
-type Oracle struct {
-	a          linop.Operator
-	config     Config
-	traits     linop.Traits
-	rows, cols int
-
-	counts      Counts
-	rounds      int
-	limit       int // on Spent and on Paid
-	unspent     int // Paid − Spent
-	sampled     int // the products with Aᵀ in the last Sample
-	innerBefore int
-	elapsed     time.Duration
-
-	scale     float64               // 0 until an answer is not zero
-	weights   [2][]float64          // of the rows and the columns, if equilibrated
-	noise     float64               // the largest mismatch in any check, or as declared
-	nonlinear float64               // the same, but for the checks of the transpose
-	rayleigh  float64               // the largest |xᵀAx|/xᵀx so far, under PSD
-	linear    bool                  // the linearity probe has been spent
-	single    struct{ x, ax Block } // its pair, if that came in a block of one
-	witness   witness
-	kept      *history
-	memory    *memory
-	checks    *Stream
-	scratch   []float64
-}
-
-// New returns an oracle for a.
-func New(a linop.Operator, config Config) *Oracle {
-	o := &Oracle{a: a, config: config, traits: linop.TraitsOf(a), checks: random.New(config.Seed, "oracle/checks")}
-	o.rows, o.cols = a.Dims()
-	o.traits.Symmetric = o.traits.Symmetric || config.Symmetric
-	o.noise, o.nonlinear = o.traits.Noise, o.traits.Noise
-	o.innerBefore = innerProducts(a)
-	o.SetLimit(math.MaxInt)
-	return o
-}
-
-func innerProducts(a linop.Operator) int {
-	if c, ok := a.(linop.Composite); ok {
-		return c.InnerProducts()
-	}
-	return 0
-}
-
-// Dims returns the shape of A.
-func (o *Oracle) Dims() (rows, cols int) { return o.rows, o.cols }
-
-// Stream returns the random stream of the run's seed that has the given name,
-// from its start.
-func (o *Oracle) Stream(name string) *Stream { return random.New(o.config.Seed, name) }
-
-// Counts returns the products spent so far.
-func (o *Oracle) Counts() Counts {
-	c := o.counts
-	c.Inner = innerProducts(o.a) - o.innerBefore
-	return c
-}
-
-// Rounds returns how many blocks the products have been sent in.
-func (o *Oracle) Rounds() int { return o.rounds }
-
-// Elapsed returns the time spent inside the operator.
-func (o *Oracle) Elapsed() time.Duration { return o.elapsed }
-
-// Paid returns the products that the operator has made, checks aside.
-func (o *Oracle) Paid() int { return o.counts.A + o.counts.AT }
-
-// Spent returns the products that the run has asked for. It is Paid, unless
-// there was a [Oracle.Restart].
-func (o *Oracle) Spent() int { return o.Paid() - o.unspent }
-
-// Remaining returns how many more products the learner may spend.
-func (o *Oracle) Remaining() int { return max(0, o.limit-o.Spent()) }
-
-// SetLimit sets the most that Spent may reach, within the cap.
-func (o *Oracle) SetLimit(products int) {
-	o.limit = products
-	if o.config.Cap > 0 {
-		o.limit = min(products, o.config.Cap-o.config.Checks)
-	}
-}
-
-// Scale returns the power of two s for which answers are those of s·A. It is 1
-// for all but extreme operators, and is fixed by the first answer that is not
-// zero. Only a learner that compares answers with given matrices needs it.
-func (o *Oracle) Scale() float64 {
-	if o.scale == 0 {
-		return 1
-	}
-	return o.scale
-}
-
-// Noise returns the relative error of an answer, as declared or as seen so far.
-func (o *Oracle) Noise() float64 { return o.noise }
-
-// Floor returns the relative error below which a model would only fit noise
-// and rounding.
-func (o *Oracle) Floor() float64 { return max(2*o.noise, 1e-14) }
-
-// Scratch lends a block of cols columns for each number of rows. They hold
-// anything, and last until the next call of Scratch or Sample. At large sizes
-// fresh memory costs as much as a cheap product.
-func (o *Oracle) Scratch(cols int, rows ...int) []Block {
-	// Each block starts on a cache line.
-	size := func(rows int) int { return (rows*cols + 7) &^ 7 }
-	total := 0
-	for _, r := range rows {
-		total += size(r)
-	}
-	if len(o.scratch) < total {
-		o.scratch = nil // so that the collector may reuse it
-		// Sample will need this much anyway, and growing twice leaves garbage.
-		checks := max(0, o.config.Checks-1) * (o.cols + 2*o.rows + 24)
-		o.scratch = dense.Make[float64](max(total, min(checks, 4*total)))
-	}
-	blocks, free := make([]Block, len(rows)), o.scratch
-	for k, r := range rows {
-		blocks[k], free = dense.Wrap(r, cols, free), free[size(r):]
-	}
-	return blocks
-}
-
-// Mul returns A·x.
-func (o *Oracle) Mul(ctx context.Context, x Block) (Block, error) { return o.Apply(ctx, x, false) }
-
-// MulT returns Aᵀ·x. For a symmetric operator it is Mul.
-func (o *Oracle) MulT(ctx context.Context, x Block) (Block, error) { return o.Apply(ctx, x, true) }
-
-// Apply returns A·x, or Aᵀ·x if transpose is set.
-func (o *Oracle) Apply(ctx context.Context, x Block, transpose bool) (Block, error) {
-	if x.Cols > o.Remaining() {
-		return Block{}, ErrBudget
-	}
-	out, _ := o.shape(transpose)
-	dst := dense.New(out, x.Cols)
-	return dst, o.ApplyInto(ctx, dst, x, transpose)
-}
-
-// ApplyInto is Apply into dst.
-func (o *Oracle) ApplyInto(ctx context.Context, dst, x Block, transpose bool) error {
-	if x.Cols > o.Remaining() {
-		return ErrBudget
-	}
-	if x.Cols == 0 {
-		return nil
-	}
-	transpose = transpose && !o.traits.Symmetric
-	if o.memory != nil {
-		return o.replay(ctx, dst, x, transpose)
-	}
-	return o.pay(ctx, dst, x, transpose)
-}
-
-// pay counts and checks a product for the fit.
-func (o *Oracle) pay(ctx context.Context, dst, x Block, transpose bool) error {
-	tally := &o.counts.A
-	if transpose {
-		tally = &o.counts.AT
-	}
-	if err := o.ask(ctx, dst, x, transpose, tally); err != nil {
-		return err
-	}
-	o.kept.add(x, dst, transpose)
-	return o.checkAnswers(ctx, x, dst, transpose)
-}
-
-// shape returns the lengths of an answer and of a probe.
-func (o *Oracle) shape(transpose bool) (out, in int) {
-	if transpose {
-		return o.cols, o.rows
-	}
-	return o.rows, o.cols
-}
-
-// ask is the one place that calls the operator.
-func (o *Oracle) ask(ctx context.Context, dst, x Block, transpose bool, tally *int) error {
-	if out, in := o.shape(transpose); x.Rows != in || dst.Rows != out || dst.Cols != x.Cols {
-		return fmt.Errorf("a %d×%d block cannot hold the product of a %d×%d operator and a %d×%d block",
-			dst.Rows, dst.Cols, out, in, x.Rows, x.Cols)
-	}
-	if transpose && !o.traits.Transpose {
-		return linop.ErrNoTranspose
-	}
-	if err := context.Cause(ctx); err != nil {
-		return err
-	}
-	before := o.counts.Total
-	*tally += x.Cols
-	o.counts.Total += x.Cols
-	o.rounds++
-
-	start := time.Now()
-	err := o.call(ctx, dst, x, transpose, before)
-	o.elapsed += time.Since(start)
-	if err != nil {
-		return err
-	}
-	norm := dst.Norm()
-	if !(norm <= math.MaxFloat64) && !dst.Finite() {
-		return notFinite(dst, before)
-	}
-	o.rescale(dst, norm)
-	o.progress(o.counts.Total)
-	return nil
-}
-
-func (o *Oracle) call(ctx context.Context, dst, x Block, transpose bool, answered int) (err error) {
-	if in := o.weights[side(!transpose)]; in != nil {
-		x = x.Clone()
-		x.ScaleRows(in)
-	}
-	if out := o.weights[side(transpose)]; out != nil {
-		defer dst.ScaleRows(out)
-	}
-	answer := dst.Dense()
-	if slow, ok := o.a.(linop.Incremental); ok {
-		err = slow.MulIncremental(ctx, answer, x.Dense(), transpose, func(lo, hi int) error {
-			answered += hi - lo
-			o.progress(answered)
-			return nil
-		})
-	} else {
-		err = linop.Apply(ctx, answer, o.a, x.Dense(), transpose)
-	}
-	if err != nil {
-		return err
-	}
-	// An operator may have pointed dst at other memory, as CloneFrom does.
-	got := dense.Of(answer)
-	if got.Rows != dst.Rows || got.Cols != dst.Cols {
-		return fmt.Errorf("the operator returned a %d×%d block where %d×%d was expected", got.Rows, got.Cols, dst.Rows, dst.Cols)
-	}
-	if &got.Data[0] != &dst.Data[0] {
-		dst.CopyFrom(got)
-	} else if got.Stride != dst.Stride {
-		dst.CopyFrom(got.Clone())
-	}
-	return nil
-}
-
-func (o *Oracle) progress(total int) {
-	if o.config.Progress != nil {
-		o.config.Progress(total)
-	}
-}
-
-func notFinite(answer Block, before int) error {
-	for i := range answer.Rows {
-		for j, v := range answer.Row(i) {
-			if math.IsNaN(v) || math.IsInf(v, 0) {
-				return fmt.Errorf("the operator returned %v in entry %d of product %d", v, i, before+j+1)
-			}
-		}
-	}
-	return nil
-}
-
-func (o *Oracle) rescale(answer Block, norm float64) {
-	if o.scale == 0 {
-		if norm == 0 {
-			return
-		}
-		o.scale = SafeScale(norm)
-	}
-	if o.scale != 1 {
-		answer.Scale(o.scale)
-	}
-}
-
-// SafeScale returns a power of two that brings a matrix of the given norm into
-// the range where even fourth powers of its entries are floats. It is 1 if the
-// matrix is there already.
-func SafeScale(norm float64) float64 {
-	_, exponent := math.Frexp(min(norm, math.MaxFloat64))
-	if -60 < exponent && exponent < 60 {
-		return 1
-	}
-	return math.Ldexp(1, max(-1000, min(-exponent, 1000)))
+// Examine tests that a is linear, repeats its answers and matches its transpose
+// or its claim of symmetry, in at most 7 products. The error names the first
+// fault. If model is not nil, Examine also measures ‖a − model‖_F from the given
+// number of Gaussian probes.
+func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint64) (Findings, error) {
+	f, err := oracle.Examine(ctx, a, model, probes, seed)
+	return Findings{
+		Rows: f.Rows, Cols: f.Cols, Linear: f.Linear, Repeatable: f.Repeatable, Transpose: f.Transpose, Symmetric: f.Symmetric,
+		Noise: f.Noise, Queries: Counts(f.Queries), Error: (*Interval)(f.Error),
+	}, err
 }

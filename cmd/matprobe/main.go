@@ -11,7 +11,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/matprobe/matprobe/internal/cli"
+	"github.com/matprobe/matprobe/cmd/matprobe/internal/cli"
 	"github.com/matprobe/matprobe/internal/memlimit"
 )
 

@@ -14,10 +14,12 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // Family is the union of the diagonal, banded, Toeplitz, circulant, Hankel,
@@ -31,7 +33,7 @@ var methods = []family.Method{{Name: "auto", Mark: family.Heuristic, Summary: "o
 func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: "auto", Spelling: "auto", Summary: "chosen from the answers", Methods: methods,
-		Parse: func(s family.Spec) (family.Family, error) { return Family{}, s.Bare() },
+		Parse: func(s family.Spec) (family.Family, error) { return Family{}, contract.Bare(s) },
 	}}
 }
 
@@ -42,58 +44,61 @@ func (Family) Info() family.Info {
 	return family.Info{Methods: methods, Points: true, Rescales: true, Heuristic: true, Open: true}
 }
 
-// Prepare implements [family.Family].
-func (Family) Prepare(_ context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family].
+func (Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner, error) {
 	return &learner{p}, nil
 }
 
-type learner struct{ problem family.Problem }
+type learner struct{ problem contract.Problem }
 
-func (l *learner) Cost() family.Cost {
+func (l *learner) Cost() contract.Cost {
 	const typical = 48
 	p := l.problem
 	expected, perProduct := cmp.Or(p.Budget, typical), int64(8*8*(p.Rows+p.Cols))
 	if p.Tol > 0 {
 		expected = min(expected, typical)
 	}
-	return family.Cost{
+	return contract.Cost{
 		Expected: expected, Floor: 1, Memory: perProduct * int64(expected), PerProduct: perProduct,
 		Notes: []string{"the products and the size of the model depend on the family that fits; plan that family for a better guess"},
 	}
 }
 
 // Project tries the exact projections onto each family.
-func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (family.Fitted, error) {
+func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	c := contest{
 		problem: l.problem, norm: a.Norm(), goal: max(tol, roundingLevel), width: 4 * min(a.Rows, a.Cols), past: newPast(),
 		ladders: ladders(l.problem, true), matrix: a, surveys: map[int]survey{},
-		fit: func(learner family.Learner, _ family.Pairs, tol float64) (family.Fitted, error) {
+		fit: func(learner contract.Learner, _ contract.Pairs, tol float64) (contract.Fitted, error) {
 			return learner.Project(ctx, a, tol)
 		},
-		measure: func(m family.Model) (family.Estimate, error) {
-			d, err := family.Distance(ctx, a, m)
-			return family.About(d, d), err
+		measure: func(m family.Model) (contract.Estimate, error) {
+			d, err := oracle.Distance(ctx, a, m)
+			return contract.About(d, d), err
 		},
 	}
 	if err := c.run(ctx); err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return c.result(), nil
 }
 
-// Fit implements [family.Fitter]. It chooses on held-out pairs, and then fits
+// Fit implements [contract.Fitter]. It chooses on held-out pairs, and then fits
 // the chosen family to them all.
-func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	rest, held := holdOut(pairs, l.problem.Seed)
 	if held.Len() == 0 {
-		return family.Fitted{}, fmt.Errorf("%w: choosing a family takes at least 2 distinct ones", family.ErrTooFewPairs)
+		return contract.Fitted{}, fmt.Errorf("%w: choosing a family takes at least 2 distinct ones", family.ErrTooFewPairs)
 	}
 	c := l.contestOn(ctx, rest, held, max(l.problem.Tol, roundingLevel), newPast())
 	if err := c.run(ctx); err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	result := c.result()
-	refit, err := c.winner().learner.(family.Fitter).Fit(ctx, pairs)
+	refit, err := c.winner().learner.(contract.Fitter).Fit(ctx, pairs)
 	result.Model, result.Shift = refit.Model, refit.Shift
 	return result, err
 }
@@ -101,28 +106,28 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 // holdOut prefers the right side, which the surveys look at, and takes fewestHeld
 // pairs where they can be spared. With fewer, the bound on an error is several
 // times the error.
-func holdOut(pairs family.Pairs, seed uint64) (rest family.Pairs, held sketch.HeldOut) {
+func holdOut(pairs contract.Pairs, seed uint64) (rest contract.Pairs, held sketch.HeldOut) {
 	transpose, count := false, pairs.X.Cols
 	if 4*pairs.X.Cols < 3*pairs.Y.Cols {
 		transpose, count = true, pairs.Y.Cols
 	}
-	share := family.HeldOutOf(count)
+	share := driver.HeldOutOf(count)
 	if count >= 3*fewestHeld {
 		share = max(share, fewestHeld)
 	}
-	return pairs.HoldOut(transpose, share, random.New(seed, "auto/held out"))
+	return driver.HoldOut(pairs, transpose, share, random.New(seed, "auto/held out"))
 }
 
 // contestOn returns a contest in which models are fitted to pairs and measured
 // on held.
-func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch.HeldOut, goal float64, past *past) *contest {
+func (l *learner) contestOn(ctx context.Context, pairs contract.Pairs, held sketch.HeldOut, goal float64, past *past) *contest {
 	return &contest{
 		problem: l.problem, norm: errorOf(held.AX).Value, goal: goal, width: max(pairs.X.Cols, pairs.Y.Cols), past: past,
 		ladders: ladders(l.problem, true), pairs: pairs, blind: held.Transpose, surveys: map[int]survey{},
-		fit: func(learner family.Learner, pairs family.Pairs, _ float64) (family.Fitted, error) {
-			return learner.(family.Fitter).Fit(ctx, pairs)
+		fit: func(learner contract.Learner, pairs contract.Pairs, _ float64) (contract.Fitted, error) {
+			return learner.(contract.Fitter).Fit(ctx, pairs)
 		},
-		measure: func(m family.Model) (family.Estimate, error) {
+		measure: func(m family.Model) (contract.Estimate, error) {
 			r, err := held.Residual(ctx, m)
 			return errorOf(r), err
 		},
@@ -131,7 +136,7 @@ func (l *learner) contestOn(ctx context.Context, pairs family.Pairs, held sketch
 
 // errorOf estimates ‖E‖_F from E·G. The bound is cautious, because the least of
 // many estimates is chosen.
-func errorOf(eg dense.Mat) family.Estimate {
+func errorOf(eg dense.Mat) contract.Estimate {
 	e := sketch.MeasureEnergy(eg)
-	return family.About(math.Sqrt(e.Mean), math.Sqrt(e.High(0.02)))
+	return contract.About(math.Sqrt(e.Mean), math.Sqrt(e.High(0.02)))
 }

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -16,7 +17,7 @@ import (
 
 // surveyBands fits a few rows, drawn in proportion to what the diagonal leaves
 // of them, and takes the share that each band leaves to hold for all.
-func surveyBands(_ context.Context, c *contest, pairs family.Pairs, largest int) (survey, error) {
+func surveyBands(_ context.Context, c *contest, pairs contract.Pairs, largest int) (survey, error) {
 	if !c.matrix.Empty() {
 		return survey{floors: tails(diagonalNorms(c.matrix), 2, largest)}, nil
 	}
@@ -45,7 +46,7 @@ func surveyBands(_ context.Context, c *contest, pairs family.Pairs, largest int)
 		s.floors[b] = math.Sqrt(share * total / float64(x.Cols-1) * worth / (worth - float64(2*b+3)))
 	}
 	if !c.problem.PSD {
-		s.fit = cutting(largest, func(ctx context.Context, b int) (family.Fitted, error) { return c.fitBand(ctx, pairs, b) }, narrowed)
+		s.fit = cutting(largest, func(ctx context.Context, b int) (contract.Fitted, error) { return c.fitBand(ctx, pairs, b) }, narrowed)
 	}
 	return s, nil
 }
@@ -60,7 +61,7 @@ func narrowed(m family.Model, b int) family.Model {
 
 // fitBand fits a band. The family's own fit allows for any inputs, and on a wide
 // band takes ten times as long as Gaussian probes need.
-func (c *contest) fitBand(ctx context.Context, pairs family.Pairs, b int) (family.Fitted, error) {
+func (c *contest) fitBand(ctx context.Context, pairs contract.Pairs, b int) (contract.Fitted, error) {
 	p := c.problem
 	if b < large || !c.gaussian || pairs.X.Cols <= 2*b {
 		return c.fitFamily(ctx, pattern.Banded{HalfWidth: b}, pairs)
@@ -76,7 +77,7 @@ func (c *contest) fitBand(ctx context.Context, pairs family.Pairs, b int) (famil
 	if p.Symmetric {
 		s.Mirror().Average(values)
 	}
-	return family.Fitted{Model: pattern.NewModel(s.Matrix(values), p.Symmetric)}, context.Cause(ctx)
+	return contract.Fitted{Model: pattern.NewModel(s.Matrix(values), p.Symmetric)}, context.Cause(ctx)
 }
 
 // diagonalNorms returns the norm of the entries at each distance from the diagonal.
@@ -96,7 +97,7 @@ func diagonalNorms(a dense.Mat) []float64 {
 // bandShares returns the best errors in row i of the half-widths from 1 on, as
 // shares of the diagonal's. With the columns in order of distance from the
 // diagonal, one triangle gives them all.
-func bandShares(pairs family.Pairs, i, largest int) []float64 {
+func bandShares(pairs contract.Pairs, i, largest int) []float64 {
 	var cols []int
 	widths, m := make([]int, largest+1), pairs.X.Cols
 	for b := range widths {

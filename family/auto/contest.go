@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
@@ -25,19 +26,19 @@ const (
 
 // contest fits the candidates to one set of data and compares them.
 type contest struct {
-	problem family.Problem
+	problem contract.Problem
 	norm    float64 // ‖A‖_F
 	goal    float64 // the relative error that is good enough
 	width   int     // pairs on a side
 	ladders []ladder
 
-	fit     func(l family.Learner, pairs family.Pairs, tol float64) (family.Fitted, error)
-	measure func(family.Model) (family.Estimate, error)
+	fit     func(l contract.Learner, pairs contract.Pairs, tol float64) (contract.Fitted, error)
+	measure func(family.Model) (contract.Estimate, error)
 
-	pairs    family.Pairs // to fit
-	matrix   dense.Mat    // to project, in their place
-	blind    bool         // the pairs cannot be surveyed
-	gaussian bool         // their inputs are
+	pairs    contract.Pairs // to fit
+	matrix   dense.Mat      // to project, in their place
+	blind    bool           // the pairs cannot be surveyed
+	gaussian bool           // their inputs are
 	past     *past
 
 	surveys  map[int]survey // by ladder
@@ -57,11 +58,11 @@ func newPast() *past { return &past{guess: math.Inf(1), floors: map[string]float
 
 // entrant is one fit. Only one that may still win keeps its model.
 type entrant struct {
-	family.Fitted
+	contract.Fitted
 	asked      family.Family // if it is the fit of a rung to all its pairs
-	learner    family.Learner
+	learner    contract.Learner
 	parameters int
-	error      family.Estimate
+	error      contract.Estimate
 }
 
 func (c *contest) meets(e *entrant) bool { return e != nil && e.error.Bound <= c.goal*c.norm }
@@ -207,9 +208,9 @@ func (c *contest) look(ctx context.Context, k int) (s survey, err error) {
 }
 
 // pairsFor returns as many of the pairs as a ladder takes.
-func (c *contest) pairsFor(l ladder) family.Pairs {
+func (c *contest) pairsFor(l ladder) contract.Pairs {
 	first := func(m dense.Mat) dense.Mat { return m.ColRange(0, min(m.Cols, l.mostPairs)) }
-	return family.Pairs{X: first(c.pairs.X), AX: first(c.pairs.AX), Y: first(c.pairs.Y), ATY: first(c.pairs.ATY)}
+	return contract.Pairs{X: first(c.pairs.X), AX: first(c.pairs.AX), Y: first(c.pairs.Y), ATY: first(c.pairs.ATY)}
 }
 
 // climb starts at the least size that is not hopeless, goes up in growing steps until
@@ -254,7 +255,7 @@ func (c *contest) aim(ctx context.Context, k int) error {
 	c.past.floors[l.unsized.String()] = 0
 	for _, share := range []float64{0.85, 0.6, 0.3} {
 		tol := share * max(c.goal, c.tied/c.norm)
-		e, err := c.compete(ctx, l.unsized, tol, func(learner family.Learner) (family.Fitted, error) { return c.fit(learner, c.pairsFor(l), tol) })
+		e, err := c.compete(ctx, l.unsized, tol, func(learner contract.Learner) (contract.Fitted, error) { return c.fit(learner, c.pairsFor(l), tol) })
 		if e != nil && e.error.Value > 1.2*c.target() {
 			c.past.floors[l.unsized.String()] = e.error.Value / 2
 		}
@@ -273,7 +274,7 @@ func (c *contest) try(ctx context.Context, k, size int) (*entrant, error) {
 	if at := slices.IndexFunc(c.entrants, func(e *entrant) bool { return e.asked == f }); at >= 0 {
 		return c.entrants[at], nil
 	}
-	e, err := c.compete(ctx, f, 0, func(learner family.Learner) (family.Fitted, error) {
+	e, err := c.compete(ctx, f, 0, func(learner contract.Learner) (contract.Fitted, error) {
 		if s.fit != nil {
 			return s.fit(ctx, size)
 		}
@@ -287,7 +288,7 @@ func (c *contest) try(ctx context.Context, k, size int) (*entrant, error) {
 
 // compete enters a fit of f. The entrant is nil if the family cannot serve this
 // problem, is too large or has too few pairs.
-func (c *contest) compete(ctx context.Context, f family.Family, tol float64, fit func(family.Learner) (family.Fitted, error)) (*entrant, error) {
+func (c *contest) compete(ctx context.Context, f family.Family, tol float64, fit func(contract.Learner) (contract.Fitted, error)) (*entrant, error) {
 	learner := c.prepare(ctx, f, tol)
 	if learner == nil {
 		return nil, nil
@@ -302,28 +303,28 @@ func (c *contest) compete(ctx context.Context, f family.Family, tol float64, fit
 }
 
 // prepare returns nil if the family cannot serve this problem, or is too large.
-func (c *contest) prepare(ctx context.Context, f family.Family, tol float64) family.Learner {
+func (c *contest) prepare(ctx context.Context, f family.Family, tol float64) contract.Learner {
 	p := c.problemFor(f, tol)
 	// The one family that sizes itself takes no fewer numbers than this.
 	parameters := 7 * p.Sides() * p.Rows / 2
 	if f.Info().Unsized && parameters > c.room() {
 		return nil
 	}
-	learner, refusal := f.Prepare(ctx, p)
+	learner, refusal := contract.Prepare(ctx, f, p)
 	if refusal != nil || !f.Info().Unsized && learner.Cost().Parameters > c.room() && len(c.entrants) > 0 {
 		return nil
 	}
 	return learner
 }
 
-func (c *contest) problemFor(f family.Family, tol float64) family.Problem {
+func (c *contest) problemFor(f family.Family, tol float64) contract.Problem {
 	p := c.problem.For(f)
 	p.Tol, p.Budget = tol, max(c.width, 1)
 	return p
 }
 
 // enter measures a fit. It returns nil if the fit is too large.
-func (c *contest) enter(f family.Family, learner family.Learner, fitted family.Fitted) (e *entrant, err error) {
+func (c *contest) enter(f family.Family, learner contract.Learner, fitted contract.Fitted) (e *entrant, err error) {
 	fitted.Family = cmp.Or(fitted.Family, f.String())
 	e = &entrant{Fitted: fitted, learner: learner, parameters: fitted.Model.Parameters()}
 	if e.parameters > c.room() && len(c.entrants) > 0 {
@@ -344,7 +345,7 @@ func (c *contest) enter(f family.Family, learner family.Learner, fitted family.F
 }
 
 // result returns the winner, with the list of all that were tried.
-func (c *contest) result() family.Fitted {
+func (c *contest) result() contract.Fitted {
 	w := c.winner()
 	fitted := w.Fitted
 	fitted.Method, fitted.Notes = "", slices.Clone(w.Notes)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/hss"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sum"
@@ -25,7 +26,7 @@ type ladder struct {
 	unsized family.Family // if not nil, it finds the size for a tolerance by itself
 
 	// survey, if not nil, looks at the pairs once for all the sizes up to largest.
-	survey func(ctx context.Context, c *contest, pairs family.Pairs, largest int) (survey, error)
+	survey func(ctx context.Context, c *contest, pairs contract.Pairs, largest int) (survey, error)
 }
 
 // The most pairs on a side for each kind of ladder.
@@ -42,7 +43,7 @@ func single(f family.Family, fewestPairs int) ladder {
 		largest:   func(width int) int { return min(1, width/fewestPairs) },
 		mostPairs: mostForLowRank,
 		rung:      func(int) family.Family { return f },
-		survey: func(ctx context.Context, c *contest, _ family.Pairs, _ int) (survey, error) {
+		survey: func(ctx context.Context, c *contest, _ contract.Pairs, _ int) (survey, error) {
 			return surveyByTrial(ctx, c, f)
 		},
 	}
@@ -56,7 +57,7 @@ func sized(pairsPerSize float64, spare, mostPairs int, rung func(size int) famil
 // summed returns the ladder of a pattern plus low rank.
 func summed(first pattern.Family, spare int) ladder {
 	l := sized(1.25, spare, mostForSums, func(k int) family.Family { return sum.Family{First: first, Rank: k} })
-	l.survey = func(ctx context.Context, c *contest, pairs family.Pairs, largest int) (survey, error) {
+	l.survey = func(ctx context.Context, c *contest, pairs contract.Pairs, largest int) (survey, error) {
 		return surveySum(ctx, c, pairs, sum.Family{First: first, Rank: largest})
 	}
 	return l
@@ -64,7 +65,7 @@ func summed(first pattern.Family, spare int) ladder {
 
 // ladders lists the candidates, the small and the quickly fitted first, so that a
 // success among them spares fitting the rest. The last few need both sides.
-func ladders(p family.Problem, bothSides bool) []ladder {
+func ladders(p contract.Problem, bothSides bool) []ladder {
 	bands := sized(2.3, 1, mostForBands, func(b int) family.Family { return pattern.Banded{HalfWidth: b} })
 	ranks := sized(1.1, 1, mostForLowRank, func(k int) family.Family { return lowrank.Family{Rank: k} })
 	nested := sized(3.3, 4, mostForNested, func(k int) family.Family { return hss.Family{Rank: k} })

@@ -5,10 +5,12 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 const (
@@ -27,7 +29,7 @@ const (
 type run struct {
 	*learner
 	oracle       *oracle.Oracle
-	stream       *oracle.Stream
+	stream       *random.Stream
 	right, left  sketch.HeldOut // the newest right probes are held out
 	last         *contest
 	past         *past
@@ -37,11 +39,11 @@ type run struct {
 	firstSuccess int          // products spent when the goal was first met
 }
 
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	return &run{learner: l, oracle: o, stream: o.Stream("auto"), left: sketch.HeldOut{Transpose: true}, past: newPast()}
 }
 
-func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
+func (r *run) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.last != nil {
 		err := r.last.settle(ctx)
 		return r.last.result(), err
@@ -49,31 +51,31 @@ func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
 	// Too few products to hold any out: the diagonal is all that can be tried.
 	diagonal, err := pattern.Diagonal{}.Prepare(ctx, r.problem.For(pattern.Diagonal{}))
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
-	fitted, err := diagonal.(family.Fitter).Fit(ctx, family.Pairs{X: r.right.X, AX: r.right.AX})
+	fitted, err := diagonal.(contract.Fitter).Fit(ctx, contract.Pairs{X: r.right.X, AX: r.right.AX})
 	fitted.Family, fitted.Method = pattern.Diagonal{}.String(), ""
 	return fitted, err
 }
 
-func (r *run) Step(ctx context.Context) (family.Standing, error) {
+func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	held, err := r.grow(ctx)
 	if err != nil || held == 0 {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	x, ax, fit := r.right.X, r.right.AX, r.right.Len()-held
-	pairs := family.Pairs{X: x.ColRange(0, fit), AX: ax.ColRange(0, fit), Y: r.left.X, ATY: r.left.AX}
+	pairs := contract.Pairs{X: x.ColRange(0, fit), AX: ax.ColRange(0, fit), Y: r.left.X, ATY: r.left.AX}
 	c := r.contestOn(ctx, pairs, sketch.HeldOut{X: x.ColRange(fit, x.Cols), AX: ax.ColRange(fit, x.Cols)},
 		max(r.problem.Tol, 2*r.oracle.Floor(), roundingLevel), r.past)
 	c.ladders, c.gaussian = ladders(r.problem, r.problem.Transpose), true
 	if c.norm, err = r.norm(ctx); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	if err = c.seek(ctx); err == nil && c.width <= mostSettled {
 		err = c.settle(ctx)
 	}
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	if w := c.winner(); c.relative(w) <= useless && (r.guide == nil || w.error.Value < r.guideError) {
 		r.guide, r.guideError = w.Model, w.error.Value
@@ -81,10 +83,10 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	previous := r.last
 	r.last = c
 
-	s := family.Standing{Norm: c.norm, Error: c.winner().error}
+	s := contract.Standing{Norm: c.norm, Error: c.winner().error}
 	if !c.meets(c.winner()) {
 		r.errors.Add(c.width, r.past.guess)
-		s.Error = family.About(r.past.guess, math.Inf(1))
+		s.Error = contract.About(r.past.guess, math.Inf(1))
 		s.Final = r.problem.Tol > 0 && c.width >= fewestToGiveUp && (r.errors.Stalled(0.5) || c.width >= r.mostUseful())
 	} else if r.smallerInSight(previous) {
 		s.Error.Bound = math.Inf(1)

@@ -8,11 +8,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // survey is what a quick look at the pairs says of a ladder.
@@ -24,7 +25,7 @@ type survey struct {
 	fit fitter
 }
 
-type fitter func(ctx context.Context, size int) (family.Fitted, error)
+type fitter func(ctx context.Context, size int) (contract.Fitted, error)
 
 func (s survey) floor(size int) float64 {
 	if s.floors == nil {
@@ -46,7 +47,7 @@ func surveyByTrial(ctx context.Context, c *contest, f family.Family) (survey, er
 	}
 	few := sketch.HeldOut{X: c.pairs.X.ColRange(0, trialPairs), AX: c.pairs.AX.ColRange(0, trialPairs)}
 	learner := c.prepare(ctx, f, 0)
-	fitted, err := learner.(family.Fitter).Fit(ctx, family.Pairs{X: few.X, AX: few.AX})
+	fitted, err := learner.(contract.Fitter).Fit(ctx, contract.Pairs{X: few.X, AX: few.AX})
 	if err != nil {
 		return survey{}, err
 	}
@@ -79,13 +80,13 @@ func tails(values []float64, first, count int) []float64 {
 }
 
 // surveyRanks looks at singular values.
-func surveyRanks(_ context.Context, c *contest, pairs family.Pairs, largest int) (s survey, _ error) {
+func surveyRanks(_ context.Context, c *contest, pairs contract.Pairs, largest int) (s survey, _ error) {
 	if c.matrix.Empty() {
 		s.floors = rankFloors(pairs.AX, largest)
 	} else {
 		s.floors = tails(dense.SingularValues(c.matrix), 1, largest)
 	}
-	fit := func(ctx context.Context, rank int) (family.Fitted, error) {
+	fit := func(ctx context.Context, rank int) (contract.Fitted, error) {
 		return c.fitFamily(ctx, lowrank.Family{Rank: rank}, pairs)
 	}
 	s.fit = cutting(largest, fit, func(m family.Model, rank int) family.Model { return m.(*lowrank.Model).Truncated(rank) })
@@ -97,14 +98,14 @@ const large = 24
 
 // cutting returns a fit that cuts each large size out of a somewhat larger one.
 func cutting(largest int, fit fitter, cut func(m family.Model, size int) family.Model) fitter {
-	wholes := map[int]family.Fitted{}
-	return func(ctx context.Context, size int) (family.Fitted, error) {
+	wholes := map[int]contract.Fitted{}
+	return func(ctx context.Context, size int) (contract.Fitted, error) {
 		if size < large {
 			return fit(ctx, size)
 		}
 		for have := size; 2*have < 3*size; have++ {
 			if whole, ok := wholes[have]; ok {
-				return family.Fitted{Model: cut(whole.Model, size), Notes: whole.Notes}, nil
+				return contract.Fitted{Model: cut(whole.Model, size), Notes: whole.Notes}, nil
 			}
 		}
 		have := min(size+size/5, largest)
@@ -113,24 +114,24 @@ func cutting(largest int, fit fitter, cut func(m family.Model, size int) family.
 			return whole, err
 		}
 		wholes[have] = whole
-		return family.Fitted{Model: cut(whole.Model, size), Notes: whole.Notes}, nil
+		return contract.Fitted{Model: cut(whole.Model, size), Notes: whole.Notes}, nil
 	}
 }
 
-func (c *contest) fitFamily(ctx context.Context, f family.Family, pairs family.Pairs) (family.Fitted, error) {
-	learner, err := f.Prepare(ctx, c.problemFor(f, 0))
+func (c *contest) fitFamily(ctx context.Context, f family.Family, pairs contract.Pairs) (contract.Fitted, error) {
+	learner, err := contract.Prepare(ctx, f, c.problemFor(f, 0))
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return c.fit(learner, pairs, 0)
 }
 
 // surveySum separates the sparse term once for all the ranks up to that of f.
-func surveySum(ctx context.Context, c *contest, pairs family.Pairs, f sum.Family) (survey, error) {
+func surveySum(ctx context.Context, c *contest, pairs contract.Pairs, f sum.Family) (survey, error) {
 	if a := c.matrix; !a.Empty() {
 		x, _ := dense.QR(random.New(c.problem.Seed, "auto/survey").Gaussian(a.Cols, min(a.Cols, mostForSums)))
 		x.Scale(math.Sqrt(float64(a.Cols)))
-		pairs, f.Rank = family.Pairs{X: x, AX: dense.Mul(a, x)}, max(1, min(x.Cols, a.Rows)/2)
+		pairs, f.Rank = contract.Pairs{X: x, AX: dense.Mul(a, x)}, max(1, min(x.Cols, a.Rows)/2)
 	}
 	s, err := f.Separate(ctx, c.problemFor(f, 0), pairs)
 	if err != nil {

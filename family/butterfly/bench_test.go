@@ -6,15 +6,15 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 // BenchmarkTolerance takes a new seed each time, and reports the worst of them.
 func BenchmarkTolerance(b *testing.B) {
 	a := hidden(b, "dct4,n=4096")
-	entries := familytest.Entries(b, a)
+	entries := testkit.Entries(b, a)
 	for _, tol := range []float64{1e-3, 1e-6} {
 		b.Run(fmt.Sprint(tol), func(b *testing.B) {
 			var products int
@@ -23,7 +23,7 @@ func BenchmarkTolerance(b *testing.B) {
 				res := learn(b, a, Family{}, family.Options{Tol: tol, Seed: seed})
 				products, seconds = max(products, res.Report.Queries.Total), seconds+res.Report.Seconds.Learner
 				b.StopTimer()
-				worst = max(worst, familytest.TrueError(b, entries, res.Model)/entries.Norm())
+				worst = max(worst, testkit.TrueError(b, entries, res.Model)/entries.Norm())
 				b.StartTimer()
 			}
 			b.ReportMetric(float64(products), "products")

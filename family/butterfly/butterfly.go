@@ -19,6 +19,9 @@ import (
 	"context"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/internal/usage"
 )
 
 // Family is the butterfly matrices of one rank and leaf size.
@@ -45,34 +48,37 @@ func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: "butterfly", Spelling: "butterfly:K[,leaf=M]", Methods: methods, Examples: []string{"butterfly:2,leaf=20"},
 		Summary: "rank K in every block of a row node and a column node of complementary sizes",
-		Parse:   parse, Decode: Decode,
+		Parse:   parse, Decode: decode,
 	}}
 }
 
 func parse(spec family.Spec) (family.Family, error) {
 	var f Family
 	var err error
-	f.Rank, err = spec.Rank(map[string]*int{"leaf": &f.Leaf})
+	f.Rank, err = contract.Rank(spec, map[string]*int{"leaf": &f.Leaf})
 	return f, err
 }
 
 // String implements [family.Family].
-func (f Family) String() string { return family.SpellTree("butterfly", f.Rank, f.Leaf) }
+func (f Family) String() string { return contract.SpellTree("butterfly", f.Rank, f.Leaf) }
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
 	return family.Info{Methods: methods, Unsized: f.Rank == 0, Heuristic: true, Plans: true, NoSolver: true}
 }
 
-// Prepare implements [family.Family].
-func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family].
+func (f Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner, error) {
 	switch {
 	case f.Rank < 0 || f.Leaf < 0:
-		return nil, family.Usagef("%s: the rank and the leaf size must be positive", f)
+		return nil, usage.Errorf("%s: the rank and the leaf size must be positive", f)
 	case p.PSD:
-		return nil, family.Usagef("%s cannot keep a model positive semidefinite; use symmetric in place of psd, or another family", f)
+		return nil, usage.Errorf("%s cannot keep a model positive semidefinite; use symmetric in place of psd, or another family", f)
 	case f.Rank == 0 && p.Eps > 0:
-		return nil, family.Usagef("eps compares with the best member of one rank, so %s needs a rank, as in butterfly:8", f)
+		return nil, usage.Errorf("eps compares with the best member of one rank, so %s needs a rank, as in butterfly:8", f)
 	}
 	if f.Leaf == 0 {
 		f.Leaf = f.Rank - f.Rank/2

@@ -9,9 +9,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -24,7 +25,7 @@ func TestSuite(t *testing.T) {
 
 func relativeError(t *testing.T, a dense.Mat, res *family.Result) float64 {
 	t.Helper()
-	return familytest.TrueError(t, a, res.Model) / a.Norm()
+	return testkit.TrueError(t, a, res.Model) / a.Norm()
 }
 
 func TestProductOfSparseFactorsComesBack(t *testing.T) {
@@ -33,7 +34,7 @@ func TestProductOfSparseFactorsComesBack(t *testing.T) {
 	} {
 		a := randomMember(c.rows, c.cols, c.depth, c.rank)
 		for _, method := range []string{middleMethod, levelsMethod, family.ReadMethod} {
-			res := learn(t, familytest.NewBox(a), Family{c.rank, c.leaf}, family.Options{Method: method})
+			res := learn(t, testkit.NewBox(a), Family{c.rank, c.leaf}, family.Options{Method: method})
 			if e := relativeError(t, a, res); !(e < 1e-12) || res.Report.Method != method {
 				t.Errorf("%+v by %s: relative error %g, report %+v", c, method, e, res.Report)
 			}
@@ -46,7 +47,7 @@ func TestProductOfSparseFactorsComesBack(t *testing.T) {
 
 // A model must be in the family that its report spells, at every level.
 func TestModelsAreMembers(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	a := nonuniform(403, 350)
 	for _, f := range []Family{{Rank: 5}, {Rank: 6, Leaf: 13}, {}, {Leaf: 7}} {
 		for _, method := range []string{middleMethod, levelsMethod, family.ReadMethod} {
@@ -54,7 +55,7 @@ func TestModelsAreMembers(t *testing.T) {
 			if f.Rank == 0 {
 				opt.Tol = 1e-2
 			}
-			res := learn(t, familytest.NewBox(a), f, opt)
+			res := learn(t, testkit.NewBox(a), f, opt)
 			spelled, err := family.Table(Entries()).Parse(res.Report.Family, family.Files{})
 			if err != nil {
 				t.Fatal(err)
@@ -63,7 +64,7 @@ func TestModelsAreMembers(t *testing.T) {
 			for leaf<<depth < a.Rows {
 				depth++
 			}
-			b := familytest.Entries(t, res.Model)
+			b := testkit.Entries(t, res.Model)
 			for level := range depth + 1 {
 				if d := levelTail(b, depth, level, rank); !(d < 1e-13*b.Norm()) {
 					t.Errorf("%s by %s: level %d is %g from its rank", spelled, method, level, d)
@@ -74,7 +75,7 @@ func TestModelsAreMembers(t *testing.T) {
 }
 
 func TestEpsAndRatio(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for _, c := range []struct {
 		a     dense.Mat
 		f     Family
@@ -82,7 +83,7 @@ func TestEpsAndRatio(t *testing.T) {
 	}{
 		{bessel(1000), Family{Rank: 8}, 8},
 		{nonuniform(1100, 901), Family{12, 9}, 7},
-		{familytest.Noisy(randomMember(1200, 1200, 5, 2), 0.1, 1), Family{2, 38}, 5},
+		{testkit.Noisy(randomMember(1200, 1200, 5, 2), 0.1, 1), Family{2, 38}, 5},
 	} {
 		// No member is nearer than any one level allows, and cutting each level
 		// in turn loses at most the sum.
@@ -90,13 +91,13 @@ func TestEpsAndRatio(t *testing.T) {
 		for level := range c.depth + 1 {
 			upper = math.Hypot(upper, levelTail(c.a, c.depth, level, c.f.Rank))
 		}
-		projected := familytest.TrueError(t, c.a, learn(t, familytest.NewBox(c.a), c.f, family.Options{Method: family.ReadMethod}).Model)
+		projected := testkit.TrueError(t, c.a, learn(t, testkit.NewBox(c.a), c.f, family.Options{Method: family.ReadMethod}).Model)
 		if projected < lower || projected > upper {
 			t.Errorf("%s: the projection has error %g, outside [%g, %g]", c.f, projected, lower, upper)
 		}
 		for seed, method := range []string{middleMethod, middleMethod, levelsMethod} {
-			res := learn(t, familytest.NewBox(c.a), c.f, family.Options{Eps: 0.1, Seed: uint64(seed), Method: method})
-			e, r := familytest.TrueError(t, c.a, res.Model), res.Report
+			res := learn(t, testkit.NewBox(c.a), c.f, family.Options{Eps: 0.1, Seed: uint64(seed), Method: method})
+			e, r := testkit.TrueError(t, c.a, res.Model), res.Report
 			if e > 1.1*projected || r.Method != method {
 				t.Fatalf("%s by %s: %.3f times the projection's error, report %+v", c.f, method, e/projected, r)
 			}
@@ -114,7 +115,7 @@ func TestEpsAndRatio(t *testing.T) {
 }
 
 func TestTolerance(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for name, c := range map[string]struct {
 		a   dense.Mat
 		tol float64
@@ -123,11 +124,11 @@ func TestTolerance(t *testing.T) {
 		"wide":       {nonuniform(900, 1500), 1e-2},
 		"bessel":     {bessel(1111), 1e-5},
 		"chirp":      {chirp(1024), 1e-9},
-		"noisy":      {familytest.Noisy(randomMember(900, 900, 6, 3), 3e-4, 1), 1e-3},
+		"noisy":      {testkit.Noisy(randomMember(900, 900, 6, 3), 3e-4, 1), 1e-3},
 		"low rank":   {randomMember(700, 800, 0, 6), 1e-12},
 	} {
 		for _, method := range []string{middleMethod, levelsMethod, family.ReadMethod} {
-			res := learn(t, familytest.NewBox(c.a), Family{}, family.Options{Tol: c.tol, Method: method})
+			res := learn(t, testkit.NewBox(c.a), Family{}, family.Options{Tol: c.tol, Method: method})
 			r := res.Report
 			if e := relativeError(t, c.a, res); !(e <= c.tol) || r.Method != method || r.Parameters > c.a.Rows*c.a.Cols {
 				t.Errorf("%s by %s: relative error %g, report %+v", name, method, e, r)
@@ -137,15 +138,15 @@ func TestTolerance(t *testing.T) {
 }
 
 func TestToleranceWithoutStructure(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n = 200
 	for name, a := range map[string]dense.Mat{
 		"zero": dense.New(n, n), "identity": dense.Eye(n), "gaussian": random.New(1, "a").Gaussian(n, n),
 		"one entry": dense.Eye(1), "one row": random.New(1, "a").Gaussian(1, n), "thin": random.New(1, "a").Gaussian(n, 3),
 	} {
 		for _, method := range []string{middleMethod, levelsMethod} {
-			res := learn(t, familytest.NewBox(a), Family{}, family.Options{Tol: 1e-6, Method: method})
-			if e := familytest.TrueError(t, a, res.Model); !(e <= 1e-6*a.Norm()) {
+			res := learn(t, testkit.NewBox(a), Family{}, family.Options{Tol: 1e-6, Method: method})
+			if e := testkit.TrueError(t, a, res.Model); !(e <= 1e-6*a.Norm()) {
 				t.Errorf("%s by %s: error %g, report %+v", name, method, e, res.Report)
 			}
 		}
@@ -153,11 +154,11 @@ func TestToleranceWithoutStructure(t *testing.T) {
 }
 
 func TestToleranceUnderACap(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	a := bessel(600)
 	for _, method := range []string{middleMethod, levelsMethod} {
 		for _, queries := range []int{1, 9, 40, 150, 290} {
-			box := familytest.NewBox(a)
+			box := testkit.NewBox(a)
 			res, err := family.Learn(context.Background(), box, Family{}, family.Options{Tol: 1e-8, Queries: queries, Method: method})
 			if !errors.Is(err, family.ErrTargetNotMet) || box.Products() > queries {
 				t.Fatalf("%s under a cap of %d: %d products, error %v", method, queries, box.Products(), err)
@@ -170,11 +171,11 @@ func TestToleranceUnderACap(t *testing.T) {
 }
 
 func TestBudgetAlone(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	a, f := bessel(1000), Family{Rank: 8}
-	projected := relativeError(t, a, learn(t, familytest.NewBox(a), f, family.Options{Method: family.ReadMethod}))
+	projected := relativeError(t, a, learn(t, testkit.NewBox(a), f, family.Options{Method: family.ReadMethod}))
 	for method, queries := range map[string]int{middleMethod: 450, levelsMethod: 950} {
-		res := learn(t, familytest.NewBox(a), f, family.Options{Queries: queries, Method: method})
+		res := learn(t, testkit.NewBox(a), f, family.Options{Queries: queries, Method: method})
 		if e := relativeError(t, a, res); e > 1.1*projected || res.Report.Queries.Total > queries {
 			t.Errorf("%s: %.3f times the projection's error, report %+v", method, e/projected, res.Report)
 		}
@@ -182,7 +183,7 @@ func TestBudgetAlone(t *testing.T) {
 }
 
 func TestSymmetrySavesProducts(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	a := bessel(901)
 	for _, c := range []struct {
 		f     Family
@@ -190,12 +191,12 @@ func TestSymmetrySavesProducts(t *testing.T) {
 		share float64
 	}{{Family{Rank: 8}, 0, 0.6}, {Family{Rank: 16}, 0, 0.8}, {Family{}, 1e-4, 0.6}, {Family{Leaf: 8}, 1e-4, 0.8}} {
 		for _, method := range []string{middleMethod, levelsMethod} {
-			plain := learn(t, familytest.NewBox(a), c.f, family.Options{Tol: c.tol, Method: method})
-			res := learn(t, familytest.NewBox(a), c.f, family.Options{Tol: c.tol, Method: method, Symmetric: true})
+			plain := learn(t, testkit.NewBox(a), c.f, family.Options{Tol: c.tol, Method: method})
+			res := learn(t, testkit.NewBox(a), c.f, family.Options{Tol: c.tol, Method: method, Symmetric: true})
 			e, got, without := relativeError(t, a, res), res.Report.Queries.Total, plain.Report.Queries.Total
-			b := familytest.Entries(t, res.Model)
-			if even := c.share < 0.7; res.Model.Traits().Symmetric != even || even && familytest.Distance(b, b.T()) > 1e-14*b.Norm() {
-				t.Errorf("%s by %s: traits %+v, and %g from symmetric", c.f, method, res.Model.Traits(), familytest.Distance(b, b.T()))
+			b := testkit.Entries(t, res.Model)
+			if even := c.share < 0.7; res.Model.Traits().Symmetric != even || even && testkit.Distance(b, b.T()) > 1e-14*b.Norm() {
+				t.Errorf("%s by %s: traits %+v, and %g from symmetric", c.f, method, res.Model.Traits(), testkit.Distance(b, b.T()))
 			}
 			if e > max(c.tol, 1.1*relativeError(t, a, plain)) || float64(got) > c.share*float64(without) {
 				t.Errorf("%s by %s: relative error %g from %d products, against %d", c.f, method, e, got, without)
@@ -205,7 +206,7 @@ func TestSymmetrySavesProducts(t *testing.T) {
 }
 
 func TestLevelsRunsWhenMemoryIsShort(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n = 16384
 	member := learn(t, hidden(t, fmt.Sprint("dct4,n=", n)), Family{2, 16}, family.Options{Queries: 300}).Model
 	for f, tol := range map[Family]float64{{2, 16}: 0, {Leaf: 16}: 1e-8} {
@@ -217,7 +218,7 @@ func TestLevelsRunsWhenMemoryIsShort(t *testing.T) {
 }
 
 func TestProductsForACosineTransform(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for tol, most := range map[float64]int{1e-3: 1170, 1e-6: 1420} {
 		if r := learn(t, hidden(t, "dct4,n=4096"), Family{}, family.Options{Tol: tol}).Report; r.Queries.Total > most || r.Error.Relative > tol {
 			t.Errorf("tol %g: report %+v", tol, r)
@@ -227,7 +228,7 @@ func TestProductsForACosineTransform(t *testing.T) {
 
 func TestTilesCoverTheMatrix(t *testing.T) {
 	a := randomMember(101, 77, 3, 2)
-	tiles, _ := learn(t, familytest.NewBox(a), Family{2, 13}, family.Options{}).Model.(family.TiledModel).Tiles()
+	tiles, _ := learn(t, testkit.NewBox(a), Family{2, 13}, family.Options{}).Model.(family.TiledModel).Tiles()
 	for _, tile := range tiles {
 		block := a.Slice(tile.Row, tile.Row+tile.Rows, tile.Col, tile.Col+tile.Cols)
 		if rank := dense.Rank(dense.SingularValues(block), 1e-12); rank != tile.Rank {

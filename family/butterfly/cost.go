@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
-// Cost implements [family.Learner].
-func (l *learner) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (l *learner) Cost() contract.Cost {
 	s, rank := l.shape, l.rank
-	var cost family.Cost
+	var cost contract.Cost
 	if rank == 0 {
 		rank = min(fourierRank(s.leaf(), l.problem.Tol), s.fullRank())
 		cost.Notes = append(cost.Notes, fmt.Sprintf("the ranks are not known in advance; this takes %d, as for a Fourier transform", rank))

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/matprobe/matprobe/family/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // draft is a matrix given by the SVD of each middle block, from which a model is

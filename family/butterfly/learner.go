@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 const (
@@ -18,13 +18,13 @@ const (
 // learner is the family prepared for one problem.
 type learner struct {
 	family  Family // with a leaf size, unless that is left to the tolerance
-	problem family.Problem
+	problem contract.Problem
 	shape   shape // without a leaf size, a first guess
 	rank    int   // at most the smaller side; 0 if left to the tolerance
 }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	r := run{learner: l, prober: &prober{oracle: o, stream: o.Stream("butterfly")}}
 	if l.rank == 0 {
 		return &toleranceRun{run: r}
@@ -36,7 +36,7 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 }
 
 // fitted spells the family of m, and gives it the order that it was learned in.
-func (l *learner) fitted(m *Model, order reversal) family.Fitted {
+func (l *learner) fitted(m *Model, order reversal) contract.Fitted {
 	m.reversed = order
 	f := l.family
 	if f.Rank == 0 {
@@ -45,7 +45,7 @@ func (l *learner) fitted(m *Model, order reversal) family.Fitted {
 	if f.Leaf == 0 {
 		f.Leaf = m.shape.leaf()
 	}
-	return family.Fitted{Model: m, Family: f.String(), Notes: order.notes()}
+	return contract.Fitted{Model: m, Family: f.String(), Notes: order.notes()}
 }
 
 // run is what the runs to a rank and to a tolerance share.
@@ -57,7 +57,7 @@ type run struct {
 
 	model    *Model // nil before the first
 	stale    bool   // middle has answers that model does not use
-	standing family.Standing
+	standing contract.Standing
 }
 
 // capped reports whether the user's cap is what limits the products, so that no
@@ -90,8 +90,8 @@ func (r *run) measure(ctx context.Context, times product) (e sketch.Energy, squa
 }
 
 // estimate turns a squared error into what the driver judges.
-func estimate(e sketch.Energy) family.Estimate {
-	return family.About(math.Sqrt(e.Mean), math.Sqrt(e.High(risk)))
+func estimate(e sketch.Energy) contract.Estimate {
+	return contract.About(math.Sqrt(e.Mean), math.Sqrt(e.High(risk)))
 }
 
 // keepToMemory gives up the middle method for levels if the answers that it wants
@@ -133,14 +133,14 @@ func (r *run) newLevels(s shape, nodeSize int) *levels {
 
 // result returns the best model so far. If answers have come since the last one,
 // it is cut from them by build.
-func (r *run) result(ctx context.Context, build func(context.Context, *draft) error) (family.Fitted, error) {
+func (r *run) result(ctx context.Context, build func(context.Context, *draft) error) (contract.Fitted, error) {
 	if r.stale {
 		d, err := r.middle.draft(ctx)
 		if err == nil {
 			err = build(ctx, d)
 		}
 		if err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 	}
 	if r.model == nil {

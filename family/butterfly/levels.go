@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/matprobe/matprobe/family/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier/arena"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // levels is one pass of the method that needs little memory. It finds the bases

@@ -3,9 +3,9 @@ package butterfly
 import (
 	"context"
 
+	"github.com/matprobe/matprobe/family/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier/arena"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // middle is the default method. A Gaussian probe that is zero outside one column

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/matprobe/matprobe/family/internal/hier/arena"
+	"github.com/matprobe/matprobe/family/internal/hier/spectrum"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier/arena"
-	"github.com/matprobe/matprobe/internal/hier/spectrum"
 )
 
 // rounding is the relative error that is not worth a rank.

@@ -5,7 +5,8 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // spareProbes is how many probes beyond its rank make the sketch of a block well
@@ -15,7 +16,7 @@ const spareProbes = 4
 // prober asks for products with Gaussian probes that are zero outside one node.
 type prober struct {
 	oracle   *oracle.Oracle
-	stream   *oracle.Stream
+	stream   *random.Stream
 	reversed reversal  // the order of the probes and the answers
 	x, y     []float64 // room for a block of probes, all zero between calls, and for its answers
 }

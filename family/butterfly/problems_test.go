@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/gallery"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -26,17 +26,17 @@ func nonuniform(rows, cols int) dense.Mat {
 		return x
 	}
 	x, y := points(rows), points(cols)
-	return familytest.Fill(rows, cols, func(i, j int) float64 { return math.Cos(math.Pi * float64(min(rows, cols)) * x[i] * y[j]) })
+	return testkit.Fill(rows, cols, func(i, j int) float64 { return math.Cos(math.Pi * float64(min(rows, cols)) * x[i] * y[j]) })
 }
 
 // bessel returns a Hankel transform.
 func bessel(n int) dense.Mat {
-	return familytest.Fill(n, n, func(i, j int) float64 { return math.J0(math.Pi * float64(i*j) / float64(n)) })
+	return testkit.Fill(n, n, func(i, j int) float64 { return math.J0(math.Pi * float64(i*j) / float64(n)) })
 }
 
 // chirp returns a symmetric kernel whose ranks grow towards one corner.
 func chirp(n int) dense.Mat {
-	return familytest.Fill(n, n, func(i, j int) float64 {
+	return testkit.Fill(n, n, func(i, j int) float64 {
 		return math.Cos(float64(n) * square(float64(i)/float64(n)) * square(float64(j)/float64(n)))
 	})
 }
@@ -92,13 +92,13 @@ func levelTail(a dense.Mat, depth, level, rank int) float64 {
 }
 
 // hidden returns a gallery operator that does not tell of its symmetry.
-func hidden(t testing.TB, spelling string) *familytest.Box {
+func hidden(t testing.TB, spelling string) *testkit.Box {
 	t.Helper()
 	a, err := gallery.Parse(spelling)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &familytest.Box{A: a}
+	return &testkit.Box{A: a}
 }
 
 func learn(t testing.TB, a linop.Operator, f Family, opt family.Options) *family.Result {

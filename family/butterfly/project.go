@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier/arena"
-	"github.com/matprobe/matprobe/oracle"
 )
 
-// Project implements [family.Learner]. It takes the SVD of each middle block and
+// Project implements [contract.Learner]. It takes the SVD of each middle block and
 // factors outward, which is exact for a member but otherwise not optimal.
-func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (family.Fitted, error) {
+func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	reversed, a := l.orientMatrix(a)
 	if reversed != (reversal{}) {
 		l = l.plain()
@@ -29,11 +28,11 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (fam
 	}
 	d, err := l.exactDraft(ctx, a, s)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	m, _, err := d.factor(ctx, l.rank, allowed)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	fitted := l.fitted(m, reversed)
 	if l.rank > 0 && energy > 0 {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // firstSpare is how many probes beyond the rank the first pass of the levels
@@ -30,8 +30,8 @@ type rankRun struct {
 	squares    []float64 // its squared error on each held-out probe
 }
 
-// Step implements [family.Run].
-func (r *rankRun) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *rankRun) Step(ctx context.Context) (contract.Standing, error) {
 	if r.held.Len() == 0 && r.oracle.Spent() == 0 {
 		if err := r.holdOut(ctx); err != nil || r.held.Len() > 0 {
 			r.standing.Needs = r.Cost().Expected - heldOutProbes
@@ -194,8 +194,8 @@ func (r *rankRun) plan(goal float64) {
 	}
 }
 
-// Fitted implements [family.Run].
-func (r *rankRun) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *rankRun) Fitted(ctx context.Context) (contract.Fitted, error) {
 	fitted, err := r.result(ctx, r.build)
 	if s := r.standing; s.Ratio.Known && s.Error.Value > 1e-11*s.Norm {
 		fitted.Notes = append(fitted.Notes, ratioNote(r.overLower, s.Ratio.Bound))

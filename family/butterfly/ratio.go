@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 )
 
 // assess sets the standing of the model just built, and the next width.
@@ -41,10 +41,10 @@ func (r *rankRun) assess(ctx context.Context, d *draft, unreached float64) error
 		}
 		excess = min(excess, flat)
 	}
-	r.standing = family.Standing{Norm: math.Sqrt(d.beyond(0) + miss.Mean), Error: estimate(total)}
+	r.standing = contract.Standing{Norm: math.Sqrt(d.beyond(0) + miss.Mean), Error: estimate(total)}
 	if total.Mean > 0 {
 		r.overLower = math.Sqrt(total.Mean / lower)
-		r.standing.Ratio = family.About(r.overLower, math.Sqrt(1+excess))
+		r.standing.Ratio = contract.About(r.overLower, math.Sqrt(1+excess))
 		if r.overLower > max(r.standing.Ratio.Bound, 1+r.problem.Eps) {
 			r.standing.Ratio.Value = math.NaN() // the lower bound is too loose to estimate anything
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/record"
 )
 
 const layout = "butterfly"
@@ -15,8 +16,8 @@ var prefixes = [2]string{"row_", "col_"}
 
 // Record implements [family.Model]. Each side stores its levels from the
 // outermost in.
-func (m *Model) Record() *family.Record {
-	r := family.NewRecord(layout, m)
+func (m *Model) Record() *record.Record {
+	r := record.New(layout, m)
 	r.PutInts("depth", []int{m.shape.depth})
 	for side, h := range m.halves {
 		if m.reversed[side] > 0 {
@@ -38,8 +39,8 @@ func (m *Model) Record() *family.Record {
 	return r
 }
 
-// Decode returns the model that [Model.Record] stored.
-func Decode(r *family.Record) (family.Model, error) {
+// decode returns the model that [Model.Record] stored.
+func decode(r *record.Record) (family.Model, error) {
 	depth := r.Ints("depth", 1)
 	if err := r.Err(); err != nil {
 		return nil, err
@@ -67,7 +68,7 @@ func Decode(r *family.Record) (family.Model, error) {
 	return m, nil
 }
 
-func decodeReversed(r *family.Record, s shape, side int) (int, error) {
+func decodeReversed(r *record.Record, s shape, side int) (int, error) {
 	name := prefixes[side] + "reversed"
 	if !r.Has(name) {
 		return 0, nil
@@ -82,9 +83,9 @@ func decodeReversed(r *family.Record, s shape, side int) (int, error) {
 	return count[0], nil
 }
 
-func decodeHalf(r *family.Record, s shape, side int) (*half, error) {
+func decodeHalf(r *record.Record, s shape, side int) (*half, error) {
 	prefix := prefixes[side]
-	ranks, flat := r.Ints(prefix+"ranks", family.AnySize), r.Floats(prefix+"factors", family.AnySize)
+	ranks, flat := r.Ints(prefix+"ranks", record.AnySize), r.Floats(prefix+"factors", record.AnySize)
 	if err := r.Err(); err != nil {
 		return nil, err
 	}

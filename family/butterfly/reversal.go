@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/matprobe/matprobe/family/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // reversal says, by side, how many leading bits of an index are reversed to give

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -30,7 +30,7 @@ func wiredAsFFT(n, rank int) dense.Mat {
 }
 
 func hadamard(n int) dense.Mat {
-	return familytest.Fill(n, n, func(i, j int) float64 { return float64(1 - 2*(bits.OnesCount(uint(i&j))%2)) })
+	return testkit.Fill(n, n, func(i, j int) float64 { return float64(1 - 2*(bits.OnesCount(uint(i&j))%2)) })
 }
 
 func TestFactorsOfAnFFTComeBack(t *testing.T) {
@@ -51,7 +51,7 @@ func TestFactorsOfAnFFTComeBack(t *testing.T) {
 		{"Hadamard, with ranks to spare", hadamard(2 * n), Family{Rank: 4}, family.Options{}, "rows"},
 		{"Hadamard", hadamard(n), Family{Rank: 1}, family.Options{Symmetric: true}, "rows"},
 	} {
-		res := learn(t, familytest.NewBox(c.a), c.f, c.opt)
+		res := learn(t, testkit.NewBox(c.a), c.f, c.opt)
 		r := res.Report
 		if e := relativeError(t, c.a, res); !(e < 1e-12) || !strings.Contains(strings.Join(r.Notes, "\n"), c.side+" in bit-reversed order") {
 			t.Errorf("%s: relative error %g, report %+v", c.name, e, r)
@@ -59,7 +59,7 @@ func TestFactorsOfAnFFTComeBack(t *testing.T) {
 		if c.opt.Method == "" && (r.Method != middleMethod || r.Queries.Total > 2*n/3) {
 			t.Errorf("%s: %d products", c.name, r.Queries.Total)
 		}
-		loaded, err := Decode(res.Model.Scaled(1).Record())
+		loaded, err := decode(res.Model.Scaled(1).Record())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -82,7 +82,7 @@ func TestGivenOrderIsKeptUnlessAnotherIsFarBetter(t *testing.T) {
 	padded.ColRange(0, 64).CopyFrom(dense.Eye(256).ColRange(0, 64))
 	for name, a := range map[string]dense.Mat{"Bessel": bessel(256), "padded": padded, "noise": random.New(1, "noise").Gaussian(256, 256)} {
 		for _, opt := range []family.Options{{Queries: 200}, {Method: family.ReadMethod}} {
-			if m := learn(t, familytest.NewBox(a), Family{Rank: 2}, opt).Model.(*Model); m.reversed != (reversal{}) {
+			if m := learn(t, testkit.NewBox(a), Family{Rank: 2}, opt).Model.(*Model); m.reversed != (reversal{}) {
 				t.Errorf("%s, %+v: reversed %v", name, opt, m.reversed)
 			}
 		}

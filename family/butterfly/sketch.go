@@ -3,8 +3,8 @@ package butterfly
 import (
 	"math"
 
+	"github.com/matprobe/matprobe/family/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier/arena"
 )
 
 // blockSketch is the answers of one block to a growing set of Gaussian probes,

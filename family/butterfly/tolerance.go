@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 const (
@@ -35,8 +35,8 @@ func (r *toleranceRun) goal() float64 {
 // missGoal returns how much the lanes may miss in all.
 func (r *toleranceRun) missGoal() float64 { return square(draftShare) * r.goal() / r.strictness }
 
-// Step implements [family.Run].
-func (r *toleranceRun) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *toleranceRun) Step(ctx context.Context) (contract.Standing, error) {
 	if r.width == 0 {
 		err := r.begin(ctx)
 		return r.standing, err
@@ -70,7 +70,7 @@ func (r *toleranceRun) Step(ctx context.Context) (family.Standing, error) {
 			r.strictness *= max(1, r.missGoal()*fall/miss)
 		}
 	} else {
-		r.standing.Error = family.About(math.Sqrt(min(miss, r.energy)), math.Inf(1))
+		r.standing.Error = contract.About(math.Sqrt(min(miss, r.energy)), math.Inf(1))
 	}
 	r.plan()
 	r.standing.Needs = r.needs()
@@ -111,7 +111,7 @@ func (r *toleranceRun) begin(ctx context.Context) error {
 		return err
 	}
 	r.chosen, r.width = best.shape, max(1, best.lane.width)
-	r.standing = family.Standing{Norm: math.Sqrt(r.energy), Needs: r.cost(best)}
+	r.standing = contract.Standing{Norm: math.Sqrt(r.energy), Needs: r.cost(best)}
 	if r.problem.Method == middleMethod {
 		r.middle = best.middle
 		for _, l := range r.middle.lanes {
@@ -187,7 +187,7 @@ func (r *toleranceRun) assess(ctx context.Context, d *draft) error {
 		return err
 	}
 	r.energy, r.missed = d.beyond(0)+miss.Mean, miss.High(risk)
-	r.standing = family.Standing{Norm: math.Sqrt(r.energy), Error: estimate(miss)}
+	r.standing = contract.Standing{Norm: math.Sqrt(r.energy), Error: estimate(miss)}
 	if r.middle != nil && r.missed > square(draftShare)*r.goal() {
 		// The model would lose more besides, so the driver must not stop on this.
 		r.standing.Error.Bound = max(r.standing.Error.Bound, 1.1*math.Sqrt(r.goal()))
@@ -211,7 +211,7 @@ func (r *toleranceRun) build(ctx context.Context, d *draft) error {
 	return err
 }
 
-// Fitted implements [family.Run].
-func (r *toleranceRun) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *toleranceRun) Fitted(ctx context.Context) (contract.Fitted, error) {
 	return r.result(ctx, r.build)
 }

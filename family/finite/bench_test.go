@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/finite"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -88,7 +88,7 @@ func BenchmarkLargeMembers(b *testing.B) {
 				a = c.member(c.n, c.count)
 			}
 			for b.Loop() {
-				b.ReportMetric(float64(familytest.Learn(b, a, f, family.Options{}).Report.Queries.Total), "products")
+				b.ReportMetric(float64(testkit.Learn(b, a, f, family.Options{}).Report.Queries.Total), "products")
 			}
 		})
 	}

@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -115,7 +116,7 @@ func (c *contest) conclude(r *ranking, s split, own, pivot score, rivals []score
 	}
 	r.choice = choice{
 		member: own.member, error: e.norm(), basis: family.Measured,
-		ratio: family.About(ratioFrom(e.value, likely), ratioFrom(e.low, excess)),
+		ratio: contract.About(ratioFrom(e.value, likely), ratioFrom(e.low, excess)),
 	}
 	r.sampled = e.sampled
 }

@@ -6,8 +6,9 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -33,16 +34,16 @@ type descent struct {
 	next dense.Mat // directions for the next step to measure with Aᵀ
 }
 
-// Fitted implements [family.Run].
-func (r *descent) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *descent) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.at.member == nil {
 		return r.Project(ctx, dense.New(r.problem.Rows, r.problem.Cols), 0)
 	}
 	return r.fitted(r.at), nil
 }
 
-// Step implements [family.Run].
-func (r *descent) Step(ctx context.Context) (s family.Standing, err error) {
+// Step implements [contract.Run].
+func (r *descent) Step(ctx context.Context) (s contract.Standing, err error) {
 	if next := r.next; next.Cols > 0 && r.oracle.Remaining() > 0 {
 		r.next = dense.Mat{}
 		if err := r.deflate(ctx, next.ColRange(0, min(next.Cols, r.oracle.Remaining()))); err != nil {
@@ -75,7 +76,7 @@ func (r *descent) Step(ctx context.Context) (s family.Standing, err error) {
 		return s, err
 	}
 	if r.at.entries != before.entries {
-		s = family.Standing{}
+		s = contract.Standing{}
 	}
 	if r.twoSided() {
 		err = r.plan(ctx)
@@ -84,14 +85,14 @@ func (r *descent) Step(ctx context.Context) (s family.Standing, err error) {
 }
 
 // satisfies reports whether there is no call to look for a better member.
-func (r *descent) satisfies(s family.Standing) bool {
+func (r *descent) satisfies(s contract.Standing) bool {
 	p := r.problem
 	return s.Ratio.Known && s.Ratio.Bound <= 1+p.Eps || s.Error.Known && s.Error.Value <= r.oracle.Floor()*s.Norm ||
 		p.Eps == 0 && s.Error.Known && s.Error.Bound <= p.Tol*s.Norm
 }
 
 // solve finishes a run whose probes span every direction.
-func (r *descent) solve(ctx context.Context) (s family.Standing, err error) {
+func (r *descent) solve(ctx context.Context) (s contract.Standing, err error) {
 	a := r.whole()
 	if r.at, err = r.nearest(ctx, a.Clone()); err != nil {
 		return s, err
@@ -102,7 +103,7 @@ func (r *descent) solve(ctx context.Context) (s family.Standing, err error) {
 }
 
 // test judges P on the fresh probes.
-func (r *descent) test(ctx context.Context) (s family.Standing, err error) {
+func (r *descent) test(ctx context.Context) (s contract.Standing, err error) {
 	ex, err := r.residual(ctx, r.at.entries)
 	if err != nil {
 		return s, err
@@ -112,7 +113,7 @@ func (r *descent) test(ctx context.Context) (s family.Standing, err error) {
 		return s, err
 	}
 	e, k := estimate.energy(), float64(r.fresh())
-	s = family.Standing{Norm: r.norm(ex), Error: e.norm(), Basis: family.Measured}
+	s = contract.Standing{Norm: r.norm(ex), Error: e.norm(), Basis: family.Measured}
 	if r.fresh() < leastTest {
 		s.Error.Bound = max(s.Error.Bound, 3*s.Error.Value)
 		return s, nil
@@ -127,7 +128,7 @@ func (r *descent) test(ctx context.Context) (s family.Standing, err error) {
 	move.AddScaled(-1, dense.Of(r.at.entries.Matrix()))
 	move.Scale(r.scale)
 	bound := ratioFrom(e.low, 2*dense.Inner(step, move)-move.SumSquares())
-	s.Ratio = family.About(math.Sqrt(bound), bound)
+	s.Ratio = contract.About(math.Sqrt(bound), bound)
 	return s, nil
 }
 

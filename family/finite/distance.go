@@ -6,10 +6,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
 )
 

@@ -5,10 +5,12 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // leastFresh is the fewest probes from which the spread of an estimate is judged.
@@ -18,7 +20,7 @@ const leastFresh = 4
 // an orthonormal Q.
 type evidence struct {
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 	x, ax  *dense.Columns
 	q, atq dense.Mat
 
@@ -83,8 +85,8 @@ func (e *evidence) leftResidual(ctx context.Context, pivot linop.Operator) (dens
 func (e *evidence) whole() dense.Mat { return dense.LeastSquares(e.x.Mat().T(), e.ax.Mat().T()).T() }
 
 // exactly is the standing of the best member, found from the whole of A.
-func exactly(norm, distance float64) family.Standing {
-	return family.Standing{Norm: norm, Error: family.About(distance, distance), Ratio: family.About(1, 1), Basis: family.Exact, Final: true}
+func exactly(norm, distance float64) contract.Standing {
+	return contract.Standing{Norm: norm, Error: contract.About(distance, distance), Ratio: contract.About(1, 1), Basis: family.Exact, Final: true}
 }
 
 // leading returns the directions outside Q in which the residual ex is large.
@@ -146,8 +148,8 @@ func (s split) energy() energy {
 	return energy{exact + rest.Low(risk/4), exact + rest.Mean, exact + math.Abs(overlap) + rest.High(risk/4), rest}
 }
 
-func (e energy) norm() family.Estimate {
-	return family.About(math.Sqrt(max(e.value, 0)), math.Sqrt(max(e.high, 0)))
+func (e energy) norm() contract.Estimate {
+	return contract.About(math.Sqrt(max(e.value, 0)), math.Sqrt(max(e.high, 0)))
 }
 
 // ratioFrom returns the ratio of a member whose squared error is at least own,

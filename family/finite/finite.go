@@ -13,6 +13,9 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -54,12 +57,12 @@ func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: "finite", Spelling: "finite:FILE", Methods: methods, Examples: []string{"finite:list.npz"},
 		Summary: "one of the matrices in FILE",
-		Parse:   parse, Decode: Decode,
+		Parse:   parse, Decode: decode,
 	}}
 }
 
 func parse(spec family.Spec) (family.Family, error) {
-	file, err := spec.File()
+	file, err := contract.File(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +84,19 @@ func (f Family) String() string {
 // Info implements [family.Family].
 func (Family) Info() family.Info { return family.Info{Methods: methods} }
 
-// Prepare implements [family.Family]. Under PSD it refuses a list unless every
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family]. Under PSD it refuses a list unless every
 // member is known to be positive semidefinite.
-func (f Family) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
+func (f Family) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
 	switch {
 	case len(f.Members) > 0 && (f.Count != 0 || f.Member != nil):
-		return nil, family.Usagef("%s: give Members, or Count and Member, but not both", f)
+		return nil, usage.Errorf("%s: give Members, or Count and Member, but not both", f)
 	case len(f.Members) == 0 && f.Count <= 0:
 		return nil, fmt.Errorf("%s has no members", f)
 	case len(f.Members) == 0 && f.Member == nil:
-		return nil, family.Usagef("%s: Count is %d, but there is no function Member", f, f.Count)
+		return nil, usage.Errorf("%s: Count is %d, but there is no function Member", f, f.Count)
 	}
 	l, err := newList(ctx, f, p)
 	if err != nil {

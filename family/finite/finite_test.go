@@ -9,10 +9,12 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/finite"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -35,7 +37,7 @@ func stored(matrices ...dense.Mat) finite.Family {
 
 func learn(t testing.TB, a dense.Mat, f family.Family, opt family.Options) *family.Result {
 	t.Helper()
-	res, err := family.Learn(t.Context(), familytest.NewBox(a), f, opt)
+	res, err := family.Learn(t.Context(), testkit.NewBox(a), f, opt)
 	if err != nil {
 		t.Fatalf("%+v: %v", opt, err)
 	}
@@ -106,7 +108,7 @@ func TestNamedMethodsMeetTheirRatios(t *testing.T) {
 	}{{near, "deflate", 0.1}, {near, "nonadaptive", 0.1}, {far, "deflate", 3}, {far, "nonadaptive", 3}, {far, "refine", 3}, {far, "sketch", 3}} {
 		opt := family.Options{Method: test.method, Eps: test.eps}
 		out := test.in.run(t, opt, seeds(20), 1+test.eps)
-		plan, err := family.Plan(t.Context(), test.in.family, test.in.a.Rows, test.in.a.Cols, opt)
+		plan, err := driver.Plan(t.Context(), test.in.family, test.in.a.Rows, test.in.a.Cols, opt)
 		if planned := float64(plan.Products + plan.Check); err != nil || out.misses > 1 || out.unmet > 0 || out.products > 1.5*planned || out.products < planned/1.5 {
 			t.Errorf("%s at eps %v: %+v, planned %v, error %v", test.method, test.eps, out, planned, err)
 		}
@@ -166,12 +168,12 @@ func TestEveryMethodFindsAMemberAtAnyScale(t *testing.T) {
 		a, members := in.a.Clone(), make([]dense.Mat, len(in.distances))
 		a.Scale(scale)
 		for i, b := range in.family.Members {
-			members[i] = familytest.Entries(t, b).Clone()
+			members[i] = testkit.Entries(t, b).Clone()
 			members[i].Scale(scale)
 		}
 		for _, method := range allMethods {
 			res := learn(t, a, stored(members...), family.Options{Method: method})
-			if *res.Report.Member != best || familytest.TrueError(t, members[best], res.Model) != 0 {
+			if *res.Report.Member != best || testkit.TrueError(t, members[best], res.Model) != 0 {
 				t.Errorf("scale %g, %s: member %d, want %d", scale, method, *res.Report.Member, best)
 			}
 		}
@@ -202,7 +204,7 @@ func TestZeroDoesNotMeetATolerance(t *testing.T) {
 	members := []linop.Operator{linop.NewDense(dense.New(n, n).Dense()), linop.NewDense(dense.Eye(n).Dense())}
 	for seed := range uint64(seeds(40)) {
 		u := random.New(seed, "u").Gaussian(n, 2)
-		if res, err := family.Learn(t.Context(), familytest.NewBox(dense.MulT(u, u)), finite.Family{Members: members[:1+seed%2]}, family.Options{Tol: 0.9, Seed: seed}); err == nil {
+		if res, err := family.Learn(t.Context(), testkit.NewBox(dense.MulT(u, u)), finite.Family{Members: members[:1+seed%2]}, family.Options{Tol: 0.9, Seed: seed}); err == nil {
 			t.Errorf("seed %d: %+v", seed, res.Report)
 		}
 	}
@@ -211,7 +213,7 @@ func TestZeroDoesNotMeetATolerance(t *testing.T) {
 func TestWithoutTransposes(t *testing.T) {
 	in := recipe{n: 150, count: 12, rank: 2, close: 11, ratio: 1.5, operator: true}.build(8)
 	best := slices.Index(in.distances, slices.Min(in.distances))
-	box := familytest.NewBox(in.a)
+	box := testkit.NewBox(in.a)
 	box.NoTranspose = true
 	if res, err := family.Learn(t.Context(), box, in.family, family.Options{}); err != nil || *res.Report.Member != best {
 		t.Fatalf("an operator without a transpose: %v, %+v", err, res)
@@ -222,20 +224,20 @@ func TestWithoutTransposes(t *testing.T) {
 	if got := *learn(t, in.a, in.family, family.Options{}).Report.Member; got != best {
 		t.Errorf("members without transposes: got %d, want %d", got, best)
 	}
-	if _, err := family.Learn(t.Context(), familytest.NewBox(in.a), in.family, family.Options{Method: "deflate"}); !errors.Is(err, linop.ErrNoTranspose) {
+	if _, err := family.Learn(t.Context(), testkit.NewBox(in.a), in.family, family.Options{Method: "deflate"}); !errors.Is(err, linop.ErrNoTranspose) {
 		t.Errorf("deflate: %v", err)
 	}
 }
 
 func TestFitFromPairs(t *testing.T) {
 	in := recipe{n: 40, count: 12, rank: 4, close: 11, ratio: 3}.build(9)
-	l, err := in.family.Prepare(t.Context(), family.Problem{Rows: 40, Cols: 40})
+	l, err := in.family.Prepare(t.Context(), contract.Problem{Rows: 40, Cols: 40})
 	if err != nil {
 		t.Fatal(err)
 	}
 	x := random.New(9, "pairs").Gaussian(40, 10)
-	for _, pairs := range []family.Pairs{{X: x, AX: dense.Mul(in.a, x)}, {Y: x, ATY: dense.TMul(in.a, x)}} {
-		if fitted, err := l.(family.Fitter).Fit(t.Context(), pairs); err != nil || in.distances[*fitted.Member] > 1.01 {
+	for _, pairs := range []contract.Pairs{{X: x, AX: dense.Mul(in.a, x)}, {Y: x, ATY: dense.TMul(in.a, x)}} {
+		if fitted, err := l.(contract.Fitter).Fit(t.Context(), pairs); err != nil || in.distances[*fitted.Member] > 1.01 {
 			t.Errorf("got %+v, %v", fitted, err)
 		}
 	}
@@ -260,7 +262,7 @@ func TestBadLists(t *testing.T) {
 		"give Members, or Count and Member, but not both":  {Members: stored(eye).Members, Member: failing},
 	} {
 		for _, method := range allMethods {
-			box := familytest.NewBox(eye)
+			box := testkit.NewBox(eye)
 			_, err := family.Learn(t.Context(), box, f, family.Options{Method: method})
 			if !strings.Contains(fmt.Sprint(err), want) || box.Products() > 0 && f.Count == 0 {
 				t.Errorf("%s: got %v after %d products, want %q", method, err, box.Products(), want)
@@ -282,7 +284,7 @@ func TestPSDIsKeptOrRefused(t *testing.T) {
 	indefinite := singular.Clone()
 	indefinite.AddScaled(-1e-6, dense.Eye(40))
 	for _, bad := range []dense.Mat{indefinite, stream.Gaussian(40, 40)} {
-		box := familytest.NewBox(a)
+		box := testkit.NewBox(a)
 		_, err := family.Learn(t.Context(), box, stored(other, bad), family.Options{PSD: true})
 		if !strings.Contains(fmt.Sprint(err), "member 1: it is not symmetric and positive semidefinite") || box.Products() > 0 {
 			t.Errorf("got %v after %d products", err, box.Products())

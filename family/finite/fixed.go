@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // fixedWidth returns k = ⌈0.6·√ln(N/δ)/ε⌉ + 1. The constant is empirical, and
@@ -35,9 +35,9 @@ type fixedRun struct {
 	width int // k in the last round
 }
 
-// Step implements [family.Run]. It runs the whole method; a tolerance may call
+// Step implements [contract.Run]. It runs the whole method; a tolerance may call
 // for further rounds, each twice as wide.
-func (r *fixedRun) Step(ctx context.Context) (s family.Standing, err error) {
+func (r *fixedRun) Step(ctx context.Context) (s contract.Standing, err error) {
 	room, widest := r.oracle.Remaining(), min(r.rows, r.cols)
 	affordable := room / 4
 	if r.problem.Method == methodNonadaptive {
@@ -52,7 +52,7 @@ func (r *fixedRun) Step(ctx context.Context) (s family.Standing, err error) {
 	case r.width == 0:
 		return r.sketchRun.Step(ctx) // the budget is too small for two sides
 	default:
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	r.width = k
 	if err := r.round(ctx, k); err != nil {
@@ -60,7 +60,7 @@ func (r *fixedRun) Step(ctx context.Context) (s family.Standing, err error) {
 	}
 	if k >= r.fixedWidth() {
 		bound := min(r.chosen.ratio.Bound, 1+r.eps())
-		r.chosen.ratio = family.About(min(r.chosen.ratio.Value, bound), bound)
+		r.chosen.ratio = contract.About(min(r.chosen.ratio.Value, bound), bound)
 	}
 	s, err = r.standing(ctx)
 	s.Final = r.problem.Tol == 0

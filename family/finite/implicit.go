@@ -9,9 +9,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // Implicit is a family too large to list. Learning it takes memory for a few
@@ -36,15 +39,18 @@ func (f Implicit) String() string { return "finite:" + cmp.Or(f.Name, "implicit"
 // Info implements [family.Family].
 func (Implicit) Info() family.Info { return family.Info{Methods: implicitMethods} }
 
-// Prepare implements [family.Family]. It refuses PSD, which it could not promise.
-func (f Implicit) Prepare(_ context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Implicit) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family]. It refuses PSD, which it could not promise.
+func (f Implicit) Prepare(_ context.Context, p contract.Problem) (contract.Learner, error) {
 	switch {
 	case f.Nearest == nil:
-		return nil, family.Usagef("%s needs a function Nearest", f)
+		return nil, usage.Errorf("%s needs a function Nearest", f)
 	case !(f.Bits >= 0):
-		return nil, family.Usagef("%s: Bits cannot be %v", f, f.Bits)
+		return nil, usage.Errorf("%s: Bits cannot be %v", f, f.Bits)
 	case p.PSD:
-		return nil, family.Usagef("%s cannot promise a positive semidefinite member; declare A only symmetric", f)
+		return nil, usage.Errorf("%s cannot promise a positive semidefinite member; declare A only symmetric", f)
 	}
 	return &projector{Implicit: f, problem: p, scale: 1}, nil
 }
@@ -52,20 +58,20 @@ func (f Implicit) Prepare(_ context.Context, p family.Problem) (family.Learner, 
 // projector is the learner of an implicit family.
 type projector struct {
 	Implicit
-	problem family.Problem
+	problem contract.Problem
 	scale   float64
 }
 
-// SetScale implements [family.Anchored].
+// SetScale implements [contract.Anchored].
 func (l *projector) SetScale(s float64) { l.scale = s }
 
 func (l *projector) twoSided() bool { return l.problem.Transpose && l.problem.Method == methodDeflate }
 
-// Cost implements [family.Learner].
-func (l *projector) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (l *projector) Cost() contract.Cost {
 	p := l.problem
 	entries := float64(p.Rows) * float64(p.Cols)
-	c := family.Cost{
+	c := contract.Cost{
 		// Some families need only a few products whatever their size, so sampling is always tried.
 		Expected:   max(1, min(leastFresh+leastTest+int(min(math.Sqrt(l.Bits), 1e9)), min(p.Rows, p.Cols)/2)),
 		Floor:      1,
@@ -76,22 +82,22 @@ func (l *projector) Cost() family.Cost {
 	return c
 }
 
-// Start implements [family.Learner].
-func (l *projector) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *projector) Start(o *oracle.Oracle) contract.Run {
 	return &descent{projector: l, evidence: newEvidence(o)}
 }
 
-// Project implements [family.Learner].
-func (l *projector) Project(ctx context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
+// Project implements [contract.Learner].
+func (l *projector) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	b, err := l.nearest(ctx, a.Clone())
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.fitted(b), nil
 }
 
-func (l *projector) fitted(b point) family.Fitted {
-	return family.Fitted{Model: newModel(b.member, l.scale, false)}
+func (l *projector) fitted(b point) contract.Fitted {
+	return contract.Fitted{Model: newModel(b.member, l.scale, false)}
 }
 
 // point is a member, as it was given and as dense entries. Neither is scaled.

@@ -10,10 +10,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/finite"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -57,9 +57,9 @@ func TestImplicitStopsNearTheBest(t *testing.T) {
 		for _, noise := range []float64{0.05, 0.7} {
 			misses := 0
 			for seed := range uint64(seeds(10)) {
-				a := familytest.Noisy(s.nearest(random.New(seed, "signs").Gaussian(n, n)), noise, seed)
+				a := testkit.Noisy(s.nearest(random.New(seed, "signs").Gaussian(n, n)), noise, seed)
 				res := learn(t, a, s.family(), family.Options{Seed: seed})
-				if familytest.TrueError(t, a, res.Model) > 1.1*familytest.Distance(a, s.nearest(a)) {
+				if testkit.TrueError(t, a, res.Model) > 1.1*testkit.Distance(a, s.nearest(a)) {
 					misses++
 				}
 				if q := res.Report.Queries; noise < 0.1 && q.A+q.AT > test.most {
@@ -77,9 +77,9 @@ func TestImplicitTargetsAndScales(t *testing.T) {
 	for _, size := range []float64{1, 1e-170, 1e170} {
 		s := signs{size, func(i, _ int) bool { return i < 2 }}
 		b := s.nearest(random.New(1, "signs").Gaussian(50, 70))
-		for _, a := range []dense.Mat{b, familytest.Noisy(b, 0.01, 1)} {
+		for _, a := range []dense.Mat{b, testkit.Noisy(b, 0.01, 1)} {
 			for _, opt := range []family.Options{{}, {Tol: 0.05}, {Queries: 20}, {Method: "sketch"}, {Method: "read"}} {
-				if res := learn(t, a, s.family(), opt); familytest.TrueError(t, b, res.Model) != 0 {
+				if res := learn(t, a, s.family(), opt); testkit.TrueError(t, b, res.Model) != 0 {
 					t.Errorf("size %g, %+v: report %+v", size, opt, res.Report)
 				}
 			}
@@ -100,7 +100,7 @@ func TestBadImplicitFamilies(t *testing.T) {
 		"needs a function Nearest":             {},
 		"it is 2×2, but the operator is 30×30": {Nearest: small},
 	} {
-		if _, err := family.Learn(t.Context(), familytest.NewBox(dense.Eye(30)), f, family.Options{}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := family.Learn(t.Context(), testkit.NewBox(dense.Eye(30)), f, family.Options{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

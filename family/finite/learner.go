@@ -7,10 +7,11 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // risk is the chance that each kind of bound is allowed to fail in a run.
@@ -22,7 +23,7 @@ const usualEps = 0.1
 // learner is a method, prepared for one list.
 type learner struct {
 	*list
-	problem family.Problem
+	problem contract.Problem
 }
 
 func (l *learner) eps() float64 { return cmp.Or(l.problem.Eps, usualEps) }
@@ -31,11 +32,11 @@ func (l *learner) ruler() ruler {
 	return ruler{scale: l.scale, accuracy: min(l.eps(), usualEps) / 20, seed: l.problem.Seed}
 }
 
-// SetScale implements [family.Anchored].
+// SetScale implements [contract.Anchored].
 func (l *learner) SetScale(s float64) { l.scale = s }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	switch l.problem.Method {
 	case methodSketch:
 		return newSketchRun(l, o)
@@ -47,11 +48,11 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 	return &raceRun{sketchRun: newSketchRun(l, o)}
 }
 
-// Project implements [family.Learner]. Of equally near members it returns the first.
-func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
+// Project implements [contract.Learner]. Of equally near members it returns the first.
+func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	i, _, err := l.nearest(ctx, a, l.all())
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.fitted(i)
 }
@@ -85,11 +86,11 @@ func (l *learner) nearest(ctx context.Context, a dense.Mat, indices []int) (inde
 	return indices[best], distances[best], err
 }
 
-// Fit implements [family.Fitter]: it returns the member nearest on the pairs,
+// Fit implements [contract.Fitter]: it returns the member nearest on the pairs,
 // which are first recombined so that every direction they excite counts alike.
-func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	if pairs.X.Cols+pairs.Y.Cols == 0 {
-		return family.Fitted{}, fmt.Errorf("%w: %s needs at least 1", family.ErrTooFewPairs, l.Family)
+		return contract.Fitted{}, fmt.Errorf("%w: %s needs at least 1", family.ErrTooFewPairs, l.Family)
 	}
 	total := make([]float64, l.Count)
 	for side, pair := range [2][2]dense.Mat{{pairs.X, pairs.AX}, {pairs.Y, pairs.ATY}} {
@@ -99,7 +100,7 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 		white := sketch.Whiten(pair[0], pair[1])
 		misfits, err := l.misfits(ctx, l.all(), white.X, white.AX, side == 1)
 		if err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 		for i, misfit := range misfits {
 			total[i] = math.Hypot(total[i], misfit)
@@ -108,11 +109,11 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	return l.fitted(least(total))
 }
 
-// Cost implements [family.Learner].
-func (l *learner) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (l *learner) Cost() contract.Cost {
 	p := l.problem
 	perProduct := 8 * 6 * int64(l.rows+l.cols)
-	c := family.Cost{
+	c := contract.Cost{
 		WorstCase: sketchSize(l.Count, 1+l.eps()), Floor: 1, Parameters: l.entries, PerProduct: perProduct,
 		Bound: "ln(N/δ)/ln((1+γ²)/2γ) products from one side give a ratio of γ = 1+ε with probability 1 − δ, here 0.975; " +
 			"two sides give 3+ε from about √log N, with constants that are not stated",

@@ -7,8 +7,9 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/densemodel"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/densemodel"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -25,7 +26,7 @@ type list struct {
 
 // newList checks the members that are at hand. Those that a function generates
 // are checked as they come, unless all must be positive semidefinite.
-func newList(ctx context.Context, f Family, p family.Problem) (*list, error) {
+func newList(ctx context.Context, f Family, p contract.Problem) (*list, error) {
 	l := &list{Family: f, rows: p.Rows, cols: p.Cols, scale: 1, psd: p.PSD, stored: f.Member == nil}
 	l.Count = max(f.Count, len(f.Members))
 	checked := max(len(f.Members), 1)
@@ -229,12 +230,12 @@ func (l *list) misfits(ctx context.Context, indices []int, x, ax dense.Mat, tran
 }
 
 // fitted returns member i as a model.
-func (l *list) fitted(i int) (family.Fitted, error) {
+func (l *list) fitted(i int) (contract.Fitted, error) {
 	b, err := l.at(i)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
-	return family.Fitted{Model: newModel(b, l.scale, l.psd), Member: &i}, nil
+	return contract.Fitted{Model: newModel(b, l.scale, l.psd), Member: &i}, nil
 }
 
 // least returns the first place of the least value.

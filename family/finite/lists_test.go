@@ -10,10 +10,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/finite"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -71,7 +71,7 @@ func (r recipe) build(seed uint64) instance {
 		if r.private > 0 {
 			b.AddScaled(1, withNorm(stream.Gaussian(r.n, r.n), math.Sqrt(r.private)))
 		}
-		in.family.Members[i], in.distances[i] = linop.NewDense(b.Dense()), familytest.Distance(in.a, b)
+		in.family.Members[i], in.distances[i] = linop.NewDense(b.Dense()), testkit.Distance(in.a, b)
 	}
 	return in
 }
@@ -99,7 +99,7 @@ func (in instance) run(t testing.TB, opt family.Options, seeds int, ratio float6
 	t.Helper()
 	for seed := range seeds {
 		opt.Seed = uint64(seed)
-		box := familytest.NewBox(in.a)
+		box := testkit.NewBox(in.a)
 		res, err := family.Learn(context.Background(), box, in.family, opt)
 		if errors.Is(err, family.ErrTargetNotMet) {
 			out.unmet++

@@ -8,9 +8,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/densemodel"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/densemodel"
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -92,10 +93,10 @@ func (m *model) Factor(ctx context.Context, shift float64) (linop.Factorization,
 
 // Record returns the member's entries: the array "matrix", or compressed rows
 // if an operator turns out to be sparse.
-func (m *model) Record() *family.Record {
+func (m *model) Record() *record.Record {
 	b, err := readEntries(context.Background(), m)
 	if err != nil {
-		r := family.NewRecord(densemodel.Layout, m)
+		r := record.New(densemodel.Layout, m)
 		r.Fail(fmt.Errorf("reading the entries of the member: %w", err))
 		return r
 	}
@@ -142,8 +143,8 @@ func readEntries(ctx context.Context, b linop.Operator) (linop.Operator, error) 
 	return linop.NewDense(entries), nil
 }
 
-// Decode returns the model that a record holds.
-func Decode(r *family.Record) (family.Model, error) {
+// decode returns the model that a record holds.
+func decode(r *record.Record) (family.Model, error) {
 	if r.Has(densemodel.Array) {
 		return densemodel.Decode(r)
 	}

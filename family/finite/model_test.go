@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/finite"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -59,14 +59,14 @@ func TestModelsSaveAsEntries(t *testing.T) {
 		{stencil(n, 2, new(int)), "csr"},
 		{lowRank(stream.Gaussian(n, 2), stream.Gaussian(n, 2)), "dense"},
 	} {
-		want := familytest.Entries(t, test.member)
+		want := testkit.Entries(t, test.member)
 		f := finite.Family{Members: []linop.Operator{linop.NewDense(dense.Eye(n).Dense()), test.member}}
 		record := learn(t, want, f, family.Options{}).Model.Scaled(4).Record()
-		decoded, err := finite.Decode(record)
+		decoded, err := finite.Entries()[0].Decode(record)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if record.Layout != test.layout || familytest.TrueError(t, want, decoded.Scaled(0.25)) > 1e-13 {
+		if record.Layout != test.layout || testkit.TrueError(t, want, decoded.Scaled(0.25)) > 1e-13 {
 			t.Errorf("%T was saved wrongly, as %s", test.member, record.Layout)
 		}
 	}

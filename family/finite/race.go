@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
@@ -30,8 +31,8 @@ type raceRun struct {
 	pending, complete bool
 }
 
-// Step implements [family.Run].
-func (r *raceRun) Step(ctx context.Context) (s family.Standing, err error) {
+// Step implements [contract.Run].
+func (r *raceRun) Step(ctx context.Context) (s contract.Standing, err error) {
 	if r.pending && r.next.Cols <= r.oracle.Remaining() {
 		err = r.deflate(ctx, r.next)
 		r.exact, r.judged = r.complete, 0
@@ -159,7 +160,7 @@ func (r *raceRun) choose(leader choice) {
 			champion.error = leader.error
 		}
 		if leader.ratio.Bound < champion.ratio.Bound {
-			champion.ratio = family.About(min(champion.ratio.Value, leader.ratio.Bound), leader.ratio.Bound)
+			champion.ratio = contract.About(min(champion.ratio.Value, leader.ratio.Bound), leader.ratio.Bound)
 		}
 	} else if r.beats(leader, champion) {
 		return

@@ -5,9 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // refineSlack is the ε of refine's ratio, 3+ε.
@@ -68,28 +69,28 @@ type refineRun struct {
 	asked      []float64 // every member's misfit on all the other right probes
 }
 
-// Fitted implements [family.Run].
-func (r *refineRun) Fitted(context.Context) (family.Fitted, error) { return r.fitted(r.best) }
+// Fitted implements [contract.Run].
+func (r *refineRun) Fitted(context.Context) (contract.Fitted, error) { return r.fitted(r.best) }
 
-// Step implements [family.Run].
-func (r *refineRun) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *refineRun) Step(ctx context.Context) (contract.Standing, error) {
 	if r.asked == nil {
 		return r.bracket(ctx)
 	}
 	if r.check == nil {
 		if err := r.sketch(ctx); err != nil {
-			return family.Standing{}, err
+			return contract.Standing{}, err
 		}
 	}
 	m := math.Sqrt(r.low) * math.Sqrt(r.high)
 	member, found, err := r.trial(ctx, m)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	misfit := math.Inf(1)
 	if found {
 		if misfit, err = r.validate(ctx, member); err != nil {
-			return family.Standing{}, err
+			return contract.Standing{}, err
 		}
 	}
 	root := math.Sqrt(float64(r.sizes.validation))
@@ -98,9 +99,9 @@ func (r *refineRun) Step(ctx context.Context) (family.Standing, error) {
 	} else {
 		r.low = m
 	}
-	s := family.Standing{Norm: r.check.ax.Mat().Norm() / root, Final: r.high <= (1+refineSlack/12)*r.low}
+	s := contract.Standing{Norm: r.check.ax.Mat().Norm() / root, Final: r.high <= (1+refineSlack/12)*r.low}
 	if s.Final {
-		s.Ratio = family.About(math.NaN(), 3+refineSlack)
+		s.Ratio = contract.About(math.NaN(), 3+refineSlack)
 		_, err = r.validate(ctx, least(r.asked))
 	}
 	s.Error = sampledError(r.misfit, r.sizes.validation, r.Count)
@@ -109,20 +110,20 @@ func (r *refineRun) Step(ctx context.Context) (family.Standing, error) {
 
 // bracket takes the member nearest on two probes, whose misfit is within a
 // factor √(6N) of OPT.
-func (r *refineRun) bracket(ctx context.Context) (family.Standing, error) {
+func (r *refineRun) bracket(ctx context.Context) (contract.Standing, error) {
 	x, ax, err := newEvidence(r.oracle).draw(ctx, min(firstProbes, r.oracle.Remaining()))
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	r.scale = r.oracle.Scale()
 	misfits, err := r.misfits(ctx, r.all(), x, ax, false)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	r.asked, r.best = misfits, least(misfits)
 	e, root := sampledError(misfits[r.best], x.Cols, r.Count), math.Sqrt(6*float64(r.Count))
 	r.low, r.high = e.Value/root, e.Value*root
-	return family.Standing{Norm: ax.Norm() / math.Sqrt(float64(x.Cols)), Error: e}, nil
+	return contract.Standing{Norm: ax.Norm() / math.Sqrt(float64(x.Cols)), Error: e}, nil
 }
 
 // sketch asks for the left sketch and the validation sketch.
@@ -145,7 +146,7 @@ func (r *refineRun) sketch(ctx context.Context) (err error) {
 	return err
 }
 
-func normPreserving(stream *oracle.Stream, rows, cols int) dense.Mat {
+func normPreserving(stream *random.Stream, rows, cols int) dense.Mat {
 	x := stream.Gaussian(rows, cols)
 	x.Scale(1 / math.Sqrt(float64(cols)))
 	return x

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 const (
@@ -45,7 +46,7 @@ func distortion(n, m int) float64 {
 // choice is a member and what is known of it.
 type choice struct {
 	member       int
-	ratio, error family.Estimate
+	ratio, error contract.Estimate
 	basis        family.Basis
 }
 
@@ -73,11 +74,13 @@ func newSketchRun(l *learner, o *oracle.Oracle) *sketchRun {
 	}
 }
 
-// Fitted implements [family.Run].
-func (r *sketchRun) Fitted(context.Context) (family.Fitted, error) { return r.fitted(r.chosen.member) }
+// Fitted implements [contract.Run].
+func (r *sketchRun) Fitted(context.Context) (contract.Fitted, error) {
+	return r.fitted(r.chosen.member)
+}
 
-// Step implements [family.Run].
-func (r *sketchRun) Step(ctx context.Context) (s family.Standing, err error) {
+// Step implements [contract.Run].
+func (r *sketchRun) Step(ctx context.Context) (s contract.Standing, err error) {
 	count := r.stepWidth()
 	if left := r.cols - r.probes(); left > 0 {
 		count = min(count, left)
@@ -143,7 +146,7 @@ func (r *sketchRun) keep(wanted func(place int) bool) {
 }
 
 // solve finishes a run whose probes span every direction.
-func (r *sketchRun) solve(ctx context.Context) (family.Standing, error) {
+func (r *sketchRun) solve(ctx context.Context) (contract.Standing, error) {
 	a := r.whole()
 	member, distance, err := r.nearest(ctx, a, r.live)
 	r.chosen = choice{member: member}
@@ -158,17 +161,17 @@ func (r *sketchRun) leader(ctx context.Context) (choice, error) {
 		bound = min(bound, 1+r.eps())
 	}
 	return choice{
-		member: r.live[place], ratio: family.About(bound, bound), basis: family.Theorem,
+		member: r.live[place], ratio: contract.About(bound, bound), basis: family.Theorem,
 		error: sampledError(r.misfits[place], m, r.Count),
 	}, err
 }
 
 // sampledError returns the error of a member that was picked from n for its
 // misfit on m probes.
-func sampledError(misfit float64, m, n int) family.Estimate {
+func sampledError(misfit float64, m, n int) contract.Estimate {
 	_, high := oracle.Spread(m, risk/float64(n))
 	rms := misfit / math.Sqrt(float64(m))
-	return family.About(rms, high*rms)
+	return contract.About(rms, high*rms)
 }
 
 // ratioBound bounds the ratio of the live member at a place. A rival that the
@@ -234,10 +237,10 @@ func (r *sketchRun) forecast(goal float64) int {
 }
 
 // standing reports on the chosen member.
-func (r *sketchRun) standing(ctx context.Context) (family.Standing, error) {
+func (r *sketchRun) standing(ctx context.Context) (contract.Standing, error) {
 	norm, err := r.norm(ctx)
 	c := r.chosen
-	s := family.Standing{Norm: norm, Error: c.error, Ratio: c.ratio, Basis: c.basis, Final: len(r.live) == 1 && r.problem.Tol == 0}
+	s := contract.Standing{Norm: norm, Error: c.error, Ratio: c.ratio, Basis: c.basis, Final: len(r.live) == 1 && r.problem.Tol == 0}
 	if s.Ratio.Value > max(looseRatio, 1+r.eps()) {
 		s.Ratio.Value = math.NaN()
 	}

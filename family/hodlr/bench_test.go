@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/hodlr"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/matfile"
 )
@@ -38,9 +38,9 @@ func nearBest(b *testing.B, name string, matrix func(b *testing.B) dense.Mat) {
 
 func BenchmarkNearBest(b *testing.B) {
 	for _, name := range []string{"ellipse", "cauchy", "helix", "schur"} {
-		nearBest(b, name, func(b *testing.B) dense.Mat { return familytest.Entries(b, familytest.Gallery(b, name, 1024)) })
+		nearBest(b, name, func(b *testing.B) dense.Mat { return testkit.Entries(b, testkit.Gallery(b, name, 1024)) })
 	}
-	nearBest(b, "noise", func(*testing.B) dense.Mat { return familytest.Noisy(generic(1024, 4, false), 0.01, 0) })
+	nearBest(b, "noise", func(*testing.B) dense.Mat { return testkit.Noisy(generic(1024, 4, false), 0.01, 0) })
 	for _, name := range []string{"1138_bus", "494_bus", "gr_30_30", "hangGlider_2", "msc00726", "olm1000", "orsirr_1", "west0479"} {
 		nearBest(b, name, func(b *testing.B) dense.Mat { return realInverse(b, name) })
 	}
@@ -59,11 +59,11 @@ func realInverse(b *testing.B, name string) dense.Mat {
 	if err != nil {
 		b.Fatal(err)
 	}
-	return familytest.Entries(b, inverse)
+	return testkit.Entries(b, inverse)
 }
 
 func cauchyModel(b *testing.B, n int) *family.Result {
-	res, err := family.Learn(context.Background(), familytest.Gallery(b, "cauchy", n), hodlr.Family{}, family.Options{Tol: 1e-6})
+	res, err := family.Learn(context.Background(), testkit.Gallery(b, "cauchy", n), hodlr.Family{}, family.Options{Tol: 1e-6})
 	if err != nil {
 		b.Fatal(err)
 	}

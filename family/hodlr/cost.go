@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
 )
 
 // shape is the size of a typical member, worked out without building its tree.
@@ -39,10 +39,10 @@ func (l *learner) refitCost() float64 {
 	return float64(s.leaf+2*s.rank*s.levels) * (1 + 0.8/l.excess()) * float64(l.sides()) / 2
 }
 
-// Cost implements [family.Learner].
-func (l *learner) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (l *learner) Cost() contract.Cost {
 	p, s, n := l.problem, l.shape(), float64(l.problem.Rows)
-	c := family.Cost{Parameters: int(min(n*float64(l.perRow()), 1<<62))}
+	c := contract.Cost{Parameters: int(min(n*float64(l.perRow()), 1<<62))}
 	switch {
 	case p.Method == peeling || p.Method == nystrom:
 		c.Expected, c.Bound = l.publishedCost(l.usualWidth()), "exact for a member"

@@ -6,23 +6,24 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/hier/peel"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier"
-	"github.com/matprobe/matprobe/internal/hier/peel"
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-// Fit implements [family.Fitter]. It projects a nested fit, and if that is poor
+// Fit implements [contract.Fitter]. It projects a nested fit, and if that is poor
 // tries least squares on the factors too.
-func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	pairs = l.order.Pairs(pairs)
 	f, e, norm, err := l.fitNested(ctx, pairs)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	m, err := l.project(ctx, f, hier.Room(l.problem.Tol*norm, e), e.Value/4)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	if l.rank == 0 || e.Value <= max(m.Distance, 1e-12*norm) {
 		return l.fitted(ctx, m)
@@ -35,7 +36,7 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 		m, err = l.truncate(ctx, rich, 0, 0)
 	}
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	out, err := l.fitted(ctx, m)
 	out.Method = refitted
@@ -43,11 +44,11 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 }
 
 // fitNested returns the nested fit of the pairs, its error and ‖A‖_F.
-func (l *learner) fitNested(ctx context.Context, pairs family.Pairs) (*hier.Form, family.Estimate, float64, error) {
+func (l *learner) fitNested(ctx context.Context, pairs contract.Pairs) (*hier.Form, contract.Estimate, float64, error) {
 	p := l.problem
 	given, err := hier.NewGiven(pairs, p.Symmetric, p.Tol, min(hier.RankWidth(max(l.rank, 1)), p.Rows))
 	if err != nil {
-		return nil, family.Estimate{}, 0, err
+		return nil, contract.Estimate{}, 0, err
 	}
 	f, e, err := given.Fit(ctx)
 	return f, e, given.Norm(), err
@@ -55,16 +56,16 @@ func (l *learner) fitNested(ctx context.Context, pairs family.Pairs) (*hier.Form
 
 // refitPairs returns a least-squares fit, and its error at the family's rank on
 // the last few pairs. Those steer it, and join it only at the end.
-func (l *learner) refitPairs(ctx context.Context, pairs family.Pairs, norm float64) (*peel.Matrix, float64, error) {
+func (l *learner) refitPairs(ctx context.Context, pairs contract.Pairs, norm float64) (*peel.Matrix, float64, error) {
 	if l.problem.Symmetric && pairs.X.Empty() {
-		pairs = family.Pairs{X: pairs.Y, AX: pairs.ATY}
+		pairs = contract.Pairs{X: pairs.Y, AX: pairs.ATY}
 	}
 	count := 2 * fewestHeld / l.sides()
 	split := func(m dense.Mat) (first, last dense.Mat) {
 		at := max(0, m.Cols-count)
 		return m.ColRange(0, at), m.ColRange(at, m.Cols)
 	}
-	var held family.Pairs
+	var held contract.Pairs
 	pairs.X, held.X = split(pairs.X)
 	pairs.AX, held.AX = split(pairs.AX)
 	if !l.problem.Symmetric {

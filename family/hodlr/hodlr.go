@@ -12,7 +12,10 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/internal/usage"
 )
 
 // Family is the HODLR matrices of one rank and leaf size.
@@ -49,20 +52,20 @@ func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: "hodlr", Spelling: "hodlr:K[,leaf=M]", Methods: methods, Examples: []string{"hodlr:2"},
 		Summary: "the blocks off the diagonal have rank K, at every level of halving",
-		Parse:   parse, Decode: hier.OrRescaled(Decode),
+		Parse:   parse, Decode: hier.OrRescaled(decode),
 	}}
 }
 
 func parse(spec family.Spec) (family.Family, error) {
 	var f Family
 	var err error
-	f.Rank, err = spec.Rank(map[string]*int{"leaf": &f.Leaf, "perforation": &f.Perforation})
+	f.Rank, err = contract.Rank(spec, map[string]*int{"leaf": &f.Leaf, "perforation": &f.Perforation})
 	return f, err
 }
 
 // String implements [family.Family].
 func (f Family) String() string {
-	s := family.SpellTree("hodlr", f.Rank, f.Leaf)
+	s := contract.SpellTree("hodlr", f.Rank, f.Leaf)
 	if f.Perforation != 0 {
 		s += fmt.Sprintf(",perforation=%d", f.Perforation)
 	}
@@ -74,15 +77,18 @@ func (f Family) Info() family.Info {
 	return family.Info{Methods: methods, Unsized: f.Rank == 0, Points: true, Rescales: true}
 }
 
-// Prepare implements [family.Family].
-func (f Family) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family].
+func (f Family) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
 	switch {
 	case min(f.Rank, f.Leaf, f.Perforation) < 0:
-		return nil, family.Usagef("%s: the rank, the leaf size and the perforation must be positive", f)
+		return nil, usage.Errorf("%s: the rank, the leaf size and the perforation must be positive", f)
 	case f.Perforation > 0 && p.Method != nystrom:
-		return nil, family.Usagef("%s: only the %s method uses perforation", f, nystrom)
+		return nil, usage.Errorf("%s: only the %s method uses perforation", f, nystrom)
 	case f.Rank == 0 && p.Method == nystrom:
-		return nil, family.Usagef("the %s method needs a rank, as in hodlr:8", nystrom)
+		return nil, usage.Errorf("the %s method needs a rank, as in hodlr:8", nystrom)
 	}
 	if err := p.RequireSquare(f); err != nil {
 		return nil, err

@@ -10,10 +10,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/hodlr"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -25,7 +27,7 @@ func TestSpellings(t *testing.T) {
 			t.Errorf("%s is read as %v, %v", spelling, f, err)
 		}
 	}
-	box := familytest.NewBox(dense.Eye(40))
+	box := testkit.NewBox(dense.Eye(40))
 	for f, method := range map[hodlr.Family]string{{Rank: -1}: "", {Rank: 1, Perforation: 2}: "", {}: "nystrom"} {
 		if _, err := family.Learn(context.Background(), box, f, family.Options{Tol: 0.1, Method: method}); !errors.Is(err, family.ErrUsage) {
 			t.Errorf("%s by method %q: %v", f, method, err)
@@ -45,7 +47,7 @@ func TestReadingGivesTheBestMember(t *testing.T) {
 				t.Errorf("n = %d: %s has error %g, and the best is %g", n, res.Report.Family, e, best)
 			}
 			tiles, _ := res.Model.(family.TiledModel).Tiles()
-			b, area := familytest.Entries(t, res.Model), 0
+			b, area := testkit.Entries(t, res.Model), 0
 			for _, tile := range tiles {
 				area += tile.Rows * tile.Cols
 				block := b.Slice(tile.Row, tile.Row+tile.Rows, tile.Col, tile.Col+tile.Cols)
@@ -61,9 +63,9 @@ func TestReadingGivesTheBestMember(t *testing.T) {
 }
 
 func TestSmoothKernelsNeedOnlyTheNestedFit(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for name, most := range map[string]int{"ellipse": 85, "cauchy": 88, "helix": 140, "schur": 75} {
-		a := familytest.Entries(t, familytest.Gallery(t, name, 512))
+		a := testkit.Entries(t, testkit.Gallery(t, name, 512))
 		res, e := learn(t, a, hodlr.Family{Rank: 4}, family.Options{})
 		if r, ratio := res.Report, e/optimum(a, 4); ratio > 1.1 || r.Queries.Total > most || r.Method != "nested" {
 			t.Errorf("%s: ratio %.3f, report %+v", name, ratio, r)
@@ -72,14 +74,14 @@ func TestSmoothKernelsNeedOnlyTheNestedFit(t *testing.T) {
 }
 
 func TestALargeRankCostsOnlyWhatIsNeeded(t *testing.T) {
-	a := familytest.Entries(t, familytest.Gallery(t, "tridiag-inverse", 400))
+	a := testkit.Entries(t, testkit.Gallery(t, "tridiag-inverse", 400))
 	if res, e := learn(t, a, hodlr.Family{Rank: 12}, family.Options{}); e > 1e-13*a.Norm() || res.Report.Queries.Total > 45 {
 		t.Errorf("relative error %g, report %+v", e/a.Norm(), res.Report)
 	}
 }
 
 func TestGenericMembersArePeeled(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for symmetric, most := range map[bool]int{false: 140, true: 85} {
 		a := generic(1400, 3, symmetric)
 		for f, tol := range map[hodlr.Family]float64{{Rank: 3}: 0, {}: 1e-10} {
@@ -92,9 +94,9 @@ func TestGenericMembersArePeeled(t *testing.T) {
 }
 
 func TestNoiseIsFittedOrRead(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n = 512
-	a := familytest.Noisy(generic(n, 2, true), 0.01, 1)
+	a := testkit.Noisy(generic(n, 2, true), 0.01, 1)
 	a.Symmetrize()
 	best := optimum(a, 2)
 	for _, c := range []struct {
@@ -132,7 +134,7 @@ func TestPublishedMethodsRecoverAMember(t *testing.T) {
 		for _, method := range []string{"peeling", "nystrom"} {
 			for _, queries := range []int{0, 110} {
 				opt := family.Options{Method: method, Symmetric: symmetric, Queries: queries}
-				plan, err := family.Plan(context.Background(), hodlr.Family{Rank: 2}, 130, 130, opt)
+				plan, err := driver.Plan(context.Background(), hodlr.Family{Rank: 2}, 130, 130, opt)
 				res, e := learn(t, a, hodlr.Family{Rank: 2}, opt)
 				if q := res.Report.Queries; err != nil || e > 1e-10*a.Norm() || queries == 0 && q.A+q.AT > plan.Products {
 					t.Errorf("%+v: relative error %g from %+v, with the plan %+v, %v", opt, e/a.Norm(), q, plan, err)
@@ -143,9 +145,9 @@ func TestPublishedMethodsRecoverAMember(t *testing.T) {
 }
 
 func TestToleranceGivesASmallModel(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const tol = 1e-5
-	a := familytest.Entries(t, familytest.Gallery(t, "cauchy", 600))
+	a := testkit.Entries(t, testkit.Gallery(t, "cauchy", 600))
 	least, _ := learn(t, a, hodlr.Family{}, family.Options{Tol: tol, Method: family.ReadMethod})
 	for rank := 1; ; rank++ {
 		if uniform, e := learn(t, a, hodlr.Family{Rank: rank}, family.Options{Method: family.ReadMethod}); e <= tol*a.Norm() {
@@ -175,12 +177,12 @@ func TestPointsAndPSD(t *testing.T) {
 		}
 	}
 	res, _ := learn(t, a, hodlr.Family{}, family.Options{Tol: tol, PSD: true, Points: points})
-	decoded, err := hodlr.Decode(res.Model.Record())
+	decoded, err := hodlr.Entries()[0].Decode(res.Model.Record())
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := familytest.Entries(t, decoded)
-	e, least := familytest.Distance(a, b)/a.Norm(), dense.SymEigValues(b)[0]
+	b := testkit.Entries(t, decoded)
+	e, least := testkit.Distance(a, b)/a.Norm(), dense.SymEigValues(b)[0]
 	if r := res.Report; e > tol || least < -1e-13 || least > 0.01*r.Shift || r.Queries.Total > n/3 {
 		t.Errorf("relative error %g, least eigenvalue %g, report %+v", e, least, r)
 	}
@@ -198,8 +200,8 @@ func TestSolvesNeedNoInvertibleDiagonalBlock(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	x := familytest.Entries(t, f)
-	backward := familytest.Distance(dense.Mul(a, x), dense.Eye(n)) / (a.Norm() * x.Norm())
+	x := testkit.Entries(t, f)
+	backward := testkit.Distance(dense.Mul(a, x), dense.Eye(n)) / (a.Norm() * x.Norm())
 	wantLog, wantSign := mat.LogDet(a.Dense())
 	if got, sign, err := f.LogDet(); backward > 1e-14 || math.Abs(got-wantLog) > 1e-9 || sign != wantSign || err != nil {
 		t.Errorf("backward error %g; log-determinant %v, %v, %v; want %v, %v", backward, got, sign, err, wantLog, wantSign)
@@ -213,28 +215,28 @@ func TestSolvesNeedNoInvertibleDiagonalBlock(t *testing.T) {
 }
 
 func TestFitFromPairs(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n = 256
-	smooth, noisy := familytest.Entries(t, familytest.Gallery(t, "cauchy", n)), familytest.Noisy(generic(n, 2, false), 0.01, 1)
+	smooth, noisy := testkit.Entries(t, testkit.Gallery(t, "cauchy", n)), testkit.Noisy(generic(n, 2, false), 0.01, 1)
 	for i, c := range []struct {
 		a     dense.Mat
 		pairs int
 		ratio float64
 	}{{smooth, 40, 1.02}, {noisy, 80, 1.25}, {smooth, 5, 0}} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
-			l, err := hodlr.Family{Rank: 2}.Prepare(context.Background(), family.Problem{Rows: n, Cols: n, Transpose: true})
+			l, err := hodlr.Family{Rank: 2}.Prepare(context.Background(), contract.Problem{Rows: n, Cols: n, Transpose: true})
 			if err != nil {
 				t.Fatal(err)
 			}
 			x, y := random.New(0, "x").Gaussian(n, c.pairs), random.New(0, "y").Gaussian(n, c.pairs+3)
-			got, err := l.(family.Fitter).Fit(context.Background(), family.Pairs{X: x, AX: dense.Mul(c.a, x), Y: y, ATY: dense.TMul(c.a, y)})
+			got, err := l.(contract.Fitter).Fit(context.Background(), contract.Pairs{X: x, AX: dense.Mul(c.a, x), Y: y, ATY: dense.TMul(c.a, y)})
 			if c.ratio == 0 && errors.Is(err, family.ErrTooFewPairs) {
 				return
 			}
 			if err != nil {
 				t.Fatal(err)
 			}
-			if ratio := familytest.TrueError(t, c.a, got.Model) / optimum(c.a, 2); ratio > c.ratio {
+			if ratio := testkit.TrueError(t, c.a, got.Model) / optimum(c.a, 2); ratio > c.ratio {
 				t.Errorf("ratio %.3f by %q", ratio, got.Method)
 			}
 		})
@@ -253,8 +255,8 @@ func TestStayingSemidefiniteCostsLittle(t *testing.T) {
 	f := hodlr.Family{Rank: 4}
 	best, _ := learn(t, a, f, family.Options{Symmetric: true, Method: family.ReadMethod})
 	res, _ := learn(t, a, f, family.Options{PSD: true})
-	b := familytest.Entries(t, res.Model)
-	ratio := familytest.Distance(a, b) / familytest.TrueError(t, a, best.Model)
+	b := testkit.Entries(t, res.Model)
+	ratio := testkit.Distance(a, b) / testkit.TrueError(t, a, best.Model)
 	least, r := dense.SymEigValues(b)[0], res.Report
 	if r.Shift == 0 || least < 0 || ratio > 1.2 || math.Abs(r.Ratio.Estimate-ratio) > 0.05 {
 		t.Errorf("ratio %g, reported as %g; least eigenvalue %g, shift %g", ratio, r.Ratio.Estimate, least, r.Shift)

@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/hier/peel"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier"
-	"github.com/matprobe/matprobe/internal/hier/peel"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 type learner struct {
 	family  Family
-	problem family.Problem
+	problem contract.Problem
 	order   hier.Order
 
 	rank, leaf int // at most n; 0 where the tolerance chooses
@@ -26,8 +26,8 @@ func (l *learner) tree() *hier.Tree {
 	return hier.NewTree(l.problem.Rows, cmp.Or(l.leaf, peel.SmallestLeaf))
 }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	if m := l.problem.Method; m == peeling || m == nystrom {
 		return &publishedRun{learner: l, oracle: o, stream: o.Stream("hodlr/" + m)}
 	}
@@ -127,28 +127,28 @@ func (l *learner) patched(ctx context.Context, m member) (*peel.Matrix, float64,
 }
 
 // fitted returns a member as a model.
-func (l *learner) fitted(ctx context.Context, m member) (family.Fitted, error) {
+func (l *learner) fitted(ctx context.Context, m member) (contract.Fitted, error) {
 	matrix, name, n := m.matrix, l.family, l.problem.Rows
 	if m.Shift > 0 {
 		var err error
 		if matrix, m.Shift, err = l.patched(ctx, m); err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 	}
 	name.Rank, name.Leaf = cmp.Or(name.Rank, matrix.Rank(), 1), cmp.Or(name.Leaf, 4*name.Rank, matrix.Tree.Leaf)
-	out := family.Fitted{Model: &Model{matrix: matrix, order: l.order}, Family: name.String(), Shift: m.Shift}
+	out := contract.Fitted{Model: &Model{matrix: matrix, order: l.order}, Family: name.String(), Shift: m.Shift}
 	if l.leaf == 0 && matrix.Parameters() == n*n {
 		out.Notes = []string{hier.DenseNote(n)}
 	}
 	return out, nil
 }
 
-// Project implements [family.Learner] by a singular value decomposition of each block.
-func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (family.Fitted, error) {
+// Project implements [contract.Learner] by a singular value decomposition of each block.
+func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	f, norm := peel.DenseForm(l.order.Matrix(a), cmp.Or(l.leaf, peel.SmallestLeaf), l.problem.Symmetric), a.Norm()
 	m, err := l.project(ctx, f, 0.999*tol*norm, 1e-15*norm)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.fitted(ctx, m)
 }

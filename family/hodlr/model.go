@@ -9,9 +9,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/hier/peel"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier"
-	"github.com/matprobe/matprobe/internal/hier/peel"
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -83,8 +84,8 @@ func (m *Model) Tiles() (tiles []family.Tile, order []int) {
 const layout = "hodlr"
 
 // Record implements [family.Model].
-func (m *Model) Record() *family.Record {
-	r := family.NewRecord(layout, m)
+func (m *Model) Record() *record.Record {
+	r := record.New(layout, m)
 	r.PutInts("leaf", []int{m.matrix.Tree.Leaf})
 	r.PutInts("ranks", m.matrix.Ranks)
 	r.PutFloats("u", m.matrix.U)
@@ -97,11 +98,11 @@ func (m *Model) Record() *family.Record {
 	return r
 }
 
-// Decode returns the model that [Model.Record] stored.
-func Decode(r *family.Record) (family.Model, error) {
-	floats := func(name string) []float64 { return r.Floats(name, family.AnySize) }
+// decode returns the model that [Model.Record] stored.
+func decode(r *record.Record) (family.Model, error) {
+	floats := func(name string) []float64 { return r.Floats(name, record.AnySize) }
 	leaf := r.Ints("leaf", 1)
-	arrays := peel.Arrays{Ranks: r.Ints("ranks", family.AnySize), U: floats("u"), S: floats("s"), V: floats("v"), D: floats("diagonal")}
+	arrays := peel.Arrays{Ranks: r.Ints("ranks", record.AnySize), U: floats("u"), S: floats("s"), V: floats("v"), D: floats("diagonal")}
 	var order hier.Order
 	if r.Has("order") {
 		order = r.Ints("order", r.Rows)

@@ -7,10 +7,11 @@ import (
 	"math"
 	"sort"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
-	"github.com/matprobe/matprobe/internal/hier/peel"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/hier/peel"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // publishedRun runs one of the two published methods, in a single step. Both
@@ -30,7 +31,7 @@ import (
 type publishedRun struct {
 	*learner
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 	model  *member
 }
 
@@ -63,8 +64,8 @@ func (l *learner) publishedCost(width int) int {
 	return products
 }
 
-// Step implements [family.Run].
-func (r *publishedRun) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *publishedRun) Step(ctx context.Context) (contract.Standing, error) {
 	if r.rank == 0 {
 		return r.stepWithin(ctx)
 	}
@@ -74,7 +75,7 @@ func (r *publishedRun) Step(ctx context.Context) (family.Standing, error) {
 	}
 	width = sort.Search(width, func(w int) bool { return r.publishedCost(w+1) > r.oracle.Remaining() })
 	if width == 0 {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	p := peel.NewPeeler(r.tree(), r.problem.Symmetric, r.asker(r.oracle))
 	level := func() error { return p.Level(ctx, r.stream, r.rank, width) }
@@ -86,11 +87,11 @@ func (r *publishedRun) Step(ctx context.Context) (family.Standing, error) {
 		leaves = func() error { return p.RegressLeaves(ctx, r.stream, r.overBeta(r.shape().leaf, width)) }
 	}
 	if err := peelAll(p, level, leaves); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	m, err := r.mended(ctx, p.Known(), 0)
 	r.model = &m
-	return family.Standing{Final: true}, err
+	return contract.Standing{Final: true}, err
 }
 
 func peelAll(p *peel.Peeler, level, leaves func() error) error {
@@ -104,26 +105,26 @@ func peelAll(p *peel.Peeler, level, leaves func() error) error {
 
 // stepWithin peels with sketches that grow until each level is within the
 // tolerance. If the products run out it keeps the levels that it has.
-func (r *publishedRun) stepWithin(ctx context.Context) (family.Standing, error) {
+func (r *publishedRun) stepWithin(ctx context.Context) (contract.Standing, error) {
 	const probes = 4 // for the norm
 	n, ask := r.problem.Rows, r.asker(r.oracle)
 	answers, err := ask(ctx, r.stream.Gaussian(n, probes), false)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	tol := max(r.problem.Tol, r.oracle.Floor()) * answers.Norm() / math.Sqrt(probes)
 	p := peel.NewPeeler(hier.NewTree(n, cmp.Or(r.leaf, 8*peel.SmallestLeaf)), r.problem.Symmetric, ask)
 	err = peelAll(p, func() error { return p.LevelWithin(ctx, r.stream, tol/10) }, func() error { return p.ReadLeaves(ctx) })
 	if err != nil && !errors.Is(err, oracle.ErrBudget) {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	m, err := r.truncate(ctx, p.Known(), tol/4, tol/100)
 	r.model = &m
-	return family.Standing{Final: true}, err
+	return contract.Standing{Final: true}, err
 }
 
-// Fitted implements [family.Run].
-func (r *publishedRun) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *publishedRun) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.model == nil {
 		return r.fitted(ctx, r.zero())
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier/peel"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier/peel"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 const (
@@ -24,8 +24,8 @@ type refitStage struct {
 	// probes alone the fit is worse than its estimate shows.
 	vouchAt int
 
-	error  family.Estimate // after the last round; unknown before the first
-	excess float64         // of squared error over the least, as a share of that
+	error  contract.Estimate // after the last round; unknown before the first
+	excess float64           // of squared error over the least, as a share of that
 
 	// The last clear fall in the error: to what, and after how many products.
 	fellTo float64
@@ -34,7 +34,7 @@ type refitStage struct {
 
 func (r *run) startRefit(start *peel.Matrix, method string) {
 	f := peel.NewRefinement(start, r.asker(r.oracle), r.oracle.Stream("hodlr/refit"))
-	for _, pairs := range append([]family.Pairs{r.pairs()}, r.peeling.asked...) {
+	for _, pairs := range append([]contract.Pairs{r.pairs()}, r.peeling.asked...) {
 		f.Add(pairs)
 	}
 	r.peeling = peelingStage{}
@@ -74,19 +74,19 @@ func (r *run) refitNeeds() int {
 }
 
 // refine takes one round of the refit.
-func (r *run) refine(ctx context.Context) (family.Standing, error) {
+func (r *run) refine(ctx context.Context) (contract.Standing, error) {
 	if r.rank == 0 {
 		r.goal = r.tolerance.Goal()
 	}
 	f, round := r.refit, r.plan()
 	if round.Gaussian*r.sides() < fewestHeld {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	v, err := f.Advance(ctx, round)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
-	f.error, r.model = family.About(math.Sqrt(v.Error.Mean), math.Sqrt(v.Error.High(0.02))), member{}
+	f.error, r.model = contract.About(math.Sqrt(v.Error.Mean), math.Sqrt(v.Error.High(0.02))), member{}
 	if f.error.Value < 0.9*f.fellTo {
 		f.fellTo, f.fellAt = f.error.Value, r.oracle.Spent()
 	}
@@ -96,10 +96,10 @@ func (r *run) refine(ctx context.Context) (family.Standing, error) {
 	return r.refinedToRank(ctx, v)
 }
 
-func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (family.Standing, error) {
+func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (contract.Standing, error) {
 	m, err := r.cutRefit(ctx)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	f, squared := r.refit, v.Error.Mean
 	// The estimate sees the fit's variance but not its bias. That is small if the
@@ -107,13 +107,13 @@ func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (family.Standin
 	// fit can find.
 	bias := 1 + min(1, 10*m.Distance*m.Distance/squared)
 	excess, bound := bias*v.Excess, 1.35*bias*v.Excess+v.Spread
-	var ratio family.Estimate
+	var ratio contract.Estimate
 	if f.excess = math.Inf(1); 0 < excess && bound < squared {
 		if r.oracle.Spent() >= f.vouchAt {
 			// A fit that is still improving quickly may have far to go.
 			f.excess = max(bound/(squared-bound), v.Fall/squared)
 		}
-		ratio = family.About(math.Sqrt(squared/(squared-excess)), math.Sqrt(1+f.excess))
+		ratio = contract.About(math.Sqrt(squared/(squared-excess)), math.Sqrt(1+f.excess))
 	}
 	m.Distance = 0 // the error was measured after the cut
 	s := r.adopt(m, f.error, ratio)
@@ -123,12 +123,12 @@ func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (family.Standin
 	return s, nil
 }
 
-func (r *run) refinedToTolerance(ctx context.Context) (family.Standing, error) {
+func (r *run) refinedToTolerance(ctx context.Context) (contract.Standing, error) {
 	f, spent := r.refit, r.oracle.Spent()
 	if r.tolerance.Reached(f.error) {
 		m, err := r.cutRefit(ctx)
 		if err != nil {
-			return family.Standing{}, err
+			return contract.Standing{}, err
 		}
 		r.model = m
 		return r.tolerance.Inside(f.error, m.Trim), nil

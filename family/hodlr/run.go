@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
-	"github.com/matprobe/matprobe/internal/hier/peel"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/hier/peel"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // run is the default method, a heuristic. It grows one Gaussian sketch, fits a
@@ -48,11 +48,11 @@ func newRun(l *learner, o *oracle.Oracle) *run {
 	return &run{learner: l, oracle: o, sketch: sketch, tolerance: hier.NewTolerance(sketch)}
 }
 
-// Step implements [family.Run].
-func (r *run) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if r.refit == nil {
 		if err := r.considerSwitch(ctx); err != nil {
-			return family.Standing{}, err
+			return contract.Standing{}, err
 		}
 	}
 	switch {
@@ -64,30 +64,30 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	return r.growToTolerance(ctx)
 }
 
-func (r *run) growToRank(ctx context.Context) (family.Standing, error) {
+func (r *run) growToRank(ctx context.Context) (contract.Standing, error) {
 	aim := r.goal
 	if r.problem.Untargeted() {
 		aim = 0
 	}
 	if err := r.sketch.Grow(ctx, aim); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	m, err := r.previewNested(ctx)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	e, norm := r.sketch.Error(), r.sketch.Norm()
 	r.goal = hier.RichGoal(r.problem, r.excess(), m.Distance, norm)
 	r.progress = append(r.progress, gap{r.sketch.Columns(), e.Value / (r.goal * norm)})
 	s := r.adopt(m, e, hier.RichRatio(e, m.Distance))
 	if r.sketch.Useless() {
-		s = r.adopt(r.zero(), family.About(norm, math.Inf(1)), family.Estimate{})
+		s = r.adopt(r.zero(), contract.About(norm, math.Inf(1)), contract.Estimate{})
 	}
 	s.Needs = r.needs()
 	return s, nil
 }
 
-func (r *run) growToTolerance(ctx context.Context) (family.Standing, error) {
+func (r *run) growToTolerance(ctx context.Context) (contract.Standing, error) {
 	r.goal = r.tolerance.Goal()
 	s, reached, err := r.tolerance.Grow(ctx)
 	if err != nil {
@@ -104,7 +104,7 @@ func (r *run) growToTolerance(ctx context.Context) (family.Standing, error) {
 
 // adopt makes m the model and returns its standing, given the error e of what it
 // was cut from.
-func (r *run) adopt(m member, e, ratio family.Estimate) family.Standing {
+func (r *run) adopt(m member, e, ratio contract.Estimate) contract.Standing {
 	r.model = m
 	return m.Standing(r.problem.Rows, r.sketch.Norm(), e, ratio)
 }
@@ -130,8 +130,8 @@ func (r *run) previewNested(ctx context.Context) (member, error) {
 	return member{Trim: hier.Trim{Distance: distance}}, err
 }
 
-// Fitted implements [family.Run].
-func (r *run) Fitted(ctx context.Context) (out family.Fitted, err error) {
+// Fitted implements [contract.Run].
+func (r *run) Fitted(ctx context.Context) (out contract.Fitted, err error) {
 	var m member
 	switch {
 	case r.model.matrix != nil:

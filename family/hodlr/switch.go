@@ -5,23 +5,23 @@ import (
 	"errors"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/hier/peel"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier"
-	"github.com/matprobe/matprobe/internal/hier/peel"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // peelingStage is what the default method has peeled so far.
 type peelingStage struct {
 	splitter *peel.Splitter
-	asked    []family.Pairs
+	asked    []contract.Pairs
 	levels   int // that are known
 	tried    int // the sketch's columns at the last attempt
 }
 
 // pairs returns the sketch's products, each of them once.
-func (r *run) pairs() family.Pairs {
+func (r *run) pairs() contract.Pairs {
 	pairs := r.sketch.Pairs()
 	if r.problem.Symmetric {
 		pairs.Y, pairs.ATY = dense.Mat{}, dense.Mat{}
@@ -192,9 +192,9 @@ func (r *run) askAndKeep(ctx context.Context, x dense.Mat, transpose bool) (dens
 	if err != nil {
 		return ax, err
 	}
-	pairs := family.Pairs{X: x, AX: ax}
+	pairs := contract.Pairs{X: x, AX: ax}
 	if transpose {
-		pairs = family.Pairs{Y: x, ATY: ax}
+		pairs = contract.Pairs{Y: x, ATY: ax}
 	}
 	r.peeling.asked = append(r.peeling.asked, pairs)
 	return ax, nil
@@ -202,7 +202,7 @@ func (r *run) askAndKeep(ctx context.Context, x dense.Mat, transpose bool) (dens
 
 // complete adds to the peeled levels a nested fit of what they leave of the
 // pairs. Unless it must, it returns nil if that fit is much worse than they are.
-func (r *run) complete(ctx context.Context, pairs family.Pairs, must bool) (*peel.Matrix, error) {
+func (r *run) complete(ctx context.Context, pairs contract.Pairs, must bool) (*peel.Matrix, error) {
 	s := r.peeling.splitter
 	var errs [2]error
 	pairs.AX, errs[0] = s.Known().Residual(ctx, pairs.X, pairs.AX, false)

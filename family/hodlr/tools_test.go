@@ -7,16 +7,16 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 // learn returns the result for a hidden matrix and its true error.
 func learn(t testing.TB, a dense.Mat, f family.Family, opt family.Options) (*family.Result, float64) {
 	t.Helper()
-	res := familytest.Learn(t, familytest.NewBox(a), f, opt)
-	return res, familytest.TrueError(t, a, res.Model)
+	res := testkit.Learn(t, testkit.NewBox(a), f, opt)
+	return res, testkit.TrueError(t, a, res.Model)
 }
 
 // eachBlock visits the low-rank blocks of a, for a leaf size.

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/hss"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -24,15 +24,15 @@ func BenchmarkProducts(b *testing.B) {
 					continue
 				}
 				b.Run(fmt.Sprintf("%s/tol=%g/symmetric=%v", name, tol, symmetric), func(b *testing.B) {
-					a := familytest.Gallery(b, name, 4096)
-					entries := familytest.Entries(b, a)
+					a := testkit.Gallery(b, name, 4096)
+					entries := testkit.Entries(b, a)
 					var products []int
 					var worst, seconds float64
 					for b.Loop() {
 						opt := family.Options{Tol: tol, Symmetric: symmetric, Seed: uint64(len(products))}
-						res := familytest.Learn(b, &familytest.Box{A: a}, hss.Family{}, opt)
+						res := testkit.Learn(b, &testkit.Box{A: a}, hss.Family{}, opt)
 						products, seconds = append(products, res.Report.Queries.Total), seconds+res.Report.Seconds.Learner
-						worst = max(worst, familytest.TrueError(b, entries, res.Model)/entries.Norm()/tol)
+						worst = max(worst, testkit.TrueError(b, entries, res.Model)/entries.Norm()/tol)
 					}
 					slices.Sort(products)
 					b.ReportMetric(float64(products[len(products)/2]), "products")
@@ -48,7 +48,7 @@ func BenchmarkOwnTime(b *testing.B) {
 	for _, n := range []int{1 << 16, 1 << 18, 1 << 20} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
-				r := familytest.Learn(b, familytest.Gallery(b, "cauchy", n), hss.Family{}, family.Options{Tol: 1e-6}).Report
+				r := testkit.Learn(b, testkit.Gallery(b, "cauchy", n), hss.Family{}, family.Options{Tol: 1e-6}).Report
 				b.ReportMetric(r.Seconds.Learner, "own-s/op")
 				b.ReportMetric(float64(r.Queries.Total), "products")
 				b.ReportMetric(r.Error.Relative/1e-6, "error/tol")
@@ -60,7 +60,7 @@ func BenchmarkOwnTime(b *testing.B) {
 func BenchmarkModel(b *testing.B) {
 	const n = 4096
 	ctx := context.Background()
-	model := familytest.Learn(b, familytest.Gallery(b, "cauchy", n), hss.Family{}, family.Options{Tol: 1e-6}).Model.(*hss.Model)
+	model := testkit.Learn(b, testkit.Gallery(b, "cauchy", n), hss.Family{}, family.Options{Tol: 1e-6}).Model.(*hss.Model)
 	inverse := factor(b, model, 0)
 	b.Run("factor", func(b *testing.B) {
 		for b.Loop() {

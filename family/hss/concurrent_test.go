@@ -7,11 +7,11 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/butterfly"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/hodlr"
 	"github.com/matprobe/matprobe/family/hss"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -23,10 +23,10 @@ func TestModelsShareNoScratch(t *testing.T) {
 	var ops []linop.Operator
 	var want []dense.Mat
 	keep := func(op linop.Operator) {
-		ops, want = append(ops, op), append(want, dense.Mul(familytest.Entries(t, op), x))
+		ops, want = append(ops, op), append(want, dense.Mul(testkit.Entries(t, op), x))
 	}
 	for _, f := range []family.Family{hss.Family{}, hodlr.Family{}, butterfly.Family{}} {
-		model := familytest.Learn(t, familytest.NewBox(a), f, family.Options{Tol: 1e-2}).Model
+		model := testkit.Learn(t, testkit.NewBox(a), f, family.Options{Tol: 1e-2}).Model
 		keep(model)
 		if _, ok := model.(linop.Factorer); ok {
 			keep(factor(t, model, 1))
@@ -37,7 +37,7 @@ func TestModelsShareNoScratch(t *testing.T) {
 		wg.Go(func() {
 			i, got := k%len(ops), dense.New(n, x.Cols)
 			err := ops[i].Mul(ctx, got.Dense(), x.Dense())
-			if gap := familytest.Distance(got, want[i]); err != nil || !(gap <= 1e-12*want[i].Norm()) {
+			if gap := testkit.Distance(got, want[i]); err != nil || !(gap <= 1e-12*want[i].Norm()) {
 				t.Errorf("%T is off by %g, %v", ops[i], gap, err)
 			}
 		})

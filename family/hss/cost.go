@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
 )
 
-// Cost implements [family.Learner].
-func (l *learner) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (l *learner) Cost() contract.Cost {
 	p, n, rank := l.problem, l.problem.Rows, l.rank
-	var c family.Cost
+	var c contract.Cost
 	if rank == 0 {
 		rank = min(n, 2+int(2.5*max(0, -math.Log10(max(p.Tol, 1e-16)))))
 		c.Notes = []string{"the rank is not known in advance: these figures are for a smooth kernel on a curve"}

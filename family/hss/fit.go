@@ -4,40 +4,40 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier"
 )
 
-// Fit implements [family.Fitter].
-func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+// Fit implements [contract.Fitter].
+func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	if a, ok := determined(pairs, l.problem.Rows); ok {
 		return l.Project(ctx, a, l.problem.Tol)
 	}
 	least := min(hier.RankWidth(max(l.rank, 1)), l.problem.Rows)
 	given, err := hier.NewGiven(l.order.Pairs(pairs), l.problem.Symmetric, l.problem.Tol, least)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	rich, e, err := given.Fit(ctx)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	if l.rank == 0 {
 		m, err := l.shrink(ctx, rich, hier.Room(l.problem.Tol*given.Norm(), e))
 		if err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 		return l.finish(ctx, m)
 	}
 	m, err := l.truncate(ctx, rich)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	if given.Columns() >= hier.DirectLeast(l.rank, l.leaf) {
 		direct, err := given.Direct(ctx, l.rank, l.leaf)
 		if err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 		if direct.Error.Value < math.Hypot(e.Value, m.Distance) {
 			m = member{form: direct.Form}
@@ -48,7 +48,7 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 
 // determined returns the n×n matrix, if the inputs of one side excite every
 // direction well.
-func determined(pairs family.Pairs, n int) (a dense.Mat, ok bool) {
+func determined(pairs contract.Pairs, n int) (a dense.Mat, ok bool) {
 	spans := func(x dense.Mat) bool { return x.Cols >= n && dense.Rank(dense.SingularValues(x), 1e-6) == n }
 	switch {
 	case spans(pairs.X):

@@ -5,17 +5,17 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/hss"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
 // cube returns the inverse of the 7-point Laplacian on side³ points, and the points.
 func cube(t *testing.T, side int) (linop.Operator, dense.Mat) {
 	n, strides := side*side*side, []int{side * side, side, 1}
-	points := familytest.Fill(n, 3, func(i, axis int) float64 { return float64(i / strides[axis] % side) })
+	points := testkit.Fill(n, 3, func(i, axis int) float64 { return float64(i / strides[axis] % side) })
 	var is, js []int
 	var values []float64
 	for i := range n {
@@ -39,10 +39,10 @@ func cube(t *testing.T, side int) (linop.Operator, dense.Mat) {
 
 // The error stays level until the sketch carries the rank of a face.
 func TestThreeDimensionsAreNotGivenUp(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for _, c := range []struct{ side, queries, most int }{{12, 0, 600}, {16, 1024, 940}} {
 		a, points := cube(t, c.side)
-		r := familytest.Learn(t, a, hss.Family{}, family.Options{Tol: 1e-4, Symmetric: true, Points: points.Dense(), Queries: c.queries}).Report
+		r := testkit.Learn(t, a, hss.Family{}, family.Options{Tol: 1e-4, Symmetric: true, Points: points.Dense(), Queries: c.queries}).Report
 		if r.Stop != family.StopTol || r.Queries.Total > c.most || r.Error.High > 1e-4*r.Error.Estimate/r.Error.Relative {
 			t.Errorf("side %d: %+v", c.side, r)
 		}
@@ -53,11 +53,11 @@ func TestSmallEpsInGradedUnits(t *testing.T) {
 	const n, rank = 200, 3
 	for seed := range uint64(6) {
 		units := random.New(seed, "units").Gaussian(n, 1).Data
-		a := familytest.Fill(n, n, func(i, j int) float64 { return math.Exp(units[i]+units[j]) / math.Sqrt(0.1+math.Abs(float64(i-j))) })
+		a := testkit.Fill(n, n, func(i, j int) float64 { return math.Exp(units[i]+units[j]) / math.Sqrt(0.1+math.Abs(float64(i-j))) })
 		opt := family.Options{Eps: math.Pow(0.01, float64(2+seed%3)), Symmetric: seed < 3, Seed: seed}
-		res := familytest.Learn(t, familytest.NewBox(a), hss.Family{Rank: rank}, opt)
-		greedy := familytest.Learn(t, familytest.NewBox(a), hss.Family{Rank: rank}, family.Options{Method: family.ReadMethod, Symmetric: opt.Symmetric})
-		if excess := familytest.TrueError(t, a, res.Model)/familytest.TrueError(t, a, greedy.Model) - 1; excess > opt.Eps {
+		res := testkit.Learn(t, testkit.NewBox(a), hss.Family{Rank: rank}, opt)
+		greedy := testkit.Learn(t, testkit.NewBox(a), hss.Family{Rank: rank}, family.Options{Method: family.ReadMethod, Symmetric: opt.Symmetric})
+		if excess := testkit.TrueError(t, a, res.Model)/testkit.TrueError(t, a, greedy.Model) - 1; excess > opt.Eps {
 			t.Errorf("%+v: the ratio is 1 + %.3g after %d products", opt, excess, res.Report.Queries.Total)
 		}
 	}

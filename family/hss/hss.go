@@ -21,7 +21,10 @@ import (
 	"context"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/internal/usage"
 )
 
 // Family is the HSS matrices of one rank and leaf size.
@@ -51,35 +54,38 @@ func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: "hss", Spelling: "hss:K[,leaf=M]", Methods: methods, Examples: []string{"hss:3"},
 		Summary: "every node's rows and columns have rank K outside its diagonal block",
-		Parse:   parse, Decode: hier.OrRescaled(Decode),
+		Parse:   parse, Decode: hier.OrRescaled(decode),
 	}}
 }
 
 func parse(spec family.Spec) (family.Family, error) {
 	var f Family
 	var err error
-	f.Rank, err = spec.Rank(map[string]*int{"leaf": &f.Leaf})
+	f.Rank, err = contract.Rank(spec, map[string]*int{"leaf": &f.Leaf})
 	return f, err
 }
 
 // String implements [family.Family].
-func (f Family) String() string { return family.SpellTree("hss", f.Rank, f.Leaf) }
+func (f Family) String() string { return contract.SpellTree("hss", f.Rank, f.Leaf) }
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
 	return family.Info{Methods: methods, Unsized: f.Rank == 0, Points: true, Rescales: true, Heuristic: true}
 }
 
-// Prepare implements [family.Family].
-func (f Family) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family].
+func (f Family) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
 	if f.Rank < 0 || f.Leaf < 0 {
-		return nil, family.Usagef("%s: the rank and the leaf size must be positive", f)
+		return nil, usage.Errorf("%s: the rank and the leaf size must be positive", f)
 	}
 	if err := p.RequireSquare(f); err != nil {
 		return nil, err
 	}
 	if f.Rank == 0 && (p.Method == levittMartinsson || p.Method == fresh) {
-		return nil, family.Usagef("the %s method needs a rank, as in hss:8", p.Method)
+		return nil, usage.Errorf("the %s method needs a rank, as in hss:8", p.Method)
 	}
 	order, err := hier.NewOrder(ctx, p.Points)
 	if err != nil {

@@ -11,20 +11,21 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/hss"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
 func TestToleranceIsMetByANearlyLeastModel(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for _, name := range []string{"cauchy", "ellipse", "schur"} {
 		a := entries(t, name, 700)
-		least := familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 1e-5, Method: family.ReadMethod})
+		least := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-5, Method: family.ReadMethod})
 		for seed := range uint64(3) {
-			res := familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 1e-5, Seed: seed})
+			res := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-5, Seed: seed})
 			e, r := relativeError(t, a, res.Model), res.Report
 			if e > 1e-5 || r.Queries.Total > 150 || float64(r.Parameters) > 1.25*float64(least.Report.Parameters) {
 				t.Errorf("%s: error %g, against %d parameters when read: %+v", name, e, least.Report.Parameters, r)
@@ -35,29 +36,29 @@ func TestToleranceIsMetByANearlyLeastModel(t *testing.T) {
 
 func TestSymmetryHalvesTheProducts(t *testing.T) {
 	a := entries(t, "ellipse", 400)
-	both := familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 1e-3})
-	one := familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 1e-3, Symmetric: true})
-	b := familytest.Entries(t, one.Model)
+	both := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-3})
+	one := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-3, Symmetric: true})
+	b := testkit.Entries(t, one.Model)
 	if float64(one.Report.Queries.Total) > 0.65*float64(both.Report.Queries.Total) || relativeError(t, a, one.Model) > 1e-3 {
 		t.Errorf("%+v with symmetry, %+v without", one.Report, both.Report)
 	}
-	if gap := familytest.Distance(b, b.T()); !one.Model.Traits().Symmetric || gap > 1e-15*b.Norm() {
+	if gap := testkit.Distance(b, b.T()); !one.Model.Traits().Symmetric || gap > 1e-15*b.Norm() {
 		t.Errorf("the model is %g from its transpose", gap)
 	}
 }
 
 func TestRankIsNearTheGreedyTruncation(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for _, name := range []string{"cauchy", "helix", "schur"} {
 		a := entries(t, name, 500)
 		best := greedyError(a, 4, 8)
-		read := familytest.Learn(t, familytest.NewBox(a), hss.Family{Rank: 4}, family.Options{Method: family.ReadMethod})
-		if e := familytest.TrueError(t, a, read.Model); e > 1.01*best {
+		read := testkit.Learn(t, testkit.NewBox(a), hss.Family{Rank: 4}, family.Options{Method: family.ReadMethod})
+		if e := testkit.TrueError(t, a, read.Model); e > 1.01*best {
 			t.Errorf("%s: the projection has ratio %.4f", name, e/best)
 		}
 		for _, eps := range []float64{0.1, 0.02} {
-			res := familytest.Learn(t, familytest.NewBox(a), hss.Family{Rank: 4}, family.Options{Eps: eps})
-			if e := familytest.TrueError(t, a, res.Model); e > (1+eps)*best || res.Report.Stop != family.StopEps {
+			res := testkit.Learn(t, testkit.NewBox(a), hss.Family{Rank: 4}, family.Options{Eps: eps})
+			if e := testkit.TrueError(t, a, res.Model); e > (1+eps)*best || res.Report.Stop != family.StopEps {
 				t.Errorf("%s, eps %g: ratio %.4f, %+v", name, eps, e/best, res.Report)
 			}
 			checkMember(t, res.Model, 4, 8)
@@ -67,13 +68,13 @@ func TestRankIsNearTheGreedyTruncation(t *testing.T) {
 
 // On flat noise no richer fit gets accurate enough to truncate.
 func TestFlatNoiseIsNotRead(t *testing.T) {
-	familytest.SkipIfShort(t)
-	a := familytest.Noisy(entries(t, "tridiag-inverse,d=2.05", 600), 0.05, 1)
-	res := familytest.Learn(t, familytest.NewBox(a), hss.Family{Rank: 2}, family.Options{Eps: 0.1})
-	if ratio := familytest.TrueError(t, a, res.Model) / greedyError(a, 2, 4); ratio > 1.1 || res.Report.Queries.Total > 200 {
+	testkit.SkipIfShort(t)
+	a := testkit.Noisy(entries(t, "tridiag-inverse,d=2.05", 600), 0.05, 1)
+	res := testkit.Learn(t, testkit.NewBox(a), hss.Family{Rank: 2}, family.Options{Eps: 0.1})
+	if ratio := testkit.TrueError(t, a, res.Model) / greedyError(a, 2, 4); ratio > 1.1 || res.Report.Queries.Total > 200 {
 		t.Errorf("ratio %.3f, %+v", ratio, res.Report)
 	}
-	res = familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 0.1})
+	res = testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 0.1})
 	if e := relativeError(t, a, res.Model); e > 0.1 || res.Report.Queries.Total > 200 {
 		t.Errorf("error %g, %+v", e, res.Report)
 	}
@@ -87,9 +88,9 @@ func TestPublishedMethodsRecoverAMember(t *testing.T) {
 			g.Symmetrize()
 		}
 		read := family.Options{Method: family.ReadMethod, Symmetric: symmetric}
-		a := familytest.Entries(t, familytest.Learn(t, familytest.NewBox(g), hss.Family{Rank: rank}, read).Model)
+		a := testkit.Entries(t, testkit.Learn(t, testkit.NewBox(g), hss.Family{Rank: rank}, read).Model)
 		for method, perSide := range map[string]int{"levitt-martinsson": 3 * (rank + 10), "fresh": 5 * rank * (2*6 + 1)} {
-			res := familytest.Learn(t, familytest.NewBox(a), hss.Family{Rank: rank}, family.Options{Method: method, Symmetric: symmetric})
+			res := testkit.Learn(t, testkit.NewBox(a), hss.Family{Rank: rank}, family.Options{Method: method, Symmetric: symmetric})
 			if e := relativeError(t, a, res.Model); e > 1e-10 || res.Report.Queries.A != perSide {
 				t.Errorf("%s: error %g, %+v", method, e, res.Report)
 			}
@@ -100,8 +101,8 @@ func TestPublishedMethodsRecoverAMember(t *testing.T) {
 
 func TestBudgetAloneIsSpentWell(t *testing.T) {
 	a := entries(t, "cauchy", 400)
-	res := familytest.Learn(t, familytest.NewBox(a), hss.Family{Rank: 4}, family.Options{Queries: 64})
-	if ratio := familytest.TrueError(t, a, res.Model) / greedyError(a, 4, 8); ratio > 1.05 || res.Report.Queries.Total != 64 {
+	res := testkit.Learn(t, testkit.NewBox(a), hss.Family{Rank: 4}, family.Options{Queries: 64})
+	if ratio := testkit.TrueError(t, a, res.Model) / greedyError(a, 4, 8); ratio > 1.05 || res.Report.Queries.Total != 64 {
 		t.Errorf("ratio %.3f, %+v", ratio, res.Report)
 	}
 }
@@ -117,17 +118,17 @@ func TestPointsUndoAShuffle(t *testing.T) {
 			a.Set(i, j, natural.At(p, q))
 		}
 	}
-	want := familytest.Learn(t, familytest.NewBox(natural), hss.Family{}, family.Options{Tol: 1e-4, Symmetric: true}).Report
-	res := familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 1e-4, Symmetric: true, Points: points})
+	want := testkit.Learn(t, testkit.NewBox(natural), hss.Family{}, family.Options{Tol: 1e-4, Symmetric: true}).Report
+	res := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-4, Symmetric: true, Points: points})
 	if r := res.Report; r.Queries.Total > want.Queries.Total*5/4 || r.Parameters > want.Parameters*5/4 {
 		t.Errorf("%+v, against %+v in the natural order", r, want)
 	}
-	decoded, err := hss.Decode(res.Model.Record())
+	decoded, err := hss.Entries()[0].Decode(res.Model.Record())
 	if err != nil {
 		t.Fatal(err)
 	}
-	product := dense.Mul(familytest.Entries(t, factor(t, decoded, 0)), familytest.Entries(t, decoded))
-	if e, gap := relativeError(t, a, decoded), familytest.Distance(product, dense.Eye(n)); e > 1e-4 || gap > 1e-10 {
+	product := dense.Mul(testkit.Entries(t, factor(t, decoded, 0)), testkit.Entries(t, decoded))
+	if e, gap := relativeError(t, a, decoded), testkit.Distance(product, dense.Eye(n)); e > 1e-4 || gap > 1e-10 {
 		t.Errorf("in the user's order the error is %g, and B⁻¹B is %g from I", e, gap)
 	}
 }
@@ -144,8 +145,8 @@ func TestShiftCountsAgainstTheTolerance(t *testing.T) {
 		rank   int
 		method string
 	}{{0, ""}, {0, family.ReadMethod}, {16, ""}} {
-		res := familytest.Learn(t, familytest.NewBox(a), hss.Family{Rank: c.rank}, family.Options{Tol: 1e-5, PSD: true, Method: c.method})
-		least := dense.SymEigValues(familytest.Entries(t, res.Model))[0]
+		res := testkit.Learn(t, testkit.NewBox(a), hss.Family{Rank: c.rank}, family.Options{Tol: 1e-5, PSD: true, Method: c.method})
+		least := dense.SymEigValues(testkit.Entries(t, res.Model))[0]
 		if e, shift := relativeError(t, a, res.Model), res.Report.Shift; e > 1e-5 || least < 0 || least > 0.01*shift || c.method == "" && res.Report.Queries.Total > 70 {
 			t.Errorf("%+v: error %g, least eigenvalue %g, %+v", c, e, least, res.Report)
 		}
@@ -153,7 +154,7 @@ func TestShiftCountsAgainstTheTolerance(t *testing.T) {
 }
 
 func TestNoiseIsNotChased(t *testing.T) {
-	exact := familytest.Gallery(t, "schur", 600)
+	exact := testkit.Gallery(t, "schur", 600)
 	rounded := linop.Func{Rows: 600, Symmetric: true, Apply: func(ctx context.Context, dst, x *mat.Dense) error {
 		err := exact.Mul(ctx, dst, x)
 		dst.Apply(func(_, _ int, v float64) float64 { return float64(float32(v)) }, dst)
@@ -164,15 +165,15 @@ func TestNoiseIsNotChased(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := res.Report
-	if e := relativeError(t, familytest.Entries(t, exact), res.Model); e > 1e-6 || r.Stop != family.StopNoise || r.Queries.Total > 100 || r.Parameters > 100*600 {
+	if e := relativeError(t, testkit.Entries(t, exact), res.Model); e > 1e-6 || r.Stop != family.StopNoise || r.Queries.Total > 100 || r.Parameters > 100*600 {
 		t.Errorf("error %g, %+v", e, r)
 	}
 }
 
 func TestZeroAndIdentityNeedNoRank(t *testing.T) {
 	for _, a := range []dense.Mat{dense.New(200, 200), dense.Eye(200)} {
-		res := familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 1e-10})
-		if r := res.Report; familytest.TrueError(t, a, res.Model) > 1e-12 || r.Queries.Total > 32 || r.Parameters > 8*200 {
+		res := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-10})
+		if r := res.Report; testkit.TrueError(t, a, res.Model) > 1e-12 || r.Queries.Total > 32 || r.Parameters > 8*200 {
 			t.Errorf("%+v", r)
 		}
 	}
@@ -180,7 +181,7 @@ func TestZeroAndIdentityNeedNoRank(t *testing.T) {
 
 func TestUnstructuredMatrixIsReadAndFlagged(t *testing.T) {
 	a := random.New(0, "a").Gaussian(200, 200)
-	res := familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 1e-3})
+	res := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-3})
 	r := res.Report
 	if relativeError(t, a, res.Model) > 1e-3 || r.Queries.Total > 260 || !strings.Contains(fmt.Sprint(r.Notes), "the structure does not fit") {
 		t.Errorf("%+v", r)
@@ -188,15 +189,15 @@ func TestUnstructuredMatrixIsReadAndFlagged(t *testing.T) {
 }
 
 func TestLargeMatrix(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n = 20011
-	a := familytest.Gallery(t, "cauchy", n)
-	res := familytest.Learn(t, a, hss.Family{}, family.Options{Tol: 1e-3})
+	a := testkit.Gallery(t, "cauchy", n)
+	res := testkit.Learn(t, a, hss.Family{}, family.Options{Tol: 1e-3})
 	x, ax, bx := random.New(0, "x").Gaussian(n, 16), dense.New(n, 16), dense.New(n, 16)
 	if err := errors.Join(a.Mul(context.Background(), ax.Dense(), x.Dense()), res.Model.Mul(context.Background(), bx.Dense(), x.Dense())); err != nil {
 		t.Fatal(err)
 	}
-	if e := familytest.Distance(ax, bx) / ax.Norm(); e > 1e-3 || res.Report.Queries.Total > 130 {
+	if e := testkit.Distance(ax, bx) / ax.Norm(); e > 1e-3 || res.Report.Queries.Total > 130 {
 		t.Errorf("error %g, %+v", e, res.Report)
 	}
 }
@@ -209,24 +210,24 @@ func TestFitFromPairs(t *testing.T) {
 	x, y := stream.Gaussian(n, 45), stream.Gaussian(n, 40)
 	x.ColRange(0, 20).Scale(1e4)
 	x = dense.HStack(x, x.ColRange(0, 5))
-	pairs := family.Pairs{X: x, AX: dense.Mul(a, x), Y: y, ATY: dense.TMul(a, y)}
-	fit := func(f hss.Family, tol float64, pairs family.Pairs) (family.Fitted, error) {
-		l, err := f.Prepare(ctx, family.Problem{Rows: n, Cols: n, Transpose: true, Tol: tol})
+	pairs := contract.Pairs{X: x, AX: dense.Mul(a, x), Y: y, ATY: dense.TMul(a, y)}
+	fit := func(f hss.Family, tol float64, pairs contract.Pairs) (contract.Fitted, error) {
+		l, err := f.Prepare(ctx, contract.Problem{Rows: n, Cols: n, Transpose: true, Tol: tol})
 		if err != nil {
 			t.Fatal(err)
 		}
-		return l.(family.Fitter).Fit(ctx, pairs)
+		return l.(contract.Fitter).Fit(ctx, pairs)
 	}
-	if got, err := fit(hss.Family{Rank: 4}, 0, pairs); err != nil || familytest.TrueError(t, a, got.Model) > 1.02*greedyError(a, 4, 8) {
+	if got, err := fit(hss.Family{Rank: 4}, 0, pairs); err != nil || testkit.TrueError(t, a, got.Model) > 1.02*greedyError(a, 4, 8) {
 		t.Errorf("by rank: %+v, %v", got, err)
 	}
 	if got, err := fit(hss.Family{}, 1e-3, pairs); err != nil || relativeError(t, a, got.Model) > 1e-3 {
 		t.Errorf("by tolerance: %+v, %v", got, err)
 	}
-	if got, err := fit(hss.Family{}, 1e-9, family.Pairs{Y: dense.Eye(n), ATY: a.T()}); err != nil || relativeError(t, a, got.Model) > 1e-9 {
+	if got, err := fit(hss.Family{}, 1e-9, contract.Pairs{Y: dense.Eye(n), ATY: a.T()}); err != nil || relativeError(t, a, got.Model) > 1e-9 {
 		t.Errorf("from n pairs of one side: %+v, %v", got, err)
 	}
-	for _, few := range []family.Pairs{{X: pairs.X, AX: pairs.AX}, {X: x.ColRange(0, 9), AX: pairs.AX.ColRange(0, 9), Y: y, ATY: pairs.ATY}} {
+	for _, few := range []contract.Pairs{{X: pairs.X, AX: pairs.AX}, {X: x.ColRange(0, 9), AX: pairs.AX.ColRange(0, 9), Y: y, ATY: pairs.ATY}} {
 		if _, err := fit(hss.Family{Rank: 4}, 0, few); !errors.Is(err, family.ErrTooFewPairs) {
 			t.Errorf("got %v, want too few pairs", err)
 		}
@@ -242,7 +243,7 @@ func TestBadRequests(t *testing.T) {
 		"needs a rank":     {hss.Family{}, family.Options{Tol: 1e-3, Method: "fresh"}},
 		"needs a size":     {hss.Family{Leaf: 8}, family.Options{}},
 	} {
-		_, err := family.Learn(context.Background(), familytest.NewBox(dense.Eye(50)), c.f, c.opt)
+		_, err := family.Learn(context.Background(), testkit.NewBox(dense.Eye(50)), c.f, c.opt)
 		if !errors.Is(err, family.ErrUsage) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -262,7 +263,7 @@ func TestRanksThatDependOnTheCut(t *testing.T) {
 		a.Set(i+1, i+1, -0.5)
 	}
 	for seed := range uint64(3) {
-		res, err := family.Learn(context.Background(), familytest.NewBox(a), hss.Family{Rank: 4}, family.Options{Seed: seed, Check: family.NoCheck})
+		res, err := family.Learn(context.Background(), testkit.NewBox(a), hss.Family{Rank: 4}, family.Options{Seed: seed, Check: family.NoCheck})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -274,7 +275,7 @@ func TestRanksThatDependOnTheCut(t *testing.T) {
 
 func TestADenseModelIsExact(t *testing.T) {
 	a := random.New(0, "noise").Gaussian(70, 70)
-	res := familytest.Learn(t, familytest.NewBox(a), hss.Family{}, family.Options{Tol: 1e-2})
+	res := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-2})
 	if e := relativeError(t, a, res.Model); res.Report.Parameters != 70*70 || e > 1e-13 {
 		t.Errorf("relative error %g, report %+v", e, res.Report)
 	}
@@ -291,14 +292,14 @@ func TestPSDMeetsEpsOrSaysSo(t *testing.T) {
 		"Matérn":   {func(d float64) float64 { return (1 + d + d*d/3) * math.Exp(-d) }, 1.1},
 		"Gaussian": {func(d float64) float64 { return math.Exp(-d * d) }, 1.25},
 	} {
-		a, f := familytest.Fill(n, n, func(i, j int) float64 { return c.kernel(20 * math.Abs(float64(i-j)) / n) }), hss.Family{Rank: 4}
-		best := familytest.Learn(t, familytest.NewBox(a), f, family.Options{Symmetric: true, Method: family.ReadMethod})
-		res, err := family.Learn(context.Background(), familytest.NewBox(a), f, family.Options{PSD: true, Eps: 0.1})
+		a, f := testkit.Fill(n, n, func(i, j int) float64 { return c.kernel(20 * math.Abs(float64(i-j)) / n) }), hss.Family{Rank: 4}
+		best := testkit.Learn(t, testkit.NewBox(a), f, family.Options{Symmetric: true, Method: family.ReadMethod})
+		res, err := family.Learn(context.Background(), testkit.NewBox(a), f, family.Options{PSD: true, Eps: 0.1})
 		if res == nil {
 			t.Fatal(err)
 		}
-		b := familytest.Entries(t, res.Model)
-		ratio, least := familytest.Distance(a, b)/familytest.TrueError(t, a, best.Model), dense.SymEigValues(b)[0]
+		b := testkit.Entries(t, res.Model)
+		ratio, least := testkit.Distance(a, b)/testkit.TrueError(t, a, best.Model), dense.SymEigValues(b)[0]
 		if ratio > c.most || err == nil && ratio > 1.1 || least < -1e-13 || res.Report.Shift == 0 {
 			t.Errorf("%s: ratio %g, least eigenvalue %g, shift %g, error %v", name, ratio, least, res.Report.Shift, err)
 		}

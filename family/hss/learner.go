@@ -5,21 +5,22 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 type learner struct {
 	family  Family
-	problem family.Problem
+	problem contract.Problem
 	order   hier.Order
 
 	rank, leaf int // at most n; 0 where the tolerance chooses
 }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	if m := l.problem.Method; m == levittMartinsson || m == fresh {
 		return &publishedRun{learner: l, source: hier.Source{Oracle: o, Order: l.order, Symmetric: l.problem.Symmetric}}
 	}
@@ -74,18 +75,18 @@ func (l *learner) within(ctx context.Context, room, least float64, cut func(dist
 
 // fitted returns a mended member as a model. Where the rank is fixed, and so
 // cannot rise to lessen the shift, it looks for a smaller patch.
-func (l *learner) fitted(ctx context.Context, m member) (family.Fitted, error) {
+func (l *learner) fitted(ctx context.Context, m member) (contract.Fitted, error) {
 	f, n := m.form, l.problem.Rows
 	if l.rank > 0 && m.WorthPatching(n) {
 		var err error
 		if f, m.Shift, err = f.Patched(ctx, m.Shift, l.rank, m.Distance); err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 	} else if m.Shift > 0 {
 		f = f.Shifted(m.Shift)
 	}
 	name := Family{Rank: cmp.Or(l.family.Rank, f.Rank(), 1), Leaf: cmp.Or(l.family.Leaf, min(2*l.family.Rank, math.MaxInt32), f.Tree.Leaf)}
-	out := family.Fitted{Model: &Model{f, l.order}, Family: name.String(), Shift: m.Shift}
+	out := contract.Fitted{Model: &Model{f, l.order}, Family: name.String(), Shift: m.Shift}
 	if f.Parameters() == n*n && l.leaf == 0 {
 		out.Notes = []string{hier.DenseNote(n)}
 	}
@@ -93,10 +94,10 @@ func (l *learner) fitted(ctx context.Context, m member) (family.Fitted, error) {
 }
 
 // finish mends m and returns it as a model.
-func (l *learner) finish(ctx context.Context, m member) (family.Fitted, error) {
+func (l *learner) finish(ctx context.Context, m member) (contract.Fitted, error) {
 	m, err := l.mend(ctx, m)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.fitted(ctx, m)
 }
@@ -105,13 +106,13 @@ func (l *learner) zero() member {
 	return member{form: hier.Zero(hier.NewTree(l.problem.Rows, cmp.Or(l.leaf, min(8, l.problem.Rows))), l.problem.Symmetric)}
 }
 
-// Project implements [family.Learner] by greedy truncation from the leaves up.
-func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (family.Fitted, error) {
+// Project implements [contract.Learner] by greedy truncation from the leaves up.
+func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	a, symmetric := l.order.Matrix(a), l.problem.Symmetric
 	if l.rank > 0 {
 		f, err := hier.Compress(ctx, a, l.leaf, symmetric, hier.Limit{Rank: l.rank})
 		if err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 		return l.finish(ctx, member{form: f})
 	}
@@ -125,7 +126,7 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (fam
 		return m, err
 	})
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.fitted(ctx, m)
 }

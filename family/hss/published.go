@@ -3,9 +3,9 @@ package hss
 import (
 	"context"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // publishedRun runs one of the two published methods, in a single step.
@@ -48,22 +48,22 @@ func (l *learner) depth() int {
 	return depth
 }
 
-// Step implements [family.Run].
-func (r *publishedRun) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *publishedRun) Step(ctx context.Context) (contract.Standing, error) {
 	size, least, price := r.sketchSize()
 	size = max(size, least)
 	if affordable := r.source.Oracle.Remaining() / price; r.problem.Untargeted() || affordable < size {
 		size = min(affordable, max(size, r.problem.Rows))
 	}
 	if size < least {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	m, err := r.fit(ctx, size)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	r.model = &m
-	return family.Standing{Final: true}, nil
+	return contract.Standing{Final: true}, nil
 }
 
 func (r *publishedRun) fit(ctx context.Context, size int) (member, error) {
@@ -78,8 +78,8 @@ func (r *publishedRun) fit(ctx context.Context, size int) (member, error) {
 	return r.truncate(ctx, f)
 }
 
-// Fitted implements [family.Run].
-func (r *publishedRun) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *publishedRun) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.model == nil {
 		return r.fitted(ctx, r.zero())
 	}

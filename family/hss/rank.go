@@ -5,8 +5,8 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
 )
 
 // rankRun learns a member of a given rank in two ways from one growing sketch,
@@ -33,7 +33,7 @@ const greedySlope = 0.02
 // choice is a member with what is known of its error.
 type choice struct {
 	member
-	error, ratio family.Estimate
+	error, ratio contract.Estimate
 }
 
 func newRankRun(l *learner, sketch *hier.Sketch) *rankRun {
@@ -47,22 +47,22 @@ func newRankRun(l *learner, sketch *hier.Sketch) *rankRun {
 	}
 }
 
-// Step implements [family.Run].
-func (r *rankRun) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *rankRun) Step(ctx context.Context) (contract.Standing, error) {
 	// If the goal was reached and another step is asked for, it was too loose.
 	if e, norm := r.sketch.Error(), r.sketch.Norm(); e.Known && norm > 0 && e.Bound <= r.goal*norm {
 		r.goal = 0.7 * e.Bound / norm
 	}
 	if err := r.sketch.Grow(ctx, r.goal); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	if err := r.truncateRich(ctx); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	if err := r.tryDirect(ctx); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
-	s := family.Standing{Norm: r.sketch.Norm(), Error: r.best.error, Ratio: r.best.ratio, Needs: r.sketch.Needs(r.goal)}
+	s := contract.Standing{Norm: r.sketch.Norm(), Error: r.best.error, Ratio: r.best.ratio, Needs: r.sketch.Needs(r.goal)}
 	if r.sketch.Columns() >= r.sketch.Landmark {
 		r.sketch.Landmark = r.directAt
 	}
@@ -84,12 +84,12 @@ func (r *rankRun) truncateRich(ctx context.Context) error {
 		return err
 	}
 	e, tau, norm := r.sketch.Error(), m.Distance, r.sketch.Norm()
-	r.best = choice{m, family.About(math.Hypot(e.Value, tau), math.Hypot(e.Bound, tau)), hier.RichRatio(e, tau)}
+	r.best = choice{m, contract.About(math.Hypot(e.Value, tau), math.Hypot(e.Bound, tau)), hier.RichRatio(e, tau)}
 	if r.best.ratio.Known {
 		r.best.ratio.Bound += greedySlope * e.Value / tau
 	}
 	if r.sketch.Useless() {
-		r.best = choice{member: r.zero(), error: family.About(norm, math.Inf(1))}
+		r.best = choice{member: r.zero(), error: contract.About(norm, math.Inf(1))}
 	}
 	reach := math.Sqrt(greedySlope*greedySlope+r.excess) - greedySlope // the e/τ that uses up the excess
 	r.goal = hier.RichGoal(r.problem, reach*reach, tau, norm)
@@ -99,7 +99,7 @@ func (r *rankRun) truncateRich(ctx context.Context) error {
 // tryDirect replaces the best choice by the direct fit if that is better.
 func (r *rankRun) tryDirect(ctx context.Context) error {
 	columns := r.sketch.Columns()
-	certain := func(ratio family.Estimate) bool {
+	certain := func(ratio contract.Estimate) bool {
 		return ratio.Known && ratio.Bound <= math.Sqrt(1+r.excess) && !r.problem.Untargeted()
 	}
 	early := columns < r.directAt && !r.sketch.Spent()
@@ -120,7 +120,7 @@ func (r *rankRun) tryDirect(ctx context.Context) error {
 	return nil
 }
 
-// Fitted implements [family.Run].
-func (r *rankRun) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *rankRun) Fitted(ctx context.Context) (contract.Fitted, error) {
 	return r.finish(ctx, r.best.member)
 }

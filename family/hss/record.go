@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/hier"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/internal/record"
 )
 
 const layout = "nested"
@@ -33,8 +34,8 @@ func stored(symmetric bool) int {
 }
 
 // Record implements [family.Model].
-func (m *Model) Record() *family.Record {
-	f, r := m.form, family.NewRecord(layout, m)
+func (m *Model) Record() *record.Record {
+	f, r := m.form, record.New(layout, m)
 	r.PutInts("leaf", []int{f.Tree.Leaf})
 	if m.order != nil {
 		r.PutInts("order", m.order)
@@ -63,9 +64,9 @@ func (m *Model) Record() *family.Record {
 	return r
 }
 
-// Decode returns the model that [Model.Record] stored.
-func Decode(r *family.Record) (family.Model, error) {
-	n, leaf, diagonal := r.Rows, r.Ints("leaf", 1), r.Floats("diagonal", family.AnySize)
+// decode returns the model that [Model.Record] stored.
+func decode(r *record.Record) (family.Model, error) {
+	n, leaf, diagonal := r.Rows, r.Ints("leaf", 1), r.Floats("diagonal", record.AnySize)
 	var order hier.Order
 	if r.Has("order") {
 		order = r.Ints("order", n)
@@ -82,7 +83,7 @@ func Decode(r *family.Record) (family.Model, error) {
 		return nil, err
 	}
 	for _, array := range arrays[:stored(f.Symmetric)] {
-		if flat := r.Floats(array.name, family.AnySize); !fill(f, array.block, flat) {
+		if flat := r.Floats(array.name, record.AnySize); !fill(f, array.block, flat) {
 			return nil, cmp.Or(r.Err(), fmt.Errorf("the array %q has %d numbers, which does not fit the ranks", array.name, len(flat)))
 		}
 	}
@@ -95,7 +96,7 @@ func Decode(r *family.Record) (family.Model, error) {
 }
 
 // shaped returns a form whose blocks have their shapes but no data yet.
-func shaped(r *family.Record, t *hier.Tree) (*hier.Form, error) {
+func shaped(r *record.Record, t *hier.Tree) (*hier.Form, error) {
 	rowRanks, colRanks := r.Ints("u_ranks", len(t.Nodes)), r.Ints("v_ranks", len(t.Nodes))
 	if err := r.Err(); err != nil {
 		return nil, err

@@ -3,8 +3,8 @@ package hss
 import (
 	"context"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/hier"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
 )
 
 // toleranceRun grows a sketch until its fit is safely inside the tolerance, and
@@ -16,8 +16,8 @@ type toleranceRun struct {
 	model     *member // once the fit has reached its goal
 }
 
-// Step implements [family.Run].
-func (r *toleranceRun) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *toleranceRun) Step(ctx context.Context) (contract.Standing, error) {
 	s, reached, err := r.tolerance.Grow(ctx)
 	if err != nil {
 		return s, err
@@ -43,20 +43,20 @@ func (r *toleranceRun) cut(ctx context.Context) (member, error) {
 	return r.within(ctx, r.tolerance.Room(e), e.Value/4, func(distance float64) (member, error) { return r.shrink(ctx, f, distance) })
 }
 
-// Fitted implements [family.Run].
-func (r *toleranceRun) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *toleranceRun) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.model != nil {
 		return r.fitted(ctx, *r.model)
 	}
 	if _, err := r.sketch.Form(ctx); err != nil { // it settles the error
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	if r.sketch.Useless() {
 		return r.fitted(ctx, r.zero())
 	}
 	m, err := r.cut(ctx)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return r.fitted(ctx, m)
 }

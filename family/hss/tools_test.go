@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -24,12 +24,12 @@ func factor(t testing.TB, model family.Model, shift float64) linop.Factorization
 
 func entries(t testing.TB, name string, n int) dense.Mat {
 	t.Helper()
-	return familytest.Entries(t, familytest.Gallery(t, name, n))
+	return testkit.Entries(t, testkit.Gallery(t, name, n))
 }
 
 func relativeError(t testing.TB, a dense.Mat, model linop.Operator) float64 {
 	t.Helper()
-	return familytest.TrueError(t, a, model) / a.Norm()
+	return testkit.TrueError(t, a, model) / a.Norm()
 }
 
 // outside returns rows lo to hi−1 of a, with their diagonal block zeroed.
@@ -71,14 +71,14 @@ func greedyError(a dense.Mat, rank, leaf int) float64 {
 			b = b.T()
 		}
 	}
-	return familytest.Distance(a, b)
+	return testkit.Distance(a, b)
 }
 
 // checkMember requires a model's tiles to cover it once, and its entries to have
 // the given rank outside every node's diagonal block.
 func checkMember(t *testing.T, model family.Model, rank, leaf int) {
 	t.Helper()
-	b := familytest.Entries(t, model)
+	b := testkit.Entries(t, model)
 	sides := []dense.Mat{b, b.T()}
 	tiles, _ := model.(family.TiledModel).Tiles()
 	area := 0

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -108,7 +109,7 @@ func (m *member) locate(p *places) {
 }
 
 // readBasis checks the family's matrices against the problem.
-func (f Family) readBasis(ctx context.Context, p family.Problem) ([]member, error) {
+func (f Family) readBasis(ctx context.Context, p contract.Problem) ([]member, error) {
 	if len(f.Basis) == 0 {
 		return nil, fmt.Errorf("%s holds no matrices", f)
 	}

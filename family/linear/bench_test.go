@@ -8,10 +8,12 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/family/linear"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -33,15 +35,15 @@ func BenchmarkEps(b *testing.B) {
 				b.Run(fmt.Sprintf("%s/%s/%g", c.name, residual.name, eps), func(b *testing.B) {
 					a := c.basis.near(k)
 					best := c.basis.best(b, a)
-					plan, err := family.Plan(b.Context(), f, a.Rows, a.Cols, family.Options{Eps: eps})
+					plan, err := driver.Plan(b.Context(), f, a.Rows, a.Cols, family.Options{Eps: eps})
 					if err != nil {
 						b.Fatal(err)
 					}
 					var products []int
 					var missed, worst float64
 					for b.Loop() {
-						res := learn(b, familytest.NewBox(a), f, family.Options{Eps: eps, Seed: uint64(len(products))})
-						ratio := familytest.TrueError(b, a, res.Model) / (best + 1e-12*a.Norm())
+						res := learn(b, testkit.NewBox(a), f, family.Options{Eps: eps, Seed: uint64(len(products))})
+						ratio := testkit.TrueError(b, a, res.Model) / (best + 1e-12*a.Norm())
 						products, missed, worst = append(products, res.Report.Queries.Total), missed+indicator(ratio > 1+eps), max(worst, ratio)
 					}
 					slices.Sort(products)
@@ -100,10 +102,10 @@ func BenchmarkLarge(b *testing.B) {
 			f := c.list()
 			a := nearMember(b, f, 0.1)
 			n, _ := a.Dims()
-			pairs := family.Pairs{X: random.New(0, "pairs").Gaussian(n, 8), AX: dense.New(n, 8)}
+			pairs := contract.Pairs{X: random.New(0, "pairs").Gaussian(n, 8), AX: dense.New(n, 8)}
 			_ = a.Mul(b.Context(), pairs.AX.Dense(), pairs.X.Dense())
 			for b.Loop() {
-				if _, err := family.Fit(b.Context(), pairs, f, family.Options{}); err != nil && !errors.Is(err, family.ErrTooFewPairs) {
+				if _, err := driver.Fit(b.Context(), pairs, f, family.Options{}); err != nil && !errors.Is(err, family.ErrTooFewPairs) {
 					b.Fatal(err)
 				}
 			}
@@ -142,7 +144,7 @@ func nearMember(t testing.TB, f linear.Family, noise float64) linop.Operator {
 		weight := rng.NormFloat64()
 		s, ok := m.(*linop.Sparse)
 		if !ok {
-			return familytest.NewBox(familytest.Noisy(familytest.Entries(t, m), noise, 0))
+			return testkit.NewBox(testkit.Noisy(testkit.Entries(t, m), noise, 0))
 		}
 		for e := range s.Entries() {
 			entries = append(entries, linop.Entry{Row: e.Row, Col: e.Col, Value: weight * e.Value})

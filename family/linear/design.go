@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
 const (
@@ -73,7 +73,7 @@ func (l *learner) firstProbes(t float64) int {
 
 // publishedProbes returns the probes of the one-round method. Its excess is
 // predicted for the worst residual, which lies along the top load t.
-func publishedProbes(p family.Problem, t float64) int {
+func publishedProbes(p contract.Problem, t float64) int {
 	probes := count(t + 4)
 	if p.Eps > 0 {
 		probes = max(probes, probesFor(t, p.AllowedExcess()))
@@ -82,7 +82,7 @@ func publishedProbes(p family.Problem, t float64) int {
 }
 
 // reach returns a bound on the cost of a plan, for [load.spectrum].
-func reach(p family.Problem) func(r int, t float64) int {
+func reach(p contract.Problem) func(r int, t float64) int {
 	return func(r int, t float64) int {
 		if p.Untargeted() {
 			return p.Budget
@@ -180,15 +180,15 @@ func (l *learner) plan() design {
 	return d
 }
 
-// Cost implements [family.Learner].
-func (l *learner) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (l *learner) Cost() contract.Cost {
 	p, d := l.problem, l.design
 	// A product reveals a number for each row, or column, that members reach.
 	revealed := max(l.spectra[left].active, 1)
 	if p.Transpose {
 		revealed = max(revealed, l.spectra[right].active)
 	}
-	c := family.Cost{
+	c := contract.Cost{
 		Expected:   d.products(),
 		Floor:      count(l.share * float64(l.dimension) / float64(revealed)),
 		Parameters: min(len(l.members), l.Len()),

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 const (
@@ -28,9 +28,9 @@ const (
 // Frobenius norms.
 type assessment struct {
 	values []float64
-	norm   float64         // of A
-	error  family.Estimate // ‖A − B‖
-	excess family.Estimate // ‖B − best‖² over ‖A − best‖²
+	norm   float64           // of A
+	error  contract.Estimate // ‖A − B‖
+	excess contract.Estimate // ‖B − best‖² over ‖A − best‖²
 
 	freedom float64 // how many directions share the excess
 }
@@ -54,10 +54,10 @@ func (s *system) assessRead(ctx context.Context) (assessment, error) {
 	if err := s.solve(ctx, f); err != nil {
 		return assessment{}, err
 	}
-	a := assessment{values: f.values, excess: family.About(0, 0)}
+	a := assessment{values: f.values, excess: contract.About(0, 0)}
 	if s.gaussian > 0 {
 		exact, rest := s.exactEnergy(f), sketch.MeasureEnergy(s.held(f))
-		a.error = family.About(math.Sqrt(exact+rest.Mean), math.Sqrt(exact+rest.High(tail)))
+		a.error = contract.About(math.Sqrt(exact+rest.Mean), math.Sqrt(exact+rest.High(tail)))
 		a.norm = math.Hypot(dense.Norm2(f.values), a.error.Value)
 	}
 	return a, nil
@@ -73,10 +73,10 @@ func (s *system) assessLight(ctx context.Context, expected, worst float64) (asse
 	sampled := f.residual[s.sample]
 	exact, rest := s.exactEnergy(f), sketch.MeasureEnergy(sampled.ColRange(sampled.Cols-s.gaussian, sampled.Cols))
 	a := assessment{values: f.values}
-	a.error = family.About(math.Sqrt(exact+rest.Mean)*(1+expected), math.Sqrt(exact+rest.High(tail))*(1+worst))
+	a.error = contract.About(math.Sqrt(exact+rest.Mean)*(1+expected), math.Sqrt(exact+rest.High(tail))*(1+worst))
 	a.norm = math.Hypot(dense.Norm2(f.values), a.error.Value)
 	if exact+rest.Mean > solved*f.energy(s.y) {
-		a.excess = family.About(expected, worst)
+		a.excess = contract.About(expected, worst)
 	}
 	return a, nil
 }
@@ -134,7 +134,7 @@ func (s *system) assess(ctx context.Context, earlier *fit, batch int, top, mean 
 	}
 	if total, held := all.energy(s.y), sketch.MeasureEnergy(s.held(fits[0])); s.exactEnergy(fits[0])+held.Mean <= solved*total {
 		exact := s.exactEnergy(all)
-		e := family.About(math.Sqrt(exact+held.Mean), math.Sqrt(exact+held.High(tail)))
+		e := contract.About(math.Sqrt(exact+held.Mean), math.Sqrt(exact+held.High(tail)))
 		return assessment{values: all.values, norm: dense.Norm2(all.values), error: e}, nil
 	}
 	for k := 1; k < min(folds, s.gaussian); k++ {
@@ -166,11 +166,11 @@ func (s *system) compare(all *fit, fits []*fit, top, mean float64) assessment {
 	errorEnergy := max(exact+rest.Mean-scatter, fitted)
 	a := assessment{values: all.values, norm: dense.Norm2(all.values)}
 	if fitted == 0 {
-		a.error = family.About(math.Sqrt(errorEnergy), math.Inf(1))
+		a.error = contract.About(math.Sqrt(errorEnergy), math.Inf(1))
 		return a
 	}
 	high, low := (exact+rest.High(tail))/(exact+rest.Mean), (exact+rest.Low(tail))/(exact+rest.Mean)
-	a.error = family.About(math.Sqrt(errorEnergy), math.Sqrt(errorEnergy*high))
+	a.error = contract.About(math.Sqrt(errorEnergy), math.Sqrt(errorEnergy*high))
 
 	// With excess λ/(s − λ − 1), the fitted residual is as far below the best
 	// as the error is above it, and the scatter is the difference of excesses.
@@ -186,7 +186,7 @@ func (s *system) compare(all *fit, fits []*fit, top, mean float64) assessment {
 	luck := math.Hypot(math.Log(sketch.ChiSquared(freedom, 1-tail)/freedom), math.Log(low))
 	estimate := math.Log(sketch.ChiSquared(freedom*(n-1), tail) / (freedom * (n - 1)))
 	worst := max(excess, top/(probes-top-1))
-	a.excess = family.About(excess, min(excess*math.Exp(math.Hypot(luck, estimate)), worst*math.Exp(luck)))
+	a.excess = contract.About(excess, min(excess*math.Exp(math.Hypot(luck, estimate)), worst*math.Exp(luck)))
 	return a
 }
 

@@ -6,23 +6,24 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/usage"
 )
 
 // learner is the family prepared for one problem.
 type learner struct {
 	*span
-	problem family.Problem
+	problem contract.Problem
 	spectra [2]*spectrum // by side
 	design  design
 }
 
-// Prepare implements [family.Family]. It works out the span and its loads,
+// Prepare implements [contract.Family]. It works out the span and its loads,
 // which is most of the learner's own time if the basis is dense.
-func (f Family) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
+func (f Family) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
 	members, err := f.readBasis(ctx, p)
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (f Family) Prepare(ctx context.Context, p family.Problem) (family.Learner, 
 	}
 	if p.PSD {
 		if can, err := l.canShift(ctx); !can {
-			return nil, cmp.Or(err, family.Usagef(
+			return nil, cmp.Or(err, usage.Errorf(
 				"%s cannot be kept positive semidefinite: its span must hold the identity and the transpose of each matrix; declare the operator symmetric instead", f))
 		}
 	}
@@ -78,13 +79,13 @@ func (l *learner) batch() int {
 	return 1
 }
 
-// Project implements [family.Learner].
-func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
+// Project implements [contract.Learner].
+func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	return l.fitted(ctx, l.entries(a))
 }
 
 // fitted returns the member nearest to the given values.
-func (l *learner) fitted(ctx context.Context, values []float64) (family.Fitted, error) {
+func (l *learner) fitted(ctx context.Context, values []float64) (contract.Fitted, error) {
 	values, coefficients, err := l.nearest(ctx, values)
 	var shift float64
 	if err == nil && l.problem.PSD {
@@ -93,14 +94,14 @@ func (l *learner) fitted(ctx context.Context, values []float64) (family.Fitted, 
 		}
 	}
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
-	return family.Fitted{Model: l.model(values, coefficients), Shift: shift}, nil
+	return contract.Fitted{Model: l.model(values, coefficients), Shift: shift}, nil
 }
 
-// Fit implements [family.Fitter] by least squares on the pairs of both sides,
+// Fit implements [contract.Fitter] by least squares on the pairs of both sides,
 // whitened so that correlated inputs do not bias it.
-func (l *learner) Fit(ctx context.Context, given family.Pairs) (family.Fitted, error) {
+func (l *learner) Fit(ctx context.Context, given contract.Pairs) (contract.Fitted, error) {
 	s := newSystem(l.span, 1e-10)
 	for on, p := range [2]pairs{right: {given.X, given.AX}, left: {given.Y, given.ATY}} {
 		if !p.x.Empty() {
@@ -115,19 +116,19 @@ func (l *learner) Fit(ctx context.Context, given family.Pairs) (family.Fitted, e
 	var notes []string
 	open, err := s.leavesOpen(ctx)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	if open {
 		rightNeeds, leftNeeds := count(l.spectra[left].top(0)), count(l.spectra[right].top(0))
 		if given.X.Cols < rightNeeds && given.Y.Cols < leftNeeds {
-			return family.Fitted{}, fmt.Errorf("%w: %d with A and %d with Aᵀ do not determine a member; about %d with A, or %d with Aᵀ, are enough",
+			return contract.Fitted{}, fmt.Errorf("%w: %d with A and %d with Aᵀ do not determine a member; about %d with A, or %d with Aᵀ, are enough",
 				family.ErrTooFewPairs, given.X.Cols, given.Y.Cols, rightNeeds, leftNeeds)
 		}
 		notes = []string{"the inputs hardly excite some combinations of the matrices, which the model leaves out"}
 	}
 	f := s.start(nil, 0, 0)
 	if err := s.solve(ctx, f); err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	fitted, err := l.fitted(ctx, f.values)
 	fitted.Notes = notes

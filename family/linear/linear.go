@@ -20,6 +20,8 @@ import (
 	"cmp"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -49,18 +51,21 @@ func methods() []family.Method {
 // Info implements [family.Family].
 func (Family) Info() family.Info { return family.Info{Methods: methods()} }
 
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
 func (f Family) String() string { return "linear:" + cmp.Or(f.Name, "given") }
 
 // Entries returns the package's row of the table of families.
 func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: "linear", Spelling: "linear:FILE", Summary: "linear combinations of the matrices in FILE",
-		Examples: []string{"linear:basis.npz"}, Methods: methods(), Parse: parse, Decode: Decode,
+		Examples: []string{"linear:basis.npz"}, Methods: methods(), Parse: parse, Decode: decode,
 	}}
 }
 
 func parse(s family.Spec) (family.Family, error) {
-	name, err := s.File()
+	name, err := contract.File(s)
 	if err != nil {
 		return nil, err
 	}

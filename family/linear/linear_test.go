@@ -11,11 +11,13 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/family/linear"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -50,7 +52,7 @@ func problems() []problem {
 func checkCoefficients(t *testing.T, b basis, m family.Model) {
 	t.Helper()
 	sum := b.combination(m.(linear.Model).Coefficients())
-	if d := familytest.TrueError(t, sum, m); !(d <= 1e-12*sum.Norm()) {
+	if d := testkit.TrueError(t, sum, m); !(d <= 1e-12*sum.Norm()) {
 		t.Errorf("the coefficients give a matrix %g from the model, of norm %g", d, sum.Norm())
 	}
 }
@@ -59,8 +61,8 @@ func TestMembersComeBack(t *testing.T) {
 	for _, p := range problems() {
 		t.Run(p.name, func(t *testing.T) {
 			a := p.basis.member()
-			res := learn(t, familytest.NewBox(a), p.basis.family(), family.Options{})
-			if e := familytest.TrueError(t, a, res.Model) / a.Norm(); !(e < 1e-13) || !res.Report.Met || res.Report.Queries.Total > p.most {
+			res := learn(t, testkit.NewBox(a), p.basis.family(), family.Options{})
+			if e := testkit.TrueError(t, a, res.Model) / a.Norm(); !(e < 1e-13) || !res.Report.Met || res.Report.Queries.Total > p.most {
 				t.Errorf("relative error %g, report %+v", e, res.Report)
 			}
 			checkCoefficients(t, p.basis, res.Model)
@@ -89,8 +91,8 @@ func TestTargets(t *testing.T) {
 				{family.Options{Queries: 40}, 1.15, true},
 				{family.Options{Method: "one-round"}, 1.15, true},
 			} {
-				res := learn(t, familytest.NewBox(a), f, c.opt)
-				ratio := familytest.TrueError(t, a, res.Model) / best
+				res := learn(t, testkit.NewBox(a), f, c.opt)
+				ratio := testkit.TrueError(t, a, res.Model) / best
 				if r := res.Report; !(ratio <= c.ratio) || r.Met != c.met || c.opt.Method == "" && c.met && r.Stop == family.StopRead {
 					t.Errorf("%+v: ratio %.3f, report %+v", c.opt, ratio, r)
 				}
@@ -111,8 +113,8 @@ func TestConcentratedResiduals(t *testing.T) {
 			a := b.near(k + 1)
 			best, missed := b.best(t, a), 0
 			for seed := range uint64(seeds) {
-				res := learn(t, familytest.NewBox(a), f, family.Options{Eps: 0.2, Seed: seed})
-				if familytest.TrueError(t, a, res.Model) > 1.2*best {
+				res := learn(t, testkit.NewBox(a), f, family.Options{Eps: 0.2, Seed: seed})
+				if testkit.TrueError(t, a, res.Model) > 1.2*best {
 					missed++
 				}
 			}
@@ -130,11 +132,11 @@ func TestLightLoadsTakeOneProduct(t *testing.T) {
 		a := b.near(k)
 		best, missed := b.best(t, a), 0
 		for seed := range uint64(seeds) {
-			res := learn(t, familytest.NewBox(a), b.family(), family.Options{Seed: seed})
+			res := learn(t, testkit.NewBox(a), b.family(), family.Options{Seed: seed})
 			if res.Report.Queries.Total != 1 || !res.Report.Met {
 				t.Fatalf("%s: %+v", residual.name, res.Report)
 			}
-			if familytest.TrueError(t, a, res.Model) > 1.1*best {
+			if testkit.TrueError(t, a, res.Model) > 1.1*best {
 				missed++
 			}
 		}
@@ -149,8 +151,8 @@ func TestLightLoadsMeetOtherTargets(t *testing.T) {
 	a := dense.Gram(random.New(1, "a").Gaussian(800, 400))
 	best := b.best(t, a)
 	for _, opt := range []family.Options{{Tol: 1.2 * best / a.Norm()}, {Eps: 0.001}, {Queries: 3}, {PSD: true}} {
-		res := learn(t, familytest.NewBox(a), b.family(), opt)
-		if ratio := familytest.TrueError(t, a, res.Model) / best; ratio > 1+cmp.Or(opt.Eps, 0.02) || !res.Report.Met || res.Report.Queries.Total > 12 {
+		res := learn(t, testkit.NewBox(a), b.family(), opt)
+		if ratio := testkit.TrueError(t, a, res.Model) / best; ratio > 1+cmp.Or(opt.Eps, 0.02) || !res.Report.Met || res.Report.Queries.Total > 12 {
 			t.Errorf("%+v: ratio %.4f, report %+v", opt, ratio, res.Report)
 		}
 	}
@@ -178,11 +180,11 @@ func TestPlanMatchesTheCount(t *testing.T) {
 			if f == nil {
 				continue
 			}
-			plan, err := family.Plan(t.Context(), f, n, n, opt)
+			plan, err := driver.Plan(t.Context(), f, n, n, opt)
 			if err != nil {
 				t.Fatal(err)
 			}
-			spent := learn(t, familytest.NewBox(a), f, opt).Report.Queries.Total
+			spent := learn(t, testkit.NewBox(a), f, opt).Report.Queries.Total
 			t.Logf("%s, %d matrices: planned %d, spent %d", f, len(c.basis.members), plan.Products, spent)
 			if 2*max(spent, plan.Products) > 3*min(spent, plan.Products) || i == 0 && plan.Floor != c.floor ||
 				!strings.HasSuffix(plan.Notes[len(plan.Notes)-1], fmt.Sprint("degeneracy ", c.degeneracy)) {
@@ -197,10 +199,10 @@ func TestOneSided(t *testing.T) {
 		a := p.basis.near(0)
 		best := p.basis.best(t, a)
 		for _, tol := range []float64{0, 1.2 * best / a.Norm()} {
-			box := familytest.NewBox(a)
+			box := testkit.NewBox(a)
 			box.NoTranspose = true
 			res := learn(t, box, p.basis.family(), family.Options{Eps: 0.1, Tol: tol})
-			if ratio := familytest.TrueError(t, a, res.Model) / best; ratio > 1.1 || !res.Report.Met || box.Right > p.most+10*int(math.Ceil(tol)) {
+			if ratio := testkit.TrueError(t, a, res.Model) / best; ratio > 1.1 || !res.Report.Met || box.Right > p.most+10*int(math.Ceil(tol)) {
 				t.Errorf("%s: ratio %.3f, report %+v", p.name, ratio, res.Report)
 			}
 		}
@@ -210,13 +212,13 @@ func TestOneSided(t *testing.T) {
 // A budget below what determines the model must not magnify the residual.
 func TestSmallBudgets(t *testing.T) {
 	b := band(100, 3)
-	exact, noisy := b.member(), familytest.Noisy(b.member(), 0.5, 1)
+	exact, noisy := b.member(), testkit.Noisy(b.member(), 0.5, 1)
 	for queries := 1; queries <= 12; queries++ {
 		opt := family.Options{Queries: queries}
-		if e := familytest.TrueError(t, noisy, learn(t, familytest.NewBox(noisy), b.family(), opt).Model); e > noisy.Norm() {
+		if e := testkit.TrueError(t, noisy, learn(t, testkit.NewBox(noisy), b.family(), opt).Model); e > noisy.Norm() {
 			t.Errorf("%d queries: the error is %.3g times that of zero", queries, e/noisy.Norm())
 		}
-		if e := familytest.TrueError(t, exact, learn(t, familytest.NewBox(exact), b.family(), opt).Model); queries >= 7 && e > 1e-10*exact.Norm() {
+		if e := testkit.TrueError(t, exact, learn(t, testkit.NewBox(exact), b.family(), opt).Model); queries >= 7 && e > 1e-10*exact.Norm() {
 			t.Errorf("%d queries leave a member with error %g", queries, e/exact.Norm())
 		}
 	}
@@ -234,7 +236,7 @@ func TestScalesAndZeros(t *testing.T) {
 			}
 		}
 		b.members, want = append(b.members, nil, []linop.Entry{{Row: 5, Col: 9}}), append(want, 0, 0)
-		got := learn(t, familytest.NewBox(a), b.family(), family.Options{}).Model.(linear.Model).Coefficients()
+		got := learn(t, testkit.NewBox(a), b.family(), family.Options{}).Model.(linear.Model).Coefficients()
 		if !slices.EqualFunc(got, want, func(x, y float64) bool { return math.Abs(x-y) <= 1e-9*math.Abs(y) }) {
 			t.Errorf("got coefficients %.3g…, want %.3g…", got[:6], want[:6])
 		}
@@ -242,8 +244,8 @@ func TestScalesAndZeros(t *testing.T) {
 
 	zeros := basis{rows: 30, cols: 30, members: make([][]linop.Entry, 3)}
 	for _, opt := range []family.Options{{}, {Tol: 0.1}, {Queries: 5}, {Symmetric: true}} {
-		res := learn(t, familytest.NewBox(dense.Eye(30)), zeros.family(), opt)
-		if _, err := linear.Decode(res.Model.Record()); err != nil || familytest.Entries(t, res.Model).Norm() != 0 || res.Report.Met != (opt.Tol == 0) {
+		res := learn(t, testkit.NewBox(dense.Eye(30)), zeros.family(), opt)
+		if _, err := linear.Entries()[0].Decode(res.Model.Record()); err != nil || testkit.Entries(t, res.Model).Norm() != 0 || res.Report.Met != (opt.Tol == 0) {
 			t.Errorf("a span of zeros: %v, %+v", err, res.Report)
 		}
 	}
@@ -259,12 +261,12 @@ func TestNearlyDependentBases(t *testing.T) {
 	}
 	for _, b := range []basis{powers, bumps(400)} {
 		a := b.member()
-		res := learn(t, familytest.NewBox(a), b.family(), family.Options{})
-		if e := familytest.TrueError(t, a, res.Model) / a.Norm(); !(e < 1e-12) || res.Report.Queries.Total > 6 {
+		res := learn(t, testkit.NewBox(a), b.family(), family.Options{})
+		if e := testkit.TrueError(t, a, res.Model) / a.Norm(); !(e < 1e-12) || res.Report.Queries.Total > 6 {
 			t.Errorf("%d matrices: relative error %g, report %+v", len(b.members), e, res.Report)
 		}
 	}
-	if _, err := family.Plan(t.Context(), bumps(5000).family(), 5000, 5000, family.Options{}); err == nil || !strings.Contains(err.Error(), "nearly") {
+	if _, err := driver.Plan(t.Context(), bumps(5000).family(), 5000, 5000, family.Options{}); err == nil || !strings.Contains(err.Error(), "nearly") {
 		t.Errorf("too many to orthonormalise: %v", err)
 	}
 }
@@ -274,21 +276,21 @@ func TestSymmetricAndSemidefinite(t *testing.T) {
 		member := b.member()
 		member.Symmetrize()
 		member.AddScaled(-dense.SymEigValues(member)[0], dense.Eye(150))
-		a := familytest.Noisy(member, 0.05, 1)
+		a := testkit.Noisy(member, 0.05, 1)
 		a.Symmetrize()
 		best := b.best(t, a)
-		plain := learn(t, familytest.NewBox(a), b.family(), family.Options{}).Report.Queries.Total
+		plain := learn(t, testkit.NewBox(a), b.family(), family.Options{}).Report.Queries.Total
 		for _, opt := range []family.Options{{Symmetric: true}, {PSD: true}} {
-			res := learn(t, familytest.NewBox(a), b.family(), opt)
-			m := familytest.Entries(t, res.Model)
-			if ratio := familytest.Distance(a, m) / best; ratio > 1.1 || !res.Model.Traits().Symmetric || familytest.Distance(m, m.T()) != 0 {
+			res := learn(t, testkit.NewBox(a), b.family(), opt)
+			m := testkit.Entries(t, res.Model)
+			if ratio := testkit.Distance(a, m) / best; ratio > 1.1 || !res.Model.Traits().Symmetric || testkit.Distance(m, m.T()) != 0 {
 				t.Errorf("ratio %.3f, traits %+v, report %+v", ratio, res.Model.Traits(), res.Report)
 			}
 			if least := dense.SymEigValues(m)[0]; opt.PSD && least < -1e-13*m.Norm() || !opt.PSD && res.Report.Queries.Total > plain {
 				t.Errorf("least eigenvalue %g; %d products without symmetry; report %+v", least, plain, res.Report)
 			}
 			checkCoefficients(t, b, res.Model)
-			if _, err := linear.Decode(res.Model.Record()); err != nil {
+			if _, err := linear.Entries()[0].Decode(res.Model.Record()); err != nil {
 				t.Error(err)
 			}
 		}
@@ -296,18 +298,18 @@ func TestSymmetricAndSemidefinite(t *testing.T) {
 
 	a := dense.Gram(random.New(1, "a").Gaussian(60, 60))
 	b := firstRow(60).plus(band(60, 0))
-	res := learn(t, familytest.NewBox(a), b.family(), family.Options{Symmetric: true})
-	if ratio := familytest.TrueError(t, a, res.Model) / b.best(t, a); ratio > 1.1 || res.Model.Traits().Symmetric {
+	res := learn(t, testkit.NewBox(a), b.family(), family.Options{Symmetric: true})
+	if ratio := testkit.TrueError(t, a, res.Model) / b.best(t, a); ratio > 1.1 || res.Model.Traits().Symmetric {
 		t.Errorf("a span that lacks transposes: ratio %.3f, traits %+v", ratio, res.Model.Traits())
 	}
 }
 
 func TestFit(t *testing.T) {
 	b := springs(100, 1).plus(firstRow(100))
-	draw := func(a dense.Mat, right, left int) family.Pairs {
+	draw := func(a dense.Mat, right, left int) contract.Pairs {
 		stream := random.New(1, "pairs")
 		x, y := stream.Gaussian(100, right), stream.Gaussian(100, left)
-		return family.Pairs{X: x, AX: dense.Mul(a, x), Y: y, ATY: dense.TMul(a, y)}
+		return contract.Pairs{X: x, AX: dense.Mul(a, x), Y: y, ATY: dense.TMul(a, y)}
 	}
 	member, noisy := b.member(), b.near(0)
 	for _, c := range []struct {
@@ -317,15 +319,15 @@ func TestFit(t *testing.T) {
 	}{
 		{member, 3, 1, 1e-11 * member.Norm()}, {member, 0, 5, 1e-11 * member.Norm()}, {noisy, 15, 15, 1.1 * b.best(t, noisy)},
 	} {
-		res, err := family.Fit(t.Context(), draw(c.a, c.right, c.left), b.family(), family.Options{})
+		res, err := driver.Fit(t.Context(), draw(c.a, c.right, c.left), b.family(), family.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if e := familytest.TrueError(t, c.a, res.Model); !(e <= c.most) {
+		if e := testkit.TrueError(t, c.a, res.Model); !(e <= c.most) {
 			t.Errorf("%d right and %d left pairs: error %g, want %g", c.right, c.left, e, c.most)
 		}
 	}
-	if _, err := family.Fit(t.Context(), draw(member, 20, 0), b.family(), family.Options{}); !errors.Is(err, family.ErrTooFewPairs) {
+	if _, err := driver.Fit(t.Context(), draw(member, 20, 0), b.family(), family.Options{}); !errors.Is(err, family.ErrTooFewPairs) {
 		t.Errorf("20 right pairs for a row of 100: %v", err)
 	}
 }
@@ -345,7 +347,7 @@ func TestRefusals(t *testing.T) {
 		{springs(20, 1).family().Basis, family.Options{PSD: true}, "must hold the identity"},
 		{gaussian(9, 20, 20).family().Basis, family.Options{Memory: 1 << 14}, "memory limit"},
 	} {
-		box := familytest.NewBox(dense.Eye(20))
+		box := testkit.NewBox(dense.Eye(20))
 		_, err := family.Learn(t.Context(), box, linear.Family{Basis: c.basis}, c.opt)
 		if err == nil || !strings.Contains(err.Error(), c.want) || box.Products() > 0 {
 			t.Errorf("got %v after %d products, want %q", err, box.Products(), c.want)
@@ -358,20 +360,20 @@ func TestDenseModel(t *testing.T) {
 	b := gaussian(20, 40, 40)
 	var f linear.Family
 	for _, m := range b.family().Basis {
-		f.Basis = append(f.Basis, linop.NewDense(familytest.Entries(t, m).Dense()))
+		f.Basis = append(f.Basis, linop.NewDense(testkit.Entries(t, m).Dense()))
 	}
-	f.Basis[0] = &familytest.Box{A: f.Basis[0]} // any operator may be in a basis
+	f.Basis[0] = &testkit.Box{A: f.Basis[0]} // any operator may be in a basis
 	a := b.near(0)
 	var models []family.Model
 	for _, threads := range []int{1, 3} {
 		runtime.GOMAXPROCS(threads)
-		models = append(models, learn(t, familytest.NewBox(a), f, family.Options{}).Model)
+		models = append(models, learn(t, testkit.NewBox(a), f, family.Options{}).Model)
 	}
-	decoded, err := linear.Decode(models[0].Record())
+	decoded, err := linear.Entries()[0].Decode(models[0].Record())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if d := familytest.TrueError(t, familytest.Entries(t, models[1]), decoded); d != 0 || decoded.Parameters() != 20 {
+	if d := testkit.TrueError(t, testkit.Entries(t, models[1]), decoded); d != 0 || decoded.Parameters() != 20 {
 		t.Errorf("the decoded model from one thread is %g from that of three, with %d parameters", d, decoded.Parameters())
 	}
 	checkCoefficients(t, b, decoded.Scaled(3))
@@ -380,7 +382,7 @@ func TestDenseModel(t *testing.T) {
 	}
 	marked := decoded.Record()
 	marked.Symmetric = true
-	if _, err := linear.Decode(marked); err == nil {
+	if _, err := linear.Entries()[0].Decode(marked); err == nil {
 		t.Error("a false mark of symmetry was accepted")
 	}
 }
@@ -389,14 +391,14 @@ func TestDenseAndSparseMembersTogether(t *testing.T) {
 	const n = 40
 	lower := drawn(1, func(s *random.Stream) dense.Mat {
 		g := s.Gaussian(n, n)
-		return familytest.Fill(n, n, func(i, j int) float64 { return g.At(i, j) * indicator(j <= i+2) })
+		return testkit.Fill(n, n, func(i, j int) float64 { return g.At(i, j) * indicator(j <= i+2) })
 	})
 	for _, b := range []basis{lower, lower.plus(stripes(n, 6)), lower.plus(band(n, 4)), gaussian(2, n, n).plus(band(n, 4))} {
 		f := b.family()
-		f.Basis[0] = linop.NewDense(familytest.Entries(t, f.Basis[0]).Dense())
+		f.Basis[0] = linop.NewDense(testkit.Entries(t, f.Basis[0]).Dense())
 		a := b.near(0)
-		res := learn(t, familytest.NewBox(a), f, family.Options{Eps: 0.3})
-		if ratio := familytest.TrueError(t, a, res.Model) / b.best(t, a); ratio > 1.3 || !res.Report.Met {
+		res := learn(t, testkit.NewBox(a), f, family.Options{Eps: 0.3})
+		if ratio := testkit.TrueError(t, a, res.Model) / b.best(t, a); ratio > 1.3 || !res.Report.Met {
 			t.Errorf("%d matrices: ratio %.3f, report %+v", len(b.members), ratio, res.Report)
 		}
 		checkCoefficients(t, b, res.Model)

@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/densemodel"
 	"github.com/matprobe/matprobe/family/pattern"
-	"github.com/matprobe/matprobe/internal/densemodel"
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -44,7 +45,7 @@ func (w weights) scaled(c float64) weights {
 	return scaled
 }
 
-func (w weights) addTo(r *family.Record) *family.Record {
+func (w weights) addTo(r *record.Record) *record.Record {
 	r.PutFloats("coefficients", w)
 	return r
 }
@@ -55,7 +56,7 @@ type sparseModel struct {
 }
 
 func (m *sparseModel) Parameters() int        { return min(len(m.weights), m.Model.Parameters()) }
-func (m *sparseModel) Record() *family.Record { return m.addTo(m.Model.Record()) }
+func (m *sparseModel) Record() *record.Record { return m.addTo(m.Model.Record()) }
 
 func (m *sparseModel) Scaled(c float64) family.Model {
 	return &sparseModel{m.Model.Scaled(c).(*pattern.Model), m.scaled(c)}
@@ -67,15 +68,15 @@ type denseModel struct {
 }
 
 func (m *denseModel) Parameters() int        { return min(len(m.weights), m.Model.Parameters()) }
-func (m *denseModel) Record() *family.Record { return m.addTo(m.Model.Record()) }
+func (m *denseModel) Record() *record.Record { return m.addTo(m.Model.Record()) }
 
 func (m *denseModel) Scaled(c float64) family.Model {
 	return &denseModel{m.Model.Scaled(c).(*densemodel.Model), m.scaled(c)}
 }
 
-// Decode returns the [Model] that a record holds.
-func Decode(r *family.Record) (family.Model, error) {
-	coefficients := r.Floats("coefficients", family.AnySize) // either decoder reports a failure
+// decode returns the [Model] that a record holds.
+func decode(r *record.Record) (family.Model, error) {
+	coefficients := r.Floats("coefficients", record.AnySize) // either decoder reports a failure
 	if r.Has(densemodel.Array) {
 		entries, err := densemodel.Decode(r)
 		if err != nil {

@@ -7,11 +7,11 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/linear"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -81,7 +81,7 @@ func (b basis) best(t testing.TB, a dense.Mat) float64 {
 	if _, err := krylov.CG(t.Context(), weights, normal, inner(a), krylov.Options{Tol: 1e-12}); err != nil {
 		t.Fatal(err)
 	}
-	return familytest.Distance(a, b.combination(weights.Col(0)))
+	return testkit.Distance(a, b.combination(weights.Col(0)))
 }
 
 // classes has a matrix of ones for each class from 0 on. A negative class is in none.

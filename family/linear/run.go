@@ -5,8 +5,10 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // pairs is probes with their answers.
@@ -16,7 +18,7 @@ type pairs struct{ x, y dense.Mat }
 type run struct {
 	*learner
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 	load   *spectrum // of the side that is read
 
 	next          design // what the next step brings the products up to
@@ -25,8 +27,8 @@ type run struct {
 	judged        int // the probes behind last
 }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	d := l.design
 	none := func(on side) pairs { return pairs{dense.New(l.length(on), 0), dense.New(l.length(on.other()), 0)} }
 	r := &run{
@@ -43,29 +45,29 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 // oneStep reports whether the design is all that the run will ask.
 func (r *run) oneStep() bool { return r.problem.Untargeted() || r.problem.Method == methodOneRound }
 
-// Step implements [family.Run].
-func (r *run) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if r.next.products() > r.spent() && r.oracle.Remaining() == 0 {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	if more := min(r.next.directions-r.read.x.Cols, r.oracle.Remaining()); more > 0 {
 		if err := r.ask(ctx, &r.read, r.next.read, r.load.directions(r.read.x.Cols, r.read.x.Cols+more)); err != nil {
-			return family.Standing{}, err
+			return contract.Standing{}, err
 		}
 	}
 	if more := min(r.next.probes-r.sampled.x.Cols, r.oracle.Remaining()); more > 0 {
 		if err := r.ask(ctx, &r.sampled, r.next.sample, r.stream.Gaussian(r.sampled.x.Rows, more)); err != nil {
-			return family.Standing{}, err
+			return contract.Standing{}, err
 		}
 	}
 	a, err := r.assess(ctx)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	r.last, r.judged = a, r.sampled.x.Cols
-	s := family.Standing{Norm: a.norm, Error: a.error, Freedom: a.freedom}
+	s := contract.Standing{Norm: a.norm, Error: a.error, Freedom: a.freedom}
 	if a.excess.Known {
-		s.Ratio = family.About(math.Sqrt(1+a.excess.Value), math.Sqrt(1+a.excess.Bound))
+		s.Ratio = contract.About(math.Sqrt(1+a.excess.Value), math.Sqrt(1+a.excess.Bound))
 	}
 	if r.top() == 0 && !r.problem.PSD {
 		s.Basis = family.Exact
@@ -198,8 +200,8 @@ func (r *run) stepSize(wanted int) int {
 	return wanted
 }
 
-// Fitted implements [family.Run].
-func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *run) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.last.values == nil {
 		return r.fitted(ctx, make([]float64, r.Len()))
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/internal/random"
@@ -45,7 +45,7 @@ type span struct {
 }
 
 // newSpan sorts the members into parts.
-func newSpan(ctx context.Context, members []member, p family.Problem) (*span, error) {
+func newSpan(ctx context.Context, members []member, p contract.Problem) (*span, error) {
 	s := &span{places: newPlaces(p.Rows, p.Cols, members), members: members, share: 1}
 	var apart, overlap []int
 	var explicit, implicit []*group

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
@@ -61,7 +62,7 @@ func BenchmarkHighRank(b *testing.B) {
 // BenchmarkProject truncates a matrix with a flat spectrum that has been read.
 func BenchmarkProject(b *testing.B) {
 	a := random.New(0, "a").Gaussian(2000, 2000)
-	l := &learner{Problem: family.Problem{Rows: a.Rows, Cols: a.Cols}, rank: 20}
+	l := &learner{Problem: contract.Problem{Rows: a.Rows, Cols: a.Cols}, rank: 20}
 	for b.Loop() {
 		if _, err := l.Project(context.Background(), a, 0); err != nil {
 			b.Fatal(err)

@@ -3,9 +3,9 @@ package lowrank
 import (
 	"math"
 
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // chain is the Lanczos or Golub–Kahan process on M, which is A with some locked
@@ -42,7 +42,7 @@ func newChain(start dense.Mat, locked *Model) *chain {
 
 // start begins a chain from held-out probes, whose answers it overwrites. They
 // are Gaussian outside the closed directions, and inside those products are free.
-func (s *space) start(h sketch.HeldOut, locked *Model, stream *oracle.Stream) (*chain, front) {
+func (s *space) start(h sketch.HeldOut, locked *Model, stream *random.Stream) (*chain, front) {
 	in, out := s.sides(h.Transpose)
 	g := dense.VStack(stream.Gaussian(in.closed, h.Len()), dense.Mul(in.vectors(in.open()), h.X))
 	deflate(g, locked, !h.Transpose)

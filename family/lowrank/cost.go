@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
 // assumedRank stands in for a rank that the tolerance has yet to choose.
@@ -25,10 +25,10 @@ func (l *learner) basisSize(width int) int {
 	return min(size, l.Rows, l.Cols)
 }
 
-// Cost implements [family.Learner].
-func (l *learner) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (l *learner) Cost() contract.Cost {
 	k := cmp.Or(l.rank, min(assumedRank, l.Rows, l.Cols))
-	c := family.Cost{
+	c := contract.Cost{
 		Floor: l.rank, Parameters: parameters(l.Rows, l.Cols, k, l.Symmetric),
 		Bound: "O(k·log(n/ε)/ε^(1/3)) products suffice, by block Krylov iteration (Bakshi, Clarkson and Woodruff 2022)",
 	}

@@ -6,18 +6,19 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // methodRegression names the fit to pairs from one side.
 const methodRegression = "regression"
 
-// Fit implements [family.Fitter]. With pairs on both sides, or symmetry, it is
+// Fit implements [contract.Fitter]. With pairs on both sides, or symmetry, it is
 // generalized Nyström, and k pairs on each side recover a member. With one side
 // alone it is reduced-rank regression, and the model is zero on whatever the
 // inputs do not span.
-func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	pairs, lengthen := l.Shorten(pairs)
 	if pairs.X.Empty() {
 		pairs.X, pairs.AX = dense.New(pairs.ATY.Rows, 0), dense.New(pairs.Y.Rows, 0)
@@ -26,10 +27,10 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 		pairs = pairs.Folded()
 	}
 	if have := max(pairs.X.Cols, pairs.Y.Cols); have < max(l.rank, 1) {
-		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, but has %d", family.ErrTooFewPairs, l.family, max(l.rank, 1), have)
+		return contract.Fitted{}, fmt.Errorf("%w: %s needs at least %d, but has %d", family.ErrTooFewPairs, l.family, max(l.rank, 1), have)
 	}
 	if err := ctx.Err(); err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	right := sketch.Whiten(pairs.X, pairs.AX)
 	left := right

@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -70,7 +70,7 @@ func withSpectrum(rows, cols int, values []float64, symmetric bool) dense.Mat {
 // learn runs the driver, which must meet its target.
 func learn(t testing.TB, a linop.Operator, rank int, opt family.Options) *family.Result {
 	t.Helper()
-	return familytest.Learn(t, a, Family{Rank: rank}, opt)
+	return testkit.Learn(t, a, Family{Rank: rank}, opt)
 }
 
 // seeds returns how many seeds to try: one in a short test.

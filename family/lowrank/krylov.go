@@ -5,8 +5,8 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // krylov is block Krylov iteration run twice, after Bakshi, Clarkson and
@@ -20,7 +20,7 @@ import (
 type krylov struct {
 	runs      [2]*lanczos
 	spent     [2]int
-	standings [2]family.Standing
+	standings [2]contract.Standing
 }
 
 func (l *learner) krylovWidths() (narrow, wide int) {
@@ -33,8 +33,8 @@ func (l *learner) newKrylov(o *oracle.Oracle) *krylov {
 	return &krylov{runs: [2]*lanczos{l.newLanczos(o, narrow, "lowrank/deep"), l.newLanczos(o, wide, "lowrank/shallow")}}
 }
 
-// Step implements [family.Run].
-func (r *krylov) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *krylov) Step(ctx context.Context) (contract.Standing, error) {
 	turn := 0
 	if shallow := r.runs[1]; r.spent[1] < r.spent[0] && shallow.oracle.Remaining() >= shallow.Sides()*shallow.width {
 		turn = 1
@@ -49,7 +49,7 @@ func (r *krylov) Step(ctx context.Context) (family.Standing, error) {
 	s = r.standings[r.better()]
 	// The better model is at least as near the best as the other is.
 	if other := r.standings[1-r.better()].Ratio; other.Known && s.Ratio.Known && run.rank > 0 {
-		s.Ratio = family.About(min(s.Ratio.Value, other.Value), min(s.Ratio.Bound, other.Bound))
+		s.Ratio = contract.About(min(s.Ratio.Value, other.Value), min(s.Ratio.Bound, other.Bound))
 	}
 	return s, nil
 }
@@ -67,7 +67,7 @@ func (r *krylov) better() int {
 	return 0
 }
 
-// Fitted implements [family.Run].
-func (r *krylov) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *krylov) Fitted(ctx context.Context) (contract.Fitted, error) {
 	return r.runs[r.better()].Fitted(ctx)
 }

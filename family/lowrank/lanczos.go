@@ -5,9 +5,10 @@ import (
 	"errors"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // lanczos is the default method: Lanczos if A is symmetric and Golub–Kahan
@@ -26,7 +27,7 @@ import (
 type lanczos struct {
 	*learner
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 	width  int
 	aim    shortfall // the gain is a share of the least squared error
 
@@ -47,15 +48,15 @@ func (l *learner) newLanczos(o *oracle.Oracle, width int, stream string) *lanczo
 	return r
 }
 
-// Step implements [family.Run].
-func (r *lanczos) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *lanczos) Step(ctx context.Context) (contract.Standing, error) {
 	before := r.oracle.Spent()
 	err := r.work(ctx)
 	if err == nil || errors.Is(err, oracle.ErrBudget) && r.oracle.Spent() > before {
 		err = r.assess(ctx)
 	}
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	return r.standing(), nil
 }
@@ -202,8 +203,8 @@ func (r *lanczos) steer() {
 	}
 }
 
-// Fitted implements [family.Run].
-func (r *lanczos) Fitted(context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *lanczos) Fitted(context.Context) (contract.Fitted, error) {
 	if r.space == nil {
 		return r.fitted(r.zero()), nil
 	}

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/matfile"
 )
@@ -157,7 +157,7 @@ func realMatrix(t testing.TB, name string, invert bool) (a dense.Mat, symmetric 
 			t.Fatal(err)
 		}
 	}
-	return familytest.Entries(t, op), m.Symmetric
+	return testkit.Entries(t, op), m.Symmetric
 }
 
 // BenchmarkRealMatrices reports the products for rank 20 within 1.1, checks
@@ -171,8 +171,8 @@ func BenchmarkRealMatrices(b *testing.B) {
 			var products, ratios [seeds]float64
 			for b.Loop() {
 				for seed := range seeds {
-					res := learn(b, familytest.NewBox(a), k, family.Options{Symmetric: symmetric, Seed: uint64(seed)})
-					products[seed], ratios[seed] = float64(res.Report.Queries.Total), familytest.TrueError(b, a, res.Model)/best
+					res := learn(b, testkit.NewBox(a), k, family.Options{Symmetric: symmetric, Seed: uint64(seed)})
+					products[seed], ratios[seed] = float64(res.Report.Queries.Total), testkit.TrueError(b, a, res.Model)/best
 				}
 			}
 			slices.Sort(products[:])
@@ -191,8 +191,8 @@ func TestBudgetOutlastsAFreshStart(t *testing.T) {
 			least += 1 / float64(i)
 		}
 		for seed := range uint64(3) {
-			res := learn(t, familytest.NewBox(a), rank, family.Options{Queries: 150, Symmetric: true, Check: family.NoCheck, Seed: seed})
-			if ratio := familytest.TrueError(t, a, res.Model) / math.Sqrt(least); ratio > 1.001 {
+			res := learn(t, testkit.NewBox(a), rank, family.Options{Queries: 150, Symmetric: true, Check: family.NoCheck, Seed: seed})
+			if ratio := testkit.TrueError(t, a, res.Model) / math.Sqrt(least); ratio > 1.001 {
 				t.Errorf("rank %d, seed %d: the ratio is %.5f", rank, seed, ratio)
 			}
 		}

@@ -6,9 +6,12 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/usage"
 )
 
 // Family is the matrices of rank at most Rank. A Rank of 0 leaves it to the
@@ -37,7 +40,7 @@ func Entries() []family.Entry {
 		Name: "lowrank", Spelling: "lowrank:K", Summary: "rank at most K",
 		Methods: methods, Examples: []string{"lowrank:3"},
 		Parse: func(spec family.Spec) (family.Family, error) {
-			rank, err := spec.Size(1, nil)
+			rank, err := contract.Size(spec, 1, nil)
 			return Family{Rank: max(rank, 0)}, err
 		},
 		Decode: Decode,
@@ -57,23 +60,26 @@ func (f Family) Info() family.Info {
 	return family.Info{Methods: methods, Unsized: f.Rank == 0, Singular: true, Accuracy: defaultAccuracy}
 }
 
-// Prepare implements [family.Family].
-func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family].
+func (f Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner, error) {
 	if f.Rank < 0 {
-		return nil, family.Usagef("lowrank: the rank cannot be %d", f.Rank)
+		return nil, usage.Errorf("lowrank: the rank cannot be %d", f.Rank)
 	}
 	return &learner{Problem: p, family: f, rank: min(f.Rank, p.Rows, p.Cols)}, nil
 }
 
 // learner is the family, prepared for a problem.
 type learner struct {
-	family.Problem
+	contract.Problem
 	family Family
 	rank   int // 0 if the tolerance is to choose it
 }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	switch l.Method {
 	case methodRSVD:
 		return l.newRSVD(o)
@@ -88,7 +94,7 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 // excess returns the squared error to aim for beyond the least, as a share of it.
 func (l *learner) excess() float64 {
 	if l.Eps == 0 {
-		return family.Problem{Eps: 0.1}.AllowedExcess()
+		return contract.Problem{Eps: 0.1}.AllowedExcess()
 	}
 	return l.AllowedExcess()
 }
@@ -131,7 +137,7 @@ func (l *learner) nearest(m *Model, k int) *Model {
 
 // sketched returns the member of rank at most k that is nearest to m, an
 // approximation from Gaussian probes, whose noise is in proportion to A.
-func (l *learner) sketched(m *Model, k int, held sketch.HeldOut, floor float64) family.Fitted {
+func (l *learner) sketched(m *Model, k int, held sketch.HeldOut, floor float64) contract.Fitted {
 	m = l.nearest(m.denoised(magnification*floor), k)
 	fitted := l.fitted(m)
 	fitted.Residuals = m.sampledResiduals(held)
@@ -144,10 +150,10 @@ func (l *learner) zero() *Model {
 }
 
 // fitted fixes the signs of m, and names the rank if it was left open.
-func (l *learner) fitted(m *Model) family.Fitted {
+func (l *learner) fitted(m *Model) contract.Fitted {
 	m.fixSigns()
 	if l.rank > 0 {
-		return family.Fitted{Model: m}
+		return contract.Fitted{Model: m}
 	}
-	return family.Fitted{Model: m, Family: Family{Rank: max(1, m.Rank())}.String()}
+	return contract.Fitted{Model: m, Family: Family{Rank: max(1, m.Rank())}.String()}
 }

@@ -10,9 +10,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -33,8 +34,8 @@ func TestProjectIsTheTruncatedSVD(t *testing.T) {
 				n = 30
 			}
 			a, want := withSpectrum(n, n, values, symmetric), withSpectrum(n, n, append(values[:5:5], make([]float64, len(values)-5)...), symmetric)
-			res := learn(t, familytest.NewBox(a), 5, family.Options{Method: family.ReadMethod, Symmetric: symmetric})
-			if e := familytest.TrueError(t, want, res.Model); !(e < 1e-11) {
+			res := learn(t, testkit.NewBox(a), 5, family.Options{Method: family.ReadMethod, Symmetric: symmetric})
+			if e := testkit.TrueError(t, want, res.Model); !(e < 1e-11) {
 				t.Errorf("%s, symmetric %v: the projection is %g from the truth", name, symmetric, e)
 			}
 		}
@@ -49,8 +50,8 @@ func TestEveryMethodMeetsEps(t *testing.T) {
 		a := withSpectrum(150, 150, values, opt.Symmetric || opt.PSD)
 		for _, m := range methods {
 			opt.Method, opt.Eps = m.Name, 0.1
-			res := learn(t, familytest.NewBox(a), k, opt)
-			if r := familytest.TrueError(t, a, res.Model) / best; r > 1.1 || res.Report.Method != m.Name {
+			res := learn(t, testkit.NewBox(a), k, opt)
+			if r := testkit.TrueError(t, a, res.Model) / best; r > 1.1 || res.Report.Method != m.Name {
 				t.Errorf("%+v: ratio %.3f, report %+v", opt, r, res.Report)
 			}
 			if res.Model.Traits().Symmetric != (opt.Symmetric || opt.PSD) {
@@ -64,9 +65,9 @@ func TestEveryMethodFindsARank(t *testing.T) {
 	const tol, least = 1e-4, 26 // 0.7^26 < tol < 0.7^25
 	a := withSpectrum(400, 350, spectrumOf(100, geometric(0.7)), false)
 	for _, m := range methods {
-		res := learn(t, familytest.NewBox(a), 0, family.Options{Method: m.Name, Tol: tol})
+		res := learn(t, testkit.NewBox(a), 0, family.Options{Method: m.Name, Tol: tol})
 		rank := res.Model.(*Model).Rank()
-		if e := familytest.TrueError(t, a, res.Model) / a.Norm(); e > tol || rank > least+4 || res.Report.Family != (Family{rank}).String() {
+		if e := testkit.TrueError(t, a, res.Model) / a.Norm(); e > tol || rank > least+4 || res.Report.Family != (Family{rank}).String() {
 			t.Errorf("%s: relative error %g at rank %d, report %+v", m.Name, e, rank, res.Report)
 		}
 	}
@@ -91,8 +92,8 @@ func TestRankBelowTheOneAsked(t *testing.T) {
 		a := withSpectrum(n, n, []float64{4, 3, 2, 1}, false)
 		for _, m := range methods {
 			for _, k := range []int{4, 5, 40} {
-				res := learn(t, familytest.NewBox(a), k, family.Options{Method: m.Name})
-				if e := familytest.TrueError(t, a, res.Model); e > 1e-12 {
+				res := learn(t, testkit.NewBox(a), k, family.Options{Method: m.Name})
+				if e := testkit.TrueError(t, a, res.Model); e > 1e-12 {
 					t.Errorf("%s, size %d, rank %d: error %g", m.Name, n, k, e)
 				}
 			}
@@ -109,9 +110,9 @@ func TestVeryWideMatrix(t *testing.T) {
 	for _, m := range methods[:2] {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		res := learn(t, familytest.NewBox(a), 2, family.Options{Method: m.Name})
+		res := learn(t, testkit.NewBox(a), 2, family.Options{Method: m.Name})
 		runtime.ReadMemStats(&after)
-		if spent := after.TotalAlloc - before.TotalAlloc; spent > 40*8*6*700_000 || familytest.TrueError(t, a, res.Model) > 1.1*best {
+		if spent := after.TotalAlloc - before.TotalAlloc; spent > 40*8*6*700_000 || testkit.TrueError(t, a, res.Model) > 1.1*best {
 			t.Errorf("%s: allocated %d bytes, report %+v", m.Name, spent, res.Report)
 		}
 	}
@@ -137,12 +138,12 @@ func TestNoisyOperator(t *testing.T) {
 			if k == 0 {
 				opt.Tol = 1e-12
 			}
-			res, err := family.Learn(context.Background(), rounded{familytest.NewBox(a)}, Family{k}, opt)
+			res, err := family.Learn(context.Background(), rounded{testkit.NewBox(a)}, Family{k}, opt)
 			if res == nil || errors.Is(err, family.ErrTargetNotMet) != (k == 0) {
 				t.Fatalf("%+v: %v", opt, err)
 			}
 			r := res.Report
-			if e := familytest.TrueError(t, a, res.Model) / a.Norm(); e > 1e-6 || r.Queries.Total > 90 {
+			if e := testkit.TrueError(t, a, res.Model) / a.Norm(); e > 1e-6 || r.Queries.Total > 90 {
 				t.Errorf("%+v: relative error %g, report %+v", opt, e, r)
 			}
 		}
@@ -153,7 +154,7 @@ func TestPlanIsNearTheCount(t *testing.T) {
 	d := diagonal(spectrumOf(1500, harmonic))
 	for _, k := range []int{3, 25} {
 		for _, opt := range []family.Options{{}, {Symmetric: true}, {Eps: 0.001}, {Eps: 0.1}, {Block: 8}, {Eps: 0.1, Method: methodRSVD}, {Eps: 0.1, Method: methodKrylov}} {
-			plan, err := family.Plan(context.Background(), Family{k}, len(d), len(d), opt)
+			plan, err := driver.Plan(context.Background(), Family{k}, len(d), len(d), opt)
 			if err != nil {
 				t.Fatal(err)
 			}

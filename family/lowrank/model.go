@@ -10,10 +10,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // The layouts of a record.
@@ -26,21 +26,21 @@ const (
 // s falls in magnitude. It is an SVD, or if symmetric a set of eigenpairs: V is
 // then U, and s has signs.
 type Model struct {
-	u, v      oracle.Block
+	u, v      dense.Mat
 	s         []float64
 	symmetric bool
 }
 
 // NewSVD returns the model u·diag(s)·vᵀ, which keeps its arguments. They must
 // be a thin SVD.
-func NewSVD(u oracle.Block, s []float64, v oracle.Block) *Model { return &Model{u: u, s: s, v: v} }
+func NewSVD(u dense.Mat, s []float64, v dense.Mat) *Model { return &Model{u: u, s: s, v: v} }
 
 // NewEigen returns the symmetric model u·diag(s)·uᵀ, which keeps its arguments.
 // The columns of u must be orthonormal, and s must fall in magnitude.
-func NewEigen(u oracle.Block, s []float64) *Model { return &Model{u: u, s: s, v: u, symmetric: true} }
+func NewEigen(u dense.Mat, s []float64) *Model { return &Model{u: u, s: s, v: u, symmetric: true} }
 
 // FromProduct returns the model left·rightᵀ, for any two factors of one width.
-func FromProduct(left, right oracle.Block) *Model {
+func FromProduct(left, right dense.Mat) *Model {
 	ql, rl := dense.QR(left)
 	qr, rr := dense.QR(right)
 	u, s, v := dense.SVD(dense.MulT(rl, rr))
@@ -49,14 +49,14 @@ func FromProduct(left, right oracle.Block) *Model {
 
 // FromSymmetric returns the symmetric model x·core·xᵀ, for any x and a
 // symmetric core.
-func FromSymmetric(x, core oracle.Block) *Model {
+func FromSymmetric(x, core dense.Mat) *Model {
 	q, r := dense.QR(x)
 	m := decompose(dense.MulT(dense.Mul(r, core), r), true)
 	return NewEigen(dense.Mul(q, m.u), m.s)
 }
 
 // decompose returns all of a as a model.
-func decompose(a oracle.Block, symmetric bool) *Model {
+func decompose(a dense.Mat, symmetric bool) *Model {
 	if !symmetric {
 		return NewSVD(dense.SVD(a))
 	}
@@ -71,7 +71,7 @@ func decompose(a oracle.Block, symmetric bool) *Model {
 
 // pick returns a copy of the terms with the given indices.
 func (m *Model) pick(terms []int) *Model {
-	columns := func(all oracle.Block) oracle.Block {
+	columns := func(all dense.Mat) dense.Mat {
 		some := dense.New(all.Rows, len(terms))
 		for i := range some.Rows {
 			from, to := all.Row(i), some.Row(i)
@@ -171,7 +171,7 @@ func (m *Model) sampledResiduals(h sketch.HeldOut) []float64 {
 }
 
 // Factors returns U, s and V, which share the model's memory.
-func (m *Model) Factors() (u oracle.Block, s []float64, v oracle.Block) { return m.u, m.s, m.v }
+func (m *Model) Factors() (u dense.Mat, s []float64, v dense.Mat) { return m.u, m.s, m.v }
 
 // Rank returns the number of terms, some of which may be zero.
 func (m *Model) Rank() int { return len(m.s) }
@@ -199,7 +199,7 @@ func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) er
 }
 
 // Gemm sets dst = alpha·B·x + beta·dst, or the same with Bᵀ.
-func (m *Model) Gemm(transpose bool, alpha float64, x oracle.Block, beta float64, dst oracle.Block) {
+func (m *Model) Gemm(transpose bool, alpha float64, x dense.Mat, beta float64, dst dense.Mat) {
 	out, in := m.u, m.v
 	if transpose {
 		out, in = in, out
@@ -239,8 +239,8 @@ func (m *Model) Tiles() (tiles []family.Tile, order []int) {
 
 // Record implements [family.Model]. The arrays are U, s and, unless the model
 // is symmetric, V.
-func (m *Model) Record() *family.Record {
-	r := family.NewRecord(Layout(m.symmetric), m)
+func (m *Model) Record() *record.Record {
+	r := record.New(Layout(m.symmetric), m)
 	r.PutMatrix("U", m.u)
 	r.PutFloats("s", m.s)
 	if !m.symmetric {
@@ -258,11 +258,11 @@ func Layout(symmetric bool) string {
 }
 
 // Decode returns the [*Model] that a record holds.
-func Decode(r *family.Record) (family.Model, error) {
+func Decode(r *record.Record) (family.Model, error) {
 	if r.Layout != Layout(r.Symmetric) || r.Symmetric && r.Rows != r.Cols {
 		return nil, fmt.Errorf("the layout %q does not fit a %d×%d low-rank model with symmetric = %v", r.Layout, r.Rows, r.Cols, r.Symmetric)
 	}
-	s := r.Floats("s", family.AnySize)
+	s := r.Floats("s", record.AnySize)
 	m := NewEigen(r.Matrix("U", r.Rows, len(s)), s)
 	if !r.Symmetric {
 		m = NewSVD(m.u, s, r.Matrix("V", r.Cols, len(s)))

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -17,10 +17,10 @@ func TestConstructors(t *testing.T) {
 	stream := random.New(0, "factors")
 	x, y, core := stream.Gaussian(9, 3), stream.Gaussian(7, 3), stream.Gaussian(3, 3)
 	core.Symmetrize()
-	if e := familytest.TrueError(t, dense.MulT(x, y), FromProduct(x, y)); e > 1e-13 {
+	if e := testkit.TrueError(t, dense.MulT(x, y), FromProduct(x, y)); e > 1e-13 {
 		t.Errorf("FromProduct is off by %g", e)
 	}
-	if e := familytest.TrueError(t, dense.MulT(dense.Mul(x, core), x), FromSymmetric(x, core)); e > 1e-13 {
+	if e := testkit.TrueError(t, dense.MulT(dense.Mul(x, core), x), FromSymmetric(x, core)); e > 1e-13 {
 		t.Errorf("FromSymmetric is off by %g", e)
 	}
 }
@@ -39,7 +39,7 @@ func TestSolvesAreBackwardStable(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				shifted := familytest.Entries(t, linop.Shifted(m, shift))
+				shifted := testkit.Entries(t, linop.Shifted(m, shift))
 				for _, transpose := range []bool{false, true} {
 					x, residual := dense.New(n, b.Cols), b.Clone()
 					if err := linop.Apply(ctx, x.Dense(), f, b.Dense(), transpose); err != nil {

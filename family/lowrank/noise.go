@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // findFloor sets the levels below which values cannot be trusted. The noise is
@@ -32,7 +32,7 @@ func (r *lanczos) secondOrderNoise() float64 {
 
 // atNoise reports whether it is noise, and not the rank, that limits a model
 // which meets its aim.
-func (r *lanczos) atNoise(s family.Standing) bool {
+func (r *lanczos) atNoise(s contract.Standing) bool {
 	inVectors := r.oracle.Noise() * s.Norm
 	return r.hidden[0] <= r.floor && r.pairs.count(r.floor) <= r.k || inVectors*inVectors > r.excess()*s.Error.Value*s.Error.Value/2
 }

@@ -12,11 +12,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // laplacian returns the Kronecker sum of two tridiag(−1, 2, −1) of order m.
@@ -148,7 +148,7 @@ func TestNestedSolves(t *testing.T) {
 	})
 	for seed := range seeds(4) {
 		res := learn(t, solves, k, family.Options{Symmetric: true, Seed: seed})
-		ratio := familytest.TrueError(t, a, res.Model) / dense.Norm2(values[k:])
+		ratio := testkit.TrueError(t, a, res.Model) / dense.Norm2(values[k:])
 		if e := valueError(res.Model, values[:k]); ratio > 1.1 || e > 0.01 || res.Report.Queries.Total > 3*k {
 			t.Errorf("seed %d: ratio %.3f, values off by %.2g, report %+v", seed, ratio, e, res.Report)
 		}
@@ -212,7 +212,7 @@ func TestLowerRankGivesTheSameTermsByEveryMethod(t *testing.T) {
 			}
 		}
 		operators := inexact(a)
-		operators["exact"] = familytest.NewBox(a)
+		operators["exact"] = testkit.NewBox(a)
 		for _, name := range slices.Sorted(maps.Keys(operators)) {
 			for _, opt.Method = range []string{methodLanczos, methodRSVD, methodKrylov, methodNystrom, family.ReadMethod} {
 				if opt.Seed++; testing.Short() && name != "exact" {
@@ -220,7 +220,7 @@ func TestLowerRankGivesTheSameTermsByEveryMethod(t *testing.T) {
 				}
 				res := learn(t, operators[name], 10, opt)
 				got, s, _ := res.Model.(*Model).Factors()
-				if len(s) != 3 || valueError(res.Model, values) > 0.01 || familytest.Distance(got, u) > 0.01 {
+				if len(s) != 3 || valueError(res.Model, values) > 0.01 || testkit.Distance(got, u) > 0.01 {
 					t.Errorf("%s, %+v: values %v, report %+v", name, opt, s, res.Report)
 				}
 			}
@@ -233,7 +233,7 @@ func TestIndefiniteIsNotTakenForSemidefinite(t *testing.T) {
 		values := append([]float64{negative, 5, 4, 3, 2, 1}, slices.Repeat([]float64{0.01}, 94)...)
 		for _, method := range []string{methodLanczos, methodKrylov, methodRSVD, family.ReadMethod} {
 			for seed := range seeds(3) {
-				a := familytest.NewBox(withSpectrum(100, 100, values, true))
+				a := testkit.NewBox(withSpectrum(100, 100, values, true))
 				res, err := family.Learn(t.Context(), a, Family{6}, family.Options{PSD: true, Method: method, Seed: seed})
 				if res != nil || !errors.Is(err, oracle.ErrNotSemidefinite) {
 					t.Errorf("eigenvalue %g, %s, seed %d: got %v", negative, method, seed, err)

@@ -5,9 +5,10 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // nystrom is the generalized Nyström method,
@@ -24,7 +25,7 @@ import (
 type nystrom struct {
 	*learner
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 
 	right, left, held sketch.HeldOut
 	all               *Model
@@ -35,11 +36,11 @@ func (l *learner) newNystrom(o *oracle.Oracle) *nystrom {
 	return &nystrom{learner: l, oracle: o, stream: o.Stream("lowrank/nystrom"), left: sketch.HeldOut{Transpose: true}, all: l.zero()}
 }
 
-// Step implements [family.Run].
-func (r *nystrom) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *nystrom) Step(ctx context.Context) (contract.Standing, error) {
 	if !r.Untargeted() && r.right.Len() == 0 && r.oracle.Remaining() >= 4*heldOutProbes {
 		if err := r.held.Draw(ctx, r.oracle, r.stream, heldOutProbes); err != nil {
-			return family.Standing{}, err
+			return contract.Standing{}, err
 		}
 	}
 	leftShare := 2
@@ -52,16 +53,16 @@ func (r *nystrom) Step(ctx context.Context) (family.Standing, error) {
 	}
 	full := min(r.Rows, r.Cols) + 4
 	if count = min(count, full-r.right.Len()); count == 0 {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	if err := r.right.Draw(ctx, r.oracle, r.stream, count); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	if err := r.left.Draw(ctx, r.oracle, r.stream, leftShare*count); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	if err := r.checkProbes(r.right.X, r.right.AX, r.oracle.Floor()); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	r.all = r.fromProbes()
 	s := r.standing()
@@ -79,7 +80,7 @@ func (r *nystrom) fromProbes() *Model {
 
 // standing takes the error of the whole approximation to be spread over its
 // terms unevenly: the k worst hold up to several times their share.
-func (r *nystrom) standing() family.Standing {
+func (r *nystrom) standing() contract.Standing {
 	s := &r.spectrum
 	s.setValues(r.all, false)
 	s.measure(r.all.residual(r.held))
@@ -100,8 +101,8 @@ func (r *nystrom) standing() family.Standing {
 	return standing
 }
 
-// Fitted implements [family.Run].
-func (r *nystrom) Fitted(context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *nystrom) Fitted(context.Context) (contract.Fitted, error) {
 	fitted := r.sketched(r.all, r.rankFor(r.spectrum), r.held, r.oracle.Floor())
 	if r.Accuracy > 0 && r.spectrum.rest.Mean > math.Pow(magnification*r.oracle.Floor(), 2)*r.spectrum.tail(0) {
 		fitted.Notes = []string{"this method does not aim at each value, so the last ones may be far too small; the default method does"}

@@ -5,18 +5,18 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
 )
 
-// Project implements [family.Learner], by the truncated SVD.
-func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (family.Fitted, error) {
+// Project implements [contract.Learner], by the truncated SVD.
+func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	all, err := l.iterate(ctx, a)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	switch {
 	case all != nil:
@@ -31,7 +31,7 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, tol float64) (fam
 		noise = tol // the driver's floor
 	}
 	if err := l.checkSemidefinite(all.s, max(noise, min(tol, 1e-3))); err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	m := l.member(all.denoised(magnification*noise), l.rankWithin(all, tol))
 	fitted := l.fitted(m)
@@ -52,7 +52,7 @@ func (l *learner) rankWithin(m *Model, tol float64) int {
 // iterate finds the few leading terms of a large matrix by block Krylov
 // iteration, to the limit of rounding, with a block wide enough for any repeated
 // value. It returns nil where a full decomposition is quicker.
-func (l *learner) iterate(ctx context.Context, a oracle.Block) (*Model, error) {
+func (l *learner) iterate(ctx context.Context, a dense.Mat) (*Model, error) {
 	const converged = 1e-12
 	n, width := min(a.Rows, a.Cols), l.rank+2
 	if l.rank == 0 || n < max(400, 16*width) {

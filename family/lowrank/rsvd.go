@@ -5,10 +5,11 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // heldOutProbes is how many probes steer the published methods.
@@ -26,7 +27,7 @@ const heldOutProbes = 6
 type rsvd struct {
 	*learner
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 	held   sketch.HeldOut
 
 	width     int
@@ -44,13 +45,13 @@ func (l *learner) newRSVD(o *oracle.Oracle) *rsvd {
 	return r
 }
 
-// Step implements [family.Run].
-func (r *rsvd) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *rsvd) Step(ctx context.Context) (contract.Standing, error) {
 	room := r.oracle.Remaining()
 	if r.next.Cols == 0 {
 		if !r.Untargeted() && room >= 4*heldOutProbes {
 			if err := r.held.Draw(ctx, r.oracle, r.stream, heldOutProbes); err != nil {
-				return family.Standing{}, err
+				return contract.Standing{}, err
 			}
 		}
 		// Share the budget evenly among whole steps.
@@ -61,20 +62,20 @@ func (r *rsvd) Step(ctx context.Context) (family.Standing, error) {
 		}
 	}
 	if r.width == 0 || 2*r.width > room {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	probes, _ := dense.QR(dense.HStack(r.next, r.stream.Gaussian(r.Cols, r.width-r.next.Cols)))
 	y, err := r.oracle.Mul(ctx, probes)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	if err := r.checkProbes(probes, y, r.oracle.Floor()); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	q, halfway := dense.QR(y)
 	z, err := r.oracle.MulT(ctx, q)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	v, s, u := dense.SVD(z)
 	r.all, r.next = NewSVD(dense.Mul(q, u), s, v), v
@@ -82,7 +83,7 @@ func (r *rsvd) Step(ctx context.Context) (family.Standing, error) {
 }
 
 // standing judges the last step by what its second half gained on its first.
-func (r *rsvd) standing(halfway []float64) family.Standing {
+func (r *rsvd) standing(halfway []float64) contract.Standing {
 	s := &r.spectrum
 	s.setValues(r.all, false)
 	s.measure(r.all.residual(r.held))
@@ -95,7 +96,7 @@ func (r *rsvd) standing(halfway []float64) family.Standing {
 	for j := range min(k, r.all.denoised(r.oracle.Floor()).Rank()) {
 		rose = max(rose, 1-halfway[j]/s.values[j])
 	}
-	standing.Accuracy = family.About(rose/2, rose*float64(r.halfSteps))
+	standing.Accuracy = contract.About(rose/2, rose*float64(r.halfSteps))
 	if r.width < r.rank {
 		standing.Ratio.Bound = math.Inf(1)
 	}
@@ -106,7 +107,7 @@ func (r *rsvd) standing(halfway []float64) family.Standing {
 	return standing
 }
 
-// Fitted implements [family.Run].
-func (r *rsvd) Fitted(context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *rsvd) Fitted(context.Context) (contract.Fitted, error) {
 	return r.sketched(r.all, r.rankFor(r.spectrum), r.held, r.oracle.Floor()), nil
 }

@@ -3,9 +3,10 @@ package lowrank
 import (
 	"context"
 
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // sample is Gaussian probes X that played no part in building a space, and their
@@ -19,7 +20,7 @@ type sample struct {
 
 // draw adds probes to h. They are made orthogonal to the closed directions
 // before they are sent, so that their noise is in proportion to C, not to A.
-func (s *space) draw(ctx context.Context, h *sample, stream *oracle.Stream, count int) error {
+func (s *space) draw(ctx context.Context, h *sample, stream *random.Stream, count int) error {
 	if count > s.oracle.Remaining() {
 		return oracle.ErrBudget
 	}

@@ -2,14 +2,15 @@ package lowrank
 
 import (
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // Shorten writes the pairs in bases of the spans of their vectors: those with an
 // entry for each row of A, and those with one for each column. If A is symmetric
 // the spans are one. It also returns the way back for a model of the short pairs.
-func (l *learner) Shorten(p family.Pairs) (family.Pairs, func(family.Model) family.Model) {
+func (l *learner) Shorten(p contract.Pairs) (contract.Pairs, func(family.Model) family.Model) {
 	var rows, cols sketch.Span
 	if l.Symmetric {
 		rows = sketch.Shorten(&p.AX, &p.ATY, &p.X, &p.Y)

@@ -3,9 +3,9 @@ package lowrank
 import (
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // errorRisk is the chance that one bound on the error fails. It is small
@@ -111,16 +111,16 @@ func (l *learner) rankFor(s spectrum) int {
 
 // stand returns the standing of a model, given a guess and a bound for the gain
 // that it has yet to make, and the products that remain.
-func (l *learner) stand(s spectrum, guess, bound float64, remaining int) family.Standing {
+func (l *learner) stand(s spectrum, guess, bound float64, remaining int) contract.Standing {
 	if s.rest.Freedom == 0 {
-		return family.Standing{}
+		return contract.Standing{}
 	}
 	k := l.rankFor(s)
 	squared, norm := s.tail(k)+s.rest.Mean, math.Sqrt(s.tail(0)+s.rest.Mean)
-	standing := family.Standing{
+	standing := contract.Standing{
 		Norm:  norm,
-		Error: family.About(math.Sqrt(squared), 0),
-		Ratio: family.About(s.likelyRatio(k, guess), ratio(bound, s.leastError(k, bound))),
+		Error: contract.About(math.Sqrt(squared), 0),
+		Ratio: contract.About(s.likelyRatio(k, guess), ratio(bound, s.leastError(k, bound))),
 	}
 	// The remainder is in both the error and the norm, so bound their quotient.
 	if high := s.rest.High(errorRisk); norm > 0 {

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 )
 
 // evidence is what a Lanczos run knew when it was last assessed.
@@ -193,10 +193,10 @@ func (r *lanczos) seesAllCopies() bool {
 }
 
 // standing returns the verdict of the rule, as the driver takes it.
-func (r *lanczos) standing() family.Standing {
+func (r *lanczos) standing() contract.Standing {
 	guess, bound := r.shortfall(r.guess(), 1), r.shortfall(r.hidden, ritzFactor)
 	s := r.stand(r.spectrum, guess.gain, bound.gain, r.oracle.Remaining())
-	s.Accuracy = family.About(guess.accuracy, bound.accuracy)
+	s.Accuracy = contract.About(guess.accuracy, bound.accuracy)
 	s.Final = r.space.exhausted() || r.Tol == 0 && r.aim.gain < roundoff
 	if r.Tol > 0 {
 		return s
@@ -204,8 +204,8 @@ func (r *lanczos) standing() family.Standing {
 	if s.Error.Known && len(r.hidden) > 0 { // ‖C‖_F is within a few times ‖C‖₂ of one probe's ‖Cg‖
 		s.Error.Bound = min(s.Error.Bound, s.Error.Value+3*r.hidden[0])
 	}
-	if s.Noise = family.AboveNoise; r.proven() && r.atNoise(s) {
-		s.Noise = family.AtNoise
+	if s.Noise = contract.AboveNoise; r.proven() && r.atNoise(s) {
+		s.Noise = contract.AtNoise
 	}
 	return s
 }

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -105,7 +105,7 @@ func TestResiduals(t *testing.T) {
 	} {
 		// The scale is one that the oracle has to undo.
 		a := withSpectrum(200, 200, spectrumOf(200, func(i float64) float64 { return 1e30 / i }), c.opt.Symmetric || c.opt.PSD)
-		res := learn(t, familytest.NewBox(a), 8, c.opt)
+		res := learn(t, testkit.NewBox(a), 8, c.opt)
 		u, s, v := res.Model.(*Model).Factors()
 		for j, got := range res.Report.Residuals {
 			left, right := dense.Mul(a, v.ColRange(j, j+1)), dense.TMul(a, u.ColRange(j, j+1))

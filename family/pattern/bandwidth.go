@@ -5,15 +5,16 @@ import (
 	"errors"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/parallel"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // anyBand learns the narrowest band that meets a tolerance.
-type anyBand struct{ problem family.Problem }
+type anyBand struct{ problem contract.Problem }
 
 // The first step of the search.
 const firstPeriod, firstWitnesses = 3, 4
@@ -22,19 +23,19 @@ func (a anyBand) sized(ctx context.Context, halfWidth int) (*learner, error) {
 	return newLearner(ctx, Banded{HalfWidth: halfWidth}, a.problem)
 }
 
-// Cost implements [family.Learner].
-func (a anyBand) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (a anyBand) Cost() contract.Cost {
 	p := a.problem
 	const expected = 2*firstPeriod + firstWitnesses
 	perProduct := 32 * int64(p.Rows+p.Cols)
-	return family.Cost{
+	return contract.Cost{
 		Expected: expected, Floor: 1, Parameters: min(p.Rows, p.Cols), Memory: expected * perProduct, PerProduct: perProduct,
 		Notes: []string{"the width is not known in advance; half-bandwidth B takes from 2B+5 to 4B+4 products"},
 	}
 }
 
-// Project implements [family.Learner].
-func (a anyBand) Project(ctx context.Context, m oracle.Block, tol float64) (family.Fitted, error) {
+// Project implements [contract.Learner].
+func (a anyBand) Project(ctx context.Context, m dense.Mat, tol float64) (contract.Fitted, error) {
 	energy := make([]float64, max(m.Rows, m.Cols)) // by distance from the diagonal
 	for i := range m.Rows {
 		for j, v := range m.Row(i) {
@@ -47,14 +48,14 @@ func (a anyBand) Project(ctx context.Context, m oracle.Block, tol float64) (fami
 	}
 	l, err := a.sized(ctx, b)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.Project(ctx, m, tol)
 }
 
-// Fit implements [family.Fitter]. It returns the narrowest band that explains
+// Fit implements [contract.Fitter]. It returns the narrowest band that explains
 // the pairs to within the tolerance, or else the one that explains them best.
-func (a anyBand) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+func (a anyBand) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	p := a.problem
 	data := newSides(pairs, p)
 	count := max(data.right.x.Cols, data.left.x.Cols)
@@ -62,11 +63,11 @@ func (a anyBand) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, er
 	for b := 0; b < max(p.Rows, p.Cols) && 2*b+2 < count && least > p.Tol*p.Tol; b += 1 + b/8 {
 		l, err := a.sized(ctx, b)
 		if err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 		_, misfit, err := l.regress(ctx, l.shape.support(), data, false)
 		if err != nil {
-			return family.Fitted{}, err
+			return contract.Fitted{}, err
 		}
 		if misfit *= float64(count-1) / float64(count-2*b-2); misfit < least {
 			best, least = b, misfit
@@ -74,13 +75,13 @@ func (a anyBand) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, er
 	}
 	l, err := a.sized(ctx, best)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.Fit(ctx, pairs)
 }
 
-// Start implements [family.Learner].
-func (a anyBand) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (a anyBand) Start(o *oracle.Oracle) contract.Run {
 	signs := o.Stream("pattern/band").Signs(a.problem.Cols, 1).Data
 	return &bandSearch{anyBand: a, oracle: o, stream: o.Stream("pattern/witness"), signs: signs, aim: a.problem.Tol}
 }
@@ -96,7 +97,7 @@ func (a anyBand) Start(o *oracle.Oracle) family.Run {
 type bandSearch struct {
 	anyBand
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 
 	signs   []float64
 	y       dense.Mat // a column for each colour
@@ -104,13 +105,13 @@ type bandSearch struct {
 
 	aim       float64 // the relative error sought
 	halfWidth int
-	close     bool       // the estimated error is within aim, if perhaps not its bound
-	met       bool       // so is its bound
-	sizedRun  family.Run // takes over if other targets remain
+	close     bool         // the estimated error is within aim, if perhaps not its bound
+	met       bool         // so is its bound
+	sizedRun  contract.Run // takes over if other targets remain
 }
 
-// Step implements [family.Run].
-func (r *bandSearch) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *bandSearch) Step(ctx context.Context) (contract.Standing, error) {
 	if r.met && r.sizedRun == nil {
 		if p := r.problem; p.Eps > 0 || p.Accuracy > 0 {
 			return r.handOver(ctx)
@@ -132,22 +133,22 @@ func (r *bandSearch) Step(ctx context.Context) (family.Standing, error) {
 		err = r.split(ctx)
 	}
 	if err != nil || r.witness.Len() == 0 {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	return r.choose(ctx)
 }
 
 // handOver starts an ordinary run for the width that was found.
-func (r *bandSearch) handOver(ctx context.Context) (family.Standing, error) {
+func (r *bandSearch) handOver(ctx context.Context) (contract.Standing, error) {
 	rest := r.anyBand
 	if rest.problem.Budget > 0 {
 		if rest.problem.Budget = r.oracle.Remaining(); rest.problem.Budget < 2*r.halfWidth+1 {
-			return family.Standing{}, oracle.ErrBudget
+			return contract.Standing{}, oracle.ErrBudget
 		}
 	}
 	l, err := rest.sized(ctx, r.halfWidth)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	run := l.Start(r.oracle)
 	s, err := run.Step(ctx)
@@ -200,7 +201,7 @@ func (r *bandSearch) entry(i, j int) float64 {
 
 // choose finds the narrowest band that is safely within the aim, or else the
 // nearest to A.
-func (r *bandSearch) choose(ctx context.Context) (family.Standing, error) {
+func (r *bandSearch) choose(ctx context.Context) (contract.Standing, error) {
 	p, m := r.problem, r.y.Cols
 	widest := (m - 1) / 2
 	if m == p.Cols {
@@ -208,7 +209,7 @@ func (r *bandSearch) choose(ctx context.Context) (family.Standing, error) {
 	}
 	residual, size := r.witness.AX.Clone(), make([]float64, p.Rows)
 	leastNorm := sketch.Energy{Mean: r.y.SumSquares(), Freedom: float64(m)}.Low(tail)
-	best := family.Standing{Error: family.About(math.Inf(1), math.Inf(1))}
+	best := contract.Standing{Error: contract.About(math.Inf(1), math.Inf(1))}
 	r.met = false
 	for b := 0; b <= widest && !r.met && ctx.Err() == nil; b++ {
 		r.subtractDiagonals(residual, size, b)
@@ -225,7 +226,7 @@ func (r *bandSearch) choose(ctx context.Context) (family.Standing, error) {
 			shift = fitted.Shift
 		}
 		added := float64(p.Rows) * shift * shift
-		s := family.Standing{Norm: norm, Error: family.About(math.Sqrt(mean+added), math.Sqrt(bound+added)), Shift: shift}
+		s := contract.Standing{Norm: norm, Error: contract.About(math.Sqrt(mean+added), math.Sqrt(bound+added)), Shift: shift}
 		if r.met = s.Error.Bound <= r.aim*norm; r.met || s.Error.Value < 0.99*best.Error.Value {
 			best, r.halfWidth = s, b
 		}
@@ -250,18 +251,18 @@ func (r *bandSearch) subtractDiagonals(residual dense.Mat, size []float64, b int
 	})
 }
 
-// Fitted implements [family.Run].
-func (r *bandSearch) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *bandSearch) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.sizedRun != nil {
 		return r.sizedRun.Fitted(ctx)
 	}
 	return r.band(ctx, r.halfWidth)
 }
 
-func (r *bandSearch) band(ctx context.Context, halfWidth int) (family.Fitted, error) {
+func (r *bandSearch) band(ctx context.Context, halfWidth int) (contract.Fitted, error) {
 	l, err := r.sized(ctx, halfWidth)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.fill(ctx, r.entry)
 }

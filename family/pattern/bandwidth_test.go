@@ -6,16 +6,17 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
-var anyBand = pattern.Banded{HalfWidth: family.NoSize}
+var anyBand = pattern.Banded{HalfWidth: contract.NoSize}
 
 func narrowest(a dense.Mat, tol float64) int {
 	b := 0
-	for familytest.Distance(a, band(b).best(a)) > tol*a.Norm() {
+	for testkit.Distance(a, band(b).best(a)) > tol*a.Norm() {
 		b++
 	}
 	return b
@@ -31,20 +32,20 @@ func TestChoosesTheBandwidth(t *testing.T) {
 		{"member", band(4).plus(200, 200, nothing), family.Options{Tol: 1e-10}},
 		{"noisy member", band(3).plus(200, 200, noise(1e-3)), family.Options{Tol: 0.02}},
 		{"with eps", band(3).plus(200, 200, noise(1e-3)), family.Options{Tol: 0.02, Eps: 0.1}},
-		{"decay", familytest.Fill(200, 200, decay), family.Options{Tol: 1e-4}},
-		{"psd", familytest.Fill(200, 200, decay), family.Options{Tol: 1e-2, PSD: true}},
-		{"wide", familytest.Fill(120, 200, decay), family.Options{Tol: 1e-2}},
-		{"tall", familytest.Fill(200, 120, decay), family.Options{Tol: 1e-2}},
-		{"read", familytest.Fill(60, 60, decay), family.Options{Tol: 1e-3, Method: family.ReadMethod}},
-		{"no band", familytest.Fill(40, 40, noise(1)), family.Options{Tol: 0.1}},
+		{"decay", testkit.Fill(200, 200, decay), family.Options{Tol: 1e-4}},
+		{"psd", testkit.Fill(200, 200, decay), family.Options{Tol: 1e-2, PSD: true}},
+		{"wide", testkit.Fill(120, 200, decay), family.Options{Tol: 1e-2}},
+		{"tall", testkit.Fill(200, 120, decay), family.Options{Tol: 1e-2}},
+		{"read", testkit.Fill(60, 60, decay), family.Options{Tol: 1e-3, Method: family.ReadMethod}},
+		{"no band", testkit.Fill(40, 40, noise(1)), family.Options{Tol: 0.1}},
 	} {
-		res := learn(t, familytest.NewBox(c.a), anyBand, c.opt)
+		res := learn(t, testkit.NewBox(c.a), anyBand, c.opt)
 		var b int
 		if _, err := fmt.Sscanf(res.Report.Family, "banded:%d", &b); err != nil {
 			t.Fatal(err)
 		}
 		want := narrowest(c.a, c.opt.Tol)
-		if e := familytest.TrueError(t, c.a, res.Model) / c.a.Norm(); e > c.opt.Tol || !res.Report.Met || b > want+1 {
+		if e := testkit.TrueError(t, c.a, res.Model) / c.a.Norm(); e > c.opt.Tol || !res.Report.Met || b > want+1 {
 			t.Errorf("%s: error %g, narrowest %d, report %+v", c.name, e, want, res.Report)
 		}
 		if c.opt.Eps == 0 && c.opt.Method == "" && res.Report.Queries.A > 4*want+12 {
@@ -56,9 +57,9 @@ func TestChoosesTheBandwidth(t *testing.T) {
 func TestBandwidthUnderACap(t *testing.T) {
 	a := band(6).plus(100, 100, nothing)
 	for queries := 1; queries < 24; queries++ {
-		box := familytest.NewBox(a)
+		box := testkit.NewBox(a)
 		res := learn(t, box, anyBand, family.Options{Tol: 1e-3, Queries: queries})
-		if res.Report.Met || box.Products() > queries || !familytest.Entries(t, res.Model).Finite() {
+		if res.Report.Met || box.Products() > queries || !testkit.Entries(t, res.Model).Finite() {
 			t.Errorf("a cap of %d: report %+v", queries, res.Report)
 		}
 	}

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -44,28 +44,28 @@ func TestBlocksLongerThanTheBudget(t *testing.T) {
 		"general":      {dense.MulT(weighted, v), family.Options{}, true},
 	} {
 		c.opt.Queries = queries
-		res, best := learn(t, &familytest.Box{A: linop.NewDense(c.a.Dense()), NoTranspose: !c.transpose}, f, c.opt), in.best(c.a)
-		if d := familytest.TrueError(t, best, res.Model) / best.Norm(); d > 0.01 {
+		res, best := learn(t, &testkit.Box{A: linop.NewDense(c.a.Dense()), NoTranspose: !c.transpose}, f, c.opt), in.best(c.a)
+		if d := testkit.TrueError(t, best, res.Model) / best.Norm(); d > 0.01 {
 			t.Errorf("%s: %.3g from the best member", name, d)
 		}
 	}
 }
 
 func TestSmallBudgetsDoNoHarm(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n = 200
 	noise := random.New(0, "a").Gaussian(n, n)
 	for name, a := range map[string]dense.Mat{
 		"noise":    noise,
-		"smooth":   familytest.Fill(n, n, func(i, j int) float64 { return math.Exp(-math.Abs(float64(i-j)) / n) }),
-		"diagonal": familytest.Fill(n, n, func(i, j int) float64 { return noise.At(i, j) + map[int]float64{i: 20}[j] }),
+		"smooth":   testkit.Fill(n, n, func(i, j int) float64 { return math.Exp(-math.Abs(float64(i-j)) / n) }),
+		"diagonal": testkit.Fill(n, n, func(i, j int) float64 { return noise.At(i, j) + map[int]float64{i: 20}[j] }),
 	} {
-		narrowest := familytest.Distance(a, band(0).best(a))
+		narrowest := testkit.Distance(a, band(0).best(a))
 		for _, f := range []family.Family{pattern.Banded{HalfWidth: 4}, pattern.Banded{HalfWidth: 30}, pattern.BlockDiagonal{Size: 10}, scatter(n, 6).given(t, n, n)} {
 			for _, queries := range []int{14, 16, 20, 40} {
 				var mean float64
 				for seed := range uint64(4) {
-					mean += familytest.TrueError(t, a, learn(t, familytest.NewBox(a), f, family.Options{Queries: queries, Seed: seed}).Model) / 4
+					mean += testkit.TrueError(t, a, learn(t, testkit.NewBox(a), f, family.Options{Queries: queries, Seed: seed}).Model) / 4
 				}
 				if mean > 1.03*narrowest {
 					t.Errorf("%s, %v, %d queries: %.3f times the error of the best diagonal", name, f, queries, mean/narrowest)
@@ -77,14 +77,14 @@ func TestSmallBudgetsDoNoHarm(t *testing.T) {
 
 func TestHugeEntriesHideNothing(t *testing.T) {
 	const n = 400
-	a := familytest.Fill(n, n, func(i, j int) float64 { return map[int]float64{0: 2, 1: -1}[max(i-j, j-i)] })
+	a := testkit.Fill(n, n, func(i, j int) float64 { return map[int]float64{0: 2, 1: -1}[max(i-j, j-i)] })
 	a.Set(0, 0, 1e30)
 	a.Set(n-1, n-1, 1e30)
 	either := places(func(i, j int) bool { return band(1)(i, j) || scatter(n, 2)(i, j) || scatter(n, 2)(j, i) })
 	for _, f := range []family.Family{pattern.Banded{HalfWidth: 1}, pattern.Banded{HalfWidth: 5}, band(1).given(t, n, n), either.given(t, n, n)} {
 		for _, opt := range []family.Options{{}, {Symmetric: true}, {PSD: true}, {Eps: 1e-6}, {Queries: 40}, {Queries: 40, Symmetric: true}} {
-			if res := learn(t, familytest.NewBox(a), f, opt); familytest.TrueError(t, a, res.Model) > 1e-12 {
-				t.Errorf("%v with %+v: error %g", f, opt, familytest.TrueError(t, a, res.Model))
+			if res := learn(t, testkit.NewBox(a), f, opt); testkit.TrueError(t, a, res.Model) > 1e-12 {
+				t.Errorf("%v with %+v: error %g", f, opt, testkit.TrueError(t, a, res.Model))
 			}
 		}
 	}
@@ -95,7 +95,7 @@ func TestHugeEntriesDoNotEndTheRun(t *testing.T) {
 	a := band(1).plus(n, n, noise(0.02))
 	a.Set(0, 0, 1e30)
 	for seed := range uint64(4) {
-		res := learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 1}, family.Options{Seed: seed})
+		res := learn(t, testkit.NewBox(a), pattern.Banded{HalfWidth: 1}, family.Options{Seed: seed})
 		res.Model.(*pattern.Model).Sparse().Values()[0] = 1e30 // its own rounding outweighs the rest
 		if r := ratio(a, band(1).best(a), res); r > 1.1 {
 			t.Errorf("ratio %.3f from %d products", r, res.Report.Queries.Total)

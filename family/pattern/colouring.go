@@ -5,10 +5,10 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // colouring is the default method. A round gives the columns m random colours,
@@ -24,7 +24,7 @@ import (
 // disagreement measures the noise: see tally. Where A is nearly of low rank off
 // the support, that part is learned and subtracted: see deflator.
 type colouring struct {
-	problem family.Problem
+	problem contract.Problem
 	port    port
 	support rowfit.Support
 	mirror  rowfit.Mirror
@@ -39,7 +39,7 @@ type colouring struct {
 	best       *tally
 }
 
-func newColouring(p family.Problem, port port, s rowfit.Support, mirror rowfit.Mirror, palette *palette) *colouring {
+func newColouring(p contract.Problem, port port, s rowfit.Support, mirror rowfit.Mirror, palette *palette) *colouring {
 	c := &colouring{
 		problem: p, port: port, support: s, mirror: mirror, palette: palette,
 		rng: port.Stream("pattern/colours").Rand(), plain: newTally(s, mirror), deflator: newDeflator(p, port, s, mirror, palette.least),

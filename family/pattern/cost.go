@@ -5,18 +5,18 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
 // usualMargin is the factor by which a run overshoots the products that the
 // expected excess needs, when the rest of A is spread over many rows.
 const usualMargin = 1.15
 
-// Cost implements [family.Learner]. It takes the rest of A to be flat noise,
+// Cost implements [contract.Learner]. It takes the rest of A to be flat noise,
 // which is the dearest case that is not concentrated in a few rows.
-func (l *learner) Cost() family.Cost {
+func (l *learner) Cost() contract.Cost {
 	p, s := l.problem, l.shape
-	c := family.Cost{Parameters: s.places, Floor: (s.places + max(s.rows, s.cols) - 1) / max(s.rows, s.cols)}
+	c := contract.Cost{Parameters: s.places, Floor: (s.places + max(s.rows, s.cols) - 1) / max(s.rows, s.cols)}
 	if p.Symmetric {
 		c.Floor = (c.Floor + 1) / 2
 	}
@@ -74,7 +74,7 @@ func (l *learner) modelMemory() int64 {
 
 // colouringCost returns the products that rounds of at least so many colours
 // take, for rows of the given mean length.
-func colouringCost(p family.Problem, least int, mean float64) float64 {
+func colouringCost(p contract.Problem, least int, mean float64) float64 {
 	first := firstWidth(least)
 	if p.Eps == 0 && p.Accuracy == 0 {
 		return float64(first + witnessCount(p))
@@ -84,7 +84,7 @@ func colouringCost(p family.Problem, least int, mean float64) float64 {
 
 // openingCost returns the products of a first round that meets Eps by itself, on
 // a rest that is spread evenly, or 0 if it would not.
-func openingCost(p family.Problem, least int, mean float64) int {
+func openingCost(p contract.Problem, least int, mean float64) int {
 	first, n := firstWidth(least), float64(min(p.Rows, p.Cols))
 	excess := mean / float64(first)
 	for count := witnessCount(p); count <= 4; count *= 2 {
@@ -97,7 +97,7 @@ func openingCost(p family.Problem, least int, mean float64) int {
 }
 
 // forExcess returns the products that bring an excess of mean/products within Eps.
-func forExcess(p family.Problem, mean float64) float64 {
+func forExcess(p contract.Problem, mean float64) float64 {
 	if p.Eps == 0 {
 		return 0
 	}
@@ -107,7 +107,7 @@ func forExcess(p family.Problem, mean float64) float64 {
 func products(count float64) int { return int(min(math.Ceil(count), math.MaxInt32)) }
 
 // readCost returns the products that reading the whole matrix takes.
-func readCost(p family.Problem) int {
+func readCost(p contract.Problem) int {
 	if p.Transpose {
 		return min(p.Rows, p.Cols)
 	}

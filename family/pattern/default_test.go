@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 func long(t *testing.T) {
@@ -40,7 +40,7 @@ func subjects(t testing.TB, n int) []subject {
 func trial(t testing.TB, s subject, a dense.Mat, transpose bool, seeds int) (misses int, meanProducts float64) {
 	best := s.in.best(a)
 	for seed := range uint64(seeds) {
-		box := familytest.NewBox(a)
+		box := testkit.NewBox(a)
 		box.NoTranspose = !transpose
 		res := learn(t, box, s.family, family.Options{Eps: 0.1, Seed: seed, Check: family.NoCheck})
 		if !res.Report.Met || ratio(a, best, res) > 1.1 {
@@ -72,7 +72,7 @@ func TestBudgetOnGallery(t *testing.T) {
 		"tridiag-inverse,d=4": 15, "tridiag-inverse,d=2.05": 30, "schur": 30, "cauchy": 60, "helix": 100,
 	} {
 		a := galleryMatrix(t, spelling+",n=1000")
-		res := learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 2}, family.Options{Queries: queries, Check: family.NoCheck})
+		res := learn(t, testkit.NewBox(a), pattern.Banded{HalfWidth: 2}, family.Options{Queries: queries, Check: family.NoCheck})
 		if r := ratio(a, band(2).best(a), res); r > 1.01 || res.Report.Rounds != 1 {
 			t.Errorf("%s: ratio %.4f from %d products in %d blocks", spelling, r, queries, res.Report.Rounds)
 		}
@@ -81,7 +81,7 @@ func TestBudgetOnGallery(t *testing.T) {
 
 func TestDecayStopsEarly(t *testing.T) {
 	a := galleryMatrix(t, "tridiag-inverse,d=4,n=500")
-	res := learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 2}, family.Options{Eps: 0.01})
+	res := learn(t, testkit.NewBox(a), pattern.Banded{HalfWidth: 2}, family.Options{Eps: 0.01})
 	if r := ratio(a, band(2).best(a), res); r > 1.01 || res.Report.Queries.A > 20 {
 		t.Errorf("ratio %.4f from %+v, where flat noise takes 250", r, res.Report.Queries)
 	}
@@ -138,7 +138,7 @@ func TestHeavyRowBehindDecay(t *testing.T) {
 	})
 	size, misses := band(0).best(a).Norm(), 0
 	for seed := range uint64(seeds) {
-		res := learn(t, familytest.NewBox(a), pattern.Diagonal{}, family.Options{Accuracy: 0.02, Seed: seed, Check: family.NoCheck})
+		res := learn(t, testkit.NewBox(a), pattern.Diagonal{}, family.Options{Accuracy: 0.02, Seed: seed, Check: family.NoCheck})
 		if distance(res, a.At) > 0.02*size {
 			misses++
 		}
@@ -151,7 +151,7 @@ func TestHeavyRowBehindDecay(t *testing.T) {
 func TestMemberTakesOneRound(t *testing.T) {
 	a := band(10).plus(300, 300, nothing)
 	for _, opt := range []family.Options{{}, {Tol: 1e-9}} {
-		res := learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 10}, opt)
+		res := learn(t, testkit.NewBox(a), pattern.Banded{HalfWidth: 10}, opt)
 		if d := distance(res, a.At); d > 1e-12 || !res.Report.Met || res.Report.Queries.A > 21+7 {
 			t.Errorf("%+v: error %g, report %+v", opt, d, res.Report)
 		}
@@ -162,8 +162,8 @@ func TestSymmetrySavesProducts(t *testing.T) {
 	a := band(3).plus(400, 400, noise(0.01))
 	a.Symmetrize()
 	f, best := pattern.Banded{HalfWidth: 3}, band(3).best(a)
-	plain := learn(t, familytest.NewBox(a), f, family.Options{Eps: 0.05})
-	declared := learn(t, familytest.NewBox(a), f, family.Options{Eps: 0.05, Symmetric: true})
+	plain := learn(t, testkit.NewBox(a), f, family.Options{Eps: 0.05})
+	declared := learn(t, testkit.NewBox(a), f, family.Options{Eps: 0.05, Symmetric: true})
 	if plain.Model.Traits().Symmetric || !declared.Model.Traits().Symmetric || ratio(a, best, declared) > 1.05 {
 		t.Errorf("traits %+v and %+v, ratio %.3f", plain.Model.Traits(), declared.Model.Traits(), ratio(a, best, declared))
 	}
@@ -226,6 +226,9 @@ func TestNoiseIsNotSuccess(t *testing.T) {
 		if !errors.Is(err, family.ErrTargetNotMet) || !strings.Contains(err.Error(), "it would take") {
 			t.Fatalf("%s: error %v, report %+v", name, err, res.Report)
 		}
+		if res.Report.Accuracy == nil && strings.Contains(res.Report.Notes[len(res.Report.Notes)-2], "mostly noise") {
+			continue // the model was shrunk, and the report claims no accuracy for it
+		}
 		if e, said := distance(res, a.at)/a.norm(0), *res.Report.Accuracy; said < e/2 {
 			t.Errorf("%s: the accuracy is %.2f, but the report says %.2f", name, e, said)
 		}
@@ -237,13 +240,13 @@ func TestAccuracyAndTolerance(t *testing.T) {
 	for _, s := range subjects(t, n) {
 		a := s.in.plus(n, n, noise(0.01))
 		best := s.in.best(a)
-		res := learn(t, familytest.NewBox(a), s.family, family.Options{Accuracy: 0.03})
+		res := learn(t, testkit.NewBox(a), s.family, family.Options{Accuracy: 0.03})
 		if e := distance(res, a.At) / best.Norm(); e > 0.03 || res.Report.Stop != family.StopAccuracy || math.Abs(*res.Report.Accuracy/e-1) > 0.2 {
 			t.Errorf("%s: accuracy %.4f, report %+v", s.family, e, res.Report)
 		}
-		tol := 1.15 * familytest.Distance(a, best) / a.Norm()
-		res = learn(t, familytest.NewBox(a), s.family, family.Options{Tol: tol})
-		if e := familytest.TrueError(t, a, res.Model) / a.Norm(); e > tol || res.Report.Stop != family.StopTol {
+		tol := 1.15 * testkit.Distance(a, best) / a.Norm()
+		res = learn(t, testkit.NewBox(a), s.family, family.Options{Tol: tol})
+		if e := testkit.TrueError(t, a, res.Model) / a.Norm(); e > tol || res.Report.Stop != family.StopTol {
 			t.Errorf("%s: error %.4f for tol %.4f, report %+v", s.family, e, tol, res.Report)
 		}
 	}
@@ -251,7 +254,7 @@ func TestAccuracyAndTolerance(t *testing.T) {
 
 func TestBlockSetsTheStep(t *testing.T) {
 	a := band(0).plus(400, 400, noise(0.1))
-	res := learn(t, familytest.NewBox(a), pattern.Diagonal{}, family.Options{Eps: 0.01, Block: 16, Check: family.NoCheck})
+	res := learn(t, testkit.NewBox(a), pattern.Diagonal{}, family.Options{Eps: 0.01, Block: 16, Check: family.NoCheck})
 	if q := res.Report.Queries.Total; q%16 != 2 || res.Report.Rounds != q/16+1 || ratio(a, band(0).best(a), res) > 1.01 {
 		t.Errorf("report %+v", res.Report)
 	}
@@ -263,7 +266,7 @@ func TestScatteredPatterns(t *testing.T) {
 	for _, count := range []int{3, 25} { // by colouring and by regression
 		in := scatter(n, count)
 		a := in.plus(n, n, noise(0.01))
-		box := familytest.NewBox(a)
+		box := testkit.NewBox(a)
 		box.NoTranspose = true
 		res := learn(t, box, in.given(t, n, n), family.Options{Eps: 0.1})
 		if r := ratio(a, in.best(a), res); r > 1.1 || res.Report.Queries.A > 9*(count+2) {
@@ -291,8 +294,8 @@ func TestSemidefinite(t *testing.T) {
 	const n = 60
 	a := dense.Gram(random.New(6, "psd").Gaussian(3, n))
 	for _, s := range subjects(t, n) {
-		res := learn(t, familytest.NewBox(a), s.family, family.Options{PSD: true, Queries: 12})
-		b := familytest.Entries(t, res.Model)
+		res := learn(t, testkit.NewBox(a), s.family, family.Options{PSD: true, Queries: 12})
+		b := testkit.Entries(t, res.Model)
 		least, shift := dense.SymEigValues(b)[0], res.Report.Shift
 		if least < -1e-12 || shift > 0 && least > 0.002*shift {
 			t.Errorf("%s: least eigenvalue %g after a shift of %g", s.family, least, shift)
@@ -302,7 +305,7 @@ func TestSemidefinite(t *testing.T) {
 		}
 	}
 	upper := places(func(i, j int) bool { return j == i || j == i+1 }).given(t, n, n)
-	if _, err := family.Learn(context.Background(), familytest.NewBox(a), upper, family.Options{PSD: true}); !errors.Is(err, family.ErrUsage) {
+	if _, err := family.Learn(context.Background(), testkit.NewBox(a), upper, family.Options{PSD: true}); !errors.Is(err, family.ErrUsage) {
 		t.Errorf("a pattern that is not symmetric: %v", err)
 	}
 }
@@ -310,10 +313,10 @@ func TestSemidefinite(t *testing.T) {
 // A shift alone would leave this band farther from A than zero is.
 func TestSemidefiniteBandOfAKernel(t *testing.T) {
 	const n = 200
-	a := familytest.Fill(n, n, func(i, j int) float64 { return math.Exp(-float64((i-j)*(i-j)) / 800) })
-	res := learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 10}, family.Options{PSD: true, Method: family.ReadMethod})
-	b, best := familytest.Entries(t, res.Model), band(10).best(a)
-	change := familytest.Distance(b, best) / math.Sqrt(n)
+	a := testkit.Fill(n, n, func(i, j int) float64 { return math.Exp(-float64((i-j)*(i-j)) / 800) })
+	res := learn(t, testkit.NewBox(a), pattern.Banded{HalfWidth: 10}, family.Options{PSD: true, Method: family.ReadMethod})
+	b, best := testkit.Entries(t, res.Model), band(10).best(a)
+	change := testkit.Distance(b, best) / math.Sqrt(n)
 	if r := ratio(a, best, res); r > 1.12 || dense.SymEigValues(b)[0] < -1e-12 || math.Abs(res.Report.Shift/change-1) > 1e-9 {
 		t.Errorf("ratio %.3f after a change of %g, report %+v", r, change, res.Report)
 	}
@@ -325,7 +328,7 @@ func TestShiftCountsAgainstTheTarget(t *testing.T) {
 	// The rest joins blocks that are not neighbours, within the range of each.
 	weak := random.New(10, "weak").Gaussian(n/2, n/2)
 	weak.Symmetrize()
-	a := familytest.Fill(n, n, func(i, j int) float64 {
+	a := testkit.Fill(n, n, func(i, j int) float64 {
 		if i/2 == j/2 {
 			return 1
 		}
@@ -336,7 +339,7 @@ func TestShiftCountsAgainstTheTarget(t *testing.T) {
 	})
 	best := band(1).best(a)
 	for seed := range uint64(5) {
-		res := learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 1}, family.Options{PSD: true, Eps: 0.1, Seed: seed})
+		res := learn(t, testkit.NewBox(a), pattern.Banded{HalfWidth: 1}, family.Options{PSD: true, Eps: 0.1, Seed: seed})
 		if r := ratio(a, best, res); r > 1.1 || !res.Report.Met {
 			t.Errorf("ratio %.3f, report %+v", r, res.Report)
 		}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 )
@@ -21,7 +21,7 @@ const mostSketched = 512
 // be. In particular it does no harm to build L as if A were symmetric when the
 // products suggest so.
 type deflator struct {
-	problem family.Problem
+	problem contract.Problem
 	port    port
 	support rowfit.Support
 	mirror  rowfit.Mirror
@@ -54,7 +54,7 @@ type prior struct {
 	probes int
 }
 
-func newDeflator(p family.Problem, port port, s rowfit.Support, mirror rowfit.Mirror, colours int) *deflator {
+func newDeflator(p contract.Problem, port port, s rowfit.Support, mirror rowfit.Mirror, colours int) *deflator {
 	const copies = 3 // of the probes and of the answers, while fitting
 	fits := p.Memory / 2 / (8 * copies * int64(s.Rows+s.Cols))
 	d := &deflator{

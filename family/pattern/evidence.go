@@ -5,7 +5,8 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/sketch"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 )
 
 // sampler estimates the entries of a matrix on a support from random probes.
@@ -62,28 +63,28 @@ type known struct {
 const rounding = 1e-29
 
 // standing returns where a run stands, all but Needs.
-func (e evidence) standing(k known) family.Standing {
+func (e evidence) standing(k known) contract.Standing {
 	if e.off.Freedom == 0 {
-		return family.Standing{}
+		return contract.Standing{}
 	}
 	e.bound += e.unlucky
 	off, best := k.off+e.off.Mean, e.best(k)
-	s := family.Standing{Basis: e.basis, Freedom: e.freedom, Final: e.exact}
+	s := contract.Standing{Basis: e.basis, Freedom: e.freedom, Final: e.exact}
 	if e.exact {
 		s.Basis = family.Exact
 	}
 	if !k.partial {
 		s.Norm = math.Sqrt(best + off)
-		s.Error = family.About(math.Sqrt(off+e.noise), math.Sqrt(e.errorBound(k)))
+		s.Error = contract.About(math.Sqrt(off+e.noise), math.Sqrt(e.errorBound(k)))
 	}
 	if e.bound <= rounding*(best+off) && !e.dwarfed {
 		e.noise, e.bound = 0, 0
 	}
-	s.Ratio = family.About(math.Sqrt(1+share(e.noise, off)), math.Sqrt(1+share(e.bound, off)))
-	if e.dwarfed && e.bound > family.DefaultExcess*off {
-		s.Noise = family.AboveNoise
+	s.Ratio = contract.About(math.Sqrt(1+share(e.noise, off)), math.Sqrt(1+share(e.bound, off)))
+	if e.dwarfed && e.bound > contract.DefaultExcess*off {
+		s.Noise = contract.AboveNoise
 	}
-	s.Accuracy = family.About(math.Sqrt(share(e.noise, e.visibleBest(k))), math.Sqrt(share(e.bound, e.leastBest(k))))
+	s.Accuracy = contract.About(math.Sqrt(share(e.noise, e.visibleBest(k))), math.Sqrt(share(e.bound, e.leastBest(k))))
 	return s
 }
 
@@ -121,7 +122,7 @@ func (e evidence) leastBest(k known) float64 {
 
 // allowance returns the bound on the noise that would meet p's targets, and
 // whether any would.
-func (e evidence) allowance(p family.Problem, k known) (noise float64, reachable bool) {
+func (e evidence) allowance(p contract.Problem, k known) (noise float64, reachable bool) {
 	off := k.off + e.off.Mean
 	noise = math.Inf(1)
 	if p.Eps > 0 {
@@ -135,7 +136,7 @@ func (e evidence) allowance(p family.Problem, k known) (noise float64, reachable
 		room := p.Tol*p.Tol*(e.best(k)+off) - k.off - e.off.High(tail)
 		if room <= 0 {
 			// The driver gives a tolerance up once the model is nearly the best.
-			return min(noise, family.DefaultExcess*off), false
+			return min(noise, contract.DefaultExcess*off), false
 		}
 		noise = min(noise, room)
 	}
@@ -144,7 +145,7 @@ func (e evidence) allowance(p family.Problem, k known) (noise float64, reachable
 
 // next returns what p's targets ask of a sampler that has spent some products,
 // and whether that is a forecast worth passing on.
-func (e evidence) next(p family.Problem, k known, spent int) (g goal, sure bool) {
+func (e evidence) next(p contract.Problem, k known, spent int) (g goal, sure bool) {
 	if p.Untargeted() {
 		return goal{products: p.Budget}, false
 	}

@@ -6,21 +6,22 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
-// Fit implements [family.Fitter]. It regresses each row on the right pairs and
+// Fit implements [contract.Fitter]. It regresses each row on the right pairs and
 // each column on the left pairs, and weights the two estimates of an entry by
 // the inverse of their variances. A line with more places than there are pairs
 // waits until the lines that cross it have settled enough of them.
-func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	s := l.shape.support()
 	values, _, err := l.regress(ctx, s, newSides(pairs, l.problem), true)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	fitted, err := l.finish(ctx, s, values)
 	fitted.Method = "regression"

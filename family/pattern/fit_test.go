@@ -8,27 +8,28 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 // fit fits f to the products of a with the inputs x, and of aᵀ with y.
-func fit(f family.Family, p family.Problem, a, x, y dense.Mat) (*family.Result, error) {
+func fit(f family.Family, p contract.Problem, a, x, y dense.Mat) (*family.Result, error) {
 	p.Rows, p.Cols, p.Memory = a.Rows, a.Cols, 1<<30
-	l, err := f.Prepare(context.Background(), p)
+	l, err := contract.Prepare(context.Background(), f, p)
 	if err != nil {
 		return nil, err
 	}
-	pairs := family.Pairs{X: x, Y: y}
+	pairs := contract.Pairs{X: x, Y: y}
 	if !x.Empty() {
 		pairs.AX = dense.Mul(a, x)
 	}
 	if !y.Empty() {
 		pairs.ATY = dense.TMul(a, y)
 	}
-	fitted, err := l.(family.Fitter).Fit(context.Background(), pairs)
+	fitted, err := l.(contract.Fitter).Fit(context.Background(), pairs)
 	return &family.Result{Model: fitted.Model, Report: family.Report{Family: fitted.Family}}, err
 }
 
@@ -76,7 +77,7 @@ func TestFitRecoversAMember(t *testing.T) {
 		if c.symmetric {
 			a.Symmetrize()
 		}
-		res, err := fit(c.family, family.Problem{Symmetric: c.symmetric}, a, c.x, c.y)
+		res, err := fit(c.family, contract.Problem{Symmetric: c.symmetric}, a, c.x, c.y)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -90,7 +91,7 @@ func TestFitUsesBothSides(t *testing.T) {
 	const n, m = 300, 20
 	a := band(2).plus(n, n, noise(0.01))
 	excess := func(y dense.Mat) float64 {
-		res, err := fit(pattern.Banded{HalfWidth: 2}, family.Problem{}, a, inputs(n, m), y)
+		res, err := fit(pattern.Banded{HalfWidth: 2}, contract.Problem{}, a, inputs(n, m), y)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -108,7 +109,7 @@ func TestFitRemovesDecayingEntries(t *testing.T) {
 	for _, name := range []string{"helix", "cauchy", "tridiag-inverse,d=2.05"} {
 		a := galleryMatrix(t, name+",n=400")
 		for rho, limit := range map[float64]float64{0: 1.01, 0.8: 1.07} {
-			res, err := fit(pattern.Banded{HalfWidth: 2}, family.Problem{}, a, correlated(n, m, rho), dense.Mat{})
+			res, err := fit(pattern.Banded{HalfWidth: 2}, contract.Problem{}, a, correlated(n, m, rho), dense.Mat{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -124,7 +125,7 @@ func TestFitRemovesATailFromFewPairs(t *testing.T) {
 	const n, m = 400, 24
 	a := galleryMatrix(t, "cauchy,n=400")
 	for rho, limit := range map[float64]float64{0: 1.04, 0.9: 1.6} {
-		res, err := fit(pattern.Banded{HalfWidth: 2}, family.Problem{}, a, correlated(n, m, rho), dense.Mat{})
+		res, err := fit(pattern.Banded{HalfWidth: 2}, contract.Problem{}, a, correlated(n, m, rho), dense.Mat{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -145,7 +146,7 @@ func TestFitDoesNotWidenALongRowTooFar(t *testing.T) {
 		}
 		return math.Pow(0.5, math.Abs(float64(i-j)))
 	})
-	res, err := fit(in.given(t, n, n), family.Problem{}, a, inputs(n, 24), dense.Mat{})
+	res, err := fit(in.given(t, n, n), contract.Problem{}, a, inputs(n, 24), dense.Mat{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -163,11 +164,11 @@ func TestFitShrinksWhatIsNotExcited(t *testing.T) {
 		x.RowRange(i, i+1).Scale(1e-6)
 	}
 	x.RowRange(5, 6).Zero()
-	res, err := fit(pattern.Banded{HalfWidth: 1}, family.Problem{}, a, x, dense.Mat{})
+	res, err := fit(pattern.Banded{HalfWidth: 1}, contract.Problem{}, a, x, dense.Mat{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if e := familytest.TrueError(t, a, res.Model) / a.Norm(); !(e < 0.4) {
+	if e := testkit.TrueError(t, a, res.Model) / a.Norm(); !(e < 0.4) {
 		t.Errorf("relative error %g, where a tenth of the columns cannot be seen", e)
 	}
 }
@@ -175,7 +176,7 @@ func TestFitShrinksWhatIsNotExcited(t *testing.T) {
 func TestFitSaysHowManyPairs(t *testing.T) {
 	a := band(3).plus(50, 50, nothing)
 	for _, y := range []dense.Mat{{}, inputs(50, 2)} {
-		_, err := fit(pattern.Banded{HalfWidth: 3}, family.Problem{}, a, inputs(50, 3), y)
+		_, err := fit(pattern.Banded{HalfWidth: 3}, contract.Problem{}, a, inputs(50, 3), y)
 		if !errors.Is(err, family.ErrTooFewPairs) || !strings.Contains(err.Error(), "needs 7") {
 			t.Errorf("error %v", err)
 		}
@@ -184,7 +185,7 @@ func TestFitSaysHowManyPairs(t *testing.T) {
 
 func TestFitChoosesTheBandwidth(t *testing.T) {
 	a := band(3).plus(100, 100, noise(1e-4))
-	res, err := fit(anyBand, family.Problem{Tol: 0.01}, a, inputs(100, 20), dense.Mat{})
+	res, err := fit(anyBand, contract.Problem{Tol: 0.01}, a, inputs(100, 20), dense.Mat{})
 	if err != nil || res.Report.Family != "banded:3" {
 		t.Errorf("family %s, error %v", res.Report.Family, err)
 	}

@@ -6,11 +6,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // gaussian regresses row i of A·G on the rows of G that the support of row i
@@ -19,11 +20,11 @@ import (
 // (published: Amsel et al., arXiv:2402.09379). The residuals estimate the energy
 // of each row.
 type gaussian struct {
-	problem family.Problem
+	problem contract.Problem
 	port    port
 	support rowfit.Support
 	mirror  rowfit.Mirror
-	stream  *oracle.Stream
+	stream  *random.Stream
 
 	x, y   *dense.Columns
 	values []float64
@@ -34,7 +35,7 @@ type gaussian struct {
 // residual of that row.
 const spareProbes = 4
 
-func newGaussian(p family.Problem, port port, s rowfit.Support, mirror rowfit.Mirror) *gaussian {
+func newGaussian(p contract.Problem, port port, s rowfit.Support, mirror rowfit.Mirror) *gaussian {
 	return &gaussian{
 		problem: p, port: port, support: s, mirror: mirror, stream: port.Stream("pattern/gaussian"),
 		x: dense.NewColumns(s.Cols, 0), y: dense.NewColumns(s.Rows, 0), values: dense.Make[float64](s.Len()),

@@ -5,19 +5,21 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // hutchinson averages x∘(A·x) over m vectors x of random signs. The expected
 // excess is 1/m for every A (published). Its memory does not grow with m.
 type hutchinson struct {
-	problem family.Problem
+	problem contract.Problem
 	port    port
 	support rowfit.Support // the main diagonal
-	stream  *oracle.Stream
+	stream  *random.Stream
 
 	probes     int
 	mean       []float64
@@ -27,7 +29,7 @@ type hutchinson struct {
 	keep func(x, y dense.Mat) // if set, sees every block
 }
 
-func newHutchinson(p family.Problem, port port, s rowfit.Support) *hutchinson {
+func newHutchinson(p contract.Problem, port port, s rowfit.Support) *hutchinson {
 	return &hutchinson{
 		problem: p, port: port, support: s, stream: port.Stream("pattern/hutchinson"),
 		mean: dense.Make[float64](s.Len()), squares: dense.Make[float64](s.Rows), directions: 1,
@@ -35,7 +37,7 @@ func newHutchinson(p family.Problem, port port, s rowfit.Support) *hutchinson {
 }
 
 // signWidth returns how many sign probes are sent at once.
-func signWidth(p family.Problem) int {
+func signWidth(p contract.Problem) int {
 	return max(p.Block, 8, min(blockWidth(p.Rows, p.Cols, 1<<24), 256))
 }
 
@@ -114,7 +116,7 @@ type xnysdiag struct {
 	values     []float64 // nil where they are those of hutchinson
 }
 
-func newXNysDiag(p family.Problem, port port, s rowfit.Support) *xnysdiag {
+func newXNysDiag(p contract.Problem, port port, s rowfit.Support) *xnysdiag {
 	n := &xnysdiag{hutchinson: newHutchinson(p, port, s), allX: dense.NewColumns(s.Cols, 0), allY: dense.NewColumns(s.Rows, 0)}
 	n.keep = func(x, y dense.Mat) {
 		n.allX.Append(x)

@@ -5,14 +5,16 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/usage"
 )
 
 // learner is a method, prepared for a pattern of known size.
 type learner struct {
 	family  family.Family
-	problem family.Problem
+	problem contract.Problem
 	shape   shape
 
 	// The plan of the default method.
@@ -21,13 +23,13 @@ type learner struct {
 	palette *palette // nil if it is sampled by regression
 }
 
-func newLearner(ctx context.Context, f shaped, p family.Problem) (*learner, error) {
+func newLearner(ctx context.Context, f shaped, p contract.Problem) (*learner, error) {
 	s, err := shapeOf(f, p.Rows, p.Cols)
 	if err != nil {
 		return nil, err
 	}
 	if p.PSD && s.given != nil && !s.support().CanBeSemidefinite() {
-		return nil, family.Usagef("%s cannot be kept positive semidefinite: that needs a symmetric pattern with the whole diagonal in it", f)
+		return nil, usage.Errorf("%s cannot be kept positive semidefinite: that needs a symmetric pattern with the whole diagonal in it", f)
 	}
 	l := &learner{family: f, problem: p, shape: s}
 	if p.Method == "" || p.Method == methodColouring {
@@ -36,7 +38,7 @@ func newLearner(ctx context.Context, f shaped, p family.Problem) (*learner, erro
 	return l, err
 }
 
-func prepare(ctx context.Context, f shaped, p family.Problem) (family.Learner, error) {
+func prepare(ctx context.Context, f shaped, p contract.Problem) (contract.Learner, error) {
 	l, err := newLearner(ctx, f, p)
 	if err != nil {
 		return nil, err
@@ -99,13 +101,13 @@ func (l *learner) methodUsed() string {
 	return ""
 }
 
-// Project implements [family.Learner].
-func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
+// Project implements [contract.Learner].
+func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	return l.fill(ctx, a.At)
 }
 
 // fill returns the model that takes each of its entries from a function.
-func (l *learner) fill(ctx context.Context, entry func(i, j int) float64) (family.Fitted, error) {
+func (l *learner) fill(ctx context.Context, entry func(i, j int) float64) (contract.Fitted, error) {
 	s := l.shape.support()
 	values := make([]float64, 0, s.Len())
 	for i := range s.Rows {
@@ -118,7 +120,7 @@ func (l *learner) fill(ctx context.Context, entry func(i, j int) float64) (famil
 
 // finish returns the model that has the given values, which it keeps. It makes
 // them symmetric and positive semidefinite as far as the problem asks.
-func (l *learner) finish(ctx context.Context, s rowfit.Support, values []float64) (fitted family.Fitted, err error) {
+func (l *learner) finish(ctx context.Context, s rowfit.Support, values []float64) (fitted contract.Fitted, err error) {
 	symmetric := l.shape.block == 1 && s.Rows == s.Cols
 	if l.problem.Symmetric && !symmetric {
 		mirror := s.Mirror()

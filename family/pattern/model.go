@@ -9,6 +9,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -77,10 +78,10 @@ func (m *Model) Rescaled(left, right []float64) family.Model {
 
 // Record returns the array "diagonal" if the model stores just its main
 // diagonal, and otherwise the compressed rows "indptr", "indices" and "data".
-func (m *Model) Record() *family.Record {
+func (m *Model) Record() *record.Record {
 	start, col, values := m.entries.CSR()
 	if m.isDiagonal() {
-		r := family.NewRecord(layoutDiagonal, m)
+		r := record.New(layoutDiagonal, m)
 		r.PutFloats("diagonal", values)
 		return r
 	}
@@ -88,7 +89,7 @@ func (m *Model) Record() *family.Record {
 	for k, j := range col {
 		indices[k] = int(j)
 	}
-	r := family.NewRecord(layoutCSR, m)
+	r := record.New(layoutCSR, m)
 	r.PutInts("indptr", start)
 	r.PutInts("indices", indices)
 	r.PutFloats("data", values)
@@ -110,7 +111,7 @@ func (m *Model) isDiagonal() bool {
 
 // Decode returns the *Model that [Model.Record] stored. It tells the layout
 // from the arrays, so it also reads a model that is part of another's record.
-func Decode(r *family.Record) (family.Model, error) {
+func Decode(r *record.Record) (family.Model, error) {
 	decode := decodeCSR
 	if r.Has("diagonal") {
 		decode = decodeDiagonal
@@ -125,7 +126,7 @@ func Decode(r *family.Record) (family.Model, error) {
 	return NewModel(s, r.Symmetric), nil
 }
 
-func decodeDiagonal(r *family.Record) (*linop.Sparse, error) {
+func decodeDiagonal(r *record.Record) (*linop.Sparse, error) {
 	values := r.Floats("diagonal", min(r.Rows, r.Cols))
 	if r.Err() != nil {
 		return nil, r.Err()
@@ -133,8 +134,8 @@ func decodeDiagonal(r *family.Record) (*linop.Sparse, error) {
 	return linop.NewDiagonal(r.Rows, r.Cols, values)
 }
 
-func decodeCSR(r *family.Record) (*linop.Sparse, error) {
-	start, values := r.Ints("indptr", r.Rows+1), r.Floats("data", family.AnySize)
+func decodeCSR(r *record.Record) (*linop.Sparse, error) {
+	start, values := r.Ints("indptr", r.Rows+1), r.Floats("data", record.AnySize)
 	indices := r.Ints("indices", len(values))
 	if r.Err() != nil {
 		return nil, r.Err()

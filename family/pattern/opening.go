@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
@@ -32,7 +32,7 @@ func firstWidth(least int) int { return least + max(3, least/8) }
 
 // witnessCount returns how many Gaussian probes follow the first round. A tolerance
 // gets enough of them to be met without a second.
-func witnessCount(p family.Problem) int {
+func witnessCount(p contract.Problem) int {
 	if p.Tol > 0 {
 		return 4
 	}

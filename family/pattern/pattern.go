@@ -11,6 +11,8 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -28,7 +30,7 @@ type Family interface {
 type Diagonal struct{}
 
 // Banded is the family of matrices that are zero where |i − j| > HalfWidth.
-// A HalfWidth of [family.NoSize] is chosen to meet a tolerance.
+// A HalfWidth of [contract.NoSize] is chosen to meet a tolerance.
 type Banded struct{ HalfWidth int }
 
 // BlockDiagonal is the family of matrices that are zero outside Size×Size
@@ -76,24 +78,36 @@ func (Diagonal) Info() family.Info {
 	return family.Info{Methods: diagonalMethods(), Accuracy: defaultAccuracy, Rescales: true}
 }
 
+// Driver implements [family.Family].
+func (f Diagonal) Driver() family.Driver { return driver.For(f) }
+
 // Info implements [family.Family].
 func (f Banded) Info() family.Info {
-	if f.HalfWidth == family.NoSize {
+	if f.HalfWidth == contract.NoSize {
 		return family.Info{Methods: methods()[:1], Accuracy: defaultAccuracy, Rescales: true, Unsized: true}
 	}
 	return info()
 }
 
+// Driver implements [family.Family].
+func (f Banded) Driver() family.Driver { return driver.For(f) }
+
 // Info implements [family.Family].
 func (BlockDiagonal) Info() family.Info { return info() }
+
+// Driver implements [family.Family].
+func (f BlockDiagonal) Driver() family.Driver { return driver.For(f) }
 
 // Info implements [family.Family].
 func (Given) Info() family.Info { return info() }
 
+// Driver implements [family.Family].
+func (f Given) Driver() family.Driver { return driver.For(f) }
+
 func (Diagonal) String() string { return "diagonal" }
 
 func (f Banded) String() string {
-	if f.HalfWidth == family.NoSize {
+	if f.HalfWidth == contract.NoSize {
 		return "banded"
 	}
 	return fmt.Sprint("banded:", f.HalfWidth)
@@ -115,26 +129,26 @@ func (f BlockDiagonal) Support(rows, cols int) (*linop.Sparse, error) { return o
 // Support implements [Family].
 func (f Given) Support(rows, cols int) (*linop.Sparse, error) { return ones(f, rows, cols) }
 
-// Prepare implements [family.Family].
-func (f Diagonal) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
+// Prepare implements [contract.Family].
+func (f Diagonal) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
 	return prepare(ctx, f, p)
 }
 
-// Prepare implements [family.Family].
-func (f Banded) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
-	if f.HalfWidth == family.NoSize {
+// Prepare implements [contract.Family].
+func (f Banded) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
+	if f.HalfWidth == contract.NoSize {
 		return anyBand{p}, nil
 	}
 	return prepare(ctx, f, p)
 }
 
-// Prepare implements [family.Family].
-func (f BlockDiagonal) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
+// Prepare implements [contract.Family].
+func (f BlockDiagonal) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
 	return prepare(ctx, f, p)
 }
 
-// Prepare implements [family.Family].
-func (f Given) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
+// Prepare implements [contract.Family].
+func (f Given) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
 	return prepare(ctx, f, p)
 }
 
@@ -144,13 +158,13 @@ func Entries() []family.Entry {
 		{
 			Name: "diagonal", Spelling: "diagonal", Summary: "zero off the main diagonal", Examples: []string{"diagonal"},
 			Methods: diagonalMethods(), Decode: Decode,
-			Parse: func(s family.Spec) (family.Family, error) { return Diagonal{}, s.Bare() },
+			Parse: func(s family.Spec) (family.Family, error) { return Diagonal{}, contract.Bare(s) },
 		},
 		{
 			Name: "banded", Spelling: "banded:B", Summary: "zero farther than B from the diagonal", Examples: []string{"banded:2"},
 			Methods: methods(), Decode: Decode,
 			Parse: func(s family.Spec) (family.Family, error) {
-				b, err := s.Size(0, nil)
+				b, err := contract.Size(s, 0, nil)
 				return Banded{HalfWidth: b}, err
 			},
 		},
@@ -158,7 +172,7 @@ func Entries() []family.Entry {
 			Name: "blockdiag", Spelling: "blockdiag:S", Summary: "zero outside S×S blocks on the diagonal", Examples: []string{"blockdiag:4"},
 			Methods: methods(), Decode: Decode,
 			Parse: func(s family.Spec) (family.Family, error) {
-				size, err := s.RequiredSize(1)
+				size, err := contract.RequiredSize(s, 1)
 				return BlockDiagonal{Size: size}, err
 			},
 		},
@@ -173,7 +187,7 @@ func Entries() []family.Entry {
 // parseGiven takes the stored entries of a sparse file, and the nonzeros of a
 // dense one.
 func parseGiven(s family.Spec) (family.Family, error) {
-	name, err := s.File()
+	name, err := contract.File(s)
 	if err != nil {
 		return nil, err
 	}

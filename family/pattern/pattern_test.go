@@ -10,9 +10,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -27,9 +28,9 @@ func TestSupports(t *testing.T) {
 					if err != nil {
 						t.Fatal(err)
 					}
-					plan, err := family.Plan(context.Background(), f, rows, cols, family.Options{})
-					want := in.best(familytest.Fill(rows, cols, func(_, _ int) float64 { return 1 }))
-					if err != nil || familytest.TrueError(t, want, s) != 0 || plan.Parameters != s.NNZ() {
+					plan, err := driver.Plan(context.Background(), f, rows, cols, family.Options{})
+					want := in.best(testkit.Fill(rows, cols, func(_, _ int) float64 { return 1 }))
+					if err != nil || testkit.TrueError(t, want, s) != 0 || plan.Parameters != s.NNZ() {
 						t.Errorf("%s, %d×%d: %d places, %d planned, error %v", f, rows, cols, s.NNZ(), plan.Parameters, err)
 					}
 				}
@@ -52,10 +53,10 @@ func TestPatternFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 		s, err := f.(pattern.Family).Support(2, 3)
-		if want := dense.Wrap(2, 3, []float64{0, 0, 1, 0, 1, 0}); err != nil || familytest.TrueError(t, want, s) != 0 {
+		if want := dense.Wrap(2, 3, []float64{0, 0, 1, 0, 1, 0}); err != nil || testkit.TrueError(t, want, s) != 0 {
 			t.Errorf("%s: support %v, error %v", name, s, err)
 		}
-		_, err = family.Learn(context.Background(), familytest.NewBox(dense.Eye(3)), f, family.Options{})
+		_, err = family.Learn(context.Background(), testkit.NewBox(dense.Eye(3)), f, family.Options{})
 		if err == nil || err.Error() != "pattern:"+name+" is 2×3, but the operator is 3×3" {
 			t.Errorf("%s of the wrong shape: %v", name, err)
 		}
@@ -63,11 +64,11 @@ func TestPatternFiles(t *testing.T) {
 }
 
 func TestEmptyPattern(t *testing.T) {
-	a := familytest.Fill(50, 50, noise(1))
+	a := testkit.Fill(50, 50, noise(1))
 	f := places(func(_, _ int) bool { return false }).given(t, 50, 50)
 	for _, opt := range []family.Options{{}, {Tol: 0.5}, {Queries: 9}, {Method: "gaussian"}, {Symmetric: true}} {
 		a.Symmetrize()
-		if res := learn(t, familytest.NewBox(a), f, opt); res.Report.Parameters != 0 || res.Report.Met == (opt.Tol > 0) {
+		if res := learn(t, testkit.NewBox(a), f, opt); res.Report.Parameters != 0 || res.Report.Met == (opt.Tol > 0) {
 			t.Errorf("%+v: report %+v", opt, res.Report)
 		}
 	}
@@ -88,7 +89,7 @@ func TestWideMatrixStaysLean(t *testing.T) {
 	const rows, cols = 6, 700000
 	a := inputs(rows, cols)
 	for _, transpose := range []bool{false, true} {
-		box := familytest.NewBox(a)
+		box := testkit.NewBox(a)
 		box.NoTranspose = !transpose
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
@@ -103,15 +104,15 @@ func TestWideMatrixStaysLean(t *testing.T) {
 func TestRecords(t *testing.T) {
 	a := band(1).plus(4, 3, nothing)
 	opt := family.Options{Method: family.ReadMethod}
-	r := learn(t, familytest.NewBox(a), pattern.Diagonal{}, opt).Model.Record()
+	r := learn(t, testkit.NewBox(a), pattern.Diagonal{}, opt).Model.Record()
 	if want := []float64{a.At(0, 0), a.At(1, 1), a.At(2, 2)}; r.Layout != "diagonal" || !slices.Equal(r.Floats("diagonal", 3), want) {
 		t.Errorf("record %+v", r)
 	}
-	r = learn(t, familytest.NewBox(a), pattern.Banded{HalfWidth: 1}, opt).Model.Record()
+	r = learn(t, testkit.NewBox(a), pattern.Banded{HalfWidth: 1}, opt).Model.Record()
 	if r.Layout != "csr" || !slices.Equal(r.Ints("indptr", 5), []int{0, 2, 5, 7, 8}) || !slices.Equal(r.Ints("indices", 8), []int{0, 1, 0, 1, 2, 1, 2, 2}) {
 		t.Errorf("record %+v", r)
 	}
-	r = learn(t, familytest.NewBox(a.RowRange(0, 3)), pattern.Banded{HalfWidth: 1}, opt).Model.Record()
+	r = learn(t, testkit.NewBox(a.RowRange(0, 3)), pattern.Banded{HalfWidth: 1}, opt).Model.Record()
 	r.Symmetric = true
 	if _, err := pattern.Decode(r); err == nil {
 		t.Error("a false claim of symmetry was decoded")

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // port multiplies by the part of A that is sampled: some rows and columns of

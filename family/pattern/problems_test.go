@@ -10,11 +10,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/gallery"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -59,7 +59,7 @@ func (in places) given(t testing.TB, rows, cols int) pattern.Given {
 // plus returns a random member plus rest, which is cleared on the places.
 func (in places) plus(rows, cols int, rest func(i, j int) float64) dense.Mat {
 	rng := random.New(1, "member").Rand()
-	return familytest.Fill(rows, cols, func(i, j int) float64 {
+	return testkit.Fill(rows, cols, func(i, j int) float64 {
 		if in(i, j) {
 			return rng.NormFloat64()
 		}
@@ -69,7 +69,7 @@ func (in places) plus(rows, cols int, rest func(i, j int) float64) dense.Mat {
 
 // best returns the entries of a on the places.
 func (in places) best(a dense.Mat) dense.Mat {
-	return familytest.Fill(a.Rows, a.Cols, func(i, j int) float64 {
+	return testkit.Fill(a.Rows, a.Cols, func(i, j int) float64 {
 		if in(i, j) {
 			return a.At(i, j)
 		}
@@ -136,7 +136,7 @@ func galleryMatrix(t testing.TB, spelling string) dense.Mat {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return familytest.Entries(t, a)
+	return testkit.Entries(t, a)
 }
 
 // learn runs the driver, which may miss its target but must not fail.
@@ -151,7 +151,7 @@ func learn(t testing.TB, a linop.Operator, f family.Family, opt family.Options) 
 
 // ratio returns the error of a result over that of the best member.
 func ratio(a, best dense.Mat, res *family.Result) float64 {
-	optimum := familytest.Distance(a, best)
+	optimum := testkit.Distance(a, best)
 	return math.Hypot(optimum, distance(res, best.At)) / optimum
 }
 

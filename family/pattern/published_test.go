@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 func TestPublishedExcess(t *testing.T) {
@@ -29,7 +29,7 @@ func TestPublishedExcess(t *testing.T) {
 		best := c.in.best(a)
 		var excess, reported float64
 		for seed := range uint64(seeds) {
-			res := learn(t, familytest.NewBox(a), c.family, family.Options{Method: c.method, Queries: c.m, Check: family.NoCheck, Seed: seed})
+			res := learn(t, testkit.NewBox(a), c.family, family.Options{Method: c.method, Queries: c.m, Check: family.NoCheck, Seed: seed})
 			excess += (math.Pow(ratio(a, best, res), 2) - 1) / seeds
 			said := res.Report.Ratio.Estimate
 			reported += (said*said - 1) / seeds
@@ -52,7 +52,7 @@ func TestFewestProductsRecoverAMember(t *testing.T) {
 		{subject{grid(10).given(t, 100, 100), grid(10)}, "", 5},
 	} {
 		a := c.in.plus(100, 100, nothing)
-		res := learn(t, familytest.NewBox(a), c.family, family.Options{Method: c.method, Queries: c.m})
+		res := learn(t, testkit.NewBox(a), c.family, family.Options{Method: c.method, Queries: c.m})
 		if d := distance(res, a.At); d > 1e-9 {
 			t.Errorf("%s by %q from %d: error %g", c.family, c.method, c.m, d)
 		}

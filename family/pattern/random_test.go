@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
@@ -41,7 +43,7 @@ func randomJob(t *testing.T, seed uint64) (subject, dense.Mat, family.Options) {
 		opt.Symmetric = rng.IntN(2) == 0
 	}
 	if opt.Tol > 0 && opt.Method == "" && rng.IntN(4) == 0 {
-		s.family = pattern.Banded{HalfWidth: family.NoSize}
+		s.family = pattern.Banded{HalfWidth: contract.NoSize}
 	}
 	return s, a, opt
 }
@@ -52,22 +54,22 @@ func TestRandomJobs(t *testing.T) {
 	var missed []string
 	for seed := range uint64(jobs) {
 		s, a, opt := randomJob(t, seed)
-		box := familytest.NewBox(a)
+		box := testkit.NewBox(a)
 		box.NoTranspose = seed%3 == 0
-		if plan, err := family.Plan(t.Context(), s.family, a.Rows, a.Cols, opt); err != nil || opt.Memory > 0 && 2*plan.Memory > opt.Memory {
+		if plan, err := driver.Plan(t.Context(), s.family, a.Rows, a.Cols, opt); err != nil || opt.Memory > 0 && 2*plan.Memory > opt.Memory {
 			opt.Memory = 0
 		}
 		res := learn(t, box, s.family, opt)
-		r, b := res.Report, familytest.Entries(t, res.Model)
+		r, b := res.Report, testkit.Entries(t, res.Model)
 		job := fmt.Sprintf("%s, %d×%d, %+v: %+v", s.family, a.Rows, a.Cols, opt, r)
 		if _, err := json.Marshal(r); err != nil || !b.Finite() || r.Queries.Total != box.Products() || opt.Queries > 0 && box.Products() > opt.Queries {
 			t.Fatal(job)
 		}
-		best, slack, e := s.in.best(a), 1e-10*a.Norm(), familytest.Distance(a, b)
+		best, slack, e := s.in.best(a), 1e-10*a.Norm(), testkit.Distance(a, b)
 		sized := s.family != anyBand
 		if r.Met && (opt.Tol > 0 && e > opt.Tol*a.Norm() ||
-			sized && opt.Eps > 0 && e > (1+opt.Eps)*familytest.Distance(a, best)+slack ||
-			sized && opt.Accuracy > 0 && familytest.Distance(b, best) > opt.Accuracy*best.Norm()+slack) {
+			sized && opt.Eps > 0 && e > (1+opt.Eps)*testkit.Distance(a, best)+slack ||
+			sized && opt.Accuracy > 0 && testkit.Distance(b, best) > opt.Accuracy*best.Norm()+slack) {
 			missed = append(missed, job+"\n")
 		}
 	}

@@ -5,10 +5,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // run reads the lines of a split, if there are any, and then steps a sampler.
@@ -29,8 +29,8 @@ type run struct {
 	port    port
 }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	r := &run{learner: l, oracle: o, support: l.shape.support(), unread: l.split.lines}
 	rest := part{support: r.support}
 	if l.rest != nil {
@@ -66,20 +66,20 @@ func (l *learner) newSampler(port port, s rowfit.Support) sampler {
 	return newColouring(p, port, s, mirror, l.palette)
 }
 
-// Step implements [family.Run].
-func (r *run) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	before := r.oracle.Spent()
 	for kind := range r.unread {
 		if err := r.readLines(ctx, kind); err != nil {
-			return family.Standing{}, err
+			return contract.Standing{}, err
 		}
 	}
 	if r.sampler != nil && r.oracle.Spent() > before {
-		return family.Standing{}, nil
+		return contract.Standing{}, nil
 	}
 	e, err := r.sample(ctx)
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	r.sampled, r.last = r.sampled+r.oracle.Spent()-before, e
 	s := e.standing(r.known)
@@ -181,8 +181,8 @@ func (r *run) estimate() []float64 {
 	return n.shrunk(r.part, r.port)
 }
 
-// Fitted implements [family.Run].
-func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
+// Fitted implements [contract.Run].
+func (r *run) Fitted(ctx context.Context) (contract.Fitted, error) {
 	values := dense.Copy(r.read)
 	switch {
 	case r.rest == nil:

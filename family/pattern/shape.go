@@ -10,6 +10,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -37,7 +38,7 @@ func (Diagonal) shape(rows, cols int) (shape, error) { return Banded{}.shape(row
 
 func (f Banded) shape(rows, cols int) (shape, error) {
 	if f.HalfWidth < 0 {
-		return shape{}, family.Usagef("banded needs a half-bandwidth of 0 or more here, as in banded:2")
+		return shape{}, usage.Errorf("banded needs a half-bandwidth of 0 or more here, as in banded:2")
 	}
 	b := min(f.HalfWidth, max(rows, cols))
 	// The part of the band on one side of the diagonal, in a matrix that has n
@@ -60,7 +61,7 @@ func (f Banded) shape(rows, cols int) (shape, error) {
 
 func (f BlockDiagonal) shape(rows, cols int) (shape, error) {
 	if f.Size < 1 {
-		return shape{}, family.Usagef("blockdiag needs a block size of 1 or more, not %d", f.Size)
+		return shape{}, usage.Errorf("blockdiag needs a block size of 1 or more, not %d", f.Size)
 	}
 	size := min(f.Size, max(rows, cols))
 	whole := min(rows, cols) / size * size

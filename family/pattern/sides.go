@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // side is pairs y = M·x, where M is A or Aᵀ times a power of two. They may be
@@ -22,11 +22,11 @@ type sides struct {
 	scale       float64 // of the answers
 }
 
-func newSides(pairs family.Pairs, p family.Problem) sides {
+func newSides(pairs contract.Pairs, p contract.Problem) sides {
 	right, left := newSide(pairs.X, pairs.AX, p.Cols, p.Rows), newSide(pairs.Y, pairs.ATY, p.Rows, p.Cols)
 	if p.Symmetric && left.x.Cols > 0 {
 		// The two sides may come in different units.
-		both := family.Pairs{X: right.x, AX: right.y, Y: left.x, ATY: left.y}.Folded()
+		both := contract.Pairs{X: right.x, AX: right.y, Y: left.x, ATY: left.y}.Folded()
 		right = newSide(both.X, both.AX, p.Cols, p.Rows)
 		left = newSide(dense.Mat{}, dense.Mat{}, p.Rows, p.Cols)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 )
@@ -26,7 +26,7 @@ type split struct {
 
 // chooseSplit removes the fullest line again and again, and keeps the cheapest
 // split on the way. This is greedy: it may miss the cheapest of all.
-func chooseSplit(s rowfit.Support, places [2][]int32, p family.Problem) split {
+func chooseSplit(s rowfit.Support, places [2][]int32, p contract.Problem) split {
 	byColumn := sync.OnceValue(func() rowfit.Support { t, _ := s.T(); return t })
 	orders := [][]int{{columnLine}}
 	if p.Transpose && !p.Symmetric {
@@ -77,7 +77,7 @@ func chooseSplit(s rowfit.Support, places [2][]int32, p family.Problem) split {
 
 // splitCost returns the products that it takes to read some lines and sample
 // rows of the given length. Beyond a budget it only ranks the splits.
-func splitCost(p family.Problem, lines, widest int) float64 {
+func splitCost(p contract.Problem, lines, widest int) float64 {
 	if widest == 0 {
 		return float64(lines)
 	}
@@ -108,7 +108,7 @@ func placesIn(s rowfit.Support) (places [2][]int32) {
 
 // alike reports whether so many lines of each kind are the fullest that no
 // affordable split leaves none of them, as in any large stencil.
-func alike(places [2][]int32, p family.Problem) bool {
+func alike(places [2][]int32, p contract.Problem) bool {
 	widest := [2]int32{slices.Max(places[0]), slices.Max(places[1])}
 	affordable := splitCost(p, 0, int(widest[rowLine]))
 	for kind, counts := range places {

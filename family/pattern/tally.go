@@ -3,9 +3,9 @@ package pattern
 import (
 	"math"
 
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // tally averages the estimates of independent stages, weighted by the inverse

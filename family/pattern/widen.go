@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // widen returns the inputs and the columns on which the rows are best regressed,

@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // witnesses are Gaussian probes that no estimate uses. An entry that shares its
@@ -22,7 +22,7 @@ import (
 type witnesses struct {
 	port    port
 	support rowfit.Support
-	stream  *oracle.Stream
+	stream  *random.Stream
 	x, y    dense.Mat
 	column  float64 // the share of the rest that one column may hold
 }

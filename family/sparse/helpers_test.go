@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 // shape gives the place of the k-th of count entries in an n×n matrix.
@@ -88,7 +88,7 @@ func optimum(a dense.Mat, f Family) float64 {
 // learn returns the report, the true error and the products spent on the fit.
 func learn(t testing.TB, a dense.Mat, transpose bool, f Family, opt family.Options) (res *family.Result, distance float64, products int) {
 	t.Helper()
-	box := familytest.NewBox(a)
+	box := testkit.NewBox(a)
 	box.NoTranspose = !transpose
 	res, err := family.Learn(context.Background(), box, f, opt)
 	if err != nil && !errors.Is(err, family.ErrTargetNotMet) {

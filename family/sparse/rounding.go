@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/matprobe/matprobe/family/internal/pursuit"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/pursuit"
 	"github.com/matprobe/matprobe/linop"
 )
 

@@ -6,14 +6,15 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/pursuit"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/pursuit"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // leastProbes is how many probes make it unlikely that a heavy row looks light.
@@ -29,7 +30,7 @@ const readBlock = 64
 type run struct {
 	*learner
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 
 	pairs sketch.HeldOut
 	rows  []pursuit.Row
@@ -49,23 +50,23 @@ type run struct {
 	doubt       pursuit.Doubt
 }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	r := &run{learner: l, oracle: o, stream: o.Stream("sparse"), rows: make([]pursuit.Row, l.Rows)}
 	r.pairs.X, r.pairs.AX = dense.New(l.Cols, 0), dense.New(l.Rows, 0)
 	r.reselect()
 	return r
 }
 
-// Fitted implements [family.Run].
-func (r *run) Fitted(context.Context) (family.Fitted, error) {
-	return family.Fitted{Model: pattern.NewModel(r.member, r.selection.Symmetric)}, nil
+// Fitted implements [contract.Run].
+func (r *run) Fitted(context.Context) (contract.Fitted, error) {
+	return contract.Fitted{Model: pattern.NewModel(r.member, r.selection.Symmetric)}, nil
 }
 
-// Step implements [family.Run].
-func (r *run) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if r.oracle.Remaining() == 0 {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	var err error
 	if heavy := r.heavyRows(); r.worthReading(len(heavy)) {
@@ -79,7 +80,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 		err = r.uncover(ctx)
 	}
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	energy := r.residualEnergy()
 	r.outstanding = pursuit.Outstanding(r.rows, r.pairs.Len())
@@ -252,7 +253,7 @@ func (r *run) worthReading(heavy int) bool {
 	return heavy <= left && (heavy+r.reads <= m || dear && heavy+r.reads <= 3*m)
 }
 
-func (r *run) standing(energy sketch.Energy) family.Standing {
+func (r *run) standing(energy sketch.Energy) contract.Standing {
 	squared, m := r.selection.Resolved, r.pairs.Len()
 	ratio := func(excess float64) float64 {
 		if excess == 0 {
@@ -261,18 +262,18 @@ func (r *run) standing(energy sketch.Energy) family.Standing {
 		return math.Sqrt(squared / max(squared-excess, 0))
 	}
 	energy.Mean = r.selection.Error // the residual itself is flattered by the fit
-	s := family.Standing{
+	s := contract.Standing{
 		Norm:  r.norm(),
-		Error: family.About(math.Sqrt(energy.Mean), math.Sqrt(energy.High(0.01)+r.doubt.Variance/2+r.doubt.Unseen)),
-		Ratio: family.About(ratio(r.doubt.Variance), ratio(r.doubt.Bound*(1+3/float64(m)))),
+		Error: contract.About(math.Sqrt(energy.Mean), math.Sqrt(energy.High(0.01)+r.doubt.Variance/2+r.doubt.Unseen)),
+		Ratio: contract.About(ratio(r.doubt.Variance), ratio(r.doubt.Bound*(1+3/float64(m)))),
 	}
 	if m < leastProbes && r.doubt.Bound > 0 {
 		s.Ratio.Bound = math.Inf(1)
 	}
 	// Entries that went unnoticed have no estimate, only a bound.
 	s.Ratio.Value = max(s.Ratio.Value, s.Ratio.Bound/1.05)
-	if r.aboveNoise && !(s.Ratio.Bound <= math.Sqrt(1+family.DefaultExcess)) {
-		s.Noise = family.AboveNoise
+	if r.aboveNoise && !(s.Ratio.Bound <= math.Sqrt(1+contract.DefaultExcess)) {
+		s.Noise = contract.AboveNoise
 	}
 	if r.Eps > 0 && s.Ratio.Bound < 1.5 {
 		s.Needs = int(min(max(0, r.doubt.Variance/(r.TargetExcess()*squared)-1)*float64(m), math.MaxInt32))

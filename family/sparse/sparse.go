@@ -8,9 +8,13 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/family/internal/pursuit"
 	"github.com/matprobe/matprobe/family/pattern"
-	"github.com/matprobe/matprobe/internal/pursuit"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/record"
+	"github.com/matprobe/matprobe/internal/usage"
 )
 
 // Family is the matrices with at most Count nonzeros, anywhere: in all, or in
@@ -41,13 +45,16 @@ func (f Family) String() string {
 // Info implements [family.Family].
 func (Family) Info() family.Info { return family.Info{Methods: methods, Rescales: true} }
 
-// Prepare implements [family.Family].
-func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family].
+func (f Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner, error) {
 	if f.Count < 1 || f.Count > math.MaxInt32 {
-		return nil, family.Usagef("%v: the number of nonzeros must be from 1 to %d", f, math.MaxInt32)
+		return nil, usage.Errorf("%v: the number of nonzeros must be from 1 to %d", f, math.MaxInt32)
 	}
 	if p.PSD {
-		return nil, family.Usagef("%v cannot be kept positive semidefinite; declare the operator only symmetric", f)
+		return nil, usage.Errorf("%v cannot be kept positive semidefinite; declare the operator only symmetric", f)
 	}
 	l := &learner{Problem: p, limit: pursuit.Limit(f)}
 	if err := l.limit.CheckSize(p.Rows, p.Cols); err != nil {
@@ -60,9 +67,9 @@ func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, er
 func Entries() []family.Entry {
 	entry := func(name, summary, example string, perRow bool) family.Entry {
 		return family.Entry{
-			Name: name, Spelling: name + ":S", Summary: summary, Examples: []string{example}, Methods: methods, Decode: Decode,
+			Name: name, Spelling: name + ":S", Summary: summary, Examples: []string{example}, Methods: methods, Decode: decode,
 			Parse: func(s family.Spec) (family.Family, error) {
-				count, err := s.RequiredSize(1)
+				count, err := contract.RequiredSize(s, 1)
 				return Family{Count: count, PerRow: perRow}, err
 			},
 		}
@@ -73,22 +80,22 @@ func Entries() []family.Entry {
 	}
 }
 
-// Decode returns the [*pattern.Model] that a record holds.
-func Decode(r *family.Record) (family.Model, error) { return pattern.Decode(r) }
+// decode returns the [*pattern.Model] that a record holds.
+func decode(r *record.Record) (family.Model, error) { return pattern.Decode(r) }
 
 // learner is the method, prepared for one problem.
 type learner struct {
-	family.Problem
+	contract.Problem
 	limit pursuit.Limit
 }
 
-// Cost implements [family.Learner]. It expects a matrix near a member whose
+// Cost implements [contract.Learner]. It expects a matrix near a member whose
 // entries are spread evenly over the rows.
-func (l *learner) Cost() family.Cost {
+func (l *learner) Cost() contract.Cost {
 	size := l.limit.Size(l.Rows, l.Cols)
 	perRow := float64(size) / float64(l.Rows)
 	probes := pursuit.Probes(perRow+1, l.Cols)
-	cost := family.Cost{Floor: size / max(l.Rows, l.Cols), Parameters: size, PerProduct: 8 * int64(2*l.Rows+3*l.Cols)}
+	cost := contract.Cost{Floor: size / max(l.Rows, l.Cols), Parameters: size, PerProduct: 8 * int64(2*l.Rows+3*l.Cols)}
 	if l.Transpose && !l.limit.PerRow {
 		worst := 2 * math.Sqrt(float64(size)*math.Log(float64(l.Cols)+1))
 		probes = min(probes, worst/1.5)
@@ -99,10 +106,10 @@ func (l *learner) Cost() family.Cost {
 	return cost
 }
 
-// Project implements [family.Learner].
-func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
+// Project implements [contract.Learner].
+func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	s := l.choose(l.limit.ReadAll(a))
-	return family.Fitted{Model: pattern.NewModel(s.Matrix(), s.Symmetric)}, context.Cause(ctx)
+	return contract.Fitted{Model: pattern.NewModel(s.Matrix(), s.Symmetric)}, context.Cause(ctx)
 }
 
 // choose returns the best member that the rows point to.

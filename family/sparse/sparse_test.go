@@ -7,9 +7,10 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -35,7 +36,7 @@ func TestProductsWhateverTheSupport(t *testing.T) {
 				if _, e, products := learn(t, a, true, f, opt); e > 1e-12*a.Norm() || float64(products) > 2*unit {
 					t.Errorf("%d %s in %s: error %g from %d products", count, size.name, s.name, e, products)
 				}
-				a = familytest.Noisy(a, 0.01, 1)
+				a = testkit.Noisy(a, 0.01, 1)
 				if _, e, products := learn(t, a, true, f, opt); e > 1.1*optimum(a, f) || float64(products) > 4*unit {
 					t.Errorf("%d %s in %s, with noise: ratio %.3f from %d products", count, size.name, s.name, e/optimum(a, f), products)
 				}
@@ -60,7 +61,7 @@ func TestDecayingRowsWithoutATranspose(t *testing.T) {
 
 // The last rows to fail hide most of their error, and must be neither trusted nor read a few at a time.
 func TestSpikesInEveryRow(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const n = 600
 	a, rng := dense.New(n, n), random.New(0, "spikes").Rand()
 	for i := range n {
@@ -91,7 +92,7 @@ func TestSymmetricMember(t *testing.T) {
 }
 
 func TestRefusesASearchTooLarge(t *testing.T) {
-	_, err := family.Plan(context.Background(), Family{Count: 2, PerRow: true}, 1e6, 1e6, family.Options{})
+	_, err := driver.Plan(context.Background(), Family{Count: 2, PerRow: true}, 1e6, 1e6, family.Options{})
 	if err == nil || !strings.Contains(err.Error(), "the limit is") {
 		t.Errorf("got %v", err)
 	}
@@ -110,7 +111,7 @@ func BenchmarkRows(b *testing.B) {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		res, err := family.Learn(context.Background(), &familytest.Box{A: a, NoTranspose: true}, Family{Count: count, PerRow: true}, family.Options{})
+		res, err := family.Learn(context.Background(), &testkit.Box{A: a, NoTranspose: true}, Family{Count: count, PerRow: true}, family.Options{})
 		if err != nil || res.Report.Error.Relative > 1e-12 {
 			b.Fatal(res, err)
 		}
@@ -145,7 +146,7 @@ func TestGradedMember(t *testing.T) {
 
 // Rows that are merely noisier than the others must not pass for failed searches for ever.
 func TestRowsOfUnequalNoise(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	a, f, stream := gradedRows(300, 500, 3), Family{4, true}, random.New(0, "noise")
 	noise, scales := stream.Gaussian(a.Rows, a.Cols), stream.Gaussian(a.Rows, 1).Data
 	for i, v := range scales {

@@ -8,15 +8,15 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
 // penalised returns tridiag(−1, 2, −1) with a penalty on the diagonal at some indices.
 func penalised(n int, penalties map[int]float64) dense.Mat {
-	a := familytest.Fill(n, n, func(i, j int) float64 { return map[int]float64{0: 2, 1: -1}[max(i-j, j-i)] })
+	a := testkit.Fill(n, n, func(i, j int) float64 { return map[int]float64{0: 2, 1: -1}[max(i-j, j-i)] })
 	for i, v := range penalties {
 		a.Set(i, i, v)
 	}
@@ -49,15 +49,15 @@ func TestHugeEntriesHideNothing(t *testing.T) {
 				a         linop.Operator
 				symmetric bool
 			}{
-				"two-sided": {familytest.NewBox(a), false}, "symmetric": {familytest.NewBox(a), true},
-				"one-sided": {&familytest.Box{A: linop.NewDense(a.Dense()), NoTranspose: true}, false}, "float32": {inSingle(a), false},
+				"two-sided": {testkit.NewBox(a), false}, "symmetric": {testkit.NewBox(a), true},
+				"one-sided": {&testkit.Box{A: linop.NewDense(a.Dense()), NoTranspose: true}, false}, "float32": {inSingle(a), false},
 			} {
 				if kind == "float32" && name == "two scales" {
 					continue // out of its range
 				}
-				res := familytest.Learn(t, c.a, f, family.Options{Symmetric: c.symmetric})
+				res := testkit.Learn(t, c.a, f, family.Options{Symmetric: c.symmetric})
 				worst := 0.0
-				for k, v := range familytest.Entries(t, res.Model).Data {
+				for k, v := range testkit.Entries(t, res.Model).Data {
 					worst = max(worst, math.Abs(v-a.Data[k])/max(1, a.Data[k]))
 				}
 				if worst > 1e-5 || res.Report.Queries.Total > 70+2*len(penalties) {
@@ -70,8 +70,8 @@ func TestHugeEntriesHideNothing(t *testing.T) {
 
 func TestSymmetricRunsMeetEps(t *testing.T) {
 	const n = 120
-	kernel := familytest.Fill(n, n, func(i, j int) float64 { return 1 / math.Sqrt(0.1+math.Abs(float64(i-j))) })
-	outlier := familytest.Fill(n, n, func(i, j int) float64 {
+	kernel := testkit.Fill(n, n, func(i, j int) float64 { return 1 / math.Sqrt(0.1+math.Abs(float64(i-j))) })
+	outlier := testkit.Fill(n, n, func(i, j int) float64 {
 		return kernel.At(i, j) * max(1, map[int]float64{40: 1000}[i]) * max(1, map[int]float64{40: 1000}[j])
 	})
 	noise := random.New(0, "a").Gaussian(n, n)

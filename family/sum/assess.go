@@ -3,9 +3,9 @@ package sum
 import (
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 // assessment is what the run's own pairs say of its estimate, in squared norms.
@@ -194,12 +194,12 @@ func (r *run) worthTesting() bool {
 // standing takes the squared error to be the energy of the sample's residual, plus
 // the model's distance from the estimate. A better member could shed the variance
 // of S, and what ritzResiduals and missedDirections promise for L.
-func (r *run) standing() family.Standing {
+func (r *run) standing() contract.Standing {
 	if r.space.left.len() == 0 {
-		return family.Standing{}
+		return contract.Standing{}
 	}
 	v, energy := r.view, r.view.error.Mean+r.truncation()
-	s := family.Standing{Error: family.About(math.Sqrt(energy), math.Sqrt(v.error.High(0.01)+r.truncation()))}
+	s := contract.Standing{Error: contract.About(math.Sqrt(energy), math.Sqrt(v.error.High(0.01)+r.truncation()))}
 	s.Norm = r.norm()
 	// The residual on the sample holds all the excess but the noise in S.
 	ratio := func(residual, removable float64) float64 {
@@ -210,8 +210,8 @@ func (r *run) standing() family.Standing {
 	}
 	// The two estimates err independently, so their margins add as squares.
 	margin := math.Hypot(v.sparseBound-v.sparseExcess, (lowMargin-1)*v.lowExcess)
-	s.Ratio = family.About(ratio(energy, v.lowExcess), ratio(r.best(), v.lowExcess+margin))
-	if s.Ratio.Bound > math.Sqrt(1+family.DefaultExcess) { // what the run cannot see may then be much
+	s.Ratio = contract.About(ratio(energy, v.lowExcess), ratio(r.best(), v.lowExcess+margin))
+	if s.Ratio.Bound > math.Sqrt(1+contract.DefaultExcess) { // what the run cannot see may then be much
 		s.Ratio.Value = math.Sqrt(s.Ratio.Value * s.Ratio.Bound)
 	}
 	if r.reduced != nil && r.reduced.before > 0 { // the bound is only that of L, for this S
@@ -220,7 +220,7 @@ func (r *run) standing() family.Standing {
 	switch {
 	case r.held.len() > 0:
 		e := sketch.MeasureEnergy(r.heldResidual())
-		s.Error = family.About(math.Sqrt(e.Mean), math.Sqrt(e.High(0.01)))
+		s.Error = contract.About(math.Sqrt(e.Mean), math.Sqrt(e.High(0.01)))
 	case r.Tol > 0 && s.Error.Value < r.Tol*s.Norm:
 		// The sample chose the model, and may flatter it.
 		s.Error.Value = math.Sqrt(energy + v.sparseExcess + v.lowExcess)

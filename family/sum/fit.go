@@ -5,17 +5,19 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 )
 
 // fitter is the learner of a known pattern plus low rank.
 type fitter struct{ *learner }
 
-// Fit implements [family.Fitter]. It separates the sparse term on each side that
+// Fit implements [contract.Fitter]. It separates the sparse term on each side that
 // has enough pairs, and fits the low-rank term to what that leaves.
-func (f fitter) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+func (f fitter) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	pairs = f.folded(pairs)
 	if pairs.X.Cols >= f.Cols && dense.Rank(dense.SingularValues(pairs.X), 1e-3) == f.Cols {
 		// The probes excite every direction well, so they give the whole matrix.
@@ -23,7 +25,7 @@ func (f fitter) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, err
 	}
 	s, err := f.separation(ctx, pairs)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return s.Fit(ctx, f.family.Rank)
 }
@@ -31,7 +33,7 @@ func (f fitter) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, err
 // Separation is the sparse term of a sum, found from given pairs. That hardly
 // depends on the rank, so one separation serves to fit several.
 type Separation struct {
-	Rest family.Pairs // of A less the sparse term
+	Rest contract.Pairs // of A less the sparse term
 
 	learner learner
 	sparse  *linop.Sparse
@@ -39,29 +41,29 @@ type Separation struct {
 
 // Separate finds the sparse term, whose pattern must be known, from the sides
 // that have enough pairs for f.Rank.
-func (f Family) Separate(ctx context.Context, p family.Problem, pairs family.Pairs) (*Separation, error) {
+func (f Family) Separate(ctx context.Context, p contract.Problem, pairs contract.Pairs) (*Separation, error) {
 	l, err := f.Prepare(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	known, ok := l.(fitter)
 	if !ok {
-		return nil, family.Usagef("%v must choose its own products, so it cannot be fitted to given pairs", f)
+		return nil, usage.Errorf("%v must choose its own products, so it cannot be fitted to given pairs", f)
 	}
 	return known.separation(ctx, known.folded(pairs))
 }
 
 // Fit returns the sum of the sparse term and one of the given rank.
-func (s *Separation) Fit(ctx context.Context, rank int) (family.Fitted, error) {
+func (s *Separation) Fit(ctx context.Context, rank int) (contract.Fitted, error) {
 	l := s.learner
 	l.family.Rank = rank
 	rest, err := lowrank.Family{Rank: min(rank, l.Rows, l.Cols)}.Prepare(ctx, l.Problem)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
-	low, err := rest.(family.Fitter).Fit(ctx, s.Rest)
+	low, err := rest.(contract.Fitter).Fit(ctx, s.Rest)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	fitted := l.fitted(sparseTerm{Sparse: s.sparse}, low.Model.(*lowrank.Model))
 	fitted.Notes = low.Notes
@@ -69,14 +71,14 @@ func (s *Separation) Fit(ctx context.Context, rank int) (family.Fitted, error) {
 }
 
 // folded returns the pairs all on the right, if A is symmetric.
-func (f fitter) folded(p family.Pairs) family.Pairs {
+func (f fitter) folded(p contract.Pairs) contract.Pairs {
 	if f.Symmetric {
 		return p.Folded()
 	}
 	return p
 }
 
-func (f fitter) separation(ctx context.Context, pairs family.Pairs) (*Separation, error) {
+func (f fitter) separation(ctx context.Context, pairs contract.Pairs) (*Separation, error) {
 	right, left := &side{false, pairs.X, pairs.AX}, &side{true, pairs.Y, pairs.ATY}
 	s, err := f.separateSides(ctx, right, left)
 	if err != nil {

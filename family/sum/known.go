@@ -8,11 +8,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -27,8 +28,8 @@ type known struct {
 }
 
 // newKnown lays f on the problem, whose Symmetric it clears if the pattern is not.
-func newKnown(ctx context.Context, f pattern.Family, p *family.Problem) (*known, error) {
-	alone, err := f.Prepare(ctx, family.Problem{Rows: p.Rows, Cols: p.Cols, Memory: p.Memory, Method: "gaussian"})
+func newKnown(ctx context.Context, f pattern.Family, p *contract.Problem) (*known, error) {
+	alone, err := contract.Prepare(ctx, f, contract.Problem{Rows: p.Rows, Cols: p.Cols, Memory: p.Memory, Method: "gaussian"})
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func newKnown(ctx context.Context, f pattern.Family, p *family.Problem) (*known,
 		diagonal = diagonal && e.Row == e.Col
 	}
 	if p.PSD && !diagonal {
-		return nil, family.Usagef("%v plus low rank cannot be kept positive semidefinite, as diagonal+lowrank can; declare it only symmetric", f)
+		return nil, usage.Errorf("%v plus low rank cannot be kept positive semidefinite, as diagonal+lowrank can; declare it only symmetric", f)
 	}
 	if p.Symmetric && !diagonal {
 		if mirror := k.support.Mirror(); mirror.Whole() {

@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/matprobe/matprobe/family/internal/pursuit"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/pursuit"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )

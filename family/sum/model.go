@@ -7,9 +7,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -56,16 +58,16 @@ func (m *Model) Scaled(c float64) family.Model {
 
 // Record implements [family.Model]. It holds the arrays of both terms, under
 // their own names.
-func (m *Model) Record() *family.Record {
+func (m *Model) Record() *record.Record {
 	sparse, low := m.sparse.Record(), m.low.Record()
-	r := family.NewRecord(sparse.Layout+"+"+low.Layout, m)
+	r := record.New(sparse.Layout+"+"+low.Layout, m)
 	r.PutPart("", sparse)
 	r.PutPart("", low)
 	return r
 }
 
-// Decode returns the [*Model] that a record holds.
-func Decode(r *family.Record) (family.Model, error) {
+// decode returns the [*Model] that a record holds.
+func decode(r *record.Record) (family.Model, error) {
 	low, err := lowrank.Decode(r.Part("", lowrank.Layout(r.Symmetric)))
 	if err != nil {
 		return nil, err
@@ -77,7 +79,7 @@ func Decode(r *family.Record) (family.Model, error) {
 	return &Model{sparse.(*pattern.Model), low.(*lowrank.Model)}, nil
 }
 
-func (l *learner) fitted(s sparseTerm, low *lowrank.Model) family.Fitted {
+func (l *learner) fitted(s sparseTerm, low *lowrank.Model) contract.Fitted {
 	m := &Model{pattern.NewModel(s.Sparse, l.Symmetric), low}
 	if s.lopsided != nil {
 		u, values, _ := low.Factors()
@@ -85,5 +87,5 @@ func (l *learner) fitted(s sparseTerm, low *lowrank.Model) family.Fitted {
 		v.ScaleCols(mapped(values, func(v float64) float64 { return math.Copysign(1, v) }))
 		m = &Model{pattern.NewModel(s.lopsided, false), lowrank.NewSVD(u, mapped(values, math.Abs), v)}
 	}
-	return family.Fitted{Model: m, Family: l.family.String()}
+	return contract.Fitted{Model: m, Family: l.family.String()}
 }

@@ -5,17 +5,16 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
-	"github.com/matprobe/matprobe/oracle"
 )
 
-// Project implements [family.Learner].
-func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
+// Project implements [contract.Learner].
+func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	m, err := l.nearest(ctx, stored{a}, member{energy: math.Inf(1)})
 	if err == nil {
 		// The dearer a step, the more it must gain.
@@ -23,7 +22,7 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (famil
 		m, err = l.descend(ctx, stored{a}, m, polish)
 	}
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	if l.preconditions() {
 		return l.preconditioner(ctx, stored{a}, m)
@@ -32,7 +31,7 @@ func (l *learner) Project(ctx context.Context, a oracle.Block, _ float64) (famil
 }
 
 // modelOf returns m, a member near a, as a model.
-func (l *learner) modelOf(a matrix, m member) family.Fitted {
+func (l *learner) modelOf(a matrix, m member) contract.Fitted {
 	low := lowrank.NewEigen(m.u.Clone(), m.values)
 	if !l.Symmetric {
 		low = lowrank.NewSVD(m.u, m.values, m.v.Clone())

@@ -8,12 +8,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 // The start gives L's entry for the large variable the wrong sign. The error then
@@ -23,7 +23,7 @@ func TestDescentPassesThroughInfinity(t *testing.T) {
 	w := random.New(0, "w").Gaussian(n, 1)
 	w.Set(0, 0, 100)
 	a := dense.MulT(w, w)
-	l, err := Family{pattern.Diagonal{}, 1}.Prepare(context.Background(), family.Problem{Rows: n, Cols: n, Symmetric: true})
+	l, err := Family{pattern.Diagonal{}, 1}.Prepare(context.Background(), contract.Problem{Rows: n, Cols: n, Symmetric: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,8 +49,8 @@ func TestFactoredAgreesWithStored(t *testing.T) {
 	got := f.scaled(left, right).less(s).lessProduct(u, v)
 	want := stored{f.whole()}.scaled(left, right).less(s).lessProduct(u, v).(stored)
 	for name, e := range map[string]float64{
-		"products":   familytest.Distance(got.times(dense.Eye(cols), false), want.Mat),
-		"transposed": familytest.Distance(got.times(dense.Eye(rows), true), want.T()),
+		"products":   testkit.Distance(got.times(dense.Eye(cols), false), want.Mat),
+		"transposed": testkit.Distance(got.times(dense.Eye(rows), true), want.T()),
 		"entries":    floats.Distance(got.entries(places), want.entries(places), 2),
 		"norm":       math.Abs(math.Sqrt(got.sumSquares()) - want.Norm()),
 	} {

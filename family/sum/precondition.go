@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
@@ -100,8 +100,8 @@ func (r *run) allPairs() *side {
 
 // nystrom returns S plus Nyström's approximation of A − S, which preconditions
 // better than Ritz pairs do. S is the given share of D.
-func (l *learner) nystrom(ctx context.Context, s *linop.Sparse, share float64, pairs *side) (family.Fitted, error) {
-	rest := Separation{Rest: family.Pairs{X: pairs.probes, AX: pairs.answers}, learner: *l, sparse: s}
+func (l *learner) nystrom(ctx context.Context, s *linop.Sparse, share float64, pairs *side) (contract.Fitted, error) {
+	rest := Separation{Rest: contract.Pairs{X: pairs.probes, AX: pairs.answers}, learner: *l, sparse: s}
 	fitted, err := rest.Fit(ctx, min(l.rank, pairs.len()))
 	fitted.Family = l.family.String()
 	if fitted.Notes = nil; share < 1 {
@@ -111,7 +111,7 @@ func (l *learner) nystrom(ctx context.Context, s *linop.Sparse, share float64, p
 }
 
 // preconditioner returns m, the member nearest to a, or one with a share of its D.
-func (l *learner) preconditioner(ctx context.Context, a matrix, m member) (family.Fitted, error) {
+func (l *learner) preconditioner(ctx context.Context, a matrix, m member) (contract.Fitted, error) {
 	rest := a.less(m.sparse)
 	g, _ := dense.QR(random.New(0, "sum/precondition").Gaussian(l.Rows, m.basis.Cols))
 	pairs := &side{probes: g, answers: rest.times(g, false)}

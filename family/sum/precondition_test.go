@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -21,7 +21,7 @@ func network(inputs, hidden, samples int) dense.Mat {
 	}
 	x.ScaleCols(scales)
 	z, out := dense.Mul(x, stream.Gaussian(inputs, hidden)), stream.Gaussian(hidden, 1).Data
-	return dense.Gram(familytest.Fill(samples, hidden*(inputs+1), func(s, p int) float64 {
+	return dense.Gram(testkit.Fill(samples, hidden*(inputs+1), func(s, p int) float64 {
 		unit, input := p/(inputs+1), p%(inputs+1)
 		active := math.Tanh(z.At(s, unit))
 		if input == inputs {
@@ -54,7 +54,7 @@ var forSolves = []family.Options{
 }
 
 func TestADiagonalThatOvershootsIsDropped(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	a := network(12, 20, 120)
 	nearest, _ := learn(t, a, "diagonal+lowrank:20", family.Options{PSD: true, Queries: 120})
 	for _, opt := range forSolves {
@@ -72,7 +72,7 @@ func TestADiagonalThatOvershootsIsDropped(t *testing.T) {
 }
 
 func TestATrueDiagonalIsKept(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	a := withSpectrum(300, true, func(j float64) float64 { return 1e4 / (j * j) })
 	rng := random.New(0, "diagonal").Rand()
 	for i := range a.Rows {

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 // withSpectrum returns a random matrix whose j-th singular value, from 1, is value(j).
@@ -145,19 +145,19 @@ func alternatingFit(a dense.Mat, k, sweeps int) float64 {
 	for i := range a.Rows {
 		low.Set(i, i, a.At(i, i))
 	}
-	return familytest.Distance(a, low)
+	return testkit.Distance(a, low)
 }
 
 // learn runs the driver on a hidden matrix, and returns the true error too.
 func learn(t testing.TB, a dense.Mat, spelling string, opt family.Options) (*family.Result, float64) {
 	t.Helper()
-	f, err := table().Parse(spelling, familytest.MadeUpFiles(a.Rows, a.Cols, 1))
+	f, err := table().Parse(spelling, testkit.MadeUpFiles(a.Rows, a.Cols, 1))
 	if err != nil {
 		t.Fatal(err)
 	}
-	res, err := family.Learn(context.Background(), familytest.NewBox(a), f, opt)
+	res, err := family.Learn(context.Background(), testkit.NewBox(a), f, opt)
 	if err != nil && !errors.Is(err, family.ErrTargetNotMet) {
 		t.Fatal(err)
 	}
-	return res, familytest.TrueError(t, a, res.Model)
+	return res, testkit.TrueError(t, a, res.Model)
 }

@@ -5,16 +5,17 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 // firstSample returns how many random probes the run starts with: enough to tell
 // the terms apart, and for the sparse term to take its share of the default
 // excess. That share is larger if its probes are many more than those of L.
 func (l *learner) firstSample() int {
-	excess, share := max(l.TargetExcess(), family.DefaultExcess), 0.5
+	excess, share := max(l.TargetExcess(), contract.DefaultExcess), 0.5
 	if !l.Symmetric && l.part.probes(excess/2) > 4*(l.rank+spareTerms) {
 		share = 0.75
 	}
@@ -39,7 +40,7 @@ func (l *learner) leanCapacity() int { return l.rank + spareTerms + max(4, l.ran
 type run struct {
 	*learner
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 	lean   bool // it forgets old probes
 
 	sample *side
@@ -59,12 +60,12 @@ type run struct {
 
 	leverage [2][]float64 // of the terms, as in evidence
 	view     assessment
-	scratch  dense.Mat      // what the terms left of the sample when they were last fitted
-	model    *family.Fitted // nil if there have been steps since it was made
+	scratch  dense.Mat        // what the terms left of the sample when they were last fitted
+	model    *contract.Fitted // nil if there have been steps since it was made
 }
 
-// Start implements [family.Learner].
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	r := &run{learner: l, oracle: o, stream: o.Stream("sum"), sample: l.newSide(false), held: l.newSide(false)}
 	r.lean, r.broad, r.width = l.startsLean(), l.part, l.rank
 	r.sparse.Sparse = l.part.zero()
@@ -81,10 +82,10 @@ func (r *run) clearSpace() {
 	r.terms = r.space.decompose(0)
 }
 
-// Step implements [family.Run].
-func (r *run) Step(ctx context.Context) (family.Standing, error) {
+// Step implements [contract.Run].
+func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if r.oracle.Remaining() == 0 {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	r.model = nil
 	var err error
@@ -102,7 +103,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 	}
 	if err == nil && r.near == nil && r.reduced == nil && r.space.left.len() > 0 && r.coherent(r.leverage[0], r.leverage[1]) {
 		if r.Memory > 0 && r.conversionMemory() > r.Memory { // so it can never vouch for its ratio
-			return family.Standing{Error: r.standing().Error, Norm: r.norm(), Final: true}, nil
+			return contract.Standing{Error: r.standing().Error, Norm: r.norm(), Final: true}, nil
 		}
 		err = r.beginConversion(ctx)
 	}
@@ -110,7 +111,7 @@ func (r *run) Step(ctx context.Context) (family.Standing, error) {
 		err = r.convert(ctx)
 	}
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	return r.standing(), nil
 }
@@ -210,9 +211,9 @@ func (r *run) improve(ctx context.Context) error {
 	return r.probe(ctx, s, r.extend(s, from, c))
 }
 
-// Fitted implements [family.Run]. A lean run builds the model in the memory of
+// Fitted implements [contract.Run]. A lean run builds the model in the memory of
 // its chosen probes, so further steps must choose them again.
-func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
+func (r *run) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.model != nil {
 		return *r.model, nil
 	}
@@ -227,7 +228,7 @@ func (r *run) Fitted(ctx context.Context) (family.Fitted, error) {
 	return fitted, nil
 }
 
-func (r *run) fit(ctx context.Context) (_ family.Fitted, err error) {
+func (r *run) fit(ctx context.Context) (_ contract.Fitted, err error) {
 	switch {
 	case r.reduced != nil:
 		return r.nystrom(ctx, r.sparse.Sparse, r.reduced.share, r.allPairs())
@@ -246,7 +247,7 @@ func (r *run) fit(ctx context.Context) (_ family.Fitted, err error) {
 		m, err = r.nearest(ctx, a, m)
 	}
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return r.modelOf(a, m), nil
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 // budgets are the products that a part is tried with.
@@ -20,7 +20,7 @@ func leftBy(t testing.TB, a dense.Mat, spelling string, budget int, opt family.O
 	opt.Queries, opt.Check = budget, family.NoCheck
 	res, _ := learn(t, a, spelling, opt)
 	rest := a.Clone()
-	rest.AddScaled(-1, familytest.Entries(t, res.Model))
+	rest.AddScaled(-1, testkit.Entries(t, res.Model))
 	return rest, res.Report.Queries.Total
 }
 

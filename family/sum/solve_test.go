@@ -9,11 +9,11 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -62,7 +62,7 @@ func TestSolveWhateverTheSparseTerm(t *testing.T) {
 					if err != nil {
 						t.Fatal(first, beside, values, err)
 					}
-					a, b, x := familytest.Entries(t, m), random.New(0, "b").Gaussian(60, 2), dense.New(60, 2)
+					a, b, x := testkit.Entries(t, m), random.New(0, "b").Gaussian(60, 2), dense.New(60, 2)
 					for _, transpose := range []bool{false, true} {
 						if err := linop.Apply(ctx, x.Dense(), f, b.Dense(), transpose); err != nil {
 							t.Fatal(err)

@@ -10,10 +10,13 @@ import (
 	"fmt"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sparse"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -55,14 +58,17 @@ func (f Family) Info() family.Info {
 	return family.Info{Methods: methods, Heuristic: true, Unsized: f.Rank == 0}
 }
 
-// Prepare implements [family.Family]. For a known pattern the learner is a
-// [family.Fitter].
-func (f Family) Prepare(ctx context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family]. For a known pattern the learner is a
+// [contract.Fitter].
+func (f Family) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
 	if err := f.validate(); err != nil {
 		return nil, err
 	}
 	if f.Rank == 0 {
-		return nil, family.Usagef("%v needs a rank, as in %[1]v:10; a sum does not choose its own from a tolerance", f)
+		return nil, usage.Errorf("%v needs a rank, as in %[1]v:10; a sum does not choose its own from a tolerance", f)
 	}
 	l := &learner{Problem: p, family: f, rank: min(f.Rank, p.Rows, p.Cols)}
 	var err error
@@ -84,13 +90,13 @@ func (f Family) validate() error {
 	switch f.First.(type) {
 	case pattern.Family, sparse.Family:
 	default:
-		return family.Usagef("%v cannot be summed with low rank; the first part must be diagonal, banded, blockdiag, pattern, sparse or sparserows", f.First)
+		return usage.Errorf("%v cannot be summed with low rank; the first part must be diagonal, banded, blockdiag, pattern, sparse or sparserows", f.First)
 	}
 	if f.First.Info().Unsized {
-		return family.Usagef("%v needs a size in a sum, as in %[1]v:2+lowrank:10", f.First)
+		return usage.Errorf("%v needs a size in a sum, as in %[1]v:2+lowrank:10", f.First)
 	}
 	if f.Rank < 0 {
-		return family.Usagef("the rank of a sum cannot be %d", f.Rank)
+		return usage.Errorf("the rank of a sum cannot be %d", f.Rank)
 	}
 	return nil
 }
@@ -99,11 +105,11 @@ func (f Family) validate() error {
 func Entries() []family.Entry {
 	return []family.Entry{{
 		Name: family.SumName, Spelling: "F+lowrank:K", Summary: "a pattern or sparse family F plus rank K, as in diagonal+lowrank:10",
-		Methods: methods, Decode: Decode,
+		Methods: methods, Decode: decode,
 		Examples: []string{"diagonal+lowrank:3", "banded:1+lowrank:2", "sparse:40+lowrank:2", "sparserows:1+lowrank:2"},
 		Parse: func(s family.Spec) (family.Family, error) {
 			s.Name = fmt.Sprint(s.First, family.SumName)
-			rank, err := s.Size(1, nil)
+			rank, err := contract.Size(s, 1, nil)
 			if err != nil {
 				return nil, err
 			}
@@ -172,14 +178,14 @@ type sparseTerm struct {
 // learner is the method, prepared for one problem. Symmetric is set only if the
 // model can be symmetric.
 type learner struct {
-	family.Problem
+	contract.Problem
 	family Family
 	rank   int
 	part   part
 }
 
-// Cost implements [family.Learner].
-func (l *learner) Cost() family.Cost {
+// Cost implements [contract.Learner].
+func (l *learner) Cost() contract.Cost {
 	vectors, passes := l.Rows+l.Cols, 2
 	if l.Symmetric {
 		vectors, passes = l.Rows, 1
@@ -190,7 +196,7 @@ func (l *learner) Cost() family.Cost {
 		expected = max(expected, read) // so small a matrix leaves the estimates too little room
 	}
 	pair := 8 * int64(l.Rows+l.Cols)
-	cost := family.Cost{
+	cost := contract.Cost{
 		Expected: expected, Floor: parameters / max(l.Rows, l.Cols), Parameters: parameters,
 		Memory: pair*int64(expected+l.firstSample()) + 8*int64(parameters) + 48*int64(l.part.size()), PerProduct: 2 * pair,
 	}

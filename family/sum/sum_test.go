@@ -8,12 +8,14 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sparse"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 )
 
 func table() family.Table {
@@ -21,7 +23,7 @@ func table() family.Table {
 }
 
 func TestDiagonalPlusLowRankAgainstAlternation(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for _, p := range problems(200) {
 		best := alternatingFit(p.a, 10, 12)
 		for seed := range uint64(3) {
@@ -36,7 +38,7 @@ func TestDiagonalPlusLowRankAgainstAlternation(t *testing.T) {
 // In these matrices L follows a few rows almost wholly, which leaves S loose there.
 // Plain alternation stalls, so the reference is the family's own fit.
 func TestHessiansWithDominantVariables(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for spelling, p := range map[string]problem{
 		"diagonal+lowrank:10": {"graded", hessian(200, 1), true},
 		"banded:2+lowrank:5":  {"gauss-newton", gaussNewton(400), false},
@@ -53,7 +55,7 @@ func TestHessiansWithDominantVariables(t *testing.T) {
 // Here each choice of the variables that L takes is a local optimum of its own, so
 // the dense fit and the runs are all held to the best of them.
 func TestRunsAndReadingFindOneOptimum(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	a := hessian(200, 2)
 	for _, spelling := range []string{"diagonal+lowrank:6", "banded:1+lowrank:5"} {
 		_, e := learn(t, a, spelling, family.Options{Method: family.ReadMethod, Symmetric: true})
@@ -70,7 +72,7 @@ func TestRunsAndReadingFindOneOptimum(t *testing.T) {
 
 // From so few products, S is mostly noise.
 func TestNoWorseThanZeroUnderAnyBudget(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for _, a := range []dense.Mat{random.New(0, "flat").Gaussian(100, 100), kernel(100, 2, 1), hessian(100, 2)} {
 		for _, spelling := range []string{"diagonal+lowrank:8", "banded:2+lowrank:3", "blockdiag:8+lowrank:3", "sparserows:3+lowrank:3"} {
 			for _, queries := range []int{1, 2, 4, 7, 10, 14, 20, 30} {
@@ -85,8 +87,8 @@ func TestNoWorseThanZeroUnderAnyBudget(t *testing.T) {
 func TestReadIsNoWorseThanEitherTerm(t *testing.T) {
 	const n, rank = 60, 4
 	for _, a := range []dense.Mat{random.New(0, "flat").Gaussian(n, n), kernel(n, 1, 1), hessian(n, 3), spiked(n, rank, 0, 0, false, 0)} {
-		band := familytest.Fill(n, n, func(i, j int) float64 { return a.At(i, j) * float64(min(1, max(0, 2-max(i-j, j-i)))) })
-		either := min(familytest.Distance(a, band), dense.Norm2(dense.SingularValues(a)[rank:]))
+		band := testkit.Fill(n, n, func(i, j int) float64 { return a.At(i, j) * float64(min(1, max(0, 2-max(i-j, j-i)))) })
+		either := min(testkit.Distance(a, band), dense.Norm2(dense.SingularValues(a)[rank:]))
 		if _, e := learn(t, a, "banded:1+lowrank:4", family.Options{Method: family.ReadMethod}); e > either+1e-13*a.Norm() {
 			t.Errorf("error %g, where one term alone has %g", e, either)
 		}
@@ -107,21 +109,21 @@ func TestProjectWithMorePlacesThanItNeeds(t *testing.T) {
 // With these probes, the first search of a row of three entries keeps a wrong column.
 func TestOneRowSearchedWrongly(t *testing.T) {
 	member := spiked(500, 5, 300, 3, false, 0)
-	a := familytest.Noisy(member, 0.01, 1)
-	if res, e := learn(t, a, "sparse:300+lowrank:5", family.Options{}); e > 1.05*familytest.Distance(a, member) {
-		t.Errorf("%.3f times the noise, report %+v", e/familytest.Distance(a, member), res.Report)
+	a := testkit.Noisy(member, 0.01, 1)
+	if res, e := learn(t, a, "sparse:300+lowrank:5", family.Options{}); e > 1.05*testkit.Distance(a, member) {
+		t.Errorf("%.3f times the noise, report %+v", e/testkit.Distance(a, member), res.Report)
 	}
 }
 
 func TestScatteredEntriesPlusLowRank(t *testing.T) {
 	for _, symmetric := range []bool{false, true} {
 		member := spiked(500, 5, 300, 30, symmetric, 1)
-		a := familytest.Noisy(member, 0.01, 1)
+		a := testkit.Noisy(member, 0.01, 1)
 		if symmetric {
 			a.Symmetrize()
 		}
 		res, e := learn(t, a, "sparse:300+lowrank:5", family.Options{Symmetric: symmetric})
-		if ratio := e / familytest.Distance(a, member); ratio > 1.05 || res.Report.Queries.Total > 100 || res.Model.Traits().Symmetric != symmetric {
+		if ratio := e / testkit.Distance(a, member); ratio > 1.05 || res.Report.Queries.Total > 100 || res.Model.Traits().Symmetric != symmetric {
 			t.Errorf("%.3f times the noise, report %+v", ratio, res.Report)
 		}
 	}
@@ -149,10 +151,10 @@ func TestShortOfMemory(t *testing.T) {
 	for _, symmetric := range []bool{true, false} {
 		opt := family.Options{Symmetric: symmetric, Memory: 10 * 8 * n * rank}
 		f := Family{pattern.Diagonal{}, rank}
-		if l, _ := f.Prepare(context.Background(), family.Problem{Rows: n, Cols: n, Memory: opt.Memory}); !l.(fitter).startsLean() {
+		if l, _ := f.Prepare(context.Background(), contract.Problem{Rows: n, Cols: n, Memory: opt.Memory}); !l.(fitter).startsLean() {
 			t.Fatal("the run keeps all its probes")
 		}
-		res, err := family.Learn(context.Background(), &familytest.Box{A: a}, f, opt)
+		res, err := family.Learn(context.Background(), &testkit.Box{A: a}, f, opt)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -161,7 +163,7 @@ func TestShortOfMemory(t *testing.T) {
 		if err := errors.Join(a.Mul(context.Background(), ax.Dense(), x.Dense()), res.Model.Mul(context.Background(), bx.Dense(), x.Dense())); err != nil {
 			t.Fatal(err)
 		}
-		if ratio := familytest.Distance(ax, bx) / 10 / tail; !(ratio < 1.1) {
+		if ratio := testkit.Distance(ax, bx) / 10 / tail; !(ratio < 1.1) {
 			t.Errorf("ratio %.3f, report %+v", ratio, res.Report)
 		}
 	}
@@ -177,7 +179,7 @@ func TestUsageErrors(t *testing.T) {
 	} {
 		f, err := table().Parse(spelling, family.Files{})
 		if err == nil {
-			_, err = family.Plan(context.Background(), f, 100, 100, family.Options{Tol: 0.1, PSD: true})
+			_, err = driver.Plan(context.Background(), f, 100, 100, family.Options{Tol: 0.1, PSD: true})
 		}
 		if !errors.Is(err, family.ErrUsage) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", spelling, err)

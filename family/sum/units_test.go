@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/matfile"
 )
@@ -43,8 +44,8 @@ func newFactorModel(n int, symmetric bool, seed uint64, units []float64) factorM
 // error returns the relative error of b with every variable in its own unit.
 func (m factorModel) error(t *testing.T, b linop.Operator) float64 {
 	back := mapped(m.units, reciprocal)
-	plain, model := stored{m.a}.scaled(back, back).(stored), stored{familytest.Entries(t, b)}.scaled(back, back).(stored)
-	return familytest.Distance(plain.Mat, model.Mat) / plain.Norm()
+	plain, model := stored{m.a}.scaled(back, back).(stored), stored{testkit.Entries(t, b)}.scaled(back, back).(stored)
+	return testkit.Distance(plain.Mat, model.Mat) / plain.Norm()
 }
 
 var fourUnits = []float64{100, 500, 2000, 1e4}
@@ -75,7 +76,7 @@ func TestMembersInMixedUnitsAreFitted(t *testing.T) {
 		for _, first := range []pattern.Family{pattern.Diagonal{}, pattern.Banded{HalfWidth: 1}, pattern.BlockDiagonal{Size: 4}} {
 			for _, symmetric := range []bool{true, false} {
 				m := newFactorModel(300, symmetric, uint64(seed), units)
-				fitted, err := fitPairs(m.a, Family{first, 5}, family.Problem{Symmetric: symmetric}, 20, 20)
+				fitted, err := fitPairs(m.a, Family{first, 5}, contract.Problem{Symmetric: symmetric}, 20, 20)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -106,7 +107,7 @@ func nearMember(n int, symmetric bool, seed uint64) (a dense.Mat, noise float64)
 
 // The larger matrix is too large for its estimate to be held entry by entry.
 func TestNearMembersInMixedUnits(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	for seed, n := range []int{100, 500} {
 		for _, spelling := range []string{"diagonal+lowrank:5", "banded:1+lowrank:5", "sparserows:1+lowrank:5"} {
 			symmetric := seed == 1
@@ -121,14 +122,14 @@ func TestNearMembersInMixedUnits(t *testing.T) {
 func TestWithoutMemoryToConvertARunSaysSo(t *testing.T) {
 	const n = 600
 	a, _ := nearMember(n, true, 0)
-	res, err := family.Learn(context.Background(), familytest.NewBox(a), Family{pattern.Diagonal{}, 20}, family.Options{Symmetric: true, Memory: 200 * 8 * n})
+	res, err := family.Learn(context.Background(), testkit.NewBox(a), Family{pattern.Diagonal{}, 20}, family.Options{Symmetric: true, Memory: 200 * 8 * n})
 	if !errors.Is(err, family.ErrTargetNotMet) || res.Report.Ratio != nil {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestInverseOfABadlyScaledMatrix(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	root := os.Getenv("MATPROBE_TESTDATA")
 	if root == "" {
 		t.Skip("MATPROBE_TESTDATA is not set")
@@ -141,7 +142,7 @@ func TestInverseOfABadlyScaledMatrix(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := familytest.Entries(t, inverse)
+	a := testkit.Entries(t, inverse)
 	_, best := learn(t, a, "banded:1+lowrank:5", family.Options{Method: family.ReadMethod})
 	for seed := range uint64(8) {
 		if res, e := learn(t, a, "banded:1+lowrank:5", family.Options{Seed: seed}); e > 1.1*best || best > 1.1*e || !res.Report.Met {

@@ -5,12 +5,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/pursuit"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/family/sparse"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/pursuit"
 	"github.com/matprobe/matprobe/internal/rowfit"
-	"github.com/matprobe/matprobe/internal/sketch"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -22,7 +22,7 @@ type unknown struct {
 	cheap      bool
 }
 
-func newUnknown(ctx context.Context, f sparse.Family, p family.Problem) (*unknown, error) {
+func newUnknown(ctx context.Context, f sparse.Family, p contract.Problem) (*unknown, error) {
 	if _, err := f.Prepare(ctx, p); err != nil {
 		return nil, err
 	}

@@ -9,10 +9,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/family/toeplitz"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -43,7 +45,7 @@ func hostileResiduals(n int, symmetric bool) []residual {
 	}
 	diagonal := func(k int) (i, j int) { return k, k }
 	lowRank := func(name string, rank, background int, entry func(i, k int) float64) residual {
-		both := familytest.Fill(n, 2*rank, func(i, k int) float64 { return entry(i, k) / math.Sqrt(float64(n)) })
+		both := testkit.Fill(n, 2*rank, func(i, k int) float64 { return entry(i, k) / math.Sqrt(float64(n)) })
 		if symmetric {
 			return residual{name, scattered(background, diagonal), both.ColRange(0, rank), both.ColRange(0, rank)}
 		}
@@ -157,7 +159,7 @@ func BenchmarkHostile(b *testing.B) {
 func countMisses(b *testing.B, a linop.Operator, f toeplitz.Family, opt family.Options, ratioOf func(*toeplitz.Model) float64) {
 	var missed, products, worst float64
 	for ; b.Loop(); opt.Seed++ {
-		res := familytest.Learn(b, a, f, opt)
+		res := testkit.Learn(b, a, f, opt)
 		ratio := ratioOf(res.Model.(*toeplitz.Model))
 		if products, worst = products+float64(res.Report.Queries.Total), max(worst, ratio); ratio > 1+opt.Eps {
 			missed++
@@ -173,15 +175,15 @@ func BenchmarkLarge(b *testing.B) {
 	for _, n := range []int{100, 1500, 10_000, 100_000, 1_000_000} {
 		for _, f := range kinds {
 			var a linop.Operator
-			var pairs family.Pairs
+			var pairs contract.Pairs
 			var model family.Model
 			x := gaussian(n, 1, 8)
 			run := func(name string, call func() error) {
 				b.Run(fmt.Sprintf("n=%d/%s/%s", n, f, name), func(b *testing.B) {
 					if a == nil {
-						a, pairs = nearlyBanded(f, n), family.Pairs{X: gaussian(n, 8, 9), AX: dense.New(n, 8)}
+						a, pairs = nearlyBanded(f, n), contract.Pairs{X: gaussian(n, 8, 9), AX: dense.New(n, 8)}
 						_ = a.Mul(ctx, pairs.AX.Dense(), pairs.X.Dense())
-						model = familytest.Learn(b, a, f, family.Options{}).Model
+						model = testkit.Learn(b, a, f, family.Options{}).Model
 					}
 					for b.Loop() {
 						if err := call(); err != nil {
@@ -191,7 +193,7 @@ func BenchmarkLarge(b *testing.B) {
 				})
 			}
 			run("learn", func() error { _, err := family.Learn(ctx, a, f, family.Options{}); return err })
-			run("fit", func() error { _, err := family.Fit(ctx, pairs, f, family.Options{}); return err })
+			run("fit", func() error { _, err := driver.Fit(ctx, pairs, f, family.Options{}); return err })
 			run("solve", func() error {
 				inverse, err := model.(linop.Factorer).Factor(ctx, 1)
 				if err != nil {

@@ -5,9 +5,9 @@ import (
 	"math"
 	"testing"
 
-	"github.com/matprobe/matprobe/family/familytest"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -57,7 +57,7 @@ func TestEliminationAgreesWithDenseFactors(t *testing.T) {
 		b.ColRange(1, 2).Zero()
 		for _, transpose := range []bool{false, true} {
 			err := errors.Join(linop.Apply(t.Context(), x.Dense(), got, b.Dense(), transpose), linop.Apply(t.Context(), exact.Dense(), want, b.Dense(), transpose))
-			if d := familytest.Distance(x, exact) / exact.Norm(); err != nil || !(d < c.error/100) {
+			if d := testkit.Distance(x, exact) / exact.Norm(); err != nil || !(d < c.error/100) {
 				t.Errorf("%s of order %d: the solution is off by %g, %v", c.f, c.n, d, err)
 			}
 		}
@@ -85,7 +85,7 @@ func TestSolvesFarFromACirculant(t *testing.T) {
 		b, x, back := random.New(2, "b").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
 		_, _, err = f.LogDet()
 		err = errors.Join(err, f.Mul(t.Context(), x.Dense(), b.Dense()), linop.Shifted(m, shift).Mul(t.Context(), back.Dense(), x.Dense()))
-		if d := familytest.Distance(back, b) / b.Norm(); err != nil || !(d < 1e-9) || f.Definite() != (shift > 0) {
+		if d := testkit.Distance(back, b) / b.Norm(); err != nil || !(d < 1e-9) || f.Definite() != (shift > 0) {
 			t.Errorf("shift %g: residual %g, definite %v, %v", shift, d, f.Definite(), err)
 		}
 	}

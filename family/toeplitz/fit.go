@@ -9,15 +9,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
 	"github.com/matprobe/matprobe/internal/parallel"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
 )
 
-// Fit implements [family.Fitter].
-func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, error) {
+// Fit implements [contract.Fitter].
+func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	s, x, ax := l.shape, pairs.X, pairs.AX
 	switch {
 	case pairs.Y.Empty():
@@ -27,7 +27,7 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 		s, x, ax = s.transposedIf(true), pairs.Y, pairs.ATY
 	}
 	if needed := int(math.Ceil(s.load())); x.Cols < needed {
-		return family.Fitted{}, fmt.Errorf("%w: %s needs at least %d, not %d", family.ErrTooFewPairs, s.kind, needed, x.Cols)
+		return contract.Fitted{}, fmt.Errorf("%w: %s needs at least %d, not %d", family.ErrTooFewPairs, s.kind, needed, x.Cols)
 	}
 	fit := s.fitDiagonals
 	if s.kind == Circulant {
@@ -35,7 +35,7 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 	}
 	diagonals, err := fit(ctx, x, ax)
 	if err != nil {
-		return family.Fitted{}, err
+		return contract.Fitted{}, err
 	}
 	return l.fitted(s, diagonals), nil
 }
@@ -43,7 +43,7 @@ func (l *learner) Fit(ctx context.Context, pairs family.Pairs) (family.Fitted, e
 // fitDiagonals returns the diagonals of the least squares fit. If that is slow
 // to find, the inputs hardly excite some members, along which it magnifies
 // noise. It is then damped by a ridge, as a circulant is.
-func (s shape) fitDiagonals(ctx context.Context, x, ax oracle.Block) ([]float64, error) {
+func (s shape) fitDiagonals(ctx context.Context, x, ax dense.Mat) ([]float64, error) {
 	const quick, rounding = 16, 1e-24 // in steps, and as a share of the energy
 	r, uneven := newFit(s, x, ax), s.uneven(x)
 	if uneven {
@@ -68,7 +68,7 @@ func (s shape) fitDiagonals(ctx context.Context, x, ax oracle.Block) ([]float64,
 
 // uneven reports whether a few combinations of the inputs, too few for a good
 // fit, outweigh the rest.
-func (s shape) uneven(x oracle.Block) bool {
+func (s shape) uneven(x dense.Mat) bool {
 	pairs := float64(x.Cols)
 	if x.Cols > x.Rows {
 		x = x.T()
@@ -96,7 +96,7 @@ func (r *regression) startEvenly(ctx context.Context, white sketch.Whitened) err
 
 // newFit returns the zero fit to given pairs. It is preconditioned by the power
 // spectrum of the inputs, so that correlated ones converge as white ones do.
-func newFit(s shape, x, ax oracle.Block) *regression {
+func newFit(s shape, x, ax dense.Mat) *regression {
 	const weakest = 1e-3 // of the mean power
 	r := newRegression(s, x.Cols)
 	r.add(x, ax)
@@ -115,7 +115,7 @@ func newFit(s shape, x, ax oracle.Block) *regression {
 
 // excited returns the range of the diagonals that meet the inputs, whose ends
 // are zero under many boundary conditions.
-func (s shape) excited(x oracle.Block) (lo, hi int) {
+func (s shape) excited(x dense.Mat) (lo, hi int) {
 	first, last, rounding := 0, x.Rows-1, 1e-24*x.SumSquares()/float64(x.Rows)
 	for first < last && dense.Dot(x.Row(first), x.Row(first)) <= rounding {
 		first++
@@ -130,7 +130,7 @@ func (s shape) excited(x oracle.Block) (lo, hi int) {
 // fitCirculant returns the diagonals of the least squares fit, which has one
 // unknown for each frequency. A ridge, the power of the residual over that of
 // a typical eigenvalue, damps the frequencies that the inputs hardly excite.
-func (s shape) fitCirculant(ctx context.Context, x, ax oracle.Block) ([]float64, error) {
+func (s shape) fitCirculant(ctx context.Context, x, ax dense.Mat) ([]float64, error) {
 	plan, count := fft.NewRealPlan(s.cols), s.cols/2+1
 	sides, terms := [2]dense.Mat{x.T(), ax.T()}, [2][]complex128{}
 	cross, power := dense.Make[complex128](count), dense.Make[float64](count)
@@ -170,7 +170,7 @@ func (s shape) fitCirculant(ctx context.Context, x, ax oracle.Block) ([]float64,
 
 // withLeftPairs counts left pairs as right ones. Aᵀ has the same Hankel
 // projection as a square A, and Aᵀ turned by half a turn has the same Toeplitz one.
-func (s shape) withLeftPairs(pairs family.Pairs) (x, ax oracle.Block) {
+func (s shape) withLeftPairs(pairs contract.Pairs) (x, ax dense.Mat) {
 	x, ax = pairs.Y, pairs.ATY
 	if s.kind != Hankel {
 		x, ax = upsideDown(x), upsideDown(ax)
@@ -181,7 +181,7 @@ func (s shape) withLeftPairs(pairs family.Pairs) (x, ax oracle.Block) {
 	return dense.HStack(pairs.X, x), dense.HStack(pairs.AX, ax)
 }
 
-func upsideDown(x oracle.Block) oracle.Block {
+func upsideDown(x dense.Mat) dense.Mat {
 	flipped := dense.New(x.Rows, x.Cols)
 	for i := range x.Rows {
 		copy(flipped.Row(x.Rows-1-i), x.Row(i))

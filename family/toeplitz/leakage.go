@@ -3,8 +3,8 @@ package toeplitz
 import (
 	"math"
 
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/sketch"
 )
 
 const (

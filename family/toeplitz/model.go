@@ -11,6 +11,7 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
+	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -67,8 +68,8 @@ func (m *Model) Scaled(c float64) family.Model {
 
 // Record implements [family.Model]. Its arrays are the arguments of SciPy's
 // toeplitz, circulant and hankel.
-func (m *Model) Record() *family.Record {
-	r, s := family.NewRecord(m.shape.kind.String(), m), m.shape
+func (m *Model) Record() *record.Record {
+	r, s := record.New(m.shape.kind.String(), m), m.shape
 	column, row := dense.Make[float64](s.rows), dense.Make[float64](s.cols)
 	for i := range column {
 		column[i] = m.At(i, 0)
@@ -91,7 +92,7 @@ func (s shape) storedRow() int {
 	return 0
 }
 
-func (f Family) decode(r *family.Record) (family.Model, error) {
+func (f Family) decode(r *record.Record) (family.Model, error) {
 	s := shape{kind: f, rows: r.Rows, cols: r.Cols, symmetric: r.Symmetric}
 	if r.Layout != f.String() || f == Circulant && s.rows != s.cols {
 		return nil, fmt.Errorf("a %s model cannot be %d×%d with the layout %q", f, s.rows, s.cols, r.Layout)

@@ -7,7 +7,6 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
 	"github.com/matprobe/matprobe/internal/krylov"
-	"github.com/matprobe/matprobe/oracle"
 )
 
 // regression is the least squares fit of a member to a growing list of pairs.
@@ -56,7 +55,7 @@ func (r *regression) scratch(rows, cols int) dense.Mat {
 }
 
 // add takes in new pairs, and returns their residuals as rows.
-func (r *regression) add(x, ax oracle.Block) dense.Mat {
+func (r *regression) add(x, ax dense.Mat) dense.Mat {
 	first, probes := r.pairs(), r.scratch(x.Cols, x.Rows)
 	probes.TransposeFrom(x)
 	for k := range probes.Rows {

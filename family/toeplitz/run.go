@@ -5,11 +5,12 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
-	"github.com/matprobe/matprobe/internal/sketch"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 type run struct {
 	*learner
 	oracle *oracle.Oracle
-	stream *oracle.Stream
+	stream *random.Stream
 	plan   *fft.Plan // for the probes of a circulant
 	fit    *regression
 	trials trials
@@ -35,7 +36,7 @@ type run struct {
 	needs  int
 }
 
-func (l *learner) Start(o *oracle.Oracle) family.Run {
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	s := l.shape.transposedIf(l.flipped())
 	r := &run{learner: l, oracle: o, stream: o.Stream("toeplitz"), fit: newRegression(s, min(l.expected()+2, 32))}
 	if s.kind == Circulant {
@@ -44,40 +45,40 @@ func (l *learner) Start(o *oracle.Oracle) family.Run {
 	return r
 }
 
-func (r *run) Fitted(context.Context) (family.Fitted, error) {
+func (r *run) Fitted(context.Context) (contract.Fitted, error) {
 	return r.fitted(r.fit.shape, r.fit.member(r.shrink.of(r.fit.coordinates))), nil
 }
 
-func (r *run) Step(ctx context.Context) (family.Standing, error) {
+func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	room := r.oracle.Remaining()
 	if room == 0 {
-		return family.Standing{}, oracle.ErrBudget
+		return contract.Standing{}, oracle.ErrBudget
 	}
 	if !r.begun && r.edges() > 0 {
 		r.begun = true
-		return family.Standing{}, r.readEdges(ctx, min(r.edges(), room))
+		return contract.Standing{}, r.readEdges(ctx, min(r.edges(), room))
 	}
 	first := r.fit.pairs()
 	fresh, err := r.sample(ctx, min(r.width(), room))
 	if err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	before := energyOfRows(fresh)
 	r.shrink = shrinkage{}
 	norm := math.Sqrt(dense.Dot(r.fit.coordinates, r.fit.coordinates) + before.Mean)
 	if r.begun && math.Sqrt(before.Mean) <= 10*r.oracle.Floor()*norm {
-		return family.Standing{Norm: norm, Error: errorOf(before)}, nil
+		return contract.Standing{Norm: norm, Error: errorOf(before)}, nil
 	}
 	if first < r.fewest() {
 		if r.fit.pairs() < r.fewest() && (r.edges() > 0 || r.oracle.Remaining() > 0) {
-			return family.Standing{}, nil
+			return contract.Standing{}, nil
 		}
 		r.begun = true
-		return family.Standing{}, r.fit.solve(ctx)
+		return contract.Standing{}, r.fit.solve(ctx)
 	}
 	r.trials.add(r.fit, first)
 	if err := r.fit.solve(ctx); err != nil {
-		return family.Standing{}, err
+		return contract.Standing{}, err
 	}
 	return r.standing(before), nil
 }
@@ -156,13 +157,13 @@ func (r *run) width() int {
 
 func energyOfRows(m dense.Mat) sketch.Energy { return sketch.EnergyOfGram(dense.MulT(m, m), m.Cols) }
 
-func errorOf(e sketch.Energy) family.Estimate {
-	return family.About(math.Sqrt(e.Mean), math.Sqrt(e.High(tail)))
+func errorOf(e sketch.Energy) contract.Estimate {
+	return contract.About(math.Sqrt(e.Mean), math.Sqrt(e.High(tail)))
 }
 
 // standing judges the fit, given the energy of the latest probes' residuals before it.
-func (r *run) standing(before sketch.Energy) family.Standing {
-	s := family.Standing{Error: errorOf(before)}
+func (r *run) standing(before sketch.Energy) contract.Standing {
+	s := contract.Standing{Error: errorOf(before)}
 	fitted, m := dense.Dot(r.fit.coordinates, r.fit.coordinates), r.fit.pairs()
 	s.Norm, r.needs = math.Sqrt(fitted+before.Mean), 0
 	if r.trials.count < fewestTrials {
@@ -184,7 +185,7 @@ func (r *run) standing(before sketch.Energy) family.Standing {
 		// Noise above its estimate passes for signal, so what was removed counts twice in the margin.
 		within.Mean, margin = least*(1+left*excess), min(margin, left+(margin-1)*(2-left))
 		s.Error, s.Norm = errorOf(within), math.Sqrt(fitted+least*(1-excess))
-		s.Ratio = family.About(math.Sqrt(1+left*excess), math.Sqrt(1+margin*excess))
+		s.Ratio = contract.About(math.Sqrt(1+left*excess), math.Sqrt(1+margin*excess))
 	}
 	if allowed := r.problem.AllowedExcess(); allowed > 0 {
 		r.needs = max(1, r.fit.probesFor(load, margin, allowed)-m)

@@ -19,7 +19,9 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/oracle"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/internal/dense"
 )
 
 // Family is one of Toeplitz, Circulant and Hankel.
@@ -44,7 +46,7 @@ func Entries() []family.Entry {
 	for _, f := range []Family{Toeplitz, Circulant, Hankel} {
 		entries = append(entries, family.Entry{
 			Name: f.String(), Spelling: f.String(), Summary: summaries[f], Methods: methods, Examples: []string{f.String()},
-			Parse:  func(s family.Spec) (family.Family, error) { return f, s.Bare() },
+			Parse:  func(s family.Spec) (family.Family, error) { return f, contract.Bare(s) },
 			Decode: f.decode,
 		})
 	}
@@ -56,8 +58,11 @@ func (f Family) String() string { return names[f] }
 // Info implements [family.Family].
 func (Family) Info() family.Info { return family.Info{Methods: methods} }
 
-// Prepare implements [family.Family].
-func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, error) {
+// Driver implements [family.Family].
+func (f Family) Driver() family.Driver { return driver.For(f) }
+
+// Prepare implements [contract.Family].
+func (f Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner, error) {
 	if f == Circulant {
 		if err := p.RequireSquare(f); err != nil {
 			return nil, err
@@ -69,7 +74,7 @@ func (f Family) Prepare(_ context.Context, p family.Problem) (family.Learner, er
 }
 
 type learner struct {
-	problem family.Problem
+	problem contract.Problem
 	shape   shape
 }
 
@@ -87,13 +92,13 @@ func (l *learner) expected() int {
 	return min(s.probesFor(s.load(), margin, p.TargetExcess()), s.cols)
 }
 
-func (l *learner) Cost() family.Cost {
+func (l *learner) Cost() contract.Cost {
 	s, expected := l.shape.transposedIf(l.flipped()), l.expected()
 	if !l.problem.Untargeted() {
 		expected = min(expected+l.edges(), s.cols)
 	}
 	perProduct := int64(8 * 4 * (s.rows + s.cols))
-	return family.Cost{
+	return contract.Cost{
 		Expected: expected, Floor: int(math.Ceil(s.load())), Parameters: s.parameters(),
 		Memory: perProduct * int64(expected+8), PerProduct: perProduct,
 		Notes: []string{"a residual that sits in the corners, or in few directions, takes several times as many products; diagonals that decay take fewer"},
@@ -101,7 +106,7 @@ func (l *learner) Cost() family.Cost {
 }
 
 // Project averages each diagonal.
-func (l *learner) Project(_ context.Context, a oracle.Block, _ float64) (family.Fitted, error) {
+func (l *learner) Project(_ context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	s := l.shape
 	sums := make([]float64, s.diagonals())
 	for i := range a.Rows {
@@ -116,12 +121,12 @@ func (l *learner) Project(_ context.Context, a oracle.Block, _ float64) (family.
 
 // fitted returns the model that has the given diagonals in the shape s, which
 // is that of A or of Aᵀ.
-func (l *learner) fitted(s shape, diagonals []float64) family.Fitted {
+func (l *learner) fitted(s shape, diagonals []float64) contract.Fitted {
 	if s != l.shape {
 		diagonals = s.transposeDiagonals(diagonals)
 	}
 	if l.problem.PSD {
 		diagonals = s.clipSpectrum(diagonals)
 	}
-	return family.Fitted{Model: newModel(l.shape, diagonals)}
+	return contract.Fitted{Model: newModel(l.shape, diagonals)}
 }

@@ -10,12 +10,14 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/family/familytest"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/driver"
 	"github.com/matprobe/matprobe/family/toeplitz"
 	"github.com/matprobe/matprobe/gallery"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -39,12 +41,12 @@ func tie(f toeplitz.Family, cols, i, j int) int {
 func nearest(f toeplitz.Family, a dense.Mat) dense.Mat {
 	key := func(i, j int) int { return tie(f, a.Cols, i, j) }
 	sums, counts := make([]float64, a.Rows+a.Cols), make([]float64, a.Rows+a.Cols)
-	familytest.Fill(a.Rows, a.Cols, func(i, j int) float64 {
+	testkit.Fill(a.Rows, a.Cols, func(i, j int) float64 {
 		sums[key(i, j)] += a.At(i, j)
 		counts[key(i, j)]++
 		return 0
 	})
-	return familytest.Fill(a.Rows, a.Cols, func(i, j int) float64 { return sums[key(i, j)] / counts[key(i, j)] })
+	return testkit.Fill(a.Rows, a.Cols, func(i, j int) float64 { return sums[key(i, j)] / counts[key(i, j)] })
 }
 
 func gaussian(rows, cols int, seed uint64) dense.Mat {
@@ -58,7 +60,7 @@ func TestHostileResiduals(t *testing.T) {
 	const n, seeds = 200, 20
 	g := gaussian(n, n, 1)
 	where := func(in func(i, j int) bool) dense.Mat {
-		return familytest.Fill(n, n, func(i, j int) float64 {
+		return testkit.Fill(n, n, func(i, j int) float64 {
 			if in(i, j) {
 				return g.At(i, j)
 			}
@@ -70,19 +72,19 @@ func TestHostileResiduals(t *testing.T) {
 		"corners":   where(func(i, j int) bool { return min(i, n-1-i) < 6 && min(j, n-1-j) < 6 }),
 		"first row": where(func(i, _ int) bool { return i == 0 }),
 		"one entry": where(func(i, j int) bool { return i == n/2 && j == n/3 }),
-		"smooth":    familytest.Fill(n, n, func(i, j int) float64 { return math.Cos(float64(i)/n) * math.Sin(7*float64(j)/n) }),
+		"smooth":    testkit.Fill(n, n, func(i, j int) float64 { return math.Cos(float64(i)/n) * math.Sin(7*float64(j)/n) }),
 	} {
 		for _, f := range kinds {
 			a := nearest(f, gaussian(n, n, 2))
 			a.AddScaled(0.05*a.Norm()/residual.Norm(), residual)
-			best := familytest.Distance(a, nearest(f, a))
+			best := testkit.Distance(a, nearest(f, a))
 			var misses, products int
 			for seed := range uint64(seeds) {
-				res, err := family.Learn(ctx, familytest.NewBox(a), f, family.Options{Seed: seed})
+				res, err := family.Learn(ctx, testkit.NewBox(a), f, family.Options{Seed: seed})
 				if err != nil {
 					t.Fatal(err)
 				}
-				if familytest.TrueError(t, a, res.Model) > 1.1*best {
+				if testkit.TrueError(t, a, res.Model) > 1.1*best {
 					misses++
 				}
 				products += res.Report.Queries.A
@@ -96,7 +98,7 @@ func TestHostileResiduals(t *testing.T) {
 }
 
 func TestDecayingDiagonalsTakeFewerProducts(t *testing.T) {
-	familytest.SkipIfShort(t)
+	testkit.SkipIfShort(t)
 	const seeds, eps = 20, 0.05
 	for _, shape := range [][2]int{{300, 300}, {500, 120}, {200, 330}} {
 		rows, cols := shape[0], shape[1]
@@ -106,17 +108,17 @@ func TestDecayingDiagonalsTakeFewerProducts(t *testing.T) {
 			}
 			var products [2]int
 			for k, power := range []float64{0, 2} {
-				a := nearest(f, familytest.Fill(rows, cols, func(i, j int) float64 {
+				a := nearest(f, testkit.Fill(rows, cols, func(i, j int) float64 {
 					d := float64(tie(f, cols, i, j) - tie(f, cols, 0, 0))
 					return math.Sin(d*d+1) / math.Pow(1+math.Abs(d), power)
 				}))
-				a = familytest.Noisy(a, 0.1, 1)
-				best, misses := familytest.Distance(a, nearest(f, a)), 0
+				a = testkit.Noisy(a, 0.1, 1)
+				best, misses := testkit.Distance(a, nearest(f, a)), 0
 				for seed := range uint64(seeds) {
-					box := familytest.NewBox(a)
+					box := testkit.NewBox(a)
 					box.NoTranspose = true
-					res := familytest.Learn(t, box, f, family.Options{Eps: eps, Seed: seed, Check: family.NoCheck})
-					if products[k] += box.Products(); familytest.TrueError(t, a, res.Model) > (1+eps)*best {
+					res := testkit.Learn(t, box, f, family.Options{Eps: eps, Seed: seed, Check: family.NoCheck})
+					if products[k] += box.Products(); testkit.TrueError(t, a, res.Model) > (1+eps)*best {
 						misses++
 					}
 				}
@@ -138,8 +140,8 @@ func TestTwoProductsRecoverAMember(t *testing.T) {
 				continue
 			}
 			a := nearest(f, gaussian(shape[0], shape[1], 3))
-			res, err := family.Learn(ctx, familytest.NewBox(a), f, family.Options{Queries: 2})
-			if err != nil || familytest.TrueError(t, a, res.Model) > 1e-13*a.Norm() {
+			res, err := family.Learn(ctx, testkit.NewBox(a), f, family.Options{Queries: 2})
+			if err != nil || testkit.TrueError(t, a, res.Model) > 1e-13*a.Norm() {
 				t.Errorf("%s %v: %+v, %v", f, shape, res, err)
 			}
 		}
@@ -150,15 +152,15 @@ func TestFitUsesBothSides(t *testing.T) {
 	const n = 61
 	for _, f := range kinds {
 		a, x, y := nearest(f, gaussian(n, n, 4)), gaussian(n, 2, 5), gaussian(n, 2, 6)
-		l, err := f.Prepare(ctx, family.Problem{Rows: n, Cols: n})
+		l, err := f.Prepare(ctx, contract.Problem{Rows: n, Cols: n})
 		if err != nil {
 			t.Fatal(err)
 		}
-		fitted, err := l.(family.Fitter).Fit(ctx, family.Pairs{X: x, AX: dense.Mul(a, x), Y: y, ATY: dense.TMul(a, y)})
-		if err != nil || familytest.TrueError(t, a, fitted.Model) > 1e-12*a.Norm() {
+		fitted, err := l.(contract.Fitter).Fit(ctx, contract.Pairs{X: x, AX: dense.Mul(a, x), Y: y, ATY: dense.TMul(a, y)})
+		if err != nil || testkit.TrueError(t, a, fitted.Model) > 1e-12*a.Norm() {
 			t.Errorf("%s: %v", f, err)
 		}
-		if _, err := l.(family.Fitter).Fit(ctx, family.Pairs{}); !errors.Is(err, family.ErrTooFewPairs) {
+		if _, err := l.(contract.Fitter).Fit(ctx, contract.Pairs{}); !errors.Is(err, family.ErrTooFewPairs) {
 			t.Errorf("%s from no pairs: %v", f, err)
 		}
 	}
@@ -209,7 +211,7 @@ func TestLargeSolves(t *testing.T) {
 		for _, transpose := range []bool{false, true} {
 			err := errors.Join(linop.Apply(ctx, x.Dense(), f, b.Dense(), transpose),
 				linop.Apply(ctx, back.Dense(), linop.Shifted(res.Model, test.shift), x.Dense(), transpose))
-			if d := familytest.Distance(back, b) / b.Norm(); err != nil || d > 1e-11 || f.Definite() != test.definite {
+			if d := testkit.Distance(back, b) / b.Norm(); err != nil || d > 1e-11 || f.Definite() != test.definite {
 				t.Errorf("%s with shift %g: residual %g, definite %v, %v", test.f, test.shift, d, f.Definite(), err)
 			}
 		}
@@ -219,7 +221,7 @@ func TestLargeSolves(t *testing.T) {
 // member returns the model of a kernel, which two products recover.
 func member(t testing.TB, f toeplitz.Family, n int, k func(d float64) float64) linop.Factorer {
 	options := family.Options{Queries: 2, Symmetric: k(1) == k(-1) && f == toeplitz.Toeplitz}
-	return familytest.Learn(t, kernel(f, n, k), f, options).Model.(linop.Factorer)
+	return testkit.Learn(t, kernel(f, n, k), f, options).Model.(linop.Factorer)
 }
 
 func TestIterationAgreesWithDenseFactors(t *testing.T) {
@@ -235,7 +237,7 @@ func TestIterationAgreesWithDenseFactors(t *testing.T) {
 		{toeplitz.Toeplitz, erratic, 0}, {toeplitz.Hankel, erratic, 0}, {toeplitz.Hankel, bell, 60},
 	} {
 		model := member(t, test.f, n, test.k)
-		entries := familytest.Fill(n, n, model.(*toeplitz.Model).At)
+		entries := testkit.Fill(n, n, model.(*toeplitz.Model).At)
 		got, err := model.Factor(ctx, test.shift)
 		want, denseErr := linop.NewDense(entries.Dense()).Factor(ctx, test.shift)
 		if err = errors.Join(err, denseErr); err != nil {
@@ -249,7 +251,7 @@ func TestIterationAgreesWithDenseFactors(t *testing.T) {
 		b, x := gaussian(n, 1, 7), dense.New(n, 1)
 		err = got.Mul(ctx, x.Dense(), b.Dense())
 		b.AddScaled(-test.shift, x)
-		if d := familytest.Distance(dense.Mul(entries, x), b) / x.Norm(); err != nil || d > 1e-11 {
+		if d := testkit.Distance(dense.Mul(entries, x), b) / x.Norm(); err != nil || d > 1e-11 {
 			t.Errorf("%s with shift %g: backward error %g, %v", test.f, test.shift, d, err)
 		}
 	}
@@ -286,11 +288,11 @@ func TestFitRecoversAMemberFromCorrelatedInputs(t *testing.T) {
 				if symmetric {
 					a.Symmetrize()
 				}
-				res, err := family.Fit(ctx, family.Pairs{X: x, AX: dense.Mul(a, x)}, f, family.Options{Symmetric: symmetric})
+				res, err := driver.Fit(ctx, contract.Pairs{X: x, AX: dense.Mul(a, x)}, f, family.Options{Symmetric: symmetric})
 				if err != nil {
 					t.Fatal(err)
 				}
-				if e := familytest.TrueError(t, a, res.Model) / a.Norm(); e > 1e-10 {
+				if e := testkit.TrueError(t, a, res.Model) / a.Norm(); e > 1e-10 {
 					t.Errorf("%s at n = %d, symmetric %v: error %g", f, n, symmetric, e)
 				}
 			}
@@ -301,8 +303,8 @@ func TestFitRecoversAMemberFromCorrelatedInputs(t *testing.T) {
 func TestFitFromAwkwardInputs(t *testing.T) {
 	const n = 101
 	noise := gaussian(n, 6, 5)
-	graded := familytest.Fill(n, 6, func(i, j int) float64 { return noise.At(i, j) * math.Pow(0.04, float64(j)) })
-	sines := familytest.Fill(n, 6, func(i, j int) float64 { return math.Sin(math.Pi * float64(i*(j+1)) / n) })
+	graded := testkit.Fill(n, 6, func(i, j int) float64 { return noise.At(i, j) * math.Pow(0.04, float64(j)) })
+	sines := testkit.Fill(n, 6, func(i, j int) float64 { return math.Sin(math.Pi * float64(i*(j+1)) / n) })
 	for name, c := range map[string]struct {
 		x           dense.Mat
 		noise, most float64
@@ -311,19 +313,19 @@ func TestFitFromAwkwardInputs(t *testing.T) {
 		"nearly dependent":   {dense.Mul(graded, gaussian(6, 6, 6)), 0, 1e-9},
 		"the same, in noise": {dense.Mul(graded, gaussian(6, 6, 6)), 0.1, 0.9},
 		"zero at one end":    {sines, 0, 0.05},
-		"all alike":          {familytest.Fill(n, 6, func(int, int) float64 { return 1 }), 0, 0.9},
+		"all alike":          {testkit.Fill(n, 6, func(int, int) float64 { return 1 }), 0, 0.9},
 	} {
 		for _, f := range []toeplitz.Family{toeplitz.Toeplitz, toeplitz.Hankel} {
 			a := nearest(f, gaussian(n, n, 4))
-			l, err := f.Prepare(ctx, family.Problem{Rows: n, Cols: n})
+			l, err := f.Prepare(ctx, contract.Problem{Rows: n, Cols: n})
 			if err != nil {
 				t.Fatal(err)
 			}
-			res, err := l.(family.Fitter).Fit(ctx, family.Pairs{X: c.x, AX: familytest.Noisy(dense.Mul(a, c.x), c.noise, 1)})
+			res, err := l.(contract.Fitter).Fit(ctx, contract.Pairs{X: c.x, AX: testkit.Noisy(dense.Mul(a, c.x), c.noise, 1)})
 			if err != nil {
 				t.Fatal(err)
 			}
-			if e := familytest.TrueError(t, a, res.Model) / a.Norm(); !(e <= c.most) {
+			if e := testkit.TrueError(t, a, res.Model) / a.Norm(); !(e <= c.most) {
 				t.Errorf("%s from inputs %s: error %g", f, name, e)
 			}
 		}
@@ -333,14 +335,14 @@ func TestFitFromAwkwardInputs(t *testing.T) {
 func TestCirculantFitDampsWhatTheInputsMiss(t *testing.T) {
 	const n = 128
 	a := nearest(toeplitz.Circulant, gaussian(n, n, 4))
-	blur := familytest.Fill(n, n, func(i, j int) float64 { return math.Exp(20 * math.Cos(2*math.Pi*float64(i-j)/n)) })
+	blur := testkit.Fill(n, n, func(i, j int) float64 { return math.Exp(20 * math.Cos(2*math.Pi*float64(i-j)/n)) })
 	for _, x := range []dense.Mat{dense.Mul(blur, gaussian(n, 6, 5)), dense.New(n, 6)} {
-		pairs := family.Pairs{X: x, AX: familytest.Noisy(dense.Mul(a, x), 1e-3, 1)}
-		res, err := family.Fit(ctx, pairs, toeplitz.Circulant, family.Options{})
+		pairs := contract.Pairs{X: x, AX: testkit.Noisy(dense.Mul(a, x), 1e-3, 1)}
+		res, err := driver.Fit(ctx, pairs, toeplitz.Circulant, family.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if e := familytest.TrueError(t, a, res.Model) / a.Norm(); !(e <= 1) {
+		if e := testkit.TrueError(t, a, res.Model) / a.Norm(); !(e <= 1) {
 			t.Errorf("the error is %g times that of zero", e)
 		}
 	}

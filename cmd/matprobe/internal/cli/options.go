@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/matprobe/matprobe"
+	"github.com/matprobe/matprobe/internal/memlimit"
+	"github.com/matprobe/matprobe/internal/usage"
+	"github.com/matprobe/matprobe/matfile"
+)
+
+// optionFlags are the flags that become matprobe.Options.
+type optionFlags struct {
+	matprobe.Options
+	points, memory string
+}
+
+// addFitFlags adds the flags that apply whether or not products are chosen.
+func (o *optionFlags) addFitFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.Float64Var(&o.Tol, "tol", 0, "stop when ‖A − B‖ ≤ `T`·‖A‖")
+	f.BoolVar(&o.Symmetric, "symmetric", false, "A is symmetric, which saves products")
+	f.BoolVar(&o.PSD, "psd", false, "A is positive semidefinite, and the model must be")
+	f.Uint64Var(&o.Seed, "seed", 0, "the random seed `S`")
+	f.StringVar(&o.points, "points", "", "a `FILE` with a row of coordinates for each index, from which to choose an order")
+	f.StringVar(&o.memory, "memory", "", "the most memory to use, in `BYTES` or as 8GB (default: 80% of the machine's)")
+}
+
+func (o *optionFlags) add(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.Float64Var(&o.Eps, "eps", 0, "aim for 1+`E` times the family's least error (default 0.1)")
+	f.Float64Var(&o.Accuracy, "accuracy", 0, "aim for ‖B − best‖ ≤ `R`·‖best‖ in a known pattern (default 0.1), or each value of lowrank within R (0.01)")
+	f.Float64Var(&o.SolveTol, "solve-tol", 0, "stop when no solution with B + S·I is off by more than `T`, relative to its size")
+	f.Float64Var(&o.Shift, "shift", 0, "the `S` of the solves that the model is for; B still models A")
+	o.addFitFlags(cmd)
+	f.IntVar(&o.Queries, "queries", 0, "spend at most `M` products, checks included; with no target, get the most from them")
+	f.IntVar(&o.Check, "check", 0, "`P` products that only check; 0 for none (default 8, at most M/8)")
+	f.IntVar(&o.Block, "block", 0, "`W` probes per adaptive step (default: the method's choice)")
+	f.StringVar(&o.Method, "method", "", "the `NAME` of another method of the family")
+}
+
+// options checks what the zero value of an option would hide, and reads the
+// files that the flags name.
+func (o *optionFlags) options(cmd *cobra.Command, notify func(string)) (matprobe.Options, error) {
+	opt, given := o.Options, cmd.Flags().Changed
+	for _, name := range []string{"eps", "tol", "accuracy", "solve-tol", "queries", "block"} {
+		if given(name) && cmd.Flag(name).Value.String() == "0" {
+			return opt, usage.Errorf("--%s must be positive, not 0", name)
+		}
+	}
+	if opt.Check < 0 {
+		return opt, usage.Errorf("--check must be 0 or more, not %d", opt.Check)
+	}
+	if given("check") && opt.Check == 0 {
+		opt.Check = matprobe.NoCheck
+	}
+	if given("memory") {
+		bytes, err := humanize.ParseBytes(o.memory)
+		if err != nil || bytes == 0 {
+			return opt, usage.Errorf("--memory must be a number of bytes, such as 500000000 or 8GB, not %q", o.memory)
+		}
+		opt.Memory = int64(min(bytes, math.MaxInt64))
+	}
+	memlimit.Hold(cmp.Or(opt.Memory, memlimit.Default()))
+	if o.points == "" {
+		return opt, nil
+	}
+	points, err := matfile.ReadPoints(o.points)
+	if err == nil {
+		points.TellSkipped(o.points, notify)
+		opt.Points, err = points.ToDense()
+	}
+	return opt, err
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/matprobe/matprobe"
+	"github.com/matprobe/matprobe/internal/memlimit"
+	"github.com/matprobe/matprobe/internal/usage"
+)
+
+func (c *console) planCommand() *cobra.Command {
+	var (
+		options optionFlags
+		size    string
+		asJSON  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "plan FAMILY --size N",
+		Short: "Predict the products and memory, before any is spent",
+		Long: `Predict what learn would spend on an operator that has a transpose: the products
+that are typical, a published worst-case bound, and the floor for any method.
+
+` + familyHelp(),
+		Example: `  matprobe plan banded:2 --size 100000 --eps 0.01
+  matprobe plan lowrank:20 --size 5000x300 --json`,
+		Args: arguments("FAMILY"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			rows, cols, err := parseSize(size)
+			if err != nil {
+				return err
+			}
+			f, err := matprobe.ParseNotifying(args[0], c.tell)
+			if err != nil {
+				return err
+			}
+			opt, err := options.options(cmd, c.tell)
+			if err != nil {
+				return err
+			}
+			plan, err := matprobe.Plan(cmd.Context(), f, rows, cols, opt)
+			if err != nil {
+				return err
+			}
+			return c.print(asJSON, plan, planTable(plan))
+		},
+	}
+	cmd.Flags().StringVar(&size, "size", "", "the operator is `N`×N, or give ROWSxCOLS")
+	cobra.CheckErr(cmd.MarkFlagRequired("size"))
+	options.add(cmd)
+	addJSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func parseSize(text string) (rows, cols int, err error) {
+	sides := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("xX×", r) })
+	if len(sides) == 1 || len(sides) == 2 {
+		rows, rowsErr := strconv.Atoi(sides[0])
+		cols, colsErr := strconv.Atoi(sides[len(sides)-1])
+		if rowsErr == nil && colsErr == nil && rows > 0 && cols > 0 {
+			return rows, cols, nil
+		}
+	}
+	return 0, 0, usage.Errorf("--size must be a positive whole number, or two as in 5000x300, not %q", text)
+}
+
+func planTable(p matprobe.Forecast) table {
+	var t table
+	t.add("family", "%s, by the method %s", p.Family, p.Method)
+	t.add("model", "%d×%d, %d numbers", p.Rows, p.Cols, p.Parameters)
+	t.add("products", "about %d, and %d to check", p.Products, p.Check)
+	switch {
+	case p.WorstCase != nil:
+		t.add("worst case", "%d: %s", *p.WorstCase, p.Bound)
+	case p.Bound != "":
+		t.add("worst case", "%s", p.Bound)
+	default:
+		t.add("worst case", "no bound is published")
+	}
+	t.add("floor", "%d for any method; reading the matrix takes %d", p.Floor, p.Read)
+	t.add("memory", "about %s", memlimit.Format(p.Memory))
+	t.addNotes(p.Notes)
+	return t
+}

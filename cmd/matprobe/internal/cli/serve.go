@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/matprobe/matprobe/internal/usage"
+	"github.com/matprobe/matprobe/remote"
+)
+
+func (c *console) serveCommand() *cobra.Command {
+	var (
+		operator  operatorFlags
+		symmetric bool
+	)
+	cmd := &cobra.Command{
+		Use:   "serve MODEL.npz|OPERATOR",
+		Short: "Be a worker",
+		Long: `Answer the worker protocol on stdin and stdout until the input closes. If
+` + remote.EnvAddress + ` is set, connect there instead, with ` + remote.EnvToken + `.
+A model also answers requests to solve and for its log-determinant.
+
+` + operatorHelp(),
+		Example: `  matprobe learn hss --tol 1e-6 --exec 'matprobe serve gallery:cauchy,n=4096'`,
+		Args:    arguments("[OPERATOR]"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if operator.stdio {
+				return usage.Errorf("serve answers on stdin and stdout, so its operator cannot be --stdio")
+			}
+			if err := operator.choose(args); err != nil {
+				return err
+			}
+			src, err := c.open(cmd.Context(), &operator, c.notify)
+			if err != nil {
+				return err
+			}
+			return cmp.Or(c.serve(cmd.Context(), &operator, src, symmetric), src.close())
+		},
+	}
+	cmd.Flags().BoolVar(&symmetric, "symmetric", false, "declare that the operator is symmetric")
+	operator.add(cmd)
+	return cmd
+}
+
+func (c *console) serve(ctx context.Context, operator *operatorFlags, src *source, symmetric bool) error {
+	a, err := operator.derive(ctx, src.Operator, symmetric)
+	if err := cmp.Or(err, operator.checkInversion(ctx, src)); err != nil {
+		return err
+	}
+	server := remote.Server{Operator: a}
+	if src.model != nil && !operator.inverse && operator.function == "" {
+		server.SolveError = src.model.SolveError
+	}
+	if address := os.Getenv(remote.EnvAddress); address != "" {
+		return server.Join(ctx, address, os.Getenv(remote.EnvToken))
+	}
+	return server.Serve(ctx, c.stdin, c.stdout)
+}

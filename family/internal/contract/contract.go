@@ -1,0 +1,244 @@
+// Package contract is what a family provides to the driver.
+//
+// Prepared for one [Problem], a [Family] gives a [Learner], which starts a [Run]. The
+// run takes steps and says where it stands. The rest is up to the driver.
+package contract
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+)
+
+// Family is a set of structured matrices, as the driver sees it.
+type Family interface {
+	family.Family
+
+	// Prepare returns a learner for p, or an error if the family cannot serve
+	// it: a bad size, a wrong shape, or PSD where it cannot be kept. It spends
+	// no products, and little memory, so that a job too large can be refused.
+	Prepare(ctx context.Context, p Problem) (Learner, error)
+}
+
+// Prepare calls the method of that name, which every family has.
+func Prepare(ctx context.Context, f family.Family, p Problem) (Learner, error) {
+	return f.(Family).Prepare(ctx, p)
+}
+
+// Problem is a job as a family sees it, checked and with defaults filled in.
+type Problem struct {
+	Rows, Cols int
+	Transpose  bool // MulT can be used; true whenever Symmetric is
+	Symmetric  bool // A = Aᵀ; true whenever PSD is
+	PSD        bool // A is positive semidefinite, and the model must be
+	Cheap      bool // products are quick, and faster in wide blocks
+	Workers    int  // how many products the operator makes at once; 0 means 1
+
+	// The targets, 0 where not set. A run may size its steps by them, but the
+	// driver decides when they are met. With none set, do the best that Budget
+	// allows.
+	Eps, Tol, Accuracy float64
+
+	// Solving says that the model is for solves with A + Shift·I. The shift is in
+	// the user's units, not those of [oracle.Oracle.Scale].
+	Solving bool
+	Shift   float64
+
+	// SolvesOnly says that the user set no target in the Frobenius norm beside that.
+	SolvesOnly bool
+
+	Equilibrated bool // the oracle has scaled A, so the model must be a RescalableModel
+
+	Budget int       // the most products that the learner may spend; 0 for no cap
+	Method string    // the name of one of the family's methods
+	Block  int       // probes per adaptive step; 0 leaves it to the method
+	Points dense.Mat // a row of coordinates for each index, or empty
+	Memory int64     // bytes that the job may use
+	Seed   uint64
+}
+
+// Untargeted reports whether the job is to do the best that the budget allows.
+func (p Problem) Untargeted() bool { return p.Eps == 0 && p.Tol == 0 && p.Accuracy == 0 }
+
+// Sides returns how many sides of A have to be asked: 1 if it is symmetric,
+// and otherwise 2.
+func (p Problem) Sides() int {
+	if p.Symmetric {
+		return 1
+	}
+	return 2
+}
+
+// For returns p as a problem for the default method of another family.
+func (p Problem) For(f family.Family) Problem {
+	info := f.Info()
+	p.Method = info.Methods[0].Name
+	if !info.Points {
+		p.Points = dense.Mat{}
+	}
+	return p
+}
+
+// AllowedExcess returns (1+Eps)² − 1, the squared error allowed beyond the
+// best, as a share of the best.
+func (p Problem) AllowedExcess() float64 { return p.Eps * (2 + p.Eps) }
+
+// DefaultExcess is the AllowedExcess of the default Eps.
+const DefaultExcess = DefaultEps * (2 + DefaultEps)
+
+// DefaultEps is the target of a job that sets none.
+const DefaultEps = 0.1
+
+// TargetExcess returns the excess that a run aims to stay within: AllowedExcess,
+// or DefaultExcess if only other targets are set.
+func (p Problem) TargetExcess() float64 { return cmp.Or(p.AllowedExcess(), DefaultExcess) }
+
+// Learner is a family's method, prepared for one problem.
+type Learner interface {
+	// Cost predicts what the method will spend.
+	Cost() Cost
+
+	// Start begins a run, whose products all go through o.
+	Start(o *oracle.Oracle) Run
+
+	// Project returns the member nearest to a, which it must not change or
+	// keep. A family without a size returns the smallest member within
+	// tol·‖a‖_F; others ignore tol.
+	Project(ctx context.Context, a dense.Mat, tol float64) (Fitted, error)
+}
+
+// Cost is a prediction, made before any product and leaving out the checks.
+type Cost struct {
+	Expected   int    // products that the method typically needs for Eps or Tol
+	WorstCase  int    // products under a published bound; 0 if there is none
+	Bound      string // that bound, in words
+	Floor      int    // products that any method needs
+	Parameters int    // numbers in the model
+	Memory     int64  // bytes at Expected products, the model included
+	PerProduct int64  // bytes that each further product adds
+	Notes      []string
+
+	Method   string          // what will run, if that is not the method asked for
+	Describe func() []string // if set, more notes, which are too dear to write for every job
+}
+
+// Run is a method at work.
+type Run interface {
+	// Step spends some products, no more than the oracle has remaining, and
+	// says where the run then stands. Each call makes progress, even after a
+	// target seems met. If no useful step is affordable it spends nothing and
+	// returns [oracle.ErrBudget]; it may be called again with more room.
+	Step(ctx context.Context) (Standing, error)
+
+	// Fitted returns the best model so far, without spending products. There
+	// always is one, if only zero. Steps may follow, and must not change it.
+	Fitted(ctx context.Context) (Fitted, error)
+}
+
+// Standing is a run's own view of the model that Fitted would return now.
+type Standing struct {
+	Norm     float64      // ‖A‖_F; 0 if unknown
+	Error    Estimate     // ‖A − B‖_F
+	Ratio    Estimate     // ‖A − B‖_F over the least in the family
+	Basis    family.Basis // of Ratio; Measured if empty
+	Accuracy Estimate     // ‖B − best‖_F / ‖best‖_F, or the largest relative error of a singular value
+	Noise    Noise        // whether the model is as good as the answers allow
+
+	// Needs is how many more products the targets will take, or 0 if the run
+	// is not sure. A large value makes the driver read the matrix instead.
+	Needs int
+
+	// Shift is as much of Fitted.Shift as Error allows for. Most runs leave it 0,
+	// and describe the model as it is before it is made positive semidefinite.
+	// Ratio and Accuracy always do. The driver adds the shift to all three.
+	Shift float64
+
+	// Freedom is how many directions share the model's distance from the best
+	// member; 0 for all. The fewer, the larger a shift that may be due to it.
+	Freedom float64
+
+	// Final says that the method has nothing more to do.
+	Final bool
+}
+
+// Noise is a run's own verdict on the noise in its answers. Most runs give none,
+// and the driver then takes the noise to be in proportion to the norm of A.
+type Noise int
+
+// The verdicts of a run whose answers, and their noise, can be far smaller.
+const (
+	AboveNoise Noise = iota + 1 // more products can improve the model
+	AtNoise                     // what the model lacks is lost in noise or rounding
+)
+
+// Estimate is a quantity that a run has estimated. The zero value is unknown.
+type Estimate struct {
+	Value float64 // the best guess, which is reported
+	Bound float64 // exceeded in well under 1 run of 20; targets are judged by it
+	Known bool
+}
+
+// About returns a known estimate. A bound of +Inf reports a value without
+// vouching for it.
+func About(value, bound float64) Estimate { return Estimate{Value: value, Bound: bound, Known: true} }
+
+// Within reports whether the quantity is safely at most limit.
+func (e Estimate) Within(limit float64) bool { return e.Known && e.Bound <= limit }
+
+// Fitted is a model, with what the report should say of it.
+type Fitted struct {
+	Model  family.Model
+	Family string  // the spelling, with the sizes and defaults that were chosen
+	Method string  // what ran, if that is not the method asked for
+	Member *int    // finite families: the index of the model in the list
+	Shift  float64 // ‖P‖_F/√n, for the P added to make the model PSD: s if P is s·I
+	Notes  []string
+
+	Residuals []float64 // low rank: see [Report]
+
+	Candidates []family.Candidate // the models compared, if the family was chosen from the answers
+}
+
+// Fitter is a Learner that can work from pairs that it did not choose.
+type Fitter interface {
+	Learner
+
+	// Fit returns the member that the pairs point to, or an error that wraps
+	// [ErrTooFewPairs] and says how many it needs. It must not change them.
+	Fit(ctx context.Context, pairs Pairs) (Fitted, error)
+}
+
+// Shortener is a Fitter that needs only the inner products of the pairs' vectors.
+type Shortener interface {
+	// Shorten returns short pairs with those inner products, which Fit accepts,
+	// and the function that turns a model of them into the model of A.
+	Shorten(pairs Pairs) (short Pairs, lengthen func(family.Model) family.Model)
+}
+
+// Anchored is a Learner whose family is not closed under scaling, such as a
+// list. Before Project or Fit it is told that they are given s·A.
+type Anchored interface {
+	Learner
+	SetScale(s float64)
+}
+
+// RequireSquare returns an error, naming f, unless the operator is square.
+func (p Problem) RequireSquare(f Family) error {
+	if p.Rows != p.Cols {
+		return fmt.Errorf("%s needs a square operator, but this one is %d×%d", f, p.Rows, p.Cols)
+	}
+	return nil
+}
+
+// Plus adds an orthogonal term of the given norm to a known estimate.
+func (e Estimate) Plus(norm float64) Estimate {
+	if !e.Known || !(norm > 0) {
+		return e
+	}
+	return About(math.Hypot(e.Value, norm), math.Hypot(e.Bound, norm))
+}

@@ -1,0 +1,83 @@
+package driver
+
+import "math"
+
+// patienceLimit returns the most products worth spending once the model is
+// nearly the best, where the target that remains may never be met.
+func (d *driver) patienceLimit() int {
+	if d.nearAt == 0 || !d.accuracyByDefault() && (d.problem.Tol == 0 || d.info.Unsized) {
+		return math.MaxInt
+	}
+	return patience * d.nearAt
+}
+
+// totalLimit returns the most products that the fit may take, reading included.
+func (d *driver) totalLimit() int {
+	p := d.problem
+	limit := d.patienceLimit()
+	switch {
+	case d.byDefault():
+		limit = min(limit, p.readCost()*3/2)
+	case p.Budget == 0:
+		// A named method runs as long as it asks to, short of for ever.
+		limit = min(limit, max(4*d.cost.Expected, 4*max(p.Rows, p.Cols), 1000))
+	}
+	if p.Budget > 0 {
+		limit = min(limit, p.Budget)
+	}
+	return limit
+}
+
+// samplingLimit returns the most products that the run may take. If the total
+// is bound only by the promise of 1.5 times a reading, it leaves room for one.
+func (d *driver) samplingLimit() int {
+	p, limit := d.problem, d.totalLimit()
+	if d.mayRead() && !d.committed && limit == p.readCost()*3/2 {
+		limit = min(limit-d.readCost, p.readCost())
+	}
+	if d.cost.PerProduct > 0 {
+		spare := (p.Memory - d.sampleMemory()) / d.cost.PerProduct
+		limit = min(limit, d.cost.Expected+int(max(spare, 0)))
+	}
+	return limit
+}
+
+// widen works out anew what reading would take, given the products already
+// paid for, and reports whether that leaves more room for sampling.
+func (d *driver) widen() bool {
+	if !d.mayRead() {
+		return false
+	}
+	before := d.samplingLimit()
+	d.readCost = d.oracle.ReadCost()
+	return d.samplingLimit() > before
+}
+
+// canRead reports whether reading is allowed and affordable.
+func (d *driver) canRead() bool {
+	return d.mayRead() && d.oracle.Paid()+d.oracle.ReadCost() <= d.totalLimit()
+}
+
+// commitIfNear gives up the room for reading if it is all that stands between
+// the run and an end that costs clearly less.
+func (d *driver) commitIfNear() {
+	end := d.oracle.Spent() + d.standing.Needs
+	if d.info.Plans && d.standing.Needs > 0 && end > d.samplingLimit() && 4*end <= 3*d.problem.readCost() {
+		d.widen()
+		d.committed = d.committed || end > d.samplingLimit()
+	}
+}
+
+// samplingLoses reports whether the run expects to need more than reading
+// would, or than it will be allowed.
+func (d *driver) samplingLoses() bool {
+	needs, spent := d.standing.Needs, d.oracle.Spent()
+	if !d.mayRead() || d.problem.Untargeted() || spent+needs <= d.samplingLimit() || needs == 0 {
+		return false
+	}
+	if d.accuracyByDefault() && d.nearAt == 0 {
+		return false // the default accuracy may yet prove too dear to read for
+	}
+	d.widen()
+	return needs >= min(d.readCost, 2*(d.samplingLimit()-spent)) && d.canRead()
+}

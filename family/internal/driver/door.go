@@ -1,0 +1,35 @@
+package driver
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// For returns the driver of a family. Packages outside family reach this one through it.
+func For(f contract.Family) family.Driver { return door{f} }
+
+type door struct{ contract.Family }
+
+func (d door) Learn(ctx context.Context, a linop.Operator, opt family.Options) (*family.Result, error) {
+	return Learn(ctx, a, d.Family, opt)
+}
+
+func (d door) Plan(ctx context.Context, rows, cols int, opt family.Options) (family.Forecast, error) {
+	return Plan(ctx, d.Family, rows, cols, opt)
+}
+
+func (d door) Fit(ctx context.Context, p family.Pairs, opt family.Options, contained ...family.Family) (*family.Result, error) {
+	view := func(m *mat.Dense) dense.Mat {
+		if m == nil {
+			return dense.Mat{}
+		}
+		return dense.Of(m)
+	}
+	return Fit(ctx, contract.Pairs{X: view(p.Inputs), AX: view(p.Outputs), Y: view(p.TInputs), ATY: view(p.TOutputs)}, d.Family, opt, contained...)
+}

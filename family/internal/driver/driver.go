@@ -1,0 +1,297 @@
+// Package driver learns a member of any family. It judges the family's run against the
+// targets and the operator's noise, keeps to the budget, reads the matrix if that is
+// cheaper, measures the error and writes the report.
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// patience is how many times the products of a nearly best model are spent on
+// a target that the user did not set, or that may be out of reach.
+const patience = 20
+
+// Learn returns a member of f that is near a, from as few products as it can.
+//
+// If a target was missed, the error wraps [ErrTargetNotMet] and the result
+// holds the best model so far. After any other error the result is nil.
+//
+// Checks aside, a default method stays within 1.5 times the cost of reading a
+// whole. If reading turns out to be cheaper, and a fits in memory, Learn reads
+// it and returns its projection.
+func Learn(ctx context.Context, a linop.Operator, f family.Family, opt family.Options) (*family.Result, error) {
+	start := time.Now()
+	rows, cols := a.Dims()
+	a = linop.Inexact(a, opt.Noise)
+	j, err := prepare(ctx, f, rows, cols, linop.TraitsOf(a), opt)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.fitsMemory(); err != nil {
+		return nil, err
+	}
+	d := &driver{job: j, runState: runState{judge: judge{problem: j.problem}, expected: j.expectedProducts()}}
+	d.oracle = oracle.New(a, oracle.Config{
+		Seed: opt.Seed, Cap: opt.Queries, Checks: j.options.checks(), Symmetric: j.problem.Symmetric, PSD: opt.PSD, Progress: d.progress,
+	})
+	if err := d.oracle.CheckStored(); err != nil {
+		return nil, err
+	}
+	var end outcome
+	switch {
+	case opt.SolveTol > 0:
+		end, err = d.solveWithin(ctx)
+	case j.readsAtOnce():
+		end, err = d.read(ctx)
+	default:
+		end, err = d.sample(ctx)
+	}
+	if err == nil && opt.SolveTol == 0 && opt.Shift != 0 && end.residuals != nil {
+		solves := attempt{outcome: end}
+		err, end.solveError = d.measureSolves(ctx, &solves), &solves.Bound
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.result(end, time.Since(start))
+}
+
+// driver is the state of one call of Learn.
+type driver struct {
+	*job
+	runState
+	oracle  *oracle.Oracle
+	probes  oracle.Sample // of the last check
+	entries dense.Mat     // of A, once it has been read
+	units   *units        // nil unless A was equilibrated
+}
+
+// runState is what the driver knows of the family's present run.
+type runState struct {
+	judge     judge
+	standing  contract.Standing
+	model     contract.Fitted // of the last step, once it has been asked for
+	shifts    sketch.Trend    // that made the models positive semidefinite
+	expected  int             // products for the fit, for the progress bar
+	readCost  int             // what reading would still take, when last worked out
+	committed bool            // sampling is so near its end that no room is kept for reading
+	nearAt    int             // products spent when the model first was nearly the best
+}
+
+// outcome is a model of the scaled operator, with its error.
+type outcome struct {
+	contract.Fitted
+	verdict
+	error      oracle.Interval
+	residuals  *oracle.Residuals
+	solveError *float64
+}
+
+// sample steps a run to its verdict and checks the model. If the check
+// contradicts the run, the run goes on, and in the end the matrix is read.
+func (d *driver) sample(ctx context.Context) (outcome, error) {
+	const retries = 3
+	run := d.start()
+	for try := 0; ; try++ {
+		v, err := d.advance(ctx, run)
+		if err != nil {
+			return outcome{}, err
+		}
+		if v.stop == family.StopRead {
+			return d.read(ctx)
+		}
+		end, contradicted, err := d.check(ctx, run, v)
+		if err != nil || !contradicted {
+			return end, err
+		}
+		if d.standing.Final || try == retries || !d.oracle.Reopen() {
+			if d.canRead() {
+				return d.read(ctx)
+			}
+			end.verdict = verdict{family.StopLimit, d.problem.Untargeted()}
+			return end, nil
+		}
+	}
+}
+
+func (d *driver) start() contract.Run {
+	d.readCost = d.problem.readCost()
+	if d.mayRead() {
+		d.oracle.Keep()
+	}
+	return d.learner.Start(d.oracle)
+}
+
+// advance takes one step, and then more until there is a verdict.
+func (d *driver) advance(ctx context.Context, run contract.Run) (verdict, error) {
+	for {
+		if err := context.Cause(ctx); err != nil {
+			return verdict{}, err
+		}
+		d.oracle.SetLimit(d.samplingLimit())
+		s, err := run.Step(ctx)
+		if errors.Is(err, oracle.ErrBudget) {
+			if d.widen() {
+				continue
+			}
+			return d.cutShort(family.StopLimit), nil
+		}
+		if err != nil {
+			return verdict{}, err
+		}
+		d.observe(s)
+		v := d.judge.decide(s, d.oracle.Spent(), d.oracle.Floor())
+		if v.met && d.problem.PSD && !d.problem.Untargeted() {
+			v, err = d.allowForShift(ctx, run, v)
+		}
+		if v.stop != "" || err != nil {
+			return v, err
+		}
+		if s.Final {
+			return d.cutShort(family.StopDone), nil
+		}
+		d.commitIfNear()
+		if d.samplingLoses() {
+			return verdict{stop: family.StopRead}, nil
+		}
+	}
+}
+
+func (d *driver) observe(s contract.Standing) {
+	d.standing, d.model = s, contract.Fitted{}
+	near := nearlyBest
+	if d.problem.Eps > 0 {
+		near = 1 + d.problem.Eps
+	}
+	if d.nearAt == 0 && s.Ratio.Within(near) {
+		d.nearAt = d.oracle.Spent()
+	}
+	if s.Needs > 0 && !d.problem.Untargeted() {
+		d.expected = d.oracle.Spent() + min(s.Needs, d.oracle.Remaining())
+	}
+	d.progress(d.oracle.Counts().Total)
+}
+
+func (d *driver) progress(total int) {
+	if d.options.Progress == nil {
+		return
+	}
+	p := family.Progress{Products: total, Rounds: d.oracle.Rounds(), Expected: max(total, d.expected+d.options.checks())}
+	if s := d.standing; s.Error.Known && s.Norm > 0 && finite(s.Error.Value) {
+		p.Relative = s.Error.Value / s.Norm
+	}
+	d.options.Progress(p)
+}
+
+// cutShort returns the verdict on a run that cannot go on.
+func (d *driver) cutShort(why family.Stop) verdict {
+	p := d.problem
+	if d.canRead() {
+		return verdict{stop: family.StopRead}
+	}
+	if why == family.StopLimit && p.Budget > 0 && d.samplingLimit() >= p.Budget {
+		why = family.StopQueries
+	}
+	// A method that was named and ran its course owes nothing to default targets.
+	return verdict{why, p.Untargeted() || why == family.StopDone && !d.options.targeted() && !d.byDefault()}
+}
+
+// check measures the run's model on fresh probes, and reports whether they
+// contradict a verdict that rests on the run's own estimate of the error.
+func (d *driver) check(ctx context.Context, run contract.Run, v verdict) (end outcome, contradicted bool, err error) {
+	fitted, err := d.fitted(ctx, run)
+	if err != nil {
+		return end, false, err
+	}
+	end = outcome{Fitted: fitted, verdict: v}
+	if err := d.drawSample(ctx); err != nil {
+		return end, false, err
+	}
+	if err := d.measure(ctx, &end); err != nil {
+		return end, false, err
+	}
+	if !v.met || d.problem.Untargeted() {
+		if err := d.shrinkIfWorseThanZero(ctx, &end); err != nil {
+			return end, false, err
+		}
+	}
+	e, norm := end.error, d.probes.Norm()
+	p, s, floor := d.problem, d.standing, d.oracle.Floor()
+	// The run knows the norm better, but an error that is most of it shares the
+	// luck of the probes, which then cancels in the quotient.
+	if s.Norm > 0 && !(e.Estimate > 0.5*min(norm, s.Norm)) {
+		norm = s.Norm
+	}
+	if math.IsNaN(e.Estimate) && s.Error.Known {
+		e.Estimate = s.Error.Value
+	}
+	end.error = widened(e, roundingLevel/100*norm).RelativeTo(norm)
+	clearOfFloor := max(100*floor, 1e-10) * norm
+	switch {
+	case v.met && p.Tol > 0:
+		contradicted = e.Low > p.Tol*norm
+	case v.stop == family.StopExact || v.stop == family.StopNoise:
+		contradicted = e.Low > clearOfFloor
+	case v.met && !p.Untargeted() && s.Error.Known && !s.Final:
+		// A run that is so wrong about its error cannot be trusted about the ratio.
+		contradicted = e.Low > max(3*s.Error.Bound, clearOfFloor)
+	case v.met:
+	case p.Tol == 0 && e.High <= nearFloor(floor)*norm:
+		end.verdict = floorVerdict(floor, true)
+	case p.tolAbove(floor) && p.Eps == 0 && p.Accuracy == 0 && e.High <= p.Tol*norm:
+		end.verdict = verdict{family.StopTol, true}
+	}
+	return end, contradicted, nil
+}
+
+func (d *driver) drawSample(ctx context.Context) (err error) {
+	d.probes, err = d.oracle.Sample(ctx)
+	return err
+}
+
+// measure fills in the error and the residuals of a model from the check probes.
+func (d *driver) measure(ctx context.Context, end *outcome) error {
+	probes := d.probes.For(end.Model)
+	residual, e, err := probes.Measure(ctx, end.Model, 1)
+	end.error, end.residuals = e, oracle.NewResiduals(probes, residual)
+	return err
+}
+
+// shrinkIfWorseThanZero replaces a model that the check probes put farther from A than
+// zero by its multiple that fits them best. Too few products can leave mostly noise.
+func (d *driver) shrinkIfWorseThanZero(ctx context.Context, end *outcome) error {
+	if _, anchored := d.learner.(contract.Anchored); anchored || !(end.error.Estimate > d.probes.Norm()) {
+		return nil
+	}
+	answers := d.probes.AG
+	predicted, _, err := d.probes.Measure(ctx, end.Model, 1)
+	if err != nil {
+		return err
+	}
+	predicted.Scale(-1)
+	predicted.AddScaled(1, answers)
+	factor := max(dense.Inner(predicted, answers)/predicted.SumSquares(), 1e-9)
+	end.Model, end.Shift, end.Residuals = end.Model.Scaled(factor), factor*end.Shift, nil
+	end.Notes = append(end.Notes, fmt.Sprintf("the fit was mostly noise, so it was multiplied by %.2g", factor))
+	d.standing.Ratio, d.standing.Accuracy = contract.Estimate{}, contract.Estimate{}
+	return d.measure(ctx, end)
+}
+
+// widened allows for an absolute error that no probe can resolve.
+func widened(e oracle.Interval, slack float64) oracle.Interval {
+	e.Low, e.High = max(0, e.Low-slack), e.High+slack
+	return e
+}
+
+func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -1,0 +1,122 @@
+package driver
+
+import (
+	"math"
+
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/random"
+)
+
+// HeldOutOf returns how many of so many pairs a fit should hold out.
+func HeldOutOf(pairs int) int {
+	return max(1, min(max(defaultChecks, pairs/10), (pairs+2)/5, mostHeldOut))
+}
+
+// HoldOut takes about count pairs of one side, at random, each with its repeats.
+// The rest are to be fitted, and judged on them.
+func HoldOut(p contract.Pairs, transpose bool, count int, stream *random.Stream) (rest contract.Pairs, held sketch.HeldOut) {
+	x, _ := p.Side(transpose)
+	return inputs{x: *x}.split(transpose, count, stream).of(p)
+}
+
+// partition divides the pairs of one side into those to fit and those to hold out.
+type partition struct {
+	transpose bool
+	in, out   []int
+
+	energy      float64 // of the held-out inputs
+	independent int     // how many independent inputs of one size they are worth
+}
+
+// split holds out groups of repeated inputs until it has count groups, or twice
+// as many pairs. It never holds out more than half of them.
+func (in inputs) split(transpose bool, count int, stream *random.Stream) partition {
+	s, pairs := partition{transpose: transpose}, in.x.Cols
+	order := stream.Rand().Perm(pairs)
+	leaders := order[:min(2*count, pairs)]
+	products, energies := in.products(leaders)
+	held, groups, squares := make([]bool, pairs), 0, 0.0
+	for k, leader := range leaders {
+		if held[leader] || energies[leader] == 0 {
+			continue
+		}
+		group := repeats(leader, products.Row(k), energies, held)
+		if 2*(len(s.out)+len(group)) > pairs {
+			continue
+		}
+		var energy float64
+		for _, j := range group {
+			held[j], energy = true, energy+energies[j]
+		}
+		s.out, s.energy, squares = append(s.out, group...), s.energy+energy, squares+energy*energy
+		if groups++; groups == count || len(s.out) >= 2*count {
+			break
+		}
+	}
+	for j, out := range held {
+		if !out {
+			s.in = append(s.in, j)
+		}
+	}
+	if s.independent = 1; squares > 0 {
+		s.independent = int(math.Round(s.energy * s.energy / squares))
+	}
+	return s
+}
+
+// products returns the inner products of the chosen inputs with all, in a row
+// for each, and the squared lengths of all.
+func (in inputs) products(chosen []int) (products dense.Mat, energies []float64) {
+	if in.gram.Empty() {
+		some, _ := splitColumns(in.x, chosen, nil)
+		return dense.TMul(some, in.x), in.x.ColSumSquares()
+	}
+	products = dense.New(len(chosen), in.x.Cols)
+	dense.GatherRows(products, in.gram, chosen)
+	for j := range in.x.Cols {
+		energies = append(energies, in.gram.At(j, j))
+	}
+	return products, energies
+}
+
+// repeats returns the inputs, not yet held out, that are far nearer to a multiple
+// of the leader than inputs are on average.
+func repeats(leader int, products, energies []float64, held []bool) (group []int) {
+	sines, mean := make([]float64, len(products)), 0.0 // of the angles, squared
+	for j, product := range products {
+		if sines[j] = 1; energies[j] > 0 {
+			sines[j] -= product / energies[leader] * product / energies[j]
+		}
+		mean += sines[j] / float64(len(sines))
+	}
+	for j, sine := range sines {
+		if !held[j] && (j == leader || sine < max(repeatShare*mean, 1e-14)) {
+			group = append(group, j)
+		}
+	}
+	return group
+}
+
+// of divides pairs that are in the order of those that were split.
+func (s partition) of(p contract.Pairs) (rest contract.Pairs, held sketch.HeldOut) {
+	held.Transpose = s.transpose
+	x, ax := p.Side(s.transpose)
+	*x, held.X = splitColumns(*x, s.in, s.out)
+	*ax, held.AX = splitColumns(*ax, s.in, s.out)
+	return p, held
+}
+
+// splitColumns copies two choices of the columns of m, reading it once.
+func splitColumns(m dense.Mat, first, second []int) (a, b dense.Mat) {
+	a, b = dense.New(m.Rows, len(first)), dense.New(m.Rows, len(second))
+	parallel.Range(m.Rows, 1<<12, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			dense.Gather(a.Row(i), m.Row(i), first)
+			dense.Gather(b.Row(i), m.Row(i), second)
+		}
+	})
+	return a, b
+}

@@ -1,0 +1,220 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/usage"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// Families aim at the Frobenius norm, and no multiple of it is the solve error.
+// So under SolveTol the driver runs the family at a falling tolerance until the
+// solve error, measured on the check probes, is small enough. The oracle replays
+// the products of the earlier runs, so only the last one's are paid for.
+const (
+	loosestTol           = 0.5
+	leastFall, mostFall  = 0.8, 1e-3 // of the tolerance, from one run to the next
+	unsolvableFall       = 0.1       // at least, while the solve error exceeds 1 and so predicts nothing
+	lastEps, lastEpsNear = 0.01, 4   // a family of fixed size tries this eps if its solve error is that near the target
+
+	sharpeningSteps = 5   // at most
+	sharpeningRoom  = 1.5 // the factor by which the target must exceed the likely error
+)
+
+// attempt is a model with what the check probes say of its solves.
+type attempt struct {
+	outcome
+	standing contract.Standing
+	achieved float64 // the relative error that the run saw, in its own units
+	inverse  linop.Factorization
+	g, eg    dense.Mat
+	sketch.SpectralNorm
+}
+
+// solveWithin returns a model whose solve error is within SolveTol, or the
+// nearest that it found.
+func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
+	goal, asked := d.options.SolveTol, d.problem
+	if err := d.drawSample(ctx); err != nil {
+		return outcome{}, err
+	}
+	d.probes = d.probes.Clone()
+	if d.info.Rescales && !d.options.aimsAtNorm() {
+		if err := d.equilibrate(ctx); err != nil {
+			return outcome{}, err
+		}
+	}
+	// ‖A − B‖_F ≤ ‖B + S‖_F·‖E‖₂, so no looser tolerance can do.
+	tol := min(loosestTol, goal*math.Hypot(1, d.shift()*math.Sqrt(float64(asked.Rows))/d.probes.Norm()))
+	if d.options.Tol > 0 || !(tol > 0) {
+		tol = min(d.options.Tol, loosestTol)
+	}
+	var best, last attempt
+	for eps := asked.Eps; ; {
+		a, err := d.attempt(ctx, tol, eps)
+		if err != nil {
+			return outcome{}, err
+		}
+		if a.Model == nil { // the budget ran out before it had one
+			best.verdict = a.verdict
+			a = best
+		}
+		others := a.met || !d.options.aimsAtNorm() || d.options.frobenius().met(a.standing, d.oracle.Floor())
+		others = others && !(d.options.Tol > 0 && a.error.Low > d.options.Tol*d.probes.Norm())
+		more := a.met && tol > d.oracle.Floor() && a.achieved > 0
+		if a.Bound > goal && (a.Likely*sharpeningRoom <= goal || !more && a.Likely <= goal) {
+			if err := d.sharpen(ctx, &a); err != nil {
+				return outcome{}, err
+			}
+		}
+		if best.Model == nil || a.Bound <= max(best.Bound, goal) || best.Bound > 1 && a.error.Estimate <= best.error.Estimate {
+			best = a
+		}
+		switch {
+		case a.Bound <= goal && others:
+			best.verdict = verdict{family.StopSolveTol, true}
+		case more:
+			factor := fall(last, a, goal)
+			if !d.entries.Empty() { // a tolerance that is too tight now costs no products, and each attempt much time
+				factor = min(factor, max(goal/a.Bound/4, mostFall*mostFall))
+			}
+			tol, last = max(min(tol, a.achieved)*factor, d.oracle.Floor()), a
+			continue
+		case a.stop == family.StopUnreachable && d.entries.Empty() && !d.info.Unsized && eps == 0 && a.Likely <= lastEpsNear*goal:
+			tol, eps = 0, lastEps
+			continue
+		case a.met && tol > 0:
+			best.verdict = verdict{family.StopNoise, false}
+		case a.met:
+			best.verdict = verdict{family.StopUnreachable, false}
+		default:
+			best.verdict = a.verdict
+		}
+		d.problem.Tol, d.problem.Eps = d.options.Tol, d.options.Eps
+		d.standing, best.solveError = best.standing, &best.Bound
+		return best.outcome, nil
+	}
+}
+
+// fall returns the factor for the next tolerance. It takes the solve error to be a
+// power of the Frobenius error, from the first to the third, and until two attempts
+// tell which, the second: a run that is too loose costs no products.
+func fall(before, now attempt, goal float64) float64 {
+	power := 2.0
+	if before.Model != nil && before.Likely < 1 && before.achieved > now.achieved {
+		power = min(max(math.Log(before.Bound/now.Bound)/math.Log(before.achieved/now.achieved), 1), 3)
+	}
+	factor := math.Pow(goal/now.Bound, 1/power)
+	switch {
+	case math.IsInf(now.Bound, 1):
+		return unsolvableFall
+	case now.Likely > 0.5 && now.achieved < 0.01:
+		factor = min(factor, unsolvableFall)
+	}
+	return min(max(factor, mostFall), leastFall)
+}
+
+// attempt runs the family for the given targets, and measures its model.
+func (d *driver) attempt(ctx context.Context, tol, eps float64) (a attempt, err error) {
+	d.problem.Tol, d.problem.Eps = tol, eps
+	if err := d.prepareLearner(ctx); err != nil {
+		return a, err
+	}
+	d.oracle.Restart()
+	d.runState = runState{judge: judge{problem: d.problem}, expected: max(d.expected, d.expectedProducts())}
+	a.stop = family.StopRead
+	if d.entries.Empty() && !d.readsAtOnce() {
+		run := d.start()
+		if a.verdict, err = d.advance(ctx, run); err == nil && a.stop != family.StopRead {
+			a.Fitted, err = d.fitted(ctx, run)
+		}
+		if errors.Is(err, oracle.ErrOverdrawn) {
+			if a.verdict, err = d.cutShort(family.StopLimit), nil; a.stop != family.StopRead {
+				return a, nil
+			}
+		}
+	}
+	if err == nil && a.stop == family.StopRead {
+		a.outcome, err = d.project(ctx)
+	}
+	if err != nil {
+		return a, err
+	}
+	a.standing, a.achieved = d.standing, tol
+	if s := d.standing; s.Error.Known && s.Norm > 0 {
+		a.achieved = s.Error.Value / s.Norm
+	}
+	if d.units != nil {
+		a.Fitted, a.standing = d.units.restore(a.Fitted), contract.Standing{Needs: a.standing.Needs}
+	}
+	exact := a.error
+	if err := d.measure(ctx, &a.outcome); err != nil {
+		return a, err
+	}
+	if a.Method == family.ReadMethod && d.units == nil {
+		a.error = exact
+	}
+	return a, d.measureSolves(ctx, &a)
+}
+
+// shift returns Options.Shift in the units of the oracle's answers.
+func (d *driver) shift() float64 { return d.options.Shift * d.oracle.Scale() }
+
+// measureSolves factorises the model of a, and estimates its solve error.
+func (d *driver) measureSolves(ctx context.Context, a *attempt) (err error) {
+	a.SpectralNorm = sketch.SpectralNorm{Likely: math.Inf(1), Bound: math.Inf(1)}
+	factorer, ok := a.Model.(linop.Factorer)
+	if !ok {
+		return usage.Errorf("this member of %s has no direct solver, so it has no solve error", d.family)
+	}
+	if a.inverse, err = factorer.Factor(ctx, d.shift()); err == nil {
+		a.g, a.eg, err = a.residuals.SolveErrors(ctx, a.Model, a.inverse, d.shift(), false)
+	}
+	if errors.Is(err, linop.ErrSingular) || errors.Is(err, linop.ErrNotConverged) {
+		return nil
+	}
+	if err == nil && a.eg.Finite() {
+		a.SpectralNorm = sketch.MeasureSpectral(a.eg)
+	}
+	return err
+}
+
+// sharpen spends a few products on a tighter bound for the solve error.
+func (d *driver) sharpen(ctx context.Context, a *attempt) error {
+	if !d.problem.Transpose {
+		return nil
+	}
+	d.oracle.SetLimit(math.MaxInt)
+	times := func(m linop.Operator, x dense.Mat, transpose bool) (dense.Mat, error) {
+		y := dense.New(x.Rows, x.Cols)
+		return y, linop.Apply(ctx, y.Dense(), m, x.Dense(), transpose)
+	}
+	apply := func(ctx context.Context, x dense.Mat, transpose bool) (_ dense.Mat, err error) {
+		if transpose {
+			if x, err = times(a.inverse, x, true); err != nil {
+				return x, err
+			}
+		}
+		y, errA := d.units.ask(ctx, d.oracle, x, transpose)
+		bx, errB := times(a.Model, x, transpose)
+		if err := errors.Join(errA, errB); err != nil {
+			return y, err
+		}
+		if y.AddScaled(-1, bx); transpose {
+			return y, nil
+		}
+		return times(a.inverse, y, false)
+	}
+	bound, err := sketch.SharpenSpectral(ctx, a.g.ColRange(0, 1), a.eg.ColRange(0, 1), d.options.SolveTol, sharpeningSteps, apply)
+	if a.Bound = min(a.Bound, bound); errors.Is(err, oracle.ErrBudget) || errors.Is(err, oracle.ErrOverdrawn) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+package familytest
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/record"
+	"github.com/matprobe/matprobe/internal/testkit"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// model tests everything that a learned model offers.
+func (s subject) model(t *testing.T) {
+	const n = 75
+	for _, symmetric := range []bool{false, true} {
+		a := testkit.Noisy(s.member(t, n, n, 13), 0.01, 13)
+		if symmetric {
+			a.Symmetrize()
+		}
+		res, _ := s.learn(t, a, family.Options{Eps: 0.1, Symmetric: symmetric})
+		b := testkit.Entries(t, res.Model)
+		checkProducts(t, res.Model, b)
+		s.checkRecord(t, res, b)
+
+		tripled := b.Clone()
+		tripled.Scale(3)
+		checkProducts(t, res.Model.Scaled(3), tripled)
+		checkProducts(t, res.Model, b)
+		if _, ok := res.Model.(linop.Factorer); ok {
+			for _, c := range []float64{1, 1e-170, 1e170} {
+				checkSolves(t, res.Model.Scaled(c), c*b.Norm())
+			}
+		}
+	}
+}
+
+// checkProducts multiplies into views that hold NaN, one and many vectors wide.
+func checkProducts(t *testing.T, m linop.Operator, want dense.Mat) {
+	t.Helper()
+	for _, width := range []int{1, 3, 130} {
+		for _, transpose := range []bool{false, true} {
+			x := random.New(0, "x").Gaussian(want.Cols, width+3).ColRange(2, width+2)
+			got := dense.New(want.Rows, width+1).ColRange(1, width+1)
+			for i := range got.Rows {
+				copy(got.Row(i), slices.Repeat([]float64{math.NaN()}, width))
+			}
+			if err := linop.Apply(context.Background(), got.Dense(), m, x.Dense(), transpose); err != nil {
+				t.Fatal(err)
+			}
+			dense.Gemm(transpose, false, -1, want, x, 1, got)
+			if !(got.Norm() <= 1e-12*want.Norm()*x.Norm()) {
+				t.Errorf("width %d, transpose %v: the product is off by %g", width, transpose, got.Norm())
+			}
+		}
+	}
+	if m.Mul(context.Background(), mat.NewDense(want.Rows, 1, nil), mat.NewDense(want.Cols+1, 1, nil)) == nil {
+		t.Error("a vector of the wrong length was accepted")
+	}
+}
+
+// checkRecord decodes a model's record, whole and damaged. Damage may go
+// unnoticed, but must not cause a panic.
+func (s subject) checkRecord(t *testing.T, res *family.Result, want dense.Mat) {
+	t.Helper()
+	decoded, err := s.table.Decode(res.Report.Family, res.Model.Record())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if d := testkit.TrueError(t, want, decoded); d != 0 || decoded.Parameters() != res.Report.Parameters || decoded.Traits() != res.Model.Traits() {
+		t.Errorf("the decoded model is %g away, with %d parameters and traits %+v", d, decoded.Parameters(), decoded.Traits())
+	}
+	for name, whole := range res.Model.Record().Arrays {
+		damaged := []record.Array{{Shape: []int{0}}, {Shape: []int{1}, Floats: []float64{1}}}
+		for _, bad := range []int{-1, 0, 1 << 20, 1 << 62} {
+			for _, at := range []int{0, len(whole.Ints) / 2, len(whole.Ints) - 1} {
+				if ints := slices.Clone(whole.Ints); len(ints) > 0 {
+					ints[at] = bad
+					damaged = append(damaged, record.Array{Shape: whole.Shape, Ints: ints})
+				}
+			}
+		}
+		for _, array := range damaged {
+			r := res.Model.Record()
+			r.Arrays = maps.Clone(r.Arrays)
+			r.Arrays[name] = array
+			if m, err := s.table.Decode(res.Report.Family, r); err == nil {
+				testkit.Entries(t, m)
+			}
+		}
+	}
+}
+
+// checkSolves compares a model's shifted factorisations with dense ones.
+func checkSolves(t *testing.T, m family.Model, norm float64) {
+	t.Helper()
+	ctx := context.Background()
+	for _, shift := range []float64{1.5 * norm, -0.013 * norm} {
+		f, err := m.(linop.Factorer).Factor(ctx, shift)
+		if errors.Is(err, errors.ErrUnsupported) {
+			return
+		}
+		if err != nil {
+			t.Fatalf("norm %g: %v", norm, err)
+		}
+		shifted := testkit.Entries(t, linop.Shifted(m, shift))
+		n := shifted.Rows
+		b, x := random.New(0, "b").Gaussian(n, 3), dense.New(n, 3)
+		for _, transpose := range []bool{false, true} {
+			if err := linop.Apply(ctx, x.Dense(), f, b.Dense(), transpose); err != nil {
+				t.Fatal(err)
+			}
+			residual := b.Clone()
+			dense.Gemm(transpose, false, -1, shifted, x, 1, residual)
+			if backward := residual.Norm() / (shifted.Norm() * x.Norm()); !(backward < 1e-13) {
+				t.Errorf("shift %g, transpose %v: backward error %g", shift, transpose, backward)
+			}
+		}
+		shifted.Scale(1 / norm)
+		wantLog, wantSign := mat.LogDet(shifted.Dense())
+		wantLog += float64(n) * math.Log(norm)
+		if got, sign, err := f.LogDet(); !errors.Is(err, errors.ErrUnsupported) && (!(math.Abs(got-wantLog) < 1e-8) || sign != wantSign) {
+			t.Errorf("shift %g: log-determinant %v, sign %v, error %v; want %v, %v", shift, got, sign, err, wantLog, wantSign)
+		}
+		if m.Traits().Symmetric && f.Definite() != (dense.SymEigValues(shifted)[0] > 0) {
+			t.Errorf("shift %g: definite = %v", shift, f.Definite())
+		}
+	}
+}

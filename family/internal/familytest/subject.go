@@ -1,0 +1,65 @@
+// Package familytest is the test suite that every family passes.
+package familytest
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
+)
+
+// subject is the family under test.
+type subject struct {
+	table    family.Table
+	spelling string
+}
+
+// family returns the family for an operator of the given shape.
+func (s subject) family(t testing.TB, rows, cols int, size float64) family.Family {
+	t.Helper()
+	f, err := s.table.Parse(s.spelling, testkit.MadeUpFiles(rows, cols, size))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+// project returns the entries of the member nearest to a.
+func (s subject) project(t testing.TB, a dense.Mat) dense.Mat {
+	t.Helper()
+	res, _ := s.learn(t, a, family.Options{Method: family.ReadMethod})
+	return testkit.Entries(t, res.Model)
+}
+
+// member returns a random member.
+func (s subject) member(t testing.TB, rows, cols int, seed uint64) dense.Mat {
+	t.Helper()
+	return s.project(t, random.New(seed, "member").Gaussian(rows, cols))
+}
+
+// learn runs the driver, which may miss its target but must not fail, and
+// checks the report against a count of its own. It skips the test if the
+// family has only square members and a is not square.
+func (s subject) learn(t testing.TB, a dense.Mat, opt family.Options) (*family.Result, *testkit.Box) {
+	t.Helper()
+	box := testkit.NewBox(a)
+	res, err := family.Learn(context.Background(), box, s.family(t, a.Rows, a.Cols, 1), opt)
+	if err != nil && a.Rows != a.Cols && box.Products() == 0 && strings.Contains(err.Error(), "square") {
+		t.Skip(err)
+	}
+	if err != nil && !errors.Is(err, family.ErrTargetNotMet) {
+		t.Fatalf("%+v: %v", opt, err)
+	}
+	if q := res.Report.Queries; q.Total != box.Products() || q.Total != q.A+q.AT+q.Check || q.AT > box.Left {
+		t.Errorf("the report counts %+v, but the operator saw %d right and %d left products", q, box.Right, box.Left)
+	}
+	if res.Report.Met != (err == nil) {
+		t.Errorf("met = %v with error %v", res.Report.Met, err)
+	}
+	return res, box
+}

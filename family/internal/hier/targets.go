@@ -1,0 +1,98 @@
+package hier
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/matprobe/matprobe/family/internal/contract"
+)
+
+// A family's member is cut from a richer fit. The fit's error e and the distance τ
+// of the cut are nearly orthogonal, so the member's error is about √(e² + τ²).
+
+// FitShare is the part of a tolerance that the fit may use. It leaves the cut at
+// least 0.6, without which the model would keep ranks that only hold the fit's error.
+const FitShare = 0.8
+
+// Trim is what a member adds to the error of the fit that it was cut from.
+type Trim struct {
+	Distance float64 // from that fit
+	Shift    float64 // still to be added, to make the member positive semidefinite
+}
+
+// Added returns the norm of the cut and the shift together, at order n.
+func (t Trim) Added(n int) float64 { return math.Hypot(t.Distance, t.Shift*math.Sqrt(float64(n))) }
+
+// WorthPatching reports whether the shift adds enough to the cut for [Form.Patched]
+// to be worth its time.
+func (t Trim) WorthPatching(n int) bool { return t.Shift*math.Sqrt(float64(n)) > 0.1*t.Distance }
+
+// Standing returns the standing of the member, of order n, if the fit has error e.
+func (t Trim) Standing(n int, norm float64, e, ratio contract.Estimate) contract.Standing {
+	added := t.Added(n)
+	return contract.Standing{Norm: norm, Error: contract.About(math.Hypot(e.Value, added), math.Hypot(e.Bound, added)), Ratio: ratio, Shift: t.Shift}
+}
+
+// Room returns how far a fit with error e may be cut for a total of tol. A fit
+// that misses tol still loses the ranks that hold little but its own error.
+func Room(tol float64, e contract.Estimate) float64 {
+	bound := e.Bound
+	if math.IsInf(bound, 1) {
+		bound = 2 * e.Value
+	}
+	// Aiming a little inside keeps the final check's estimate inside too.
+	left := min(square(tol)-square(bound), 0.85*square(tol)-square(e.Value))
+	if left < 0 {
+		return 0.2 * e.Value
+	}
+	return 0.999 * math.Sqrt(left)
+}
+
+// Within calls cut with ever smaller distances, from room down to least, until the
+// trim of a member of order n adds no more than room. A smaller cut needs a smaller
+// shift.
+func Within(n int, room, least float64, cut func(distance float64) (Trim, error)) error {
+	for distance := room; ; {
+		t, err := cut(distance)
+		if err != nil || t.Shift == 0 || t.Added(n) <= room || distance <= least {
+			return err
+		}
+		distance = max(least, distance*min(0.5, 0.8*room/t.Added(n)))
+	}
+}
+
+// richShare scales the error that a fit may have before it is cut to a given
+// rank. The cut removes much of that error, so it exceeds 1.
+const richShare = 1.15
+
+// RichRatio returns the ratio to the best error, about √(1 + e²/τ²), of a fit
+// with error e that was cut to a given rank over a distance tau.
+func RichRatio(e contract.Estimate, tau float64) contract.Estimate {
+	if tau == 0 || e.Value > 2*tau { // τ is then mostly the fit's own error, and says nothing of the best
+		return contract.Estimate{}
+	}
+	return contract.About(math.Hypot(1, e.Value/tau), math.Hypot(1, max(e.Bound, 1.4*e.Value)/(richShare*tau)))
+}
+
+// RichGoal returns the relative error that a fit must reach for its cut, over a
+// distance tau, to meet the targets of p. Excess stands in for p's own, which
+// may be unset.
+func RichGoal(p contract.Problem, excess, tau, norm float64) float64 {
+	if norm == 0 {
+		return 0
+	}
+	goal := richShare * math.Sqrt(excess) * tau
+	if tol := p.Tol * norm; tol > tau {
+		left := math.Sqrt(square(tol) - square(tau))
+		if p.Eps == 0 || left < goal {
+			goal = left
+		}
+	}
+	return goal / norm
+}
+
+// DenseNote explains a tolerance that was met only by storing all n×n entries.
+func DenseNote(n int) string {
+	return fmt.Sprintf("the structure does not fit: the dense matrix, of %d numbers, is the smallest model; "+
+		"another ordering of the indices may help (see points)", n*n)
+}

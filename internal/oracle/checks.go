@@ -1,0 +1,277 @@
+package oracle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// The faults that the checks find in an operator.
+var (
+	ErrNotLinear     = errors.New("the operator is not linear")
+	ErrNotRepeatable = errors.New("the operator's answers change between calls")
+	ErrBadTranspose  = errors.New("the operator's transpose does not match it")
+	ErrNotSymmetric  = linop.ErrFalseSymmetry
+
+	ErrNotSemidefinite = errors.New("the operator is not positive semidefinite, though it was declared so")
+)
+
+// maxNoise is the largest relative mismatch that is put down to inexact
+// arithmetic or an inner iteration, rather than to a fault.
+const maxNoise = 3e-3
+
+func (o *Oracle) tolerableNoise() float64 {
+	if o.weights[0] != nil {
+		return math.MaxFloat32
+	}
+	return max(maxNoise, 10*o.traits.Noise)
+}
+
+// checkLinear spends one product on a combination of the probes x. Its weights
+// do not sum to 1, or an affine operator would pass.
+func (o *Oracle) checkLinear(ctx context.Context, x, ax dense.Mat, transpose bool) error {
+	weights := []float64{-0.83, 0.57, -0.41}
+	k := min(len(weights), x.Cols)
+	w := dense.Wrap(k, 1, weights)
+	x, ax = x.ColRange(0, k), ax.ColRange(0, k)
+
+	got := dense.New(ax.Rows, 1)
+	if err := o.ask(ctx, got, dense.Mul(x, w), transpose, &o.counts.Check); err != nil {
+		return err
+	}
+	size := max(got.Norm(), ax.Norm()*w.Norm()/math.Sqrt(float64(k)))
+	dense.Gemm(false, false, -1, ax, w, 1, got)
+	if size == 0 {
+		return nil
+	}
+	if k == 1 && !transpose {
+		o.single.x, o.single.ax = x.Clone(), ax.Clone()
+	}
+	return o.judgeLinear(ctx, got.Norm()/size, x.ColRange(0, 1), ax.ColRange(0, 1), transpose)
+}
+
+// additivityMatters reports whether the test of linearity, made on one vector,
+// has left open something that no other check settles: whether the vectors of a
+// block are mixed up, or whether a mismatch of symmetry is noise.
+func (o *Oracle) additivityMatters() bool {
+	return !o.single.x.Empty() && (o.traits.Symmetric && o.noise > leastAsymmetry || !o.traits.Symmetric && len(o.witness.sides[1]) == 0)
+}
+
+// checkSum tests the answer to the sum of the single probe and one whose answer is ag.
+func (o *Oracle) checkSum(ctx context.Context, ag, sum dense.Mat) error {
+	single := o.single
+	o.single.x = dense.Mat{}
+	gap := sum.Clone()
+	gap.AddScaled(-1, ag)
+	gap.AddScaled(-1, single.ax)
+	size := max(math.Hypot(ag.Norm(), single.ax.Norm()), math.SmallestNonzeroFloat64)
+	return o.judgeLinear(ctx, gap.Norm()/size, single.x, single.ax, false)
+}
+
+// judgeLinear takes a mismatch for noise, or looks for its cause in the pair (x, ax).
+func (o *Oracle) judgeLinear(ctx context.Context, mismatch float64, x, ax dense.Mat, transpose bool) error {
+	if mismatch > o.tolerableNoise() {
+		failed := fmt.Errorf("%w: A(ax + by) and aAx + bAy differ by %s", ErrNotLinear, describe(mismatch))
+		return o.diagnose(ctx, x, ax, transpose, failed)
+	}
+	o.noise, o.nonlinear = max(o.noise, mismatch), max(o.nonlinear, mismatch)
+	return nil
+}
+
+// leastAsymmetry is more than single precision or six printed digits explain.
+const leastAsymmetry = 5e-6
+
+// Asymmetry returns ‖A − Aᵀ‖/2‖A‖, roughly, for an operator that was declared
+// symmetric but is far more linear than that. Otherwise it is 0.
+func (o *Oracle) Asymmetry() float64 {
+	if o.traits.Symmetric && o.linear && o.single.x.Empty() && o.noise > max(leastAsymmetry, 1000*o.nonlinear) {
+		return o.noise
+	}
+	return 0
+}
+
+// diagnose looks for the cause of a failed check in a repeat of the pair (x, ax)
+// and in the answer to zero. It returns failed if they show nothing.
+func (o *Oracle) diagnose(ctx context.Context, x, ax dense.Mat, transpose bool, failed error) error {
+	if o.config.Cap > 0 && o.counts.Total+2 > o.config.Cap {
+		return fmt.Errorf("%w; it may be affine, or its answers may change between calls", failed)
+	}
+	answers := dense.New(ax.Rows, 2)
+	if err := o.ask(ctx, answers, dense.HStack(x, dense.New(x.Rows, 1)), transpose, &o.counts.Check); err != nil {
+		return errors.Join(failed, err)
+	}
+	if err := o.compareRepeat(answers.ColRange(0, 1), ax); err != nil {
+		return err
+	}
+	if answers.ColRange(1, 2).Norm() > o.tolerableNoise()/10*ax.Norm() {
+		return fmt.Errorf("%w but affine: its answer to the zero vector is not zero; subtract that answer (boundary data or a source term) from every other",
+			ErrNotLinear)
+	}
+	return failed
+}
+
+// compareRepeat compares two answers to one probe, and overwrites the first.
+func (o *Oracle) compareRepeat(again, ax dense.Mat) error {
+	size := max(ax.Norm(), again.Norm(), math.SmallestNonzeroFloat64)
+	again.AddScaled(-1, ax)
+	change := again.Norm() / size
+	if change > o.tolerableNoise() {
+		return fmt.Errorf("%w: the same vector gave answers that differ by %s; it is not linear and repeatable, so fix its random seed or its mini-batch",
+			ErrNotRepeatable, describe(change))
+	}
+	o.noise, o.nonlinear = max(o.noise, change), max(o.nonlinear, change)
+	return nil
+}
+
+// describe writes a mismatch, and offers to take one for noise that may be so.
+func describe(mismatch float64) string {
+	text := fmt.Sprintf("%.3g%%", 100*mismatch)
+	if mismatch < 0.05 {
+		text += fmt.Sprintf(" (if its answers are only that accurate, say so with --noise %.1g)", mismatch)
+	}
+	return text
+}
+
+// checkAnswers tests linearity, the first time, and makes the checks that are free.
+func (o *Oracle) checkAnswers(ctx context.Context, x, ax dense.Mat, transpose bool) error {
+	if !o.linear && o.config.Checks > 0 {
+		o.linear = true
+		if err := o.checkLinear(ctx, x, ax, transpose); err != nil {
+			return err
+		}
+	}
+	if err := o.checkAdjoint(ctx, x, ax, transpose); err != nil || !o.config.PSD {
+		return err
+	}
+	return o.checkSemidefinite(x, ax)
+}
+
+// checkSemidefinite looks for a combination x of the first probes with xᵀAx
+// clearly negative.
+func (o *Oracle) checkSemidefinite(x, ax dense.Mat) error {
+	const widest = 12
+	x, ax = x.ColRange(0, min(widest, x.Cols)), ax.ColRange(0, min(widest, x.Cols))
+	mix := whiten(x)
+	values := dense.SymEigValues(dense.TMul(mix, dense.Mul(dense.TMul(x, ax), mix)))
+	if len(values) == 0 {
+		return nil
+	}
+	o.rayleigh = max(o.rayleigh, -values[0], values[len(values)-1])
+	if values[0] < -o.tolerableNoise()*o.rayleigh-10*o.Floor()*o.witness.gain {
+		return fmt.Errorf("%w: the products show an x of length 1 with xᵀAx = %.3g", ErrNotSemidefinite, values[0]/o.Scale())
+	}
+	return nil
+}
+
+// pair is a probe, its answer and the probe's norm.
+type pair struct {
+	x, ax dense.Mat
+	norm  float64
+}
+
+// witness holds the first few pairs of each side, for the checks that need no
+// products of their own.
+type witness struct {
+	sides  [2][]pair // indexed by side
+	blocks [2]int    // how many blocks of each side have been compared
+	gain   float64   // the largest ‖Ax‖/‖x‖ among the pairs
+}
+
+const (
+	witnessPairs  = 3 // pairs kept on each side, and taken from each block
+	witnessBlocks = 4 // blocks compared on each side
+
+	longVectors = 1 << 18 // past this length of a pair, only one is kept
+)
+
+func side(transpose bool) int {
+	if transpose {
+		return 1
+	}
+	return 0
+}
+
+// checkAdjoint tests ⟨y, Ax⟩ = ⟨Aᵀy, x⟩ between a new block and earlier pairs.
+func (o *Oracle) checkAdjoint(ctx context.Context, x, ax dense.Mat, transpose bool) error {
+	w := &o.witness
+	own, other := side(transpose), side(!transpose && !o.traits.Symmetric)
+	if !o.traits.Transpose && !o.traits.Symmetric {
+		return nil
+	}
+	keep := witnessPairs
+	if x.Rows+ax.Rows > longVectors {
+		keep = 1
+	}
+	if len(w.sides[own]) >= keep && (len(w.sides[other]) == 0 || w.blocks[own] >= witnessBlocks) {
+		return nil
+	}
+	take := keep
+	if len(w.sides[other]) > 0 || own == other {
+		take = witnessPairs
+		w.blocks[own]++
+	}
+	take = min(take, x.Cols)
+	mismatch := w.admit(x.ColRange(0, take), ax.ColRange(0, take), own, other, keep)
+	if failed := o.judgeAdjoint(mismatch); failed != nil {
+		return o.diagnose(ctx, x.ColRange(0, 1), ax.ColRange(0, 1), transpose, failed)
+	}
+	return nil
+}
+
+// admit keeps up to keep pairs on their own side. It returns the gap between the
+// two inner products of the new pairs with those kept on the other side, relative
+// to the size that they would have for random probes, or do have if that is more.
+func (w *witness) admit(x, ax dense.Mat, own, other, keep int) (mismatch float64) {
+	norms, answers := x.ColSumSquares(), ax.ColSumSquares()
+	// Each kept pair meets the columns from this one on, so never itself.
+	from := make([]int, len(w.sides[other]))
+	for j := range norms {
+		if norms[j] = math.Sqrt(norms[j]); norms[j] == 0 {
+			continue
+		}
+		w.gain = max(w.gain, math.Sqrt(answers[j])/norms[j])
+		if len(w.sides[own]) < keep {
+			w.sides[own] = append(w.sides[own], pair{x.ColRange(j, j+1).Clone(), ax.ColRange(j, j+1).Clone(), norms[j]})
+			from = append(from, j+1)
+		}
+	}
+	typical := w.gain / math.Sqrt(float64(min(x.Rows, ax.Rows)))
+	var gaps, sizes float64
+	for i, q := range w.sides[other] {
+		lefts, rights := dense.TMul(q.x, ax).Row(0), dense.TMul(q.ax, x).Row(0)
+		for j := from[i]; j < x.Cols; j++ {
+			if norms[j] > 0 {
+				left, right := lefts[j]/norms[j]/q.norm, rights[j]/norms[j]/q.norm
+				gaps, sizes = math.Hypot(gaps, left-right), math.Hypot(sizes, max(math.Abs(left), math.Abs(right), typical))
+			}
+		}
+	}
+	if sizes == 0 {
+		return 0
+	}
+	return gaps / sizes
+}
+
+func (o *Oracle) judgeAdjoint(mismatch float64) error {
+	switch {
+	case mismatch <= max(o.tolerableNoise(), min(10*o.noise, 10*maxNoise)):
+		o.noise = max(o.noise, mismatch/2)
+		return nil
+	case o.traits.Symmetric:
+		return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Ay, x⟩ differ by %s", ErrNotSymmetric, describe(mismatch))
+	}
+	return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Aᵀy, x⟩ differ by %s", ErrBadTranspose, describe(mismatch))
+}
+
+// CheckStored tests a claim of symmetry on the entries of a stored matrix, where
+// probes would miss a fault among the small ones.
+func (o *Oracle) CheckStored() error {
+	if !o.traits.Symmetric {
+		return nil
+	}
+	return linop.CheckSymmetric(o.a, o.tolerableNoise())
+}

@@ -1,0 +1,71 @@
+package oracle
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/le"
+)
+
+// ErrOverdrawn reports that products which Remaining had promised were spent by an
+// earlier run, on other probes. The present run cannot go on.
+var ErrOverdrawn = errors.New("earlier runs have spent the budget")
+
+// memory is the answers so far, by their side and a hash of their probe.
+type memory struct {
+	before  int // the products that were paid for before it began
+	seed    maphash.Seed
+	answers [2]map[uint64][]float64
+}
+
+// Restart lets a new run begin. From the first call on, a probe that is asked
+// again is answered from memory and costs nothing. Spent goes back to where it was then,
+// so that the new run takes the old one's path for as long as that suits it.
+func (o *Oracle) Restart() {
+	if o.memory == nil {
+		o.memory = &memory{o.Paid(), maphash.MakeSeed(), [2]map[uint64][]float64{{}, {}}}
+	}
+	o.unspent = o.Paid() - o.memory.before
+}
+
+// replay is pay for the columns of x that have not been answered before.
+func (o *Oracle) replay(ctx context.Context, dst, x dense.Mat, transpose bool) error {
+	known, probes, keys := o.memory.answers[side(transpose)], x.T(), make([]uint64, x.Cols)
+	var missing []int
+	for j := range keys {
+		if keys[j] = maphash.Bytes(o.memory.seed, le.Bytes(probes.Row(j))); known[keys[j]] == nil {
+			missing = append(missing, j)
+		}
+	}
+	if o.Paid()+len(missing) > o.limit {
+		return ErrOverdrawn
+	}
+	if len(missing) > 0 {
+		rest, fresh := dense.New(len(missing), x.Rows), dst.ColRange(0, len(missing))
+		dense.GatherRows(rest, probes, missing)
+		if err := o.pay(ctx, fresh, rest.T(), transpose); err != nil {
+			return err
+		}
+		answers := fresh.T()
+		for k, j := range missing {
+			known[keys[j]] = answers.Row(k)
+		}
+	}
+	answers := dense.New(x.Cols, dst.Rows)
+	for j, key := range keys {
+		copy(answers.Row(j), known[key])
+	}
+	dst.TransposeFrom(answers)
+	o.unspent -= x.Cols - len(missing)
+	return nil
+}
+
+// Equilibrate makes the oracle answer for diag(left)·A·diag(right) in place of
+// A. It forgets the pairs that it had kept. Scaling may magnify noise, so from then
+// on no mismatch is taken for a fault: call Sample first, which tests the operator.
+func (o *Oracle) Equilibrate(left, right []float64) {
+	o.weights = [2][]float64{left, right}
+	o.witness, o.single.x, o.kept, o.rayleigh = witness{}, dense.Mat{}, nil, 0
+}

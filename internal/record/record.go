@@ -1,0 +1,144 @@
+// Package record holds a model as named arrays, on its way to or from a file.
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// Record is a model as named arrays: the contents of a model file.
+//
+// Its getters check shapes, and keep the first failure for [Record.Err]. A
+// decoder must check what they cannot, such as the range of an index, because
+// a file may be damaged.
+type Record struct {
+	Layout     string // names the set of arrays, such as "svd"
+	Rows, Cols int
+	Symmetric  bool
+	Arrays     map[string]Array
+
+	err error
+}
+
+// Array is a row-major array of floats or of integers.
+type Array struct {
+	Shape  []int
+	Floats []float64
+	Ints   []int
+}
+
+// AnySize stands for a dimension that a getter need not check.
+const AnySize = -1
+
+// New returns a record for m that has no arrays yet.
+func New(layout string, m linop.Operator) *Record {
+	rows, cols := m.Dims()
+	return &Record{Layout: layout, Rows: rows, Cols: cols, Symmetric: linop.TraitsOf(m).Symmetric, Arrays: map[string]Array{}}
+}
+
+// PutMatrix stores a matrix.
+func (r *Record) PutMatrix(name string, m dense.Mat) {
+	if m.Stride != m.Cols {
+		m = m.Clone()
+	}
+	r.Arrays[name] = Array{Shape: []int{m.Rows, m.Cols}, Floats: m.Data[:m.Rows*m.Cols]}
+}
+
+// PutFloats stores a vector.
+func (r *Record) PutFloats(name string, v []float64) {
+	r.Arrays[name] = Array{Shape: []int{len(v)}, Floats: v}
+}
+
+// PutInts stores a vector of integers.
+func (r *Record) PutInts(name string, v []int) {
+	r.Arrays[name] = Array{Shape: []int{len(v)}, Ints: nonNil(v)}
+}
+
+// PutPart stores the arrays of another model, with a prefix on their names.
+func (r *Record) PutPart(prefix string, part *Record) {
+	for name, a := range part.Arrays {
+		r.Arrays[prefix+name] = a
+	}
+}
+
+// Part returns the record that PutPart stored, which has the given layout and
+// the shape and symmetry of r.
+func (r *Record) Part(prefix, layout string) *Record {
+	part := &Record{Layout: layout, Rows: r.Rows, Cols: r.Cols, Symmetric: r.Symmetric, Arrays: map[string]Array{}}
+	for name, a := range r.Arrays {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
+			part.Arrays[rest] = a
+		}
+	}
+	return part
+}
+
+// Has reports whether there is an array of that name.
+func (r *Record) Has(name string) bool {
+	_, ok := r.Arrays[name]
+	return ok
+}
+
+// Matrix returns a rows×cols matrix.
+func (r *Record) Matrix(name string, rows, cols int) dense.Mat {
+	a := r.Arrays[name]
+	if !r.check(name, len(a.Floats), rows, cols) {
+		return dense.Mat{}
+	}
+	return dense.Wrap(a.Shape[0], a.Shape[1], a.Floats)
+}
+
+// Floats returns a vector of length n.
+func (r *Record) Floats(name string, n int) []float64 {
+	if v := r.Arrays[name].Floats; r.check(name, len(v), n) {
+		return v
+	}
+	return nil
+}
+
+// Ints returns a vector of n integers.
+func (r *Record) Ints(name string, n int) []int {
+	if v := r.Arrays[name].Ints; r.check(name, len(v), n) {
+		return v
+	}
+	return nil
+}
+
+// Fail marks a record that could not be completed.
+func (r *Record) Fail(err error) { r.err = cmp.Or(r.err, err) }
+
+// Err returns the first failure, of a getter or given to Fail.
+func (r *Record) Err() error { return r.err }
+
+func (r *Record) check(name string, length int, want ...int) bool {
+	if r.err != nil {
+		return false
+	}
+	a, ok := r.Arrays[name]
+	size := 1
+	for _, d := range a.Shape {
+		size *= d
+	}
+	switch {
+	case !ok:
+		r.err = fmt.Errorf("the array %q is missing", name)
+	case !slices.EqualFunc(a.Shape, want, func(got, want int) bool { return got == want || want == AnySize }):
+		r.err = fmt.Errorf("the array %q has shape %v, which does not fit the others", name, a.Shape)
+	case size != length:
+		r.err = fmt.Errorf("the array %q holds the wrong type of number", name)
+	}
+	return r.err == nil
+}
+
+// nonNil keeps an empty vector of integers from being taken for one of floats.
+func nonNil(v []int) []int {
+	if v == nil {
+		return []int{}
+	}
+	return v
+}
