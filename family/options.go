@@ -33,7 +33,7 @@ type Options struct {
 
 	Noise float64 // the relative error of A's answers, if they are inexact
 
-	Points *mat.Dense // a row of coordinates for each index, from which to choose an order
+	Points *mat.Dense // a row of coordinates for each index; nil for the operator's own, if it has any
 	Memory int64      // bytes that the job may use; 0 for most of the machine's
 
 	Progress func(Progress) // if set, called as products are answered

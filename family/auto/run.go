@@ -86,10 +86,10 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	s := contract.Standing{Norm: c.norm, Error: c.winner().error}
 	if !c.meets(c.winner()) {
 		r.errors.Add(c.width, r.past.guess)
-		s.Error = contract.About(r.past.guess, math.Inf(1))
+		s.Error = contract.Guess(r.past.guess)
 		s.Final = r.problem.Tol > 0 && c.width >= fewestToGiveUp && (r.errors.Stalled(0.5) || c.width >= r.mostUseful())
 	} else if r.smallerInSight(previous) {
-		s.Error.Bound = math.Inf(1)
+		s.State = contract.NotReady
 	}
 	return s, nil
 }

@@ -46,7 +46,7 @@ func (r *rankRun) assess(ctx context.Context, d *draft, unreached float64) error
 		r.overLower = math.Sqrt(total.Mean / lower)
 		r.standing.Ratio = contract.About(r.overLower, math.Sqrt(1+excess))
 		if r.overLower > max(r.standing.Ratio.Bound, 1+r.problem.Eps) {
-			r.standing.Ratio.Value = math.NaN() // the lower bound is too loose to estimate anything
+			r.standing.Ratio = contract.AtMost(r.standing.Ratio.Bound) // the lower bound is too loose to estimate anything
 		}
 	}
 	r.modelWidth, r.squares = r.width, squares

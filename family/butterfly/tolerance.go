@@ -70,7 +70,7 @@ func (r *toleranceRun) Step(ctx context.Context) (contract.Standing, error) {
 			r.strictness *= max(1, r.missGoal()*fall/miss)
 		}
 	} else {
-		r.standing.Error = contract.About(math.Sqrt(min(miss, r.energy)), math.Inf(1))
+		r.standing.Error = contract.Guess(math.Sqrt(min(miss, r.energy)))
 	}
 	r.plan()
 	r.standing.Needs = r.needs()
@@ -189,8 +189,7 @@ func (r *toleranceRun) assess(ctx context.Context, d *draft) error {
 	r.energy, r.missed = d.beyond(0)+miss.Mean, miss.High(risk)
 	r.standing = contract.Standing{Norm: math.Sqrt(r.energy), Error: estimate(miss)}
 	if r.middle != nil && r.missed > square(draftShare)*r.goal() {
-		// The model would lose more besides, so the driver must not stop on this.
-		r.standing.Error.Bound = max(r.standing.Error.Bound, 1.1*math.Sqrt(r.goal()))
+		r.standing.State = contract.NotReady // the model would lose more besides
 		return nil
 	}
 	if err := r.build(ctx, d); err != nil {

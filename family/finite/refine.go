@@ -101,7 +101,7 @@ func (r *refineRun) Step(ctx context.Context) (contract.Standing, error) {
 	}
 	s := contract.Standing{Norm: r.check.ax.Mat().Norm() / root, Final: r.high <= (1+refineSlack/12)*r.low}
 	if s.Final {
-		s.Ratio = contract.About(math.NaN(), 3+refineSlack)
+		s.Ratio = contract.AtMost(3 + refineSlack)
 		_, err = r.validate(ctx, least(r.asked))
 	}
 	s.Error = sampledError(r.misfit, r.sizes.validation, r.Count)

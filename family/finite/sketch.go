@@ -242,10 +242,10 @@ func (r *sketchRun) standing(ctx context.Context) (contract.Standing, error) {
 	c := r.chosen
 	s := contract.Standing{Norm: norm, Error: c.error, Ratio: c.ratio, Basis: c.basis, Final: len(r.live) == 1 && r.problem.Tol == 0}
 	if s.Ratio.Value > max(looseRatio, 1+r.eps()) {
-		s.Ratio.Value = math.NaN()
+		s.Ratio = contract.AtMost(s.Ratio.Bound)
 	}
 	if norm == 0 && r.problem.Tol > 0 && c.error.Bound > 0 {
-		s.Error.Bound = math.Inf(1) // a tolerance cannot be judged yet
+		s.Error = contract.Guess(c.error.Value) // a tolerance cannot be judged yet
 	}
 	return s, err
 }

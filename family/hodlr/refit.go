@@ -138,7 +138,7 @@ func (r *run) refinedToTolerance(ctx context.Context) (contract.Standing, error)
 	}
 	s := r.tolerance.Outside(f.error)
 	if s.Final = spent > 2*f.fellAt; spent > 3*f.fellAt/2 {
-		s.Needs = r.problem.Rows
+		s.State = contract.Stalled
 	}
 	return s, nil
 }

@@ -2,7 +2,6 @@ package hodlr
 
 import (
 	"context"
-	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/hier"
@@ -40,11 +39,8 @@ type gap struct {
 }
 
 func newRun(l *learner, o *oracle.Oracle) *run {
-	p := l.problem
-	if p.Untargeted() {
-		p.Eps = math.SmallestNonzeroFloat64 // or the sketch would take the whole budget at once
-	}
-	sketch := hier.NewSketch(o, l.order, p)
+	sketch := hier.NewSketch(o, l.order, l.problem)
+	sketch.Stepwise = true
 	return &run{learner: l, oracle: o, sketch: sketch, tolerance: hier.NewTolerance(sketch)}
 }
 
@@ -81,9 +77,13 @@ func (r *run) growToRank(ctx context.Context) (contract.Standing, error) {
 	r.progress = append(r.progress, gap{r.sketch.Columns(), e.Value / (r.goal * norm)})
 	s := r.adopt(m, e, hier.RichRatio(e, m.Distance))
 	if r.sketch.Useless() {
-		s = r.adopt(r.zero(), contract.About(norm, math.Inf(1)), contract.Estimate{})
+		s = r.adopt(r.zero(), contract.Guess(norm), contract.Estimate{})
 	}
-	s.Needs = r.needs()
+	if r.peelingIsInVain() && !s.Ratio.Within(1+r.problem.Eps) {
+		s.State = contract.Stalled
+	} else {
+		s.Needs = r.needs()
+	}
 	return s, nil
 }
 

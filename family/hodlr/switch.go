@@ -136,8 +136,6 @@ func (r *run) nestedCost() float64 {
 func (r *run) needs() int {
 	needs := r.sketch.Needs(r.goal)
 	switch {
-	case r.peelingIsInVain():
-		return r.problem.Rows
 	case r.refitAffordable():
 		return min(needs, max(1, int(r.refitCost())-r.oracle.Spent()))
 	case r.resolvedRank() <= r.rank+1: // peeling has yet to be tried

@@ -89,7 +89,7 @@ func (r *rankRun) truncateRich(ctx context.Context) error {
 		r.best.ratio.Bound += greedySlope * e.Value / tau
 	}
 	if r.sketch.Useless() {
-		r.best = choice{member: r.zero(), error: contract.About(norm, math.Inf(1))}
+		r.best = choice{member: r.zero(), error: contract.Guess(norm)}
 	}
 	reach := math.Sqrt(greedySlope*greedySlope+r.excess) - greedySlope // the e/τ that uses up the excess
 	r.goal = hier.RichGoal(r.problem, reach*reach, tau, norm)

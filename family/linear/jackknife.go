@@ -166,7 +166,7 @@ func (s *system) compare(all *fit, fits []*fit, top, mean float64) assessment {
 	errorEnergy := max(exact+rest.Mean-scatter, fitted)
 	a := assessment{values: all.values, norm: dense.Norm2(all.values)}
 	if fitted == 0 {
-		a.error = contract.About(math.Sqrt(errorEnergy), math.Inf(1))
+		a.error = contract.Guess(math.Sqrt(errorEnergy))
 		return a
 	}
 	high, low := (exact+rest.High(tail))/(exact+rest.Mean), (exact+rest.Low(tail))/(exact+rest.Mean)

@@ -3,7 +3,6 @@ package lowrank
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
@@ -98,7 +97,7 @@ func (r *rsvd) standing(halfway []float64) contract.Standing {
 	}
 	standing.Accuracy = contract.About(rose/2, rose*float64(r.halfSteps))
 	if r.width < r.rank {
-		standing.Ratio.Bound = math.Inf(1)
+		standing.Ratio = contract.Guess(standing.Ratio.Value)
 	}
 	if r.rank == 0 && k > r.width*3/4 {
 		r.width, r.halfSteps = max(r.width, min(r.capped(float64(2*r.width)), r.oracle.Remaining()/2)), 0

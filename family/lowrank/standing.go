@@ -126,13 +126,13 @@ func (l *learner) stand(s spectrum, guess, bound float64, remaining int) contrac
 	if high := s.rest.High(errorRisk); norm > 0 {
 		standing.Error.Bound = norm * math.Sqrt((s.tail(k)+high)/(s.tail(0)+high))
 	}
-	// Go on, by not vouching for the error, while a much smaller rank may do.
-	wasteful := l.rank == 0 && k > 1+s.leastRank(l.Tol, s.rest.Mean, guess)*5/4
-	if !s.current || wasteful && (remaining > 0 || l.Budget == 0) {
-		standing.Error.Bound = math.Inf(1)
+	if !s.current {
+		standing.Error = contract.Guess(standing.Error.Value)
 	}
-	if l.rank == 0 && standing.Error.Bound > l.Tol*norm {
-		standing.Ratio.Bound = math.Inf(1) // the rank is not settled
+	// Go on while the rank is not settled, or a much smaller one may do.
+	wasteful := l.rank == 0 && k > 1+s.leastRank(l.Tol, s.rest.Mean, guess)*5/4
+	if l.rank == 0 && standing.Error.Bound > l.Tol*norm || wasteful && (remaining > 0 || l.Budget == 0) {
+		standing.State = contract.NotReady
 	}
 	if allowed := l.Tol * l.Tol * norm * norm; l.rank == 0 && s.rest.Mean > allowed {
 		standing.Needs = l.Sides() * int(s.rest.Directions/4*(1-allowed/s.rest.Mean))

@@ -209,7 +209,7 @@ func (r *bandSearch) choose(ctx context.Context) (contract.Standing, error) {
 	}
 	residual, size := r.witness.AX.Clone(), make([]float64, p.Rows)
 	leastNorm := sketch.Energy{Mean: r.y.SumSquares(), Freedom: float64(m)}.Low(tail)
-	best := contract.Standing{Error: contract.About(math.Inf(1), math.Inf(1))}
+	best := contract.Standing{Error: contract.Guess(math.Inf(1))}
 	r.met = false
 	for b := 0; b <= widest && !r.met && ctx.Err() == nil; b++ {
 		r.subtractDiagonals(residual, size, b)

@@ -268,7 +268,7 @@ func (r *run) standing(energy sketch.Energy) contract.Standing {
 		Ratio: contract.About(ratio(r.doubt.Variance), ratio(r.doubt.Bound*(1+3/float64(m)))),
 	}
 	if m < leastProbes && r.doubt.Bound > 0 {
-		s.Ratio.Bound = math.Inf(1)
+		s.Ratio = contract.Guess(s.Ratio.Value)
 	}
 	// Entries that went unnoticed have no estimate, only a bound.
 	s.Ratio.Value = max(s.Ratio.Value, s.Ratio.Bound/1.05)

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -140,56 +139,6 @@ type Run interface {
 	Fitted(ctx context.Context) (Fitted, error)
 }
 
-// Standing is a run's own view of the model that Fitted would return now.
-type Standing struct {
-	Norm     float64      // ‖A‖_F; 0 if unknown
-	Error    Estimate     // ‖A − B‖_F
-	Ratio    Estimate     // ‖A − B‖_F over the least in the family
-	Basis    family.Basis // of Ratio; Measured if empty
-	Accuracy Estimate     // ‖B − best‖_F / ‖best‖_F, or the largest relative error of a singular value
-	Noise    Noise        // whether the model is as good as the answers allow
-
-	// Needs is how many more products the targets will take, or 0 if the run
-	// is not sure. A large value makes the driver read the matrix instead.
-	Needs int
-
-	// Shift is as much of Fitted.Shift as Error allows for. Most runs leave it 0,
-	// and describe the model as it is before it is made positive semidefinite.
-	// Ratio and Accuracy always do. The driver adds the shift to all three.
-	Shift float64
-
-	// Freedom is how many directions share the model's distance from the best
-	// member; 0 for all. The fewer, the larger a shift that may be due to it.
-	Freedom float64
-
-	// Final says that the method has nothing more to do.
-	Final bool
-}
-
-// Noise is a run's own verdict on the noise in its answers. Most runs give none,
-// and the driver then takes the noise to be in proportion to the norm of A.
-type Noise int
-
-// The verdicts of a run whose answers, and their noise, can be far smaller.
-const (
-	AboveNoise Noise = iota + 1 // more products can improve the model
-	AtNoise                     // what the model lacks is lost in noise or rounding
-)
-
-// Estimate is a quantity that a run has estimated. The zero value is unknown.
-type Estimate struct {
-	Value float64 // the best guess, which is reported
-	Bound float64 // exceeded in well under 1 run of 20; targets are judged by it
-	Known bool
-}
-
-// About returns a known estimate. A bound of +Inf reports a value without
-// vouching for it.
-func About(value, bound float64) Estimate { return Estimate{Value: value, Bound: bound, Known: true} }
-
-// Within reports whether the quantity is safely at most limit.
-func (e Estimate) Within(limit float64) bool { return e.Known && e.Bound <= limit }
-
 // Fitted is a model, with what the report should say of it.
 type Fitted struct {
 	Model  family.Model
@@ -233,12 +182,4 @@ func (p Problem) RequireSquare(f Family) error {
 		return fmt.Errorf("%s needs a square operator, but this one is %d×%d", f, p.Rows, p.Cols)
 	}
 	return nil
-}
-
-// Plus adds an orthogonal term of the given norm to a known estimate.
-func (e Estimate) Plus(norm float64) Estimate {
-	if !e.Known || !(norm > 0) {
-		return e
-	}
-	return About(math.Hypot(e.Value, norm), math.Hypot(e.Bound, norm))
 }

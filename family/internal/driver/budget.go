@@ -1,6 +1,10 @@
 package driver
 
-import "math"
+import (
+	"math"
+
+	"github.com/matprobe/matprobe/family/internal/contract"
+)
 
 // patienceLimit returns the most products worth spending once the model is
 // nearly the best, where the target that remains may never be met.
@@ -68,14 +72,18 @@ func (d *driver) commitIfNear() {
 	}
 }
 
-// samplingLoses reports whether the run expects to need more than reading
-// would, or than it will be allowed.
+// samplingLoses reports whether the run has stalled, or expects to need more than
+// reading would or than it will be allowed.
 func (d *driver) samplingLoses() bool {
 	needs, spent := d.standing.Needs, d.oracle.Spent()
-	if !d.mayRead() || d.problem.Untargeted() || spent+needs <= d.samplingLimit() || needs == 0 {
+	switch {
+	case !d.mayRead() || d.problem.Untargeted():
 		return false
-	}
-	if d.accuracyByDefault() && d.nearAt == 0 {
+	case d.standing.State == contract.Stalled:
+		return d.canRead()
+	case needs == 0 || spent+needs <= d.samplingLimit():
+		return false
+	case d.accuracyByDefault() && d.nearAt == 0:
 		return false // the default accuracy may yet prove too dear to read for
 	}
 	d.widen()

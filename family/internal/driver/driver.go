@@ -174,7 +174,7 @@ func (d *driver) observe(s contract.Standing) {
 	if d.problem.Eps > 0 {
 		near = 1 + d.problem.Eps
 	}
-	if d.nearAt == 0 && s.Ratio.Within(near) {
+	if d.nearAt == 0 && s.State == contract.Ready && s.Ratio.Within(near) {
 		d.nearAt = d.oracle.Spent()
 	}
 	if s.Needs > 0 && !d.problem.Untargeted() {
@@ -188,7 +188,7 @@ func (d *driver) progress(total int) {
 		return
 	}
 	p := family.Progress{Products: total, Rounds: d.oracle.Rounds(), Expected: max(total, d.expected+d.options.checks())}
-	if s := d.standing; s.Error.Known && s.Norm > 0 && finite(s.Error.Value) {
+	if s := d.standing; s.Error.Reportable() && s.Norm > 0 {
 		p.Relative = s.Error.Value / s.Norm
 	}
 	d.options.Progress(p)

@@ -93,6 +93,14 @@ func TestDriverStops(t *testing.T) {
 	deluded := func(int) contract.Standing {
 		return contract.Standing{Norm: 1, Error: exactly(0.01), Ratio: exactly(1)}
 	}
+	stalled := func(int) contract.Standing { return contract.Standing{State: contract.Stalled} }
+	late := func(spent int) contract.Standing {
+		s := converging(spent)
+		if spent < 20 {
+			s.State = contract.NotReady
+		}
+		return s
+	}
 	final := func(int) contract.Standing { return contract.Standing{Final: true} }
 	boastful := func(int) contract.Standing { return contract.Standing{Norm: 1, Error: exactly(1e-9)} }
 	for _, test := range []struct {
@@ -113,6 +121,8 @@ func TestDriverStops(t *testing.T) {
 		{"unreachable", script{standing: converging}, family.Options{Tol: 0.1}, family.StopUnreachable, 10, 8, "larger family"},
 		{"predicted to lose", script{cost: contract.Cost{Expected: 300}}, family.Options{}, family.StopRead, 300, 1, ""},
 		{"found to lose", script{standing: hopeless}, family.Options{}, family.StopRead, 300, 1, ""},
+		{"not ready", script{standing: late}, family.Options{}, family.StopEps, 20, 8, ""},
+		{"stalled", script{standing: stalled}, family.Options{}, family.StopRead, 300, 1, ""},
 		{"no room to read", script{standing: hopeless}, family.Options{Memory: 1e6}, family.StopLimit, 450, 8, "not known"},
 		{"named method ends", script{standing: final}, family.Options{Method: "other"}, family.StopDone, 2, 8, ""},
 		{"named method proves nothing", script{standing: final}, family.Options{Method: "other", Eps: 0.1}, family.StopDone, 2, 8, "not known"},

@@ -152,6 +152,8 @@ func (opt options) problem(rows, cols int, traits linop.Traits, info family.Info
 	p.SolvesOnly = p.Solving && p.Eps == 0 && !opt.aimsAtNorm()
 	if opt.Points != nil {
 		p.Points = dense.Of(opt.Points)
+	} else if traits.Points != nil && info.Points {
+		p.Points = dense.Of(traits.Points)
 	}
 	return problem{p}
 }

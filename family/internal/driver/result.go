@@ -29,10 +29,10 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*family.Result, err
 		res.Residuals.Bound, res.Residuals.Shift = *r.SolveError, r.SolveShift
 	}
 	r.Seconds = family.Seconds{Operator: o.Elapsed().Seconds(), Learner: (elapsed - o.Elapsed()).Seconds()}
-	if atFloor := end.stop == family.StopExact || end.stop == family.StopNoise; s.Ratio.Known && finite(s.Ratio.Value) && !atFloor {
+	if atFloor := end.stop == family.StopExact || end.stop == family.StopNoise; s.Ratio.Reportable() && !atFloor {
 		r.Ratio = &family.Ratio{Estimate: max(1, s.Ratio.Value), Basis: cmp.Or(s.Basis, family.Measured)}
 	}
-	if s.Accuracy.Known && finite(s.Accuracy.Value) {
+	if s.Accuracy.Reportable() {
 		r.Accuracy = &s.Accuracy.Value
 	}
 	if r.Asymmetry = o.Asymmetry(); r.Asymmetry > 0 {
@@ -146,7 +146,7 @@ func unproven(what string, value float64, target string, limit float64) string {
 }
 
 func orNaN(e contract.Estimate) float64 {
-	if !e.Known {
+	if !e.Reportable() {
 		return math.NaN()
 	}
 	return e.Value

@@ -1,8 +1,6 @@
 package driver
 
 import (
-	"math"
-
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
@@ -47,7 +45,7 @@ func (j *judge) decide(s contract.Standing, spent int, floor float64) verdict {
 		return verdict{p.lastTarget(), true}
 	case s.Noise != contract.AboveNoise && atFloor(s, floor, j.errors.Stalled(2.0/3), p.Tol):
 		return floorVerdict(floor, p.Tol == 0 || p.tolAbove(floor) && s.Error.Value <= p.Tol*s.Norm)
-	case !p.tolMet(s, floor) && p.epsMet(s) && outOfReach(s, p.Tol):
+	case s.State == contract.Ready && !p.tolMet(s, floor) && p.epsMet(s) && outOfReach(s, p.Tol):
 		return verdict{family.StopUnreachable, false}
 	}
 	return verdict{}
@@ -55,7 +53,7 @@ func (j *judge) decide(s contract.Standing, spent int, floor float64) verdict {
 
 // met reports whether s is safely within all the targets.
 func (p problem) met(s contract.Standing, floor float64) bool {
-	return p.epsMet(s) && p.tolMet(s, floor) && p.accuracyMet(s)
+	return s.State == contract.Ready && p.epsMet(s) && p.tolMet(s, floor) && p.accuracyMet(s)
 }
 
 func (p problem) epsMet(s contract.Standing) bool { return p.Eps == 0 || s.Ratio.Within(1+p.Eps) }
@@ -96,7 +94,7 @@ func floorVerdict(floor float64, met bool) verdict {
 // Methods magnify both, so an error that stalls not far above them counts too,
 // unless it is the family's own distance from A.
 func atFloor(s contract.Standing, floor float64, stalled bool, tol float64) bool {
-	if !s.Error.Known || math.IsInf(s.Error.Bound, 1) {
+	if !s.Error.Bounded() {
 		return false
 	}
 	if tol == 0 {

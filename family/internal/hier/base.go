@@ -61,9 +61,9 @@ func (s *Sketch) fitLarge(ctx context.Context, find search, noisy bool) (*candid
 	guess, goal := math.Sqrt(rich.loss.expected), find.floors.goal
 	// A slowly falling tail can keep the base above its share for good, though the
 	// whole fit would do.
-	levelling := guess < 8*goal && (guess > s.error.Value/2.5 || !math.IsInf(s.error.Bound, 1))
+	levelling := guess < 8*goal && (guess > s.error.Value/2.5 || s.error.Bounded())
 	switch near := guess <= goal || levelling && guess <= 1.6*goal; {
-	case near && s.problem.Eps == 0: // under eps the goal keeps falling, and a base would cost products
+	case near && s.problem.Eps == 0 && s.problem.Tol > 0: // otherwise the goal keeps falling, and a base would cost products
 		if err := c.fitTo(ctx, c.baseDepth(), find.data, find.rules(richTree)); err != nil {
 			return nil, err
 		}

@@ -22,7 +22,7 @@ func RankColumns(rank int, symmetric bool) int {
 // plan returns how many columns to add to each side.
 func (s *Sketch) plan(goal float64) int {
 	p, columns := s.problem, s.Columns()
-	if p.Untargeted() {
+	if s.atOnce() {
 		return s.source.Oracle.Remaining()
 	}
 	const firstWidth = 10

@@ -79,7 +79,7 @@ func (l loss) estimate() contract.Estimate {
 	value := l.value()
 	switch {
 	case l.probes == 0:
-		return contract.About(math.Sqrt(value), math.Inf(1))
+		return contract.Guess(math.Sqrt(value))
 	case l.variance == 0:
 		return contract.About(math.Sqrt(value), math.Sqrt(value))
 	}

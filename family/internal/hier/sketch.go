@@ -19,6 +19,10 @@ type Sketch struct {
 	// Landmark, if not 0, is a number of columns that no step jumps over.
 	Landmark int
 
+	// Stepwise makes a sketch without a target grow step by step too, for a run
+	// that may find a better use for the budget.
+	Stepwise bool
+
 	source  Source
 	problem contract.Problem
 	streams [2]*random.Stream
@@ -43,6 +47,9 @@ func NewSketch(o *oracle.Oracle, order Order, p contract.Problem) *Sketch {
 }
 
 func (s *Sketch) sides() int { return s.problem.Sides() }
+
+// atOnce reports whether the sketch takes the whole budget in one step.
+func (s *Sketch) atOnce() bool { return s.problem.Untargeted() && !s.Stepwise }
 
 // Columns returns the number of products on each side.
 func (s *Sketch) Columns() int { return s.data.columns(0) }
@@ -85,7 +92,7 @@ func (s *Sketch) fit(ctx context.Context, goal float64) error {
 		s.recallProbes()
 	}
 	find := s.search(goal)
-	if small(s.problem.Rows, s.problem.Cheap) || s.problem.Untargeted() {
+	if small(s.problem.Rows, s.problem.Cheap) || s.atOnce() {
 		s.best, err = find.best(ctx, noisy)
 	} else if s.best, err = s.fitLarge(ctx, find, noisy); err == nil && noisy {
 		s.best, err = find.tryLean(ctx, s.best)
@@ -94,7 +101,7 @@ func (s *Sketch) fit(ctx context.Context, goal float64) error {
 		return err
 	}
 	s.error = s.best.loss.estimate()
-	if s.problem.Untargeted() {
+	if s.atOnce() {
 		s.best, err = find.refit(ctx, s.best)
 	}
 	if s.base != nil {

@@ -37,7 +37,7 @@ func (t Trim) Standing(n int, norm float64, e, ratio contract.Estimate) contract
 // that misses tol still loses the ranks that hold little but its own error.
 func Room(tol float64, e contract.Estimate) float64 {
 	bound := e.Bound
-	if math.IsInf(bound, 1) {
+	if !e.Bounded() {
 		bound = 2 * e.Value
 	}
 	// Aiming a little inside keeps the final check's estimate inside too.

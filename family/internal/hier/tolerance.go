@@ -48,11 +48,10 @@ func (t *Tolerance) Grow(ctx context.Context) (_ contract.Standing, reached bool
 	return s, false, nil
 }
 
-// Outside returns the standing of a fit that has missed the goal, which must not
-// pass for the tolerance being met.
+// Outside returns the standing of a fit that has missed the goal. It is not ready
+// even within the tolerance, since the cut and the shift are still to come.
 func (t *Tolerance) Outside(e contract.Estimate) contract.Standing {
-	e.Bound *= max(1, t.sketch.problem.Tol/t.Goal()) // the cut and the shift are still to come
-	return contract.Standing{Norm: t.sketch.Norm(), Error: e}
+	return contract.Standing{State: contract.NotReady, Norm: t.sketch.Norm(), Error: e}
 }
 
 // Inside returns the standing of a member cut from a fit that has reached the goal.

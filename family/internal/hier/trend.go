@@ -16,7 +16,7 @@ type trend struct {
 
 func (t *trend) add(columns int, e contract.Estimate, norm float64) {
 	const tiny = 1e-300
-	value, bound, guess := tiny, tiny, math.IsInf(e.Bound, 1)
+	value, bound, guess := tiny, tiny, !e.Bounded()
 	if norm > 0 {
 		value, bound = max(e.Value/norm, tiny), e.Bound/norm
 	}
