@@ -1,0 +1,150 @@
+package multiscale
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/geometry"
+)
+
+// LeastPairs is how many pairs a side the smallest fit takes.
+const LeastPairs = 3
+
+// Search fits the form to a growing set of pairs, and keeps the best fit.
+type Search struct {
+	Best  Trial        // zero until a fit does better
+	Trend sketch.Trend // the least relative error, by the pairs on a side
+
+	points dense.Mat
+	rng    *rand.Rand
+	layout *layout
+	ring   bool
+}
+
+// Trial is a fit, with what held-out probes say of it.
+type Trial struct {
+	Form  *Form
+	Error sketch.Energy // ‖A − B‖²_F
+
+	stencil stencil
+}
+
+// NewSearch returns a search for a matrix of order n on the given points, one in each row.
+// With none, the indices lie on a line or a ring, whichever fits the pairs better.
+func NewSearch(n int, symmetric bool, points dense.Mat, rng *rand.Rand) *Search {
+	return &Search{Best: Trial{Form: inOrder(n).blank(stencil{}, symmetric)}, points: points, rng: rng}
+}
+
+// Fit updates Best from the pairs, which it does not change, and from Gaussian probes
+// that are not among them. If A is symmetric, the pairs are all on the right.
+// norm is about ‖A‖_F.
+//
+// The stencil is the widest that the pairs can determine. If that does no better than Best,
+// because it magnifies noise or some weights have blown up, Best's stencil is tried again.
+func (s *Search) Fit(ctx context.Context, pairs contract.Pairs, held sketch.HeldOut, norm float64) error {
+	count := pairs.X.Cols
+	if !pairs.Y.Empty() {
+		count = min(count, pairs.Y.Cols)
+	}
+	// The ridge needs the error roughly, which a fit to half the pairs tells at an eighth of the cost.
+	if half := count / 2; half >= leastPilot && (len(s.Trend) == 0 || s.Trend[len(s.Trend)-1].Size < half) {
+		if err := s.Fit(ctx, pairs.First(half), held, norm); err != nil {
+			return err
+		}
+	}
+	if err := s.lay(ctx, oneSide{pairs.X, pairs.AX}); err != nil {
+		return err
+	}
+	relative := func(t Trial) float64 { return math.Sqrt(t.Error.Mean) / max(norm, math.SmallestNonzeroFloat64) }
+	if err := s.Best.measure(ctx, held); err != nil { // the probes that chose it flatter it
+		return err
+	}
+	before, expected := relative(s.Best), s.Expected(count)
+	try := func(width stencil, expected float64) (err error) {
+		sides := []oneSide{{pairs.X.Clone(), pairs.AX.Clone()}}
+		if !pairs.Y.Empty() {
+			sides = append(sides, oneSide{pairs.Y.Clone(), pairs.ATY.Clone()})
+		}
+		t := Trial{stencil: width}
+		if t.Form, err = s.layout.fit(ctx, sides, width, expected); err == nil {
+			err = t.measure(ctx, held)
+		}
+		if err == nil && t.Error.Mean < s.Best.Error.Mean {
+			s.Best = t
+		}
+		return err
+	}
+	narrow := s.Best.stencil
+	err := try(stencilFor(count), expected)
+	switch now := relative(s.Best); {
+	case err != nil:
+	case now >= before:
+		err = try(narrow, before)
+	case now < expected/pessimism && expected*ridgeFloor > ridgeRounding:
+		err = try(stencilFor(count), now/pessimism)
+	}
+	s.Trend.Add(count, relative(s.Best))
+	return err
+}
+
+func (t *Trial) measure(ctx context.Context, held sketch.HeldOut) error {
+	residual, err := held.Residual(ctx, t.Form)
+	t.Error = sketch.MeasureEnergy(residual)
+	return err
+}
+
+// lay orders the points. Made-up ones are chosen anew each time.
+func (s *Search) lay(ctx context.Context, p oneSide) (err error) {
+	points, ring := s.points, s.ring
+	if points.Empty() {
+		if n := p.X.Rows; n > 2*p.X.Cols {
+			ring = isRing(p)
+		}
+		points = geometry.Grid(ring, p.X.Rows)
+	}
+	if s.layout == nil || ring != s.ring {
+		s.ring = ring
+		s.layout, err = newLayout(ctx, points, s.rng)
+	}
+	return err
+}
+
+// decay returns the last fit's point, and c in the heuristic law error ∝ exp(−c·√pairs):
+// the pairs go as the area of a stencil, and the error falls exponentially with its radius.
+func (s *Search) decay() (last sketch.Point, c float64) {
+	then, now, ok := s.Trend.Since(decaySpan)
+	if !ok || !(now.Error < then.Error) || now.Error == 0 {
+		return s.Trend[len(s.Trend)-1], 0
+	}
+	return now, math.Log(then.Error/now.Error) / (math.Sqrt(float64(now.Size)) - math.Sqrt(float64(then.Size)))
+}
+
+// Expected returns the relative error that so many pairs a side are likely to give.
+func (s *Search) Expected(pairs int) float64 {
+	if len(s.Trend) == 0 {
+		return 1
+	}
+	last, c := s.decay()
+	return last.Error * math.Exp(-c*(math.Sqrt(float64(pairs))-math.Sqrt(float64(last.Size))))
+}
+
+// PairsFor returns how many pairs a side are likely to divide the error of Best by
+// factor. It is +Inf if the error is not falling.
+func (s *Search) PairsFor(factor float64) float64 {
+	last, c := s.decay()
+	if factor <= 1 {
+		return float64(last.Size)
+	}
+	root := math.Sqrt(float64(last.Size)) + math.Log(factor)/c
+	return root * root
+}
+
+// Local reports whether the points tell anything of A: whether rows are clearly better
+// fitted with the points nearest to theirs than with points drawn at random.
+func (s *Search) Local(pairs contract.Pairs) bool {
+	return s.layout.informative(oneSide{pairs.X, pairs.AX}, s.rng)
+}

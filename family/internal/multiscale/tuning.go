@@ -1,0 +1,45 @@
+package multiscale
+
+// The constants of the fit, all heuristic.
+const (
+	guideShare, nearShare = 0.42, 0.38 // of the pairs on a side
+
+	// The ridge on guide j of p is (ridgeReach·j/p)³ times the row's relative residual,
+	// or that times ridgeFloor of the model's relative error if this is more. Without the
+	// floor, rows that are fitted exactly take huge weights, which magnify all later errors.
+	ridgeReach    = 2.8
+	ridgeFloor    = 0.015
+	ridgeRounding = 1e-14
+)
+
+// The constants of the search, all heuristic.
+const (
+	leastPilot = 8   // pairs
+	pessimism  = 8   // a fit so much better than expected had too large a ridge, and is made again
+	decaySpan  = 0.8 // of the pairs, since when the fall of the error is measured
+)
+
+// The constants of the elimination, which bear only on its speed.
+const (
+	denseBreakEven = 5    // the rest is factorised densely once rows hold one in so many of it
+	longestTail    = 8192 // unless it has more points than this
+	productShare   = 0.1  // of the least entry kept: the least product that is added to one
+	mergeShare     = 6    // the fill is merged whenever one in so many of the points left has gone
+	batchSpacing   = 1000 // points left for each step that is tried in parallel
+)
+
+// drops are the thresholds of the elimination, each tried if the one before was too coarse.
+var drops = []float64{2e-6, 1e-9, 1e-12, 0}
+
+const (
+	trialProbes = 4
+
+	// With factors P of M, and E = P⁻¹M − I, the trace of E corrects the log-determinant to
+	// about ‖E‖_F. That is to be within logDetError·n, and small enough for quick refinement.
+	logDetError  = 2e-6
+	slowestRate  = 0.05 // of refinement, for factors that finer ones could replace
+	hopelessRate = 0.5
+
+	backwardError = 1e-15 // at which refinement stops
+	refinements   = 60    // at most
+)
