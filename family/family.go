@@ -63,9 +63,9 @@ type Info struct {
 	// spend on it the products that it would have kept for reading.
 	Plans bool
 
-	// Open says that members come in every size, so that none is the best and
-	// Eps means nothing. Without a tolerance such a family gets a budget.
-	Open bool
+	// AnySize says that members come in every size, so that none is the best and
+	// Eps means nothing. A tolerance or the budget chooses one.
+	AnySize bool
 }
 
 // Method is one way of learning a family.

@@ -41,7 +41,7 @@ func (Family) String() string { return "auto" }
 
 // Info implements [family.Family].
 func (Family) Info() family.Info {
-	return family.Info{Methods: methods, Points: true, Rescales: true, Heuristic: true, Open: true}
+	return family.Info{Methods: methods, Points: true, Rescales: true, Heuristic: true, AnySize: true}
 }
 
 // Driver implements [family.Family].
@@ -55,7 +55,7 @@ func (Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner, 
 type learner struct{ problem contract.Problem }
 
 func (l *learner) Cost() contract.Cost {
-	const typical = 48
+	const typical, mostRead = 48, 512
 	p := l.problem
 	expected, perProduct := cmp.Or(p.Budget, typical), int64(8*8*(p.Rows+p.Cols))
 	if p.Tol > 0 {
@@ -63,7 +63,8 @@ func (l *learner) Cost() contract.Cost {
 	}
 	return contract.Cost{
 		Expected: expected, Floor: 1, Memory: perProduct * int64(expected), PerProduct: perProduct,
-		Notes: []string{"the products and the size of the model depend on the family that fits; plan that family for a better guess"},
+		NoReading: p.ReadCost() > mostRead,
+		Notes:     []string{"the products and the size of the model depend on the family that fits; plan that family for a better guess"},
 	}
 }
 

@@ -73,6 +73,14 @@ func (p Problem) Sides() int {
 	return 2
 }
 
+// ReadCost returns the products that reading the whole matrix takes.
+func (p Problem) ReadCost() int {
+	if p.Transpose {
+		return min(p.Rows, p.Cols)
+	}
+	return p.Cols
+}
+
 // For returns p as a problem for the default method of another family.
 func (p Problem) For(f family.Family) Problem {
 	info := f.Info()
@@ -121,6 +129,8 @@ type Cost struct {
 	Memory     int64  // bytes at Expected products, the model included
 	PerProduct int64  // bytes that each further product adds
 	Notes      []string
+
+	NoReading bool // projecting a matrix of this size would take too long for the driver to choose it
 
 	Method   string          // what will run, if that is not the method asked for
 	Describe func() []string // if set, more notes, which are too dear to write for every job

@@ -4,12 +4,14 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 )
 
 // Standing is a run's own view of the model that Fitted would return now.
 type Standing struct {
-	State State
-	Final bool // the method has no further step
+	State  State
+	Reason string // why the targets are Unreachable, and what to do about it, for the user
+	Final  bool   // the method has no further step
 
 	Norm     float64      // ‖A‖_F; 0 if unknown
 	Error    Estimate     // ‖A − B‖_F
@@ -46,6 +48,10 @@ const (
 	// Stalled is NotReady, and more steps are unlikely to change that. The driver
 	// reads the matrix if it can, and otherwise steps on until Final.
 	Stalled
+
+	// Unreachable says that no member will do, so that reading would not help either.
+	// The driver stops at once.
+	Unreachable
 )
 
 // Noise is a run's own verdict on the noise in its answers. Most runs give none,
@@ -59,7 +65,7 @@ const (
 )
 
 // Estimate is a quantity that a run has estimated. The zero value is unknown, and
-// [About], [Guess] and [AtMost] make the others.
+// [About], [Measured], [Guess] and [AtMost] make the others.
 type Estimate struct {
 	Value float64 // the best guess, which is reported
 	Bound float64 // exceeded in well under 1 run of 20; targets are judged by it
@@ -70,6 +76,10 @@ type Estimate struct {
 
 // About returns an estimate with a bound.
 func About(value, bound float64) Estimate { return Estimate{Value: value, Bound: bound, Known: true} }
+
+// Measured returns the norm whose square held-out probes have estimated, with the
+// bound that fails at [sketch.Risk].
+func Measured(e sketch.Energy) Estimate { return About(math.Sqrt(e.Mean), math.Sqrt(e.Upper())) }
 
 // Guess returns an estimate that is reported but not vouched for. It is within no limit.
 func Guess(value float64) Estimate { return About(value, math.Inf(1)) }

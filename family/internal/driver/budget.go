@@ -21,7 +21,7 @@ func (d *driver) totalLimit() int {
 	limit := d.patienceLimit()
 	switch {
 	case d.byDefault():
-		limit = min(limit, p.readCost()*3/2)
+		limit = min(limit, p.ReadCost()*3/2)
 	case p.Budget == 0:
 		// A named method runs as long as it asks to, short of for ever.
 		limit = min(limit, max(4*d.cost.Expected, 4*max(p.Rows, p.Cols), 1000))
@@ -36,8 +36,8 @@ func (d *driver) totalLimit() int {
 // is bound only by the promise of 1.5 times a reading, it leaves room for one.
 func (d *driver) samplingLimit() int {
 	p, limit := d.problem, d.totalLimit()
-	if d.mayRead() && !d.committed && limit == p.readCost()*3/2 {
-		limit = min(limit-d.readCost, p.readCost())
+	if d.mayRead() && !d.committed && limit == p.ReadCost()*3/2 {
+		limit = min(limit-d.readCost, p.ReadCost())
 	}
 	if d.cost.PerProduct > 0 {
 		spare := (p.Memory - d.sampleMemory()) / d.cost.PerProduct
@@ -66,7 +66,7 @@ func (d *driver) canRead() bool {
 // the run and an end that costs clearly less.
 func (d *driver) commitIfNear() {
 	end := d.oracle.Spent() + d.standing.Needs
-	if d.info.Plans && d.standing.Needs > 0 && end > d.samplingLimit() && 4*end <= 3*d.problem.readCost() {
+	if d.info.Plans && d.standing.Needs > 0 && end > d.samplingLimit() && 4*end <= 3*d.problem.ReadCost() {
 		d.widen()
 		d.committed = d.committed || end > d.samplingLimit()
 	}

@@ -225,9 +225,9 @@ func (f *fitting) project(ctx context.Context, a linop.Operator, tol float64) (c
 		Symmetric: given.Symmetric, PSD: given.PSD, Points: given.Points, Memory: given.Memory,
 	}
 	switch {
-	case f.info.Unsized || f.info.Open:
+	case f.info.Unsized || f.info.AnySize:
 		opt.Tol = tol
-	case f.problem.readCost() > mostFreeProducts:
+	case f.problem.ReadCost() > mostFreeProducts:
 		opt.Eps = projectionEps
 	}
 	res, err := Learn(ctx, a, f.family, opt)

@@ -75,6 +75,7 @@ type driver struct {
 	probes  oracle.Sample // of the last check
 	entries dense.Mat     // of A, once it has been read
 	units   *units        // nil unless A was equilibrated
+	reason  string        // why a run found the targets unreachable, if one did
 }
 
 // runState is what the driver knows of the family's present run.
@@ -126,7 +127,7 @@ func (d *driver) sample(ctx context.Context) (outcome, error) {
 }
 
 func (d *driver) start() contract.Run {
-	d.readCost = d.problem.readCost()
+	d.readCost = d.problem.ReadCost()
 	if d.mayRead() {
 		d.oracle.Keep()
 	}
@@ -169,7 +170,7 @@ func (d *driver) advance(ctx context.Context, run contract.Run) (verdict, error)
 }
 
 func (d *driver) observe(s contract.Standing) {
-	d.standing, d.model = s, contract.Fitted{}
+	d.standing, d.model, d.reason = s, contract.Fitted{}, s.Reason
 	near := nearlyBest
 	if d.problem.Eps > 0 {
 		near = 1 + d.problem.Eps

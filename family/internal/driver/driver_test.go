@@ -94,6 +94,9 @@ func TestDriverStops(t *testing.T) {
 		return contract.Standing{Norm: 1, Error: exactly(0.01), Ratio: exactly(1)}
 	}
 	stalled := func(int) contract.Standing { return contract.Standing{State: contract.Stalled} }
+	unreachable := func(int) contract.Standing {
+		return contract.Standing{State: contract.Unreachable, Reason: "wrong points"}
+	}
 	late := func(spent int) contract.Standing {
 		s := converging(spent)
 		if spent < 20 {
@@ -123,6 +126,7 @@ func TestDriverStops(t *testing.T) {
 		{"found to lose", script{standing: hopeless}, family.Options{}, family.StopRead, 300, 1, ""},
 		{"not ready", script{standing: late}, family.Options{}, family.StopEps, 20, 8, ""},
 		{"stalled", script{standing: stalled}, family.Options{}, family.StopRead, 300, 1, ""},
+		{"no member will do", script{standing: unreachable}, family.Options{Tol: 0.1}, family.StopUnreachable, 2, 8, "wrong points"},
 		{"no room to read", script{standing: hopeless}, family.Options{Memory: 1e6}, family.StopLimit, 450, 8, "not known"},
 		{"named method ends", script{standing: final}, family.Options{Method: "other"}, family.StopDone, 2, 8, ""},
 		{"named method proves nothing", script{standing: final}, family.Options{Method: "other", Eps: 0.1}, family.StopDone, 2, 8, "not known"},

@@ -20,8 +20,7 @@ import (
 const (
 	defaultChecks = oracle.DefaultChecks
 
-	openBudget  = 100 // products for an open family, if nothing else is asked
-	openReading = 512 // the most products that reading is worth to one
+	defaultBudget = 100 // products for a family with members of any size, if nothing else is asked
 
 	maxSide = math.MaxInt32 // the most rows or columns
 )
@@ -141,8 +140,8 @@ func (opt options) problem(rows, cols int, traits linop.Traits, info family.Info
 	}
 	if opt.Queries > 0 {
 		p.Budget = opt.Queries - opt.checks()
-	} else if !opt.targeted() && info.Open {
-		p.Budget = openBudget
+	} else if !opt.targeted() && info.AnySize {
+		p.Budget = defaultBudget
 	} else if !opt.targeted() {
 		p.Eps, p.Accuracy = contract.DefaultEps, info.Accuracy
 	}
@@ -172,7 +171,7 @@ func (p problem) validate(f family.Family, info family.Info) error {
 		return usage.Errorf("the members of %s are singular, so solve-tol needs a shift", f)
 	case info.Unsized && p.Tol == 0:
 		return usage.Errorf("%s needs a size after a colon, or a tolerance (tol or solve-tol) from which to choose one", f)
-	case p.Eps > 0 && info.Open:
+	case p.Eps > 0 && info.AnySize:
 		return usage.Errorf("%s has no best member for eps to refer to; use tol or queries", f)
 	case p.Accuracy > 0 && info.Accuracy == 0:
 		return usage.Errorf("accuracy is a target for lowrank and known patterns only, not for %s; use eps or tol", f)
@@ -186,14 +185,6 @@ func (p problem) validate(f family.Family, info family.Info) error {
 		return fmt.Errorf("the points hold NaN or Inf")
 	}
 	return nil
-}
-
-// readCost returns the products that reading the whole matrix takes.
-func (p problem) readCost() int {
-	if p.Transpose {
-		return min(p.Rows, p.Cols)
-	}
-	return p.Cols
 }
 
 // readMemory returns the bytes that reading and projecting the matrix take.
@@ -216,7 +207,7 @@ func (j *job) accuracyByDefault() bool { return j.problem.Accuracy > 0 && j.opti
 // mayRead reports whether the driver may give up sampling and read the matrix.
 func (j *job) mayRead() bool {
 	p := j.problem
-	return j.byDefault() && p.readMemory() <= p.Memory && (!j.info.Open || p.readCost() <= openReading)
+	return j.byDefault() && p.readMemory() <= p.Memory && !j.cost.NoReading
 }
 
 // readsAtOnce reports whether sampling is not worth trying.
@@ -225,8 +216,8 @@ func (j *job) readsAtOnce() bool {
 	if j.options.Method == family.ReadMethod {
 		return true
 	}
-	affordable := p.Budget == 0 || p.readCost() <= p.Budget
-	return j.mayRead() && affordable && (p.Untargeted() || j.cost.Expected >= p.readCost())
+	affordable := p.Budget == 0 || p.ReadCost() <= p.Budget
+	return j.mayRead() && affordable && (p.Untargeted() || j.cost.Expected >= p.ReadCost())
 }
 
 // memory returns the bytes that the job is expected to take.

@@ -114,7 +114,7 @@ func (r *reference) judge(ctx context.Context, c *candidate) {
 // projection has less risk and gains more by that than it loses on held-out pairs.
 // It must lose nothing to a contained family. Otherwise challenge returns best.
 func (r *reference) challenge(ctx context.Context, best *candidate) (*candidate, error) {
-	if best != nil && (best.risk <= 0 || r.info.Open) { // an open family has tried low rank
+	if best != nil && (best.risk <= 0 || r.info.AnySize) { // an open family has tried low rank
 		return best, nil
 	}
 	// A family that sizes itself need not follow Â more closely than Â follows A.

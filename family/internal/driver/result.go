@@ -99,6 +99,9 @@ func (d *driver) shortfall(r *family.Report) string {
 	if r.Stop == family.StopAsymmetry {
 		return asymmetryNote(r)
 	}
+	if r.Stop == family.StopUnreachable && d.reason != "" {
+		return d.reason
+	}
 	if goal := d.options.SolveTol; goal > 0 && *r.SolveError > goal {
 		return fmt.Sprintf("after %d products %s; %s", r.Queries.Total, unproven("the solve error", *r.SolveError, "solve-tol", goal), solveAdvice[r.Stop])
 	}
@@ -122,7 +125,7 @@ func (d *driver) shortfall(r *family.Report) string {
 	}
 	why := fmt.Sprintf("after %d products %s", r.Queries.Total, missed)
 	if s.Needs > 0 {
-		why += fmt.Sprintf("; it would take about %d in all", r.Queries.Total+min(s.Needs, p.readCost()))
+		why += fmt.Sprintf("; it would take about %d in all", r.Queries.Total+min(s.Needs, p.ReadCost()))
 	}
 	if r.Stop == family.StopLimit && d.accuracyByDefault() {
 		why += "; set accuracy to pay for that, or eps to do without"

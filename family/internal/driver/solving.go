@@ -87,7 +87,7 @@ func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
 			}
 			tol, last = max(min(tol, a.achieved)*factor, d.oracle.Floor()), a
 			continue
-		case a.stop == family.StopUnreachable && d.entries.Empty() && !d.info.Unsized && eps == 0 && a.Likely <= lastEpsNear*goal:
+		case a.stop == family.StopUnreachable && d.entries.Empty() && !d.info.Unsized && !d.info.AnySize && eps == 0 && a.Likely <= lastEpsNear*goal:
 			tol, eps = 0, lastEps
 			continue
 		case a.met && tol > 0:

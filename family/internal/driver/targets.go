@@ -39,6 +39,8 @@ func (j *judge) decide(s contract.Standing, spent int, floor float64) verdict {
 		j.errors.Add(spent+stallGrace, s.Error.Value)
 	}
 	switch {
+	case s.State == contract.Unreachable:
+		return verdict{family.StopUnreachable, false}
 	case s.Noise == contract.AtNoise:
 		return floorVerdict(floor, true)
 	case !p.Untargeted() && p.met(s, floor):

@@ -1,5 +1,3 @@
-// Package sketch holds the pieces of randomized low-rank approximation that
-// several families share.
 package sketch
 
 import "github.com/matprobe/matprobe/internal/dense"

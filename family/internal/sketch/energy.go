@@ -1,69 +1,16 @@
 package sketch
 
 import (
-	"context"
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/oracle"
-	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/linop"
 )
 
-// HeldOut is Gaussian probes that a fit does not use, and their answers
-// AX = A·X, or Aᵀ·X if Transpose is set. The zero value has none.
-type HeldOut struct {
-	X, AX     dense.Mat
-	Transpose bool
-}
-
-// Len returns the number of probes.
-func (h *HeldOut) Len() int { return h.X.Cols }
-
-// Draw adds count probes from the stream.
-func (h *HeldOut) Draw(ctx context.Context, o *oracle.Oracle, stream *random.Stream, count int) error {
-	rows, length := o.Dims()
-	if h.Transpose {
-		length = rows
-	}
-	if count > o.Remaining() {
-		return oracle.ErrBudget
-	}
-	x := stream.Gaussian(length, count)
-	ax, err := o.Apply(ctx, x, h.Transpose)
-	if err != nil {
-		return err
-	}
-	if h.Len() > 0 {
-		x, ax = dense.HStack(h.X, x), dense.HStack(h.AX, ax)
-	}
-	h.X, h.AX = x, ax
-	return nil
-}
-
-// Take removes count probes and returns them, for a fit to use.
-func (h *HeldOut) Take(count int) HeldOut {
-	if all := *h; count == h.Len() {
-		h.X, h.AX = dense.New(h.X.Rows, 0), dense.New(h.AX.Rows, 0)
-		return all
-	}
-	taken := HeldOut{h.X.ColRange(0, count).Clone(), h.AX.ColRange(0, count).Clone(), h.Transpose}
-	h.X, h.AX = h.X.ColRange(count, h.X.Cols), h.AX.ColRange(count, h.AX.Cols)
-	if count > h.Len() { // let go of the memory
-		h.X, h.AX = h.X.Clone(), h.AX.Clone()
-	}
-	return taken
-}
-
-// Residual returns (B − A)·X, or the same with the transposes.
-func (h *HeldOut) Residual(ctx context.Context, b linop.Operator) (dense.Mat, error) {
-	r := dense.New(h.AX.Rows, h.AX.Cols)
-	err := linop.Apply(ctx, r.Dense(), b, h.X.Dense(), h.Transpose)
-	r.AddScaled(-1, h.AX)
-	return r, err
-}
+// Risk is the probability with which a bound from held-out probes may fail. A run
+// looks at several bounds before it stops, so it is a fifth of the 1 in 20 that is promised.
+const Risk = 0.01
 
 // Energy is an estimate of ‖E‖²_F from Gaussian probes. It is distributed about
 // as ‖E‖²_F·χ²(Freedom)/Freedom.
@@ -107,7 +54,14 @@ func EnergyOfGram(gram dense.Mat, length int) Energy {
 	return e
 }
 
-// High returns a bound on the energy that fails with about the given probability.
+// Upper returns Mean·Freedom/χ²(Risk), which ‖E‖²_F exceeds with probability about [Risk].
+func (e Energy) Upper() float64 { return e.High(Risk) }
+
+// Lower is the lower bound that matches Upper.
+func (e Energy) Lower() float64 { return e.Low(Risk) }
+
+// High is Upper at another risk, for a bound that shares [Risk] with others or that
+// no target rests on.
 func (e Energy) High(tail float64) float64 {
 	if e.Freedom == 0 {
 		return math.Inf(1)
