@@ -40,5 +40,5 @@ func Forecast(have int, factor float64) int {
 	if !(factor > 1) || math.IsInf(factor, 1) {
 		return 0
 	}
-	return int(min(math.Ceil(float64(have)*(factor-1)), math.MaxInt32))
+	return max(1, int(min(math.Ceil(float64(have)*factor), math.MaxInt32))-have)
 }
