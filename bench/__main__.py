@@ -13,32 +13,37 @@ from threadpoolctl import threadpool_limits
 
 import matprobe
 
-from . import curves, margins, page, products, scaling, speed
+from . import curves, page, products, scaling, speed
 from .cases import CASES
 from .harness import PATIENCE, ROOT, Bench
 from .results import Results, noting
 
-SECTIONS: dict[str, Callable[[Bench], Results]] = {
+Sections = dict[str, Callable[[Bench], Results]]
+
+PRODUCTS: Sections = {
+    "space": products.space,
     "tolerance": products.tolerance,
     "near-best": products.near_best,
-    "butterfly": products.butterfly,
     "banded": products.banded,
     "lowrank": products.lowrank,
     "curves": curves.curves,
-    "margins": margins.margins,
+}
+TIMES: Sections = {
     "own-time": speed.own_time,
+    "multiscale-time": speed.multiscale,
     "kernels": speed.kernels,
     "readers": speed.readers,
     "overheads": speed.overheads,
     "workers": speed.workers,
-    "rates": scaling.rates,
-} | {f"scaling:{case.name}": partial(scaling.scaling, case) for case in CASES}
-GROUPS = {"scaling": ["rates", *(name for name in SECTIONS if name.startswith("scaling:"))]}
+}
+SCALING: Sections = {f"scaling:{case.name}": partial(scaling.scaling, case) for case in CASES}
+SECTIONS = PRODUCTS | TIMES | SCALING
+GROUPS = {"products": list(PRODUCTS), "scaling": list(SCALING)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
-    choices = f"{', '.join(SECTIONS)}, or scaling for rates and all that follow it"
+    choices = f"products ({', '.join(PRODUCTS)}), {', '.join(TIMES)}, scaling ({', '.join(SCALING)})"
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{choices}; by default all")
     parser.add_argument("--page", action="store_true", help="run no section, and only assemble the page")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="keep the results, page and figures in FOLDER")
@@ -53,8 +58,6 @@ def main() -> None:
         parser.error("--quick needs --out, so that it does not replace the real results")
 
     record = page.Record((args.out or ROOT / "bench") / "results.json")
-    if "rates" not in [*names, *record.sections] and set(names) & set(GROUPS["scaling"]):
-        names.insert(0, "rates")
     failed = [] if args.page else run(names, record, args.quick, args.patience)
     page.write(record, list(SECTIONS), args.out or ROOT / "docs")
     sys.exit("\n".join(failed) or None)
@@ -67,15 +70,16 @@ def run(names: list[str], record: page.Record, quick: bool, patience: float) -> 
     with tempfile.TemporaryDirectory(prefix="matprobe-bench-") as scratch, threadpool_limits(1 if quick else None):
         bench = Bench(Path(scratch), quick, patience)
         bench.build()
-        machine = page.describe_machine(quick)
+        setting = page.describe_setting()
         for name in names:
             start, results = time.perf_counter(), Results()
             with noting(results.failed, "the whole section"):
                 results = SECTIONS[name](bench)
-            record.keep(name, results, machine)
+            record.keep(name, results, setting)
             failed += [f"{name} failed: {why}" for why in results.failed]
             heading = f"## {name} ({time.perf_counter() - start:.0f} s)"
-            print(heading, *results.text.values(), *results.failed, "", sep="\n\n", flush=True)
+            shown = [*results.text.values(), *results.details, *results.missed, *results.failed]
+            print(heading, *shown, "", sep="\n\n", flush=True)
     return failed
 
 

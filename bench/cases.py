@@ -1,4 +1,7 @@
-"""The operators on which each family is timed."""
+"""The operators on which each family is timed.
+
+They were drawn after the main tuning, which used others of the same kinds. Only butterfly was developed on its own.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from math import isqrt
 from statistics import median
 from typing import Any
 
@@ -40,14 +39,6 @@ class Curves:
 
     def peer(self, solver: Callable[[int, Any], Trial], settings: list[Any]) -> list[Point]:
         return [self.point([solver(seed, setting) for seed in range(self.seeds)]) for setting in self.some(settings)]
-
-    def floor(self, blocks: Matrix, p: int) -> list[Point]:
-        """Return p·K against the least error of rank K in the blocks, which lie p by p.
-
-        Those ranks allow any matrix on K rows and K columns of each block, so no method learns them all from fewer.
-        """
-        errors = problems.tails(blocks) / self.scale
-        return [(float(p * k), float(error)) for k, error in enumerate(errors) if 3e-9 < error < 0.1]
 
     def some(self, settings: list[Any]) -> Iterable[Any]:
         return self.bench.pick(settings, settings[:1])
@@ -129,47 +120,6 @@ def hss(bench: Bench) -> Panel:
     return Panel(f"hss:4 of cauchy, n = {n}", lines, "greedy truncation")
 
 
-def butterfly(bench: Bench) -> Panel:
-    n, family = bench.pick(1024, 512), "butterfly:4,leaf=2"
-    c = Curves(bench, *problems.gallery("dct4", n))
-    c.scale = problems.butterfly_bound(c.entries, 4, leaf=2)
-    levels = c.budgets(family, [700, 850, 1000], method="levels")
-    lines = c.ours(family, [300, 360, 450, 600, 800]) | {"published: level by level": levels}
-    return Panel(f"butterfly:4 of dct4, n = {n}", lines, "lower bound")
-
-
-def hss_to_tolerance(bench: Bench) -> Panel:
-    n, recorded = bench.pick(4096, 512), peers.BUTTERFLYPACK["cauchy"]
-    c = Curves(bench, *problems.gallery("cauchy", n))
-    ranks = c.some([8, 12, 16, 20, 24, 28])
-    lines = {
-        "default: matprobe, given a tolerance": c.tolerances("hss", [1e-2, 1e-3, 1e-4, 1e-6, 1e-8]),
-        "published: Levitt–Martinsson, given a rank": [
-            c.learned(f"hss:{k}", method="levitt-martinsson", queries=6 * k, check=0) for k in ranks
-        ],
-        "peer: ButterflyPACK 4.1, tuned (recorded)": [(float(tuned), tol) for tol, (_, tuned) in recorded.items()],
-        "second: ButterflyPACK 4.1, default (recorded)": [
-            (float(default), tol) for tol, (default, _) in recorded.items()
-        ],
-        "floor": c.floor(c.entries[None, : n // 2, n // 2 :], 1),
-    }
-    return Panel(f"hss of cauchy, any rank, n = {n}", lines)
-
-
-def butterfly_to_tolerance(bench: Bench) -> Panel:
-    n = bench.pick(4096, 256)
-    c = Curves(bench, *problems.gallery("dct4", n))
-    c.seeds, p = 1, isqrt(n) // 2
-    blocks = c.entries.reshape(p, n // p, p, n // p).swapaxes(1, 2).reshape(p * p, n // p, n // p)
-    lines = {
-        "default": c.tolerances("butterfly", [1e-2, 1e-3, 1e-6, 1e-8]),
-        "published: level by level": c.tolerances("butterfly", [1e-3, 1e-6], method="levels"),
-        "peer: ButterflyPACK 4.1, tuned (recorded)": [(float(m), tol) for tol, m in peers.BUTTERFLYPACK_DCT4.items()],
-        "floor": c.floor(blocks, p),
-    }
-    return Panel(f"butterfly of dct4, any rank, n = {n}", lines)
-
-
 def curves(bench: Bench) -> Results:
-    makers = lowrank, diagonal, banded, sparse_rows, hodlr, hss, butterfly, hss_to_tolerance, butterfly_to_tolerance
+    makers = lowrank, diagonal, banded, sparse_rows, hodlr, hss
     return Results(panels={make.__name__: make(bench) for make in makers})

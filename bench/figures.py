@@ -15,24 +15,21 @@ STYLES: dict[str, dict[str, Any]] = {
     "published": {"color": "#e69f00", "marker": "s"},
     "other": {"color": "#009e73", "marker": "D"},
     "peer": {"color": "#d55e00", "marker": "^", "markersize": 7, "linestyle": "--", "zorder": 5},
-    "floor": {"color": "black", "linewidth": 1},
     "second": {"color": "#cc79a7", "marker": "v", "markersize": 7, "linestyle": "--"},
 }
 
 
-def draw(panels: dict[str, Panel], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    grid = Figure(figsize=(15, 13), layout="constrained")
-    for axes, panel in zip(grid.subplots(3, 3).flat, panels.values(), strict=True):
+def grid(panels: list[Panel], folder: Path) -> None:
+    figure = Figure(figsize=(15, 9), layout="constrained")
+    for axes, panel in zip(figure.subplots(2, 3).flat, panels, strict=True):
         plot(axes, panel)
-    grid.savefig(folder / "products.png", dpi=100)
+    figure.savefig(folder / "products.png", dpi=100)
 
-    headline = Figure(figsize=(7.5, 4.2), layout="constrained")
-    axes = headline.subplots()
-    plot(axes, panels["hss_to_tolerance"])
-    axes.set_title("Learning an HSS model of a 4096×4096 Cauchy matrix", loc="left", fontsize=11)
-    axes.set_xlabel("products with A and its transpose")
-    headline.savefig(folder / "headline.png", dpi=120)
+
+def headline(panels: list[Panel], folder: Path) -> None:
+    figure = Figure(figsize=(7.5, 4.2), layout="constrained")
+    plot(figure.subplots(), panels[0])
+    figure.savefig(folder / "headline.png", dpi=120)
 
 
 def plot(axes: Any, panel: Panel) -> None:

@@ -1,4 +1,8 @@
-"""The least time of each operation, from textbook counts of its method. pages/timings.md gives the same formulas."""
+"""The least time of each operation, from textbook counts of its method.
+
+A floor is the longer of two times: the method's arithmetic at the rate of a large matrix product on every core, and
+moving its data once. It allows nothing for a second fit, an iteration, a copy or an index, so no code need attain it.
+"""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The alternatives: SciPy and scikit-learn, which run here, and the figures on record for two that do not."""
+"""The alternatives: SciPy and scikit-learn, which run here, and the figures on record for three that do not."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,14 +13,24 @@ from . import methods
 from .harness import Trial, norm
 from .problems import Matrix, largest_in_rows
 
-# Products of ButterflyPACK 4.1 at n = 4096, by problem and tolerance: with its defaults, and tuned.
+# Products at n = 4096, by problem and tolerance, at the cheapest setting whose true error met that tolerance.
 BUTTERFLYPACK = {
-    "ellipse": {1e-3: (439, 323), 1e-6: (547, 493)},
-    "cauchy": {1e-3: (419, 273), 1e-6: (507, 397)},
-    "helix": {1e-3: (551, 485), 1e-6: (1199, 933)},
-    "schur": {1e-3: (371, 183), 1e-6: (449, 267)},
+    "ellipse": {1e-3: 323, 1e-6: 493},
+    "cauchy": {1e-3: 273, 1e-6: 397},
+    "helix": {1e-3: 485, 1e-6: 933},
+    "schur": {1e-3: 183, 1e-6: 267},
+    "dct4": {1e-3: 2359, 1e-6: 2855},
+    "green2d": {1e-3: 1035, 1e-6: 1075},
+    "log2d": {1e-3: 1031, 1e-6: 1805},
+    "sphere": {1e-3: 2205, 1e-6: 3399},
+    "green3d": {1e-2: 3011, 1e-3: 3103},
 }
-BUTTERFLYPACK_DCT4 = {1e-3: 2359, 1e-6: 2855}
+SCHAFER_OWHADI = {
+    "green2d": {1e-3: 681, 1e-6: 1664},
+    "log2d": {1e-3: 523},  # no setting reached 1e-6
+    "sphere": {1e-3: 740, 1e-6: 2141},
+    "green3d": {1e-2: 973, 1e-3: 1489},
+}
 
 # The code of arXiv 2407.04686 at n = 1024 and rank 4: its products for a ratio of 2, and its best ratio within n.
 HODLR_PAPER = {"ellipse": (672, 1.63), "cauchy": (672, 1.52), "helix": (804, 1.56), "schur": (252, 1.24)}

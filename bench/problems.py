@@ -1,7 +1,13 @@
 """The entries of the test matrices and their least errors, computed without matprobe."""
 
+from collections.abc import Callable
+from functools import partial, reduce
+from math import isqrt
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.fft import dct, idct
 
 Matrix = NDArray[np.float64]
@@ -51,7 +57,58 @@ def _dct4(n: int) -> Matrix:
     return np.asarray(dct(np.eye(n), type=4, norm="ortho"))
 
 
-_DEFINITIONS = {"cauchy": _cauchy, "ellipse": _ellipse, "helix": _helix, "schur": _schur, "dct4": _dct4}
+def _along(axis: int, dims: int, step: Any) -> Any:
+    """Return the operator on a grid that acts along one axis."""
+    return reduce(sparse.kron, [step if k == axis else sparse.eye_array(step.shape[0]) for k in range(dims)])
+
+
+def _laplacian(m: int, dims: int) -> Any:
+    second = m * m * sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(m, m))
+    return sum(_along(axis, dims, second) for axis in range(dims))
+
+
+def _green(dims: int, n: int) -> Matrix:
+    return np.asarray(np.linalg.inv(_laplacian(round(n ** (1 / dims)), dims).toarray()))
+
+
+def _advect2d(n: int) -> Matrix:
+    m = isqrt(n)
+    backward = m * (sparse.eye_array(m) - sparse.eye_array(m, k=-1))
+    stencil = 0.02 * _laplacian(m, 2) + _along(0, 2, backward) + _along(1, 2, backward) / 2
+    return np.asarray(np.linalg.inv(stencil.toarray()))
+
+
+def _log2d(n: int) -> Matrix:
+    m = isqrt(n)
+    return -np.log(_distances([index / m for index in np.divmod(np.arange(n), m)], 0.5 / m)) / n
+
+
+def _matern2d(n: int) -> Matrix:
+    halton = [sum(np.arange(1, n + 1) // b**k % b / b ** (k + 1) for k in range(n.bit_length())) for b in (2, 3)]
+    rho = np.sqrt(3) / 0.2 * _distances(list(np.array(halton)), 0)
+    return np.asarray((1 + rho) * np.exp(-rho) + 0.01 * np.eye(n))
+
+
+def _sphere(n: int) -> Matrix:
+    i = np.arange(n) + 0.5
+    height, angle = 1 - 2 * i / n, np.pi * (1 + np.sqrt(5)) * i
+    radius = np.sqrt(1 - height**2)
+    return 1 / (n * _distances([radius * np.cos(angle), radius * np.sin(angle), height], 2 / np.sqrt(n)))
+
+
+_DEFINITIONS: dict[str, Callable[[int], Matrix]] = {
+    "cauchy": _cauchy,
+    "ellipse": _ellipse,
+    "helix": _helix,
+    "schur": _schur,
+    "dct4": _dct4,
+    "green2d": partial(_green, 2),
+    "green3d": partial(_green, 3),
+    "advect2d": _advect2d,
+    "log2d": _log2d,
+    "matern2d": _matern2d,
+    "sphere": _sphere,
+}
 
 
 def best_lowrank(blocks: Matrix, rank: int) -> float:
@@ -78,28 +135,6 @@ def shuffled_rows(n: int) -> Matrix:
     return np.asarray(sizes * random.choice([-1.0, 1.0], (n, n)))
 
 
-def best_constant_on(a: Matrix, lines: NDArray[np.int_]) -> float:
-    """Return the least error of a matrix whose entries agree wherever the numbers in `lines` do."""
-    means = np.bincount(lines.ravel(), a.ravel()) / np.bincount(lines.ravel())
-    return float(np.linalg.norm(a - means[lines]))
-
-
-def alternate(a: Matrix, rank: int) -> float:
-    """Return the error of a diagonal plus a rank, fitted in turn. It is at least the least error."""
-    rest = a - np.diag(np.diag(a))
-    for _ in range(8):
-        u, s, vt = np.linalg.svd(rest)
-        low = u[:, :rank] * s[:rank] @ vt[:rank]
-        np.fill_diagonal(rest, np.diag(low))
-    return float(np.linalg.norm(rest - low))
-
-
-def tails(blocks: Matrix) -> Matrix:
-    """Return the least error of each rank from 0, for a stack of matrices together."""
-    squares = (np.linalg.svd(blocks, compute_uv=False) ** 2).sum(axis=0)
-    return np.asarray(np.sqrt(np.cumsum(squares[::-1])[::-1]))
-
-
 # The order of the matrix is a power of two in the rest of this file, and so are the leaves.
 
 
@@ -123,10 +158,3 @@ def greedy_hss(a: Matrix, rank: int) -> float:
     core = u.swapaxes(1, 2)[:, None] @ blocks @ v
     lost = np.linalg.norm(blocks - u[:, None] @ core @ v.swapaxes(1, 2))
     return float(np.hypot(lost, greedy_hss(core.swapaxes(1, 2).reshape(nodes * rank, -1), rank)))
-
-
-def butterfly_bound(a: Matrix, rank: int, leaf: int) -> float:
-    """Return the most that any one level must lose, which is at most the least error."""
-    n = len(a)
-    cuts = [(2**level, n // leaf // 2**level) for level in range((n // leaf).bit_length())]
-    return max(best_lowrank(a.reshape(p, n // p, q, n // q).swapaxes(1, 2), rank) for p, q in cuts)

@@ -1,54 +1,102 @@
-"""The targets for products."""
+"""The products that each family needs for a true error, beside its peers'. Counts do not depend on the machine."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from math import isqrt
 from pathlib import Path
 from statistics import geometric_mean, median, median_high
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.io import mmread
 
 from . import peers
+from .curves import Curves
 from .harness import Bench, Trial, norm, trials
-from .problems import best_banded, best_hodlr, best_lowrank, gallery, greedy_hss
-from .results import Results
-
-SYMMETRIC_SHARE = 0.65  # of a target for a tolerance, when the operator is declared symmetric
+from .problems import Matrix, best_banded, best_hodlr, best_lowrank, gallery
+from .results import Panel, Results, power
 
 
 def products(runs: list[Trial]) -> int:
     return median_high(run.products for run in runs)
 
 
-def score(out: Results, job: str, runs: list[Trial], allowed_error: float, target: int) -> str:
-    """Write the median products, how many seeds were accurate enough, and how many of those were within the target."""
-    accurate = [run for run in runs if run.error <= allowed_error]
-    within = sum(run.products <= target for run in accurate)
-    figure = f"{products(runs)} ({len(accurate)}, {within})"
-    return out.judge(f"{job}, {target} products", 2 * within > len(runs), figure)
+def score(out: Results, job: str, runs: list[Trial], allowed_error: float, target: float = np.inf) -> str:
+    """Write the median products, and how many seeds were not accurate enough."""
+    wrong = sum(not run.error <= allowed_error for run in runs)
+    figure = str(products(runs)) + f" ({wrong} missed)" * bool(wrong)
+    return out.judge(f"{job}, {target} products", not wrong and products(runs) <= target, figure)
 
 
-def declarations(name: str) -> dict[str, bool]:
-    """Return the ways to pose a problem, by label: whether it is declared symmetric."""
-    return {name: False} | ({} if name == "cauchy" else {f"{name}, symmetric": True})
+def recorded(peer: dict[str, dict[float, int]], name: str, tolerances: Iterable[float]) -> str:
+    return " / ".join(str(peer[name].get(tol, "not reached")) for tol in tolerances) if name in peer else ""
+
+
+def to_tolerances(
+    out: Results, bench: Bench, problem: tuple[Matrix, str], family: str, targets: Mapping[float, float], **options: Any
+) -> tuple[str, list[list[Trial]]]:
+    """Return the cell of a family at each tolerance, and the runs behind it."""
+    a, operator = problem
+    runs = [trials(a, operator, family, bench.pick(5, 1), tol=tol, **options) for tol in targets]
+    figures = [
+        score(out, f"{family} of {operator} to {tol:g}", its_runs, tol * norm(a), target)
+        for (tol, target), its_runs in zip(targets.items(), runs, strict=True)
+    ]
+    return " / ".join(figures), runs
+
+
+def space(bench: Bench) -> Results:
+    targets = {
+        "green2d": {1e-3: 62, 1e-6: 110},
+        "log2d": {1e-3: 60, 1e-6: 110},
+        "sphere": {1e-3: 112, 1e-6: 280},
+        "green3d": {1e-2: 165, 1e-3: 250},
+        "matern2d": {1e-3: 72, 1e-6: 172},
+        "advect2d": {1e-3: 160, 1e-6: 255},
+    }
+    out, rows = Results(), []
+    for name, limits in targets.items():
+        problem = gallery(name, bench.pick(4096, 216 if name == "green3d" else 256))
+        cell, runs = to_tolerances(out, bench, problem, "multiscale", limits, symmetric=name != "advect2d")
+        theirs = [recorded(peer, name, limits) for peer in (peers.BUTTERFLYPACK, peers.SCHAFER_OWHADI)]
+        rows.append([f"`{name}`", " / ".join(map(power, limits)), cell, *theirs])
+        if name == "green2d":
+            out.panels[name] = headline(bench, problem, runs)
+    out.table("space", ["problem", "tolerances", "`multiscale`", "ButterflyPACK", "Schäfer–Owhadi"], rows)
+    return out
+
+
+def headline(bench: Bench, problem: tuple[Matrix, str], measured: list[list[Trial]]) -> Panel:
+    """Return the picture of the README: the table's runs on green2d, with those of more tolerances."""
+    curves = Curves(bench, *problem)
+    more = curves.tolerances("multiscale", [1e-2, 1e-4, 1e-8], symmetric=True)
+    lines = {"default: matprobe multiscale, stopping by itself": sorted([*map(curves.point, measured), *more])}
+    for label, peer in (
+        ("peer: ButterflyPACK 4.1", peers.BUTTERFLYPACK),
+        ("second: Schäfer–Owhadi", peers.SCHAFER_OWHADI),
+    ):
+        lines[f"{label}, tuned (recorded)"] = [(float(count), tol) for tol, count in peer["green2d"].items()]
+    side = isqrt(len(problem[0]))
+    return Panel(f"Learning the Green's function of the Laplacian on a {side}×{side} grid", lines)
 
 
 def tolerance(bench: Bench) -> Results:
-    targets = {"ellipse": (115, 195), "cauchy": (100, 130), "helix": (225, 435), "schur": (70, 88)}
-    out, rows, seeds = Results(), [], bench.pick(5, 1)
+    targets = {
+        "ellipse": {1e-3: 60, 1e-6: 95},
+        "cauchy": {1e-3: 58, 1e-6: 85},
+        "helix": {1e-3: 155, 1e-6: 325},
+        "schur": {1e-3: 48, 1e-6: 62},
+        "dct4": {1e-3: 1170, 1e-6: 1420},
+    }
+    out, rows = Results(), []
     for name, limits in targets.items():
-        a, operator = gallery(name, bench.pick(4096, 256))
-        for label, symmetric in declarations(name).items():
-            for (tol, peer), limit in zip(peers.BUTTERFLYPACK[name].items(), limits, strict=True):
-                target = int(limit * SYMMETRIC_SHARE) if symmetric else limit
-                row = [label, f"{tol:.0e}", str(target)]
-                for family in "hss", "hodlr":
-                    runs = trials(a, operator, family, seeds, tol=tol, symmetric=symmetric)
-                    row.append(score(out, f"`{family}` of {label} to {tol:.0e}", runs, tol * norm(a), target))
-                rows.append(row + (["", ""] if symmetric else [str(count) for count in peer]))
-    out.table("tolerance", ["problem", "tolerance", "target", "`hss`", "`hodlr`", "ButterflyPACK", "tuned"], rows)
+        problem = gallery(name, bench.pick(4096, 256))
+        families = ["butterfly"] if name == "dct4" else ["hss", "hodlr"]
+        ours = [f"`{family}` {to_tolerances(out, bench, problem, family, limits)[0]}" for family in families]
+        rows.append([f"`{name}`", ", ".join(ours), recorded(peers.BUTTERFLYPACK, name, limits)])
+    out.table("tolerance", ["problem", "matprobe", "ButterflyPACK"], rows)
     return out
 
 
@@ -57,27 +105,13 @@ def near_best(bench: Bench) -> Results:
     out, rows = Results(), []
     for name, target in targets.items():
         a, operator = gallery(name, bench.pick(1024, 256))
-        best = {"hodlr:4": best_hodlr(a, 4, leaf=16), "hss:4": greedy_hss(a, 4)}
-        for label, symmetric in declarations(name).items():
-            row = [label, str(target)]
-            for family, least in best.items():
-                runs = trials(a, operator, family, bench.pick(9, 1), eps=0.1, symmetric=symmetric)
-                row.append(score(out, f"`{family}` of {label}", runs, 1.1 * least, target))
-                row.append(f"{max(run.error for run in runs) / least:.3f}")
-            rows.append(row + (["", ""] if symmetric else [str(figure) for figure in peers.HODLR_PAPER[name]]))
-    header = ["problem", "target", "`hodlr:4`", "worst ratio", "`hss:4`", "worst ratio"]
-    out.table("near_best", [*header, "paper: products for ratio 2", "paper: best ratio"], rows)
-    return out
-
-
-def butterfly(bench: Bench) -> Results:
-    out, rows = Results(), []
-    a, operator = gallery("dct4", bench.pick(4096, 256))
-    for tol, target in {1e-3: 1170, 1e-6: 1420}.items():
-        runs = trials(a, operator, "butterfly", bench.pick(5, 1), tol=tol)
-        ours = score(out, f"`butterfly` of dct4 to {tol:.0e}", runs, tol * norm(a), target)
-        rows.append([f"{tol:.0e}", str(target), ours, str(peers.BUTTERFLYPACK_DCT4[tol])])
-    out.table("butterfly", ["tolerance", "target", "`butterfly`", "ButterflyPACK, tuned"], rows)
+        least = best_hodlr(a, 4, leaf=16)
+        runs = trials(a, operator, "hodlr:4", bench.pick(9, 1), eps=0.1)
+        ours = score(out, f"hodlr:4 of {name}", runs, 1.1 * least, target)
+        worst = max(run.error for run in runs) / least
+        rows.append([f"`{name}`", ours, f"{worst:.3f}", *map(str, peers.HODLR_PAPER[name])])
+    header = ["problem", "`hodlr:4`", "worst ratio", "paper: products for ratio 2", "paper: best ratio"]
+    out.table("near_best", header, rows)
     return out
 
 
@@ -89,20 +123,19 @@ def banded(bench: Bench) -> Results:
         least = best_banded(a, 2)
         ours, published = (
             [run.error / least for run in trials(a, operator, "banded:2", seeds, queries=budget, check=0, method=m)]
-            for m in ("colouring", "gaussian")
+            for m in (None, "gaussian")
         )
         target = f"`banded:2` of {name}, ratio 1.01 from {budget} products"
         ratio = out.judge(target, median(ours) <= 1.01, f"{median(ours):.4f}")
-        rows.append([name, str(budget), ratio, str(sum(r <= 1.01 for r in ours)), f"{median(published):.4f}"])
-    out.table("banded", ["problem", "products", "ratio", "seeds within 1.01", "`--method gaussian`"], rows)
+        rows.append([f"`{name}`", str(budget), ratio, f"{median(published):.4f}"])
+    out.table("banded", ["problem", "products", "ratio of the default", "ratio of `--method gaussian`"], rows)
     return out
 
 
 def lowrank(bench: Bench) -> Results:
-    out, rows, value_rows, gains = Results(), [], [], []
+    out, rows, gains = Results(), [], []
     if not (data := os.environ.get("MATPROBE_TESTDATA")):
-        out.text["lowrank"] = "Skipped: `MATPROBE_TESTDATA` did not name a folder with the matrices in `real/`."
-        out.text["values"] = "Skipped too."
+        out.details.append("Skipped: MATPROBE_TESTDATA does not name a folder with the matrices in real/.")
         return out
     inverted = {"1138_bus": True, "gr_30_30": True, "olm1000": True, "lp_e226": False}
     for name in bench.pick(list(inverted), ["lp_e226"]):
@@ -112,33 +145,19 @@ def lowrank(bench: Bench) -> Results:
         symmetric, least, seeds = np.array_equal(stored, stored.T), best_lowrank(a, 20), bench.pick(5, 1)
         ours = trials(a, path, "lowrank:20", seeds, eps=0.1, inverse=inverse, symmetric=symmetric)
         solvers = [peers.propack, peers.arpack] if symmetric else [peers.propack]
-        defaults = [products([solver(a, 20, seed) for seed in range(seeds)]) for solver in solvers]
+        default = min(products([solver(a, 20, seed) for seed in range(seeds)]) for solver in solvers)
         loose = min(loosened(partial(solver, a, 20), seeds, lambda run: run.error, 1.1 * least) for solver in solvers)
         label, off = f"inverse of {name}" if inverse else name, partial(value_error, np.linalg.svdvals(a)[:20])
         plain = trials(a, path, "lowrank:20", seeds, inverse=inverse, symmetric=symmetric)
         peer = min(loosened(partial(solver, a, 20), seeds, off, 0.01) for solver in solvers)
-        count = out.judge(
-            f"20 values of {label}, {peer + 8} products", products(plain) <= peer + 8, str(products(plain))
-        )
-        value_rows.append([label, count, f"{max(map(off, plain)):.2%}", str(peer)])
-        gains.append(min(defaults) / products(ours))
-        rows.append(
-            [
-                label,
-                f"{products(ours)} ({sum(run.error <= 1.1 * least for run in ours)})",
-                f"{max(run.error for run in ours) / least:.3f}",
-                str(defaults[0]),
-                str(defaults[1]) if symmetric else "",
-                str(loose),
-                describe(peers.scikit_learn(a, 20, 0), least),
-            ]
-        )
-    header = ["matrix", "`lowrank:20`", "worst ratio", "`svds`", "`eigsh`", "either, loosened"]
-    out.table("lowrank", [*header, "`randomized_svd`"], rows)
-    out.table("values", ["matrix", "`lowrank:20`", "worst value", "`svds` or `eigsh`, loosened"], value_rows)
+        valued = [Trial(run.products, off(run)) for run in plain]
+        near, values = score(out, label, ours, 1.1 * least), score(out, f"20 values of {label}", valued, 0.01, peer + 8)
+        gains.append(default / products(ours))
+        rows.append([label, str(default), near, str(loose), values, str(peer)])
+    header = ["matrix", "SciPy's default", "ratio 1.1: `--eps 0.1`", "SciPy, loosened"]
+    out.table("lowrank", [*header, "values to 1%: no target", "SciPy, loosened"], rows)
     gain = geometric_mean(gains)
-    figure = out.judge("`lowrank:20`, 2 times fewer products than SciPy", gain >= 2, f"{gain:.2f}")
-    out.text["lowrank"] += f"\n\nSciPy's better default takes {figure} times our products, as a geometric mean."
+    out.judge("lowrank:20, half the products of SciPy's default", gain >= 2, f"1/{gain:.2f}")
     return out
 
 
@@ -154,7 +173,3 @@ def loosened(solver: Callable[[int, float], Trial], seeds: int, error: Callable[
         if median(map(error, runs)) <= allowed:
             break
     return products(runs)
-
-
-def describe(run: Trial, least: float) -> str:
-    return f"{run.products} (ratio {run.error / least:.3f})"

@@ -1,9 +1,8 @@
-"""What a section gives to the page, and how its numbers are written."""
+"""What a section measures, and how its numbers are written."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 Point = tuple[float, float]
 
@@ -19,20 +18,19 @@ class Panel:
 
 @dataclass
 class Results:
-    """The outcome of one section."""
+    """The outcome of one section. Its text and panels go to the page, and the rest is only printed."""
 
     text: dict[str, str] = field(default_factory=dict)  # Markdown, by the name of its place in page.md
-    missed: list[str] = field(default_factory=list)
     panels: dict[str, Panel] = field(default_factory=dict)
+    details: list[str] = field(default_factory=list)
+    missed: list[str] = field(default_factory=list)  # our own targets
     failed: list[str] = field(default_factory=list)  # what could not be measured, and why
-    data: Any = None  # measurements that become tables only when the page is assembled
 
     def judge(self, target: str, met: bool, figure: str) -> str:
-        """Return a figure for a table, in bold and on record if it misses its target."""
-        if met:
-            return figure
-        self.missed.append(f"{target}. Measured: {figure}.")
-        return f"**{figure}**"
+        """Return the figure, and note it if it misses its target."""
+        if not met:
+            self.missed.append(f"Target missed: {target}. Measured: {figure}.")
+        return figure
 
     def table(self, name: str, header: list[str], rows: list[list[str]]) -> None:
         self.text[name] = table(header, rows)
@@ -47,8 +45,12 @@ def noting(failed: list[str], what: str) -> Iterator[None]:
         failed.append(f"{what}: {str(error) or type(error).__name__}")
 
 
+def line(cells: list[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
 def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
+    return "\n".join(map(line, [header, ["---"] * len(header), *rows]))
 
 
 def bold(text: str, marked: object) -> str:
@@ -58,6 +60,11 @@ def bold(text: str, marked: object) -> str:
 def digits(x: float, count: int = 2) -> str:
     """Round to significant digits, without an exponent."""
     return f"{float(f'{x:.{count}g}'):,.10g}"
+
+
+def power(tolerance: float) -> str:
+    """Write a power of ten below 1."""
+    return "10⁻" + "⁰¹²³⁴⁵⁶⁷⁸⁹"[int(f"{tolerance:.0e}"[-2:])]
 
 
 def duration(seconds: float) -> str:

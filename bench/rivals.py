@@ -1,4 +1,7 @@
-"""What a user of NumPy, SciPy and scikit-learn would call for each timed operation."""
+"""What a user of NumPy, SciPy and scikit-learn would call for each timed operation.
+
+Each peer is given the model in its own best layout. None chooses its products, stops by itself or estimates its error.
+"""
 
 import time
 from collections.abc import Callable, Mapping

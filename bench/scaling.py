@@ -5,7 +5,6 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,21 +15,22 @@ from scipy import sparse
 import matprobe
 from benchmark import seconds
 
-from . import cases, rivals
+from . import cases, rivals, timings
 from .cases import Case
 from .floors import Rates, Shape
 from .harness import AVX2, ONE_THREAD, Bench
 from .problems import Matrix
 from .results import Results, noting
+from .timings import REPEATS
 
 Entrants = dict[str, Callable[[], float]]
 
-REPEATS = "AVX2", "command", "Python"  # of what Go has done already
 PROGRAM, MOST_WOKEN = 8e6, 2e9  # bytes: of the timer with no data, and the most that _wake_memory touches
 MOST_ROUNDS, ROUNDS_FOR = 3, 0.25  # another round starts within so many seconds of the first
 
 
-def rates(bench: Bench) -> Results:
+@cache
+def rates(bench: Bench) -> Rates:
     """Measure the machine, by the fastest code at hand for each kind of work."""
     cores, random, megabytes = os.cpu_count() or 1, np.random.default_rng(0), bench.pick([1, 4, 16, 64, 256], [1])
     numbers = np.ones(2**18)
@@ -42,20 +42,24 @@ def rates(bench: Bench) -> Results:
     entrants |= {size: partial(lambda size: 1 / bench.timer("bandwidth", size), size) for size in megabytes}
     best = {name: 1 / each for name, each in bench.race(entrants, rounds=5).items()}
     copy = [(size * 2.0**20, best[size]) for size in megabytes]
-    return Results(data=asdict(Rates(best["flop"], max(best["our draw"], best["NumPy's draw"]), copy)))
+    return Rates(best["flop"], max(best["our draw"], best["NumPy's draw"]), copy)
 
 
 def scaling(case: Case, bench: Bench) -> Results:
-    out = Results(data=[])
+    out, runs = Results(), list[Any]()
     for n in bench.pick(case.sizes, (120,)):
         with tempfile.TemporaryDirectory(dir=bench.scratch) as folder, noting(out.failed, f"n = {n:,}"):
-            middle = out.data[-1] if n == case.sizes[-1] and out.data else None
+            middle = runs[-1] if n == case.sizes[-1] and runs else None
             lifecycle = Lifecycle(bench, case, n, Path(folder), out.failed, middle)
             lifecycle.learn()
-            out.data.append(lifecycle.record)
+            runs.append(lifecycle.record)
             lifecycle.use()
             if any(case.pairs):
                 lifecycle.fit()
+    if runs:
+        out.details.append(timings.details(runs, rates(bench)))
+    if not out.failed:
+        out.text["scaling"] = timings.summary(case.name, runs[-1])
     return out
 
 
@@ -100,7 +104,6 @@ class Lifecycle:
             }
             kept = "family", "method", "queries", "stop", "met", "candidates"
             self.record["report"] = {key: report[key] for key in kept if key in report}
-            self.record["products"] = min(self.record.get("products", np.inf), measured["seconds"]["products"])
         return float(measured["seconds"][operation])
 
     def _command(self, *args: object) -> Callable[[], float]:
@@ -185,9 +188,7 @@ class Lifecycle:
             "Python": partial(self.bench.fastest, python),
         }
         if self.middle or self.bench.quick:
-            # Neither of the two is the first run, which finds memory at its coldest.
-            threads = {"one thread": ONE_THREAD, "two threads": {"GOMAXPROCS": "2"}}
-            ways = {name: partial(self._go, "learn", env) for name, env in threads.items()} | ways
+            ways["one thread"] = partial(self._go, "learn", ONE_THREAD)
         self._race("learn", ways, peers)
         if "learn" not in self.record["seconds"]:
             raise RuntimeError("there is no model for the other operations")

@@ -1,4 +1,4 @@
-"""The targets for time."""
+"""The time of whole jobs, kernels, readers and front ends, beside peers and our own targets."""
 
 import shlex
 from collections.abc import Callable
@@ -18,7 +18,7 @@ import matprobe
 
 from . import peers
 from .harness import AVX2, ONE_THREAD, Bench, Timed, norm, true_error
-from .results import Results, digits, duration, memory
+from .results import Results, digits, duration, memory, table
 
 RECORDED_UNIT = 0.087  # seconds, on the machine that timed ButterflyPACK
 
@@ -70,14 +70,14 @@ def own_time(bench: Bench) -> Results:
         lowrank(bench, out),
         diagonal(bench, out),
     ]
-    out.table("own_time", ["job", "matprobe", "peak memory", "peer", "target"], [[j.label, *row] for j, row in timed])
+    out.table("own_time", ["job", "matprobe", "peak memory", "peer"], [[j.label, *row] for j, row in timed])
     rows = []
     for job in (job for job, _ in timed if "avx2" in job.times):
         ours, one, avx2 = (job.times[name] for name in ("ours", "one thread", "avx2"))
         gain = out.judge(f"{job.label}, 1.6 times one thread", one >= 1.6 * ours, f"{one / ours:.2f}")
         control = f"{job.units('unit, one thread'):.2f}"
         rows.append([job.label, duration(ours), duration(one), gain, control, duration(avx2)])
-    out.table("variants", ["job", "all threads", "one thread", "speed-up", "NumPy's", "AVX2 alone"], rows)
+    out.details.append(table(["job", "all threads", "one thread", "speed-up", "NumPy's", "AVX2 alone"], rows))
     return out
 
 
@@ -90,7 +90,6 @@ def hierarchical(bench: Bench, out: Results, family: str, large: bool) -> tuple[
         out.judge(f"{job.label}, {target} units", job.units() <= target, job.show()),
         out.judge(f"{job.label}, 2.5 GB", job.peak() <= 2.5e9, memory(job.peak())),
         recorded(peer),
-        f"{target} units" + ", 2.5 GB" * large,
     ]
 
 
@@ -100,7 +99,7 @@ def butterfly(bench: Bench, out: Results) -> tuple[Job, list[str]]:
     job = Job(f"`butterfly` of dct4 to 1e-6, n = {n:,}", ["butterfly", f"gallery:dct4,n={n}", "--tol", 1e-6])
     job.race(bench, {}, rounds=5)
     ours = out.judge(f"{job.label}, {target:.1f} units", job.units() <= target, job.show())
-    return job, [ours, memory(job.peak()), recorded(peer) + ", on one thread", f"{target:.1f} units"]
+    return job, [ours, memory(job.peak()), recorded(peer) + ", on one thread"]
 
 
 def recorded(seconds: float) -> str:
@@ -131,7 +130,7 @@ def lowrank(bench: Bench, out: Results) -> tuple[Job, list[str]]:
     target = "a third of scikit-learn's time, and less than with one power step"
     met = job.times["ours"] <= limit and ratio <= 1.01
     ours = out.judge(f"{label}, {target}", met, f"{job.show()} (ratio {ratio:.3f})")
-    return job, [ours, memory(job.peak()), "<br>".join(rivals), target]
+    return job, [ours, memory(job.peak()), "<br>".join(rivals)]
 
 
 def diagonal(bench: Bench, out: Results) -> tuple[Job, list[str]]:
@@ -148,8 +147,33 @@ def diagonal(bench: Bench, out: Results) -> tuple[Job, list[str]]:
         out.judge(f"{job.label}, half of NumPy's time", 2 * job.units() <= job.units(rival), job.show()),
         out.judge(f"{job.label}, in level memory", longer <= 1.2 * job.peak(), peaks),
         f"{rival}: {job.show(rival)}",
-        "half the time, and no more memory for more products",
     ]
+
+
+def multiscale(bench: Bench) -> Results:
+    out, rows, path = Results(), [], bench.scratch / "multiscale.npz"
+    for n, target in bench.pick({65_536: 25, 262_144: 100}, {256: 25}).items():
+        label = f"multiscale of log2d, n = {n:,}"
+        job = Job(label, ["multiscale", f"gallery:log2d,n={n}", "--symmetric", "--tol", 1e-6, "-o", path])
+        job.race(bench, {}, rounds=1, variants=False)
+        b = np.random.default_rng(0).standard_normal(n)
+        with matprobe.load(path) as model:
+            model.apply(b)  # starts its process
+            apply = bench.fastest(partial(model.apply, b))
+            first, further = (python_benchmark.seconds(partial(model.solve, x, check=False)) for x in (b, b[::-1]))
+        rows.append(
+            [
+                f"{n:,}",
+                str(job.last["ours"].report["queries"]["total"]),
+                out.judge(f"{label}, {target} units", job.units() <= target, job.show()),
+                out.judge(f"{label}, 2 GB", job.peak() <= 2e9, memory(job.peak())),
+                duration(apply),
+                out.judge(f"{label}, a first solve in twice the time", first <= 2 * job.times["ours"], duration(first)),
+                out.judge(f"{label}, a further solve in 30 applications", further <= 30 * apply, duration(further)),
+            ]
+        )
+    out.table("multiscale", ["n", "products", "learn", "peak memory", "apply", "first solve", "further solve"], rows)
+    return out
 
 
 def kernels(bench: Bench) -> Results:
@@ -170,7 +194,7 @@ def kernels(bench: Bench) -> Results:
         share = times["peer"] / times["ours"]
         rates = [digits(2e-9 * m * k * n / times[name], 3) for name in ("peer", "ours", "avx2")]
         rows.append([label, *rates, out.judge(f"{label}, 0.8 of OpenBLAS", share >= 0.8, f"{share:.2f}")])
-    out.table("kernels", ["product", "OpenBLAS", "matprobe", "with AVX2 alone", "matprobe / OpenBLAS"], rows)
+    out.details.append(table(["product", "OpenBLAS", "matprobe", "with AVX2 alone", "matprobe / OpenBLAS"], rows))
     return out
 
 
@@ -193,7 +217,7 @@ def readers(bench: Bench) -> Results:
         target, least = ("500 MB/s", 500) if path == npy else ("the peer's speed", peer)
         figure = out.judge(f"reading {label} at {target}", ours >= least, f"{digits(ours)} MB/s")
         rows.append([f"{label}, {memory(path.stat().st_size)}", figure, f"`{name}`: {digits(peer)} MB/s", target])
-    out.table("readers", ["file", "matprobe", "peer", "target"], rows)
+    out.details.append(table(["file", "matprobe", "peer", "target"], rows))
     return out
 
 
@@ -219,7 +243,7 @@ def overheads(bench: Bench) -> Results:
     ]
     out = Results()
     rows = [[job, out.judge(f"{job}, {target}", met, figure), target] for job, target, met, figure in figures]
-    out.table("overheads", ["job", "measured", "target"], rows)
+    out.details.append(table(["job", "measured", "target"], rows))
     return out
 
 
@@ -245,5 +269,5 @@ def workers(bench: Bench) -> Results:
                 ),
             ]
         )
-    out.table("workers", ["job", "one worker", "four", "speed-up", "same model"], rows)
+    out.details.append(table(["job", "one worker", "four", "speed-up", "same model"], rows))
     return out

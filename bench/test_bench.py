@@ -8,11 +8,9 @@ import numpy as np
 import pytest
 from scipy import linalg
 
-from bench import cases, floors, methods, peers, problems, products, scaling, timings
+from bench import cases, floors, methods, page, peers, problems, products, scaling, timings
 from bench.harness import ROOT, Bench, Trial
 from bench.results import Results
-
-PAGES = "benchmarks.md", "timings.md"
 
 
 def bench(*args):
@@ -20,26 +18,35 @@ def bench(*args):
     return subprocess.run([sys.executable, "-m", "bench", *map(str, args)], env=env, capture_output=True, text=True)
 
 
+def headings(text):
+    return [line for line in text.splitlines() if line.startswith("#")]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks run on Linux only")
 def test_quick_run_fills_the_page_and_one_section_can_be_refreshed(tmp_path):
     run = bench("--quick", "--out", tmp_path)
     assert run.returncode == 0, run.stderr
-    assert "| ellipse, symmetric |" in run.stdout
-    for page in PAGES:
-        assert "not measured yet" not in (tmp_path / page).read_text("utf-8")
+    assert "| over floor |" in run.stdout
+    template = Path(ROOT, "bench/page.md").read_text("utf-8")
+    assert headings((tmp_path / "benchmarks.md").read_text("utf-8")) == headings(template)
     assert {p.name for p in (tmp_path / "img").iterdir()} == {"products.png", "headline.png"}
 
     before = json.loads((tmp_path / "results.json").read_text("utf-8"))
+    assert "missed" not in before["space"]["text"]["space"] + before["tolerance"]["text"]["tolerance"]
     (tmp_path / "results.json").write_text(json.dumps(before | {"banded": {"machine": "another"}}), "utf-8")
     assert bench("--quick", "--out", tmp_path, "banded").returncode == 0
     assert json.loads((tmp_path / "results.json").read_text("utf-8")) == before
 
-    # One family is measured again, and a call that outlasts the patience is not repeated.
-    assert bench("--quick", "--out", tmp_path, "--patience", 0, "scaling:banded").returncode == 0
-    after = json.loads((tmp_path / "results.json").read_text("utf-8"))
-    assert [name for name in before if before[name] != after[name]] == ["scaling:banded"]
-    assert set(before["scaling:banded"]["data"][0]["seconds"]["fit"]) == {"Go", "AVX2", "command", "Python"}
-    assert set(after["scaling:banded"]["data"][0]["seconds"]["fit"]) == {"Go"}
+
+def test_a_part_that_was_not_measured_is_left_out(tmp_path):
+    record = page.Record(tmp_path / "results.json")
+    record.keep("banded", Results({"banded": "THE TABLE"}), {"commit": "abc", "machine": "a machine"})
+    record.keep("banded", Results(failed=["it crashed"]), {"commit": "def", "machine": "a machine"})
+    page.write(record, ["banded", "lowrank"], tmp_path)
+    text = (tmp_path / "benchmarks.md").read_text("utf-8")
+    assert "THE TABLE" in text
+    assert "- `banded`: commit abc, on a machine." in text
+    assert [heading for heading in headings(text) if heading.startswith("###")] == ["### Bands"]
 
 
 def test_quick_run_cannot_replace_the_real_results():
@@ -51,14 +58,13 @@ def test_quick_run_cannot_replace_the_real_results():
 def test_committed_page_is_made_from_the_committed_results(tmp_path):
     (tmp_path / "results.json").write_bytes(Path(ROOT, "bench/results.json").read_bytes())
     assert bench("--page", "--out", tmp_path).returncode == 0
-    for page in PAGES:
-        assert (tmp_path / page).read_text("utf-8") == Path(ROOT, "docs", page).read_text("utf-8")
+    assert (tmp_path / "benchmarks.md").read_text("utf-8") == Path(ROOT, "docs/benchmarks.md").read_text("utf-8")
 
 
 def test_a_cheap_but_wrong_run_does_not_meet_a_target():
     out, runs = Results(), [Trial(10, error=2), Trial(20, error=0.5), Trial(40, error=0.5)]
-    assert products.score(out, "job", runs, allowed_error=1, target=30) == "**20 (2, 1)**"
-    assert out.missed == ["job, 30 products. Measured: 20 (2, 1)."]
+    assert products.score(out, "job", runs, allowed_error=1, target=30) == "20 (1 missed)"
+    assert out.missed == ["Target missed: job, 30 products. Measured: 20 (1 missed)."]
 
 
 def test_least_errors_of_a_matrix_with_known_blocks():
@@ -67,7 +73,6 @@ def test_least_errors_of_a_matrix_with_known_blocks():
     assert problems.best_hodlr(a, 1, leaf=4) == pytest.approx(5)
     assert problems.best_hodlr(a, 2, leaf=4) == pytest.approx(0)
     assert problems.best_banded(a, 4) == pytest.approx(np.hypot(5, 3))
-    assert problems.butterfly_bound(a, 1, leaf=4) == pytest.approx(5)
     assert np.array_equal(problems.largest_in_rows(a + np.eye(16) / 2, 1)[:2], a[:2])
 
 
@@ -80,36 +85,17 @@ def test_greedy_hss_keeps_a_member_and_loses_more_than_hodlr():
 
 def test_a_failing_case_is_noted_and_does_not_raise(tmp_path):
     out = scaling.scaling(cases.CASES[0], Bench(tmp_path, quick=True))  # nothing has been built there
-    assert out.data == []
+    assert not out.text
     assert out.failed[0].startswith("n = 120, learn, Go: ")
 
 
-def timed_diagonal(n, go, peer):
-    report = {"family": "diagonal", "method": "", "queries": {"total": 18, "check": 8}, "stop": "eps", "met": True}
-    times = {"seconds": {"apply": {"Go": go}}, "peers": {"apply": {"NumPy": peer}}, "peak": {}}
-    return {"n": n, "pairs": 0, "shape": [n, 0, 0], "report": report} | times
-
-
-def test_each_mark_needs_its_own_reason():
-    rates = floors.Rates(1e12, 1e12, [(1e3, 48e9), (1e6, 24e9)])
-    runs = [timed_diagonal(100, 1e-6, 1e-5), timed_diagonal(10**4, 1e-5, 2e-5), timed_diagonal(10**6, 4.9e-3, 3e-3)]
-    small, middle, large = timings.cells("diagonal", runs, rates)
-    assert (middle.floor, large.floor, large.growth()) == pytest.approx((5e-6, 1e-3, 490**0.5))
-    assert (small.marks(), middle.marks(), large.marks()) == (["floor"], [], ["peer", "growth"])
-
-    reasons = {"apply": [{"families": ["diagonal"], "marks": ["peer"], "why": "Because."}]}
-    assert small.reason("floor", reasons) == timings.FIXED_COSTS
-    assert [large.reason(mark, reasons) for mark in large.marks()] == ["Because.", timings.UNEXPLAINED]
-    runs[2] = timed_diagonal(10**6, 4e-3, 3e-3)  # grows 20 times, and its floor 14 times
-    assert timings.cells("diagonal", runs, rates)[2].reason("growth", reasons) == timings.FLOOR_GROWS
-
-
-def test_reasons_name_real_families_and_marks():
-    for operation, entries in timings.read_reasons().items():
-        assert operation in timings.OPERATIONS
-        for entry in entries:
-            assert set(entry["families"]) <= {case.name for case in cases.CASES}
-            assert set(entry["marks"]) <= {"floor", "peer", "growth"}
+def test_a_time_is_shown_beside_its_floor_and_its_fastest_peer():
+    report = {"family": "diagonal", "method": "", "queries": {"total": 18, "check": 8}}
+    run = {"n": 10**6, "pairs": 0, "shape": [10**6, 0, 0], "report": report, "peak": {"learn": 5e7}}
+    run |= {"seconds": {"apply": {"Go": 4e-3}}, "peers": {"apply": {"slow": 1, "NumPy": 3e-3}}}
+    rates = floors.Rates(1e12, 1e12, [(1e3, 48e9), (1e6, 24e9)])  # so 24 MB move in 1 ms
+    assert "| apply | 1,000,000 | 4 ms | 4 | 3 ms, NumPy |" in timings.details([run], rates)
+    assert timings.summary("diagonal", run) == "| `diagonal` | 1,000,000 |  |  | 4 ms (**0.75**) |  | 50 MB |"
 
 
 def test_the_numpy_peers_recover_members():

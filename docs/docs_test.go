@@ -6,13 +6,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
 var (
 	fence = regexp.MustCompile("(?ms)^```([\\w ]*)\\n(.*?)^```$")
-	link  = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
+	link  = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
+
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
 // contents returns the text of the repository's files whose names end in suffix.
@@ -106,15 +110,31 @@ func TestEveryBlockIsTested(t *testing.T) {
 	}
 }
 
+// anchors returns the fragments that lead to the headings of a page.
+func anchors(text string) (fragments []string) {
+	for _, title := range heading.FindAllStringSubmatch(fence.ReplaceAllString(text, ""), -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(title[1]), "")
+		fragments = append(fragments, "#"+strings.ReplaceAll(words, " ", "-"))
+	}
+	return fragments
+}
+
 func TestLinksLeadSomewhere(t *testing.T) {
-	for page, text := range contents(t, ".md") {
+	pages := contents(t, ".md")
+	for page, text := range pages {
 		folder := filepath.Dir(page)
-		if filepath.ToSlash(folder) == "../bench/pages" {
-			folder = "." // it is the template of a page here
+		if filepath.Base(page) == "page.md" {
+			folder = filepath.Join("..", "docs") // it is the template of a page there
 		}
 		for _, target := range link.FindAllStringSubmatch(fence.ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(folder, target[1])); err != nil {
+			path, fragment := page, target[2]
+			if target[1] != "" {
+				path = filepath.Join(folder, target[1])
+			}
+			if _, err := os.Stat(path); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if fragment != "" && !slices.Contains(anchors(pages[path]), fragment) {
+				t.Errorf("%s: %s has no heading %s", page, path, fragment)
 			}
 		}
 	}

@@ -67,7 +67,7 @@ func lifecycle(ctx context.Context, text string) (*measures, error) {
 	return m, nil
 }
 
-// learn returns the time outside the operator, and records the rest as "products".
+// learn returns the time outside the operator.
 func learn(ctx context.Context, j job, m *measures) (float64, error) {
 	a, f, err := j.problem(ctx)
 	if err != nil {
@@ -77,8 +77,8 @@ func learn(ctx context.Context, j job, m *measures) (float64, error) {
 	own := math.Inf(1)
 	_, err = fastest(func() error {
 		res, err = matprobe.Learn(ctx, a, f, matprobe.Options{Tol: j.Tol})
-		if res != nil && res.Report.Seconds.Learner < own {
-			own, m.Seconds["products"] = res.Report.Seconds.Learner, res.Report.Seconds.Operator
+		if res != nil {
+			own = min(own, res.Report.Seconds.Learner)
 		}
 		return m.finished(err)
 	})
