@@ -53,7 +53,7 @@ func TestAnyShapeFamilyAndSeed(t *testing.T) {
 			r.Fatal(err)
 			return
 		}
-		e, total := testkit.TrueError(t, a, res.Model), res.Report.Queries.Total
+		e, total := testkit.Misfit(t, a, res.Model), res.Report.Queries.Total
 		if total != box.Products() || opt.Queries > 0 && total > opt.Queries || !testkit.Entries(t, res.Model).Finite() {
 			r.Fatalf("the operator saw %d products; error %g, report %+v", box.Products(), e, res.Report)
 		}
@@ -65,8 +65,8 @@ func TestAnyShapeFamilyAndSeed(t *testing.T) {
 			r.Fatal(err)
 		}
 		// The promise is for 19 runs in 20, so one run is held to twice the slack.
-		if e > 1.2*best.Report.Error.Estimate+1e-10*a.Norm() {
-			r.Fatalf("error %g where the best is %g; report %+v", e, best.Report.Error.Estimate, res.Report)
+		if least := testkit.Misfit(t, a, best.Model); e > 1.2*least+1e-10*a.Norm() {
+			r.Fatalf("error %g where the best is %g; report %+v", e, least, res.Report)
 		}
 	})
 }

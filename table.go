@@ -10,6 +10,7 @@ import (
 	"github.com/matprobe/matprobe/family/finite"
 	"github.com/matprobe/matprobe/family/hodlr"
 	"github.com/matprobe/matprobe/family/hss"
+	"github.com/matprobe/matprobe/family/inverse"
 	"github.com/matprobe/matprobe/family/linear"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
@@ -26,6 +27,7 @@ import (
 func Families() family.Table {
 	return slices.Concat(
 		pattern.Entries(),
+		inverse.Entries(),
 		sparse.Entries(),
 		lowrank.Entries(),
 		toeplitz.Entries(),

@@ -59,6 +59,10 @@ type Info struct {
 	NoSolver  bool     // its models cannot be factorised
 	Heuristic bool     // Learner.Project may miss the best member
 
+	// Inverse says that the best member is the one that minimises ‖I − B⁻¹A‖. Eps refers
+	// to that, and a model is not shrunk or doubted for its ‖A − B‖.
+	Inverse bool
+
 	// Plans says that Standing.Needs is a plan, not a guess. The driver may then
 	// spend on it the products that it would have kept for reading.
 	Plans bool

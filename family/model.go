@@ -30,6 +30,12 @@ type SparseModel interface {
 	Sparse() *linop.Sparse
 }
 
+// InverseModel is a model whose inverse is sparse.
+type InverseModel interface {
+	Model
+	SparseInverse() *linop.Sparse
+}
+
 // RescalableModel is a model of a family that is the same in any units.
 type RescalableModel interface {
 	Model

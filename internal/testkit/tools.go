@@ -71,3 +71,13 @@ func TrueError(t testing.TB, a dense.Mat, model linop.Operator) float64 {
 	t.Helper()
 	return Distance(a, Entries(t, model))
 }
+
+// Misfit returns what the model's family minimises: ‖I − B⁻¹A‖_F for a
+// [family.InverseModel], and otherwise ‖A − B‖_F.
+func Misfit(t testing.TB, a dense.Mat, model linop.Operator) float64 {
+	t.Helper()
+	if m, ok := model.(family.InverseModel); ok {
+		return Distance(dense.Eye(a.Rows), dense.Mul(Entries(t, m.SparseInverse()), a))
+	}
+	return TrueError(t, a, model)
+}

@@ -121,7 +121,7 @@ func (f *fitting) needsNoRival(ctx context.Context, own *candidate, contains boo
 	_, anchored := f.learner.(contract.Anchored)
 	rounding, tested := exactFit*pairs.AX.Norm(), own.partial.Model != nil
 	switch {
-	case anchored:
+	case anchored, f.info.Inverse:
 		return true
 	case seen <= rounding:
 		return f.equations() > own.whole.Model.Parameters() || tested && own.heldOut.error <= rounding

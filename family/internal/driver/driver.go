@@ -243,7 +243,7 @@ func (d *driver) check(ctx context.Context, run contract.Run, v verdict) (end ou
 	case v.met && p.Tol > 0:
 		contradicted = e.Low > p.Tol*norm
 	case v.stop == family.StopExact || v.stop == family.StopNoise:
-		contradicted = e.Low > clearOfFloor
+		contradicted = e.Low > clearOfFloor && !d.info.Inverse
 	case v.met && !p.Untargeted() && s.Error.Known && !s.Final:
 		// A run that is so wrong about its error cannot be trusted about the ratio.
 		contradicted = e.Low > max(3*s.Error.Bound, clearOfFloor)
@@ -272,7 +272,7 @@ func (d *driver) measure(ctx context.Context, end *outcome) error {
 // shrinkIfWorseThanZero replaces a model that the check probes put farther from A than
 // zero by its multiple that fits them best. Too few products can leave mostly noise.
 func (d *driver) shrinkIfWorseThanZero(ctx context.Context, end *outcome) error {
-	if _, anchored := d.learner.(contract.Anchored); anchored || !(end.error.Estimate > d.probes.Norm()) {
+	if _, anchored := d.learner.(contract.Anchored); anchored || d.info.Inverse || !(end.error.Estimate > d.probes.Norm()) {
 		return nil
 	}
 	answers := d.probes.AG

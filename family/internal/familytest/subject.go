@@ -4,6 +4,7 @@ package familytest
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 	"testing"
 
@@ -36,10 +37,21 @@ func (s subject) project(t testing.TB, a dense.Mat) dense.Mat {
 	return testkit.Entries(t, res.Model)
 }
 
+// least returns the [testkit.Misfit] of that member.
+func (s subject) least(t testing.TB, a dense.Mat) float64 {
+	t.Helper()
+	res, _ := s.learn(t, a, family.Options{Method: family.ReadMethod})
+	return testkit.Misfit(t, a, res.Model)
+}
+
 // member returns a random member.
 func (s subject) member(t testing.TB, rows, cols int, seed uint64) dense.Mat {
 	t.Helper()
-	return s.project(t, random.New(seed, "member").Gaussian(rows, cols))
+	a := random.New(seed, "member").Gaussian(rows, cols)
+	if rows == cols && s.family(t, rows, cols, 1).Info().Inverse { // keep it well conditioned
+		a.AddScaled(math.Sqrt(float64(rows)), dense.Eye(rows))
+	}
+	return s.project(t, a)
 }
 
 // learn runs the driver, which may miss its target but must not fail, and

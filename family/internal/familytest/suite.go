@@ -71,13 +71,13 @@ func (s subject) exactMember(t *testing.T) {
 func (s subject) nearOptimal(t *testing.T) {
 	const seeds = 4
 	a := testkit.Noisy(s.member(t, size, size, 2), 0.02, 2)
-	best := testkit.Distance(a, s.project(t, a))
+	best := s.least(t, a)
 	covered := 0
 	for seed := range uint64(seeds) {
 		res, _ := s.learn(t, a, family.Options{Eps: 0.1, Seed: seed})
 		e, r := testkit.TrueError(t, a, res.Model), res.Report
-		if !(e <= 1.1*best) || !r.Met {
-			t.Errorf("seed %d: ratio %.3f, report %+v", seed, e/best, r)
+		if misfit := testkit.Misfit(t, a, res.Model); !(misfit <= 1.1*best) || !r.Met {
+			t.Errorf("seed %d: ratio %.3f, report %+v", seed, misfit/best, r)
 		}
 		if r.Error.Low <= e && e <= r.Error.High {
 			covered++
@@ -116,13 +116,13 @@ func (s subject) hardCap(t *testing.T) {
 
 func (s subject) unstructured(t *testing.T) {
 	a := random.New(5, "unstructured").Gaussian(96, 96)
-	best := testkit.Distance(a, s.project(t, a))
+	best := s.least(t, a)
 	for _, opt := range []family.Options{{}, {Eps: 1e-4}, {Tol: 1e-3}} {
 		res, _ := s.learn(t, a, opt)
 		if q := res.Report.Queries; q.A+q.AT > 96*3/2 {
 			t.Errorf("%+v: spent %+v, where reading takes 96", opt, q)
 		}
-		if e := testkit.TrueError(t, a, res.Model); !(e <= 1.1*best+1e-10) {
+		if e := testkit.Misfit(t, a, res.Model); !(e <= 1.1*best+1e-10) {
 			t.Errorf("%+v: ratio %.3f, report %+v", opt, e/best, res.Report)
 		}
 	}
@@ -156,14 +156,14 @@ func (s subject) shapes(t *testing.T) {
 // checkEveryMethod requires a finite model and report from every method, and a
 // nearly best model from the default.
 func (s subject) checkEveryMethod(t *testing.T, a dense.Mat) {
-	best := testkit.Distance(a, s.project(t, a))
+	best := s.least(t, a)
 	for i, m := range s.methods(t) {
 		res, _ := s.learn(t, a, family.Options{Method: m.Name, Eps: 0.1})
 		b := testkit.Entries(t, res.Model)
 		if _, err := json.Marshal(res.Report); err != nil || !b.Finite() {
 			t.Errorf("%s: the model or the report is not finite (%v): %+v", m.Name, err, res.Report)
 		}
-		if e := testkit.Distance(a, b); i == 0 && (!(e <= 1.1*best+1e-10*a.Norm()) || !res.Report.Met) {
+		if e := testkit.Misfit(t, a, res.Model); i == 0 && (!(e <= 1.1*best+1e-10*a.Norm()) || !res.Report.Met) {
 			t.Errorf("error %g where the best is %g, report %+v", e, best, res.Report)
 		}
 	}
@@ -172,7 +172,7 @@ func (s subject) checkEveryMethod(t *testing.T, a dense.Mat) {
 func (s subject) extremeScales(t *testing.T) {
 	const n = 150
 	a := testkit.Noisy(s.member(t, n, n, 8), 0.01, 8)
-	best := testkit.Distance(a, s.project(t, a))
+	best := s.least(t, a)
 	for _, c := range []float64{1e-170, 1e170} {
 		for _, method := range []string{"", family.ReadMethod} {
 			scaled := a.Clone()
@@ -181,9 +181,9 @@ func (s subject) extremeScales(t *testing.T) {
 			if err != nil {
 				t.Fatalf("scale %g: %v", c, err)
 			}
-			e := testkit.TrueError(t, scaled, res.Model)
-			if r := res.Report.Error; !(e/c <= 1.1*best && r.Low <= e && e <= r.High) {
-				t.Errorf("scale %g: ratio %.3f, true error %g, report %+v", c, e/c/best, e, res.Report)
+			e, misfit := testkit.TrueError(t, scaled, res.Model), testkit.Misfit(t, a, res.Model.Scaled(1/c))
+			if r := res.Report.Error; !(misfit <= 1.1*best && r.Low <= e && e <= r.High) {
+				t.Errorf("scale %g: ratio %.3f, true error %g, report %+v", c, misfit/best, e, res.Report)
 			}
 		}
 	}
@@ -195,10 +195,10 @@ func (s subject) symmetric(t *testing.T) {
 	g.Symmetrize()
 	a := testkit.Noisy(s.project(t, g), 0.02, 9)
 	a.Symmetrize()
-	best := testkit.Distance(a, s.project(t, a))
+	best := s.least(t, a)
 	res, box := s.learn(t, a, family.Options{Eps: 0.1, Symmetric: true})
 	b := testkit.Entries(t, res.Model)
-	if e := testkit.Distance(a, b); !(e <= 1.1*best) || box.Left > 0 {
+	if e := testkit.Misfit(t, a, res.Model); !(e <= 1.1*best) || box.Left > 0 {
 		t.Errorf("ratio %.3f with %d left products, report %+v", e/best, box.Left, res.Report)
 	}
 	if res.Model.Traits().Symmetric && testkit.Distance(b, b.T()) > 1e-12*b.Norm() {

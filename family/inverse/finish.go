@@ -1,0 +1,109 @@
+package inverse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// roundingFloor is the relative error of answers that are exact.
+const roundingFloor = 1e-14
+
+// finish turns a regression into a model, and says what that is good for. The
+// answers have the relative error floor, and residual is ‖I − SA‖_F/√n, or NaN.
+func (l *learner) finish(ctx context.Context, f *regression, floor, residual float64) (fitted contract.Fitted, err error) {
+	support, values, symmetric := f.support, f.Values, false
+	if l.problem.Symmetric {
+		if support, values, symmetric = f.symmetrized(floor); !symmetric {
+			fitted.Notes = append(fitted.Notes, "the model is not symmetric, since that would take it farther from the best")
+		}
+	}
+	m, lift, err := f.invertible(ctx, support, values, symmetric)
+	if errors.Is(err, linop.ErrSingular) {
+		return fitted, fmt.Errorf("the fit of %s is singular, and a change to its diagonal does not mend that; try a pattern that has the whole diagonal", l.family.Of)
+	}
+	if lift > 0 {
+		fitted.Notes = append(fitted.Notes, fmt.Sprintf("the sparse matrix was singular, as the operator may be, so its diagonal was raised to move each row of B⁻¹A by %.0e", lift))
+	}
+	fitted.Model, fitted.Notes = m, append(fitted.Notes, l.describe(f, residual))
+	return fitted, err
+}
+
+func (l *learner) describe(f *regression, residual float64) string {
+	if math.IsNaN(residual) {
+		return fmt.Sprintf("%s needs at least %d products to tell how good B⁻¹ is", l.family, f.support.Widest()+leastSpare)
+	}
+	product := "B⁻¹A"
+	if f.transposed {
+		product = "AB⁻¹"
+	}
+	note := fmt.Sprintf("‖I − %s‖/√n is about %.2g", product, residual)
+	if residual >= roughResidual {
+		note += fmt.Sprintf(", so the inverse of A is not near %s: B⁻¹ is at most a preconditioner, and B may be farther from A than zero is", l.family.Of)
+	}
+	return note
+}
+
+// symmetrized returns a symmetric S if noise in the answers explains its residual, or if
+// that is as good, and otherwise the regression's own. The best S for a symmetric A is
+// seldom symmetric unless it is exact.
+//
+// The errors within a row cancel on the smooth vectors that dominate Y. Averaging with
+// the transpose undoes that, and fitting the diagonal again restores most of it.
+func (f *regression) symmetrized(floor float64) (s rowfit.Support, values []float64, ok bool) {
+	mirror, mean := f.support.Mirror(), slices.Clone(f.Values)
+	mirror.Average(mean)
+	for k, image := range mirror {
+		if image < 0 {
+			mean[k] = 0
+		}
+	}
+	r := f.residual(mean, f.x.Cols)
+	f.support.EachRow(func(i int) {
+		if k := f.support.Find(i, i); k >= 0 && f.answers[i] > 0 {
+			change := dense.Dot(r.Row(i), f.y.Row(i)) / f.answers[i]
+			mean[k] += change
+			dense.Axpy(-change, f.y.Row(i), r.Row(i))
+		}
+	})
+	if r.Norm() > max(min(symmetrySlack*f.explained(floor), smallResidual), (1+unnoticed)*f.seen())*f.x.Norm() {
+		return f.support, f.Values, false
+	}
+	s, from := f.support.Select(func(_, k int) bool { return mirror[k] >= 0 })
+	for _, k := range from {
+		values = append(values, mean[k])
+	}
+	return s, values, true
+}
+
+// invertible returns the model whose inverse has the given values. If they are
+// singular, it adds lift/‖row i of A‖ to the diagonal, for about the least lift that will do.
+func (f *regression) invertible(ctx context.Context, s rowfit.Support, values []float64, symmetric bool) (m *Model, lift float64, err error) {
+	for lifted := values; ; {
+		entries := s.Matrix(lifted)
+		if f.transposed {
+			entries = entries.T()
+		}
+		m = newModel(pattern.NewModel(entries, symmetric))
+		if _, err = m.solver(ctx); !errors.Is(err, linop.ErrSingular) || lift > lastLift {
+			return m, lift, err
+		}
+		lift, lifted = max(firstLift, liftStep*lift), slices.Clone(values)
+		largest := slices.Max(f.answers)
+		for i, energy := range f.answers {
+			if k := s.Find(i, i); k >= 0 {
+				gain := f.relative(float64(s.Rows) * cmp.Or(energy, silentGain*largest, silentGain) / float64(f.x.Cols))
+				lifted[k] += math.Copysign(lift/gain, lifted[k])
+			}
+		}
+	}
+}

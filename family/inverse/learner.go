@@ -1,0 +1,99 @@
+package inverse
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/rowfit"
+)
+
+type learner struct {
+	family  Family
+	problem contract.Problem
+	support rowfit.Support
+}
+
+func newLearner(_ context.Context, f Family, p contract.Problem) (*learner, error) {
+	places, err := f.Of.Support(p.Rows, p.Cols)
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{f, p, rowfit.SupportOf(places)}
+	return l, l.requireFullLines()
+}
+
+// requireFullLines refuses a pattern that has an empty row or column.
+func (l *learner) requireFullLines() error {
+	used := make([]bool, l.support.Cols)
+	for _, j := range l.support.Col {
+		used[j] = true
+	}
+	for i := range used {
+		if !used[i] || len(l.support.Row(i)) == 0 {
+			return fmt.Errorf("%s has no entry in row or column %d (counted from 0), so none of its members has an inverse", l.family.Of, i)
+		}
+	}
+	return nil
+}
+
+// Cost implements [contract.Learner].
+func (l *learner) Cost() contract.Cost {
+	p, places, widest := l.problem, l.support.Len(), l.support.Widest()
+	c := contract.Cost{
+		Expected: widest + firstSpare, Floor: (places + p.Rows - 1) / p.Rows, Parameters: places, PerProduct: 3 * 8 * int64(p.Rows),
+		Notes: []string{
+			fmt.Sprintf("a member takes %d products", widest+firstSpare),
+			"the memory leaves out the sparse factorisation by which the model is applied",
+		},
+	}
+	if p.Symmetric {
+		c.Floor = (c.Floor + 1) / 2
+	}
+	if p.Eps > 0 { // never as many as reading takes, since the first step may find a member
+		weights := make([]float64, widest+1)
+		weights[widest] = 1
+		c.Expected = max(c.Expected, excessLaw{weights, typicalSpread}.pairsFor(p.AllowedExcess(), p.Cols-1))
+	}
+	c.Memory = 36*int64(places) + c.PerProduct*int64(c.Expected)
+	return c
+}
+
+// Start implements [contract.Learner].
+func (l *learner) Start(o *oracle.Oracle) contract.Run { return newRun(l, o) }
+
+// Project implements [contract.Learner]. The unit vectors are the inputs, so the
+// result minimises ‖I − SA‖_F itself.
+func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
+	f, err := regress(ctx, l.support, dense.Eye(a.Rows), a)
+	if err != nil {
+		return contract.Fitted{}, err
+	}
+	return l.finish(ctx, f, roundingFloor, f.seen())
+}
+
+// Fit implements [contract.Fitter]. It prefers the pairs with A. Those with Aᵀ give the
+// columns of S, and so minimise ‖I − AS‖.
+func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
+	if l.problem.Symmetric {
+		pairs = pairs.Folded()
+	}
+	support, transpose := l.support, pairs.X.Cols < l.support.Widest()+leastSpare && pairs.Y.Cols > pairs.X.Cols
+	if transpose {
+		support, _ = support.T()
+	}
+	x, y := pairs.Side(transpose)
+	if x.Cols < support.Widest() {
+		return contract.Fitted{}, fmt.Errorf("%w: %s needs %d, one for each unknown entry of a row, but there are %d",
+			family.ErrTooFewPairs, l.family, support.Widest(), x.Cols)
+	}
+	f, err := regress(ctx, support, *x, *y)
+	if err != nil {
+		return contract.Fitted{}, err
+	}
+	f.transposed = transpose
+	return l.finish(ctx, f, roundingFloor, f.expected())
+}

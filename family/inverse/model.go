@@ -1,0 +1,107 @@
+package inverse
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/record"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// Model is B = S⁻¹ for a sparse S, and a [linop.Factorer]. A solve with B is a product
+// with S. The first product with B factorises S, or, if that is too large, each one iterates.
+type Model struct {
+	s *pattern.Model
+
+	lock    sync.Mutex
+	inverse linop.Operator // of s; nil until it is needed
+}
+
+func newModel(s *pattern.Model) *Model { return &Model{s: s} }
+
+// SparseInverse returns S.
+func (m *Model) SparseInverse() *linop.Sparse { return m.s.Sparse() }
+
+// Dims implements [linop.Operator].
+func (m *Model) Dims() (rows, cols int) { return m.s.Dims() }
+
+// Traits implements [linop.Describer].
+func (m *Model) Traits() linop.Traits { return m.s.Traits() }
+
+// Mul implements [linop.Operator].
+func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, false) }
+
+// MulT implements [linop.Transposer].
+func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, true) }
+
+func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
+	if err := linop.CheckShapes(dst, m, x, transpose); err != nil {
+		return err
+	}
+	b, err := m.solver(ctx)
+	if err != nil {
+		return err
+	}
+	return linop.Apply(ctx, dst, b, x, transpose)
+}
+
+// solver returns S⁻¹, which is a [linop.Factorization] unless it iterates.
+func (m *Model) solver(ctx context.Context) (linop.Operator, error) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if m.inverse == nil {
+		inverse, err := linop.Inverse(ctx, m.s.Sparse())
+		if err != nil {
+			return nil, fmt.Errorf("inverting the model's sparse matrix: %w", err)
+		}
+		m.inverse = inverse
+	}
+	return m.inverse, nil
+}
+
+// Parameters returns the number of entries of S.
+func (m *Model) Parameters() int { return m.s.Parameters() }
+
+// Scaled implements [family.Model].
+func (m *Model) Scaled(c float64) family.Model { return newModel(m.s.Scaled(1 / c).(*pattern.Model)) }
+
+// Rescaled implements [family.RescalableModel].
+func (m *Model) Rescaled(left, right []float64) family.Model {
+	return newModel(m.s.Rescaled(reciprocals(right), reciprocals(left)).(*pattern.Model))
+}
+
+func reciprocals(v []float64) []float64 {
+	out := make([]float64, len(v))
+	for i, x := range v {
+		out[i] = 1 / x
+	}
+	return out
+}
+
+// A record holds the layout and the arrays of S, with these before their names.
+const layoutPrefix, arrayPrefix = "inverse-", "inverse_"
+
+// Record implements [family.Model].
+func (m *Model) Record() *record.Record {
+	s := m.s.Record()
+	r := record.New(layoutPrefix+s.Layout, m)
+	r.PutPart(arrayPrefix, s)
+	return r
+}
+
+func decode(r *record.Record) (family.Model, error) {
+	if r.Rows != r.Cols {
+		return nil, fmt.Errorf("an inverse cannot be %d×%d", r.Rows, r.Cols)
+	}
+	s, err := pattern.Decode(r.Part(arrayPrefix, strings.TrimPrefix(r.Layout, layoutPrefix)))
+	if err != nil {
+		return nil, err
+	}
+	return newModel(s.(*pattern.Model)), nil
+}

@@ -1,0 +1,24 @@
+package inverse
+
+const (
+	tail = 0.01 // the chance that a bound fails
+
+	// Probes.
+	firstSpare    = 5    // beyond the longest row, in the first step
+	leastSpare    = 2    // below which the excess has no mean
+	mostHeldOut   = 6    // of a step, if the forward error is a target
+	growth        = 0.25 // of the pairs in a step, where nothing forecasts its size
+	mostCompared  = 32   // residuals, from which their directions are counted
+	mostFreedom   = 1e4  // degrees, past which the F law hardly narrows
+	typicalSpread = 100  // directions of the residual, for a forecast
+
+	// The residual ‖I − SA‖_F/√n.
+	smallResidual = 0.01  // up to which noise that explains it ends a run at once
+	roughResidual = 0.1   // from which the report calls the model a preconditioner only
+	symmetrySlack = 10    // times what noise explains, which making S symmetric may leave
+	unnoticed     = 1e-12 // the share by which it may grow in any case
+
+	// Additions to the diagonal of a singular S, as the change in a row of SA.
+	firstLift, liftStep, lastLift = 1e-10, 100, 1e3
+	silentGain                    = 1e-60 // stands for the squared norm of a row of A that is zero, relative to the largest
+)
