@@ -23,4 +23,4 @@ python_env() {
 	export PATH=$prefix/bin:$PATH
 }
 
-test_packages=(numpy scipy scikit-learn matplotlib threadpoolctl pytest ruff mypy hatchling)
+test_packages=(numpy scipy scikit-learn scikit-fem matplotlib threadpoolctl pytest ruff mypy hatchling)

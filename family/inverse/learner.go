@@ -63,7 +63,9 @@ func (l *learner) Cost() contract.Cost {
 }
 
 // Start implements [contract.Learner].
-func (l *learner) Start(o *oracle.Oracle) contract.Run { return newRun(l, o) }
+func (l *learner) Start(o *oracle.Oracle) contract.Run {
+	return &run{learner: l, oracle: o, stream: o.Stream("inverse")}
+}
 
 // Project implements [contract.Learner]. The unit vectors are the inputs, so the
 // result minimises ‖I − SA‖_F itself.

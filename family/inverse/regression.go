@@ -111,7 +111,7 @@ func (law excessLaw) mean(m int) (mean float64) {
 	return mean
 }
 
-// bound returns the excess that is passed with the chance tail.
+// bound returns the excess that is passed with the chance [sketch.Risk].
 func (law excessLaw) bound(m int) float64 {
 	var width float64
 	for s, w := range law.weights {
@@ -122,7 +122,7 @@ func (law excessLaw) bound(m int) float64 {
 		D1: min(width*law.directions, mostFreedom),
 		D2: min((spare+1)*max(1, min(width, law.directions)*spare/float64(m)), mostFreedom),
 	}
-	return law.mean(m) * f.Quantile(1-tail) / f.Mean()
+	return law.mean(m) * f.Quantile(1-sketch.Risk) / f.Mean()
 }
 
 // pairsFor returns the fewest pairs whose bound is within an excess, or most if they are more.

@@ -24,16 +24,11 @@ type run struct {
 	*learner
 	oracle *oracle.Oracle
 	stream *random.Stream
-	x, y   *dense.Columns
+	pairs  sketch.Store
 
 	fit    *regression     // nil before the first step
 	fitted contract.Fitted // of fit, once it has been asked for
 	needs  int
-}
-
-func newRun(l *learner, o *oracle.Oracle) *run {
-	n := l.problem.Rows
-	return &run{learner: l, oracle: o, stream: o.Stream("inverse"), x: dense.NewColumns(n, 0), y: dense.NewColumns(n, 0)}
 }
 
 // Step implements [contract.Run].
@@ -42,20 +37,17 @@ func (r *run) Step(ctx context.Context) (s contract.Standing, err error) {
 	if count == 0 {
 		return s, oracle.ErrBudget
 	}
-	probes := r.x.Grow(count)
-	r.stream.FillGaussian(probes)
-	if err := r.oracle.ApplyInto(ctx, r.y.Grow(count), probes, false); err != nil {
+	if err := r.pairs.Draw(ctx, r.oracle, r.stream, count); err != nil {
 		return s, err
 	}
-	x, y := r.x.Mat(), r.y.Mat()
-	used := x.Cols - r.heldOut(count)
-	if r.fit, err = regress(ctx, r.support, x.ColRange(0, used), y.ColRange(0, used)); err != nil {
+	used, held := r.pairs.Split(r.heldOut())
+	if r.fit, err = regress(ctx, r.support, used.X, used.AX); err != nil {
 		return s, err
 	}
 	r.fitted = contract.Fitted{}
-	s.Norm = y.Norm() / math.Sqrt(float64(y.Cols))
-	if used < x.Cols {
-		s.Error, err = r.forwardError(ctx, sketch.HeldOut{X: x.ColRange(used, x.Cols), AX: y.ColRange(used, x.Cols)})
+	s.Norm = r.pairs.AX.Norm() / math.Sqrt(float64(r.pairs.Len()))
+	if held.Len() > 0 {
+		s.Error, err = r.forwardError(ctx, held)
 	}
 	if r.fit.spare() >= leastSpare {
 		r.judge(&s)
@@ -65,30 +57,18 @@ func (r *run) Step(ctx context.Context) (s contract.Standing, err error) {
 }
 
 func (r *run) stepSize() int {
-	m, p := r.x.Mat().Cols, r.problem
-	switch {
-	case m == 0:
-		return r.support.Widest() + firstSpare
-	case p.Untargeted():
-		return p.Budget
-	case p.Block > 0:
-		return p.Block
-	case r.needs > 0: // the law is known better from more pairs
-		return min(r.needs, 2*m)
+	if r.pairs.Len() > 0 && r.problem.Untargeted() {
+		return r.problem.Budget
 	}
-	return max(mostHeldOut, int(growth*float64(m)))
+	return sketch.Growth{First: r.support.Widest() + firstSpare, Least: leastStep, Block: r.problem.Block}.Next(r.pairs.Len(), r.needs)
 }
 
-// heldOut returns how many of the latest probes the fit leaves out, after a step of count.
-func (r *run) heldOut(count int) int {
-	spare := r.x.Mat().Cols - r.support.Widest()
-	switch {
-	case r.problem.Tol == 0 || spare <= leastSpare:
+// heldOut returns how many of the latest probes the fit leaves out.
+func (r *run) heldOut() int {
+	if r.problem.Tol == 0 {
 		return 0
-	case spare <= firstSpare:
-		return spare - leastSpare
 	}
-	return min(max(count, firstSpare-leastSpare), mostHeldOut, spare-leastSpare)
+	return max(0, min(mostHeldOut, r.pairs.Len()-r.support.Widest()-leastSpare, max(firstSpare-leastSpare, r.pairs.Len()/4)))
 }
 
 func (r *run) forwardError(ctx context.Context, held sketch.HeldOut) (contract.Estimate, error) {
@@ -96,9 +76,8 @@ func (r *run) forwardError(ctx context.Context, held sketch.HeldOut) (contract.E
 	if err != nil {
 		return contract.Estimate{}, err
 	}
-	residual, err := held.Residual(ctx, fitted.Model)
-	e := sketch.MeasureEnergy(residual)
-	return contract.About(math.Sqrt(e.Mean), math.Sqrt(e.High(tail))), err
+	e, err := held.Measure(ctx, fitted.Model)
+	return contract.Measured(e), err
 }
 
 // judge adds the ratio, the forecast and the verdict on noise to a standing.

@@ -1,16 +1,14 @@
 package inverse
 
 const (
-	tail = 0.01 // the chance that a bound fails
-
 	// Probes.
-	firstSpare    = 5    // beyond the longest row, in the first step
-	leastSpare    = 2    // below which the excess has no mean
-	mostHeldOut   = 6    // of a step, if the forward error is a target
-	growth        = 0.25 // of the pairs in a step, where nothing forecasts its size
-	mostCompared  = 32   // residuals, from which their directions are counted
-	mostFreedom   = 1e4  // degrees, past which the F law hardly narrows
-	typicalSpread = 100  // directions of the residual, for a forecast
+	firstSpare    = 5 // beyond the longest row, in the first step
+	leastSpare    = 2 // below which the excess has no mean
+	mostHeldOut   = 6 // if the forward error is a target
+	leastStep     = 3
+	mostCompared  = 32  // residuals, from which their directions are counted
+	mostFreedom   = 1e4 // degrees, past which the F law hardly narrows
+	typicalSpread = 100 // directions of the residual, for a forecast
 
 	// The residual ‖I − SA‖_F/√n.
 	smallResidual = 0.01  // up to which noise that explains it ends a run at once

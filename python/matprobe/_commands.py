@@ -33,7 +33,10 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
         What is known of A. noise is the relative error of its answers.
     inverse, func
         Learn A⁻¹, or "exp", "log", "sqrt" or "invsqrt" of A.
-    check, seed, block, method, points, memory, workers, timeout, journal, no_journal, output, plot
+    points, grid
+        Where the unknowns lie: an array with a row of coordinates for each, or the shape of a grid in C order, as in
+        (64, 64), "64x64" or "64x64,periodic".
+    check, seed, block, method, memory, workers, timeout, journal, no_journal, output, plot
         As on the command line. seed=None draws a fresh seed, which the report gives.
 
     The others belong to Python:
@@ -42,7 +45,7 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
         For a function: its shape, the function for Aᵀ·x, whether both take a block with one vector in each column,
         float32 or float64, and the widest block.
     pattern, matrices
-        The matrix of the family "pattern", and the list of "linear" or "finite".
+        The matrix of "pattern" or "inverse:pattern", and the list of "linear" or "finite".
     progress
         True, False or a function of a dict. By default it shows in a terminal or a notebook.
 

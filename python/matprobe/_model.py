@@ -190,17 +190,20 @@ class Model(_Operator):
         self._require_square()
         return self._server().definite(_real_number(shift))
 
-    def tosparse(self) -> csr_array:
-        """Return the entries as a CSR array. Only a sparse family avoids forming them all."""
+    def tosparse(self, *, inverse: bool = False) -> csr_array:
+        """Return the entries as a CSR array. Only a sparse family avoids forming them all.
+
+        For a model of inverse:F, inverse=True returns the sparse matrix that it is the inverse of.
+        """
         with tempfile.TemporaryDirectory(prefix="matprobe-") as folder:
             path = pathlib.Path(folder, "entries.npz")
-            self.export(path)
+            self.export(path, inverse=inverse)
             with np.load(path) as archive:
                 return csr_array(archive["arr_0"] if "arr_0" in archive.files else load_npz(path))
 
-    def export(self, path: Path) -> None:
+    def export(self, path: Path, *, inverse: bool = False) -> None:
         """Write the entries to a .npy, .csv, .tsv or .txt file, or to a .mtx or .npz, sparse where the family is."""
-        self._run("export", output=path)
+        self._run("export", output=path, inverse=inverse)
 
     def show(self, plot: Path | None = None) -> None:
         """Print the report as a table, and draw the model in the file `plot`."""

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -35,6 +35,7 @@ class Assumptions(FamilyData, total=False):
     psd: bool
     seed: int | None
     points: Any
+    grid: int | str | Sequence[int | str] | None
     memory: int | str | None
 
 
@@ -149,7 +150,7 @@ class CommandLine:
             ("pattern", "pattern", self.files.add_matrix),
             ("matrices", "linear|finite", self.files.add_list),
         ):
-            bare = re.match(rf"\s*({names})(?=\s*(\+|$))", family)
+            bare = re.match(rf"\s*((?:inverse:)?(?:{names}))(?=\s*(\+|$))", family)
             if bare and keyword not in self.options:
                 raise UsageError(f'the family "{bare[1]}" needs {keyword}=, or a file as in "{bare[1]}:FILE"')
             if not bare and keyword in self.options:
@@ -194,6 +195,8 @@ class CommandLine:
     def _text(self, name: str, value: Any) -> str:
         if name in _MATRIX_FLAGS:
             return self.files.add_matrix(value, name)
+        if name == "grid" and isinstance(value, tuple | list | np.ndarray):
+            return "x".join(map(str, value)).replace("xperiodic", ",periodic")
         if isinstance(value, bool | np.bool_):
             return str(int(value))
         if isinstance(value, datetime.timedelta):

@@ -76,6 +76,15 @@ def test_a_pattern(store, T):
     assert_allclose(matprobe.learn(T, "pattern", pattern=store(T)).toarray(), T, atol=1e-12)
 
 
+def test_a_sparse_inverse(T):
+    B = matprobe.learn(np.linalg.inv(T), "inverse:pattern", pattern=T)
+    S = B.tosparse(inverse=True)
+    assert S.nnz == np.count_nonzero(T)
+    assert_allclose(S.toarray(), T, atol=1e-12)
+    assert_allclose(B.solve(T[0]), T @ T[0], atol=1e-12)
+    assert B.slogdet().logabsdet == pytest.approx(-np.linalg.slogdet(T).logabsdet)
+
+
 def test_a_pattern_in_a_sum(T):
     B = matprobe.learn(T + 1, "pattern+lowrank:1", pattern=T)
     assert_allclose(B.toarray(), T + 1, atol=1e-6)

@@ -24,8 +24,8 @@ func (c *console) fitCommand() *cobra.Command {
 		Long: `Fit a member of FAMILY to pairs Y = A·X, one in each column, or to the products
 in a journal, with no new products. The error is measured on held-out pairs, so
 it holds for inputs like these. The families that can be fitted are the known
-patterns, lowrank, their sums, toeplitz, circulant, hankel, hss, hodlr, linear,
-finite and auto.`,
+patterns, their inverses, lowrank, their sums, toeplitz, circulant, hankel, hss,
+hodlr, multiscale, linear, finite and auto.`,
 		Example: `  matprobe fit banded:2 --inputs forcings.npy --outputs solutions.npy -o model.npz
   matprobe fit auto --journal model.npz.journal --tol 1e-3 -o other.npz`,
 		Args: arguments("FAMILY"),
@@ -60,6 +60,11 @@ func (c *console) fit(cmd *cobra.Command, flags *fitFlags, spelling string) erro
 	pairs, err := flags.pairs(c)
 	if err != nil {
 		return err
+	}
+	if side := cmp.Or(pairs.Outputs, pairs.TInputs); side != nil {
+		if err := flags.options.grid.place(&opt.Points, side.RawMatrix().Rows); err != nil {
+			return err
+		}
 	}
 	res, missed := matprobe.Fit(cmd.Context(), pairs, f, opt)
 	if res == nil {

@@ -61,6 +61,10 @@ func (c *console) learn(cmd *cobra.Command, flags *learnFlags, args []string) er
 	d.attach(src.host)
 	opt.Progress = d.progress
 	return flags.journal.with(ctx, src, flags.result.output, d.notify, func(a linop.Operator) error {
+		rows, _ := a.Dims()
+		if err := flags.options.grid.place(&opt.Points, rows); err != nil {
+			return err
+		}
 		a, err := flags.operator.derive(ctx, a, opt.Symmetric || opt.PSD)
 		if err != nil {
 			return err

@@ -17,6 +17,7 @@ import (
 type optionFlags struct {
 	matprobe.Options
 	points, memory string
+	grid           grid
 }
 
 // addFitFlags adds the flags that apply whether or not products are chosen.
@@ -27,13 +28,15 @@ func (o *optionFlags) addFitFlags(cmd *cobra.Command) {
 	f.BoolVar(&o.Symmetric, "symmetric", false, "A is symmetric, which saves products")
 	f.BoolVar(&o.PSD, "psd", false, "A is positive semidefinite, and the model must be")
 	f.Uint64Var(&o.Seed, "seed", 0, "the random seed `S`")
-	f.StringVar(&o.points, "points", "", "a `FILE` with a row of coordinates for each index, from which to choose an order")
+	f.StringVar(&o.points, "points", "", "a `FILE` with a row of coordinates for each index (default: a gallery operator's own)")
+	f.Var(&o.grid, "grid", "the points are a grid with these `SIDES`, as in 64x64 or 64x64,periodic; the last index is fastest")
+	cmd.MarkFlagsMutuallyExclusive("points", "grid")
 	f.StringVar(&o.memory, "memory", "", "the most memory to use, in `BYTES` or as 8GB (default: 80% of the machine's)")
 }
 
 func (o *optionFlags) add(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.Float64Var(&o.Eps, "eps", 0, "aim for 1+`E` times the family's least error (default 0.1)")
+	f.Float64Var(&o.Eps, "eps", 0, "aim for 1+`E` times the family's least error, which for inverse:F is ‖I − B⁻¹A‖ (default 0.1)")
 	f.Float64Var(&o.Accuracy, "accuracy", 0, "aim for ‖B − best‖ ≤ `R`·‖best‖ in a known pattern (default 0.1), or each value of lowrank within R (0.01)")
 	f.Float64Var(&o.SolveTol, "solve-tol", 0, "stop when no solution with B + S·I is off by more than `T`, relative to its size")
 	f.Float64Var(&o.Shift, "shift", 0, "the `S` of the solves that the model is for; B still models A")

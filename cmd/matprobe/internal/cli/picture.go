@@ -17,6 +17,7 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
 )
 
 const (
@@ -37,14 +38,19 @@ func modelPlot(ctx context.Context, res *matprobe.Result) (*plot.Plot, error) {
 	if tiled, ok := res.Model.(family.TiledModel); ok {
 		tiles, order = tiled.Tiles()
 	}
-	sizes, err := cellNorms(ctx, res.Model, order)
+	var drawn linop.Operator = res.Model
+	whose := "the entries"
+	if m, ok := res.Model.(family.InverseModel); ok {
+		drawn, whose = m.SparseInverse(), "the entries of the inverse"
+	}
+	sizes, err := cellNorms(ctx, drawn, order)
 	if err != nil {
 		return nil, err
 	}
 	rows, cols := res.Model.Dims()
 	p := plot.New()
 	p.Title.Text = fmt.Sprintf("%s, %d numbers", res.Report.Family, res.Report.Parameters)
-	p.X.Label.Text = fmt.Sprintf("shades: the size of the entries, over %d decades", decades)
+	p.X.Label.Text = fmt.Sprintf("shades: the size of %s, over %d decades", whose, decades)
 	if len(tiles) > 0 {
 		p.X.Label.Text += "; numbers: the ranks of the blocks"
 	}
@@ -59,7 +65,7 @@ func modelPlot(ctx context.Context, res *matprobe.Result) (*plot.Plot, error) {
 // cellNorms gauges the size of each cell of a grid laid over m, from one product
 // for each column of cells. The probes are positive, because random signs would
 // cancel on a smooth matrix and draw stripes.
-func cellNorms(ctx context.Context, m matprobe.Model, order []int) (dense.Mat, error) {
+func cellNorms(ctx context.Context, m linop.Operator, order []int) (dense.Mat, error) {
 	const width = 16
 	rows, cols := m.Dims()
 	index := func(position int) int {

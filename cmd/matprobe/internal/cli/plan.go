@@ -2,7 +2,6 @@ package cli
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +27,9 @@ that are typical, a published worst-case bound, and the floor for any method.
   matprobe plan lowrank:20 --size 5000x300 --json`,
 		Args: arguments("FAMILY"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if !cmd.Flags().Changed("size") {
+				size = strconv.Itoa(options.grid.count)
+			}
 			rows, cols, err := parseSize(size)
 			if err != nil {
 				return err
@@ -37,6 +39,9 @@ that are typical, a published worst-case bound, and the floor for any method.
 				return err
 			}
 			opt, err := options.options(cmd, c.tell)
+			if err == nil {
+				err = options.grid.place(&opt.Points, rows)
+			}
 			if err != nil {
 				return err
 			}
@@ -48,20 +53,15 @@ that are typical, a published worst-case bound, and the floor for any method.
 		},
 	}
 	cmd.Flags().StringVar(&size, "size", "", "the operator is `N`×N, or give ROWSxCOLS")
-	cobra.CheckErr(cmd.MarkFlagRequired("size"))
 	options.add(cmd)
+	cmd.MarkFlagsOneRequired("size", "grid")
 	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
 
 func parseSize(text string) (rows, cols int, err error) {
-	sides := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("xX×", r) })
-	if len(sides) == 1 || len(sides) == 2 {
-		rows, rowsErr := strconv.Atoi(sides[0])
-		cols, colsErr := strconv.Atoi(sides[len(sides)-1])
-		if rowsErr == nil && colsErr == nil && rows > 0 && cols > 0 {
-			return rows, cols, nil
-		}
+	if sides := parseSides(text); len(sides) == 1 || len(sides) == 2 {
+		return sides[0], sides[len(sides)-1], nil
 	}
 	return 0, 0, usage.Errorf("--size must be a positive whole number, or two as in 5000x300, not %q", text)
 }

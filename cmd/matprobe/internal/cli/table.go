@@ -63,7 +63,7 @@ func reportTable(r family.Report) table {
 	}
 	t.addError(r.Error)
 	if r.Ratio != nil {
-		t.add("ratio", "%.3f times the best possible error (%s)", r.Ratio.Estimate, r.Ratio.Basis)
+		t.add("ratio", "%.3f times the best possible %s (%s)", r.Ratio.Estimate, either(strings.HasPrefix(r.Family, "inverse:"), "‖I − B⁻¹A‖", "error"), r.Ratio.Basis)
 	}
 	if r.Accuracy != nil {
 		t.add("accuracy", "%.3g from the best member, relative to %s", *r.Accuracy, either(strings.HasPrefix(r.Family, "lowrank"), "each value", "its size"))
