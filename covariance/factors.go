@@ -10,6 +10,7 @@ import (
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -62,8 +63,8 @@ func (f factors) model(precision bool) (family.Model, error) {
 	u := f.u.Clone()
 	u.ScaleRows(mapped(diagonal, math.Sqrt))
 	low := outerProducts(u, mapped(f.gains, func(gain float64) float64 { return math.Pow(1+gain, power) - 1 }))
-	first, err := linop.NewDiagonal(n, n, diagonal)
-	return sum.NewModel(pattern.NewModel(first, true), low), err
+	first, err := sparse.Diagonal(n, n, diagonal)
+	return sum.NewModel(pattern.NewModel((*linop.Sparse)(first), true), low), err
 }
 
 // analyse alternates the two conditions of greatest likelihood: U and 1+gains

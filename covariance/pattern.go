@@ -8,12 +8,13 @@ import (
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
 // graph is a symmetric matrix on a pattern that includes the diagonal.
 type graph struct {
-	rowfit.Support
+	sparse.Support
 	val []float64
 }
 
@@ -56,7 +57,9 @@ func (g *graph) update(f func(i, j int, v float64) float64) {
 
 func (g *graph) clone() *graph { return &graph{g.Support, dense.Copy(g.val)} }
 
-func (g *graph) model() *pattern.Model { return pattern.NewModel(g.Matrix(g.val), true) }
+func (g *graph) model() *pattern.Model {
+	return pattern.NewModel(rowfit.Matrix(g.Support, g.val), true)
+}
 
 func patternEstimator(data *standardized, f pattern.Family, precision bool) (*estimator, error) {
 	zero, err := newGraph(f, data.z.Rows)

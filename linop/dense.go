@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/direct"
 )
 
 // Dense is a stored dense matrix.
@@ -16,6 +17,8 @@ type Dense struct {
 
 // NewDense returns m as an operator. It shares the memory of m.
 func NewDense(m *mat.Dense) *Dense { return &Dense{dense.Of(m)} }
+
+func (d *Dense) stored() *direct.Stored { return direct.OfDense(d.m) }
 
 // Matrix returns the entries, in shared memory.
 func (d *Dense) Matrix() *mat.Dense { return d.m.Dense() }
@@ -44,15 +47,12 @@ func (d *Dense) MulT(ctx context.Context, dst, x *mat.Dense) error {
 	return nil
 }
 
-// MaxDenseEntries is the size of the largest matrix that [ToDense] forms: 16 GiB.
-const MaxDenseEntries = 1 << 31
-
 // ToDense returns the entries of a, from one product for each column, or for
-// each row if those are fewer and a has a transpose.
+// each row if those are fewer and a has a transpose. It forms at most 16 GiB.
 func ToDense(ctx context.Context, a Operator) (*mat.Dense, error) {
 	rows, cols := a.Dims()
-	if rows < 1 || cols < 1 || rows > MaxDenseEntries/cols {
-		return nil, fmt.Errorf("cannot store a %d×%d matrix densely: it must have between 1 and %d entries", rows, cols, MaxDenseEntries)
+	if rows < 1 || cols < 1 || rows > dense.MaxEntries/cols {
+		return nil, fmt.Errorf("cannot store a %d×%d matrix densely: it must have between 1 and %d entries", rows, cols, dense.MaxEntries)
 	}
 	byRows := rows < cols && TraitsOf(a).Transpose
 	count := cols

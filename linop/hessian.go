@@ -13,6 +13,9 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
+// epsilon is the gap between 1 and the next float64.
+const epsilon = 0x1p-52
+
 // HessianOptions describes the function whose Hessian is wanted. The zero value works.
 type HessianOptions struct {
 	// Noise is the relative error of the gradient, such as 1e-7 if it is

@@ -58,7 +58,7 @@ func Inverse(ctx context.Context, a Operator) (Operator, error) {
 
 // knownSymmetric reports whether the square operator a is declared symmetric, or stored so.
 func knownSymmetric(a Operator) bool {
-	if s, ok := a.(interface{ stored(shift float64) *stored }); ok && s.stored(0).symmetric(0) {
+	if s, ok := a.(storedOperator); ok && s.stored().Hermitian() {
 		return true
 	}
 	return TraitsOf(a).Symmetric

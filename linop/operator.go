@@ -7,6 +7,8 @@ import (
 	"errors"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/matprobe/matprobe/internal/direct"
 )
 
 // Operator is a real matrix A that can be multiplied by.
@@ -119,4 +121,4 @@ type Factorization interface {
 }
 
 // ErrSingular reports a matrix that has no inverse at working precision.
-var ErrSingular = errors.New("the matrix is singular")
+var ErrSingular = direct.ErrSingular

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/matprobe/matprobe/internal/sparse"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -199,19 +201,19 @@ func TestBandTimesOneVector(t *testing.T) {
 	}
 }
 
-func TestNewDiagonal(t *testing.T) {
+func TestDiagonal(t *testing.T) {
 	for _, shape := range [][2]int{{3, 3}, {3, 5}, {5, 3}, {40, 3}} {
 		want := mat.NewDense(shape[0], shape[1], nil)
 		for i := range 3 {
 			want.Set(i, i, float64(i+1))
 		}
-		d := must(linop.NewDiagonal(shape[0], shape[1], []float64{1, 2, 3}))
+		d := (*linop.Sparse)(must(sparse.Diagonal(shape[0], shape[1], []float64{1, 2, 3})))
 		checkOperator(t, fmt.Sprint(shape), d, want, 0)
 		if d.IsSymmetric() != (shape[0] == shape[1]) {
 			t.Errorf("%v: symmetric is %t", shape, d.IsSymmetric())
 		}
 	}
-	_, err := linop.NewDiagonal(2, 3, nil)
+	_, err := sparse.Diagonal(2, 3, nil)
 	checkError(t, err, "has 2 entries, not 0")
 }
 
@@ -236,13 +238,13 @@ func TestOneEntrySpoilsSymmetry(t *testing.T) {
 func TestAssembleSumsAcrossStripes(t *testing.T) {
 	const rows, cols = 1001, 70
 	rng, want := random.New(1, "triplets").Rand(), mat.NewDense(rows, cols, nil)
-	runs := make([][]linop.Triplet, 5)
+	runs := make([][]sparse.Triplet, 5)
 	for k := range 100000 {
 		i, j, v := rng.IntN(rows), rng.IntN(cols), float64(k%7)
-		runs[k%5] = append(runs[k%5], linop.Triplet{Row: int32(i), Col: int32(j), Value: v})
+		runs[k%5] = append(runs[k%5], sparse.Triplet{Row: int32(i), Col: int32(j), Value: v})
 		want.Set(i, j, want.At(i, j)+v)
 	}
-	s := must(linop.Assemble(rows, cols, runs, 0))
+	s := (*linop.Sparse)(must(sparse.Assemble(rows, cols, runs, 0)))
 	rowStart, col, val := s.CSR()
 	checkOperator(t, "sum", must(linop.NewCSR(rows, cols, rowStart, col, val)), want, 1e-14)
 }

@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
+
+	"github.com/matprobe/matprobe/internal/parallel"
 )
 
 // mtxHeader is the banner and the size line of a Matrix Market file.
@@ -191,7 +193,7 @@ func (h *mtxHeader) dense(runs [][]float64) (*Matrix, error) {
 	return denseMatrix(h.shape(), data)
 }
 
-func (h *mtxHeader) sparse(runs [][]linop.Triplet) (*Matrix, error) {
+func (h *mtxHeader) sparse(runs [][]sparse.Triplet) (*Matrix, error) {
 	rows, cols, err := matrixDims(h.shape())
 	if err != nil {
 		return nil, err
@@ -201,16 +203,16 @@ func (h *mtxHeader) sparse(runs [][]linop.Triplet) (*Matrix, error) {
 			return nil, err
 		}
 	}
-	s, err := linop.Assemble(rows, cols, runs, h.mirror)
+	s, err := sparse.Assemble(rows, cols, runs, h.mirror)
 	if err != nil {
 		return nil, err
 	}
-	return wrapSparse(h.shape(), s)
+	return wrapSparse(h.shape(), (*linop.Sparse)(s))
 }
 
 // checkOneTriangle refuses a symmetric file that lists an entry and its mirror
 // image. Summing them, as for duplicates, would double what its writer meant.
-func checkOneTriangle(runs [][]linop.Triplet) (err error) {
+func checkOneTriangle(runs [][]sparse.Triplet) (err error) {
 	each := func(visit func(i, j int32)) {
 		for _, run := range runs {
 			for _, t := range run {

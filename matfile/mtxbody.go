@@ -12,16 +12,16 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/matprobe/matprobe/linop"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // mtxChunk is a run of whole lines of a Matrix Market body, and what they hold.
 type mtxChunk struct {
 	text    []byte
-	entries []linop.Triplet // of a coordinate file
-	values  []float64       // of an array file
-	lines   int             // parsed without fault
-	err     error           // on the line after those
+	entries []sparse.Triplet // of a coordinate file
+	values  []float64        // of an array file
+	lines   int              // parsed without fault
+	err     error            // on the line after those
 	done    sync.WaitGroup
 }
 
@@ -29,7 +29,7 @@ const mtxChunkSize = 1 << 18
 
 // mtxBody holds the entries or the values of each chunk, in file order.
 type mtxBody struct {
-	entries [][]linop.Triplet
+	entries [][]sparse.Triplet
 	values  [][]float64
 }
 
@@ -131,7 +131,7 @@ func skipBlanks(s []byte, p int) int {
 func (h *mtxHeader) parseChunk(c *mtxChunk) {
 	s := c.text
 	if lines := min(bytes.Count(s, []byte("\n")), len(s)/2, h.count); h.coordinate {
-		c.entries = make([]linop.Triplet, 0, lines)
+		c.entries = make([]sparse.Triplet, 0, lines)
 	} else {
 		c.values = make([]float64, 0, lines)
 	}
@@ -175,7 +175,7 @@ func (h *mtxHeader) parseEntry(c *mtxChunk, p int) int {
 	case !isLineEnd(s[p]) && s[p] != '%':
 		return -1
 	case h.coordinate:
-		c.entries = append(c.entries, linop.Triplet{Row: int32(i - 1), Col: int32(j - 1), Value: v})
+		c.entries = append(c.entries, sparse.Triplet{Row: int32(i - 1), Col: int32(j - 1), Value: v})
 	default:
 		c.values = append(c.values, v)
 	}

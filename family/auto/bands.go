@@ -56,7 +56,7 @@ func narrowed(m family.Model, b int) family.Model {
 	entries := m.(family.SparseModel).Sparse()
 	all := rowfit.SupportOf(entries)
 	band, from := all.Select(func(i, k int) bool { return max(i-int(all.Col[k]), int(all.Col[k])-i) <= b })
-	return pattern.NewModel(band.Matrix(dense.Gather(make([]float64, len(from)), entries.Values(), from)), m.Traits().Symmetric)
+	return pattern.NewModel(rowfit.Matrix(band, dense.Gather(make([]float64, len(from)), entries.Values(), from)), m.Traits().Symmetric)
 }
 
 // fitBand fits a band. The family's own fit allows for any inputs, and on a wide
@@ -77,7 +77,7 @@ func (c *contest) fitBand(ctx context.Context, pairs contract.Pairs, b int) (con
 	if p.Symmetric {
 		s.Mirror().Average(values)
 	}
-	return contract.Fitted{Model: pattern.NewModel(s.Matrix(values), p.Symmetric)}, context.Cause(ctx)
+	return contract.Fitted{Model: pattern.NewModel(rowfit.Matrix(s, values), p.Symmetric)}, context.Cause(ctx)
 }
 
 // diagonalNorms returns the norm of the entries at each distance from the diagonal.

@@ -112,7 +112,7 @@ var errTooManyEntries = errors.New("too many entries")
 // are not zero, and otherwise as a dense one.
 func readEntries(ctx context.Context, b linop.Operator) (linop.Operator, error) {
 	rows, cols := b.Dims()
-	limit := min(rows*cols, linop.MaxDenseEntries) / 8
+	limit := min(rows*cols, dense.MaxEntries) / 8
 	var is, js []int
 	var values []float64
 	err := unitPanels(rows, cols, func(first int, units dense.Mat) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -59,7 +60,7 @@ func (l *learner) describe(f *regression, residual float64) string {
 //
 // The errors within a row cancel on the smooth vectors that dominate Y. Averaging with
 // the transpose undoes that, and fitting the diagonal again restores most of it.
-func (f *regression) symmetrized(floor float64) (s rowfit.Support, values []float64, ok bool) {
+func (f *regression) symmetrized(floor float64) (s sparse.Support, values []float64, ok bool) {
 	mirror, mean := f.support.Mirror(), slices.Clone(f.Values)
 	mirror.Average(mean)
 	for k, image := range mirror {
@@ -87,9 +88,9 @@ func (f *regression) symmetrized(floor float64) (s rowfit.Support, values []floa
 
 // invertible returns the model whose inverse has the given values. If they are
 // singular, it adds lift/‖row i of A‖ to the diagonal, for about the least lift that will do.
-func (f *regression) invertible(ctx context.Context, s rowfit.Support, values []float64, symmetric bool) (m *Model, lift float64, err error) {
+func (f *regression) invertible(ctx context.Context, s sparse.Support, values []float64, symmetric bool) (m *Model, lift float64, err error) {
 	for lifted := values; ; {
-		entries := s.Matrix(lifted)
+		entries := rowfit.Matrix(s, lifted)
 		if f.transposed {
 			entries = entries.T()
 		}

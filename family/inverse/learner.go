@@ -9,12 +9,13 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 type learner struct {
 	family  Family
 	problem contract.Problem
-	support rowfit.Support
+	support sparse.Support
 }
 
 func newLearner(_ context.Context, f Family, p contract.Problem) (*learner, error) {

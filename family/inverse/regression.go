@@ -11,19 +11,20 @@ import (
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // regression is the S on a support that minimises ‖X − S·Y‖_F, for pairs Y = A·X.
 type regression struct {
 	rowfit.Fit
-	support    rowfit.Support
+	support    sparse.Support
 	x, y       dense.Mat
 	transposed bool // the pairs and the support are those of Aᵀ
 
 	answers []float64 // the squared norm of each row of Y
 }
 
-func regress(ctx context.Context, s rowfit.Support, x, y dense.Mat) (*regression, error) {
+func regress(ctx context.Context, s sparse.Support, x, y dense.Mat) (*regression, error) {
 	fit, err := rowfit.Regress(ctx, s, y, x, rowfit.Options{})
 	f := &regression{Fit: fit, support: s, x: x, y: y, answers: make([]float64, s.Rows)}
 	s.EachRow(func(i int) { f.answers[i] = dense.Dot(y.Row(i), y.Row(i)) })

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -110,10 +111,10 @@ func definite(inverse linop.Operator) bool {
 func plusSquare(s *linop.Sparse, shift float64) (*linop.Sparse, error) {
 	n, _ := s.Dims()
 	start, col, values := s.CSR()
-	var lower []linop.Triplet
+	var lower []sparse.Triplet
 	add := func(i, j int32, value float64) {
 		if j <= i {
-			lower = append(lower, linop.Triplet{Row: i, Col: j, Value: value})
+			lower = append(lower, sparse.Triplet{Row: i, Col: j, Value: value})
 		}
 	}
 	for i := range int32(n) {
@@ -124,5 +125,6 @@ func plusSquare(s *linop.Sparse, shift float64) (*linop.Sparse, error) {
 			}
 		}
 	}
-	return linop.Assemble(n, n, [][]linop.Triplet{lower}, 1)
+	m, err := sparse.Assemble(n, n, [][]sparse.Triplet{lower}, 1)
+	return (*linop.Sparse)(m), err
 }

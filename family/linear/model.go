@@ -8,6 +8,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/densemodel"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/record"
+	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -28,7 +29,7 @@ func (s *span) model(values []float64, coefficients weights) Model {
 	if s.full {
 		return &denseModel{densemodel.New(s.matrix(values)), coefficients}
 	}
-	return &sparseModel{pattern.NewModel(s.Matrix(values), s.mirror != nil), coefficients}
+	return &sparseModel{pattern.NewModel(rowfit.Matrix(s.Support, values), s.mirror != nil), coefficients}
 }
 
 // weights is a model's coefficients.

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // side is the side from which a matrix is multiplied.
@@ -21,11 +21,11 @@ func (s side) other() side { return 1 - s }
 // places is where members may be nonzero. A member is held as a vector of
 // values, one for each place.
 type places struct {
-	rowfit.Support
+	sparse.Support
 	full bool // every entry is a place, so that values are a dense matrix
 
 	row      func() []int32                   // of each place
-	byColumn func() (rowfit.Support, []int32) // the transpose, and the place of each of its entries
+	byColumn func() (sparse.Support, []int32) // the transpose, and the place of each of its entries
 }
 
 // newPlaces returns the entries that are nonzero in some member. If those are
@@ -37,7 +37,7 @@ func newPlaces(rows, cols int, members []member) *places {
 		p.full = 2*p.Len() > rows*cols
 	}
 	if p.full {
-		p.Support = rowfit.Support{Rows: rows, Cols: cols, Start: make([]int, rows+1), Col: make([]int32, 0, rows*cols)}
+		p.Support = sparse.Support{Rows: rows, Cols: cols, Start: make([]int, rows+1), Col: make([]int32, 0, rows*cols)}
 		for i := range rows {
 			for j := range cols {
 				p.Col = append(p.Col, int32(j))
@@ -59,7 +59,7 @@ func newPlaces(rows, cols int, members []member) *places {
 }
 
 // union returns the support of members that are listed.
-func union(rows, cols int, members []member) rowfit.Support {
+func union(rows, cols int, members []member) sparse.Support {
 	// The end of each row moves down to its start as the row is filled.
 	edge := dense.Make[int](rows + 1)
 	for k := range members {
@@ -77,7 +77,7 @@ func union(rows, cols int, members []member) rowfit.Support {
 			col[edge[i]] = m.col[n]
 		}
 	}
-	all := rowfit.Support{Rows: rows, Cols: cols, Start: edge, Col: col}
+	all := sparse.Support{Rows: rows, Cols: cols, Start: edge, Col: col}
 	all.EachRow(func(i int) { slices.Sort(all.Row(i)) })
 	kept := 0
 	for i := range rows {

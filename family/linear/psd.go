@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/sparse/lu"
 )
 
 // canShift reports whether members are symmetric and stay members when a
@@ -27,7 +28,7 @@ func (s *span) addIdentity(values []float64, c float64) {
 // identity that makes it positive semidefinite.
 func (s *span) shiftToSemidefinite(ctx context.Context, values []float64) (float64, error) {
 	if !s.full {
-		return s.ShiftToSemidefinite(ctx, values)
+		return lu.ShiftToSemidefinite(ctx, s.Support, values)
 	}
 	shift := max(0, -dense.SymEigValues(s.matrix(values))[0])
 	s.addIdentity(values, shift)

@@ -10,7 +10,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // Which groups get an explicit orthonormal basis: those that are nearly dense
@@ -40,7 +40,7 @@ type span struct {
 	inBlocks  int           // numbers that the blocks hold
 	used      int           // places where some member is nonzero
 	dimension int           // estimated, as far as the overlap goes
-	mirror    rowfit.Mirror // set if only the symmetric members count
+	mirror    sparse.Mirror // set if only the symmetric members count
 	share     float64       // of the dimension that is left by that
 }
 
@@ -187,9 +187,9 @@ func (s *span) keepSymmetric(ctx context.Context) error {
 
 // pattern returns the places that members use, if the span holds every matrix
 // on them.
-func (s *span) pattern() (rowfit.Support, bool) {
+func (s *span) pattern() (sparse.Support, bool) {
 	if s.dimension < s.used {
-		return rowfit.Support{}, false
+		return sparse.Support{}, false
 	}
 	used := slices.Repeat([]bool{anyDense(s.members)}, s.Len())
 	for k := range s.members {

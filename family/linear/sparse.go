@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matprobe/matprobe/internal/banded"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
+	"github.com/matprobe/matprobe/internal/sparse/lu"
 )
 
 const (
@@ -36,7 +36,7 @@ var errNearlyDependent = errors.New("its overlapping sparse matrices are nearly,
 // matrix that has one in each row, it projects by Mᵀ(MMᵀ)⁻¹M.
 type sparsePart struct {
 	members []int
-	rowfit.Support
+	sparse.Support
 	values []float64
 
 	// Set by prepare.
@@ -46,7 +46,7 @@ type sparsePart struct {
 }
 
 func newSparsePart(p *places, members []member, chosen []int) *sparsePart {
-	part := &sparsePart{members: chosen, Support: rowfit.Support{Rows: len(chosen), Cols: p.Len(), Start: []int{0}}}
+	part := &sparsePart{members: chosen, Support: sparse.Support{Rows: len(chosen), Cols: p.Len(), Start: []int{0}}}
 	for _, k := range chosen {
 		part.Col, part.values = append(part.Col, members[k].places...), append(part.values, members[k].values...)
 		part.Start = append(part.Start, len(part.Col))
@@ -187,7 +187,7 @@ func (p *sparsePart) factorise(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	plan, err := banded.NewPlan(ctx, gram.Start, gram.Col)
+	plan, err := lu.NewPlan(ctx, gram)
 	if err != nil {
 		return err
 	}
@@ -199,14 +199,14 @@ func (p *sparsePart) factorise(ctx context.Context) error {
 		}
 		norm = max(norm, sum)
 	}
-	lu, err := plan.Factor(ctx, banded.Matrix{Values: values, Shift: ridge * norm}, banded.Partial)
-	p.solve = func(ctx context.Context, c dense.Mat) error { return lu.Solve(ctx, c, false) }
+	factors, err := plan.Factor(ctx, lu.Matrix{Values: values, Shift: dense.Constant(gram.Rows, complex(ridge*norm, 0))}, lu.Partial)
+	p.solve = func(ctx context.Context, c dense.Mat) error { return factors.Solve(ctx, c, false) }
 	return err
 }
 
 // gram returns MMᵀ.
-func (p *sparsePart) gram(ctx context.Context) (rowfit.Support, []float64, error) {
-	gram := rowfit.Support{Rows: p.Rows, Cols: p.Rows, Start: []int{0}}
+func (p *sparsePart) gram(ctx context.Context) (sparse.Support, []float64, error) {
+	gram := sparse.Support{Rows: p.Rows, Cols: p.Rows, Start: []int{0}}
 	byPlace, from := p.T()
 	var work float64
 	for place := range byPlace.Rows {

@@ -8,7 +8,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // colouring is the default method. A round gives the columns m random colours,
@@ -26,8 +26,8 @@ import (
 type colouring struct {
 	problem contract.Problem
 	port    port
-	support rowfit.Support
-	mirror  rowfit.Mirror
+	support sparse.Support
+	mirror  sparse.Mirror
 	palette *palette
 	rng     *rand.Rand
 
@@ -39,7 +39,7 @@ type colouring struct {
 	best       *tally
 }
 
-func newColouring(p contract.Problem, port port, s rowfit.Support, mirror rowfit.Mirror, palette *palette) *colouring {
+func newColouring(p contract.Problem, port port, s sparse.Support, mirror sparse.Mirror, palette *palette) *colouring {
 	c := &colouring{
 		problem: p, port: port, support: s, mirror: mirror, palette: palette,
 		rng: port.Stream("pattern/colours").Rand(), plain: newTally(s, mirror), deflator: newDeflator(p, port, s, mirror, palette.least),

@@ -8,6 +8,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // mostSketched is the most probes from which a low-rank part is fitted.
@@ -23,8 +24,8 @@ const mostSketched = 512
 type deflator struct {
 	problem contract.Problem
 	port    port
-	support rowfit.Support
-	mirror  rowfit.Mirror
+	support sparse.Support
+	mirror  sparse.Mirror
 
 	trial int // the fewest products that can test a prior
 
@@ -54,7 +55,7 @@ type prior struct {
 	probes int
 }
 
-func newDeflator(p contract.Problem, port port, s rowfit.Support, mirror rowfit.Mirror, colours int) *deflator {
+func newDeflator(p contract.Problem, port port, s sparse.Support, mirror sparse.Mirror, colours int) *deflator {
 	const copies = 3 // of the probes and of the answers, while fitting
 	fits := p.Memory / 2 / (8 * copies * int64(s.Rows+s.Cols))
 	d := &deflator{

@@ -11,6 +11,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // Fit implements [contract.Fitter]. It regresses each row on the right pairs and
@@ -31,7 +32,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 // regress returns the fitted values, and the share of the answers' energy that
 // they would leave unexplained in new pairs like these. If widely is set, it
 // refines them as correlated inputs call for: see view.widen and fitJointly.
-func (l *learner) regress(ctx context.Context, s rowfit.Support, data sides, widely bool) (values []float64, misfit float64, err error) {
+func (l *learner) regress(ctx context.Context, s sparse.Support, data sides, widely bool) (values []float64, misfit float64, err error) {
 	views := data.views(s)
 	first := make([]lineFit, len(views))
 	var unexplained, total float64
@@ -108,11 +109,11 @@ func (l *learner) combine(ctx context.Context, views []view, fits []lineFit) ([]
 // view is one side's pairs, with the support laid out so that they regress rows.
 type view struct {
 	side
-	support rowfit.Support
+	support sparse.Support
 	from    []int32 // the index of each place in the family's support; nil if that is its own
 }
 
-func (data sides) views(s rowfit.Support) []view {
+func (data sides) views(s sparse.Support) []view {
 	views := []view{{side: data.right, support: s}}
 	if data.left.x.Cols > 0 {
 		t, from := s.T()
@@ -146,7 +147,7 @@ func (v view) open(weights []float64) []int {
 // lineFit is a fit of some of a view's places.
 type lineFit struct {
 	rowfit.Fit
-	support rowfit.Support
+	support sparse.Support
 	from    []int32 // the index of each place in the view's support; nil if it has them all
 }
 

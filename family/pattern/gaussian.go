@@ -12,6 +12,7 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // gaussian regresses row i of A·G on the rows of G that the support of row i
@@ -22,8 +23,8 @@ import (
 type gaussian struct {
 	problem contract.Problem
 	port    port
-	support rowfit.Support
-	mirror  rowfit.Mirror
+	support sparse.Support
+	mirror  sparse.Mirror
 	stream  *random.Stream
 
 	x, y   *dense.Columns
@@ -35,7 +36,7 @@ type gaussian struct {
 // residual of that row.
 const spareProbes = 4
 
-func newGaussian(p contract.Problem, port port, s rowfit.Support, mirror rowfit.Mirror) *gaussian {
+func newGaussian(p contract.Problem, port port, s sparse.Support, mirror sparse.Mirror) *gaussian {
 	return &gaussian{
 		problem: p, port: port, support: s, mirror: mirror, stream: port.Stream("pattern/gaussian"),
 		x: dense.NewColumns(s.Cols, 0), y: dense.NewColumns(s.Rows, 0), values: dense.Make[float64](s.Len()),

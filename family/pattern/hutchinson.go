@@ -10,7 +10,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // hutchinson averages x∘(A·x) over m vectors x of random signs. The expected
@@ -18,7 +18,7 @@ import (
 type hutchinson struct {
 	problem contract.Problem
 	port    port
-	support rowfit.Support // the main diagonal
+	support sparse.Support // the main diagonal
 	stream  *random.Stream
 
 	probes     int
@@ -29,7 +29,7 @@ type hutchinson struct {
 	keep func(x, y dense.Mat) // if set, sees every block
 }
 
-func newHutchinson(p contract.Problem, port port, s rowfit.Support) *hutchinson {
+func newHutchinson(p contract.Problem, port port, s sparse.Support) *hutchinson {
 	return &hutchinson{
 		problem: p, port: port, support: s, stream: port.Stream("pattern/hutchinson"),
 		mean: dense.Make[float64](s.Len()), squares: dense.Make[float64](s.Rows), directions: 1,
@@ -116,7 +116,7 @@ type xnysdiag struct {
 	values     []float64 // nil where they are those of hutchinson
 }
 
-func newXNysDiag(p contract.Problem, port port, s rowfit.Support) *xnysdiag {
+func newXNysDiag(p contract.Problem, port port, s sparse.Support) *xnysdiag {
 	n := &xnysdiag{hutchinson: newHutchinson(p, port, s), allX: dense.NewColumns(s.Cols, 0), allY: dense.NewColumns(s.Rows, 0)}
 	n.keep = func(x, y dense.Mat) {
 		n.allX.Append(x)

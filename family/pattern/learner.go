@@ -8,6 +8,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/internal/usage"
 )
 
@@ -62,7 +63,7 @@ func (l *learner) plan(ctx context.Context) (err error) {
 }
 
 // divide chooses the lines to read, and returns what is left to be sampled.
-func (l *learner) divide(whole rowfit.Support) rowfit.Support {
+func (l *learner) divide(whole sparse.Support) sparse.Support {
 	p, places := l.problem, placesIn(whole)
 	l.split = chooseSplit(whole, places, p)
 	if l.lines() == 0 && !l.split.transpose && !slices.Contains(places[columnLine], 0) {
@@ -120,7 +121,7 @@ func (l *learner) fill(ctx context.Context, entry func(i, j int) float64) (contr
 
 // finish returns the model that has the given values, which it keeps. It makes
 // them symmetric and positive semidefinite as far as the problem asks.
-func (l *learner) finish(ctx context.Context, s rowfit.Support, values []float64) (fitted contract.Fitted, err error) {
+func (l *learner) finish(ctx context.Context, s sparse.Support, values []float64) (fitted contract.Fitted, err error) {
 	symmetric := l.shape.block == 1 && s.Rows == s.Cols
 	if l.problem.Symmetric && !symmetric {
 		mirror := s.Mirror()
@@ -136,6 +137,6 @@ func (l *learner) finish(ctx context.Context, s rowfit.Support, values []float64
 	default:
 		fitted.Shift, err = mend(ctx, s, values, l.shape.given == nil)
 	}
-	fitted.Model, fitted.Family = NewModel(s.Matrix(values), symmetric), l.family.String()
+	fitted.Model, fitted.Family = NewModel(rowfit.Matrix(s, values), symmetric), l.family.String()
 	return fitted, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -131,7 +132,8 @@ func decodeDiagonal(r *record.Record) (*linop.Sparse, error) {
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
-	return linop.NewDiagonal(r.Rows, r.Cols, values)
+	d, err := sparse.Diagonal(r.Rows, r.Cols, values)
+	return (*linop.Sparse)(d), err
 }
 
 func decodeCSR(r *record.Record) (*linop.Sparse, error) {

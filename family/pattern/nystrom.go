@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // nystrom is the approximation L = R·Re(K)·Rᵀ of a symmetric matrix M, from
@@ -80,7 +80,7 @@ func (k complexMat) overDiagonal() complexMat {
 // leaveOneOut estimates M on the support. Each probe x gives the unbiased
 // estimate L′ + (M − L′)·x·xᵀ, where L′ is built from the other probes, and
 // these are averaged. The result has the form R·Vᵀ.
-func (n nystrom) leaveOneOut(s rowfit.Support, x dense.Mat) []float64 {
+func (n nystrom) leaveOneOut(s sparse.Support, x dense.Mat) []float64 {
 	const chunk = 1 << 12
 	v := dense.Mul(n.r, n.k.re)
 	weight := 1 / float64(x.Cols)

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // palette draws colourings of one support.
@@ -18,12 +18,12 @@ type palette struct {
 	// and its transpose. All are empty if any least successive columns may
 	// simply be given different colours.
 	base            []int32
-	byRow, byColumn rowfit.Support
+	byRow, byColumn sparse.Support
 }
 
 // newPalette returns a palette for s, or nil if it would need so many colours
 // that regression is cheaper.
-func newPalette(ctx context.Context, s rowfit.Support) (*palette, error) {
+func newPalette(ctx context.Context, s sparse.Support) (*palette, error) {
 	const mostWork = 1 << 33
 	widest, extent, work := s.Widest(), 1, 0.0
 	for i := range s.Rows {

@@ -6,7 +6,8 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
+	"github.com/matprobe/matprobe/internal/sparse/lu"
 )
 
 // mend makes a symmetric matrix positive semidefinite, and returns the norm of
@@ -16,7 +17,7 @@ import (
 // Cutting a band out of a smooth kernel calls for a large shift. The entrywise
 // product of that kernel with a triangular window is semidefinite as it stands,
 // so a band is also tried part of the way toward that product (heuristic).
-func mend(ctx context.Context, s rowfit.Support, values []float64, band bool) (float64, error) {
+func mend(ctx context.Context, s sparse.Support, values []float64, band bool) (float64, error) {
 	best, least, err := mendTapered(ctx, s, values, 0)
 	if err != nil || least == 0 {
 		return 0, err
@@ -36,7 +37,7 @@ func mend(ctx context.Context, s rowfit.Support, values []float64, band bool) (f
 }
 
 // mendTapered is one trial of mend. A taper of 1 is the whole triangular window.
-func mendTapered(ctx context.Context, s rowfit.Support, values []float64, taper float64) (mended []float64, change float64, err error) {
+func mendTapered(ctx context.Context, s sparse.Support, values []float64, taper float64) (mended []float64, change float64, err error) {
 	mended = dense.Copy(values)
 	if taper > 0 {
 		slope := taper / float64(len(s.Row(0)))
@@ -46,7 +47,7 @@ func mendTapered(ctx context.Context, s rowfit.Support, values []float64, taper 
 			}
 		})
 	}
-	shift, err := s.ShiftToSemidefinite(ctx, mended)
+	shift, err := lu.ShiftToSemidefinite(ctx, s, mended)
 	if err != nil || shift == 0 && taper == 0 {
 		return mended, 0, err
 	}
@@ -56,7 +57,7 @@ func mendTapered(ctx context.Context, s rowfit.Support, values []float64, taper 
 
 // clipBlocks zeroes the negative eigenvalues of each diagonal block. The blocks
 // of a positive semidefinite A have none, so this never adds to the error.
-func clipBlocks(ctx context.Context, s rowfit.Support, values []float64, size int) error {
+func clipBlocks(ctx context.Context, s sparse.Support, values []float64, size int) error {
 	if size == 1 {
 		for k, v := range values {
 			values[k] = max(v, 0)

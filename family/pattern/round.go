@@ -5,7 +5,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // round is one signed colouring of the columns, in which no row of the support
@@ -35,7 +35,7 @@ func (r round) fill(x dense.Mat, first int, scale float64) {
 }
 
 // answered returns the round with the answers y, which it keeps and changes.
-func (r round) answered(s rowfit.Support, y dense.Mat) round {
+func (r round) answered(s sparse.Support, y dense.Mat) round {
 	values := dense.Make[float64](s.Len())
 	s.EachRange(func(lo, hi int) {
 		for i := lo; i < hi; i++ {
@@ -51,7 +51,7 @@ func (r round) answered(s rowfit.Support, y dense.Mat) round {
 }
 
 // answers sets y to the answers as they came.
-func (r round) answers(s rowfit.Support, y dense.Mat) {
+func (r round) answers(s sparse.Support, y dense.Mat) {
 	s.EachRange(func(lo, hi int) {
 		y.RowRange(lo, hi).CopyFrom(r.spare.RowRange(lo, hi))
 		for i := lo; i < hi; i++ {

@@ -8,14 +8,14 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // run reads the lines of a split, if there are any, and then steps a sampler.
 type run struct {
 	*learner
 	oracle  *oracle.Oracle
-	support rowfit.Support
+	support sparse.Support
 
 	unread [2][]int
 	read   []float64 // the entries of the lines, on the whole support
@@ -25,7 +25,7 @@ type run struct {
 	sampled int     // products that it has spent
 	goal    goal
 	last    evidence
-	part    rowfit.Support // that it samples
+	part    sparse.Support // that it samples
 	port    port
 }
 
@@ -45,7 +45,7 @@ func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	return r
 }
 
-func (l *learner) newSampler(port port, s rowfit.Support) sampler {
+func (l *learner) newSampler(port port, s sparse.Support) sampler {
 	p := l.problem
 	switch p.Method {
 	case methodHutchinson:
@@ -53,7 +53,7 @@ func (l *learner) newSampler(port port, s rowfit.Support) sampler {
 	case methodXNysDiag:
 		return newXNysDiag(p, port, s)
 	}
-	var mirror rowfit.Mirror
+	var mirror sparse.Mirror
 	if p.Symmetric {
 		mirror = s.Mirror()
 	}
@@ -132,12 +132,12 @@ func (r *run) readLines(ctx context.Context, kind int) error {
 // lineReader files the entries of a line: those on the support in values, and
 // the energy of all in a known. An entry where two lines cross is the column's.
 type lineReader struct {
-	byRow, byColumn rowfit.Support
+	byRow, byColumn sparse.Support
 	from            []int32
 	columnIsRead    []bool
 }
 
-func newLineReader(s rowfit.Support, columnIsRead []bool) lineReader {
+func newLineReader(s sparse.Support, columnIsRead []bool) lineReader {
 	byColumn, from := s.T()
 	return lineReader{s, byColumn, from, columnIsRead}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -103,7 +104,7 @@ func (s shape) degeneracy() int {
 	return min(hi-lo, s.rows)
 }
 
-func (s shape) support() rowfit.Support {
+func (s shape) support() sparse.Support {
 	if s.given != nil {
 		return rowfit.SupportOf(s.given)
 	}
@@ -129,7 +130,7 @@ func (s shape) support() rowfit.Support {
 			start[i+1] = k
 		}
 	})
-	return rowfit.Support{Rows: s.rows, Cols: s.cols, Start: start, Col: col}
+	return sparse.Support{Rows: s.rows, Cols: s.cols, Start: start, Col: col}
 }
 
 func ones(f shaped, rows, cols int) (*linop.Sparse, error) {

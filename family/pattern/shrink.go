@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // noisy is an unbiased estimate of the entries on a support.
@@ -18,7 +18,7 @@ type noisy struct {
 }
 
 // mirrored averages each place with its mirror image.
-func (n noisy) mirrored(mirror rowfit.Mirror) noisy {
+func (n noisy) mirrored(mirror sparse.Mirror) noisy {
 	mirror.Average(n.values)
 	mirror.Average(n.variances)
 	mirror.Average(n.scales)
@@ -42,7 +42,7 @@ const mostlySignal = 3
 // each group toward the prior by the share of its energy that is noise. The main
 // diagonal keeps its mean. So a group is not expected to do worse than the prior,
 // nor a pattern than a narrower one.
-func (n noisy) shrunk(s rowfit.Support, part port) []float64 {
+func (n noisy) shrunk(s sparse.Support, part port) []float64 {
 	type group struct{ count, sum, energy, noise float64 }
 	const distances, exponents = 33, 1 << 10
 	groups, of, values := make([]group, distances*exponents), make([]uint16, s.Len()), make([]float64, s.Len())
@@ -69,7 +69,7 @@ func (n noisy) shrunk(s rowfit.Support, part port) []float64 {
 }
 
 // byRow returns the value of each row at all of its places.
-func byRow(s rowfit.Support, ofRow []float64, factor float64) []float64 {
+func byRow(s sparse.Support, ofRow []float64, factor float64) []float64 {
 	values := make([]float64, s.Len())
 	s.EachRow(func(i int) {
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // The two kinds of line in a matrix.
@@ -26,8 +26,8 @@ type split struct {
 
 // chooseSplit removes the fullest line again and again, and keeps the cheapest
 // split on the way. This is greedy: it may miss the cheapest of all.
-func chooseSplit(s rowfit.Support, places [2][]int32, p contract.Problem) split {
-	byColumn := sync.OnceValue(func() rowfit.Support { t, _ := s.T(); return t })
+func chooseSplit(s sparse.Support, places [2][]int32, p contract.Problem) split {
+	byColumn := sync.OnceValue(func() sparse.Support { t, _ := s.T(); return t })
 	orders := [][]int{{columnLine}}
 	if p.Transpose && !p.Symmetric {
 		orders = append(orders, []int{rowLine}, []int{columnLine, rowLine})
@@ -95,7 +95,7 @@ func splitCost(p contract.Problem, lines, widest int) float64 {
 type line struct{ index, places int }
 
 // placesIn counts the places in each line, by kind.
-func placesIn(s rowfit.Support) (places [2][]int32) {
+func placesIn(s sparse.Support) (places [2][]int32) {
 	columns, rows := dense.Make[int32](s.Cols), dense.Make[int32](s.Rows)
 	for _, j := range s.Col {
 		columns[j]++
@@ -127,8 +127,8 @@ func alike(places [2][]int32, p contract.Problem) bool {
 
 // remainder is a support from which lines are being removed.
 type remainder struct {
-	byRow    rowfit.Support
-	byColumn func() rowfit.Support
+	byRow    sparse.Support
+	byColumn func() sparse.Support
 	places   [2][]int32 // left in each line, by kind
 	last     [2]line    // the fullest so far; no line before it is as full
 }
@@ -158,7 +158,7 @@ func (r *remainder) remove(kind, index int) {
 
 // part is what a split leaves to be sampled, as a matrix of its own.
 type part struct {
-	support    rowfit.Support
+	support    sparse.Support
 	from       []int32 // the index of each place in the whole support; nil if that is its own
 	rows, cols []int   // of A, or of Aᵀ; nil for all of them
 	partial    bool    // columns that hold no place were left out, unread
@@ -166,7 +166,7 @@ type part struct {
 
 // rest returns the part of s that the split does not read. If lean is set it
 // leaves out the columns without a place, which would only add noise.
-func (sp split) rest(s rowfit.Support, symmetric, lean bool) part {
+func (sp split) rest(s sparse.Support, symmetric, lean bool) part {
 	isRead := sp.masks(s, symmetric)
 	var p part
 	p.support, p.from = s.Select(func(i, k int) bool { return !isRead[rowLine][i] && !isRead[columnLine][s.Col[k]] })
@@ -191,7 +191,7 @@ func (sp split) rest(s rowfit.Support, symmetric, lean bool) part {
 }
 
 // masks tells for each column and row whether it is read.
-func (sp split) masks(s rowfit.Support, symmetric bool) (isRead [2][]bool) {
+func (sp split) masks(s sparse.Support, symmetric bool) (isRead [2][]bool) {
 	isRead = [2][]bool{columnLine: make([]bool, s.Cols), rowLine: make([]bool, s.Rows)}
 	if symmetric {
 		isRead[rowLine] = isRead[columnLine]

@@ -3,7 +3,7 @@ package pattern
 import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // spread describes a list of energies.
@@ -39,7 +39,7 @@ func spreadOf(energies []float64) spread {
 // places; a nil ofPlace is all ones. Averaging a place with its mirror image
 // halves its variance. Errors in one column come from the same random signs and
 // may move together, so a column counts as one degree of freedom.
-func columnSpread(s rowfit.Support, mirror rowfit.Mirror, ofRow, ofPlace []float64) spread {
+func columnSpread(s sparse.Support, mirror sparse.Mirror, ofRow, ofPlace []float64) spread {
 	columns := dense.Make[float64](s.Cols)
 	for i, variance := range ofRow {
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {

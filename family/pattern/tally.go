@@ -5,7 +5,7 @@ import (
 
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // tally averages the estimates of independent stages, weighted by the inverse
@@ -17,8 +17,8 @@ import (
 // better, which shows as agreement between rounds. So a stage's noise is taken
 // to be unit/m, moved into the confidence interval that the disagreement gives.
 type tally struct {
-	support rowfit.Support
-	mirror  rowfit.Mirror
+	support sparse.Support
+	mirror  sparse.Mirror
 
 	values []float64 // replaced, never changed; nil before the first stage
 	doubt
@@ -50,7 +50,7 @@ const pairTail = 0.1
 // outlier is how many times the typical energy makes a row stand out.
 const outlier = 8
 
-func newTally(s rowfit.Support, mirror rowfit.Mirror) *tally {
+func newTally(s sparse.Support, mirror sparse.Mirror) *tally {
 	return &tally{support: s, mirror: mirror, directions: 1}
 }
 
@@ -208,7 +208,7 @@ func (t *tally) measureDirections(s stage) {
 
 // fullRank returns the estimate of the stable rank from which on a matrix looks
 // like noise.
-func fullRank(s rowfit.Support) float64 { return max(float64(min(s.Rows, s.Cols))/8, 2) }
+func fullRank(s sparse.Support) float64 { return max(float64(min(s.Rows, s.Cols))/8, 2) }
 
 // stableRank returns a low estimate of ‖E‖⁴/‖EᵀE‖², for the part E off the
 // support. It is at most the number of rows that hold the energy.

@@ -9,6 +9,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // widen returns the inputs and the columns on which the rows are best regressed,
@@ -110,8 +111,8 @@ func newRowSample(v view, noise []float64, total float64) rowSample {
 	return sample
 }
 
-func (r rowSample) widened(w widening) rowfit.Support {
-	wide := rowfit.Support{Rows: len(r.rows), Cols: 3 * w.support.Cols, Start: []int{0}}
+func (r rowSample) widened(w widening) sparse.Support {
+	wide := sparse.Support{Rows: len(r.rows), Cols: 3 * w.support.Cols, Start: []int{0}}
 	for _, i := range r.rows {
 		wide.Col = w.columns(i, wide.Col)
 		wide.Start = append(wide.Start, len(wide.Col))
@@ -121,7 +122,7 @@ func (r rowSample) widened(w widening) rowfit.Support {
 
 // misfit estimates the error of all rows on a new pair, over that of their own
 // places. It renumbers the columns of wide.
-func (r rowSample) misfit(ctx context.Context, wide rowfit.Support, inputs extended) (sum float64, err error) {
+func (r rowSample) misfit(ctx context.Context, wide sparse.Support, inputs extended) (sum float64, err error) {
 	used := slices.Compact(slices.Sorted(slices.Values(wide.Col)))
 	for k, j := range wide.Col {
 		at, _ := slices.BinarySearch(used, j)
@@ -138,7 +139,7 @@ func (r rowSample) misfit(ctx context.Context, wide rowfit.Support, inputs exten
 
 // widening is a rule that adds columns to the rows of a support.
 type widening struct {
-	support rowfit.Support
+	support sparse.Support
 	pairs   int
 	reach   int  // the columns within this distance of a place
 	hops    int  // and within so many steps of one, in the graph of a square support

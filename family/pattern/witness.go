@@ -7,7 +7,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // witnesses are Gaussian probes that no estimate uses. An entry that shares its
@@ -21,7 +21,7 @@ import (
 // (heuristic).
 type witnesses struct {
 	port    port
-	support rowfit.Support
+	support sparse.Support
 	stream  *random.Stream
 	x, y    dense.Mat
 	column  float64 // the share of the rest that one column may hold

@@ -57,7 +57,7 @@ func (r *run) evidence(rest remainder) (ev evidence, energy float64) {
 		// The terms that stay in the sample must not be counted twice at the places of S.
 		places := rowfit.SupportOf(r.sparse.Sparse)
 		u, v := all.factors()
-		ev.y = (&side{probes: ev.x, answers: ev.y}).less(places.Matrix(places.Sample(u.ColRange(taken, u.Cols), v.ColRange(taken, v.Cols))))
+		ev.y = (&side{probes: ev.x, answers: ev.y}).less(rowfit.Matrix(places, places.Sample(u.ColRange(taken, u.Cols), v.ColRange(taken, v.Cols))))
 		energy = ev.y.SumSquares() / float64(ev.y.Cols)
 	}
 	if r.lacking > 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -23,8 +24,8 @@ type known struct {
 	widest int
 	psd    bool
 
-	support rowfit.Support
-	mirror  rowfit.Mirror // nil unless the term is symmetric
+	support sparse.Support
+	mirror  sparse.Mirror // nil unless the term is symmetric
 }
 
 // newKnown lays f on the problem, whose Symmetric it clears if the pattern is not.
@@ -70,7 +71,7 @@ func (k *known) probes(excess float64) int {
 	return k.widest + 1 + int(min(math.Ceil(width/excess), 1<<30))
 }
 
-func (k *known) zero() *linop.Sparse { return k.support.Matrix(make([]float64, k.places)) }
+func (k *known) zero() *linop.Sparse { return rowfit.Matrix(k.support, make([]float64, k.places)) }
 
 // member returns the member nearest to the given values, which it keeps.
 func (k *known) member(values []float64) *linop.Sparse {
@@ -80,7 +81,7 @@ func (k *known) member(values []float64) *linop.Sparse {
 			values[i] = max(v, 0)
 		}
 	}
-	return k.support.Matrix(values)
+	return rowfit.Matrix(k.support, values)
 }
 
 func (k *known) movable() bool   { return false }
@@ -118,7 +119,7 @@ func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, rank
 }
 
 // separatePanel returns the values on the support that y = A·x points to.
-func separatePanel(ctx context.Context, support rowfit.Support, mirror rowfit.Mirror, x, y dense.Mat, rank int) ([]float64, error) {
+func separatePanel(ctx context.Context, support sparse.Support, mirror sparse.Mirror, x, y dense.Mat, rank int) ([]float64, error) {
 	values, rest := make([]float64, support.Len()), y.Clone()
 	refit := func(by dense.Mat) (dense.Mat, error) {
 		step, err := rowfit.Regress(ctx, support, dense.Mul(x, by), dense.MulInPlace(rest, by), rowfit.Options{Gains: mirror != nil})
@@ -137,7 +138,7 @@ func separatePanel(ctx context.Context, support rowfit.Support, mirror rowfit.Mi
 
 // poolMirrors replaces each value and its mirror image by their mean, weighted by
 // the precision with which the fit found them.
-func poolMirrors(values []float64, support rowfit.Support, mirror rowfit.Mirror, fit rowfit.Fit) {
+func poolMirrors(values []float64, support sparse.Support, mirror sparse.Mirror, fit rowfit.Fit) {
 	for i, noise := range fit.Noise {
 		for at := support.Start[i]; at < support.Start[i+1]; at++ {
 			if image := int(mirror[at]); image > at {
@@ -155,9 +156,9 @@ func poolMirrors(values []float64, support rowfit.Support, mirror rowfit.Mirror,
 
 // panel returns rows lo to hi−1 of the support without most columns that they do
 // not use, and the rows of x that match the others.
-func (k *known) panel(lo, hi int, x dense.Mat) (rowfit.Support, dense.Mat) {
+func (k *known) panel(lo, hi int, x dense.Mat) (sparse.Support, dense.Mat) {
 	first := k.support.Start[lo]
-	part := rowfit.Support{Rows: hi - lo, Start: slices.Clone(k.support.Start[lo : hi+1]), Col: slices.Clone(k.support.Col[first:k.support.Start[hi]])}
+	part := sparse.Support{Rows: hi - lo, Start: slices.Clone(k.support.Start[lo : hi+1]), Col: slices.Clone(k.support.Col[first:k.support.Start[hi]])}
 	for i := range part.Start {
 		part.Start[i] -= first
 	}

@@ -9,13 +9,14 @@ import (
 	"github.com/matprobe/matprobe/family/internal/pursuit"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
 // matrix is one whose nearest member is sought: A itself, or an estimate of it.
 type matrix interface {
 	times(x dense.Mat, transpose bool) dense.Mat
-	entries(places rowfit.Support) []float64
+	entries(places sparse.Support) []float64
 	sumSquares() float64
 
 	// largest returns the rows, with the entries that a member of the limit may use.
@@ -38,7 +39,7 @@ func (m stored) times(x dense.Mat, transpose bool) dense.Mat {
 	return dense.Mul(m.Mat, x)
 }
 
-func (m stored) entries(places rowfit.Support) []float64 {
+func (m stored) entries(places sparse.Support) []float64 {
 	values := make([]float64, places.Len())
 	for i := range places.Rows {
 		dense.Gather(values[places.Start[i]:places.Start[i+1]], m.Row(i), places.Row(i))
@@ -83,7 +84,7 @@ func (m factored) times(x dense.Mat, transpose bool) dense.Mat {
 	return y
 }
 
-func (m factored) entries(places rowfit.Support) []float64 {
+func (m factored) entries(places sparse.Support) []float64 {
 	values := places.Sample(m.f, m.g)
 	for e := range m.sparse.Entries() {
 		if at := places.Find(e.Row, e.Col); at >= 0 {
@@ -188,7 +189,7 @@ func scaledSparse(s *linop.Sparse, rows, cols []float64) *linop.Sparse {
 	for e := range s.Entries() {
 		values = append(values, rows[e.Row]*e.Value*cols[e.Col])
 	}
-	return rowfit.SupportOf(s).Matrix(values)
+	return rowfit.Matrix(rowfit.SupportOf(s), values)
 }
 
 func addTo(dst dense.Mat, c float64, s *linop.Sparse) {

@@ -117,7 +117,7 @@ func (l *learner) descendFrom(ctx context.Context, a matrix, s *linop.Sparse, e 
 func (l *learner) equilibrate(a matrix) (rows, cols []float64) {
 	const sweeps, probes = 3, 16
 	pattern := rowfit.SupportOf(l.part.zero())
-	a = a.less(pattern.Matrix(a.entries(pattern)))
+	a = a.less(rowfit.Matrix(pattern, a.entries(pattern)))
 	stream := random.New(0, "sum/equilibrate")
 	across := func(scales []float64, transpose bool) []float64 {
 		x := stream.Gaussian(len(scales), probes)

@@ -44,8 +44,8 @@ func TestFactoredAgreesWithStored(t *testing.T) {
 	}
 	places := rowfit.SupportOf(band)
 	draw := func(count int) []float64 { return stream.Gaussian(count, 1).Data }
-	f := factored{places.Matrix(draw(places.Len())), stream.Gaussian(rows, 4), stream.Gaussian(cols, 4)}
-	left, right, s, u, v := draw(rows), draw(cols), places.Matrix(draw(places.Len())), stream.Gaussian(rows, 2), stream.Gaussian(cols, 2)
+	f := factored{rowfit.Matrix(places, draw(places.Len())), stream.Gaussian(rows, 4), stream.Gaussian(cols, 4)}
+	left, right, s, u, v := draw(rows), draw(cols), rowfit.Matrix(places, draw(places.Len())), stream.Gaussian(rows, 2), stream.Gaussian(cols, 2)
 	got := f.scaled(left, right).less(s).lessProduct(u, v)
 	want := stored{f.whole()}.scaled(left, right).less(s).lessProduct(u, v).(stored)
 	for name, e := range map[string]float64{
@@ -68,7 +68,7 @@ func TestFactoredKeepsWhatCancellationLeaves(t *testing.T) {
 	f.SetCol(0, slices.Concat([]float64{1e10}, make([]float64, n-1)))
 	g.SetCol(0, unitVectors(n, 0).Data)
 	diagonal, _ := pattern.Diagonal{}.Support(n, n)
-	s := rowfit.SupportOf(diagonal).Matrix(slices.Concat([]float64{-1e10}, make([]float64, n-1)))
+	s := rowfit.Matrix(rowfit.SupportOf(diagonal), slices.Concat([]float64{-1e10}, make([]float64, n-1)))
 	got := factored{s, f, g}.lessProduct(dense.New(n, 0), dense.New(n, 0)).sumSquares()
 	if want := dense.MulT(f.ColRange(1, 2), g.ColRange(1, 2)).SumSquares(); !(math.Abs(got-want) < 1e-10*want) {
 		t.Errorf("got %g, want %g", got, want)

@@ -9,6 +9,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -53,7 +54,7 @@ func (m member) scaledU() dense.Mat {
 
 // normalPart returns (I − UUᵀ)·E·(I − VVᵀ) at the places: the part of E that no
 // small change of L can follow. It is given E there, and the products with E.
-func (m member) normalPart(places rowfit.Support, e []float64, times func(x dense.Mat, transpose bool) dense.Mat) []float64 {
+func (m member) normalPart(places sparse.Support, e []float64, times func(x dense.Mat, transpose bool) dense.Mat) []float64 {
 	ev := times(m.v, false)
 	dense.ProjectOut(ev, m.u)
 	tangent := places.Sample(dense.HStack(m.u, ev), dense.HStack(times(m.u, true), m.v))
@@ -155,7 +156,7 @@ func (m member) bent(change []float64) []float64 {
 
 // productsOn returns the function that gives, for values on the places, the
 // products with that matrix and its transpose.
-func productsOn(places rowfit.Support) func(values []float64) func(x dense.Mat, transpose bool) dense.Mat {
+func productsOn(places sparse.Support) func(values []float64) func(x dense.Mat, transpose bool) dense.Mat {
 	transposed, from := places.T()
 	return func(values []float64) func(dense.Mat, bool) dense.Mat {
 		return func(x dense.Mat, transpose bool) dense.Mat {

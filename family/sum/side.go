@@ -72,7 +72,7 @@ func difference(a, b *linop.Sparse) *linop.Sparse {
 	startB, colB, valuesB := b.CSR()
 	d := rowfit.SupportOf(a)
 	if slices.Equal(startA, startB) && slices.Equal(colA, colB) {
-		return d.Matrix(floats.SubTo(make([]float64, len(valuesA)), valuesA, valuesB))
+		return rowfit.Matrix(d, floats.SubTo(make([]float64, len(valuesA)), valuesA, valuesB))
 	}
 	var is, js []int
 	var values []float64

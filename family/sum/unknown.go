@@ -68,7 +68,7 @@ func (u *unknown) moved(s *linop.Sparse, change []float64) *linop.Sparse {
 	if u.symmetric {
 		places.Mirror().Average(values)
 	}
-	return places.Matrix(values)
+	return rowfit.Matrix(places, values)
 }
 
 func (u *unknown) nearest(a matrix) sparseTerm {

@@ -138,17 +138,24 @@ func Gather[I int | int32](dst, src []float64, idx []I) []float64 {
 }
 
 // GatherRows sets row i of dst to row idx[i] of src.
-func GatherRows(dst, src Mat, idx []int) {
-	if dst.mustBe(len(idx), src.Cols); dst.imag != nil || src.imag != nil {
-		inPlanes(dst, src, func(dst, src Mat) { GatherRows(dst, src, idx) })
+func GatherRows[I int | int32](dst, src Mat, idx []I) {
+	dst.mustBe(len(idx), src.Cols)
+	dst.mustHold(src.field())
+	if gatherPlane(dst.re(), src.re(), src.Cols, idx); src.imag != nil {
+		gatherPlane(dst.im(), src.im(), src.Cols, idx)
+	} else if dst.imag != nil {
+		dst.Imag().Zero()
+	}
+}
+
+func gatherPlane[I int | int32](to, from corner, n int, idx []I) {
+	if grain := streamChunk / max(8, n); len(idx) > max(grain, 1) && n > 0 {
+		parallel.Range(len(idx), grain, func(lo, hi int) { gatherPlane(to.from(lo, 0), from, n, idx[lo:hi]) })
 		return
 	}
-	to, from, n := dst.from(0, 0), src.from(0, 0), src.Cols
-	parallel.Range(len(idx), streamChunk/max(8, n), func(lo, hi int) {
-		for i := lo; i < hi && n > 0; i++ {
-			copyShort(to.row(i, n), from.row(idx[i], n))
-		}
-	})
+	for i := 0; i < len(idx) && n > 0; i++ {
+		copyShort(to.row(i, n), from.row(int(idx[i]), n))
+	}
 }
 
 // ScatterRows sets row idx[i] of dst to row i of src. No index may repeat.

@@ -55,6 +55,8 @@ func (m Mat) ScaleRowsBy(d Mat) {
 	switch d.mustBe(m.Rows, 1); {
 	case m.Cols == 1:
 		m.combine(multiply, 1, &d)
+	case d.imag == nil && d.Stride == 1:
+		m.ScaleRows(d.Data[:d.Rows])
 	case d.imag == nil:
 		m.ScaleRows(d.Col(0))
 	default:
@@ -79,9 +81,7 @@ func (p ComplexProduct) withNumber(dst, a *Mat, c complex128) {
 	a.mustBe(dst.Rows, dst.Cols)
 	switch dst.mustHold(Complex); {
 	case dst.large():
-		column := FromComplex(1, 1, []complex128{c})
-		column.Rows, column.Stride = dst.Rows, 0
-		p.inChunks(true, *dst, *a, column)
+		p.inChunks(true, *dst, *a, Constant(dst.Rows, c))
 	case !dst.Empty():
 		rows, cols := runs(dst, a)
 		timesNumber(p, rows, cols, dst.planar(), a.planar(), c)

@@ -95,6 +95,15 @@ func (f Field) Eye(n int) Mat {
 	return m
 }
 
+// Constant returns a column of n entries c that share their memory, so it is only to be read. It lets a
+// number stand wherever a diagonal can. It is real if c is.
+func Constant(n int, c complex128) Mat {
+	m := FieldOfNumber(c).New(min(n, 1), 1)
+	m.AddToDiagonal(c)
+	m.Rows, m.Stride = n, 0
+	return m
+}
+
 // Clone returns a copy of m whose field holds f.
 func (f Field) Clone(m Mat) Mat {
 	c := (f | m.field()).New(m.Rows, m.Cols)

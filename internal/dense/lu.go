@@ -15,46 +15,56 @@ type LU struct {
 func FactorLU(a Mat) *LU {
 	a.mustBe(a.Rows, a.Rows)
 	lu := &LU{a.Clone(), make([]int, a.Rows)}
-	lu.factor(0, a.Rows)
+	Eliminate(lu.factors, func(j int) bool {
+		lu.swaps[j] = lu.factors.largestBelow(j)
+		lu.factors.swapRows(j, lu.swaps[j])
+		return true
+	})
 	return lu
 }
 
-// factor eliminates below the diagonal in columns lo to hi−1.
-func (lu *LU) factor(lo, hi int) {
-	a := lu.factors
-	if hi-lo <= 8 {
-		for j := lo; j < hi; j++ {
-			lu.eliminate(j, hi)
+// Eliminate is Gaussian elimination of a matrix that is not wide, which it replaces by the
+// multipliers L below the diagonal and by U. Before step j it calls pivot, which may exchange
+// row j with a later one, and ends it all by returning false. A zero pivot is passed over.
+func Eliminate(a Mat, pivot func(j int) bool) bool { return a.eliminate(0, a.Cols, pivot) }
+
+// eliminate takes the steps lo to hi−1, and updates those columns alone.
+func (m *Mat) eliminate(lo, hi int, pivot func(j int) bool) bool {
+	if hi-lo > 8 {
+		mid := lo + halve(hi-lo)
+		if !m.eliminate(lo, mid, pivot) {
+			return false
 		}
-		return
+		ApplyElimination(m.Slice(lo, m.Rows, lo, mid), m.Slice(lo, m.Rows, mid, hi))
+		return m.eliminate(mid, hi, pivot)
 	}
-	mid := lo + halve(hi-lo)
-	lu.factor(lo, mid)
-	done, side := a.Slice(lo, mid, lo, mid), a.Slice(lo, mid, mid, hi)
-	solveHalf(&done, true, ones, false, &side)
-	Gemm(false, false, -1, a.Slice(mid, a.Rows, lo, mid), side, 1, a.Slice(mid, a.Rows, mid, hi))
-	lu.factor(mid, hi)
+	for j := lo; j < hi; j++ {
+		switch {
+		case !pivot(j):
+			return false
+		case m.imag == nil && m.from(j, j).data[0] != 0:
+			eliminateReal(m.from(j, j), m.Rows-j, hi-j)
+		case m.imag != nil && m.AtC(j, j) != 0:
+			eliminateComplex(new(planar).set(m, j, j), m.Rows-j, hi-j)
+		}
+	}
+	return true
 }
 
-// eliminate clears column j and updates the columns up to hi.
-func (lu *LU) eliminate(j, hi int) {
-	a := &lu.factors
-	best, size := a.largestBelow(j)
-	lu.swaps[j] = best
-	a.swapRows(j, best)
-	switch {
-	case size == 0:
-	case a.imag == nil:
-		eliminateReal(a.from(j, j), a.Rows-j, hi-j)
-	default:
-		eliminateComplex(new(planar).set(a, j, j), a.Rows-j, hi-j)
-	}
+// ApplyElimination repeats on b the row operations, exchanges apart, with which [Eliminate] left factors.
+func ApplyElimination(factors, b Mat) {
+	w := factors.Cols
+	square, top := factors.RowRange(0, w), b.RowRange(0, w)
+	solveHalf(&square, true, ones, false, &top)
+	Gemm(false, false, -1, factors.RowRange(w, factors.Rows), top, 1, b.RowRange(w, b.Rows))
 }
 
-// largestBelow finds the largest |re| + |im| in column j, from the diagonal down.
-func (m *Mat) largestBelow(j int) (row int, size float64) {
-	re, im, row := m.re().data, m.im().data, j
-	for i, at := j, j*m.Stride+j; at < len(re); i, at = i+1, at+m.Stride {
+// PartialPivot returns the row that has the largest |re| + |im| in column j, from the diagonal down.
+func (m Mat) PartialPivot(j int) int { return m.largestBelow(j) }
+
+func (m *Mat) largestBelow(j int) (row int) {
+	re, im, row, size := m.re().data, m.im().data, j, 0.0
+	for i, at := j, j*m.Stride+j; i < m.Rows; i, at = i+1, at+m.Stride {
 		v := math.Abs(re[at])
 		if at < len(im) {
 			v += math.Abs(im[at])
@@ -63,7 +73,7 @@ func (m *Mat) largestBelow(j int) (row int, size float64) {
 			row, size = i, v
 		}
 	}
-	return row, size
+	return row
 }
 
 // eliminateReal is a step of Gaussian elimination on an m×n matrix. It leaves the multipliers in the first column.
@@ -97,6 +107,9 @@ func eliminateComplex(a *planar, m, n int) {
 		re[0], im[0] = real(factor), imag(factor)
 	}
 }
+
+// SwapRows exchanges rows i and j.
+func (m Mat) SwapRows(i, j int) { m.swapRows(i, j) }
 
 func (m *Mat) swapRows(i, j int) {
 	if i == j || m.Cols == 0 {

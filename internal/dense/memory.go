@@ -13,6 +13,9 @@ type Number interface {
 	float64 | float32 | complex128 | int | int32
 }
 
+// MaxEntries is the size of the largest matrix that is formed on request: 16 GiB.
+const MaxEntries = 1 << 31
+
 // Make is make for a slice that may be large.
 func Make[T Number](n int) []T {
 	bytes := int64(n) * int64(unsafe.Sizeof(*new(T)))

@@ -9,6 +9,9 @@ import (
 // SolveTriangular replaces b by r⁻¹·b, or by r⁻ᴴ·b, reading the upper triangle of r.
 func SolveTriangular(r, b Mat, transpose bool) { solveHalf(&r, transpose, stored, transpose, &b) }
 
+// SolveUnitLower replaces b by l⁻¹·b, or by l⁻ᴴ·b, reading what is below the diagonal of l and taking ones on it.
+func SolveUnitLower(l, b Mat, transpose bool) { solveHalf(&l, !transpose, ones, transpose, &b) }
+
 // solveHalf solves with the lower or upper half of a, or of aᴴ.
 func solveHalf(a *Mat, lower bool, diagonal diagonalKind, transpose bool, b *Mat) {
 	a.mustBe(b.Rows, b.Rows)

@@ -3,13 +3,14 @@ package rowfit
 import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // RegressBand is [Regress] on a band, for more than 2·halfWidth pairs whose inputs
 // are white. Neighbouring rows share their normal equations, so a row of w places
 // costs only w³/3 operations.
-func RegressBand(halfWidth int, x, y dense.Mat) (Support, []float64) {
-	s := Support{Rows: y.Rows, Cols: x.Rows, Start: make([]int, y.Rows+1)}
+func RegressBand(halfWidth int, x, y dense.Mat) (sparse.Support, []float64) {
+	s := sparse.Support{Rows: y.Rows, Cols: x.Rows, Start: make([]int, y.Rows+1)}
 	span := func(i int) (lo, hi int) { return min(max(i-halfWidth, 0), s.Cols), min(i+halfWidth+1, s.Cols) }
 	for i := range s.Rows {
 		for j, end := span(i); j < end; j++ {

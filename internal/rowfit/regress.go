@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/matprobe/matprobe/internal/sparse"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -50,7 +52,7 @@ type Fit struct {
 // pairs do not determine gets the solution of least norm.
 //
 // A row with w places costs about w²m + w³ operations for m pairs.
-func Regress(ctx context.Context, s Support, x, y dense.Mat, opt Options) (Fit, error) {
+func Regress(ctx context.Context, s sparse.Support, x, y dense.Mat, opt Options) (Fit, error) {
 	fit := Fit{Values: dense.Make[float64](s.Len()), Noise: dense.Make[float64](s.Rows)}
 	if opt.Gains {
 		fit.Gains = dense.Make[float64](s.Len())
@@ -66,7 +68,7 @@ func Regress(ctx context.Context, s Support, x, y dense.Mat, opt Options) (Fit, 
 
 // regression is one thread's share of a call of Regress.
 type regression struct {
-	support Support
+	support sparse.Support
 	x, y    dense.Mat
 	opt     Options
 	fit     Fit

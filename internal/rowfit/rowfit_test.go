@@ -6,13 +6,15 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/matprobe/matprobe/internal/sparse"
+
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 )
 
 // supportWhere returns the places of an n×n matrix for which in holds.
-func supportWhere(n int, in func(i, j int) bool) Support {
-	s := Support{Rows: n, Cols: n, Start: make([]int, n+1)}
+func supportWhere(n int, in func(i, j int) bool) sparse.Support {
+	s := sparse.Support{Rows: n, Cols: n, Start: make([]int, n+1)}
 	for i := range n {
 		for j := range n {
 			if in(i, j) {
@@ -81,7 +83,7 @@ func TestBatchesAgreeWithSingleRows(t *testing.T) {
 		}
 		for i := range n {
 			lo, hi := s.Start[i], s.Start[i+1]
-			row := Support{Rows: 1, Cols: n, Start: []int{0, hi - lo}, Col: s.Row(i)}
+			row := sparse.Support{Rows: 1, Cols: n, Start: []int{0, hi - lo}, Col: s.Row(i)}
 			want, _ := Regress(context.Background(), row, x, y.RowRange(i, i+1), Options{Gains: true})
 			if !(apart(fit.Values[lo:hi], want.Values) <= 1e-11*dense.Norm2(want.Values) && apart(fit.Gains[lo:hi], want.Gains) <= 1e-11*dense.Norm2(want.Gains) &&
 				math.Abs(fit.Noise[i]-want.Noise[0]) <= 1e-10*want.Noise[0]+1e-25) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/matprobe/matprobe/internal/sparse"
+
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
@@ -16,7 +18,7 @@ import (
 // by their own covariance, which discounts that subspace, and regresses every
 // row anew. For L of rank k and rows of w places it takes more than k + w
 // probes. This is a heuristic: it has no proof of convergence.
-func Separate(ctx context.Context, s Support, mirror Mirror, values []float64, x, y dense.Mat) (dense.Mat, error) {
+func Separate(ctx context.Context, s sparse.Support, mirror sparse.Mirror, values []float64, x, y dense.Mat) (dense.Mat, error) {
 	residual := dense.New(y.Rows, y.Cols)
 	s.Residual(residual, values, x, y)
 	width := float64(s.Len()) / float64(s.Rows)
@@ -49,7 +51,7 @@ func Separate(ctx context.Context, s Support, mirror Mirror, values []float64, x
 }
 
 // sweeps returns the most sweeps worth making, which is fewer when each is dear.
-func sweeps(s Support, probes int) int {
+func sweeps(s sparse.Support, probes int) int {
 	const allowance = 1e11 // operations
 	work := 2 * float64(probes) * float64(s.Len()) * float64(s.Widest()) * 10
 	return int(min(max(allowance/work, 3), 40))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/rowfit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -195,7 +196,7 @@ func (s Selection) Len() int { return len(s.kept) }
 // Matrix returns the member.
 func (s Selection) Matrix() *linop.Sparse {
 	places, start := byRow(s.kept, len(s.rows))
-	support, values := rowfit.Support{Rows: len(s.rows), Cols: s.cols, Start: start, Col: make([]int32, s.Len())}, make([]float64, s.Len())
+	support, values := sparse.Support{Rows: len(s.rows), Cols: s.cols, Start: start, Col: make([]int32, s.Len())}, make([]float64, s.Len())
 	for i := range s.rows {
 		if row := places[start[i]:start[i+1]]; len(row) > 1 {
 			slices.SortFunc(row, func(a, b place) int { return a.Col - b.Col })
@@ -204,7 +205,7 @@ func (s Selection) Matrix() *linop.Sparse {
 	for k, p := range places {
 		support.Col[k], values[k] = int32(p.Col), p.Value
 	}
-	return support.Matrix(values)
+	return rowfit.Matrix(support, values)
 }
 
 // Seed adds the entries of m to the rows that have not been read and lack them,

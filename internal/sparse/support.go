@@ -1,0 +1,161 @@
+// Package sparse holds matrices in compressed rows, real or complex. Package lu, below
+// it, factorises them.
+package sparse
+
+import (
+	"slices"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/parallel"
+)
+
+// Support is the set of places where a matrix may be nonzero, in compressed
+// rows. Values on it are a slice that runs parallel to Col.
+type Support struct {
+	Rows, Cols int
+	Start      []int   // row i is Col[Start[i]:Start[i+1]]
+	Col        []int32 // increasing within a row
+}
+
+// Len returns the number of places.
+func (s Support) Len() int { return len(s.Col) }
+
+// Row returns the columns of row i.
+func (s Support) Row(i int) []int32 { return s.Col[s.Start[i]:s.Start[i+1]] }
+
+// Widest returns the length of the longest row.
+func (s Support) Widest() int {
+	widest := 0
+	for i := range s.Rows {
+		widest = max(widest, s.Start[i+1]-s.Start[i])
+	}
+	return widest
+}
+
+// Matrix returns the real matrix with the given values, whose memory it shares.
+func (s Support) Matrix(values []float64) *Matrix {
+	return &Matrix{layout: &layout{Support: s}, re: values[:s.Len()]}
+}
+
+// T returns the transposed support, and for each of its places the index of
+// the matching one in s.
+func (s Support) T() (t Support, from []int32) {
+	t = Support{s.Cols, s.Rows, dense.Make[int](s.Cols + 1), dense.Make[int32](s.Len())}
+	for _, j := range s.Col {
+		t.Start[j+1]++
+	}
+	for j := range s.Cols {
+		t.Start[j+1] += t.Start[j]
+	}
+	from = dense.Make[int32](s.Len())
+	next := slices.Clone(t.Start)
+	for i := range s.Rows {
+		for k := s.Start[i]; k < s.Start[i+1]; k++ {
+			at := &next[s.Col[k]]
+			t.Col[*at], from[*at] = int32(i), int32(k)
+			*at++
+		}
+	}
+	return t, from
+}
+
+// Select returns the places for which keep holds, given their row and their
+// index in s, and those indices.
+func (s Support) Select(keep func(i, k int) bool) (part Support, from []int32) {
+	part = Support{Rows: s.Rows, Cols: s.Cols, Start: dense.Make[int](s.Rows + 1), Col: dense.Make[int32](s.Len())[:0]}
+	from = dense.Make[int32](s.Len())[:0]
+	for i := range s.Rows {
+		for k := s.Start[i]; k < s.Start[i+1]; k++ {
+			if keep(i, k) {
+				part.Col, from = append(part.Col, s.Col[k]), append(from, int32(k))
+			}
+		}
+		part.Start[i+1] = len(from)
+	}
+	return part, from
+}
+
+// Find returns the index of the place (i, j), or −1.
+func (s Support) Find(i, j int) int {
+	if k, ok := slices.BinarySearch(s.Row(i), int32(j)); ok {
+		return s.Start[i] + k
+	}
+	return -1
+}
+
+// EachRange calls f for stretches of rows that fit in the cache, in any order
+// and possibly at once.
+func (s Support) EachRange(f func(lo, hi int)) {
+	parallel.Range(s.Rows, 1+(1<<13)*s.Rows/(s.Rows+s.Len()+1), f)
+}
+
+// EachRow is EachRange for one row at a time.
+func (s Support) EachRow(f func(i int)) {
+	s.EachRange(func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			f(i)
+		}
+	})
+}
+
+// Sample returns the entries of the real u·vᵀ on the support.
+func (s Support) Sample(u, v dense.Mat) []float64 {
+	values := make([]float64, s.Len())
+	s.EachRow(func(i int) {
+		for k := s.Start[i]; k < s.Start[i+1]; k++ {
+			values[k] = dense.Dot(u.Row(i), v.Row(int(s.Col[k])))
+		}
+	})
+	return values
+}
+
+// Residual sets dst = y − S·x, for the matrix S that has the given values.
+func (s Support) Residual(dst dense.Mat, values []float64, x, y dense.Mat) {
+	s.EachRange(func(lo, hi int) {
+		part := dst.RowRange(lo, hi)
+		dense.SparseMul(part, s.Start[lo:hi+1], s.Col, values, x)
+		part.Scale(-1)
+		part.AddScaled(1, y.RowRange(lo, hi))
+	})
+}
+
+// CanBeSemidefinite reports whether s is symmetric and holds the diagonal.
+func (s Support) CanBeSemidefinite() bool {
+	for i := range s.Rows {
+		if s.Find(i, i) < 0 {
+			return false
+		}
+	}
+	return s.Mirror().Whole()
+}
+
+// Mirror holds, for each place (i, j) of a square support, the index of (j, i),
+// or −1. The nil Mirror stands for a matrix that is not known to be symmetric.
+type Mirror []int32
+
+// Mirror returns the mirror of a square support.
+func (s Support) Mirror() Mirror {
+	m := Mirror(dense.Make[int32](s.Len()))
+	s.EachRow(func(i int) {
+		for k := s.Start[i]; k < s.Start[i+1]; k++ {
+			m[k] = int32(s.Find(int(s.Col[k]), i))
+		}
+	})
+	return m
+}
+
+// Whole reports whether every place has a mirror image.
+func (m Mirror) Whole() bool { return m != nil && !slices.Contains(m, -1) }
+
+// Paired reports whether place k has a mirror image other than itself.
+func (m Mirror) Paired(k int) bool { return m != nil && m[k] >= 0 && int(m[k]) != k }
+
+// Average replaces each value and its mirror image by their mean.
+func (m Mirror) Average(values []float64) {
+	for k, image := range m {
+		if int(image) > k {
+			mean := values[k]/2 + values[image]/2
+			values[k], values[image] = mean, mean
+		}
+	}
+}
