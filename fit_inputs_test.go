@@ -221,3 +221,81 @@ func TestFitFromExactlyEnoughPairs(t *testing.T) {
 		}
 	}
 }
+
+// windowed scales the coordinates of x by a function on [0, 1].
+func windowed(x dense.Mat, window func(t float64) float64) dense.Mat {
+	x.ScaleRows(testkit.Fill(x.Rows, 1, func(i, _ int) float64 { return window(float64(i) / float64(x.Rows-1)) }).Data)
+	return x
+}
+
+func TestFaintCoordinatesDoNotBlowUp(t *testing.T) {
+	const n, count = 64, 20
+	bell := func(t, centre, width float64) float64 { return math.Exp(-math.Pow((t-centre)/width, 2)) }
+	modes := func(pi float64) dense.Mat {
+		return testkit.Fill(n, count, func(i, j int) float64 { return math.Sin(pi * float64(j+1) * float64(i) / (n - 1)) })
+	}
+	inputs := map[string]dense.Mat{
+		"sine modes": modes(math.Pi), "single-precision modes": modes(float64(float32(math.Pi))),
+		"bumps":           testkit.Fill(n, count, func(i, j int) float64 { return bell(float64(i)/n, 0.3+0.02*float64(j), 0.04) }),
+		"windowed noise":  windowed(white(n, count, 1), func(t float64) float64 { return math.Pow(math.Sin(math.Pi*t), 2) }),
+		"windowed smooth": windowed(blurred(n, count, 1), func(t float64) float64 { return bell(t, 0.5, 0.1) }),
+		"one faint":       windowed(white(n, count, 1), func(t float64) float64 { return min(1, 1e-9+n*t) }),
+	}
+	stencil := byDistance(n, func(d float64) float64 { return []float64{2, -1, 0}[min(int(d), 2)] })
+	for kind, x := range inputs {
+		for _, spelling := range []string{"diagonal", "banded:2", "circulant", "banded:1+lowrank:3", "hss:2"} {
+			for k, a := range []dense.Mat{decaying(n, 0.5), stencil} {
+				for _, noise := range []float64{0, 1e-3} {
+					if testing.Short() && spelling != "banded:2" {
+						continue
+					}
+					opt := matprobe.Options{Symmetric: k == 1 || spelling == "hss:2"}
+					if b, _ := fitted(t, spelling, noisyPairs(a, x, noise, 1), opt); !(relative(b, a) < 1.02) {
+						t.Errorf("%s of matrix %d from %s, noise %g: error %.3g", spelling, k, kind, noise, relative(b, a))
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAVariableInSmallUnitsKeepsItsColumn(t *testing.T) {
+	const n = 60
+	for seed := range seeds(5) {
+		a, x := byDistance(n, func(d float64) float64 { return max(0, 2-d) }), white(n, 20, seed)
+		a.ColRange(7, 8).Scale(1e6)
+		x.RowRange(7, 8).Scale(1e-6)
+		x.RowRange(30, 31).Scale(1e-15)
+		if b, _ := fitted(t, "banded:1+lowrank:1", noisyPairs(a, x, 1e-3, seed), matprobe.Options{}); !(relative(b, a) < 0.01) {
+			t.Errorf("seed %d: error %.3g", seed, relative(b, a))
+		}
+	}
+}
+
+func TestUnitVectorsDetermineTheMatrix(t *testing.T) {
+	const n = 80
+	a := testkit.Fill(n, n, func(i, j int) float64 { return max(0, 2-math.Abs(float64(i-j))) * (2 + math.Sin(float64(i*j))) })
+	for _, x := range []dense.Mat{dense.Eye(n), dense.HStack(dense.Eye(n), dense.Eye(n))} {
+		for _, spelling := range []string{"auto", "banded:1"} {
+			if b, r := fitted(t, spelling, pairsOf(a, x), matprobe.Options{}); !(relative(b, a) < 1e-10 && r.Error.Relative < 1e-10) {
+				t.Errorf("%s gave %s, with error %.3g, reported as %.3g", spelling, r.Family, relative(b, a), r.Error.Relative)
+			}
+		}
+	}
+}
+
+func TestInputsThatAreWhiteAboutTheirMeanGiveResiduals(t *testing.T) {
+	const n = 100
+	a := decaying(n, 0.3)
+	for seed := range seeds(5) {
+		rng := random.New(seed, "uniform").Rand()
+		x := testkit.Fill(n, 60, func(int, int) float64 { return rng.Float64() })
+		res, err := matprobe.Fit(ctx, pairsOf(a, x), example(t, "banded:2", n, n), matprobe.Options{Seed: seed})
+		if err != nil || res.Residuals == nil {
+			t.Fatalf("seed %d: no residuals, and the error %v", seed, err)
+		}
+		if ratio := res.Residuals.Scale / math.Sqrt(float64(res.Residuals.Count)) / testkit.TrueError(t, a, res.Model); !(0.8 < ratio && ratio < 1.3) {
+			t.Errorf("seed %d: the residuals are %.3g times the error", seed, ratio)
+		}
+	}
+}

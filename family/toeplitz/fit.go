@@ -14,6 +14,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/fft"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/ridge"
 )
 
 // Fit implements [contract.Fitter].
@@ -58,7 +59,7 @@ func (s shape) fitDiagonals(ctx context.Context, x, ax dense.Mat) ([]float64, er
 	size := min(dense.Column(r.coordinates).SumSquares(), r.energy/x.SumSquares()*float64(s.cols))
 	misfit, spare := r.misfit(), float64(x.Cols)-s.load()
 	if (uneven || r.steps > quick) && misfit > rounding*r.energy && spare > 0 && size > 0 {
-		r.ridge = misfit / size * s.load() / spare
+		r.ridge = ridge.FromMoments(misfit, spare, size, s.load())
 		if err := r.solve(ctx); err != nil {
 			return nil, err
 		}
@@ -134,33 +135,29 @@ func (s shape) fitCirculant(ctx context.Context, x, ax dense.Mat) ([]float64, er
 	plan, count := fft.NewRealPlan(s.cols), s.cols/2+1
 	sides, terms := [2]dense.Mat{x.T(), ax.T()}, [2][]complex128{}
 	cross, power := dense.Make[complex128](count), dense.Make[float64](count)
-	var energy, explained float64
+	var energy, residual float64
 	for j := range x.Cols {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
 		parallel.For(2, func(side int) { terms[side] = plan.Spectrum(terms[side], sides[side].Row(j)) })
-		var own float64
 		for k, in := range terms[0] {
-			out := terms[1][k]
-			cross[k], power[k], own = cross[k]+out*cmplx.Conj(in), power[k]+squared(in), own+squared(out)
+			// Recursive least squares gives a residual that is small without cancellation.
+			out, before := terms[1][k], power[k]
+			if power[k] += squared(in); before > 0 {
+				residual += squared(out-in*cross[k]*complex(1/before, 0)) * (before / power[k])
+			}
+			cross[k], energy = cross[k]+out*cmplx.Conj(in), energy+squared(out)
 		}
-		energy += own
 	}
 	mean := floats.Sum(power) / float64(count)
-	ridge := 1e-26*mean + 0x1p-1000 // below this an input is rounding error
-	for k, z := range cross {
-		explained += squared(z) / (power[k] + ridge)
-	}
-	// A smaller share is the rounding error of the subtraction.
-	if unexplained := 1 - explained/energy; x.Cols > 1 && unexplained > 1e-12 {
-		ridge += mean * unexplained / float64(x.Cols-1)
-	}
+	lambda := 1e-26*mean + 0x1p-1000 // below this an input is rounding error
+	lambda += mean * ridge.FromMoments(residual, float64(x.Cols-1), energy, 1)
 	for k, z := range cross {
 		if s.symmetric {
 			z = complex(real(z), 0)
 		}
-		cross[k] = z * complex(1/(power[k]+ridge), 0)
+		cross[k] = z * complex(1/(power[k]+lambda), 0)
 	}
 	diagonals := dense.Make[float64](s.diagonals())
 	plan.Sequence(diagonals[s.cols-1:], cross)

@@ -30,6 +30,10 @@ type candidate struct {
 	shrunk    bool
 }
 
+// fullest returns the model that has seen the most pairs, and leanest the fewest.
+func (c *candidate) fullest() family.Model { return cmp.Or(c.whole.Model, c.partial.Model) }
+func (c *candidate) leanest() family.Model { return cmp.Or(c.partial.Model, c.whole.Model) }
+
 // choose returns the best estimate of A in the family. The candidates are its own
 // fit, its fits to the strongest combinations of the pairs, and the fits of the
 // families that it contains. The winner predicts the held-out pairs best, of those
@@ -100,8 +104,17 @@ func (f *fitting) fitOwn(ctx context.Context, fitter contract.Fitter) (*candidat
 		c.partial = partial
 		break
 	}
-	f.measure(ctx, c)
-	return c, nil
+	if f.measure(ctx, c); f.standsAlone() {
+		return c, nil
+	}
+	return c, f.dropFaint(ctx, c)
+}
+
+// standsAlone reports whether the family has no use for rivals: it is not closed under
+// scaling, or its error is not that of the outputs.
+func (f *fitting) standsAlone() bool {
+	_, anchored := f.learner.(contract.Anchored)
+	return anchored || f.info.Inverse
 }
 
 func newCandidate(ctx context.Context, fitter contract.Fitter) *candidate {
@@ -118,10 +131,9 @@ func (f *fitting) needsNoRival(ctx context.Context, own *candidate, contains boo
 		pairs = f.pairs.Larger()
 		seen = f.predict(ctx, pairs, own.whole.Model).error
 	}
-	_, anchored := f.learner.(contract.Anchored)
 	rounding, tested := exactFit*pairs.AX.Norm(), own.partial.Model != nil
 	switch {
-	case anchored, f.info.Inverse:
+	case f.standsAlone():
 		return true
 	case seen <= rounding:
 		return f.equations() > own.whole.Model.Parameters() || tested && own.heldOut.error <= rounding

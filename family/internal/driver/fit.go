@@ -12,6 +12,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 	public "github.com/matprobe/matprobe/oracle"
@@ -24,6 +25,15 @@ const (
 	repeatShare = 0.01 // of the mean squared sine between inputs, below which two are repeats
 	smoothLag   = 0.5  // the lag-one correlation from which inputs are not white
 	whiteMargin = 1.5  // the factor by which the spectrum of white inputs may miss its law
+
+	// Coordinates that the inputs barely excite. Shares are of the mean energy of one.
+	faintShare      = 0.01
+	roundingShare   = 1e-26 // at which they are dropped whatever that loses
+	negligibleLoss  = 1e-10 // a relative error on the pairs that dropping them may always add
+	swollenColumn   = 2     // the squared norm of a column, over a typical one's, that is suspect
+	swollenShare    = 0.05  // of the model's squared norm, by which such columns must exceed that
+	faintStep       = 1e-4  // from a share at which they are needed to the next that is tried
+	mostFaintRounds = 6
 
 	// The choice among fits.
 	exactFit      = 1e-12 // a relative error that is rounding
@@ -96,6 +106,7 @@ func Fit(ctx context.Context, pairs contract.Pairs, f family.Family, opt family.
 	}
 	j.anchor(1 / scale)
 	fit := &fitting{job: j, pairs: pairs, inputs: surveyInputs(pairs.Larger().X)}
+	fit.spreadUnitVectors()
 	best, err := fit.choose(ctx, fitter, contained)
 	if err != nil {
 		return nil, err
@@ -126,6 +137,22 @@ type fitting struct {
 	rest  *contract.Pairs // nil until they are needed
 
 	err error // of the first product with a model that failed
+}
+
+// spreadUnitVectors replaces unit vectors that span everything by random orthogonal
+// combinations. Holding out a unit vector would hide a whole column, which only a
+// family that repeats its entries could predict, though the pairs determine A.
+func (f *fitting) spreadUnitVectors() {
+	x, ax := f.pairs.Side(f.pairs.Larger().Transpose)
+	if f.inputs.rank < x.Rows || !areUnitVectors(*x) {
+		return
+	}
+	rotation, _ := dense.QR(random.New(f.problem.Seed, "fit/rotation").Gaussian(x.Rows, x.Rows))
+	if x.Cols > x.Rows {
+		rotation = dense.Mul(sketch.Axes(*x, 0).V.ColRange(0, x.Rows), rotation)
+	}
+	*x, *ax = dense.Mul(*x, rotation), dense.Mul(*ax, rotation)
+	f.inputs = surveyInputs(*x)
 }
 
 func (f *fitting) restPairs() contract.Pairs {
@@ -185,13 +212,18 @@ func (f *fitting) interval(c *candidate) oracle.Interval {
 }
 
 // residuals returns those of the fit that held pairs out, which the whole fit is
-// taken to be no worse than. Only white inputs can stand in for Gaussian probes.
+// taken to be no worse than. Only inputs that are white about their mean can stand
+// in for Gaussian probes.
 func (f *fitting) residuals(ctx context.Context, c *candidate, scale float64) (*oracle.Residuals, error) {
 	count := min(f.held.Len(), defaultChecks)
-	if count == 0 || !f.inputs.white || f.problem.Rows != f.problem.Cols {
+	if count == 0 || f.problem.Rows != f.problem.Cols || !f.inputs.isotropic() {
 		return nil, nil
 	}
 	s := oracle.Sample{G: f.held.X.ColRange(0, count), AG: f.held.AX.ColRange(0, count)}.Clone()
+	if side := f.pairs.Larger(); !f.inputs.white {
+		subtractMeanColumn(s.G, side.X)
+		subtractMeanColumn(s.AG, side.AX)
+	}
 	if f.held.Transpose && !f.problem.Symmetric {
 		s.Transposed = count
 	}

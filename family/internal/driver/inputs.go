@@ -2,6 +2,7 @@ package driver
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,15 +14,16 @@ import (
 
 // inputs is what the given inputs of one side are like.
 type inputs struct {
-	x     dense.Mat
-	gram  dense.Mat // xᵀx, unless the inputs outnumber their entries
-	rank  int       // how many directions they excite
-	lag   float64   // the correlation of neighbouring entries
-	white bool      // they pass for independent entries of one size
+	x      dense.Mat
+	gram   dense.Mat // xᵀx, unless the inputs outnumber their entries
+	rank   int       // how many directions they excite
+	lag    float64   // the correlation of neighbouring entries
+	shares []float64 // the energy in each coordinate, over the mean
+	white  bool      // they pass for independent entries of one size
 }
 
 func surveyInputs(x dense.Mat) inputs {
-	in := inputs{x: x}
+	in := inputs{x: x, shares: rowShares(x)}
 	var smaller dense.Mat
 	if x.Cols <= x.Rows {
 		in.gram = dense.Gram(x)
@@ -42,6 +44,44 @@ func surveyInputs(x dense.Mat) inputs {
 	in.white = in.lag < smoothLag && (k == 1 ||
 		spread < whiteMargin*sketch.ChiSquared(freedom, 0.999) && whiteMargin*spread > sketch.ChiSquared(freedom, 0.001))
 	return in
+}
+
+// isotropic reports whether the inputs excite all directions alike, but for their mean.
+func (in inputs) isotropic() bool {
+	if slices.Min(in.shares) < faintShare*faintStep {
+		return false
+	}
+	if in.white {
+		return true
+	}
+	half := in.x.Cols / 2
+	differences := in.x.ColRange(0, half).Clone()
+	differences.AddScaled(-1, in.x.ColRange(half, 2*half))
+	return half > 1 && surveyInputs(differences).white
+}
+
+func rowShares(x dense.Mat) []float64 {
+	shares, mean := make([]float64, x.Rows), max(x.SumSquares()/float64(x.Rows), math.SmallestNonzeroFloat64)
+	for i := range shares {
+		shares[i] = dense.Dot(x.Row(i), x.Row(i)) / mean
+	}
+	return shares
+}
+
+// subtractMeanColumn subtracts the mean column of all from each column of some.
+func subtractMeanColumn(some, all dense.Mat) {
+	for i := range some.Rows {
+		floats.AddConst(-floats.Sum(all.Row(i))/float64(all.Cols), some.Row(i))
+	}
+}
+
+// areUnitVectors reports whether the columns have one nonzero each, on average.
+func areUnitVectors(x dense.Mat) bool {
+	nonzeros := 0
+	for i := range x.Rows {
+		nonzeros += floats.Count(func(v float64) bool { return v != 0 }, x.Row(i))
+	}
+	return nonzeros <= x.Cols
 }
 
 // notes says what the pairs can and cannot tell.
@@ -67,8 +107,8 @@ func (in inputs) gaps() (gaps []string) {
 		gaps = append(gaps, fmt.Sprintf("excite only %d of the %d directions", in.rank, x.Rows))
 	}
 	var idle []int
-	for i := range x.Rows {
-		if !slices.ContainsFunc(x.Row(i), func(v float64) bool { return v != 0 }) {
+	for i, share := range in.shares {
+		if share <= roundingShare {
 			idle = append(idle, i)
 		}
 	}

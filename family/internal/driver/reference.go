@@ -75,6 +75,9 @@ func (r *reference) bestSupported(ctx context.Context, pool []*candidate) (*cand
 				return nil, err
 			}
 			r.measure(ctx, c)
+			if err := r.dropFaint(ctx, c); err != nil {
+				return nil, err
+			}
 		}
 		if r.judge(ctx, c); !c.supported {
 			pool = pool[1:]
