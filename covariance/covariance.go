@@ -24,23 +24,6 @@ import (
 	public "github.com/matprobe/matprobe/oracle"
 )
 
-// The tuned constants. Losses are in the log-likelihood of one sample.
-const (
-	folds         = 5
-	plentyNumbers = 1 << 15 // in the held-out samples, from which no more folds are made
-
-	samplesPerTerm = 20   // of a regression or a factor model, from which it is not shrunk
-	smallLoss      = 0.5  // that is accepted for less shrinkage, if it may be chance
-	negligibleLoss = 0.02 // and even if it is not
-	leastStep      = 2e-3 // the least shrinkage that shows whether a model needs more
-	fewestJudged   = 32   // samples, for the same purpose
-
-	patience   = 3       // sizes that are always tried past the best
-	searchWork = 1 << 28 // operations, about, that more of them may take
-	nestedWork = 16      // how many more a size takes in a family other than a band
-	wideSize   = 32      // from which the work for each term grows with the size
-)
-
 // Options says what to estimate. The zero value asks for the covariance.
 type Options struct {
 	Precision bool // estimate the inverse of the covariance
@@ -63,13 +46,18 @@ func Estimate(ctx context.Context, samples *mat.Dense, f family.Family, opt Opti
 	case !all.Finite():
 		return nil, errors.New("the samples hold NaN or Inf")
 	}
-	s := &study{Options: opt, all: standardize(all.T())}
+	s := &study{Options: opt}
+	all, s.groups = groupRepeats(all)
+	s.all = standardize(all.T(), s.groups.len())
 	if err := s.all.check(); err != nil {
 		return nil, err
 	}
 	fitted, err := s.estimate(ctx, all, f)
 	if err != nil {
 		return nil, err
+	}
+	if s.all.draws < all.Rows {
+		fitted.Notes = append(fitted.Notes, fmt.Sprintf("the samples are copies of %d different ones, which were held out with their copies", s.all.draws))
 	}
 	return &matprobe.Result{Model: fitted.Model, Report: family.Report{
 		Family: fitted.Family, Method: fitted.Method, Rows: all.Cols, Cols: all.Cols, Seed: opt.Seed,
@@ -88,8 +76,9 @@ type estimate struct {
 // study is the state of one call of Estimate.
 type study struct {
 	Options
-	all   *standardized
-	folds []fold // nil until they are needed
+	all    *standardized
+	groups groups
+	folds  []fold // nil until they are needed
 }
 
 func (s *study) estimate(ctx context.Context, samples dense.Mat, f family.Family) (fitted estimate, err error) {
@@ -97,19 +86,9 @@ func (s *study) estimate(ctx context.Context, samples dense.Mat, f family.Family
 	if keepUnits {
 		s.all.keepUnits()
 	}
-	// Runs of samples are held out, so that a time series does not leak.
-	split := func() {
-		parts := min(folds, samples.Rows)
-		for k := range parts {
-			if held := k * samples.Rows / parts; held*samples.Cols >= plentyNumbers {
-				break
-			}
-			s.folds = append(s.folds, newFold(samples, k*samples.Rows/parts, (k+1)*samples.Rows/parts, deviation, keepUnits))
-		}
-	}
 	var v validation
 	if f.Info().Unsized {
-		split()
+		s.split(samples, deviation, keepUnits)
 		var note string
 		if f, v, note, err = s.chooseSize(ctx, f); err != nil {
 			return fitted, err
@@ -130,13 +109,13 @@ func (s *study) estimate(ctx context.Context, samples dense.Mat, f family.Family
 		}
 	}
 	if m == nil && s.folds == nil {
-		split()
+		s.split(samples, deviation, keepUnits)
 		if v, err = s.validate(ctx, f, firstShrinkage); err != nil {
 			return fitted, err
 		}
 	}
 	if v.heldOut != nil {
-		fitted.Notes = append(fitted.Notes, fmt.Sprintf("a held-out sample has a log-likelihood of about %.6g ± %.2g", v.heldOut.mean(), 2*standardError(v.heldOut)))
+		fitted.Notes = append(fitted.Notes, fmt.Sprintf("a held-out sample has a log-likelihood of about %.6g ± %.2g", v.heldOut.mean(), 2*s.groups.standardError(v.heldOut)))
 	}
 	if m == nil {
 		var shrinkage float64
@@ -153,6 +132,17 @@ func (s *study) estimate(ctx context.Context, samples dense.Mat, f family.Family
 	return fitted, err
 }
 
+// split makes the folds. Each holds out a run of whole groups, so that neither copies
+// nor a time series leak.
+func (s *study) split(samples dense.Mat, deviation []float64, keepUnits bool) {
+	draws := s.groups.len()
+	parts := min(folds, draws)
+	for k := 0; k < parts && k*draws/parts*samples.Cols < plentyNumbers; k++ {
+		lo, hi := k*draws/parts, (k+1)*draws/parts
+		s.folds = append(s.folds, newFold(samples, s.groups[lo], s.groups[hi], draws-(hi-lo), deviation, keepUnits))
+	}
+}
+
 // enoughSamples returns an error unless the samples determine a regression or a
 // factor model of the family's size.
 func enoughSamples(data *standardized, f family.Family, precision bool) error {
@@ -163,7 +153,7 @@ func enoughSamples(data *standardized, f family.Family, precision bool) error {
 		}
 	case sum.Family:
 		if rank := min(f.Rank, data.z.Rows-1); isFactorModel(f) && rank >= data.freedom() {
-			return fmt.Errorf("%w: rank %d takes at least %d samples (rows), not %d", ErrDegenerate, rank, rank+2, data.z.Cols)
+			return fmt.Errorf("%w: rank %d takes at least %d samples (rows) that differ, not %d", ErrDegenerate, rank, rank+2, data.draws)
 		}
 	}
 	return nil

@@ -254,6 +254,58 @@ func TestFewSamplesAreShrunk(t *testing.T) {
 }
 
 // On a grid, the bands between 1 and the length of a row add nothing.
+// resampled returns the chosen rows of x.
+func resampled(x dense.Mat, rows []int) dense.Mat {
+	y := dense.New(len(rows), x.Cols)
+	dense.GatherRows(y, x, rows)
+	return y
+}
+
+func TestCopiesAddNothing(t *testing.T) {
+	x := dense.Of(draw(decaying(30, 0.8), 25, 1))
+	thrice := dense.VStack(x, resampled(dense.VStack(x, x), random.New(1, "order").Rand().Perm(50)))
+	for _, c := range []struct {
+		spelling  string
+		precision bool
+	}{{"banded", false}, {"banded", true}, {"banded:3", true}, {"toeplitz", false}} {
+		want, _ := estimate(t, x, c.spelling, c.precision)
+		if got, r := estimate(t, thrice, c.spelling, c.precision); !(testkit.Distance(got, want) < 1e-6*want.Norm()) {
+			t.Errorf("%+v: copies changed the model by %.3g; %v", c, testkit.Distance(got, want)/want.Norm(), r.Notes)
+		}
+	}
+}
+
+func TestTheLikelihoodOfABootstrapIsNotFlattered(t *testing.T) {
+	const n, count = 40, 60
+	sigma, flattered := decaying(n, 0.8), 0
+	for seed := range uint64(20) {
+		rows, rng := make([]int, count), random.New(seed, "bootstrap").Rand()
+		for i := range rows {
+			rows[i] = rng.IntN(count)
+		}
+		b, r := estimate(t, resampled(dense.Of(draw(sigma, count, seed)), rows), "banded:12", true)
+		var claimed, margin float64
+		if _, err := fmt.Sscanf(r.Notes[0], "a held-out sample has a log-likelihood of about %g ± %g", &claimed, &margin); err != nil {
+			t.Fatal(r.Notes, err)
+		}
+		logDet, _ := dense.FactorLU(b).LogDet()
+		if truth := (logDet - dense.Inner(b, sigma) - n*math.Log(2*math.Pi)) / 2; claimed-margin > truth {
+			flattered++
+		}
+	}
+	if flattered > 1 {
+		t.Errorf("the likelihood was flattered in %d seeds of 20", flattered)
+	}
+}
+
+func TestDiscreteSamplesThatRepeatByChanceAreNotCopies(t *testing.T) {
+	rng := random.New(1, "coins").Rand()
+	x := testkit.Fill(400, 6, func(int, int) float64 { return float64(rng.IntN(2)) })
+	if _, r := estimate(t, x, "banded:2", false); strings.Contains(fmt.Sprint(r.Notes), "copies") {
+		t.Error(r.Notes)
+	}
+}
+
 func TestTheSearchPassesAPlateau(t *testing.T) {
 	testkit.SkipIfShort(t)
 	const side = 12

@@ -26,9 +26,9 @@ type factors struct {
 // diagonal plus rank k is another, so it serves for the precision too.
 func factorEstimator(ctx context.Context, data *standardized, rank int, opt Options) (*estimator, error) {
 	rank = min(rank, data.z.Rows-1, data.freedom())
-	f, err := analyse(ctx, data.z, rank, opt.Seed)
+	f, err := analyse(ctx, data, rank, opt.Seed)
 	return &estimator{
-		method: "factors", sound: data.z.Cols >= samplesPerTerm*rank && slices.Min(f.unique) > leastStep,
+		method: "factors", sound: data.draws >= samplesPerTerm*rank && slices.Min(f.unique) > leastStep,
 		fit: func(_ context.Context, shrinkage float64) (family.Model, error) {
 			return f.shrunk(shrinkage).model(opt.Precision)
 		},
@@ -73,16 +73,16 @@ func (f factors) model(precision bool) (family.Model, error) {
 //
 // The eigenpairs are those of z projected on a subspace of the samples. However
 // poor that is, the factors then never explain more than a variable's variance.
-func analyse(ctx context.Context, z dense.Mat, rank int, seed uint64) (factors, error) {
+func analyse(ctx context.Context, data *standardized, rank int, seed uint64) (factors, error) {
 	const (
 		rounds, oversampling = 200, 5
 		leastUnique          = 1e-6
 	)
 	// A relative change of Ψ below this is lost in the error of a sample variance.
-	settled := 0.05 * math.Sqrt(2/float64(z.Cols))
-	n := z.Rows
+	settled := 0.05 * math.Sqrt(2/float64(data.draws))
+	z, n := data.z, data.z.Rows
 	f := factors{unique: slices.Repeat([]float64{1}, n), u: dense.New(n, rank), gains: make([]float64, rank)}
-	y := random.New(seed, "factors").Gaussian(n, min(rank+oversampling, n, z.Cols))
+	y := random.New(seed, "factors").Gaussian(n, min(rank+oversampling, n, data.draws))
 	whiten, unique := make([]float64, n), make([]float64, n)
 	for round := range rounds {
 		if err := ctx.Err(); err != nil {

@@ -82,7 +82,7 @@ func patternEstimator(data *standardized, f pattern.Family, precision bool) (*es
 	e, regress := &estimator{method: "nodewise"}, (*graph).regressOnNeighbours
 	if zero.eliminatesInOrder() {
 		e.method, regress = "cholesky", (*graph).regressOnPredecessors
-		e.sound = data.z.Cols >= samplesPerTerm*(zero.Widest()-1)
+		e.sound = data.draws >= samplesPerTerm*(zero.Widest()-1)
 	}
 	e.fit = func(ctx context.Context, shrinkage float64) (family.Model, error) {
 		g := zero.clone()

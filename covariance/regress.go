@@ -47,8 +47,8 @@ func enoughForRegressions(data *standardized, f pattern.Family) error {
 	}
 	for i := range g.Rows {
 		if count := len(regressors(i)) - 1; count >= data.freedom() {
-			return fmt.Errorf("%w: variable %d depends on %d others, which takes at least %d samples (rows), not %d",
-				ErrDegenerate, i, count, count+2, data.z.Cols)
+			return fmt.Errorf("%w: variable %d depends on %d others, which takes at least %d samples (rows) that differ, not %d",
+				ErrDegenerate, i, count, count+2, data.draws)
 		}
 	}
 	return nil

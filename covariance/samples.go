@@ -17,15 +17,16 @@ import (
 // deviations are then 1, and z·zᵀ is the covariance.
 type standardized struct {
 	z               dense.Mat
+	draws           int // how many samples there are, but for copies
 	mean, deviation []float64
 	level           float64 // the mean of the diagonal of z·zᵀ
 }
 
 // standardize takes over samples with one variable in each row. A constant
 // variable gets a deviation of 0.
-func standardize(variables dense.Mat) *standardized {
-	n, count, weight := variables.Rows, float64(variables.Cols), 1/float64(variables.Cols)
-	d := &standardized{z: variables, mean: make([]float64, n), deviation: make([]float64, n), level: 1}
+func standardize(variables dense.Mat, draws int) *standardized {
+	n, weight := variables.Rows, 1/float64(variables.Cols)
+	d := &standardized{z: variables, draws: draws, mean: make([]float64, n), deviation: make([]float64, n), level: 1}
 	parallel.Range(n, 256, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			row := d.z.Row(i)
@@ -39,14 +40,22 @@ func standardize(variables dense.Mat) *standardized {
 			}
 			length := dense.Norm2(row)
 			d.z.RowRange(i, i+1).Scale(1 / length)
-			d.mean[i], d.deviation[i] = origin+offset, length/math.Sqrt(count-1)
+			d.mean[i], d.deviation[i] = origin+offset, length/d.length()
 		}
 	})
 	return d
 }
 
+// length returns that of a centred variable whose deviation is 1.
+func (d *standardized) length() float64 {
+	return math.Sqrt(float64(d.z.Cols) * float64(d.freedom()) / float64(d.draws))
+}
+
 // check returns an error that names a variable without a usable deviation.
 func (d *standardized) check() error {
+	if d.draws < 3 {
+		return fmt.Errorf("%w: at least 3 must differ, but they are copies of %d", ErrDegenerate, d.draws)
+	}
 	if i := slices.Index(d.deviation, 0); i >= 0 {
 		return fmt.Errorf("%w: variable %d (columns count from 0) is constant; remove it", ErrDegenerate, i)
 	}
@@ -72,7 +81,7 @@ func (d *standardized) logUnits() (sum float64) {
 }
 
 // freedom returns the degrees of freedom that remain once the mean is removed.
-func (d *standardized) freedom() int { return d.z.Cols - 1 }
+func (d *standardized) freedom() int { return d.draws - 1 }
 
 // units returns the factors u that turn the correlation M, or its inverse, into
 // the covariance diag(u)·M·diag(u), or its inverse.
@@ -92,16 +101,16 @@ type fold struct {
 	heldOut dense.Mat // one sample in each column
 }
 
-// newFold holds out the samples from lo to hi−1. A variable that is constant
-// without them is taken to be independent of the others, with its given deviation.
-func newFold(samples dense.Mat, lo, hi int, deviation []float64, keepUnits bool) fold {
+// newFold holds out the samples from lo to hi−1, which leaves so many draws. A variable that
+// is constant without them is taken to be independent of the others, with its given deviation.
+func newFold(samples dense.Mat, lo, hi, draws int, deviation []float64, keepUnits bool) fold {
 	rest := dense.New(samples.Cols, samples.Rows-(hi-lo))
 	rest.ColRange(0, lo).TransposeFrom(samples.RowRange(0, lo))
 	rest.ColRange(lo, rest.Cols).TransposeFrom(samples.RowRange(hi, samples.Rows))
-	f, noise := fold{standardize(rest), samples.RowRange(lo, hi).T()}, random.New(0, "covariance/constant")
+	f, noise := fold{standardize(rest, draws), samples.RowRange(lo, hi).T()}, random.New(0, "covariance/constant")
 	for i, s := range f.train.deviation {
 		if s == 0 {
-			rest.RowRange(i, i+1).CopyFrom(standardize(noise.Gaussian(1, rest.Cols)).z)
+			rest.RowRange(i, i+1).CopyFrom(standardize(noise.Gaussian(1, rest.Cols), draws).z)
 			f.train.deviation[i] = deviation[i]
 		}
 	}

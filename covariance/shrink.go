@@ -43,10 +43,6 @@ func (l likelihoods) mean() float64 {
 	return stat.Mean(l, nil)
 }
 
-func standardError(values []float64) float64 {
-	return stat.StdErr(stat.StdDev(values, nil), float64(len(values)))
-}
-
 // validation is how well one family predicts held-out samples.
 type validation struct {
 	shrinkage int // an index into shrinkages
@@ -91,7 +87,7 @@ func (s *study) validate(ctx context.Context, f family.Family, start int) (valid
 	}
 	if best := tried[at]; plain != nil && best != nil {
 		gains := floats.SubTo(make([]float64, len(best)), best, plain)
-		if stat.Mean(gains, nil) < max(min(2*standardError(gains), smallLoss), negligibleLoss) {
+		if stat.Mean(gains, nil) < max(min(2*s.groups.standardError(gains), smallLoss), negligibleLoss) {
 			at = 0
 		}
 	}
@@ -170,7 +166,7 @@ func ignoreDegenerate(err error) error {
 // shrinkage that differs from fit to fit, and the fitted samples show that too.
 func (s *study) finish(ctx context.Context, e *estimator, least int) (m family.Model, shrinkage float64, err error) {
 	some := s.all.z.ColRange(0, min(s.all.z.Cols, max(fewestJudged, plentyNumbers/s.all.z.Rows))).Clone()
-	some.Scale(math.Sqrt(float64(s.all.freedom())))
+	some.Scale(s.all.length())
 	top := math.Inf(-1)
 	for _, next := range shrinkages[least:] {
 		if m != nil && next < leastStep {
