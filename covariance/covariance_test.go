@@ -289,7 +289,7 @@ func TestTheLikelihoodOfABootstrapIsNotFlattered(t *testing.T) {
 			t.Fatal(r.Notes, err)
 		}
 		logDet, _ := dense.FactorLU(b).LogDet()
-		if truth := (logDet - dense.Inner(b, sigma) - n*math.Log(2*math.Pi)) / 2; claimed-margin > truth {
+		if truth := -(logDet + dense.Inner(inverse(b), sigma) + n*math.Log(2*math.Pi)) / 2; claimed-margin > truth {
 			flattered++
 		}
 	}
