@@ -3,6 +3,7 @@ package lowrank
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
@@ -44,7 +45,7 @@ type lanczos struct {
 
 func (l *learner) newLanczos(o *oracle.Oracle, width int, stream string) *lanczos {
 	r := &lanczos{learner: l, oracle: o, stream: o.Stream(stream), width: width, aim: shortfall{l.excess(), l.Accuracy}}
-	r.held.Transpose = l.Rows < l.Cols
+	r.held.Transpose, r.allTerms = l.Rows < l.Cols, l.Accuracy > 0 || l.Untargeted()
 	return r
 }
 
@@ -164,7 +165,10 @@ func (r *lanczos) advance(ctx context.Context, steps int) error {
 // the cube of the space's size.
 func (r *lanczos) stride() int {
 	size := r.space.size()
-	pairs := max(r.rank-size, size/smallSpace, (size-max(largeSpace, 2*r.k))/2)
+	pairs := max(size/smallSpace, (size-max(largeSpace, 2*r.k))/2)
+	if r.allTerms {
+		pairs = max(pairs, r.rank-size)
+	}
 	if size > smallSpace && r.starts == r.width && r.norm > 0 {
 		// A new pair adds at best one value of ‖C‖₂, so some are certain to be needed.
 		wanting := 0.0
@@ -211,12 +215,15 @@ func (r *lanczos) Fitted(context.Context) (contract.Fitted, error) {
 	core, all := r.space.core(), r.pairs.Model
 	// Where the pairs may not have converged, the open directions have much to add.
 	if r.space.exhausted() || r.Tol == 0 && (r.Untargeted() || !r.proven()) {
-		core = r.space.completed(r.PSD, r.norm)
 		all = decompose(core, r.Symmetric)
 	}
 	m := r.member(all.above(r.zeroLevel), r.k)
 	fitted := r.fitted(r.space.lift(m))
 	fitted.Residuals = r.space.residuals(core, m, r.norm/3)
+	fitted.NoiseLimit = noiseLimit(fitted.Model.(*Model), r.oracle.Floor(), r.answerNoise())
 	fitted.Notes = noiseNote(m, max(r.floor, r.secondOrderNoise()))
+	if m.Rank() < r.rank && !r.allTerms && r.norm > r.floor {
+		fitted.Notes = append(fitted.Notes, fmt.Sprintf("the target took only %d terms; set accuracy to get all %d", m.Rank(), r.rank))
+	}
 	return fitted, nil
 }

@@ -138,9 +138,10 @@ func (l *learner) nearest(m *Model, k int) *Model {
 // sketched returns the member of rank at most k that is nearest to m, an
 // approximation from Gaussian probes, whose noise is in proportion to A.
 func (l *learner) sketched(m *Model, k int, held sketch.HeldOut, floor float64) contract.Fitted {
+	noise := l.uniformNoise(dense.Norm2(m.s), floor)
 	m = l.nearest(m.denoised(magnification*floor), k)
 	fitted := l.fitted(m)
-	fitted.Residuals = m.sampledResiduals(held)
+	fitted.Residuals, fitted.NoiseLimit = m.sampledResiduals(held), noiseLimit(m, floor, noise)
 	return fitted
 }
 

@@ -37,6 +37,51 @@ func (r *lanczos) atNoise(s contract.Standing) bool {
 	return r.hidden[0] <= r.floor && r.pairs.count(r.floor) <= r.k || inVectors*inVectors > r.excess()*s.Error.Value*s.Error.Value/2
 }
 
+// answerNoise estimates the length of the noise in the answer to a unit vector
+// among the small values. A step sees one coordinate of it.
+func (r *lanczos) answerNoise() float64 {
+	recent := r.steps[max(0, len(r.steps)-noiseWindow):]
+	coordinate := roundoff * r.space.largest
+	for _, s := range recent {
+		coordinate = math.Hypot(coordinate, s.noise/math.Sqrt(float64(len(recent))))
+	}
+	return max(coordinate*math.Sqrt(float64(min(r.Rows, r.Cols))), r.secondOrderNoise())
+}
+
+// noiseLimit returns the relative error that noise may leave in the values of m:
+//
+//	η + 4ν/(θ√n) + (ν/θ)², or 1 if that is less.
+//
+// Here η is the relative noise, ν the length of the noise in the answer to a unit vector,
+// and θ the least value less 2ν, which noise alone can give. The terms in ν are the first
+// two orders of perturbation theory, for noise that is spread over n directions.
+func noiseLimit(m *Model, relative, length float64) float64 {
+	if m.Rank() == 0 {
+		return 0
+	}
+	least := math.Abs(m.s[m.Rank()-1]) - 2*length
+	if least <= 0 {
+		return 1
+	}
+	x := length / least
+	return min(1, relative+x*(x+noiseDeviations/math.Sqrt(float64(min(m.Dims())))))
+}
+
+// uniformNoise returns ν for probes that favour no direction of A, which has the given
+// Frobenius norm and relative noise.
+func (l *learner) uniformNoise(norm, relative float64) float64 {
+	return relative * norm / math.Sqrt(float64(min(l.Rows, l.Cols)))
+}
+
+// withNoise raises residuals that were computed from the answers by what their relative
+// noise may hide: each vector of m is off by that much along the first.
+func withNoise(residuals []float64, m *Model, relative float64) []float64 {
+	for j, residual := range residuals {
+		residuals[j] = math.Hypot(residual, relative*m.s[0])
+	}
+	return residuals
+}
+
 // zeroLevel returns the size below which the values of m are taken to be zero.
 // That is rounding, or the given noise if the values below it follow a wide gap.
 // Values that run on into the noise are kept, since A has no lower rank.

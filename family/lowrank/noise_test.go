@@ -201,6 +201,53 @@ func TestValuesInTheNoiseAreNamed(t *testing.T) {
 	}
 }
 
+// trueResidual returns the larger of ‖Av − su‖ and ‖Aᵀu − sv‖ for term j.
+func trueResidual(a dense.Mat, m *Model, j int) float64 {
+	u, v := m.u.ColRange(j, j+1), m.v.ColRange(j, j+1)
+	left, right := dense.Mul(a, v), dense.TMul(a, u)
+	left.AddScaled(-m.s[j], u)
+	right.AddScaled(-m.s[j], v)
+	return max(left.Norm(), right.Norm())
+}
+
+func TestAccuracyAndResidualsAllowForNoise(t *testing.T) {
+	const n, k = 100, 8
+	for _, rate := range []float64{0.7, 0.1} {
+		values := spectrumOf(n, geometric(rate))
+		a := withSpectrum(n, n, values, true)
+		operators := inexact(a)
+		for _, name := range slices.Sorted(maps.Keys(operators)) {
+			for _, opt := range []family.Options{{}, {Accuracy: 0.01}, {Accuracy: 1e-9}, {Accuracy: 1e-9, Method: family.ReadMethod}} {
+				opt.Symmetric = true
+				res, err := family.Learn(t.Context(), operators[name], Family{k}, opt)
+				if res == nil {
+					t.Fatal(err)
+				}
+				r, off := res.Report, valueError(res.Model, values[:k])
+				unreachable := opt.Accuracy > 0 && (off > opt.Accuracy || opt.Accuracy < r.Noise)
+				if unreachable && (r.Met || !strings.Contains(err.Error(), "noise")) || !r.Met && rate == 0.7 && opt.Accuracy != 1e-9 {
+					t.Errorf("%s, rate %g, accuracy %g: values off by %.2g, error %v", name, rate, opt.Accuracy, off, err)
+				}
+				if 2**r.Accuracy < min(off, 1) {
+					t.Errorf("%s, rate %g, %+v: values off by %.2g, reported as %.2g", name, rate, opt, off, *r.Accuracy)
+				}
+				for j, got := range r.Residuals {
+					if want := trueResidual(a, res.Model.(*Model), j); 10*got < want {
+						t.Errorf("%s, rate %g, %+v: residual %d is %.2g, reported as %.2g", name, rate, opt, j, want, got)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAccuracyBelowADeclaredNoise(t *testing.T) {
+	_, err := family.Learn(t.Context(), diagonal(spectrumOf(200, harmonic)), Family{5}, family.Options{Accuracy: 1e-6, Noise: 1e-4})
+	if !errors.Is(err, family.ErrTargetNotMet) || !strings.Contains(err.Error(), "accuracy 1e-06 is below") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestLowerRankGivesTheSameTermsByEveryMethod(t *testing.T) {
 	values := []float64{3, 2, 1}
 	for _, opt := range []family.Options{{}, {PSD: true}} {

@@ -35,7 +35,9 @@ func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contra
 	}
 	m := l.member(all.denoised(magnification*noise), l.rankWithin(all, tol))
 	fitted := l.fitted(m)
-	fitted.Residuals, fitted.Notes = residuals(a, m), noiseNote(m, noise*a.Norm()/math.Sqrt(float64(min(a.Rows, a.Cols))))
+	length := l.uniformNoise(a.Norm(), noise)
+	fitted.Residuals = withNoise(residuals(a, m), m, noise/2)
+	fitted.NoiseLimit, fitted.Notes = noiseLimit(m, noise, length), noiseNote(m, length)
 	return fitted, nil
 }
 

@@ -1,6 +1,7 @@
 package lowrank
 
 import (
+	"math"
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -54,34 +55,6 @@ func (s *space) coupling() float64 {
 	return s.block(s.left.open(), s.right.all(), false).SumSquares() + s.block(s.left.all(), s.right.open(), false).SumSquares()
 }
 
-// completed returns the core with Nyström's guess for its unknown corner,
-// between the open directions, if A is or seems semidefinite. The guess is
-// trusted only as far as it is within norm, an estimate of ‖C‖₂.
-func (s *space) completed(psd bool, norm float64) dense.Mat {
-	closed, open := span{0, s.left.closed}, s.left.open()
-	if !s.symmetric || closed.hi == 0 || open.lo == open.hi {
-		return s.core()
-	}
-	t, sign := s.block(closed, closed, false).Clone(), 1.0
-	if !psd && t.At(0, 0) < 0 {
-		sign = -1
-	}
-	t.Scale(sign)
-	t.AddScaled(s.oracle.Floor()*s.largest, dense.Eye(t.Rows))
-	r, definite := dense.Cholesky(t)
-	if !definite {
-		return s.core()
-	}
-	factor := s.block(open, closed, false).Clone()
-	dense.SolveTriangularRight(r, factor, false)
-	if !psd && factor.SumSquares() > norm*float64(factor.Rows) {
-		return s.core()
-	}
-	core := s.core().Clone()
-	dense.Gemm(false, true, sign, factor, factor, 0, core.Slice(open.lo, open.hi, open.lo, open.hi))
-	return core
-}
-
 // residuals returns the larger of ‖Av − su‖ and ‖Aᵀu − sv‖ for each term of m, a
 // model of a or of its top left corner.
 func residuals(a dense.Mat, m *Model) []float64 {
@@ -103,8 +76,8 @@ func residuals(a dense.Mat, m *Model) []float64 {
 func (s *space) residuals(core dense.Mat, m *Model, gain float64) []float64 {
 	open := dense.VStack(m.u.RowRange(s.left.closed, m.u.Rows), m.v.RowRange(s.right.closed, m.v.Rows)).ColNorms()
 	norms := residuals(core, m)
-	for j, value := range m.s {
-		norms[j] = dense.Norm2([]float64{norms[j], gain * open[j], s.oracle.Noise() * value})
+	for j := range norms {
+		norms[j] = math.Hypot(norms[j], gain*open[j])
 	}
-	return norms
+	return withNoise(norms, m, s.oracle.Noise())
 }

@@ -15,7 +15,6 @@ type sample struct {
 	sketch.HeldOut
 	in, out int     // how many directions of each side C leaves out
 	energy  float64 // the last estimate of ‖C‖²_F
-	noise   float64 // in an answer as it came, which does not shrink with C
 }
 
 // draw adds probes to h. They are made orthogonal to the closed directions
@@ -35,11 +34,7 @@ func (s *space) draw(ctx context.Context, h *sample, stream *random.Stream, coun
 		return err
 	}
 	out.Remove(ax, 0, out.closed)
-	if h.Len() > 0 {
-		h.X, h.AX = dense.HStack(h.X, x), dense.HStack(h.AX, ax)
-	} else {
-		h.X, h.AX, h.noise = x, ax, s.oracle.Floor()*rms(ax)
-	}
+	h.Append(x, ax)
 	return nil
 }
 

@@ -134,9 +134,6 @@ func (l *learner) stand(s spectrum, guess, bound float64, remaining int) contrac
 	if l.rank == 0 && standing.Error.Bound > l.Tol*norm || wasteful && (remaining > 0 || l.Budget == 0) {
 		standing.State = contract.NotReady
 	}
-	if allowed := l.Tol * l.Tol * norm * norm; l.rank == 0 && s.rest.Mean > allowed {
-		standing.Needs = l.Sides() * int(s.rest.Directions/4*(1-allowed/s.rest.Mean))
-	}
 	return standing
 }
 

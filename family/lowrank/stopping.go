@@ -28,10 +28,11 @@ import (
 // from held-out probes, less that sum.
 type evidence struct {
 	spectrum
-	pairs  ritz
-	k      int       // the model's rank
-	hidden []float64 // the hᵢ, from the last chain
-	norm   float64   // an estimate of ‖C‖₂ from the last steps
+	pairs    ritz
+	k        int       // the model's rank
+	allTerms bool      // a model of lower rank will not do, unless A has it
+	hidden   []float64 // the hᵢ, from the last chain
+	norm     float64   // an estimate of ‖C‖₂ from the last steps
 
 	floor     float64 // noise keeps values below it from converging
 	zeroLevel float64 // values below it count as zero
@@ -45,8 +46,7 @@ type shortfall struct {
 
 // shortfall returns Σ σ̄ⱼ² − θⱼ² and the largest 1 − θⱼ/σ̄ⱼ, for the given hᵢ and κ.
 func (e *evidence) shortfall(hidden []float64, kappa float64) shortfall {
-	// A model is not judged until it has k terms, or all that A has.
-	if len(hidden) < max(e.k, 1) || e.k > 0 && math.Abs(e.leading(e.k)[e.k-1]) <= e.zeroLevel && hidden[0] > e.zeroLevel {
+	if len(hidden) < max(e.k, 1) || e.allTerms && e.lacksTerms(hidden[0]) {
 		return shortfall{math.Inf(1), 1}
 	}
 	// The gain is summed term by term, as it may be below the rounding of θ₁².
@@ -70,6 +70,12 @@ func (e *evidence) shortfall(hidden []float64, kappa float64) shortfall {
 		}
 	}
 	return s
+}
+
+// lacksTerms reports whether the model has fewer than k terms, and A may have another
+// of the given size.
+func (e *evidence) lacksTerms(size float64) bool {
+	return e.k > 0 && math.Abs(e.leading(e.k)[e.k-1]) <= e.zeroLevel && size > e.zeroLevel
 }
 
 func descending(lists ...[]float64) []float64 {
@@ -135,16 +141,12 @@ func (r *lanczos) assess(ctx context.Context) error {
 // heldOut returns how many probes to hold out. One block gauges the least error
 // well enough, and then starts a chain. A bound on the error itself takes more.
 func (r *lanczos) heldOut() int {
-	have, forTol := r.held.Len(), min(4+r.oracle.Spent()/16, 32)
 	switch {
 	case r.space.exhausted():
 		return 0
-	case r.Tol > 0 && have >= 4 && forTol-have < min(r.width, have/2):
-		return have // more are not worth a round
 	case r.Tol > 0:
-		return forTol
+		return min(4+r.oracle.Spent()/16, 32)
 	case r.confirming && r.rest.Freedom > 0,
-		r.Accuracy > 0 && r.shortfall(r.guess(), ritzFactor).accuracy > r.aim.accuracy,
 		r.Untargeted() && (r.space.size() < r.rank*5/4+2 || r.oracle.Remaining() < 2*shortestChain*r.freshWidth()):
 		return 0
 	}
@@ -201,9 +203,6 @@ func (r *lanczos) standing() contract.Standing {
 	if r.Tol > 0 {
 		return s
 	}
-	if s.Error.Known && len(r.hidden) > 0 { // ‖C‖_F is within a few times ‖C‖₂ of one probe's ‖Cg‖
-		s.Error.Bound = min(s.Error.Bound, s.Error.Value+3*r.hidden[0])
-	}
 	if s.Noise = contract.AboveNoise; r.proven() && r.atNoise(s) {
 		s.Noise = contract.AtNoise
 	}
@@ -214,11 +213,7 @@ func (r *lanczos) standing() contract.Standing {
 // chain, it is their last estimate less what the space has learned since.
 func (r *lanczos) measureRest() {
 	h := &r.held
-	// Probes whose answers C has shrunk far below are left with only their noise.
-	if r.space.refresh(h); h.Len() > 0 && r.Tol == 0 && rms(h.AX) < 4*h.noise {
-		h.Take(h.Len())
-		r.rest, h.energy = sketch.Energy{}, 0
-	}
+	r.space.refresh(h)
 	switch r.low = 0; {
 	case r.space.exhausted():
 		r.rest, r.current = sketch.Energy{Freedom: 1}, true
@@ -241,11 +236,7 @@ func (r *lanczos) lowRest() float64 {
 	if c := r.chain; r.held.Len() == 0 && c != nil && len(c.beta) > 0 {
 		s, p = math.Hypot(c.alpha[0], c.beta[0]), c.probes
 	}
-	deviations := float64(lowDeviations)
-	if r.starts > 2*r.width {
-		deviations++ // each fresh start is another chance to be misled
-	}
-	root := max(0, math.Sqrt(r.held.energy)-deviations*s/math.Sqrt(float64(2*p)))
+	root := max(0, math.Sqrt(r.held.energy)-lowDeviations*s/math.Sqrt(float64(2*p)))
 	return max(0, root*root-r.space.learned)
 }
 
@@ -259,9 +250,6 @@ func (r *lanczos) recentNorm() float64 {
 	norm := 0.0
 	for _, s := range r.steps[len(r.steps)-window:] {
 		norm += (s.along + 2*s.beyond) / float64(window)
-	}
-	if r.rest.Directions > 0 {
-		norm = min(norm, math.Sqrt(r.rest.Mean/math.Sqrt(r.rest.Directions))) // the Schatten 4-norm
 	}
 	return norm
 }

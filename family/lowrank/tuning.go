@@ -33,10 +33,12 @@ const (
 
 // The tuned constants of noise.
 const (
-	exactAnswers  = 1e-13 // the relative noise that counts as none
-	noiseMargin   = 6     // the bound that a chain reaches on pure noise, over that noise
-	magnification = 10    // how much a method may magnify the noise that the oracle has seen
-	rankGap       = 100   // by which a matrix of low rank stands out from the noise
+	exactAnswers    = 1e-13 // the relative noise that counts as none
+	noiseMargin     = 6     // the bound that a chain reaches on pure noise, over that noise
+	magnification   = 10    // how much a method may magnify the noise that the oracle has seen
+	noiseWindow     = 4     // the steps over which the noise in an answer is averaged
+	noiseDeviations = 4     // by which one coordinate of that noise may exceed its root mean square
+	rankGap         = 100   // by which a matrix of low rank stands out from the noise
 
 	// negativeShare is the negative eigenvalue, relative to the largest, that a
 	// semidefinite matrix may owe to having been saved with six digits.

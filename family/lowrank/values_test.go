@@ -70,10 +70,27 @@ func TestEveryMethodGivesAllTerms(t *testing.T) {
 	flat := diagonal(spectrumOf(300, func(i float64) float64 { return 2 - i/300 }))
 	for _, m := range methods {
 		for _, symmetric := range []bool{false, true} {
-			res := learn(t, flat, 15, family.Options{Method: m.Name, Eps: 0.1, Symmetric: symmetric})
+			opt := family.Options{Method: m.Name, Eps: 0.1, Symmetric: symmetric}
+			if m.Name == methodLanczos || m.Name == methodKrylov {
+				opt.Accuracy = 0.5 // without it they stop at the terms that eps takes
+			}
+			res := learn(t, flat, 15, opt)
 			if rank := res.Model.(*Model).Rank(); rank != 15 || len(res.Report.Residuals) != 15 {
 				t.Errorf("%s: %d terms, report %+v", m.Name, rank, res.Report)
 			}
+		}
+	}
+}
+
+// Beyond the first three terms the spectrum is flat, so no more can lower the error much.
+func TestEpsAloneTakesOnlyTheTermsItNeeds(t *testing.T) {
+	const k = 20
+	d := diagonal(spectrumOf(600, func(i float64) float64 { return max(math.Pow(10, 3-i), 0.5-i/6000) }))
+	for seed := range seeds(10) {
+		res := learn(t, d, k, family.Options{Eps: 0.1, Seed: seed})
+		r := res.Report
+		if d.distance(res.Model) > 1.1*dense.Norm2(d[k:]) || r.Queries.Total >= 2*k || !strings.Contains(strings.Join(r.Notes, ""), "to get all 20") {
+			t.Errorf("seed %d: %d terms, report %+v", seed, res.Model.(*Model).Rank(), r)
 		}
 	}
 }
@@ -106,12 +123,9 @@ func TestResiduals(t *testing.T) {
 		// The scale is one that the oracle has to undo.
 		a := withSpectrum(200, 200, spectrumOf(200, func(i float64) float64 { return 1e30 / i }), c.opt.Symmetric || c.opt.PSD)
 		res := learn(t, testkit.NewBox(a), 8, c.opt)
-		u, s, v := res.Model.(*Model).Factors()
+		m := res.Model.(*Model)
 		for j, got := range res.Report.Residuals {
-			left, right := dense.Mul(a, v.ColRange(j, j+1)), dense.TMul(a, u.ColRange(j, j+1))
-			left.AddScaled(-s[j], u.ColRange(j, j+1))
-			right.AddScaled(-s[j], v.ColRange(j, j+1))
-			if want, rounding := max(left.Norm(), right.Norm()), 1e-13*s[0]; got > c.factor*want+rounding || want > c.factor*got+rounding {
+			if want, rounding := trueResidual(a, m, j), 1e-13*m.s[0]; got > c.factor*want+rounding || want > c.factor*got+rounding {
 				t.Errorf("%+v: residual %d is %.3g, reported as %.3g", c.opt, j, want, got)
 			}
 		}

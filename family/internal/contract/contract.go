@@ -160,6 +160,9 @@ type Fitted struct {
 
 	Residuals []float64 // low rank: see [Report]
 
+	// NoiseLimit is the least Accuracy that noise and rounding in the answers allow; 0 if unknown.
+	NoiseLimit float64
+
 	Candidates []family.Candidate // the models compared, if the family was chosen from the answers
 }
 

@@ -32,8 +32,15 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*family.Result, err
 	if atFloor := end.stop == family.StopExact || end.stop == family.StopNoise; s.Ratio.Reportable() && !atFloor {
 		r.Ratio = &family.Ratio{Estimate: max(1, s.Ratio.Value), Basis: cmp.Or(s.Basis, family.Measured)}
 	}
+	if end.NoiseLimit > 0 { // the last check may have shown more noise than the run knew of
+		end.NoiseLimit = max(end.NoiseLimit, o.Floor())
+	}
 	if s.Accuracy.Reportable() {
-		r.Accuracy = &s.Accuracy.Value
+		r.Accuracy = new(max(s.Accuracy.Value, end.NoiseLimit))
+	}
+	tooNoisy := r.Met && d.options.Accuracy > 0 && end.NoiseLimit > d.options.Accuracy
+	if tooNoisy {
+		r.Stop, r.Met = family.StopNoise, false
 	}
 	if r.Asymmetry = o.Asymmetry(); r.Asymmetry > 0 {
 		d.chargeAsymmetry(r)
@@ -47,6 +54,9 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*family.Result, err
 		return res, nil
 	}
 	why := d.shortfall(r)
+	if tooNoisy {
+		why = fmt.Sprintf("accuracy %.3g is below what the operator's noise and rounding allow, which is about %.2g", d.options.Accuracy, end.NoiseLimit)
+	}
 	r.Notes = append(r.Notes, why)
 	return res, fmt.Errorf("%w: %s", family.ErrTargetNotMet, why)
 }
