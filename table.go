@@ -13,6 +13,7 @@ import (
 	"github.com/matprobe/matprobe/family/inverse"
 	"github.com/matprobe/matprobe/family/linear"
 	"github.com/matprobe/matprobe/family/lowrank"
+	"github.com/matprobe/matprobe/family/multiscale"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sparse"
 	"github.com/matprobe/matprobe/family/sum"
@@ -33,6 +34,7 @@ func Families() family.Table {
 		toeplitz.Entries(),
 		hodlr.Entries(),
 		hss.Entries(),
+		multiscale.Entries(),
 		butterfly.Entries(),
 		sum.Entries(),
 		linear.Entries(),

@@ -60,7 +60,7 @@ func (s subject) member(t testing.TB, rows, cols int, seed uint64) dense.Mat {
 func (s subject) learn(t testing.TB, a dense.Mat, opt family.Options) (*family.Result, *testkit.Box) {
 	t.Helper()
 	box := testkit.NewBox(a)
-	res, err := family.Learn(context.Background(), box, s.family(t, a.Rows, a.Cols, 1), opt)
+	res, err := family.Learn(context.Background(), box, s.family(t, a.Rows, a.Cols, 1), s.aim(t, opt))
 	if err != nil && a.Rows != a.Cols && box.Products() == 0 && strings.Contains(err.Error(), "square") {
 		t.Skip(err)
 	}
@@ -74,4 +74,13 @@ func (s subject) learn(t testing.TB, a dense.Mat, opt family.Options) (*family.R
 		t.Errorf("met = %v with error %v", res.Report.Met, err)
 	}
 	return res, box
+}
+
+// aim returns opt for this family. If it has members of any size, the best is A itself,
+// so nearly the best means within a tolerance near rounding.
+func (s subject) aim(t testing.TB, opt family.Options) family.Options {
+	if s.family(t, 2, 2, 1).Info().AnySize && (opt.Eps > 0 || opt.Tol == 0 && opt.Queries == 0) {
+		opt.Eps, opt.Tol = 0, 1e-11
+	}
+	return opt
 }

@@ -177,7 +177,7 @@ func (s subject) extremeScales(t *testing.T) {
 		for _, method := range []string{"", family.ReadMethod} {
 			scaled := a.Clone()
 			scaled.Scale(c)
-			res, err := family.Learn(context.Background(), testkit.NewBox(scaled), s.family(t, n, n, c), family.Options{Eps: 0.1, Method: method})
+			res, err := family.Learn(context.Background(), testkit.NewBox(scaled), s.family(t, n, n, c), s.aim(t, family.Options{Eps: 0.1, Method: method}))
 			if err != nil {
 				t.Fatalf("scale %g: %v", c, err)
 			}
@@ -208,7 +208,7 @@ func (s subject) symmetric(t *testing.T) {
 	a = dense.Gram(a)
 	for _, method := range append(s.methods(t), family.Method{Name: family.ReadMethod}) {
 		box := testkit.NewBox(a)
-		res, err := family.Learn(context.Background(), box, s.family(t, n, n, 1), family.Options{PSD: true, Eps: 0.1, Method: method.Name})
+		res, err := family.Learn(context.Background(), box, s.family(t, n, n, 1), s.aim(t, family.Options{PSD: true, Eps: 0.1, Method: method.Name}))
 		if res == nil {
 			if box.Products() > 0 {
 				t.Errorf("%s: PSD was refused only after %d products: %v", method.Name, box.Products(), err)
@@ -227,7 +227,7 @@ func (s subject) noTranspose(t *testing.T) {
 	for _, m := range s.methods(t) {
 		box := testkit.NewBox(a)
 		box.NoTranspose = true
-		res, err := family.Learn(context.Background(), box, s.family(t, 100, 100, 1), family.Options{Method: m.Name, Eps: 0.1})
+		res, err := family.Learn(context.Background(), box, s.family(t, 100, 100, 1), s.aim(t, family.Options{Method: m.Name, Eps: 0.1}))
 		if m.Transpose && (!errors.Is(err, linop.ErrNoTranspose) || box.Products() > 0) || !m.Transpose && res == nil || box.Left > 0 {
 			t.Errorf("%s: error %v after %d right and %d left products", m.Name, err, box.Right, box.Left)
 		}

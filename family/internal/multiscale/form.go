@@ -138,21 +138,32 @@ func (f *Form) multiply(y, x dense.Mat, transpose bool) {
 	y.AddScaled(1, shifted)
 }
 
-// sweep is multiply without the shift.
+// sweep is multiply without the shift. The diagonal is fitted with the rows, so the
+// transpose not only swaps the sides but also takes each step's two halves in reverse.
 func (f *Form) sweep(y, x dense.Mat, transpose bool) {
 	out, in := sides(transpose)
 	for k := range f.Size() {
 		i, _, a := f.step(k, out)
 		_, v, _ := f.step(k, in)
 		dense.SparseRow{Index: f.Order[k : k+1], Values: f.Diagonal[k : k+1]}.Gather(&y, i, 1, &x)
-		a.Gather(&y, i, 1, &x)
+		if !transpose {
+			a.Gather(&y, i, 1, &x)
+		}
 		v.Scatter(&x, 1, &x, i)
+		if transpose {
+			a.Gather(&y, i, 1, &x)
+		}
 	}
 	for k := f.Size() - 1; k >= 0; k-- {
 		i, w, _ := f.step(k, out)
 		_, _, b := f.step(k, in)
-		b.Scatter(&y, 1, &x, i)
+		if !transpose {
+			b.Scatter(&y, 1, &x, i)
+		}
 		w.Gather(&y, i, 1, &y)
+		if transpose {
+			b.Scatter(&y, 1, &x, i)
+		}
 	}
 }
 

@@ -45,7 +45,7 @@ func NewSearch(n int, symmetric bool, points dense.Mat, rng *rand.Rand) *Search 
 //
 // The stencil is the widest that the pairs can determine. If that does no better than Best,
 // because it magnifies noise or some weights have blown up, Best's stencil is tried again.
-func (s *Search) Fit(ctx context.Context, pairs contract.Pairs, held sketch.HeldOut, norm float64) error {
+func (s *Search) Fit(ctx context.Context, pairs contract.Pairs, held sketch.Store, norm float64) error {
 	count := pairs.X.Cols
 	if !pairs.Y.Empty() {
 		count = min(count, pairs.Y.Cols)
@@ -91,9 +91,8 @@ func (s *Search) Fit(ctx context.Context, pairs contract.Pairs, held sketch.Held
 	return err
 }
 
-func (t *Trial) measure(ctx context.Context, held sketch.HeldOut) error {
-	residual, err := held.Residual(ctx, t.Form)
-	t.Error = sketch.MeasureEnergy(residual)
+func (t *Trial) measure(ctx context.Context, held sketch.Store) (err error) {
+	t.Error, err = held.Measure(ctx, t.Form)
 	return err
 }
 

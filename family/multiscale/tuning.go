@@ -1,0 +1,30 @@
+package multiscale
+
+// The constants of the run, all heuristic.
+const (
+	heldOut     = 4  // probes that judge a fit against a tolerance
+	heldToPick  = 2  // probes that only choose between fits
+	firstPairs  = 12 // a side
+	leastGrowth = 3  // pairs a side
+
+	retryFactor = 3 // by which the error is to fall if the driver rejects a model
+
+	// While products are dear or fits quick, a step goes at most this share of the way to
+	// where the target seems to be.
+	carefulShare = 0.8
+	// Otherwise it grows by up to boldGrowth, to boldMargin times that size.
+	boldGrowth, boldMargin = 2.4, 1.04
+	boldFrom               = 20000 // points
+
+	readingShare = 6 // reading wins once a side needs one pair for so many points
+
+	// An error that has not halved while the pairs doubled is there to stay, from
+	// stalledPairs on if the points tell nothing of A, and otherwise from hopelessPairs on.
+	stalledPairs, hopelessPairs = 32, 320
+
+	noiseGain = 15 // by which a fit may magnify the noise in the answers
+
+	worthReading = 8 // times the products spent: a matrix so small is read, not given up
+
+	projectionPairs = 200 // the most that are tried on a matrix that has been read
+)
