@@ -6,9 +6,9 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
-	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
@@ -18,12 +18,12 @@ type learner struct {
 	support sparse.Support
 }
 
-func newLearner(_ context.Context, f Family, p contract.Problem) (*learner, error) {
-	places, err := f.Of.Support(p.Rows, p.Cols)
+func newLearner(ctx context.Context, f Family, p contract.Problem) (*learner, error) {
+	places, err := pattern.SupportFor(ctx, f.Of, p)
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{f, p, rowfit.SupportOf(places)}
+	l := &learner{f, p, places}
 	return l, l.requireFullLines()
 }
 

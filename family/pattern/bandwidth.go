@@ -20,7 +20,7 @@ type anyBand struct{ problem contract.Problem }
 const firstPeriod, firstWitnesses = 3, 4
 
 func (a anyBand) sized(ctx context.Context, halfWidth int) (*learner, error) {
-	return newLearner(ctx, Banded{HalfWidth: halfWidth}, a.problem)
+	return prepare(ctx, Banded{HalfWidth: halfWidth}, a.problem)
 }
 
 // Cost implements [contract.Learner].

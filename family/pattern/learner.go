@@ -24,27 +24,23 @@ type learner struct {
 	palette *palette // nil if it is sampled by regression
 }
 
-func newLearner(ctx context.Context, f shaped, p contract.Problem) (*learner, error) {
-	s, err := shapeOf(f, p.Rows, p.Cols)
-	if err != nil {
-		return nil, err
-	}
+func newLearner(ctx context.Context, f family.Family, s shape, p contract.Problem) (l *learner, err error) {
 	if p.PSD && s.given != nil && !s.support().CanBeSemidefinite() {
 		return nil, usage.Errorf("%s cannot be kept positive semidefinite: that needs a symmetric pattern with the whole diagonal in it", f)
 	}
-	l := &learner{family: f, problem: p, shape: s}
+	l = &learner{family: f, problem: p, shape: s}
 	if p.Method == "" || p.Method == methodColouring {
 		err = l.plan(ctx)
 	}
 	return l, err
 }
 
-func prepare(ctx context.Context, f shaped, p contract.Problem) (contract.Learner, error) {
-	l, err := newLearner(ctx, f, p)
+func prepare(ctx context.Context, f shaped, p contract.Problem) (*learner, error) {
+	s, err := shapeOf(f, p.Rows, p.Cols)
 	if err != nil {
 		return nil, err
 	}
-	return l, nil
+	return newLearner(ctx, f, s, p)
 }
 
 // plan chooses the lines to read and how to sample the rest.

@@ -1,6 +1,6 @@
 // Package pattern learns a matrix whose nonzeros may lie only in known places:
-// on the diagonal, in a band, in diagonal blocks, or anywhere that a sparse
-// matrix stores an entry. The best member copies those entries of A.
+// on the diagonal, in a band, in diagonal blocks, among near points, or anywhere that
+// a sparse matrix stores an entry. The best member copies those entries of A.
 //
 // No method needs the transpose.
 package pattern
@@ -118,16 +118,18 @@ func (f BlockDiagonal) String() string { return fmt.Sprint("blockdiag:", f.Size)
 func (f Given) String() string { return "pattern:" + cmp.Or(f.Name, "given") }
 
 // Support implements [Family].
-func (f Diagonal) Support(rows, cols int) (*linop.Sparse, error) { return ones(f, rows, cols) }
+func (f Diagonal) Support(rows, cols int) (*linop.Sparse, error) { return supportOf(f, rows, cols) }
 
 // Support implements [Family].
-func (f Banded) Support(rows, cols int) (*linop.Sparse, error) { return ones(f, rows, cols) }
+func (f Banded) Support(rows, cols int) (*linop.Sparse, error) { return supportOf(f, rows, cols) }
 
 // Support implements [Family].
-func (f BlockDiagonal) Support(rows, cols int) (*linop.Sparse, error) { return ones(f, rows, cols) }
+func (f BlockDiagonal) Support(rows, cols int) (*linop.Sparse, error) {
+	return supportOf(f, rows, cols)
+}
 
 // Support implements [Family].
-func (f Given) Support(rows, cols int) (*linop.Sparse, error) { return ones(f, rows, cols) }
+func (f Given) Support(rows, cols int) (*linop.Sparse, error) { return supportOf(f, rows, cols) }
 
 // Prepare implements [contract.Family].
 func (f Diagonal) Prepare(ctx context.Context, p contract.Problem) (contract.Learner, error) {
@@ -174,6 +176,14 @@ func Entries() []family.Entry {
 			Parse: func(s family.Spec) (family.Family, error) {
 				size, err := contract.RequiredSize(s, 1)
 				return BlockDiagonal{Size: size}, err
+			},
+		},
+		{
+			Name: "near", Spelling: "near:K", Summary: "zero outside each point's K nearest, itself included", Examples: []string{"near:4"},
+			Methods: methods(), Decode: Decode,
+			Parse: func(s family.Spec) (family.Family, error) {
+				k, err := contract.RequiredSize(s, 1)
+				return Near{K: k}, err
 			},
 		},
 		{

@@ -26,7 +26,7 @@ type shape struct {
 	// span gives the columns lo to hi−1 of a row, if every row is such a range.
 	// Otherwise it is nil, and given is set.
 	span  func(i int) (lo, hi int)
-	given *linop.Sparse
+	given *sparse.Support
 }
 
 // shaped is a family that can be laid on a matrix of a given size.
@@ -82,16 +82,30 @@ func (f Given) shape(rows, cols int) (shape, error) {
 	if r, c := f.Places.Dims(); r != rows || c != cols {
 		return shape{}, fmt.Errorf("%s is %d×%d, but the operator is %d×%d", f, r, c, rows, cols)
 	}
-	return shape{rows: rows, cols: cols, places: f.Places.NNZ(), widest: rowfit.SupportOf(f.Places).Widest(), given: f.Places}, nil
+	return shapeOfSupport(rowfit.SupportOf(f.Places)), nil
+}
+
+func shapeOfSupport(s sparse.Support) shape {
+	return shape{rows: s.Rows, cols: s.Cols, places: s.Len(), widest: s.Widest(), given: &s}
 }
 
 // shapeOf lays f on a rows×cols matrix.
 func shapeOf(f shaped, rows, cols int) (shape, error) {
 	s, err := f.shape(rows, cols)
-	if err == nil && s.places > math.MaxInt32 {
-		err = fmt.Errorf("%s of a %d×%d matrix has %d entries, but a sparse matrix holds at most %d", f, rows, cols, s.places, math.MaxInt32)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	return s, checkSize(f, rows, cols, s.places)
+}
+
+func checkSize(f family.Family, rows, cols, places int) error {
+	switch {
+	case rows < 1 || cols < 1:
+		return fmt.Errorf("a pattern cannot be %d×%d", rows, cols)
+	case places > math.MaxInt32:
+		return fmt.Errorf("%s of a %d×%d matrix has %d entries, but a sparse matrix holds at most %d", f, rows, cols, places, math.MaxInt32)
+	}
+	return nil
 }
 
 // degeneracy is that of the support. The first row of a band, or of its first
@@ -106,7 +120,7 @@ func (s shape) degeneracy() int {
 
 func (s shape) support() sparse.Support {
 	if s.given != nil {
-		return rowfit.SupportOf(s.given)
+		return *s.given
 	}
 	start, col := dense.Make[int](s.rows+1), dense.Make[int32](s.places)
 	const grain = 1 << 14
@@ -133,14 +147,14 @@ func (s shape) support() sparse.Support {
 	return sparse.Support{Rows: s.rows, Cols: s.cols, Start: start, Col: col}
 }
 
-func ones(f shaped, rows, cols int) (*linop.Sparse, error) {
-	if rows < 1 || cols < 1 {
-		return nil, fmt.Errorf("a pattern cannot be %d×%d", rows, cols)
-	}
+func supportOf(f shaped, rows, cols int) (*linop.Sparse, error) {
 	s, err := shapeOf(f, rows, cols)
 	if err != nil {
 		return nil, err
 	}
-	support := s.support()
-	return linop.NewCSR(rows, cols, support.Start, support.Col, slices.Repeat([]float64{1}, support.Len()))
+	return ones(s.support()), nil
+}
+
+func ones(s sparse.Support) *linop.Sparse {
+	return rowfit.Matrix(s, slices.Repeat([]float64{1}, s.Len()))
 }
