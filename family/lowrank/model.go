@@ -61,12 +61,17 @@ func decompose(a dense.Mat, symmetric bool) *Model {
 		return NewSVD(dense.SVD(a))
 	}
 	values, vectors := dense.SymEig(a)
-	order := make([]int, len(values))
+	return NewEigen(vectors, values).sorted()
+}
+
+// sorted returns a copy of m whose values fall in magnitude.
+func (m *Model) sorted() *Model {
+	order := make([]int, len(m.s))
 	for j := range order {
 		order[j] = j
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(math.Abs(values[j]), math.Abs(values[i])) })
-	return NewEigen(vectors, values).pick(order)
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(math.Abs(m.s[j]), math.Abs(m.s[i])) })
+	return m.pick(order)
 }
 
 // pick returns a copy of the terms with the given indices.

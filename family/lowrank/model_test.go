@@ -1,9 +1,11 @@
 package lowrank
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -83,5 +85,32 @@ func TestSingularModels(t *testing.T) {
 	}
 	if _, err := NewSVD(u, []float64{3, 2}, dense.Eye(2)).Factor(context.Background(), 1); err == nil || !strings.Contains(err.Error(), "square") {
 		t.Errorf("a 7×2 model: got %v", err)
+	}
+}
+
+// The error is judged with each variable back in its own unit.
+func TestRescaledKeepsTheSmallVariables(t *testing.T) {
+	const n = 60
+	for seed := range uint64(8) {
+		stream, symmetric := random.New(seed, "units"), seed%2 == 0
+		m := FromProduct(stream.Gaussian(n, 5), stream.Gaussian(n, 5))
+		if symmetric {
+			m = m.symmetrized()
+		}
+		units, back := slices.Repeat([]float64{1}, n), make([]float64, n)
+		for _, i := range stream.Rand().Perm(n)[:1+seed*seed] {
+			units[i] = math.Pow(10, 15*stream.Rand().Float64())
+		}
+		for i, unit := range units {
+			back[i] = 1 / unit
+		}
+		scaled := m.Rescaled(units, units).(*Model)
+		want, got := testkit.Entries(t, m), testkit.Entries(t, scaled)
+		got.ScaleRows(back)
+		got.ScaleCols(back)
+		e, skew := testkit.Distance(got, want)/want.Norm(), testkit.Distance(dense.Gram(scaled.u), dense.Eye(m.Rank()))
+		if !(e < 1e-11 && skew < 1e-13) || !slices.IsSortedFunc(scaled.s, func(a, b float64) int { return cmp.Compare(math.Abs(b), math.Abs(a)) }) {
+			t.Errorf("seed %d: error %g, loss of orthogonality %g, values %g", seed, e, skew, scaled.s)
+		}
 	}
 }

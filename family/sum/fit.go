@@ -21,7 +21,7 @@ func (f fitter) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted,
 	pairs = f.folded(pairs)
 	if pairs.X.Cols >= f.Cols && dense.Rank(dense.SingularValues(pairs.X), 1e-3) == f.Cols {
 		// The probes excite every direction well, so they give the whole matrix.
-		return f.Project(ctx, dense.LeastSquares(pairs.X.T(), pairs.AX.T()).T(), 0)
+		return f.project(ctx, dense.LeastSquares(pairs.X.T(), pairs.AX.T()).T())
 	}
 	s, err := f.separation(ctx, pairs)
 	if err != nil {

@@ -56,6 +56,11 @@ func (m *Model) Scaled(c float64) family.Model {
 	return &Model{m.sparse.Scaled(c).(*pattern.Model), m.low.Scaled(c).(*lowrank.Model)}
 }
 
+// Rescaled implements [family.RescalableModel].
+func (m *Model) Rescaled(left, right []float64) family.Model {
+	return &Model{m.sparse.Rescaled(left, right).(*pattern.Model), m.low.Rescaled(left, right).(*lowrank.Model)}
+}
+
 // Record implements [family.Model]. It holds the arrays of both terms, under
 // their own names.
 func (m *Model) Record() *record.Record {

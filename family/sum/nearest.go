@@ -3,18 +3,22 @@ package sum
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
-	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )
 
 // Project implements [contract.Learner].
 func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
+	fitted, err := l.project(ctx, a)
+	fitted.Notes = append(fitted.Notes, l.unitsNote(a)...)
+	return fitted, err
+}
+
+func (l *learner) project(ctx context.Context, a dense.Mat) (contract.Fitted, error) {
 	m, err := l.nearest(ctx, stored{a}, member{energy: math.Inf(1)})
 	if err == nil {
 		// The dearer a step, the more it must gain.
@@ -110,38 +114,4 @@ func (l *learner) descendFrom(ctx context.Context, a matrix, s *linop.Sparse, e 
 		basis, _ = dense.QR(rest.times(basis, transpose))
 	}
 	return l.descend(ctx, a, l.complete(a, s, basis), e)
-}
-
-// equilibrate returns scales that give like norms to the rows and columns of a,
-// off a known pattern. It is Sinkhorn's iteration, on estimates of those norms.
-func (l *learner) equilibrate(a matrix) (rows, cols []float64) {
-	const sweeps, probes = 3, 16
-	pattern := rowfit.SupportOf(l.part.zero())
-	a = a.less(rowfit.Matrix(pattern, a.entries(pattern)))
-	stream := random.New(0, "sum/equilibrate")
-	across := func(scales []float64, transpose bool) []float64 {
-		x := stream.Gaussian(len(scales), probes)
-		x.ScaleRows(scales)
-		return rowScales(a.times(x, transpose))
-	}
-	cols = ones(l.Cols)
-	for range sweeps {
-		rows = across(cols, false)
-		cols = across(rows, true)
-	}
-	if !l.Symmetric {
-		return rows, cols
-	}
-	for i := range rows {
-		rows[i] = math.Sqrt(rows[i] * cols[i])
-	}
-	return rows, rows
-}
-
-// rowScales returns the factors, from 1 up, that give the rows of y like norms.
-// It does not magnify a row that may be only rounding.
-func rowScales(y dense.Mat) []float64 {
-	squares := rowSquares(y)
-	largest := max(slices.Max(squares), math.SmallestNonzeroFloat64)
-	return mapped(squares, func(v float64) float64 { return 1 / math.Sqrt(v/largest+rounding) })
 }

@@ -60,7 +60,8 @@ type run struct {
 
 	leverage [2][]float64 // of the terms, as in evidence
 	view     assessment
-	scratch  dense.Mat        // what the terms left of the sample when they were last fitted
+	scratch  dense.Mat // what the terms left of the sample when they were last fitted
+	notes    []string
 	model    *contract.Fitted // nil if there have been steps since it was made
 }
 
@@ -151,6 +152,9 @@ func (r *run) separate(ctx context.Context, count int) error {
 	if err := r.draw(ctx, r.sample, count); err != nil {
 		return err
 	}
+	if r.sample.len() <= count {
+		r.notes = r.unitsNote(r.sample.answers)
+	}
 	e, err := r.broad.separate(ctx, r.sparse.Sparse, evidence{x: r.sample.probes, y: r.sample.answers}, r.rank)
 	if err != nil {
 		return err
@@ -221,6 +225,7 @@ func (r *run) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if err != nil {
 		return fitted, err
 	}
+	fitted.Notes = append(fitted.Notes, r.notes...)
 	if r.model = &fitted; r.lean {
 		r.view, r.sample, r.scratch = assessment{}, r.newSide(false), dense.Mat{}
 		r.clearSpace()

@@ -55,7 +55,7 @@ func (f Family) String() string { return fmt.Sprintf("%v+%v", f.First, lowrank.F
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Heuristic: true, Unsized: f.Rank == 0}
+	return family.Info{Methods: methods, Heuristic: true, Rescales: true, Unsized: f.Rank == 0}
 }
 
 // Driver implements [family.Family].

@@ -11,6 +11,7 @@ const (
 	settledShare   = 0.1  // of the allowed excess, that is not worth pursuing
 	longSpace      = 4    // probes a side for each term, after which a settled L gets no more
 	slightShrink   = 0.01 // a share of S that is not worth taking away
+	wideUnits      = 1e6  // the spread of the rows from which a member may have under six digits in the small ones
 
 	// Separation.
 	maxWhitenings   = 60

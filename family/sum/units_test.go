@@ -3,8 +3,10 @@ package sum
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
@@ -67,6 +69,41 @@ func TestMembersInMixedUnitsAreExact(t *testing.T) {
 					t.Errorf("%s in units %v, %+v: error %g, report %+v", spelling, units, opt, e, r)
 				}
 			}
+		}
+	}
+}
+
+// Here the small variables lie below the rounding of the large. Only the solve error,
+// for which A is equilibrated, can see them.
+func TestMembersInExtremeUnits(t *testing.T) {
+	const n, goal = 100, 1e-3
+	for seed := range uint64(12) {
+		spelling, symmetric := []string{"diagonal+lowrank:5", "banded:1+lowrank:5"}[seed%2], seed/2%2 == 0
+		m := newFactorModel(n, symmetric, seed, []float64{1e3, 1e6, 1e8})
+		if penalties := seed/4 == 1; penalties {
+			m = newFactorModel(n, symmetric, seed, nil)
+			for _, i := range []int{0, 17, n - 1} {
+				m.a.Row(i)[i], m.units[i] = 1e30, 1e15
+			}
+		}
+		for _, method := range []string{"", family.ReadMethod} {
+			res, _ := learn(t, m.a, spelling, family.Options{Symmetric: symmetric, Seed: seed, Method: method})
+			if notes := strings.Join(res.Report.Notes, ""); !strings.Contains(notes, "solve-tol") {
+				t.Errorf("seed %d: the error in own units is %g, report %+v", seed, m.error(t, res.Model), res.Report)
+			}
+		}
+		res, _ := learn(t, m.a, spelling, family.Options{Symmetric: symmetric, Seed: seed, SolveTol: goal})
+		solveError := testkit.Entries(t, res.Model)
+		b := solveError.Clone()
+		solveError.AddScaled(-1, m.a)
+		rows := mapped(rowSquares(b), func(v float64) float64 { return 1 / math.Sqrt(v) })
+		b.ScaleRows(rows)
+		solveError.ScaleRows(rows)
+		dense.FactorLU(b).Solve(solveError, false)
+		// Rounding in a band beside so large a variable is itself a large solve error.
+		r, e := res.Report, dense.SingularValues(solveError)[0]
+		if r.Met && !(e <= goal) || !r.Met && seed%2 == 0 || symmetric && !(m.error(t, res.Model) < 1e-12) {
+			t.Errorf("seed %d: solve error %g, error in own units %g, report %+v", seed, e, m.error(t, res.Model), r)
 		}
 	}
 }
