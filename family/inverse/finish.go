@@ -11,6 +11,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
@@ -20,7 +21,7 @@ import (
 const roundingFloor = 1e-14
 
 // finish turns a regression into a model, and says what that is good for. The
-// answers have the relative error floor, and residual is ‖I − SA‖_F/√n, or NaN.
+// answers have the relative error floor, and residual is as [regression.expected].
 func (l *learner) finish(ctx context.Context, f *regression, floor, residual float64) (fitted contract.Fitted, err error) {
 	support, values, symmetric := f.support, f.Values, false
 	if l.problem.Symmetric {
@@ -43,13 +44,12 @@ func (l *learner) describe(f *regression, residual float64) string {
 	if math.IsNaN(residual) {
 		return fmt.Sprintf("%s needs at least %d products to tell how good B⁻¹ is", l.family, f.support.Widest()+leastSpare)
 	}
-	product := "B⁻¹A"
-	if f.transposed {
-		product = "AB⁻¹"
+	note := fmt.Sprintf("‖I − B⁻¹A‖/√n is about %.2g", residual)
+	if f.given {
+		note = fmt.Sprintf("B⁻¹ takes outputs like the given ones back to their inputs with a relative error of about %.2g", residual)
 	}
-	note := fmt.Sprintf("‖I − %s‖/√n is about %.2g", product, residual)
 	if residual >= roughResidual {
-		note += fmt.Sprintf(", so the inverse of A is not near %s: B⁻¹ is at most a preconditioner, and B may be farther from A than zero is", l.family.Of)
+		note += fmt.Sprintf(", so the inverse of A is not near %s: B⁻¹ is at most a preconditioner, and B may be far from A", l.family.Of)
 	}
 	return note
 }
@@ -76,7 +76,7 @@ func (f *regression) symmetrized(floor float64) (s sparse.Support, values []floa
 			dense.Axpy(-change, f.y.Row(i), r.Row(i))
 		}
 	})
-	if r.Norm() > max(min(symmetrySlack*f.explained(floor), smallResidual), (1+unnoticed)*f.seen())*f.x.Norm() {
+	if r.Norm() > max(min(f.explained(max(noiseSlack*floor, roundingSlack*roundingFloor)), smallResidual), (1+unnoticed)*f.seen())*f.x.Norm() {
 		return f.support, f.Values, false
 	}
 	s, from := f.support.Select(func(_, k int) bool { return mirror[k] >= 0 })
@@ -89,13 +89,17 @@ func (f *regression) symmetrized(floor float64) (s sparse.Support, values []floa
 // invertible returns the model whose inverse has the given values. If they are
 // singular, it adds lift/‖row i of A‖ to the diagonal, for about the least lift that will do.
 func (f *regression) invertible(ctx context.Context, s sparse.Support, values []float64, symmetric bool) (m *Model, lift float64, err error) {
+	trial := random.New(0, "inverse/trial").Gaussian(s.Rows, 1).Dense()
 	for lifted := values; ; {
 		entries := rowfit.Matrix(s, lifted)
 		if f.transposed {
 			entries = entries.T()
 		}
 		m = newModel(pattern.NewModel(entries, symmetric))
-		if _, err = m.solver(ctx); !errors.Is(err, linop.ErrSingular) || lift > lastLift {
+		switch err = m.Mul(ctx, dense.New(s.Rows, 1).Dense(), trial); {
+		case !errors.Is(err, linop.ErrSingular):
+			return m, lift, context.Cause(ctx) // a solve that fails for its size leaves a preconditioner
+		case lift > lastLift:
 			return m, lift, err
 		}
 		lift, lifted = max(firstLift, liftStep*lift), slices.Clone(values)

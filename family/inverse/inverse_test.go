@@ -114,6 +114,26 @@ func TestAMemberIsExactUnderEveryTarget(t *testing.T) {
 	}
 }
 
+func TestGreensFunctionsAreExactFromTwentyProducts(t *testing.T) {
+	for _, c := range []struct {
+		name, spelling string
+		n              int
+	}{{"green3d", "inverse:near:7", 512}, {"green3d", "inverse:near:7", 8000}, {"green2d", "inverse:near:5", 4096}, {"advect2d", "inverse:near:5", 1024}} {
+		for _, symmetric := range slices.Compact([]bool{false, c.name != "advect2d"}) {
+			a := testkit.Gallery(t, c.name, c.n)
+			res := testkit.Learn(t, a, parse(t, c.spelling), family.Options{Symmetric: symmetric})
+			x, ax, bx := random.New(1, "x").Gaussian(c.n, 2), dense.New(c.n, 2), dense.New(c.n, 2)
+			if err := errors.Join(a.Mul(ctx, ax.Dense(), x.Dense()), res.Model.Mul(ctx, bx.Dense(), x.Dense())); err != nil {
+				t.Fatal(err)
+			}
+			e, r := testkit.Distance(ax, bx)/ax.Norm(), res.Report
+			if !(e < 1e-12) || r.Queries.Total > 20 || r.Stop != family.StopExact || res.Model.Traits().Symmetric != symmetric {
+				t.Errorf("%s, n = %d: relative error %g, report %+v", c.name, c.n, e, r)
+			}
+		}
+	}
+}
+
 func TestNoiseEndsARun(t *testing.T) {
 	const n, noise = 500, 1e-6
 	a, stream := inverseOf(tridiagonal(n, -1, 2.2, -1)), random.New(1, "noise")

@@ -97,6 +97,6 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 	if err != nil {
 		return contract.Fitted{}, err
 	}
-	f.transposed = transpose
+	f.given, f.transposed = true, transpose
 	return l.finish(ctx, f, roundingFloor, f.expected())
 }

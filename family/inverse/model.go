@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -15,15 +14,13 @@ import (
 )
 
 // Model is B = S⁻¹ for a sparse S, and a [linop.Factorer]. A solve with B is a product
-// with S. The first product with B factorises S, or, if that is too large, each one iterates.
+// with S, and a product with B is a solve with S.
 type Model struct {
-	s *pattern.Model
-
-	lock    sync.Mutex
-	inverse linop.Operator // of s; nil until it is needed
+	s      *pattern.Model
+	solver solver
 }
 
-func newModel(s *pattern.Model) *Model { return &Model{s: s} }
+func newModel(s *pattern.Model) *Model { return &Model{s, solver{s: s.Sparse()}} }
 
 // SparseInverse returns S.
 func (m *Model) SparseInverse() *linop.Sparse { return m.s.Sparse() }
@@ -44,25 +41,7 @@ func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) er
 	if err := linop.CheckShapes(dst, m, x, transpose); err != nil {
 		return err
 	}
-	b, err := m.solver(ctx)
-	if err != nil {
-		return err
-	}
-	return linop.Apply(ctx, dst, b, x, transpose)
-}
-
-// solver returns S⁻¹, which is a [linop.Factorization] unless it iterates.
-func (m *Model) solver(ctx context.Context) (linop.Operator, error) {
-	m.lock.Lock()
-	defer m.lock.Unlock()
-	if m.inverse == nil {
-		inverse, err := linop.Inverse(ctx, m.s.Sparse())
-		if err != nil {
-			return nil, fmt.Errorf("inverting the model's sparse matrix: %w", err)
-		}
-		m.inverse = inverse
-	}
-	return m.inverse, nil
+	return m.solver.apply(ctx, dst, x, transpose)
 }
 
 // Parameters returns the number of entries of S.

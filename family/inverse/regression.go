@@ -19,6 +19,7 @@ type regression struct {
 	rowfit.Fit
 	support    sparse.Support
 	x, y       dense.Mat
+	given      bool // the inputs are the user's, and need not be white
 	transposed bool // the pairs and the support are those of Aᵀ
 
 	answers []float64 // the squared norm of each row of Y

@@ -60,7 +60,7 @@ func (f *factorization) solve(ctx context.Context, dst, x *mat.Dense, transpose 
 
 // LogDet returns that of I + σS less that of S.
 func (f *factorization) LogDet() (logAbs, sign float64, err error) {
-	inverse, err := f.model.solver(f.ctx)
+	inverse, err := f.model.solver.factorised(f.ctx)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -84,7 +84,7 @@ func (f *factorization) Definite() bool {
 	if !f.model.Traits().Symmetric {
 		return false
 	}
-	inverse, err := f.model.solver(f.ctx)
+	inverse, err := f.model.solver.factorised(f.ctx)
 	switch {
 	case err != nil:
 		return false

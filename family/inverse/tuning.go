@@ -11,10 +11,18 @@ const (
 	typicalSpread = 100 // directions of the residual, for a forecast
 
 	// The residual ‖I − SA‖_F/√n.
-	smallResidual = 0.01  // up to which noise that explains it ends a run at once
-	roughResidual = 0.1   // from which the report calls the model a preconditioner only
-	symmetrySlack = 10    // times what noise explains, which making S symmetric may leave
-	unnoticed     = 1e-12 // the share by which it may grow in any case
+	smallResidual = 0.01 // up to which noise that explains it ends a run at once
+	roughResidual = 0.1  // from which the report calls the model a preconditioner only
+
+	// The residual that making S symmetric may leave.
+	noiseSlack    = 1.5   // times what noise explains
+	roundingSlack = 100   // or rounding
+	unnoticed     = 1e-12 // or the share by which it may grow in any case
+
+	// Iterating with S in place of factorising it.
+	leastIterated           = 1 << 14 // rows
+	typicalSteps, mostSteps = 1, 10   // of a solve, for each level of the graph
+	refinement              = 1e-3    // the fall of the residual in the second solve
 
 	// Additions to the diagonal of a singular S, as the change in a row of SA.
 	firstLift, liftStep, lastLift = 1e-10, 100, 1e3

@@ -1,0 +1,59 @@
+package inverse
+
+import (
+	"context"
+	"testing"
+
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
+	"github.com/matprobe/matprobe/linop"
+)
+
+// stencil returns a matrix on a grid with the given diagonal, and −1 ± wind for each neighbour.
+func stencil(t *testing.T, side, axes int, diagonal, wind float64) *linop.Sparse {
+	n := 1
+	for range axes {
+		n *= side
+	}
+	var is, js []int
+	var values []float64
+	for i := range n {
+		is, js, values = append(is, i), append(js, i), append(values, diagonal)
+		for stride := 1; stride < n; stride *= side {
+			if i/stride%side > 0 {
+				is, js, values = append(is, i, i-stride), append(js, i-stride, i), append(values, -1-wind, -1+wind)
+			}
+		}
+	}
+	s, err := linop.NewSparse(n, n, is, js, values)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestOnlyAVolumeOnWhichIterationsConvergeIsNotFactorised(t *testing.T) {
+	testkit.SkipIfShort(t)
+	for name, c := range map[string]struct {
+		s          *linop.Sparse
+		factorised bool
+	}{
+		"volume":     {stencil(t, 26, 3, 6, 0), false},
+		"advected":   {stencil(t, 26, 3, 7, 0.3), false},
+		"plane":      {stencil(t, 128, 2, 4, 0), true},
+		"indefinite": {stencil(t, 26, 3, 2.1, 0), true},
+	} {
+		n, _ := c.s.Dims()
+		v, b, x, back := solver{s: c.s}, random.New(1, "b").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
+		if err := v.apply(context.Background(), x.Dense(), b.Dense(), true); err != nil {
+			t.Fatal(name, err)
+		}
+		if err := c.s.MulT(context.Background(), back.Dense(), x.Dense()); err != nil {
+			t.Fatal(err)
+		}
+		if e := testkit.Distance(back, b) / b.Norm(); !(e < 1e-14 || c.factorised && e < 1e-11) || (v.inverse != nil) != c.factorised {
+			t.Errorf("%s: the residual is %g; factorised: %v", name, e, v.inverse != nil)
+		}
+	}
+}
