@@ -18,6 +18,11 @@ func (t *trial) inputs(n int) func(count int) dense.Mat {
 	case "smooth":
 		length := t.logUniform(0.01, 0.2) * float64(n)
 		colour = entries(n, n, func(i, j int) float64 { return math.Exp(-math.Pow(float64(i-j)/length, 2)) })
+	case "windowed":
+		width := t.logUniform(0.05, 0.3) * float64(n)
+		for i := range n {
+			colour.Set(i, i, math.Exp(-math.Pow(float64(i-n/2)/width, 2)))
+		}
 	case "scaled":
 		for i := range n {
 			colour.Set(i, i, t.logUniform(0.01, 100))
@@ -66,7 +71,7 @@ func judgeFit(t *trial, o *outcome) {
 		slack := rounding * y.Norm()
 		o.Figures["interval"] = unit*(e-slack) <= r.High && unit*(e+slack) >= r.Low
 	}
-	o.missIf(distance(j.a, b) > 1.05*j.a.Norm(), "the error is %.3g times that of zero", distance(j.a, b)/j.a.Norm())
+	o.missIf(distance(j.a, b) > 1.05*j.a.Norm() && j.bestInverse == nil, "the error is %.3g times that of zero", distance(j.a, b)/j.a.Norm())
 	o.missIf(j.options.Tol > 0 && e > j.options.Tol*y.Norm(), "the error on new inputs is %.3g times tol", e/y.Norm()/j.options.Tol)
 }
 

@@ -36,6 +36,9 @@ func (t *trial) declared() matprobe.Options {
 func (t *trial) job() *job {
 	in := t.subject.draw(t)
 	j := &job{instance: in, box: t.box(t.truth(in)), options: t.declared(), least: math.NaN()}
+	if !in.points.Empty() {
+		j.options.Points = in.points.Dense()
+	}
 	norm := j.a.Norm()
 	j.slack = max(rounding, magnification*j.noise(t.gaussian(t.cols, 8))) * norm
 	if in.optimum == nil || t.is("target", "tol", "solve-tol") && in.unsized != "" && t.rng.IntN(4) > 0 {
@@ -87,17 +90,21 @@ func (j *job) learn(t *trial, o *outcome) (*matprobe.Result, dense.Mat) {
 	e, norm := distance(j.a, b), j.a.Norm()
 	o.Products = j.products
 	o.Figures["interval"] = e <= r.Error.High+j.slack && e >= r.Error.Low-j.slack
-	if r.Ratio != nil && j.least > j.slack {
-		o.Figures["ratio"] = e <= 1.1*r.Ratio.Estimate*j.least+j.slack
+	misfit, least, slack := e, j.least, j.slack
+	if m, ok := res.Model.(family.InverseModel); ok {
+		misfit, least, slack = j.residuals(t, m)
+	}
+	if r.Ratio != nil && least > slack {
+		o.Figures["ratio"] = misfit <= 1.1*r.Ratio.Estimate*least+slack
 	}
 
 	o.wrongIf(j.products != r.Queries.Total, "%d products were reported as %d", j.products, r.Queries.Total)
 	o.wrongIf(opt.Queries > 0 && j.products > opt.Queries, "%d products passed the cap", j.products)
 	o.wrongIf(opt.PSD && dense.SymEigValues(b)[0] < -rounding*norm, "the model is indefinite")
-	o.missIf(e > 1.05*norm && opt.SolveTol == 0, "the error is %.3g times that of zero", e/norm)
+	o.missIf(e > 1.05*norm && opt.SolveTol == 0 && j.bestInverse == nil, "the error is %.3g times that of zero", e/norm)
 	o.missIf(opt.Tol > 0 && e > opt.Tol*norm, "the error is %.3g times tol", e/norm/opt.Tol)
 	if t.is("target", "none", "eps") && j.optimum != nil {
-		o.missIf(e > math.Hypot((1+cmp.Or(opt.Eps, 0.1)+1e-12)*j.least, j.slack), "the ratio is 1 + %.3g, with a relative error of %.3g", e/j.least-1, e/norm)
+		o.missIf(misfit > math.Hypot((1+cmp.Or(opt.Eps, 0.1)+1e-12)*least, slack), "the ratio is 1 + %.3g, with a relative error of %.3g", misfit/least-1, e/norm)
 	}
 	if t.is("target", "none") {
 		j.judgeDefaults(o, b, r)

@@ -5,8 +5,8 @@
 //	go run ./bench/gauntlet -set task=learn,family=lowrank,answers=float32 -v
 //
 // A seed picks one value on each axis in trial.go, independently. To extend the
-// gauntlet, add a value to an axis, a structure to matrices.go, a family to
-// subjects.go or a judge to tasks.
+// gauntlet, add a value to an axis, a structure to matrices.go, a kind of
+// points to points.go, a family to subjects.go or a judge to tasks.
 package main
 
 import (

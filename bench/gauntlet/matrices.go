@@ -40,6 +40,10 @@ func (t *trial) truth(in instance) truth {
 		plain = t.integral()
 	case "hessian":
 		plain = t.hessian()
+	case "kernel":
+		plain = t.kernel()
+	case "green":
+		plain = t.green()
 	}
 	m := truth{plain: t.conform(plain), left: t.units(t.rows)}
 	if m.right = m.left; !t.symmetric() && (t.rows != t.cols || t.rng.IntN(2) == 0) {

@@ -51,7 +51,7 @@ func run(t *trial) (o outcome) {
 	return o
 }
 
-var unsetOptions = regexp.MustCompile(`\w+:(0|false|<nil>|)( |$)|Seed:\d+ ?`)
+var unsetOptions = regexp.MustCompile(`\w+:(0|false|<nil>|)( |$)|(Seed|Points):\w+ ?`)
 
 // measure times a call and notes how it ended.
 func (o *outcome) measure(f family.Family, options any, call func() (*matprobe.Result, error)) *matprobe.Result {

@@ -17,7 +17,7 @@ func judgeSolve(t *trial, o *outcome) {
 	j, n := t.job(), t.rows
 	// The shift is a regulariser for the variables in the smallest units.
 	shift := t.logUniform(1e-6, 1e-1) * j.plain.Norm() * min(1, slices.Min(j.left)*slices.Min(j.right))
-	if t.subject.name != "lowrank" && t.is("structure", "member", "near", "process", "integral", "real") && t.rng.IntN(3) > 0 {
+	if t.subject.name != "lowrank" && t.is("structure", "member", "near", "process", "integral", "real", "kernel", "green") && t.rng.IntN(3) > 0 {
 		shift = 0
 	}
 	transpose := false

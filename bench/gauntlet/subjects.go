@@ -33,6 +33,8 @@ type instance struct {
 	unsized string // the spelling that leaves the size to a target, if there is one
 	rank    int    // of lowrank
 
+	points dense.Mat // that the job is given, if any
+
 	member func() dense.Mat // a random one
 
 	// optimum returns the least error in the family, found without the product.
@@ -41,6 +43,10 @@ type instance struct {
 	bounded bool
 
 	project func(a dense.Mat) dense.Mat // the best member, if it is a linear function of a
+
+	// bestInverse returns the S that minimises ‖I − SA‖, if that is what the family aims at.
+	// The optimum is then the error of S⁻¹.
+	bestInverse func(a dense.Mat) dense.Mat
 }
 
 func subjects() []subject {
@@ -66,6 +72,9 @@ func subjects() []subject {
 		{"linear", anyShape + "fit", span},
 		{"finite", anyShape + "fit", list},
 		{"auto", anyShape + "fit psd", auto},
+		{"near", "learn solve fit one-sided psd points", near},
+		{"inverse", "learn solve fit one-sided points", sparseInverse},
+		{"multiscale", "learn solve fit psd points", multiscale},
 	}
 }
 
@@ -74,7 +83,7 @@ func subjectNames() (names []string) {
 		names = append(names, s.name)
 	}
 	// The families with the most ways to go wrong are drawn more often.
-	return append(names, "lowrank", "lowrank", "hss", "diagonal+lowrank")
+	return append(names, "lowrank", "lowrank", "hss", "diagonal+lowrank", "multiscale")
 }
 
 func subjectNamed(name string) subject {

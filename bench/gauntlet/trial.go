@@ -22,7 +22,9 @@ var axes = []axis{
 	{"task", strings.Fields("learn learn learn learn learn learn solve solve solve fit fit covariance")},
 	{"family", subjectNames()},
 	{"symmetry", strings.Fields("general general symmetric psd psd rectangular one-sided")},
-	{"structure", strings.Fields("member near near real rotated process integral hessian")},
+	{"structure", strings.Fields("member near near real rotated process integral hessian kernel kernel kernel green green")},
+	{"points", strings.Fields("uniform grid graded clustered coincident several far periodic anisotropic surface curve")},
+	{"given", strings.Fields("true true true true true true true true true shuffled nothing nothing nothing")},
 	{"spectrum", strings.Fields("decaying flat clustered repeated steep")},
 	{"units", strings.Fields("same same same graded outliers two")},
 	{"answers", strings.Fields("exact exact float32 iteration")},
@@ -30,6 +32,9 @@ var axes = []axis{
 	{"inputs", strings.Fields("white white smooth repeated scaled few")},
 	{"size", slices.Concat([]string{"tiny"}, slices.Repeat([]string{"small"}, 87), slices.Repeat([]string{"medium"}, 10), []string{"large", "large"})},
 }
+
+// onRequest are further values, which are drawn only where they are named.
+var onRequest = map[string][]string{"inputs": {"windowed"}}
 
 // sizes are the ranges of n.
 var sizes = map[string][2]float64{"tiny": {48, 120}, "small": {48, 400}, "medium": {400, 1000}, "large": {1000, 2000}}
@@ -53,8 +58,8 @@ func parseFixed(text string) (map[string][]string, error) {
 		}
 		fixed[name] = strings.Split(values, "/")
 		for _, v := range fixed[name] {
-			if !slices.Contains(axes[i].values, v) {
-				return nil, fmt.Errorf("%s cannot be %q, only one of %v", name, v, slices.Compact(slices.Clone(axes[i].values)))
+			if known := slices.Concat(axes[i].values, onRequest[name]); !slices.Contains(known, v) {
+				return nil, fmt.Errorf("%s cannot be %q, only one of %v", name, v, slices.Compact(known))
 			}
 		}
 	}
@@ -67,6 +72,7 @@ type trial struct {
 	kind       map[string]string
 	subject    subject
 	rows, cols int
+	points     *cloud // nil until it is drawn
 
 	rng     *rand.Rand
 	normals *random.Stream
@@ -82,6 +88,9 @@ func draw(seed uint64, fixed map[string][]string) *trial {
 		values := allowed(fixed[a.name])
 		if len(values) == 0 {
 			values = allowed(a.values)
+		}
+		if a.name == "family" && fixed[a.name] != nil { // one that stands in for those named needs no points
+			values = slices.DeleteFunc(values, func(v string) bool { return subjectNamed(v).can("points") && !slices.Contains(fixed[a.name], v) })
 		}
 		if len(values) > 0 {
 			t.kind[a.name] = pick(random.New(seed, "gauntlet/"+a.name).Rand(), values...)
@@ -105,10 +114,17 @@ func (t *trial) allows(axis, value string) bool {
 		return subjectNamed(value).can(task)
 	case "symmetry":
 		return task != "covariance" && (value != "rectangular" || task != "solve" && s.can(value)) && (value != "one-sided" || s.can(value))
+	case "structure":
+		onPoints := value == "kernel" || value == "green"
+		return onPoints == s.can("points") || value == "member" || value == "near" || value == "rotated"
+	case "points":
+		return s.can("points")
+	case "given":
+		return s.can("points") && (value != "nothing" || s.name == "multiscale" && t.is("points", "curve"))
 	case "answers":
 		return task != "covariance"
 	case "target":
-		return task != "covariance" && (value != "solve-tol" || task == "solve") && (value != "eps" || s.name != "auto") &&
+		return task != "covariance" && (value != "solve-tol" || task == "solve") && (value != "eps" || s.name != "auto" && s.name != "multiscale") &&
 			(task != "fit" || value == "none" || value == "tol")
 	case "inputs":
 		return task == "fit"
