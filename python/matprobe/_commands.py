@@ -85,7 +85,7 @@ def covariance(family: str, samples: Any, **options: Unpack[CovarianceOptions]) 
 
 
 def demo(**options: Unpack[Outputs]) -> Model:
-    """Learn the solution operator of a PDE. The report also has "true_error" and "best_error"."""
+    """Learn the Green's function of a PDE in the plane. The report also has "true_error" and "true_relative"."""
     with Files() as files:
         return _make_model(CommandLine("demo", files, options, Outputs))
 

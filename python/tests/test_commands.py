@@ -104,6 +104,14 @@ def test_points(rng):
     assert_allclose(matprobe.learn(K, "hss:2", points=x).toarray(), K, atol=1e-7)
 
 
+@pytest.mark.parametrize("grid", [(5, 8, "periodic"), "5x8,periodic", (5, 8), np.array([5, 8])])
+def test_a_grid(grid):
+    B = matprobe.learn(np.ones((40, 40)), "near:5", grid=grid, method="read")
+    periodic = "periodic" in str(grid)
+    assert set(B.toarray()[9].nonzero()[0]) == {1, 8, 9, 10, 17}
+    assert (set(B.toarray()[0].nonzero()[0]) == {0, 1, 7, 8, 32}) == periodic
+
+
 def test_an_interrupted_run_resumes_from_its_journal(T, tmp_path):
     calls = []
 
@@ -180,7 +188,7 @@ def test_check(T, B):
 
 def test_demo():
     report = matprobe.demo().report
-    assert report["best_error"] <= report["true_error"] <= 1.1 * report["best_error"]
+    assert report["true_relative"] <= 1e-3
 
 
 @pytest.mark.parametrize("source", [np.eye(64), "gallery:poisson,n=64"])

@@ -57,4 +57,4 @@ def test_install_learn_and_precondition(source, built, repository, tmp_path):
     run(python, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation", "--no-deps", what)
 
     run(python, "-c", PROGRAM, prefix, cwd=tmp_path, env={"PATH": ""})
-    assert "true ratio" in run("matprobe", "demo", env={"PATH": str(prefix / "bin")})
+    assert "true error" in run("matprobe", "demo", env={"PATH": str(prefix / "bin")})

@@ -66,6 +66,33 @@ func requireNear(t *testing.T, what string, got, want dense.Mat) {
 	}
 }
 
+func requirePicture(t *testing.T, path string) {
+	t.Helper()
+	picture, err := os.ReadFile(path)
+	if _, bad := png.Decode(bytes.NewReader(picture)); err != nil || bad != nil {
+		t.Error(err, bad)
+	}
+}
+
+// The solver of a periodic problem is a member only if the grid's ends meet.
+func TestAGridAndASparseInverse(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const rows, cols = 9, 14
+	stiffness := testkit.Fill(rows*cols, rows*cols, func(i, j int) float64 {
+		down, across := (i/cols-j/cols+rows)%rows, (i%cols-j%cols+cols)%cols
+		return map[int]float64{0: 4.1, 1: -1}[min(down, rows-down)+min(across, cols-across)]
+	})
+	write(t, "k.npy", stiffness)
+	run(t, 3, "learn inverse:near:5 k.npy --inverse --grid 9x14 --tol 1e-8")
+	run(t, 0, "learn inverse:near:5 k.npy --inverse --grid 9x14,periodic --tol 1e-8 -o m.npz --plot m.png")
+	requirePicture(t, "m.png")
+	run(t, 0, "export m.npz --inverse -o s.mtx")
+	requireNear(t, "the sparse inverse", read(t, "s.mtx"), stiffness)
+	if plan := runJSON[matprobe.Forecast](t, 0, "plan inverse:near:5 --grid 9x14"); plan.Parameters != 5*rows*cols {
+		t.Errorf("%+v", plan)
+	}
+}
+
 func TestLearnThenUse(t *testing.T) {
 	t.Chdir(t.TempDir())
 	a, x := dense.MulT(gaussian(200, 3), gaussian(150, 3)), gaussian(150, 5000)
@@ -77,10 +104,7 @@ func TestLearnThenUse(t *testing.T) {
 	if shown := runJSON[matprobe.Report](t, 0, "show m.npz --plot m.png"); shown.Queries != learned.Queries || learned.Queries.Total > 30 {
 		t.Errorf("learned with %+v, shown with %+v", learned.Queries, shown.Queries)
 	}
-	picture, err := os.ReadFile("m.png")
-	if _, bad := png.Decode(bytes.NewReader(picture)); err != nil || bad != nil {
-		t.Error(err, bad)
-	}
+	requirePicture(t, "m.png")
 	run(t, 0, "export m.npz -o b.csv")
 	requireNear(t, "the export", read(t, "b.csv"), a)
 	run(t, 0, "apply m.npz x.npy -o out.npy")
@@ -206,14 +230,16 @@ func TestFailuresGiveOneLineAndKeepTheModel(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it factorises a 1024×1024 matrix")
+		t.Skip("it reads a 4096×4096 matrix")
 	}
+	t.Chdir(t.TempDir())
 	r := runJSON[struct {
 		matprobe.Report
-		True float64 `json:"true_error"`
-		Best float64 `json:"best_error"`
-	}](t, 0, "demo")
-	if r.True > 1.1*r.Best || r.True < r.Best || r.True < r.Error.Low || r.True > r.Error.High || r.Queries.Total > 100 {
+		True     float64 `json:"true_error"`
+		Relative float64 `json:"true_relative"`
+	}](t, 0, "demo --plot m.png")
+	requirePicture(t, "m.png")
+	if !(r.Relative <= 1e-3) || r.True < r.Error.Low || r.True > r.Error.High || r.Queries.Total > 100 {
 		t.Errorf("%+v", r)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/matprobe/matprobe"
-	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/gallery"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
@@ -15,22 +14,23 @@ import (
 )
 
 const (
-	demoOperator = "poisson,n=1024"
-	demoFamily   = "lowrank:20"
+	demoOperator = "green2d,n=4096"
+	demoFamily   = "multiscale"
+	demoTol      = 1e-3
 )
 
 // demoReport adds what only reading the whole matrix can tell.
 type demoReport struct {
 	matprobe.Report
-	TrueError float64 `json:"true_error"`
-	BestError float64 `json:"best_error"`
+	TrueError    float64 `json:"true_error"`
+	TrueRelative float64 `json:"true_relative"`
 }
 
 func (c *console) demoCommand() *cobra.Command {
 	var flags resultFlags
 	cmd := &cobra.Command{
 		Use:     "demo",
-		Short:   "Learn the solution operator of a PDE, with no files needed",
+		Short:   "Learn the Green's function of a PDE in the plane, with no files needed",
 		Example: "  matprobe demo",
 		Args:    arguments(),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return c.demo(cmd.Context(), &flags) },
@@ -51,11 +51,11 @@ func (c *console) demo(ctx context.Context, flags *resultFlags) error {
 	if err != nil {
 		return err
 	}
-	res, err := matprobe.Learn(ctx, a, f, matprobe.Options{PSD: true})
+	res, err := matprobe.Learn(ctx, a, f, matprobe.Options{Symmetric: true, Tol: demoTol})
 	if err != nil {
 		return err
 	}
-	report, err := grade(ctx, a, f, res)
+	report, err := grade(ctx, a, res)
 	if err != nil {
 		return err
 	}
@@ -68,29 +68,24 @@ func (c *console) demo(ctx context.Context, flags *resultFlags) error {
 	return writePlot(ctx, flags.plot, res)
 }
 
-// grade reads all of a, to set the model beside the best one.
-func grade(ctx context.Context, a linop.Operator, f matprobe.Family, res *matprobe.Result) (demoReport, error) {
+// grade reads all of a, to find the model's true error.
+func grade(ctx context.Context, a linop.Operator, res *matprobe.Result) (demoReport, error) {
 	entries, err := linop.ToDense(ctx, a)
 	if err != nil {
 		return demoReport{}, err
 	}
-	best, err := matprobe.Learn(ctx, linop.NewDense(entries), f, matprobe.Options{PSD: true, Method: family.ReadMethod})
-	if err != nil {
-		return demoReport{}, err
-	}
 	distance, err := oracle.Distance(ctx, dense.Of(entries), res.Model)
-	return demoReport{res.Report, distance, best.Report.Error.Estimate}, err
+	return demoReport{res.Report, distance, distance / dense.Of(entries).Norm()}, err
 }
 
 func demoTable(r demoReport) table {
 	t := table{
-		"A maps a source f to the solution u of −∇·(κ∇u) = f on a 32×32 grid.",
+		"A maps a source f to the solution u of −Δu = f on a 64×64 grid.",
 		"matprobe sees only products with A, and each product is one PDE solve.",
 		"",
 	}
 	t = append(t, reportTable(r.Report)...)
 	t = append(t, "", fmt.Sprintf("To grade that, the demo then read all of A, which took %d more solves.", r.Cols), "")
-	t.add("true error", "%.3g", r.TrueError)
-	t.add("best possible error", "%.3g, so the true ratio is %.3f", r.BestError, r.TrueError/r.BestError)
-	return append(t, "", "The same run:  matprobe learn "+demoFamily+" gallery:"+demoOperator+" --psd -o model.npz")
+	t.add("true error", "%.3g; relative %.3g, where %g was asked for", r.TrueError, r.TrueRelative, demoTol)
+	return append(t, "", fmt.Sprintf("The same run:  matprobe learn %s gallery:%s --symmetric --tol %g -o model.npz", demoFamily, demoOperator, demoTol))
 }

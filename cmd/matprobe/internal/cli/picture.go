@@ -58,7 +58,7 @@ func modelPlot(ctx context.Context, res *matprobe.Result) (*plot.Plot, error) {
 		p.Y.Label.Text = "indices in the order chosen from the points"
 	}
 	p.X.Tick.Marker, p.Y.Tick.Marker = indexTicks(1), indexTicks(-1)
-	p.Add(plotter.NewImage(shade(sizes), 0, -float64(rows), float64(cols), 0), tilePlotter(tiles))
+	p.Add(plotter.NewImage(shade(sizes), 0, -float64(rows), float64(cols), 0), tilePlotter{tiles, true})
 	return p, nil
 }
 
@@ -116,16 +116,18 @@ func shade(norms dense.Mat) image.Image {
 	return img
 }
 
-// tilePlotter outlines the tiles that are large enough to see, and writes the
-// rank in those that have room.
-type tilePlotter []family.Tile
+// tilePlotter outlines the tiles that are large enough to see.
+type tilePlotter struct {
+	tiles []family.Tile
+	ranks bool // write the rank in those that have room
+}
 
-func (tiles tilePlotter) Plot(c draw.Canvas, p *plot.Plot) {
+func (tp tilePlotter) Plot(c draw.Canvas, p *plot.Plot) {
 	toX, toY := p.Transforms(&c)
 	outline := draw.LineStyle{Color: color.Black, Width: 0.4}
 	label := p.X.Tick.Label
 	label.XAlign, label.YAlign = draw.XCenter, draw.YCenter
-	for _, t := range tiles {
+	for _, t := range tp.tiles {
 		left, right := toX(float64(t.Col)), toX(float64(t.Col+t.Cols))
 		top, bottom := toY(-float64(t.Row)), toY(-float64(t.Row+t.Rows))
 		side := min(right-left, top-bottom)
@@ -135,7 +137,7 @@ func (tiles tilePlotter) Plot(c draw.Canvas, p *plot.Plot) {
 		corners := []vg.Point{{X: left, Y: top}, {X: right, Y: top}, {X: right, Y: bottom}, {X: left, Y: bottom}, {X: left, Y: top}}
 		if t.Dense {
 			c.FillPolygon(accent, corners)
-		} else if side >= 10 {
+		} else if tp.ranks && side >= 10 {
 			label.Font.Size = min(side/2, 24)
 			c.FillText(label, vg.Point{X: (left + right) / 2, Y: (top + bottom) / 2}, strconv.Itoa(t.Rank))
 		}

@@ -20,6 +20,7 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 
 	"github.com/matprobe/matprobe"
+	"github.com/matprobe/matprobe/family/multiscale"
 	"github.com/matprobe/matprobe/internal/atomicfile"
 	"github.com/matprobe/matprobe/internal/usage"
 )
@@ -40,7 +41,8 @@ func checkPlot(path string) error {
 	return atomicfile.Check(path)
 }
 
-// writePlot draws a model, beside the candidates if it was chosen among some.
+// writePlot draws a model, beside its scales if it has any, and the candidates if it was
+// chosen among some.
 func writePlot(ctx context.Context, path string, res *matprobe.Result) error {
 	if path == "" {
 		return nil
@@ -50,6 +52,9 @@ func writePlot(ctx context.Context, path string, res *matprobe.Result) error {
 		return err
 	}
 	panels := []*plot.Plot{picture}
+	if m, ok := res.Model.(*multiscale.Model); ok {
+		panels = append(panels, scalesPlot(m.Record()))
+	}
 	if len(res.Report.Candidates) > 0 {
 		comparison, err := candidatePlot(res.Report)
 		if err != nil {
