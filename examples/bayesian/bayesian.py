@@ -33,16 +33,6 @@ def kept_eigenvalues(model: matprobe.Model) -> Array:
     return np.asarray(model.factors["s"])
 
 
-def learn_past_the_prior() -> matprobe.Model:
-    """Double the rank until the data say a hundred times less than the prior about the last direction."""
-    rank = 16
-    while True:
-        model = matprobe.learn(hessian, f"lowrank:{rank}", shape=N, vectorized=True, psd=True)
-        if kept_eigenvalues(model).min() < 0.01:
-            return model
-        rank *= 2
-
-
 def variances(model: matprobe.Model) -> Array:
     """Return the diagonal of ROOT·(I + B)⁻¹·ROOT: the prior's, less what each direction of B explains."""
     values = kept_eigenvalues(model)
@@ -76,7 +66,7 @@ def draw(path: str, spectrum: Array, exact: Array, models: dict[str, matprobe.Mo
 def main() -> None:
     models = {
         "tol": matprobe.learn(hessian, "lowrank", shape=N, vectorized=True, psd=True, tol=0.01),
-        "eigenvalue": learn_past_the_prior(),
+        "solve_tol": matprobe.learn(hessian, "lowrank", shape=N, vectorized=True, psd=True, solve_tol=0.01, shift=1),
     }
     drawn = {name: samples(model) for name, model in models.items()}
 

@@ -28,12 +28,12 @@ def test_a_greens_function_is_hierarchical_and_not_of_low_rank(example):
 
 
 def test_a_posterior_needs_more_than_a_small_frobenius_error(example):
-    by_tol, by_eigenvalue = ([float(word) for word in row[2:]] for row in example("bayesian"))
+    by_tol, by_solve_tol = ([float(word) for word in row[2:]] for row in example("bayesian"))
     frobenius, variances, samples, logdet, exact = by_tol
     assert frobenius < 0.01
     assert min(variances, samples) > 5
     assert logdet < 0.6 * exact
-    _, variances, samples, logdet, exact = by_eigenvalue
+    _, variances, samples, logdet, exact = by_solve_tol
     assert variances < 0.01
     assert samples < 0.4  # four standard deviations of a variance from 200 samples
     assert logdet == pytest.approx(exact, abs=0.5)
@@ -53,3 +53,21 @@ def test_structure_beats_the_sample_covariance(example):
     for sample, model in (rows[:2], rows[2:]):
         assert (int(sample[1]), int(model[1])) == (99, 300)
         assert float(model[3]) < float(sample[3]) / 3
+
+
+def test_a_solver_on_a_mesh(example):
+    *rows, recovered = example("mesh")
+    solves, error = ({row[0]: float(row[column]) for row in rows} for column in (1, 3))
+    assert solves["inverse:pattern"] <= 25
+    assert max(error["inverse:pattern"], float(recovered[-1])) < 1e-10
+    assert max(error["multiscale"], error["hss"]) <= 1e-4
+    assert solves["multiscale"] < solves["hss"] / 2
+
+
+def test_preconditioners_for_a_surface(example):
+    rows = {row[0]: [float(word) for word in row[1:]] for row in example("surface")}
+    for _, _, residual, charge in rows.values():
+        assert residual < 2e-8
+        assert charge == pytest.approx(1, abs=2e-3)
+    assert rows["multiscale"][1] < rows["none"][1] / 4
+    assert rows["inverse:near:12"][1] < rows["none"][1] * 0.7
