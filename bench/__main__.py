@@ -59,7 +59,10 @@ def main() -> None:
 
     record = page.Record((args.out or ROOT / "bench") / "results.json")
     failed = [] if args.page else run(names, record, args.quick, args.patience)
-    page.write(record, list(SECTIONS), args.out or ROOT / "docs")
+    sections = {name: record.sections[name] for name in SECTIONS if name in record.sections}
+    page.write(sections, args.out or ROOT / "docs")
+    readme = page.with_figures((ROOT / "README.md").read_text("utf-8"), sections)
+    ((args.out or ROOT) / "README.md").write_text(readme, "utf-8")
     sys.exit("\n".join(failed) or None)
 
 

@@ -60,13 +60,24 @@ def provenance(sections: dict[str, Any]) -> str:
     return "\n".join(f"- {', '.join(names)}: commit {key[0]}, on {key[1]}." for key, names in groups.items())
 
 
-def write(record: Record, order: list[str], folder: Path) -> None:
-    """Fill in page.md. Sections that share a place add lines to it, and a part with an empty place is left out."""
-    sections = {name: record.sections[name] for name in order if name in record.sections}
+def gather(sections: dict[str, Any]) -> dict[str, list[str]]:
+    """Return the text of each place. Sections that share a place add lines to it."""
     places: dict[str, list[str]] = defaultdict(list, provenance=[provenance(sections)])
     for section in sections.values():
         for place, text in section.get("text", {}).items():
             places[place].append(text)
+    return places
+
+
+def with_figures(readme: str, sections: dict[str, Any]) -> str:
+    """Return the README with the rows of its table of figures replaced."""
+    head, rule, rest = readme.partition("| job | matprobe's products | the alternative's |\n|---|---|---|\n")
+    return head + rule + "\n".join(gather(sections)["readme"]) + rest[rest.index("\n\n") :]
+
+
+def write(sections: dict[str, Any], folder: Path) -> None:
+    """Fill in page.md, leaving out a part whose place is empty, and draw the pictures."""
+    places = gather(sections)
     parts = re.split(r"(?m)^(?=#+ )", Path(__file__).with_name("page.md").read_text("utf-8"))
     template = "".join(part for part in parts if set(PLACE.findall(part)) <= set(places))
 

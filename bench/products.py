@@ -16,7 +16,7 @@ from . import peers
 from .curves import Curves
 from .harness import Bench, Trial, norm, trials
 from .problems import Matrix, best_banded, best_hodlr, best_lowrank, gallery
-from .results import Panel, Results, power
+from .results import Panel, Results, line, power
 
 
 def products(runs: list[Trial]) -> int:
@@ -35,11 +35,11 @@ def recorded(peer: dict[str, dict[float, int]], name: str, tolerances: Iterable[
 
 
 def to_tolerances(
-    out: Results, bench: Bench, problem: tuple[Matrix, str], family: str, targets: Mapping[float, float], **options: Any
+    out: Results, seeds: int, problem: tuple[Matrix, str], family: str, targets: Mapping[float, float], **options: Any
 ) -> tuple[str, list[list[Trial]]]:
     """Return the cell of a family at each tolerance, and the runs behind it."""
     a, operator = problem
-    runs = [trials(a, operator, family, bench.pick(5, 1), tol=tol, **options) for tol in targets]
+    runs = [trials(a, operator, family, seeds, tol=tol, **options) for tol in targets]
     figures = [
         score(out, f"{family} of {operator} to {tol:g}", its_runs, tol * norm(a), target)
         for (tol, target), its_runs in zip(targets.items(), runs, strict=True)
@@ -59,11 +59,13 @@ def space(bench: Bench) -> Results:
     out, rows = Results(), []
     for name, limits in targets.items():
         problem = gallery(name, bench.pick(4096, 216 if name == "green3d" else 256))
-        cell, runs = to_tolerances(out, bench, problem, "multiscale", limits, symmetric=name != "advect2d")
+        cell, runs = to_tolerances(out, bench.pick(3, 1), problem, "multiscale", limits, symmetric=name != "advect2d")
         theirs = [recorded(peer, name, limits) for peer in (peers.BUTTERFLYPACK, peers.SCHAFER_OWHADI)]
         rows.append([f"`{name}`", " / ".join(map(power, limits)), cell, *theirs])
         if name == "green2d":
             out.panels[name] = headline(bench, problem, runs)
+            job = "Green's function on a 64×64 grid, to 10⁻³ / 10⁻⁶"
+            out.text["readme"] = line([job, cell, f"Schäfer–Owhadi: {theirs[1]}; ButterflyPACK: {theirs[0]}"])
     out.table("space", ["problem", "tolerances", "`multiscale`", "ButterflyPACK", "Schäfer–Owhadi"], rows)
     return out
 
@@ -90,12 +92,17 @@ def tolerance(bench: Bench) -> Results:
         "schur": {1e-3: 48, 1e-6: 62},
         "dct4": {1e-3: 1170, 1e-6: 1420},
     }
-    out, rows = Results(), []
+    jobs = {"cauchy": "HSS of a 4096×4096 Cauchy matrix", "dct4": "butterfly of a 4096×4096 cosine transform"}
+    out, rows, shown = Results(), [], []
     for name, limits in targets.items():
         problem = gallery(name, bench.pick(4096, 256))
         families = ["butterfly"] if name == "dct4" else ["hss", "hodlr"]
-        ours = [f"`{family}` {to_tolerances(out, bench, problem, family, limits)[0]}" for family in families]
-        rows.append([f"`{name}`", ", ".join(ours), recorded(peers.BUTTERFLYPACK, name, limits)])
+        cells = {family: to_tolerances(out, bench.pick(5, 1), problem, family, limits)[0] for family in families}
+        theirs = recorded(peers.BUTTERFLYPACK, name, limits)
+        rows.append([f"`{name}`", ", ".join(f"`{family}` {cell}" for family, cell in cells.items()), theirs])
+        if name in jobs:
+            shown.append(line([f"{jobs[name]}, to 10⁻³ / 10⁻⁶", cells[families[0]], f"ButterflyPACK: {theirs}"]))
+    out.text["readme"] = "\n".join(shown)
     out.table("tolerance", ["problem", "matprobe", "ButterflyPACK"], rows)
     return out
 
@@ -156,6 +163,9 @@ def lowrank(bench: Bench) -> Results:
         rows.append([label, str(default), near, str(loose), values, str(peer)])
     header = ["matrix", "SciPy's default", "ratio 1.1: `--eps 0.1`", "SciPy, loosened"]
     out.table("lowrank", [*header, "values to 1%: no target", "SciPy, loosened"], rows)
+    ours_cell, theirs_cell = (", ".join(row[k] for row in rows) for k in (2, 1))
+    job = "rank 20 within 1.1 of the best, on four real matrices"
+    out.text["readme"] = line([job, ours_cell, f"SciPy's better default: {theirs_cell}"])
     gain = geometric_mean(gains)
     out.judge("lowrank:20, half the products of SciPy's default", gain >= 2, f"1/{gain:.2f}")
     return out

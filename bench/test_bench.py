@@ -42,7 +42,7 @@ def test_a_part_that_was_not_measured_is_left_out(tmp_path):
     record = page.Record(tmp_path / "results.json")
     record.keep("banded", Results({"banded": "THE TABLE"}), {"commit": "abc", "machine": "a machine"})
     record.keep("banded", Results(failed=["it crashed"]), {"commit": "def", "machine": "a machine"})
-    page.write(record, ["banded", "lowrank"], tmp_path)
+    page.write(record.sections, tmp_path)
     text = (tmp_path / "benchmarks.md").read_text("utf-8")
     assert "THE TABLE" in text
     assert "- `banded`: commit abc, on a machine." in text
@@ -58,7 +58,8 @@ def test_quick_run_cannot_replace_the_real_results():
 def test_committed_page_is_made_from_the_committed_results(tmp_path):
     (tmp_path / "results.json").write_bytes(Path(ROOT, "bench/results.json").read_bytes())
     assert bench("--page", "--out", tmp_path).returncode == 0
-    assert (tmp_path / "benchmarks.md").read_text("utf-8") == Path(ROOT, "docs/benchmarks.md").read_text("utf-8")
+    for committed in ROOT / "docs/benchmarks.md", ROOT / "README.md":
+        assert (tmp_path / committed.name).read_text("utf-8") == committed.read_text("utf-8")
 
 
 def test_a_cheap_but_wrong_run_does_not_meet_a_target():
