@@ -7,18 +7,6 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
-const (
-	// usualMargin is the factor by which the default overshoots the probes that
-	// the expected excess needs, when the rest of A is spread out.
-	usualMargin = 1.25
-
-	// witnesses is how many probes first measure the error of a model that was read.
-	witnesses = 4
-
-	// mostSure is the largest value of [learner.worstExcess] that is relied on.
-	mostSure = 1
-)
-
 // design is what to ask: products with the leading eigenvectors of one side's
 // load, and with Gaussian probes. The probes are on the other side, unless
 // there is no transpose and the directions determine the model alone.
@@ -48,23 +36,22 @@ func (l *learner) worstExcess(t float64, probes int) float64 {
 	}
 	share := t / float64(probes)
 	least := max(0, 1-2*math.Sqrt(share))
-	return 16 * share / (least * least)
+	return aPrioriTail * share / (least * least)
 }
 
-// sureExcess returns the worst excess that makes measuring it needless.
-func (l *learner) sureExcess() float64 {
-	const negligible = 0.02
+// acceptedExcess returns the a priori bound on the excess that makes measuring it needless.
+func (l *learner) acceptedExcess() float64 {
 	if p := l.problem; p.Eps > 0 {
-		return min(p.AllowedExcess(), mostSure)
+		return min(p.AllowedExcess(), mostAPriori)
 	}
-	return negligible
+	return negligibleExcess
 }
 
-// firstProbes returns how many probes make the excess sure, or else how many
+// firstProbes returns how many probes bound the excess a priori, or else how many
 // the jackknife starts with.
 func (l *learner) firstProbes(t float64) int {
 	for probes := 1; probes < fewestProbes(0); probes++ {
-		if l.worstExcess(t, probes) <= l.sureExcess() {
+		if l.worstExcess(t, probes) <= l.acceptedExcess() {
 			return probes
 		}
 	}
@@ -81,8 +68,8 @@ func publishedProbes(p contract.Problem, t float64) int {
 	return probes
 }
 
-// reach returns a bound on the cost of a plan, for [load.spectrum].
-func reach(p contract.Problem) func(r int, t float64) int {
+// costBound returns a bound on the cost of a plan, for [load.spectrum].
+func costBound(p contract.Problem) func(r int, t float64) int {
 	return func(r int, t float64) int {
 		if p.Untargeted() {
 			return p.Budget
@@ -175,7 +162,7 @@ func (l *learner) plan() design {
 		return l.within(p.Budget)
 	}
 	if d.probes == 0 && p.Tol > 0 {
-		d.probes = witnesses
+		d.probes = errorProbes
 	}
 	return d
 }

@@ -1,27 +1,12 @@
 package linear
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/parallel"
-)
-
-const (
-	// folds is the most groups of probes that are left out in turn.
-	folds = 8
-
-	// tail is the chance that a bound is meant to fail. It is small because a
-	// run has several chances to stop too soon.
-	tail = 0.008
-
-	// solved is the relative squared residual below which only rounding is left.
-	solved = 1e-26
 )
 
 // assessment is a fit, with what its probes say of it. Energies are squared
@@ -57,15 +42,15 @@ func (s *system) assessRead(ctx context.Context) (assessment, error) {
 	a := assessment{values: f.values, excess: contract.About(0, 0)}
 	if s.gaussian > 0 {
 		exact, rest := s.exactEnergy(f), sketch.MeasureEnergy(s.held(f))
-		a.error = contract.About(math.Sqrt(exact+rest.Mean), math.Sqrt(exact+rest.High(tail)))
+		a.error = contract.About(math.Sqrt(exact+rest.Mean), math.Sqrt(exact+rest.Upper()))
 		a.norm = math.Hypot(dense.Norm2(f.values), a.error.Value)
 	}
 	return a, nil
 }
 
-// assessLight fits from probes that bear so little load that the excess is
+// assessAPriori fits from probes that bear so little load that the excess is
 // known beforehand, and the fit hardly lowers their residual.
-func (s *system) assessLight(ctx context.Context, expected, worst float64) (assessment, error) {
+func (s *system) assessAPriori(ctx context.Context, expected, worst float64) (assessment, error) {
 	f := s.start(nil, 0, 0)
 	if err := s.solve(ctx, f); err != nil {
 		return assessment{}, err
@@ -73,7 +58,7 @@ func (s *system) assessLight(ctx context.Context, expected, worst float64) (asse
 	sampled := f.residual[s.sample]
 	exact, rest := s.exactEnergy(f), sketch.MeasureEnergy(sampled.ColRange(sampled.Cols-s.gaussian, sampled.Cols))
 	a := assessment{values: f.values}
-	a.error = contract.About(math.Sqrt(exact+rest.Mean)*(1+expected), math.Sqrt(exact+rest.High(tail))*(1+worst))
+	a.error = contract.About(math.Sqrt(exact+rest.Mean)*(1+expected), math.Sqrt(exact+rest.Upper())*(1+worst))
 	a.norm = math.Hypot(dense.Norm2(f.values), a.error.Value)
 	if exact+rest.Mean > solved*f.energy(s.y) {
 		a.excess = contract.About(expected, worst)
@@ -81,20 +66,16 @@ func (s *system) assessLight(ctx context.Context, expected, worst float64) (asse
 	return a, nil
 }
 
-// assessScarce fits from too few probes to judge by. Least squares would then
+// assessUnderdetermined fits from too few probes to judge by. Least squares would then
 // magnify the residual, so the iteration stops where it served held-out probes
 // best, unless A seems to be a member.
-func (s *system) assessScarce(ctx context.Context) (assessment, error) {
-	const (
-		blindSteps = 8
-		matched    = 1e-8 // a relative squared residual, reached even where the steps run out
-	)
+func (s *system) assessUnderdetermined(ctx context.Context) (assessment, error) {
 	s.accuracy = 1e-12 // the problem may be ill conditioned
 	all := s.start(nil, 0, 0)
 	total := all.energy(s.y)
 	most := 4 * total // the best member is no larger than A, whose energy is about total
 	if answers := sketch.MeasureEnergy(s.y[s.sample]); answers.Mean > 0 {
-		most = min(most, total*answers.High(tail/10)/answers.Mean)
+		most = min(most, total*answers.High(sketch.Risk/10)/answers.Mean)
 	}
 	all.cap(most)
 	if err := s.solve(ctx, all); err != nil {
@@ -123,7 +104,7 @@ func (s *system) assessScarce(ctx context.Context) (assessment, error) {
 //
 // One fold starts from earlier, which is nil or a fit that has not seen the
 // newest probe, so that it shows what the probes leave open.
-func (s *system) assess(ctx context.Context, earlier *fit, batch int, top, mean float64) (assessment, error) {
+func (s *system) assess(ctx context.Context, earlier *fit, top, mean float64) (assessment, error) {
 	fits := []*fit{s.fold(earlier, 0)}
 	if err := s.solve(ctx, fits[0]); err != nil {
 		return assessment{}, err
@@ -134,23 +115,25 @@ func (s *system) assess(ctx context.Context, earlier *fit, batch int, top, mean 
 	}
 	if total, held := all.energy(s.y), sketch.MeasureEnergy(s.held(fits[0])); s.exactEnergy(fits[0])+held.Mean <= solved*total {
 		exact := s.exactEnergy(all)
-		e := contract.About(math.Sqrt(exact+held.Mean), math.Sqrt(exact+held.High(tail)))
+		e := contract.About(math.Sqrt(exact+held.Mean), math.Sqrt(exact+held.Upper()))
 		return assessment{values: all.values, norm: dense.Norm2(all.values), error: e}, nil
 	}
 	for k := 1; k < min(folds, s.gaussian); k++ {
 		fits = append(fits, s.fold(all, k))
 	}
-	batches := slices.Collect(slices.Chunk(fits[1:], batch))
-	errs := make([]error, len(batches))
-	parallel.For(len(batches), func(k int) { errs[k] = s.solve(ctx, batches[k]...) })
-	if err := cmp.Or(errs...); err != nil {
+	if err := s.solve(ctx, fits[1:]...); err != nil {
 		return assessment{}, err
 	}
 	return s.compare(all, fits, top, mean), nil
 }
 
 // compare draws the estimates from the fit to all probes and those to fewer,
-// whose values it overwrites.
+// whose values it overwrites. With s probes in folds of h, and the mean load λ,
+//
+//	excess = scatter·(s − h − λ)/h / ‖A − best‖²,
+//
+// where the scatter is the mean of ‖B₋ₖ − B‖² over the folds k. The bound widens that by χ²
+// quantiles, for as many degrees of freedom as the scatter has directions.
 func (s *system) compare(all *fit, fits []*fit, top, mean float64) assessment {
 	n, probes := float64(len(fits)), float64(s.gaussian)
 	var exact, scatter float64
@@ -169,7 +152,7 @@ func (s *system) compare(all *fit, fits []*fit, top, mean float64) assessment {
 		a.error = contract.Guess(math.Sqrt(errorEnergy))
 		return a
 	}
-	high, low := (exact+rest.High(tail))/(exact+rest.Mean), (exact+rest.Low(tail))/(exact+rest.Mean)
+	high, low := (exact+rest.Upper())/(exact+rest.Mean), (exact+rest.Lower())/(exact+rest.Mean)
 	a.error = contract.About(math.Sqrt(errorEnergy), math.Sqrt(errorEnergy*high))
 
 	// With excess λ/(s − λ − 1), the fitted residual is as far below the best
@@ -179,22 +162,21 @@ func (s *system) compare(all *fit, fits []*fit, top, mean float64) assessment {
 	excess := max(scatter*(probes-size-mean)/size, errorEnergy-best) / best
 	a.norm = math.Sqrt(max(a.norm*a.norm-excess*best, 0) + best)
 
-	// The margins, added as independent errors of the logarithm, allow for luck
+	// The margins, added as independent errors of the logarithm, allow for chance
 	// in the fit, in the estimate of its expected excess and in that of the best.
-	freedom := spread(fits)
+	freedom := scatterFreedom(fits)
 	a.freedom = freedom
-	luck := math.Hypot(math.Log(sketch.ChiSquared(freedom, 1-tail)/freedom), math.Log(low))
-	estimate := math.Log(sketch.ChiSquared(freedom*(n-1), tail) / (freedom * (n - 1)))
+	sampling := math.Hypot(math.Log(sketch.ChiSquared(freedom, 1-sketch.Risk)/freedom), math.Log(low))
+	estimate := math.Log(sketch.ChiSquared(freedom*(n-1), sketch.Risk) / (freedom * (n - 1)))
 	worst := max(excess, top/(probes-top-1))
-	a.excess = contract.About(excess, min(excess*math.Exp(math.Hypot(luck, estimate)), worst*math.Exp(luck)))
+	a.excess = contract.About(excess, min(excess*math.Exp(math.Hypot(sampling, estimate)), worst*math.Exp(sampling)))
 	return a
 }
 
-// spread estimates (tr C)²/tr C², the number of directions in which values
+// scatterFreedom estimates (tr C)²/tr C², the number of directions in which values
 // with covariance C scatter, with a margin. Double centring of their inner
 // products makes the estimate of tr C² unbiased whatever their mean.
-func spread(fits []*fit) float64 {
-	const margin = 1.5
+func scatterFreedom(fits []*fit) float64 {
 	n := float64(len(fits))
 	inner, sums := dense.New(len(fits), len(fits)), make([]float64, len(fits))
 	var own, total float64
@@ -217,5 +199,5 @@ func spread(fits []*fit) float64 {
 			squares += 2 * centred * centred
 		}
 	}
-	return max(1, min(n*(n-3)/squares, float64(len(fits[0].values)))/margin)
+	return max(1, min(n*(n-3)/squares, float64(len(fits[0].values)))/freedomMargin)
 }

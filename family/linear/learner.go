@@ -63,20 +63,11 @@ func (l *learner) findSpectra(ctx context.Context) (err error) {
 		probes = l.problem.Budget
 	}
 	for _, on := range []side{left, right} {
-		if top := l.spectra[left].top(0); err == nil && (top == 0 || l.worstExcess(top, probes) > l.sureExcess()) {
-			l.spectra[on], err = loads[on].spectrum(ctx, reach(l.problem))
+		if top := l.spectra[left].top(0); err == nil && (top == 0 || l.worstExcess(top, probes) > l.acceptedExcess()) {
+			l.spectra[on], err = loads[on].spectrum(ctx, costBound(l.problem))
 		}
 	}
 	return err
-}
-
-// batch returns how many fits should share each pass over the basis: all, where
-// such a pass is most of their time.
-func (l *learner) batch() int {
-	if l.inBlocks > folds*l.Len() {
-		return folds
-	}
-	return 1
 }
 
 // Project implements [contract.Learner].
@@ -103,9 +94,9 @@ func (l *learner) fitted(ctx context.Context, values []float64) (contract.Fitted
 // whitened so that correlated inputs do not bias it.
 func (l *learner) Fit(ctx context.Context, given contract.Pairs) (contract.Fitted, error) {
 	s := newSystem(l.span, 1e-10)
-	for on, p := range [2]pairs{right: {given.X, given.AX}, left: {given.Y, given.ATY}} {
-		if !p.x.Empty() {
-			white := sketch.Whiten(p.x, p.y)
+	for on, p := range [2]sketch.Store{right: {X: given.X, AX: given.AX}, left: {X: given.Y, AX: given.ATY}} {
+		if !p.X.Empty() {
+			white := sketch.Whiten(p.X, p.AX)
 			s.x[on], s.y[on] = white.X, white.AX
 		}
 	}

@@ -125,6 +125,25 @@ func TestConcentratedResiduals(t *testing.T) {
 	}
 }
 
+// The plan samples these rows, since it expects a flat residual.
+func TestAResidualInHeavyRowsGetsThemRead(t *testing.T) {
+	testkit.SkipIfShort(t)
+	const n, seeds = 200, 5
+	b, g := units(n, func(i, j int) bool { return i == j || i < 40 && j/12 == i%16 }), random.New(1, "g").Gaussian(n, n)
+	a := b.member()
+	a.RowRange(0, 40).AddScaled(0.01, g.RowRange(0, 40))
+	best, products := b.best(t, a), 0
+	for seed := range uint64(seeds) {
+		res := learn(t, testkit.NewBox(a), b.family(), family.Options{Seed: seed})
+		if products += res.Report.Queries.Total; testkit.TrueError(t, a, res.Model) > 1.1*best {
+			t.Errorf("seed %d: %+v", seed, res.Report)
+		}
+	}
+	if products > 75*seeds { // sampling alone takes about 100
+		t.Errorf("%d products on average", products/seeds)
+	}
+}
+
 func TestLightLoadsTakeOneProduct(t *testing.T) {
 	const seeds = 40
 	b := stripes(130, 1)

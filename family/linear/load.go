@@ -19,13 +19,13 @@ type load struct {
 	on    side
 	whole []float64 // the diagonal of S
 
-	// S is a diagonal plus FFᵀ for each strand F, which only weave adds.
+	// S is a diagonal plus FFᵀ for each term F, which only findTerms adds.
 	diagonal []float64
-	strands  []strand
+	terms    []term
 }
 
-// strand is what some basis matrices have in one column, or in one row.
-type strand struct {
+// term is what some basis matrices have in one column, or in one row.
+type term struct {
 	from  dense.Mat // the entries, with a column for each basis matrix
 	rows  []int     // which rows of from; nil for all, which then fill a probe
 	index []int     // of each of those rows, in a probe
@@ -38,9 +38,9 @@ func newLoad(s *span, on side) *load {
 		l.whole[index[place]] += s.overlap.weight() * s.overlap.values[at] * s.overlap.values[at]
 	}
 	if s.overlap.Rows > 0 {
-		l.addHidden(index, s.overlap.leverage)
+		l.addCancelling(index, s.overlap.leverage)
 	}
-	for place, v := range s.loners.values {
+	for place, v := range s.disjoint.values {
 		l.whole[index[place]] += v * v
 	}
 	for _, b := range s.blocks {
@@ -51,9 +51,9 @@ func newLoad(s *span, on side) *load {
 	return l
 }
 
-// addHidden makes up for parameters that only differences of members reveal,
+// addCancelling makes up for parameters that only differences of members reveal,
 // where the sampled leverage is far above what the members themselves show.
-func (l *load) addHidden(index []int32, leverage []float64) {
+func (l *load) addCancelling(index []int32, leverage []float64) {
 	sampled := make([]float64, len(l.whole))
 	for place, v := range leverage {
 		sampled[index[place]] += v
@@ -65,15 +65,15 @@ func (l *load) addHidden(index []int32, leverage []float64) {
 	}
 }
 
-// weave finds the strands.
-func (l *load) weave() {
+// findTerms finds the terms.
+func (l *load) findTerms() {
 	s := l.span
 	for _, k := range s.overlap.members {
 		values := slices.Clone(s.members[k].values)
 		asRow(values).Scale(math.Sqrt(s.overlap.weight()))
 		l.add(s.members[k].places, dense.Column(values))
 	}
-	for _, k := range s.loners.members {
+	for _, k := range s.disjoint.members {
 		l.add(s.members[k].places, dense.Column(s.members[k].values))
 	}
 	for _, b := range s.blocks {
@@ -92,7 +92,7 @@ func (l *load) addWhole(basis dense.Mat) {
 		within, between = between, within
 	}
 	for line := range l.span.length(l.on.other()) {
-		l.strands = append(l.strands, strand{from: dense.Mat{Rows: len(l.whole), Cols: basis.Cols, Stride: within, Data: basis.Data[line*between:]}})
+		l.terms = append(l.terms, term{from: dense.Mat{Rows: len(l.whole), Cols: basis.Cols, Stride: within, Data: basis.Data[line*between:]}})
 	}
 }
 
@@ -112,21 +112,21 @@ func (l *load) add(at []int32, basis dense.Mat) {
 			l.diagonal[index[at[k]]] += dense.Dot(basis.Row(k), basis.Row(k))
 			continue
 		}
-		st := strand{from: basis, rows: order[:count], index: make([]int, count)}
+		st := term{from: basis, rows: order[:count], index: make([]int, count)}
 		for n, k := range st.rows {
 			st.index[n] = int(index[at[k]])
 		}
-		l.strands = append(l.strands, st)
+		l.terms = append(l.terms, st)
 	}
 }
 
 // mul returns S·x.
 func (l *load) mul(x dense.Mat) dense.Mat {
-	// The strands are shared out in a way that does not depend on the threads.
+	// The terms are shared out in a way that does not depend on the threads.
 	sums := make([]dense.Mat, max(1, min(8, 1<<20/(x.Rows*x.Cols))))
 	parallel.For(len(sums), func(k int) {
 		sums[k] = dense.New(x.Rows, x.Cols)
-		addStrands(sums[k], l.strands[k*len(l.strands)/len(sums):(k+1)*len(l.strands)/len(sums)], x)
+		addTerms(sums[k], l.terms[k*len(l.terms)/len(sums):(k+1)*len(l.terms)/len(sums)], x)
 	})
 	y := x.Clone()
 	y.ScaleRows(l.diagonal)
@@ -136,14 +136,14 @@ func (l *load) mul(x dense.Mat) dense.Mat {
 	return y
 }
 
-// addStrands adds Σ FFᵀ·x to y.
-func addStrands(y dense.Mat, strands []strand, x dense.Mat) {
+// addTerms adds Σ FFᵀ·x to y.
+func addTerms(y dense.Mat, terms []term, x dense.Mat) {
 	var space [3][]float64
 	work := func(k, rows, cols int) dense.Mat {
 		space[k] = dense.Resize(space[k], rows*cols)
 		return dense.Wrap(rows, cols, space[k])
 	}
-	for _, st := range strands {
+	for _, st := range terms {
 		inner := work(0, st.from.Cols, x.Cols)
 		if st.rows == nil {
 			dense.Gemm(true, false, 1, st.from, x, 0, inner)

@@ -135,24 +135,11 @@ func (p *places) addAdjoint(s side, values []float64, x, y dense.Mat) {
 	case p.full:
 		dense.Gemm(false, true, 1, y, x, 1, p.matrix(values))
 	default:
-		p.EachRow(func(i int) { addSamples(values[p.Start[i]:], p.Row(i), y.Data[i*y.Stride:][:y.Cols], x) })
-	}
-}
-
-// addSamples adds to dst the inner products of u with the given rows of v.
-func addSamples(dst []float64, rows []int32, u []float64, v dense.Mat) {
-	const short = 12 // up to here a call costs more than the sum
-	for k, j := range rows {
-		row := v.Data[int(j)*v.Stride:][:len(u)]
-		if len(u) > short {
-			dst[k] += dense.Dot(u, row)
-			continue
-		}
-		sum := dst[k]
-		for l, c := range u {
-			sum += c * row[l]
-		}
-		dst[k] = sum
+		p.EachRow(func(i int) {
+			for k, j := range p.Row(i) {
+				values[p.Start[i]+k] += dense.Dot(y.Row(i), x.Row(int(j)))
+			}
+		})
 	}
 }
 

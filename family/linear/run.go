@@ -6,13 +6,11 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
 )
-
-// pairs is probes with their answers.
-type pairs struct{ x, y dense.Mat }
 
 // run is either method at work.
 type run struct {
@@ -22,7 +20,7 @@ type run struct {
 	load   *spectrum // of the side that is read
 
 	next          design // what the next step brings the products up to
-	read, sampled pairs
+	read, sampled sketch.Store
 	last          assessment
 	judged        int // the probes behind last
 }
@@ -30,7 +28,9 @@ type run struct {
 // Start implements [contract.Learner].
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	d := l.design
-	none := func(on side) pairs { return pairs{dense.New(l.length(on), 0), dense.New(l.length(on.other()), 0)} }
+	none := func(on side) sketch.Store {
+		return sketch.Store{X: dense.New(l.length(on), 0), AX: dense.New(l.length(on.other()), 0), Transpose: on == left}
+	}
 	r := &run{
 		learner: l, oracle: o, stream: o.Stream("linear"), load: l.spectra[d.read],
 		next: d, read: none(d.read), sampled: none(d.sample),
@@ -50,13 +50,13 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if r.next.products() > r.spent() && r.oracle.Remaining() == 0 {
 		return contract.Standing{}, oracle.ErrBudget
 	}
-	if more := min(r.next.directions-r.read.x.Cols, r.oracle.Remaining()); more > 0 {
-		if err := r.ask(ctx, &r.read, r.next.read, r.load.directions(r.read.x.Cols, r.read.x.Cols+more)); err != nil {
+	if more := min(r.next.directions-r.read.Len(), r.oracle.Remaining()); more > 0 {
+		if err := r.read.Ask(ctx, r.oracle, r.load.directions(r.read.Len(), r.read.Len()+more)); err != nil {
 			return contract.Standing{}, err
 		}
 	}
-	if more := min(r.next.probes-r.sampled.x.Cols, r.oracle.Remaining()); more > 0 {
-		if err := r.ask(ctx, &r.sampled, r.next.sample, r.stream.Gaussian(r.sampled.x.Rows, more)); err != nil {
+	if more := min(r.next.probes-r.sampled.Len(), r.oracle.Remaining()); more > 0 {
+		if err := r.sampled.Draw(ctx, r.oracle, r.stream, more); err != nil {
 			return contract.Standing{}, err
 		}
 	}
@@ -64,7 +64,7 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if err != nil {
 		return contract.Standing{}, err
 	}
-	r.last, r.judged = a, r.sampled.x.Cols
+	r.last, r.judged = a, r.sampled.Len()
 	s := contract.Standing{Norm: a.norm, Error: a.error, Freedom: a.freedom}
 	if a.excess.Known {
 		s.Ratio = contract.About(math.Sqrt(1+a.excess.Value), math.Sqrt(1+a.excess.Bound))
@@ -82,43 +82,29 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	return s, nil
 }
 
-func (r *run) spent() int { return r.read.x.Cols + r.sampled.x.Cols }
+func (r *run) spent() int { return r.read.Len() + r.sampled.Len() }
 
 // top returns the largest load that is left to the probes.
-func (r *run) top() float64 { return r.load.top(r.read.x.Cols) }
-
-func (r *run) ask(ctx context.Context, to *pairs, on side, x dense.Mat) error {
-	y, err := r.oracle.Apply(ctx, x, on == left)
-	if err != nil {
-		return err
-	}
-	if to.x.Cols > 0 {
-		x, y = dense.HStack(to.x, x), dense.HStack(to.y, y)
-	}
-	*to = pairs{x, y}
-	return nil
-}
+func (r *run) top() float64 { return r.load.top(r.read.Len()) }
 
 // assess fits the products so far.
 func (r *run) assess(ctx context.Context) (assessment, error) {
-	// The iteration's own error is kept to a small share of the expected excess.
-	const accuracy = 1e-3
-	top, mean, probes := r.top(), r.share*r.load.mean(r.read.x.Cols), r.sampled.x.Cols
-	s := r.system(max(accuracy*min(1, mean/float64(probes+1)), 1e-20))
-	scarce := probes < fewestProbes(top)
+	top, mean, probes := r.top(), r.share*r.load.mean(r.read.Len()), r.sampled.Len()
+	s := r.system(max(iterationShare*min(1, mean/float64(probes+1)), 1e-20))
+	underdetermined := probes < fewestProbes(top)
 	switch worst := r.worstExcess(top, probes); {
 	case top == 0:
 		return s.assessRead(ctx)
-	case worst <= r.sureExcess(), scarce && worst <= mostSure:
-		return s.assessLight(ctx, mean/float64(probes), worst)
-	case scarce:
-		return s.assessScarce(ctx)
+	case worst <= r.acceptedExcess(), underdetermined && worst <= mostAPriori:
+		return s.assessAPriori(ctx, mean/float64(probes), worst)
+	case underdetermined:
+		return s.assessUnderdetermined(ctx)
 	}
 	var earlier *fit
 	if r.last.excess.Known && r.judged < probes {
 		earlier = s.at(r.last.values)
 	}
-	return s.assess(ctx, earlier, r.batch(), top, mean)
+	return s.assess(ctx, earlier, top, mean)
 }
 
 // system sets up the fit. Directions that were read on the sampled side, or on
@@ -126,17 +112,17 @@ func (r *run) assess(ctx context.Context) (assessment, error) {
 func (r *run) system(accuracy float64) *system {
 	d, u := r.next, r.read
 	s := newSystem(r.span, accuracy)
-	s.sample, s.gaussian = d.sample, r.sampled.x.Cols
-	x, y := r.sampled.x, r.sampled.y.Clone()
+	s.sample, s.gaussian = d.sample, r.sampled.Len()
+	x, y := r.sampled.X, r.sampled.AX.Clone()
 	if d.read != d.sample {
-		s.x[d.read], s.y[d.read], s.known = u.x, u.y, u.x
+		s.x[d.read], s.y[d.read], s.known = u.X, u.AX, u.X
 	}
 	if d.read == d.sample || r.problem.Symmetric {
-		along := dense.TMul(u.x, x)
+		along := dense.TMul(u.X, x)
 		x = x.Clone()
-		dense.Gemm(false, false, -1, u.x, along, 1, x)
-		dense.Gemm(false, false, -1, u.y, along, 1, y)
-		x, y = dense.HStack(u.x, x), dense.HStack(u.y, y)
+		dense.Gemm(false, false, -1, u.X, along, 1, x)
+		dense.Gemm(false, false, -1, u.AX, along, 1, y)
+		x, y = dense.HStack(u.X, x), dense.HStack(u.AX, y)
 	}
 	s.x[d.sample], s.y[d.sample] = x, s.deflated(y)
 	return s
@@ -144,8 +130,6 @@ func (r *run) system(accuracy float64) *system {
 
 // allowedExcess returns the excess that the targets leave room for.
 func (r *run) allowedExcess() float64 {
-	// At this excess a tolerance is met, or seen to be out of reach.
-	const telling = 0.15
 	p, a := r.problem, r.last
 	allowed := math.Inf(1)
 	if p.Eps > 0 {
@@ -153,7 +137,7 @@ func (r *run) allowedExcess() float64 {
 	}
 	if p.Tol > 0 && a.error.Bound > p.Tol*a.norm {
 		room := p.Tol * a.norm / a.error.Bound
-		allowed = min(allowed, max(room*room*(1+a.excess.Value)-1, telling))
+		allowed = min(allowed, max(room*room*(1+a.excess.Value)-1, decisiveExcess))
 	}
 	return allowed
 }
@@ -161,10 +145,10 @@ func (r *run) allowedExcess() float64 {
 // grow sizes the next step, and returns how many more products the targets
 // will take, or 0 if that is unclear.
 func (r *run) grow() (needs int) {
-	a, probes, allowed := r.last, r.sampled.x.Cols, r.allowedExcess()
+	a, probes, allowed := r.last, r.sampled.Len(), r.allowedExcess()
 	if !a.excess.Known || a.excess.Bound <= allowed {
 		// What is missing is a sharper estimate, not a better model.
-		r.next.probes += r.stepSize(max(2, probes/2))
+		r.next.probes += sketch.Growth{Least: 2, Block: r.problem.Block}.Next(probes, probes)
 		return 0
 	}
 	// The load at which the usual law gives the excess that was measured.
@@ -189,15 +173,8 @@ func (r *run) grow() (needs int) {
 	}
 	// The bound tightens as probes are added, so what it asks for is only a limit.
 	enough := min(probesFor(1.02*load(a.excess.Bound), allowed), max(fewest(directions), probes+probes/4))
-	r.next.probes += r.stepSize(max(enough-probes, 1+probes/16))
+	r.next.probes += sketch.Growth{Block: r.problem.Block}.Next(probes, max(enough-probes, 1))
 	return needs
-}
-
-func (r *run) stepSize(wanted int) int {
-	if r.problem.Block > 0 {
-		return r.problem.Block
-	}
-	return wanted
 }
 
 // Fitted implements [contract.Run].

@@ -13,29 +13,15 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// Which groups get an explicit orthonormal basis: those that are nearly dense
-// on their places, and small ones while an allowance of numbers lasts.
-const (
-	mostFill      = 8
-	smallGroup    = 256
-	fillAllowance = 1 << 22
-
-	// bytesPerFill is what each number of such a basis takes while it is made.
-	bytesPerFill = 24
-
-	// mostWork bounds Σ places·members² + 10·members³ over those groups.
-	mostWork = 1e12
-)
-
 // span is the subspace of the values that the members span. It is the sum of
 // three kinds of part, which share no place.
 type span struct {
 	*places
 	members []member
 
-	blocks  []*block // groups with an orthonormal basis
-	loners  *loners
-	overlap *sparsePart // large sparse groups
+	blocks   []*block // groups with an orthonormal basis
+	disjoint *disjointPart
+	overlap  *sparsePart // large sparse groups
 
 	inBlocks  int           // numbers that the blocks hold
 	used      int           // places where some member is nonzero
@@ -65,7 +51,7 @@ func newSpan(ctx context.Context, members []member, p contract.Problem) (*span, 
 	if err := affordable(explicit, p.Memory); err != nil {
 		return nil, fmt.Errorf("too many dense matrices overlap: %w", err)
 	}
-	s.loners, s.overlap = newLoners(members, apart, s.Len()), newSparsePart(s.places, members, overlap)
+	s.disjoint, s.overlap = newDisjointPart(members, apart, s.Len()), newSparsePart(s.places, members, overlap)
 	switch err := s.overlap.prepare(ctx); {
 	case errors.Is(err, errNearlyDependent):
 		explicit, s.overlap = append(explicit, implicit...), newSparsePart(s.places, members, nil)
@@ -110,7 +96,7 @@ func affordable(groups []*group, memory int64) error {
 // coefficients is not nil, x has one row, whose coefficients are added to it.
 func (s *span) approach(ctx context.Context, dst, x dense.Mat, coefficients []float64) error {
 	for k := range x.Rows {
-		s.loners.project(dst.Row(k), x.Row(k), coefficients)
+		s.disjoint.project(dst.Row(k), x.Row(k), coefficients)
 	}
 	for _, b := range s.blocks {
 		b.project(dst, x, coefficients)
@@ -202,4 +188,4 @@ func (s *span) pattern() (sparse.Support, bool) {
 }
 
 // inSparse returns how many numbers the sparse parts hold.
-func (s *span) inSparse() int { return len(s.loners.values) + len(s.overlap.values) }
+func (s *span) inSparse() int { return len(s.disjoint.values) + len(s.overlap.values) }

@@ -13,22 +13,6 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse/lu"
 )
 
-const (
-	// gramTol is the accuracy of iterative solves with the Gram matrix. They
-	// only precondition other iterations, which make up the rest.
-	gramTol = 1e-9
-
-	// ridge, relative to the norm of the Gram matrix, lets it be factorised
-	// though members are dependent.
-	ridge = 1e-13
-
-	// Limits on the Gram matrix: the multiplications that form it, its entries,
-	// and the iterations that a solve may take if it cannot be factorised.
-	mostGramWork    = 4e9
-	mostGramEntries = 1 << 25
-	mostIterations  = 1000
-)
-
 // errNearlyDependent reports members whose Gram matrix cannot be solved with.
 var errNearlyDependent = errors.New("its overlapping sparse matrices are nearly, but not exactly, dependent")
 
@@ -127,7 +111,7 @@ func (p *sparsePart) prepare(ctx context.Context) error {
 
 // settles checks that a few projections leave nothing of the span in x, which
 // they overwrite. They do not if a combination of members is small enough for
-// the ridge to damp it, yet more than rounding error.
+// gramShift to damp it, yet more than rounding error.
 func (p *sparsePart) settles(ctx context.Context, x []float64) error {
 	const passes, settled = 6, 1e-7
 	for range passes {
@@ -199,7 +183,7 @@ func (p *sparsePart) factorise(ctx context.Context) error {
 		}
 		norm = max(norm, sum)
 	}
-	factors, err := plan.Factor(ctx, lu.Matrix{Values: values, Shift: dense.Constant(gram.Rows, complex(ridge*norm, 0))}, lu.Partial)
+	factors, err := plan.Factor(ctx, lu.Matrix{Values: values, Shift: dense.Constant(gram.Rows, complex(gramShift*norm, 0))}, lu.Partial)
 	p.solve = func(ctx context.Context, c dense.Mat) error { return factors.Solve(ctx, c, false) }
 	return err
 }

@@ -24,7 +24,7 @@ type spectrum struct {
 }
 
 // ceiling returns a spectrum that holds only a bound on the top value, which is
-// quick to find: a strand with w entries has FFᵀ ≤ w·diag(FFᵀ).
+// quick to find: a term with w entries has FFᵀ ≤ w·diag(FFᵀ).
 func (l *load) ceiling() *spectrum {
 	s := &spectrum{length: len(l.whole), active: floats.Count(func(v float64) bool { return v > 0 }, l.whole)}
 	entries := make([]int32, l.span.length(l.on.other()))
@@ -35,12 +35,9 @@ func (l *load) ceiling() *spectrum {
 	return s
 }
 
-// The fewest and the most eigenvalues that are sought.
-const firstWidth, lastWidth = 16, 512
-
-// spectrum finds enough eigenvalues for a plan that costs at most reach(r, t)
+// spectrum finds enough eigenvalues for a plan that costs at most costBound(r, t)
 // products, given that r directions are read and the next value is t.
-func (l *load) spectrum(ctx context.Context, reach func(r int, t float64) int) (*spectrum, error) {
+func (l *load) spectrum(ctx context.Context, costBound func(r int, t float64) int) (*spectrum, error) {
 	s, trace := &spectrum{length: len(l.whole)}, floats.Sum(l.whole)
 	for i, v := range l.whole {
 		if v > 0 {
@@ -48,7 +45,7 @@ func (l *load) spectrum(ctx context.Context, reach func(r int, t float64) int) (
 		}
 	}
 	s.active = len(s.units)
-	if l.weave(); len(l.strands) == 0 {
+	if l.findTerms(); len(l.terms) == 0 {
 		slices.SortFunc(s.units, func(a, b int) int { return cmp.Or(cmp.Compare(l.whole[b], l.whole[a]), a-b) })
 		for _, i := range s.units {
 			s.values = append(s.values, l.whole[i])
@@ -61,7 +58,7 @@ func (l *load) spectrum(ctx context.Context, reach func(r int, t float64) int) (
 			return nil, err
 		}
 		s.finish(trace)
-		if s.complete || width == lastWidth || !s.hidesSavings(reach) {
+		if s.complete || width == lastWidth || !s.hidesSavings(costBound) {
 			return s, nil
 		}
 	}
@@ -97,11 +94,11 @@ func (s *spectrum) finish(trace float64) {
 }
 
 // hidesSavings reports whether reading past the known vectors might pay.
-func (s *spectrum) hidesSavings(reach func(r int, t float64) int) bool {
+func (s *spectrum) hidesSavings(costBound func(r int, t float64) int) bool {
 	last := s.most()
-	cheapest := reach(0, s.top(0))
+	cheapest := costBound(0, s.top(0))
 	for r := range last + 1 {
-		cheapest = min(cheapest, reach(r, s.top(r)))
+		cheapest = min(cheapest, costBound(r, s.top(r)))
 	}
 	mayComplete := s.active <= lastWidth || s.rest[last] < s.top(last)*float64(lastWidth-last)
 	return last < cheapest && (s.top(last) > 3*s.rest[last]/float64(s.active-last) || s.active <= cheapest && mayComplete)

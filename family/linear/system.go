@@ -9,16 +9,6 @@ import (
 	"github.com/matprobe/matprobe/internal/krylov"
 )
 
-const (
-	// exactLevel is the relative squared residual at which a fit is exact.
-	exactLevel = 1e-31
-
-	// A fit may take mostSteps iterations, or more if they cost under stepWork
-	// multiplications in all. Only one from the fewest possible probes needs them.
-	mostSteps = 2000
-	stepWork  = 1 << 28
-)
-
 // system is the least-squares problem of matching a member to products.
 type system struct {
 	span *span

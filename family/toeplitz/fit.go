@@ -45,7 +45,6 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 // to find, the inputs hardly excite some members, along which it magnifies
 // noise. It is then damped by a ridge, as a circulant is.
 func (s shape) fitDiagonals(ctx context.Context, x, ax dense.Mat) ([]float64, error) {
-	const quick, rounding = 16, 1e-24 // in steps, and as a share of the energy
 	r, uneven := newFit(s, x, ax), s.uneven(x)
 	if uneven {
 		if err := r.startEvenly(ctx, sketch.Whiten(x, ax)); err != nil {
@@ -58,7 +57,7 @@ func (s shape) fitDiagonals(ctx context.Context, x, ax dense.Mat) ([]float64, er
 	// Noise swells the first estimate of ‖A‖², and inputs that A favours the second.
 	size := min(dense.Column(r.coordinates).SumSquares(), r.energy/x.SumSquares()*float64(s.cols))
 	misfit, spare := r.misfit(), float64(x.Cols)-s.load()
-	if (uneven || r.steps > quick) && misfit > rounding*r.energy && spare > 0 && size > 0 {
+	if (uneven || r.steps > quickSteps) && misfit > roundingShare*r.energy && spare > 0 && size > 0 {
 		r.ridge = ridge.FromMoments(misfit, spare, size, s.load())
 		if err := r.solve(ctx); err != nil {
 			return nil, err
@@ -98,10 +97,9 @@ func (r *regression) startEvenly(ctx context.Context, white sketch.Whitened) err
 // newFit returns the zero fit to given pairs. It is preconditioned by the power
 // spectrum of the inputs, so that correlated ones converge as white ones do.
 func newFit(s shape, x, ax dense.Mat) *regression {
-	const weakest = 1e-3 // of the mean power
 	r := newRegression(s, x.Cols)
 	r.add(x, ax)
-	filter, roots := r.probes.Whitener(weakest*x.SumSquares()), dense.Make[float64](r.diagonals())
+	filter, roots := r.probes.Whitener(weakestPower*x.SumSquares()), dense.Make[float64](r.diagonals())
 	for d, end := s.excited(x); d < end; d++ { // the others stay zero
 		roots[d] = math.Sqrt(float64(r.length(d)))
 	}
@@ -117,7 +115,7 @@ func newFit(s shape, x, ax dense.Mat) *regression {
 // excited returns the range of the diagonals that meet the inputs, whose ends
 // are zero under many boundary conditions.
 func (s shape) excited(x dense.Mat) (lo, hi int) {
-	first, last, rounding := 0, x.Rows-1, 1e-24*x.SumSquares()/float64(x.Rows)
+	first, last, rounding := 0, x.Rows-1, roundingShare*x.SumSquares()/float64(x.Rows)
 	for first < last && dense.Dot(x.Row(first), x.Row(first)) <= rounding {
 		first++
 	}

@@ -7,15 +7,6 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-const (
-	// tail is the chance allowed to each of the two ways in which the bound on
-	// the excess fails.
-	tail = 0.02
-
-	// The bound rests on the latest trials: so many at least, and at most.
-	fewestTrials, window = 4, 12
-)
-
 // trials measures γ, the share of a residual that leaks into the parameters. A
 // trial is a probe x on a fit that has not seen it. With r = Ax − Bx, its score
 // is the projection of r·xᵀ/‖r‖.
@@ -56,7 +47,7 @@ func (t *trials) latest() dense.Mat { return t.scores.RowRange(0, min(t.count, w
 // estimate, which allows for residuals and scores with few directions.
 func (t *trials) leakage(s shape, residual sketch.Energy) (load, margin float64) {
 	leak := energyOfRows(t.latest())
-	load, unsure := max(leak.Mean, s.load()/2), leak.High(tail)/leak.Mean-1
+	load, unsure := max(leak.Mean, s.load()/2), leak.High(factorRisk)/leak.Mean-1
 	if s.kind == Circulant && !s.symmetric {
 		load, unsure = 1, 0 // one probe can be fitted exactly, so all of its residual leaks
 	}
@@ -64,7 +55,7 @@ func (t *trials) leakage(s shape, residual sketch.Energy) (load, margin float64)
 }
 
 // overshoot returns how far above its mean a χ² variable may lie, as a factor.
-func overshoot(freedom float64) float64 { return sketch.ChiSquared(freedom, 1-tail) / freedom }
+func overshoot(freedom float64) float64 { return sketch.ChiSquared(freedom, 1-factorRisk) / freedom }
 
 // wasted returns how many of the probes go to the randomness of the normal
 // equations, for a leakage γ. Those of a circulant are not random.

@@ -113,11 +113,10 @@ func (r *regression) penalty(coordinates []float64) float64 {
 // solve refits by conjugate gradients on the normal equations, until the fit
 // has settled or the residual is rounding.
 func (r *regression) solve(ctx context.Context) error {
-	const iterations, rounding = 1200, 1e-30
 	var d krylov.Descent
 	misfit := r.misfit()
 	var misfits []float64 // before each step
-	for r.steps = 0; r.steps < iterations && misfit > rounding*r.energy; r.steps++ {
+	for r.steps = 0; r.steps < mostSteps && misfit > exactLevel*r.energy; r.steps++ {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}

@@ -13,15 +13,6 @@ import (
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-const (
-	// unsettled is the factor by which stopping the iteration early raises the excess.
-	unsettled = 1.03
-
-	// From this many diagonals on, least squares on the first few probes takes
-	// too many iterations, and two more products buy a good start.
-	manyDiagonals = 1 << 14
-)
-
 // run adds probes and refits. Each probe is first tried on the fit that has not
 // seen it, which shows how much of a residual leaks into the parameters.
 type run struct {
@@ -67,7 +58,7 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	r.shrink = shrinkage{}
 	norm := math.Sqrt(dense.Dot(r.fit.coordinates, r.fit.coordinates) + before.Mean)
 	if r.begun && math.Sqrt(before.Mean) <= 10*r.oracle.Floor()*norm {
-		return contract.Standing{Norm: norm, Error: errorOf(before)}, nil
+		return contract.Standing{Norm: norm, Error: contract.Measured(before)}, nil
 	}
 	if first < r.fewest() {
 		if r.fit.pairs() < r.fewest() && (r.edges() > 0 || r.oracle.Remaining() > 0) {
@@ -152,18 +143,19 @@ func (r *run) width() int {
 	case r.trials.count < fewestTrials:
 		return fewestTrials - r.trials.count
 	}
-	return max(1, have/16, min(cmp.Or((2*r.needs+2)/3, have/2+1), have))
+	return sketch.Growth{}.Next(have, cmp.Or((2*r.needs+2)/3, have))
 }
 
 func energyOfRows(m dense.Mat) sketch.Energy { return sketch.EnergyOfGram(dense.MulT(m, m), m.Cols) }
 
-func errorOf(e sketch.Energy) contract.Estimate {
-	return contract.About(math.Sqrt(e.Mean), math.Sqrt(e.High(tail)))
-}
-
 // standing judges the fit, given the energy of the latest probes' residuals before it.
+// After m probes the squared error exceeds the least by the share
+//
+//	γ/(m − γ), or γ/m for a circulant,
+//
+// times what shrinkage leaves of the noise. The trials measure γ and its margin.
 func (r *run) standing(before sketch.Energy) contract.Standing {
-	s := contract.Standing{Error: errorOf(before)}
+	s := contract.Standing{Error: contract.Measured(before)}
 	fitted, m := dense.Dot(r.fit.coordinates, r.fit.coordinates), r.fit.pairs()
 	s.Norm, r.needs = math.Sqrt(fitted+before.Mean), 0
 	if r.trials.count < fewestTrials {
@@ -184,7 +176,7 @@ func (r *run) standing(before sketch.Energy) contract.Standing {
 		r.shrink, left = newShrinkage(r.fit.coordinates, r.trials.latest(), excess*least)
 		// Noise above its estimate passes for signal, so what was removed counts twice in the margin.
 		within.Mean, margin = least*(1+left*excess), min(margin, left+(margin-1)*(2-left))
-		s.Error, s.Norm = errorOf(within), math.Sqrt(fitted+least*(1-excess))
+		s.Error, s.Norm = contract.Measured(within), math.Sqrt(fitted+least*(1-excess))
 		s.Ratio = contract.About(math.Sqrt(1+left*excess), math.Sqrt(1+margin*excess))
 	}
 	if allowed := r.problem.AllowedExcess(); allowed > 0 {

@@ -5,8 +5,8 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// loners is the members that overlap no other, which are orthonormal as they are.
-type loners struct {
+// disjointPart is the members that overlap no other, which are orthonormal as they are.
+type disjointPart struct {
 	members []int
 
 	// For each place, if there are any members: which of them is there, and
@@ -15,11 +15,11 @@ type loners struct {
 	values []float64
 }
 
-func newLoners(members []member, chosen []int, places int) *loners {
+func newDisjointPart(members []member, chosen []int, places int) *disjointPart {
 	if len(chosen) == 0 {
-		return &loners{}
+		return &disjointPart{}
 	}
-	l := &loners{chosen, dense.Make[int32](places), dense.Make[float64](places)}
+	l := &disjointPart{chosen, dense.Make[int32](places), dense.Make[float64](places)}
 	for at, k := range chosen {
 		for n, place := range members[k].places {
 			l.owner[place], l.values[place] = int32(at), members[k].values[n]
@@ -30,7 +30,7 @@ func newLoners(members []member, chosen []int, places int) *loners {
 
 // project sets dst to the projection of x, which is zero in the places of other
 // parts, and adds its coefficients to coefficients unless that is nil.
-func (l *loners) project(dst, x, coefficients []float64) {
+func (l *disjointPart) project(dst, x, coefficients []float64) {
 	if len(l.members) == 0 {
 		clear(dst)
 		return
