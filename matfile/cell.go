@@ -109,6 +109,9 @@ var (
 // was written badly, such as NaN, 5%, 1.2x or 1+2i.
 func isName(s []byte) bool {
 	s = s[:min(len(s), 200)]
+	if len(s) > 1 && s[0] == '#' && isDigit(s[1]) { // an ordinal
+		return true
+	}
 	start := bytes.TrimLeft(s, "+-.([$")
 	if len(start) == 0 || isDigit(start[0]) || start[0] == ',' {
 		return dateOrTime.Match(s)

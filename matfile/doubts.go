@@ -19,7 +19,7 @@ import (
 const fewRows = 4
 
 func (t *table) settleDoubts() error {
-	for _, settle := range []func() error{t.checkEntryList, t.settleHeader, t.settleIndex, t.checkEntryList, t.checkTotals, t.checkLastColumn} {
+	for _, settle := range []func() error{t.checkEntryList, t.settleHeader, t.settleIndex, t.checkEntryList, t.checkComments, t.checkTotals, t.checkLastColumn} {
 		if err := settle(); err != nil {
 			return err
 		}
@@ -135,7 +135,7 @@ func (t *table) settleIndex() error {
 		doubtful = unique || slices.IsSorted(first)
 	case h != nil && h.width > 1 && h.width == t.width-1 && (floats || counting):
 		doubtful = distinct(first) == t.rows
-	case !counting, t.mirrored(), counts(t.column(1)) && !floats:
+	case !counting, t.mirrored():
 	case floats && first[0] == 0 && h == nil && t.body[0].separator != blanks:
 		index, doubtful = leavesSquare, true // as pandas writes with header=False
 	case t.isSquareOperator() && h == nil, t.rows < 3:
@@ -153,6 +153,27 @@ func (t *table) settleIndex() error {
 		t.values = t.values[:t.rows*t.cols]
 	}
 	return nil
+}
+
+// noteComments looks through the comments so far for a row whose label starts with the mark.
+func (t *table) noteComments(lines *lineReader) {
+	for _, l := range lines.comments {
+		if t.commentRow > 0 || t.comments != open || t.names != nil && l.number < t.names.number {
+			continue
+		}
+		if r := describeRow(l, t.separator); r.fits() && r.width == t.width {
+			t.commentRow = l.number
+		}
+	}
+	lines.comments = lines.comments[:0]
+}
+
+// checkComments refuses such a comment if the rows have labels.
+func (t *table) checkComments() error {
+	if t.commentRow == 0 || !t.labeled {
+		return nil
+	}
+	return twoReadings(t.commentRow, "what looks like a row with a label", "a comment", "comments")
 }
 
 // summaryName is the label of a row that sums up others.

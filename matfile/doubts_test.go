@@ -20,12 +20,14 @@ func beside(first ...any) string {
 
 // Each file is refused with a message that names the option, and is read rightly with it.
 func TestTwoReadings(t *testing.T) {
+	const precise = "0.912345,0.312345,0.512345\n0.112345,0.712345,0.212345\n0.612345,0.112345,0.912345\n"
 	const counts, spectra = "3,9,4\n7,1,8\n2,2,6\n9,4,5\n", "3,9,4,1,5,9,2,6\n7,1,8,2,8,1,8,2\n2,2,6,1,4,1,4,2\n"
 	for _, c := range []struct{ name, content, option, clean string }{
 		{"wavelengths", "400,410,420\n" + measured, "header", measured},
 		{"as floats", "400.0,410.0,420.0\n" + measured, "header", measured},
 		{"falling, uneven", "700.5,531.2,480.9\n" + measured, "header", measured},
 		{"within the data's range", "0.1,0.2,0.3\n" + measured, "header", measured},
+		{"shorter than the data", "0.4,0.5,0.8\n" + precise, "header", precise},
 		{"identifiers", "7157,672,1956\n" + measured, "header", measured},
 		{"below names", "a,b,c\n400,410,420\n" + measured, "header", measured},
 		{"years above counts", "2019,2020,2022\n" + counts, "header", counts},
@@ -42,6 +44,11 @@ func TestTwoReadings(t *testing.T) {
 		{"shuffled identifiers", "Id,a,b,c\n" + beside(17, 4, 90, 23), "index", measured},
 		{"subjects", "id,a,b,c\n" + beside(1, 1, 2, 2), "index", measured},
 		{"index beside integers", "n,a,b\n1,4,7\n2,9,1\n3,5,5\n", "index", "4 7\n9 1\n5 5\n"},
+		{"a label that starts with #", "n,a,b,c\n" + beside("a", "#b", "c", "d"), "nocomments", measured},
+		{"the first label, with %", beside("% change", "b", "c", "d"), "nocomments", measured},
+		{"the last, below a blank cell", ",a,b,c\n" + beside(1, 2, 3, "#4"), "nocomments", measured},
+		{"all the labels", "n,a,b,c\n" + beside("#1", "#2", "#3", "#4"), "nocomments", measured},
+		{"a row that is commented out", beside("a", "b", "c", "d") + "# e,1,2,3\n", "comments", measured},
 		{"decimal commas", "1,5\n2,25\n3\n", "comma", "1.5\n2.25\n3\n"},
 		{"two columns of integers", "1,5\n2,25\n", "point", "1 5\n2 25\n"},
 		{"thousands", "1,234\t2\n3\t4\n", "point", "1234 2\n3 4\n"},
@@ -98,6 +105,7 @@ func TestMeasuredColumnNamedLikeAnIndex(t *testing.T) {
 
 func TestWhatWasSkippedIsSaid(t *testing.T) {
 	for content, want := range map[string]string{
+		"#1,2,3\n" + measured + "# 4,5,6\n":        "",
 		"# remark\n" + measured:                    "",
 		"0,1,2\n" + measured:                       `line 1 ("0,1,2")`,
 		"Run 7\n\nid,a,b,c\n" + beside(1, 2, 3, 4): `lines 1 to 3 (ending in "id,a,b,c") and the first column (from "1")`,

@@ -24,6 +24,9 @@ type lineReader struct {
 	filler    int
 	variables int // that Octave's comments have announced
 	err       error
+
+	keepComments bool   // as lines of the table
+	comments     []line // that end in a digit, until the table has looked at them
 }
 
 func newLineReader(r io.Reader) *lineReader {
@@ -63,7 +66,7 @@ func (r *lineReader) next() bool {
 		r.number++
 		r.text = r.Bytes()
 		trimmed := bytes.TrimSpace(bytes.TrimSuffix(r.text, []byte("\x1a"))) // DOS ends a file with Ctrl-Z
-		if len(trimmed) > 0 && !isComment(trimmed) {
+		if len(trimmed) > 0 && (r.keepComments || !isComment(trimmed)) {
 			if slices.Contains(trimmed, '#') {
 				if match := endComment.FindSubmatch(r.text); match != nil {
 					r.text = match[1]
@@ -76,6 +79,9 @@ func (r *lineReader) next() bool {
 			r.err = errFiller
 		} else if len(trimmed) > 0 {
 			r.err = r.checkComment(trimmed)
+			if end := bytes.TrimRight(trimmed, `".,;|`); isDigit(end[len(end)-1]) {
+				r.comments = append(r.comments, line{r.number, bytes.Clone(trimmed)})
+			}
 		}
 	}
 	if r.err == nil {

@@ -21,10 +21,11 @@ type table struct {
 	src        source
 	rows, cols int
 
-	emptyRow  int   // the line of the first row that has separators alone
-	lastLine  int   // that held data
-	held      line  // under :footer, the line that may be the last
-	summaries []int // the lines that :footer has skipped
+	emptyRow   int   // the line of the first row that has separators alone
+	commentRow int   // the first comment that could be a row with a label
+	lastLine   int   // that held data
+	held       line  // under :footer, the line that may be the last
+	summaries  []int // the lines that :footer has skipped
 }
 
 // readTable reads delimited text. The words are those of [choices].
@@ -34,12 +35,16 @@ func readTable(src source, words string) (*Matrix, error) {
 		return nil, err
 	}
 	lines := newLineReader(src)
+	lines.keepComments = c.comments == no
 	sample := lines.sample()
 	if lines.err != nil {
 		return nil, lines.err
 	}
 	found, err := findLayout(sample, c)
 	doubt := found.checkDecimalCommas(src)
+	if errors.Is(err, errNoNumbers) && len(lines.comments) > 0 && c.comments == open {
+		err = fmt.Errorf("%w but in comments; add :nocomments to its name if those are rows", err)
+	}
 	if err != nil {
 		return nil, cmp.Or(doubt, err)
 	}
@@ -62,7 +67,9 @@ func (t *table) read(sample []line, lines *lineReader) (m *Matrix, err error) {
 	}
 	for err == nil && lines.next() {
 		err = t.addLine(lines.line)
+		t.noteComments(lines)
 	}
+	t.noteComments(lines)
 	if err := cmp.Or(err, lines.err); err != nil {
 		return nil, err
 	}

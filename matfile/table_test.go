@@ -83,6 +83,8 @@ var tableCases = []fileCase{
 	{"years", "land,2020,2021\nA,0.5,0.7\nB,0.1,0.2\n", ":header"},
 	{"counting column", "t,x\n1,0.5\n2,0.7\n3,0.9\n", ":index"},
 	{"counting column, settled", "t,x\n1.0,0.5\n2,0.7\n3,0.9\n", rows{{1, 0.5}, {2, 0.7}, {3, 0.9}}},
+	{"counting row, settled", "1.0,2,3\n0.5,0.1,0.9\n", rows{{1, 2, 3}, {0.5, 0.1, 0.9}}},
+	{"identifiers beside a square", "id,a,b,c\n17,0.5,1.5,2.5\n4,3.5,4.5,5.5\n9,6.5,7.5,8.5\n", square},
 	{"index that makes a square", "0,0.5,0.1\n1,0.7,0.2\n2,0.9,0.3\n", ":index"},
 	{"title or short header", "My matrix\n1 5 6\n2 7 8\n", ":index"},
 	{"two indices", ",,a,b\n0,0,1.5,2.5\n0,1,3.5,4.5\n", "several columns have no name"},
