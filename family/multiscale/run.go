@@ -100,7 +100,10 @@ func (r *run) nextSize() int {
 	growth := sketch.Growth{First: firstPairs, Least: leastGrowth, Block: r.Block}
 	more := growth.Next(r.pairs, int(math.Ceil(carefulShare*(enough-s))))
 	if r.Cheap && r.Rows >= boldFrom && r.Block == 0 {
-		more = max(more, int(min(boldMargin*enough, boldGrowth*s)-s))
+		if enough *= boldMargin; enough > boldGrowth*s { // the last fit but one is to cost little
+			enough = min(max(enough/2, 1.5*s), 2*s)
+		}
+		more = max(more, int(enough-s))
 	}
 	return min(r.pairs+more, r.mostPairs())
 }

@@ -112,14 +112,13 @@ func (s *Search) lay(ctx context.Context, p oneSide) (err error) {
 	return err
 }
 
-// decay returns the last fit's point, and c in the heuristic law error ∝ exp(−c·√pairs):
-// the pairs go as the area of a stencil, and the error falls exponentially with its radius.
+// decay returns the last fit's point, and c in the heuristic law error ∝ exp(−c·pairs).
 func (s *Search) decay() (last sketch.Point, c float64) {
 	then, now, ok := s.Trend.Since(decaySpan)
 	if !ok || !(now.Error < then.Error) || now.Error == 0 {
 		return s.Trend[len(s.Trend)-1], 0
 	}
-	return now, math.Log(then.Error/now.Error) / (math.Sqrt(float64(now.Size)) - math.Sqrt(float64(then.Size)))
+	return now, math.Log(then.Error/now.Error) / float64(now.Size-then.Size)
 }
 
 // Expected returns the relative error that so many pairs a side are likely to give.
@@ -128,7 +127,7 @@ func (s *Search) Expected(pairs int) float64 {
 		return 1
 	}
 	last, c := s.decay()
-	return last.Error * math.Exp(-c*(math.Sqrt(float64(pairs))-math.Sqrt(float64(last.Size))))
+	return last.Error * math.Exp(-c*float64(pairs-last.Size))
 }
 
 // PairsFor returns how many pairs a side are likely to divide the error of Best by
@@ -138,8 +137,7 @@ func (s *Search) PairsFor(factor float64) float64 {
 	if factor <= 1 {
 		return float64(last.Size)
 	}
-	root := math.Sqrt(float64(last.Size)) + math.Log(factor)/c
-	return root * root
+	return float64(last.Size) + math.Log(factor)/c
 }
 
 // Local reports whether the points tell anything of A: whether rows are clearly better

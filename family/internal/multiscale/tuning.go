@@ -15,7 +15,7 @@ const (
 // The constants of the search, all heuristic.
 const (
 	leastPilot = 8   // pairs
-	pessimism  = 8   // a fit so much better than expected had too large a ridge, and is made again
+	pessimism  = 30  // a fit so much better than expected had too large a ridge, and is made again
 	decaySpan  = 0.8 // of the pairs, since when the fall of the error is measured
 )
 
