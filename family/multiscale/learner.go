@@ -20,7 +20,14 @@ import (
 type learner struct{ contract.Problem }
 
 func (l *learner) newSearch() *multiscale.Search {
-	return multiscale.NewSearch(l.Rows, l.Symmetric, l.Points, random.New(l.Seed, "multiscale/order").Rand())
+	return multiscale.NewSearch(l.Rows, dense.Real, l.symmetry(), l.Points, random.New(l.Seed, "multiscale/order").Rand())
+}
+
+func (l *learner) symmetry() multiscale.Symmetry {
+	if l.Symmetric {
+		return multiscale.Hermitian
+	}
+	return multiscale.General
 }
 
 // Cost implements [contract.Learner].
@@ -59,7 +66,7 @@ func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contra
 			return contract.Fitted{}, err
 		}
 		if err != nil || s.State == contract.Unreachable || s.Final && !s.Error.Within(limit) {
-			fitted, err := l.finish(ctx, multiscale.Exact(a, l.Symmetric), 0, a.Norm())
+			fitted, err := l.finish(ctx, multiscale.Exact(a, l.symmetry()), 0, a.Norm())
 			fitted.Notes = []string{"the model holds every entry, because " + cmp.Or(s.Reason, "no smaller one met the tolerance")}
 			return fitted, err
 		}

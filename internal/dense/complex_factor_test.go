@@ -135,6 +135,26 @@ func TestComplexLQ(t *testing.T) {
 	}
 }
 
+func TestLQOfStairs(t *testing.T) {
+	eachInstructionSet(t, func(t *testing.T, rng *rand.Rand) {
+		var f LQ
+		for _, field := range []Field{Real, Complex} {
+			for _, n := range []int{1, 2, 5, 23} {
+				a := field.sample(rng, n, 2*n)
+				for i := range n {
+					a.Slice(i, i+1, 2*i+2, 2*n).Zero()
+				}
+				f.ResetIn(field, n, 2*n).CopyFrom(a)
+				l := f.FactorStairs(2).Clone()
+				for i := range n {
+					l.Slice(i, i+1, i+1, n).Zero()
+				}
+				agrees(t, "l·lᴴ", MulT(l, l), plainOf(MulT(a, a)), 1e-13)
+			}
+		}
+	})
+}
+
 func TestComplexSolves(t *testing.T) {
 	sizes := []int{0, 1, 2, 7, 16, 17, 33}
 	if !testing.Short() {

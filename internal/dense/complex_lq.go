@@ -5,7 +5,7 @@ import "math"
 // factorComplex is [LQ.Factor] for a complex matrix. With real and imaginary parts
 // interleaved, a row is one real vector, and a complex reflection along v is two real
 // ones, along v and i·v. So the real kernel applies two at a time.
-func (f *LQ) factorComplex() {
+func (f *LQ) factorComplex(tread int) {
 	a, lanes := &f.a, vectorLanes()
 	stride, end := padded(2*a.Cols), roundUp(2*a.Cols, lanes)
 	height := roundUp(a.Rows, 2)
@@ -20,7 +20,7 @@ func (f *LQ) factorComplex() {
 	z.from(a.Rows, 0).zero(height-a.Rows, end)
 	for j := 0; j < a.Rows; j += 2 {
 		start := 2 * j &^ (lanes - 1)
-		n, head := end-start, 2*j-start
+		n, head := min(roundUp(2*tread*(j+2), lanes), end)-start, 2*j-start
 		twoReflections(n, head, z.from(j, start), v.from(0, start), y.from(0, start))
 		if rest := a.Rows - j - 2; rest > 0 {
 			blockReflect(rest, n, v.from(0, start), y.from(0, start), z.from(j+2, start))

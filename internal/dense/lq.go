@@ -34,21 +34,24 @@ func vectorLanes() int {
 
 // Factor overwrites that matrix a, and returns a lower triangle l with l·lᴴ = a·aᴴ. What
 // lies above its diagonal means nothing.
-func (f *LQ) Factor() Mat {
+func (f *LQ) Factor() Mat { return f.FactorStairs(f.a.Cols) }
+
+// FactorStairs is Factor for a matrix whose row i is zero from column tread·(i+1) on.
+func (f *LQ) FactorStairs(tread int) Mat {
 	if f.a.imag == nil {
-		f.factorReal()
+		f.factorReal(tread)
 	} else {
-		f.factorComplex()
+		f.factorComplex(tread)
 	}
 	return f.a.ColRange(0, f.a.Rows)
 }
 
-func (f *LQ) factorReal() {
+func (f *LQ) factorReal(tread int) {
 	a, lanes := &f.a, vectorLanes()
-	v, end := corner{f.room[roundUp(a.Rows, lqBlock)*a.Stride:], a.Stride}, roundUp(a.Cols, lanes)
+	v := corner{f.room[roundUp(a.Rows, lqBlock)*a.Stride:], a.Stride}
 	for j := 0; j < a.Rows; j += lqBlock {
 		var block, before [lqBlock][lqBlock]float64
-		y, start := a.from(j, 0), j&^(lanes-1)
+		y, start, end := a.from(j, 0), j&^(lanes-1), roundUp(min(tread*(j+lqBlock), a.Cols), lanes)
 		fourReflections(end-j, y.from(0, j), v.from(0, j), &block)
 		for i := 0; start < j && i < lqBlock; i++ { // the reflections are zero before column j
 			before[i] = [lqBlock]float64(y.from(i, start).data)

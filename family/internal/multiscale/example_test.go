@@ -18,7 +18,7 @@ func ExampleSearch() {
 	a := testkit.Fill(n, n, func(i, j int) float64 { return float64((min(i, j) + 1) * (n - max(i, j))) })
 	stream := random.New(0, "probes")
 	x, g := stream.Gaussian(n, 24), stream.Gaussian(n, 4)
-	search := multiscale.NewSearch(n, true, dense.Mat{}, stream.Rand())
+	search := multiscale.NewSearch(n, dense.Real, multiscale.Hermitian, dense.Mat{}, stream.Rand())
 	err := search.Fit(context.Background(), contract.Pairs{X: x, AX: dense.Mul(a, x)}, sketch.Store{X: g, AX: dense.Mul(a, g)}, a.Norm())
 	fmt.Println(search.Best.Error.Upper() < 1e-12*a.SumSquares(), err)
 	// Output: true <nil>

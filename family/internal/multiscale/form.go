@@ -5,9 +5,9 @@
 // i is nearly a combination of the rows of a few nearby points of c, its guides, and
 // what is left touches only a few near points. So is column i:
 //
-//	A[i, c] ≈ wᵀ·A[c, c] + aᵀ        A[c, i] ≈ A[c, c]·v + b
+//	A[i, c] ≈ w·A[c, c] + a        A[c, i] ≈ A[c, c]·vᴴ + bᴴ
 //
-// with w, v, a and b sparse. The form is these four for every point, and a diagonal
+// for sparse rows w, v, a and b. The form is these four for every point, and a diagonal
 // entry. It is our own and has not been reviewed. Its relatives are the non-standard
 // wavelet form of Beylkin, Coifman and Rokhlin, Sweldens's lifting scheme, and the
 // Cholesky factors of Schäfer and Owhadi (arXiv:2110.05351), whose order it uses.
@@ -24,34 +24,68 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// Form is a square matrix in multiscale form. It never changes once it is built.
-type Form struct {
-	Order []int32 // the point of each step
+// Symmetry says how the two sides of a matrix are related.
+type Symmetry int
 
-	// Step k has the guides Guides[k+1] − Guides[k] and the near points Near[k+1] − Near[k]
-	// in number. Both are the first of the points Neighbours[Start[k]:Start[k+1]].
-	Start, Guides, Near []int
-	Neighbours          []int32
+// The symmetries. For a real matrix the last is not used.
+const (
+	General        Symmetry = iota
+	Hermitian               // A = Aᴴ, so v = w and b = a
+	PlainSymmetric          // A = Aᵀ, so v and b are the conjugates of w and a
+)
 
-	Diagonal []float64 // of each step
-	Sides    [2]Side   // of the rows, with w and a; and of the columns, with v and b
-	Shift    []float64 // a diagonal that is added to it all, by points; nil for none
-
-	Symmetric bool // the two sides are one
+// sideCount returns how many sides have weights of their own.
+func (s Symmetry) sideCount() int {
+	if s == General {
+		return 2
+	}
+	return 1
 }
 
-// Side is the weights of all steps, one after another.
-type Side struct{ Guide, Near []float64 }
+// Form is a square matrix in multiscale form. It never changes once it is built.
+type Form struct {
+	order []int32 // the point of each step
+
+	// Step k has guides[k+1] − guides[k] guides and near[k+1] − near[k] near points. Both
+	// are the first of the points neighbours[start[k]:start[k+1]].
+	start, guides, near []int
+	neighbours          []int32
+
+	diagonal vector     // of each step
+	sides    [2]weights // of the rows, with w and a; and of the columns, with v and b
+	shift    vector     // a diagonal that is added to it all, by points; empty for none
+	symmetry Symmetry
+}
+
+// weights are those of all steps on one side, one after another.
+type weights struct{ guide, near vector }
 
 // Size returns the number of points.
-func (f *Form) Size() int { return len(f.Order) }
+func (f *Form) Size() int { return len(f.order) }
+
+// Field returns the field of the matrix.
+func (f *Form) Field() dense.Field { return f.diagonal.field() | f.shift.field() }
 
 // step returns the point of step k, and its weights on one side.
 func (f *Form) step(k, side int) (i int, guide, near dense.SparseRow) {
-	s, neighbours := &f.Sides[side], f.Neighbours[f.Start[k]:]
-	guide.Values, near.Values = s.Guide[f.Guides[k]:f.Guides[k+1]], s.Near[f.Near[k]:f.Near[k+1]]
-	guide.Index, near.Index = neighbours[:len(guide.Values)], neighbours[:len(near.Values)]
-	return int(f.Order[k]), guide, near
+	s, neighbours := &f.sides[side], f.neighbours[f.start[k]:]
+	return int(f.order[k]), s.guide.sparse(f.guides[k], f.guides[k+1], neighbours), s.near.sparse(f.near[k], f.near[k+1], neighbours)
+}
+
+// mirror derives the columns' weights from the rows', if the matrix has a symmetry.
+func (f *Form) mirror() {
+	conjugate := func(u vector) vector {
+		v := vector{u.re, slices.Clone(u.im)}
+		v.setConjugate(u)
+		return v
+	}
+	switch rows := f.sides[0]; f.symmetry {
+	case General:
+	case Hermitian:
+		f.sides[1] = rows
+	case PlainSymmetric:
+		f.sides[1] = weights{conjugate(rows.guide), conjugate(rows.near)}
+	}
 }
 
 // sides returns the side that acts on answers and the one that acts on probes.
@@ -64,11 +98,7 @@ func sides(transpose bool) (out, in int) {
 
 // Parameters returns how many numbers the form holds.
 func (f *Form) Parameters() int {
-	count := len(f.Sides[0].Guide) + len(f.Sides[0].Near)
-	if !f.Symmetric {
-		count *= 2
-	}
-	return count + len(f.Diagonal)
+	return f.symmetry.sideCount()*(f.guides[f.Size()]+f.near[f.Size()]) + f.Size()
 }
 
 // Scaled returns c times the matrix, for c > 0.
@@ -78,30 +108,29 @@ func (f *Form) Scaled(c float64) *Form {
 
 // Rescaled returns diag(left)·B·diag(right). If B is symmetric, left is a multiple of right.
 func (f *Form) Rescaled(left, right []float64) *Form {
+	scale := func(v vector, k int, c float64) { v.set(k, complex(c, 0)*v.at(k)) }
 	g := *f
-	g.Diagonal, g.Shift = dense.Copy(f.Diagonal), slices.Clone(f.Shift)
-	for i := range g.Shift {
-		g.Shift[i] *= left[i] * right[i]
+	g.diagonal, g.shift = f.diagonal.clone(), f.shift.clone()
+	for i := range g.shift.re {
+		scale(g.shift, i, left[i]*right[i])
 	}
-	for k, i := range f.Order {
-		g.Diagonal[k] *= left[i] * right[i]
+	for k, i := range f.order {
+		scale(g.diagonal, k, left[i]*right[i])
 	}
-	for side := range f.sideCount() {
-		g.Sides[side] = Side{dense.Copy(f.Sides[side].Guide), dense.Copy(f.Sides[side].Near)}
+	for side := range f.symmetry.sideCount() {
+		g.sides[side] = weights{f.sides[side].guide.clone(), f.sides[side].near.clone()}
 		for k := range f.Size() {
 			i, guide, near := g.step(k, side)
 			for m, j := range guide.Index {
-				guide.Values[m] *= left[i] / left[j]
+				scale(valuesOf(guide), m, left[i]/left[j])
 			}
 			for m, j := range near.Index {
-				near.Values[m] *= left[i] * right[j]
+				scale(valuesOf(near), m, left[i]*right[j])
 			}
 		}
 		left, right = right, left
 	}
-	if f.Symmetric {
-		g.Sides[1] = g.Sides[0]
-	}
+	g.mirror()
 	return &g
 }
 
@@ -110,7 +139,7 @@ func (f *Form) Dims() (rows, cols int) { return f.Size(), f.Size() }
 
 // Traits implements [linop.Describer].
 func (f *Form) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: f.Symmetric, Cheap: true}
+	return linop.Traits{Transpose: true, Symmetric: f.symmetry != General, Cheap: true}
 }
 
 // Mul implements [linop.Operator].
@@ -128,12 +157,17 @@ func (f *Form) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) err
 
 // multiply sets the zeros y to B·x or Bᵀ·x, and overwrites x.
 func (f *Form) multiply(y, x dense.Mat, transpose bool) {
-	if f.Shift == nil {
+	if len(f.shift.re) == 0 {
 		f.sweep(y, x, transpose)
 		return
 	}
 	shifted := x.Clone()
-	shifted.ScaleRows(f.Shift)
+	shift := f.shift.column()
+	if transpose && shift.Field() == dense.Complex {
+		shift = shift.Clone()
+		shift.Conjugate()
+	}
+	shifted.ScaleRowsBy(shift)
 	f.sweep(y, x, transpose)
 	y.AddScaled(1, shifted)
 }
@@ -145,24 +179,25 @@ func (f *Form) sweep(y, x dense.Mat, transpose bool) {
 	for k := range f.Size() {
 		i, _, a := f.step(k, out)
 		_, v, _ := f.step(k, in)
-		dense.SparseRow{Index: f.Order[k : k+1], Values: f.Diagonal[k : k+1]}.Gather(&y, i, 1, &x)
-		if !transpose {
+		if diagonal := f.diagonal.sparse(k, k+1, f.order[k:]); transpose {
+			diagonal.GatherConjugate(&y, i, 1, &x)
+			v.Scatter(&x, 1, &x, i)
 			a.Gather(&y, i, 1, &x)
-		}
-		v.Scatter(&x, 1, &x, i)
-		if transpose {
+		} else {
+			diagonal.Gather(&y, i, 1, &x)
 			a.Gather(&y, i, 1, &x)
+			v.Scatter(&x, 1, &x, i)
 		}
 	}
 	for k := f.Size() - 1; k >= 0; k-- {
 		i, w, _ := f.step(k, out)
 		_, _, b := f.step(k, in)
-		if !transpose {
-			b.Scatter(&y, 1, &x, i)
-		}
-		w.Gather(&y, i, 1, &y)
 		if transpose {
+			w.Gather(&y, i, 1, &y)
 			b.Scatter(&y, 1, &x, i)
+		} else {
+			b.Scatter(&y, 1, &x, i)
+			w.Gather(&y, i, 1, &y)
 		}
 	}
 }
@@ -180,7 +215,7 @@ func inPanels(ctx context.Context, dst, x dense.Mat, do func(y, x dense.Mat)) er
 		if x.Cols > 1 {
 			width = padded(width)
 		}
-		in, out := dense.New(x.Rows, width), dense.New(x.Rows, width)
+		in, out := dst.Field().New(x.Rows, width), dst.Field().New(x.Rows, width)
 		in.ColRange(0, hi-lo).CopyFrom(x.ColRange(lo, hi))
 		do(out, in)
 		dst.ColRange(lo, hi).CopyFrom(out.ColRange(0, hi-lo))

@@ -66,34 +66,34 @@ func (s stencil) unknowns() int { return s.guides + s.near + 1 }
 
 // blank returns the zero matrix with a stencil whose neighbours have been reserved. Once there
 // are no more points left than unknowns, each step is near all that follow it, and has no guides.
-func (l *layout) blank(s stencil, symmetric bool) *Form {
+func (l *layout) blank(s stencil, field dense.Field, symmetry Symmetry) *Form {
 	n := len(l.order)
 	tail := max(0, n-s.unknowns())
 	f := &Form{
-		Order: l.order, Start: make([]int, n+1), Guides: make([]int, n+1), Near: make([]int, n+1),
-		Diagonal: make([]float64, n), Symmetric: symmetric,
+		order: l.order, start: make([]int, n+1), guides: make([]int, n+1), near: make([]int, n+1),
+		diagonal: newVector(field, n), symmetry: symmetry,
 	}
 	for k := range n {
 		own := s
 		if k >= tail {
 			own = stencil{0, n - 1 - k}
 		}
-		f.Start[k+1], f.Guides[k+1], f.Near[k+1] = f.Start[k]+max(own.guides, own.near), f.Guides[k]+own.guides, f.Near[k]+own.near
+		f.start[k+1], f.guides[k+1], f.near[k+1] = f.start[k]+max(own.guides, own.near), f.guides[k]+own.guides, f.near[k]+own.near
 	}
-	f.Neighbours = dense.Make[int32](f.Start[n])
+	f.neighbours = dense.Make[int32](f.start[n])
 	parallel.Range(n, 1<<12, func(lo, hi int) {
 		for k := lo; k < hi; k++ {
-			if list := f.Neighbours[f.Start[k]:f.Start[k+1]]; k >= tail {
+			if list := f.neighbours[f.start[k]:f.start[k+1]]; k >= tail {
 				copy(list, l.order[k+1:])
 			} else if len(list) > 0 {
 				copy(list, l.neighbours.Of(k, len(list)))
 			}
 		}
 	})
-	f.Sides[0] = Side{dense.Make[float64](f.Guides[n]), dense.Make[float64](f.Near[n])}
-	if f.Sides[1] = f.Sides[0]; !symmetric {
-		f.Sides[1] = Side{dense.Make[float64](f.Guides[n]), dense.Make[float64](f.Near[n])}
+	for side := range symmetry.sideCount() {
+		f.sides[side] = weights{newVector(field, f.guides[n]), newVector(field, f.near[n])}
 	}
+	f.mirror()
 	return f
 }
 
@@ -103,8 +103,8 @@ func (l *layout) blank(s stencil, symmetric bool) *Form {
 func (f *Form) waves(count int) [][]int32 {
 	var waves [][]int32
 	free := make([]int32, f.Size()) // the first wave in which each point is
-	for k, i := range f.Order[:count] {
-		neighbours, wave := f.Neighbours[f.Start[k]:f.Start[k+1]], free[i]
+	for k, i := range f.order[:count] {
+		neighbours, wave := f.neighbours[f.start[k]:f.start[k+1]], free[i]
 		for _, j := range neighbours {
 			wave = max(wave, free[j])
 		}

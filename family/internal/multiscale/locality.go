@@ -18,7 +18,7 @@ func rowResidual(p oneSide, i int, neighbours []int32) float64 {
 	s := stencilFor(p.X.Cols)
 	first := func(count int) dense.SparseRow {
 		count = min(count, len(neighbours))
-		return dense.SparseRow{Index: neighbours[:count], Values: make([]float64, count)}
+		return newVector(p.Y.Field(), count).sparse(0, count, neighbours)
 	}
 	_, residual := new(regression).solve(&p, i, first(s.guides), first(s.near), ridgeRounding)
 	return max(residual, ridgeRounding)

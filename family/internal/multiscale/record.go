@@ -7,7 +7,7 @@ import (
 	"github.com/matprobe/matprobe/internal/record"
 )
 
-// weightNames are the arrays of each side's Guide and Near.
+// weightNames are the arrays of each side's weights.
 var weightNames = [2][2]string{{"w", "a"}, {"v", "b"}}
 
 // Put stores the form in a record.
@@ -26,17 +26,17 @@ func (f *Form) Put(r *record.Record) {
 		}
 		return each
 	}
-	r.PutInts("order", widen(f.Order))
-	r.PutInts("neighbours", widen(f.Neighbours))
-	r.PutInts("guides", counts(f.Guides))
-	r.PutInts("near", counts(f.Near))
-	r.PutFloats("diagonal", f.Diagonal)
-	if f.Shift != nil {
-		r.PutFloats("shift", f.Shift)
+	r.PutInts("order", widen(f.order))
+	r.PutInts("neighbours", widen(f.neighbours))
+	r.PutInts("guides", counts(f.guides))
+	r.PutInts("near", counts(f.near))
+	r.PutFloats("diagonal", f.diagonal.re)
+	if len(f.shift.re) > 0 {
+		r.PutFloats("shift", f.shift.re)
 	}
-	for side, names := range weightNames[:f.sideCount()] {
-		r.PutFloats(names[0], f.Sides[side].Guide)
-		r.PutFloats(names[1], f.Sides[side].Near)
+	for side, names := range weightNames[:f.symmetry.sideCount()] {
+		r.PutFloats(names[0], f.sides[side].guide.re)
+		r.PutFloats(names[1], f.sides[side].near.re)
 	}
 }
 
@@ -52,35 +52,38 @@ func Decode(r *record.Record) (*Form, error) {
 		return nil, err
 	}
 	f := &Form{
-		Order: make([]int32, n), Start: make([]int, n+1), Guides: make([]int, n+1), Near: make([]int, n+1),
-		Neighbours: dense.Make[int32](len(neighbours)), Diagonal: diagonal, Shift: shift, Symmetric: r.Symmetric,
+		order: make([]int32, n), start: make([]int, n+1), guides: make([]int, n+1), near: make([]int, n+1),
+		neighbours: dense.Make[int32](len(neighbours)), diagonal: vector{re: diagonal}, shift: vector{re: shift},
+	}
+	if r.Symmetric {
+		f.symmetry = Hermitian
 	}
 	damaged := errors.New("the order and the neighbours do not describe a multiscale model")
 	for k := range n {
 		if min(guides[k], near[k]) < 0 || max(guides[k], near[k]) > n {
 			return nil, damaged
 		}
-		f.Start[k+1], f.Guides[k+1], f.Near[k+1] = f.Start[k]+max(guides[k], near[k]), f.Guides[k]+guides[k], f.Near[k]+near[k]
+		f.start[k+1], f.guides[k+1], f.near[k+1] = f.start[k]+max(guides[k], near[k]), f.guides[k]+guides[k], f.near[k]+near[k]
 	}
-	if n != r.Cols || f.Start[n] != len(neighbours) {
+	if n != r.Cols || f.start[n] != len(neighbours) {
 		return nil, damaged
 	}
 	later := make([]bool, n)
 	for k := n - 1; k >= 0; k-- {
-		for m := f.Start[k]; m < f.Start[k+1]; m++ {
+		for m := f.start[k]; m < f.start[k+1]; m++ {
 			if j := neighbours[m]; j < 0 || j >= n || !later[j] {
 				return nil, damaged
 			}
-			f.Neighbours[m] = int32(neighbours[m])
+			f.neighbours[m] = int32(neighbours[m])
 		}
 		if i := order[k]; i < 0 || i >= n || later[i] {
 			return nil, damaged
 		}
-		f.Order[k], later[order[k]] = int32(order[k]), true
+		f.order[k], later[order[k]] = int32(order[k]), true
 	}
-	for side := range f.Sides {
-		names := weightNames[side%f.sideCount()]
-		f.Sides[side] = Side{r.Floats(names[0], f.Guides[n]), r.Floats(names[1], f.Near[n])}
+	for side, names := range weightNames[:f.symmetry.sideCount()] {
+		f.sides[side] = weights{vector{re: r.Floats(names[0], f.guides[n])}, vector{re: r.Floats(names[1], f.near[n])}}
 	}
+	f.mirror()
 	return f, r.Err()
 }

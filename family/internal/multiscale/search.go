@@ -35,12 +35,12 @@ type Trial struct {
 
 // NewSearch returns a search for a matrix of order n on the given points, one in each row.
 // With none, the indices lie on a line or a ring, whichever fits the pairs better.
-func NewSearch(n int, symmetric bool, points dense.Mat, rng *rand.Rand) *Search {
-	return &Search{Best: Trial{Form: inOrder(n).blank(stencil{}, symmetric)}, points: points, rng: rng}
+func NewSearch(n int, field dense.Field, symmetry Symmetry, points dense.Mat, rng *rand.Rand) *Search {
+	return &Search{Best: Trial{Form: inOrder(n).blank(stencil{}, field, symmetry)}, points: points, rng: rng}
 }
 
 // Fit updates Best from the pairs, which it does not change, and from Gaussian probes
-// that are not among them. If A is symmetric, the pairs are all on the right.
+// that are not among them. If A has a symmetry, the pairs are all on the right.
 // norm is about ‖A‖_F.
 //
 // The stencil is the widest that the pairs can determine. If that does no better than Best,
@@ -70,7 +70,7 @@ func (s *Search) Fit(ctx context.Context, pairs contract.Pairs, held sketch.Stor
 			sides = append(sides, oneSide{pairs.Y.Clone(), pairs.ATY.Clone()})
 		}
 		t := Trial{stencil: width}
-		if t.Form, err = s.layout.fit(ctx, sides, width, expected); err == nil {
+		if t.Form, err = s.layout.fit(ctx, sides, s.Best.Form.symmetry, width, expected); err == nil {
 			err = t.measure(ctx, held)
 		}
 		if err == nil && t.Error.Mean < s.Best.Error.Mean {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -18,13 +17,13 @@ import (
 // solver solves with a shifted form M, by iterative refinement on incomplete factors P.
 type solver struct {
 	*factors
-	trace float64 // of P⁻¹M − I
+	trace complex128 // of P⁻¹M − I
 }
 
 // Factor implements [linop.Factorer]. The error wraps [linop.ErrSingular] if no
 // elimination is accurate enough to refine.
 func (f *Form) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
-	m, tried := f.shifted(shift), drops
+	m, tried := f.shifted(complex(shift, 0)), drops
 	if f.Size() > longestTail {
 		tried = drops[:len(drops)-1]
 	}
@@ -50,11 +49,13 @@ func (f *Form) Factor(ctx context.Context, shift float64) (linop.Factorization, 
 }
 
 // shifted returns B + shift·I.
-func (f *Form) shifted(shift float64) *Form {
+func (f *Form) shifted(shift complex128) *Form {
 	g := *f
-	g.Shift = make([]float64, f.Size())
-	copy(g.Shift, f.Shift)
-	floats.AddConst(shift, g.Shift)
+	g.shift = newVector(dense.FieldOfNumber(shift), f.Size())
+	copy(g.shift.re, f.shift.re) // which is real
+	for i := range f.Size() {
+		g.shift.set(i, g.shift.at(i)+shift)
+	}
 	return &g
 }
 
@@ -63,7 +64,7 @@ func (f *Form) shifted(shift float64) *Form {
 func (s *solver) try(ctx context.Context) (size, rate float64, err error) {
 	g := random.New(0, "multiscale/trial").Signs(s.form.Size(), trialProbes)
 	times := func(x dense.Mat) dense.Mat {
-		y := dense.New(x.Rows, x.Cols)
+		y := s.form.Field().New(x.Rows, x.Cols)
 		err = errors.Join(err, inPanels(ctx, y, x, func(y, x dense.Mat) {
 			s.form.multiply(y, x.Clone(), false)
 			s.solve(y, false)
@@ -72,7 +73,7 @@ func (s *solver) try(ctx context.Context) (size, rate float64, err error) {
 		return y
 	}
 	eg := times(g)
-	size, s.trace = eg.Norm()/math.Sqrt(trialProbes), dense.Inner(g, eg)/trialProbes
+	size, s.trace = eg.Norm()/math.Sqrt(trialProbes), dense.InnerC(g, eg)/trialProbes
 	// What rounding leaves does not shrink, and counts by its size.
 	rate = min(size, times(eg).Norm()/eg.Norm())
 	if size == 0 {
@@ -128,8 +129,8 @@ func converged(solution, step, before []float64) bool {
 }
 
 func (s *solver) LogDet() (logAbs, sign float64, err error) {
-	logAbs, sign, _ = s.logDet()
-	return logAbs + s.trace, sign, nil
+	logAbs, phase, _ := s.logDet()
+	return logAbs + real(s.trace), real(phase), nil
 }
 
 // Definite goes by the inertia of the factors, which is that of M since refinement converges.
@@ -142,7 +143,7 @@ func (s *solver) Definite() bool {
 // that makes it positive definite, and that multiple. least must be positive.
 func (f *Form) Definite(ctx context.Context, least float64) (*Form, float64, error) {
 	for shift := 0.0; !math.IsInf(shift, 1); shift = max(least, 3*shift) {
-		m := f.shifted(shift)
+		m := f.shifted(complex(shift, 0))
 		for _, drop := range drops[:2] {
 			p, err := eliminate(ctx, m, drop, true)
 			if errors.Is(err, errIndefinite) {

@@ -25,6 +25,7 @@ const (
 	longestTail    = 8192 // unless it has more points than this
 	productShare   = 0.1  // of the least entry kept: the least product that is added to one
 	mergeShare     = 6    // the fill is merged whenever one in so many of the points left has gone
+	leastPivot     = 1e-8 // of the largest entry in its row
 	batchSpacing   = 1000 // points left for each step that is tried in parallel
 )
 
