@@ -48,6 +48,7 @@ func exponential(points dense.Mat, length float64) dense.Mat {
 }
 
 func TestToleranceIsMetFromFewProducts(t *testing.T) {
+	testkit.SkipIfShort(t)
 	for name, most := range map[string]int{"green2d": 85, "log2d": 85, "matern2d": 110, "advect2d": 180} {
 		a, points := problem(t, name)
 		for seed := range uint64(3) {
@@ -60,6 +61,7 @@ func TestToleranceIsMetFromFewProducts(t *testing.T) {
 }
 
 func TestAwkwardPoints(t *testing.T) {
+	testkit.SkipIfShort(t)
 	uniform := func(change func(i int, x []float64)) dense.Mat {
 		rng := random.New(3, "points").Rand()
 		points := testkit.Fill(n, 2, func(int, int) float64 { return rng.Float64() })
@@ -137,6 +139,7 @@ func TestInexactAnswers(t *testing.T) {
 }
 
 func TestSemidefiniteModelsAreDefinite(t *testing.T) {
+	testkit.SkipIfShort(t)
 	_, points := problem(t, "matern2d")
 	a := testkit.Fill(n, n, func(i, j int) float64 { // singular to rounding
 		return math.Exp(-10 * math.Pow(floats.Distance(points.Row(i), points.Row(j), 2), 2))
@@ -148,6 +151,7 @@ func TestSemidefiniteModelsAreDefinite(t *testing.T) {
 }
 
 func TestSolvesAgreeWithDenseLU(t *testing.T) {
+	testkit.SkipIfShort(t)
 	for _, c := range []struct {
 		name  string
 		shift float64
@@ -180,23 +184,22 @@ func TestSolvesAgreeWithDenseLU(t *testing.T) {
 }
 
 func TestSolveToleranceInMixedUnits(t *testing.T) {
-	a, points := problem(t, "matern2d")
+	testkit.SkipIfShort(t)
+	a, points := problem(t, "green2d")
 	units := make([]float64, n)
 	for i := range units {
 		units[i] = math.Pow(1e4, float64(i%3))
 	}
 	a.ScaleRows(units)
-	a = a.T()
-	a.ScaleRows(units)
-	res, _ := learn(t, a, points, family.Options{SolveTol: 0.01, Symmetric: true})
+	res, _ := learn(t, a, points, family.Options{SolveTol: 0.01})
 	f, err := res.Model.(linop.Factorer).Factor(ctx, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	e := dense.New(n, n)
 	err = f.Mul(ctx, e.Dense(), a.Dense())
-	if e.AddScaled(-1, dense.Eye(n)); err != nil || dense.SingularValues(e)[0] > 0.01 {
-		t.Errorf("solve error %g, %v, report %+v", dense.SingularValues(e)[0], err, res.Report)
+	if e.AddScaled(-1, dense.Eye(n)); err != nil || dense.SingularValues(e)[0] > 0.01 || res.Report.Queries.Total > n/3 {
+		t.Errorf("solve error up to %g, %v, report %+v", e.Norm(), err, res.Report)
 	}
 }
 

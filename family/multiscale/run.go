@@ -60,10 +60,10 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 		return contract.Standing{}, err
 	}
 	standing := contract.Standing{Norm: r.norm, Error: contract.Measured(r.search.Best.Error), Final: s >= r.mostPairs()}
-	if r.shortfall() > 1 && !standing.Final {
+	if r.shortfall() > 1 {
 		switch standing.Reason = r.hopeless(pairs); {
 		case standing.Reason == "":
-		case r.Rows <= worthReading*r.spent():
+		case r.Rows <= worthReading*r.spent() && r.Tol >= r.oracle.Floor():
 			standing.Final = true
 		default:
 			standing.State = contract.Unreachable
@@ -110,11 +110,17 @@ func (r *run) nextSize() int {
 
 // hopeless says why more pairs are unlikely ever to help, or returns "".
 func (r *run) hopeless(pairs contract.Pairs) string {
-	then, now, ok := r.search.Trend.Since(0.5)
-	switch {
-	case !ok || now.Error < then.Error/2 || now.Size < stalledPairs || r.Untargeted():
+	stalledSince := func(share float64) bool {
+		then, now, ok := r.search.Trend.Since(share)
+		return ok && now.Error > then.Error/2
+	}
+	now, floor := r.search.Trend[len(r.search.Trend)-1], r.oracle.Floor()
+	switch noisy := now.Error < noiseGain*floor; {
+	case r.Untargeted():
 		return ""
-	case now.Error < noiseGain*r.oracle.Floor(): // the driver ends a run that stalls here
+	case noisy && r.Tol < floor && stalledSince(0.75):
+		return fmt.Sprintf("the operator's noise and rounding (%.2g) allow no better", floor)
+	case noisy || now.Size < stalledPairs || !stalledSince(0.5): // the driver ends a run that stalls in noise
 		return ""
 	case now.Size < hopelessPairs && r.search.Local(pairs):
 		return ""
