@@ -28,7 +28,7 @@ type CGResult struct {
 	Residual   float64 // ‖b − A·x‖/‖b‖, from a product with x
 }
 
-// CG sets dst = A⁻¹·b by conjugate gradients, for a symmetric positive
+// CG sets dst = A⁻¹·b by conjugate gradients, for a real symmetric positive
 // definite A. Each column costs one product for each iteration, and one more
 // that confirms it. An error that wraps [ErrNotConverged] comes with a result.
 func CG(ctx context.Context, dst *mat.Dense, a Operator, b *mat.Dense, opt CGOptions) (CGResult, error) {

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
 )
@@ -42,7 +40,7 @@ func (in *inner) counted(transpose bool) krylov.Op {
 
 func productOf(a Operator, transpose bool) krylov.Op {
 	return func(ctx context.Context, dst, x dense.Mat) error {
-		return Apply(ctx, dst.Dense(), a, x.Dense(), transpose)
+		return Product(ctx, dst, a, x, transpose)
 	}
 }
 
@@ -54,21 +52,12 @@ func (in *inner) read(ctx context.Context) (*Dense, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.entries == nil {
-		m, err := ToDense(ctx, Func{Rows: in.n, Apply: func(ctx context.Context, dst, x *mat.Dense) error {
-			return in.counted(false)(ctx, dense.Of(dst), dense.Of(x))
-		}})
+		in.products.Add(int64(in.n))
+		m, err := ToPlanes(ctx, in.op)
 		if err != nil {
 			return nil, err
 		}
-		in.entries = NewDense(m)
+		in.entries = DenseOf(m)
 	}
 	return in.entries, nil
-}
-
-// checkSide is the check before a product with an operator that may lack a transpose.
-func checkSide(ctx context.Context, dst *mat.Dense, a Describer, x *mat.Dense, transpose bool) error {
-	if t := a.Traits(); transpose && !t.Transpose && !t.Symmetric {
-		return ErrNoTranspose
-	}
-	return ready(ctx, dst, a, x, transpose)
 }

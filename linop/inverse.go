@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"math/cmplx"
 	"sync"
 
 	"gonum.org/v1/gonum/mat"
@@ -21,7 +21,7 @@ var ErrNotConverged = krylov.ErrNotConverged
 //
 // A [Factorer] is factorised once, now. Any other operator, and one too large
 // to factorise, gives a [Composite] that solves for each product: by conjugate
-// gradients if A is symmetric, by MINRES if it then proves indefinite, and by
+// gradients if A is symmetric or Hermitian, by MINRES if it then proves indefinite, and by
 // GMRES otherwise. Each solution is confirmed by a product with A, to a
 // relative residual of 10⁻¹¹ or to what the errors of A's products allow. If
 // that leaves fewer than three digits, the product fails with [ErrNotConverged].
@@ -34,14 +34,19 @@ func Inverse(ctx context.Context, a Operator) (Operator, error) {
 		return nil, err
 	}
 	traits := TraitsOf(a)
-	if traits.Symmetric {
-		if err := CheckSymmetric(a, max(printedAsymmetry, 10*traits.Noise)); err != nil {
-			return nil, err
-		}
+	if traits.SelfAdjoint() {
+		err = CheckHermitian(a, max(printedAsymmetry, 10*traits.Noise))
+	} else if traits.Symmetric {
+		err = CheckSymmetric(a, max(printedAsymmetry, 10*traits.Noise))
+	}
+	if err != nil {
+		return nil, err
 	}
 	if factorer, ok := a.(Factorer); ok {
 		f, err := factorer.Factor(ctx, 0)
 		switch {
+		case err == nil && traits.SelfAdjoint():
+			return AsHermitian(f), nil
 		case err == nil && traits.Symmetric:
 			return AsSymmetric(f), nil
 		case err == nil:
@@ -50,18 +55,18 @@ func Inverse(ctx context.Context, a Operator) (Operator, error) {
 			return nil, err
 		}
 	}
-	traits.Symmetric = knownSymmetric(a)
+	traits = knownTraits(a)
 	tol := max(1e-12, traits.Noise)
 	traits.Cheap, traits.Noise = false, 10*tol
 	return &iterativeInverse{inner: inner{op: a, n: n, readable: n <= 4096}, tol: tol, traits: traits}, nil
 }
 
-// knownSymmetric reports whether the square operator a is declared symmetric, or stored so.
-func knownSymmetric(a Operator) bool {
+// knownTraits returns the traits of the square operator a, which are those of a self-adjoint one if it is stored so.
+func knownTraits(a Operator) Traits {
 	if s, ok := a.(storedOperator); ok && s.stored().Hermitian() {
-		return true
+		a = AsHermitian(a)
 	}
-	return TraitsOf(a).Symmetric
+	return TraitsOf(a)
 }
 
 type solver func(context.Context, dense.Mat, krylov.Op, dense.Mat, krylov.Options) (krylov.Result, error)
@@ -83,22 +88,19 @@ func (v *iterativeInverse) Traits() Traits {
 }
 
 func (v *iterativeInverse) Mul(ctx context.Context, dst, x *mat.Dense) error {
-	return v.mul(ctx, dst, x, false)
+	return MulReal(ctx, dst, v, x, false)
 }
 
 func (v *iterativeInverse) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	return v.mul(ctx, dst, x, true)
+	return MulReal(ctx, dst, v, x, true)
 }
 
 var errWorthReading = errors.New("reading the matrix is cheaper")
 
-func (v *iterativeInverse) mul(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := checkSide(ctx, dst, v, x, transpose); err != nil {
-		return err
-	}
-	err := v.iterate(ctx, dense.Of(dst), dense.Of(x), transpose)
+func (v *iterativeInverse) MulPlanes(ctx context.Context, dst, x dense.Mat, transpose bool) error {
+	err := v.iterate(ctx, dst, x, transpose)
 	if errors.Is(err, errWorthReading) || v.readable && errors.Is(err, ErrNotConverged) {
-		err = v.precondition(ctx, dense.Of(dst), dense.Of(x), transpose)
+		err = v.precondition(ctx, dst, x, transpose)
 	}
 	if errors.Is(err, ErrNotConverged) && !errors.Is(err, ErrSingular) {
 		return fmt.Errorf("the inverse %w; the matrix may be singular or badly conditioned", err)
@@ -162,18 +164,19 @@ func (v *iterativeInverse) factorise(ctx context.Context) (Factorization, error)
 func (v *iterativeInverse) chooseSolvers(ctx context.Context) ([]solver, error) {
 	v.state.Lock()
 	defer v.state.Unlock()
-	if v.traits.Symmetric {
+	if v.traits.SelfAdjoint() {
 		return []solver{krylov.Symmetric}, nil
 	}
 	if v.solvers != nil {
 		return v.solvers, nil
 	}
-	x, y := random.New(0, "symmetry").Gaussian(v.n, 2), dense.New(v.n, 2)
+	field := v.traits.Field()
+	x, y := random.New(0, "symmetry").GaussianIn(field, v.n, 2), field.New(v.n, 2)
 	if err := v.counted(false)(ctx, y, x); err != nil {
 		return nil, err
 	}
 	g := dense.TMul(x, y)
-	switch gap := math.Abs(g.At(0, 1) - g.At(1, 0)); {
+	switch gap := cmplx.Abs(g.AtC(0, 1) - cmplx.Conj(g.AtC(1, 0))); {
 	case gap <= v.tol*y.Norm():
 		v.solvers = []solver{krylov.Symmetric}
 	case gap <= 1e-6*y.Norm(): // probably the rounding of float32

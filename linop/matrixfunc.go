@@ -13,7 +13,7 @@ import (
 // Function names a function of a matrix.
 type Function string
 
-// The functions that [MatrixFunc] knows.
+// The functions that [MatrixFunc] knows. For a complex matrix, read Hermitian for symmetric.
 const (
 	Exp     Function = "exp"     // of any square matrix
 	Log     Function = "log"     // of a symmetric positive definite one
@@ -48,8 +48,7 @@ func MatrixFunc(a Operator, f Function) (Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	traits := TraitsOf(a)
-	traits.Symmetric = knownSymmetric(a)
+	traits := knownTraits(a)
 	return &matrixFunc{inner: inner{op: a, n: n, readable: n <= 2048 && !traits.Cheap}, name: f, function: function, base: traits}, nil
 }
 
@@ -61,23 +60,23 @@ type matrixFunc struct {
 }
 
 func (m *matrixFunc) Traits() Traits {
-	symmetric := m.base.Symmetric || m.name != Exp
-	return Traits{Transpose: symmetric || m.base.Transpose, Symmetric: symmetric, Noise: max(krylov.FunctionTol, m.base.Noise), Workers: m.base.Workers,
-		Stored: m.base.Stored, Points: m.base.Points}
+	selfAdjoint := m.base.SelfAdjoint() || m.name != Exp
+	t := Traits{Transpose: selfAdjoint || m.base.Transpose, Symmetric: selfAdjoint, Noise: max(krylov.FunctionTol, m.base.Noise), Workers: m.base.Workers,
+		Stored: m.base.Stored, Points: m.base.Points}.In(m.base.Field())
+	t.Symmetric = t.Symmetric || m.base.Symmetric
+	return t
 }
 
 func (m *matrixFunc) Mul(ctx context.Context, dst, x *mat.Dense) error {
-	return m.mul(ctx, dst, x, false)
+	return MulReal(ctx, dst, m, x, false)
 }
 
 func (m *matrixFunc) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	return m.mul(ctx, dst, x, !m.Traits().Symmetric)
+	return MulReal(ctx, dst, m, x, true)
 }
 
-func (m *matrixFunc) mul(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := checkSide(ctx, dst, m, x, transpose); err != nil {
-		return err
-	}
+func (m *matrixFunc) MulPlanes(ctx context.Context, dst, x dense.Mat, transpose bool) error {
+	transpose = transpose && !m.Traits().SelfAdjoint()
 	product := func(ctx context.Context, dst, x dense.Mat) error {
 		if !m.worthReading() {
 			return m.counted(transpose)(ctx, dst, x)
@@ -88,8 +87,8 @@ func (m *matrixFunc) mul(ctx context.Context, dst, x *mat.Dense, transpose bool)
 		}
 		return productOf(entries, transpose)(ctx, dst, x)
 	}
-	opt := krylov.FunctionOptions{Symmetric: m.base.Symmetric, Noise: m.base.Noise}
-	if err := krylov.Apply(ctx, dense.Of(dst), m.function, product, dense.Of(x), opt); err != nil {
+	opt := krylov.FunctionOptions{Symmetric: m.base.SelfAdjoint(), Noise: m.base.Noise}
+	if err := krylov.Apply(ctx, dst, m.function, product, x, opt); err != nil {
 		return fmt.Errorf("cannot apply %s: %w", m.name, err)
 	}
 	return nil

@@ -11,10 +11,10 @@ import (
 	"github.com/matprobe/matprobe/internal/direct"
 )
 
-// Operator is a real matrix A that can be multiplied by.
+// Operator is a matrix A that can be multiplied by.
 //
-// The transpose, symmetry and solving are optional: see [Transposer],
-// [Describer] and [Factorer].
+// The transpose, symmetry, solving and complex entries are optional: see
+// [Transposer], [Describer], [Factorer] and [ComplexOperator].
 type Operator interface {
 	Dims() (rows, cols int)
 
@@ -34,7 +34,7 @@ type Transposer interface {
 
 // Traits is what is known of an operator before any product.
 type Traits struct {
-	Transpose bool    // MulT works
+	Transpose bool    // MulT works, or for a complex operator the adjoint does
 	Symmetric bool    // A = Aᵀ, so Mul serves for both
 	Cheap     bool    // products are quick and faster in wide blocks, as for a stored matrix
 	Noise     float64 // relative error of an answer, if known to exceed float64 rounding
@@ -42,7 +42,16 @@ type Traits struct {
 	Stored  Operator   // the *Dense or *Sparse that it multiplies by, or is a function of, if any
 	Points  *mat.Dense // a row of coordinates for each index of a square operator, if it has them
 	Workers int        // how many vectors of a block are multiplied at once; 0 means 1
+
+	Complex   bool // the entries are, so that products go through [ApplyC]
+	Hermitian bool // A = Aᴴ; of a real operator it says the same as Symmetric
 }
+
+// SelfAdjoint reports whether A = Aᴴ: it is Hermitian, or real and symmetric.
+func (t Traits) SelfAdjoint() bool { return t.Hermitian || t.Symmetric && !t.Complex }
+
+// TwoSided reports whether products with Aᴴ can be had, if only through a symmetry.
+func (t Traits) TwoSided() bool { return t.Transpose || t.Symmetric || t.Hermitian }
 
 // Describer is an operator that states its traits. One that has a MulT method
 // only for some of its values, as a wrapper does, must be a Describer.
@@ -55,7 +64,13 @@ type Describer interface {
 // so, whether or not it has a transpose.
 func TraitsOf(a Operator) Traits {
 	if d, ok := a.(Describer); ok {
-		return d.Traits()
+		t := d.Traits()
+		t.Symmetric = t.Symmetric || t.Hermitian && !t.Complex
+		return t
+	}
+	if _, ok := a.(ComplexOperator); ok {
+		_, ok := a.(Adjointer)
+		return Traits{Complex: true, Transpose: ok}
 	}
 	_, ok := a.(Transposer)
 	return Traits{Transpose: ok}
@@ -64,12 +79,15 @@ func TraitsOf(a Operator) Traits {
 // ErrNoTranspose reports that Aᵀ was needed from an operator that lacks it.
 var ErrNoTranspose = errors.New("the operator has no transpose")
 
-// Apply sets dst = A·x, or dst = Aᵀ·x if transpose is set.
+// Apply sets dst = A·x, or dst = Aᵀ·x if transpose is set, for a real A.
 func Apply(ctx context.Context, dst *mat.Dense, a Operator, x *mat.Dense, transpose bool) error {
+	traits := TraitsOf(a)
+	if traits.Complex {
+		return ErrComplex
+	}
 	if !transpose {
 		return a.Mul(ctx, dst, x)
 	}
-	traits := TraitsOf(a)
 	if t, ok := a.(Transposer); ok && traits.Transpose {
 		return t.MulT(ctx, dst, x)
 	}
@@ -109,6 +127,7 @@ type Factorer interface {
 }
 
 // Factorization is the inverse of a matrix M: Mul solves with M and MulT with Mᵀ.
+// If M is complex, use [ApplyC] and [LogDetC].
 type Factorization interface {
 	Transposer
 
@@ -116,7 +135,7 @@ type Factorization interface {
 	// [errors.ErrUnsupported] where the method of solving does not yield them.
 	LogDet() (logAbs, sign float64, err error)
 
-	// Definite reports whether M is symmetric and positive definite.
+	// Definite reports whether M is symmetric, or Hermitian, and positive definite.
 	Definite() bool
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// Sparse is a stored sparse matrix. It never changes, and is safe for
+// Sparse is a stored sparse matrix, real or complex. It never changes, and is safe for
 // concurrent use. Its dimensions and its entries number at most 2³¹−1.
 type Sparse sparse.Matrix
 
@@ -43,6 +43,20 @@ func NewSparse(rows, cols int, i, j []int, v []float64) (*Sparse, error) {
 	return (*Sparse)(m), err
 }
 
+// NewSparseC is [NewSparse] for complex values.
+func NewSparseC(rows, cols int, i, j []int, v []complex128) (*Sparse, error) {
+	values := dense.FromComplex(1, len(v), v)
+	re, err := NewSparse(rows, cols, i, j, values.Real().Data[:len(v)])
+	if err != nil {
+		return nil, err
+	}
+	im, err := NewSparse(rows, cols, i, j, values.Imag().Data[:len(v)])
+	if err != nil {
+		return nil, err
+	}
+	return (*Sparse)(re.matrix().With(re.Values(), append([]float64{}, im.Values()...))), nil
+}
+
 // NewCSR returns the matrix whose row i has the values val[k] in the columns
 // col[k], for k from rowStart[i] to rowStart[i+1]−1. The columns of a row must
 // increase. The matrix takes ownership of the slices.
@@ -58,12 +72,15 @@ func NewCSR(rows, cols int, rowStart []int, col []int32, val []float64) (*Sparse
 func (s *Sparse) Dims() (rows, cols int) { return s.matrix().Dims() }
 
 // Traits declares a transpose and cheap products. To declare symmetry, use [AsSymmetric].
-func (s *Sparse) Traits() Traits { return Traits{Transpose: true, Cheap: true, Stored: s} }
+func (s *Sparse) Traits() Traits {
+	return Traits{Transpose: true, Cheap: true, Stored: s}.In(s.matrix().Field())
+}
 
 // NNZ returns the number of stored entries, explicit zeros included.
 func (s *Sparse) NNZ() int { return s.matrix().Len() }
 
 // Values returns the stored values, in the order of [Sparse.Entries]. The caller must not change them.
+// Like CSR and Entries, it panics if they are complex.
 func (s *Sparse) Values() []float64 {
 	re, im := s.matrix().Values()
 	if im != nil {
@@ -72,7 +89,7 @@ func (s *Sparse) Values() []float64 {
 	return re
 }
 
-// IsSymmetric reports whether s equals its transpose. An entry that is not stored is zero.
+// IsSymmetric reports whether s equals its transpose, or if complex its adjoint. An entry that is not stored is zero.
 func (s *Sparse) IsSymmetric() bool { return s.stored().Hermitian() }
 
 // CSR returns the compressed rows, as [NewCSR] takes them. The caller must
@@ -94,19 +111,21 @@ func (s *Sparse) Entries() iter.Seq[Entry] {
 	}
 }
 
-// T returns the transpose, which is built on first use and kept.
+// T returns the transpose, or if s is complex the adjoint, which is built on first use and kept.
 func (s *Sparse) T() *Sparse { return (*Sparse)(s.matrix().T()) }
 
 // Mul sets dst = A·x.
-func (s *Sparse) Mul(ctx context.Context, dst, x *mat.Dense) error { return s.mul(ctx, dst, x, false) }
+func (s *Sparse) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return MulReal(ctx, dst, s, x, false)
+}
 
 // MulT sets dst = Aᵀ·x.
-func (s *Sparse) MulT(ctx context.Context, dst, x *mat.Dense) error { return s.mul(ctx, dst, x, true) }
+func (s *Sparse) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return MulReal(ctx, dst, s, x, true)
+}
 
-func (s *Sparse) mul(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := ready(ctx, dst, s, x, transpose); err != nil {
-		return err
-	}
-	s.matrix().Mul(dense.Of(dst), dense.Of(x), transpose)
+// MulPlanes implements [Planar].
+func (s *Sparse) MulPlanes(_ context.Context, dst, x dense.Mat, adjoint bool) error {
+	s.matrix().Mul(dst, x, adjoint)
 	return nil
 }

@@ -2,6 +2,7 @@ package linop
 
 import (
 	"context"
+	"math/cmplx"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -18,17 +19,40 @@ func AsSymmetric(a Operator) Operator {
 	return (&view{base: a, symmetric: true}).expose()
 }
 
+// AsHermitian is [AsSymmetric] for the claim that A = Aᴴ, which is the same if A is real.
+func AsHermitian(a Operator) Operator {
+	switch t := TraitsOf(a); {
+	case !t.Complex:
+		return AsSymmetric(a)
+	case t.Hermitian:
+		return a
+	}
+	return (&view{base: a, hermitian: true}).expose()
+}
+
 // Transposed returns Aᵀ, with the capabilities of a. If a has no transpose,
 // its Mul fails with [ErrNoTranspose].
 func Transposed(a Operator) Operator {
-	if TraitsOf(a).Symmetric {
+	t := TraitsOf(a)
+	if t.Symmetric {
 		return a
 	}
-	return (&view{base: a, transposed: true}).expose()
+	return (&view{base: a, adjoint: true, conjugate: t.Complex}).expose()
+}
+
+// Adjoint is [Transposed] for Aᴴ.
+func Adjoint(a Operator) Operator {
+	if TraitsOf(a).SelfAdjoint() {
+		return a
+	}
+	return (&view{base: a, adjoint: true}).expose()
 }
 
 // Shifted returns A + shift·I, with the capabilities of the square operator a.
-func Shifted(a Operator, shift float64) Operator {
+func Shifted(a Operator, shift float64) Operator { return ShiftedC(a, complex(shift, 0)) }
+
+// ShiftedC is [Shifted] for any shift. One that is not real makes the operator complex.
+func ShiftedC(a Operator, shift complex128) Operator {
 	if shift == 0 {
 		return a
 	}
@@ -44,29 +68,33 @@ func Inexact(a Operator, noise float64) Operator {
 	return (&view{base: a, noise: noise}).expose()
 }
 
-// view is another operator with exactly one of four changes.
+// view is another operator with one change: a declaration, a transposition or a shift.
 type view struct {
-	base       Operator
-	symmetric  bool
-	transposed bool
-	shift      float64
-	noise      float64
+	base                 Operator
+	symmetric, hermitian bool
+	adjoint, conjugate   bool // both make the plain transpose
+	shift                complex128
+	noise                float64
+}
+
+// core is the methods that every view has.
+type core interface {
+	Transposer
+	Describer
+	PlanarIncremental
 }
 
 // expose hides the optional methods of v that its base cannot back, so that
 // a type assertion tells the truth.
 func (v *view) expose() Operator {
 	type (
-		core interface {
-			Transposer
-			Describer
-		}
 		incremental interface {
 			MulIncremental(ctx context.Context, dst, x *mat.Dense, transpose bool, done func(lo, hi int) error) error
 		}
 		composite interface{ InnerProducts() int }
 		factorer  interface {
 			Factor(ctx context.Context, shift float64) (Factorization, error)
+			FactorC(ctx context.Context, shift complex128) (Factorization, error)
 		}
 	)
 	_, inc := v.base.(Incremental)
@@ -114,7 +142,7 @@ func (v *view) expose() Operator {
 
 func (v *view) Dims() (rows, cols int) {
 	rows, cols = v.base.Dims()
-	if v.transposed {
+	if v.adjoint {
 		return cols, rows
 	}
 	return rows, cols
@@ -123,75 +151,113 @@ func (v *view) Dims() (rows, cols int) {
 func (v *view) Traits() Traits {
 	t := TraitsOf(v.base)
 	t.Symmetric = t.Symmetric || v.symmetric
-	t.Transpose = t.Transpose || v.transposed
+	t.Hermitian = t.Hermitian || v.hermitian
+	t.Transpose = t.Transpose || v.adjoint
 	t.Noise = max(t.Noise, v.noise)
+	if imag(v.shift) != 0 {
+		t.Transpose = t.Transpose || t.Hermitian
+		t.Complex, t.Hermitian, t.Stored = true, false, nil
+	}
 	return t
 }
 
-func (v *view) Mul(ctx context.Context, dst, x *mat.Dense) error { return v.mul(ctx, dst, x, false) }
+func (v *view) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return MulReal(ctx, dst, v, x, false)
+}
 
-func (v *view) MulT(ctx context.Context, dst, x *mat.Dense) error { return v.mul(ctx, dst, x, true) }
-
-func (v *view) mul(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	transpose, err := v.side(dst, x, transpose)
-	if err != nil {
-		return err
-	}
-	if err := Apply(ctx, dst, v.base, x, transpose); err != nil {
-		return err
-	}
-	v.addShift(dense.Of(dst), dense.Of(x))
-	return nil
+func (v *view) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return MulReal(ctx, dst, v, x, true)
 }
 
 func (v *view) MulIncremental(ctx context.Context, dst, x *mat.Dense, transpose bool, done func(lo, hi int) error) error {
-	transpose, err := v.side(dst, x, transpose)
-	if err != nil {
+	if err := CheckShapes(dst, v, x, transpose); err != nil {
 		return err
 	}
-	return v.base.(Incremental).MulIncremental(ctx, dst, x, transpose, func(lo, hi int) error {
-		v.addShift(dense.Of(dst).ColRange(lo, hi), dense.Of(x).ColRange(lo, hi))
+	if v.Traits().Complex {
+		return ErrComplex
+	}
+	return v.MulPlanesIncremental(ctx, dense.Of(dst), dense.Of(x), transpose, done)
+}
+
+func (v *view) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return v.MulPlanesIncremental(ctx, dst, x, adjoint, nil)
+}
+
+func (v *view) MulPlanesIncremental(ctx context.Context, dst, x dense.Mat, adjoint bool, done func(lo, hi int) error) error {
+	if err := v.checkSquare(); err != nil {
+		return err
+	}
+	shift := v.shift
+	if adjoint {
+		shift = cmplx.Conj(shift)
+	}
+	conjugate := v.conjugate
+	switch {
+	case v.symmetric:
+		adjoint, conjugate = false, adjoint && dst.Field() == dense.Complex
+	case v.hermitian:
+		adjoint = false
+	}
+	product := func(x dense.Mat, done func(lo, hi int) error) error {
+		return ProductIncremental(ctx, dst, v.base, x, adjoint != v.adjoint, done)
+	}
+	switch {
+	case conjugate:
+		return conjugated(dst, x, done, product)
+	case shift == 0:
+		return product(x, done)
+	case done == nil:
+		defer dst.AddScaledC(shift, x)
+		return product(x, nil)
+	}
+	return product(x, func(lo, hi int) error {
+		dst.ColRange(lo, hi).AddScaledC(shift, x.ColRange(lo, hi))
 		return done(lo, hi)
 	})
 }
 
-// side checks a product with v and reports whether it needs the base's transpose.
-func (v *view) side(dst, x *mat.Dense, transpose bool) (bool, error) {
-	var err error
+func (v *view) checkSquare() (err error) {
 	switch {
-	case v.symmetric:
+	case v.symmetric || v.hermitian:
 		_, err = order(v, "symmetry")
 	case v.shift != 0:
 		_, err = order(v, "a shift")
 	}
-	if err != nil {
-		return false, err
-	}
-	return transpose != v.transposed && !v.symmetric, CheckShapes(dst, v, x, transpose)
-}
-
-func (v *view) addShift(dst, x dense.Mat) {
-	if v.shift != 0 {
-		dst.AddScaled(v.shift, x)
-	}
+	return err
 }
 
 func (v *view) InnerProducts() int { return v.base.(Composite).InnerProducts() }
 
 func (v *view) Factor(ctx context.Context, shift float64) (Factorization, error) {
-	f, err := v.base.(Factorer).Factor(ctx, v.shift+shift)
-	if err != nil || !v.transposed {
+	return v.FactorC(ctx, complex(shift, 0))
+}
+
+func (v *view) FactorC(ctx context.Context, shift complex128) (Factorization, error) {
+	// The shift may make a real base complex, and then its transpose is no longer its adjoint.
+	plain := v.conjugate || !TraitsOf(v.base).Complex
+	if v.adjoint && !plain {
+		shift = cmplx.Conj(shift)
+	}
+	f, err := FactorC(ctx, v.base, v.shift+shift)
+	if err != nil || !v.adjoint {
 		return f, err
 	}
-	return transposedFactorization{f}, nil
+	return transposedFactorization{&view{base: f, adjoint: true, conjugate: plain && TraitsOf(f).Complex}, f}, nil
 }
 
-type transposedFactorization struct{ Factorization }
-
-func (t transposedFactorization) Mul(ctx context.Context, dst, x *mat.Dense) error {
-	return t.Factorization.MulT(ctx, dst, x)
+// transposedFactorization is the inverse of Mᵀ or Mᴴ, from that of M.
+type transposedFactorization struct {
+	core
+	of Factorization
 }
 
-func (t transposedFactorization) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	return t.Factorization.Mul(ctx, dst, x)
+func (t transposedFactorization) Definite() bool { return t.of.Definite() }
+
+func (t transposedFactorization) LogDet() (logAbs, sign float64, err error) { return t.of.LogDet() }
+
+func (t transposedFactorization) LogDetC() (logAbs float64, phase complex128, err error) {
+	if logAbs, phase, err = LogDetC(t.of); !t.core.(*view).conjugate {
+		phase = cmplx.Conj(phase)
+	}
+	return logAbs, phase, err
 }

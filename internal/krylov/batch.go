@@ -3,6 +3,8 @@
 //
 // Each method is written for one vector. The columns of a block run side by
 // side, each at its own pace, and their products are made together.
+//
+// The work is complex if the result is, and "symmetric" then means Hermitian.
 package krylov
 
 import (

@@ -51,6 +51,11 @@ func Apply(ctx context.Context, dst dense.Mat, f Function, a Op, b dense.Mat, op
 	if !b.Finite() {
 		return errors.New("the input has a NaN or infinite entry")
 	}
+	if dst.Field() == dense.Complex {
+		stacked := dense.New(2*dst.Rows, dst.Cols)
+		defer dst.CopyFrom(unstack(stacked))
+		dst, a, b = stacked, a.onStacks(), stack(b)
+	}
 	n := max(b.Rows, 1)
 	vectors := max(32, cmp.Or(opt.budget, budget)/n)
 	pending := make([]int, b.Cols)

@@ -103,6 +103,12 @@ type system struct {
 }
 
 func solve(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options, basis int, iterate method) (Result, error) {
+	if x.Field() == dense.Complex {
+		opt.Preconditioner = opt.Preconditioner.onStacks()
+		stacked := dense.New(2*x.Rows, x.Cols)
+		defer x.CopyFrom(unstack(stacked))
+		x, a, b = stacked, a.onStacks(), stack(b)
+	}
 	opt = opt.withDefaults(b.Rows)
 	results, failures := make([]Result, b.Cols), make([]error, b.Cols+1)
 	const workVectors = 16

@@ -19,16 +19,20 @@ import (
 type Record struct {
 	Layout     string // names the set of arrays, such as "svd"
 	Rows, Cols int
-	Symmetric  bool
 	Arrays     map[string]Array
+
+	Complex        bool
+	Symmetric      bool // B = Bᴴ
+	PlainSymmetric bool // B = Bᵀ, and is complex
 
 	err error
 }
 
-// Array is a row-major array of floats or of integers.
+// Array is a row-major array of real or complex numbers, or of integers.
 type Array struct {
 	Shape  []int
 	Floats []float64
+	Imag   []float64 // the imaginary parts of Floats; nil unless it is complex
 	Ints   []int
 }
 
@@ -38,15 +42,38 @@ const AnySize = -1
 // New returns a record for m that has no arrays yet.
 func New(layout string, m linop.Operator) *Record {
 	rows, cols := m.Dims()
-	return &Record{Layout: layout, Rows: rows, Cols: cols, Symmetric: linop.TraitsOf(m).Symmetric, Arrays: map[string]Array{}}
+	t := linop.TraitsOf(m)
+	return &Record{Layout: layout, Rows: rows, Cols: cols, Arrays: map[string]Array{},
+		Complex: t.Complex, Symmetric: t.SelfAdjoint(), PlainSymmetric: t.Complex && t.Symmetric}
 }
 
-// PutMatrix stores a matrix.
-func (r *Record) PutMatrix(name string, m dense.Mat) {
+// Field returns the field of the model.
+func (r *Record) Field() dense.Field { return linop.Traits{Complex: r.Complex}.Field() }
+
+// PutMatrix stores a matrix of either field.
+func (r *Record) PutMatrix(name string, m dense.Mat) { r.Arrays[name] = arrayOf(m, m.Rows, m.Cols) }
+
+// PutVector stores the entries of a matrix of either field, row by row, as a vector.
+func (r *Record) PutVector(name string, m dense.Mat) { r.Arrays[name] = arrayOf(m, m.Rows*m.Cols) }
+
+func arrayOf(m dense.Mat, shape ...int) Array {
 	if m.Stride != m.Cols {
 		m = m.Clone()
 	}
-	r.Arrays[name] = Array{Shape: []int{m.Rows, m.Cols}, Floats: m.Data[:m.Rows*m.Cols]}
+	a := Array{Shape: shape, Floats: m.Real().Data[:m.Rows*m.Cols]}
+	if m.Field() == dense.Complex {
+		if a.Imag = m.Imag().Data[:m.Rows*m.Cols]; a.Imag == nil {
+			a.Imag = []float64{}
+		}
+	}
+	return a
+}
+
+func (a Array) wrap(rows, cols int) dense.Mat {
+	if a.Imag == nil {
+		return dense.Wrap(rows, cols, a.Floats)
+	}
+	return dense.FromPlanes(dense.Wrap(rows, cols, a.Floats), dense.Wrap(rows, cols, a.Imag))
 }
 
 // PutFloats stores a vector.
@@ -67,9 +94,10 @@ func (r *Record) PutPart(prefix string, part *Record) {
 }
 
 // Part returns the record that PutPart stored, which has the given layout and
-// the shape and symmetry of r.
+// the shape, field and symmetry of r.
 func (r *Record) Part(prefix, layout string) *Record {
-	part := &Record{Layout: layout, Rows: r.Rows, Cols: r.Cols, Symmetric: r.Symmetric, Arrays: map[string]Array{}}
+	part := &Record{Layout: layout, Rows: r.Rows, Cols: r.Cols, Arrays: map[string]Array{},
+		Complex: r.Complex, Symmetric: r.Symmetric, PlainSymmetric: r.PlainSymmetric}
 	for name, a := range r.Arrays {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
 			part.Arrays[rest] = a
@@ -84,21 +112,38 @@ func (r *Record) Has(name string) bool {
 	return ok
 }
 
-// Matrix returns a rows×cols matrix.
+// Matrix returns a rows×cols matrix. It is complex if it was stored so, which only a complex record allows.
 func (r *Record) Matrix(name string, rows, cols int) dense.Mat {
 	a := r.Arrays[name]
-	if !r.check(name, len(a.Floats), rows, cols) {
+	if !r.check(name, a.length(r.Field()), rows, cols) {
 		return dense.Mat{}
 	}
-	return dense.Wrap(a.Shape[0], a.Shape[1], a.Floats)
+	return a.wrap(a.Shape[0], a.Shape[1])
 }
 
-// Floats returns a vector of length n.
+// Vector returns a vector of length n as a column, on the terms of Matrix.
+func (r *Record) Vector(name string, n int) dense.Mat {
+	a := r.Arrays[name]
+	if !r.check(name, a.length(r.Field()), n) {
+		return dense.Mat{}
+	}
+	return a.wrap(a.Shape[0], 1)
+}
+
+// Floats returns a real vector of length n.
 func (r *Record) Floats(name string, n int) []float64 {
-	if v := r.Arrays[name].Floats; r.check(name, len(v), n) {
-		return v
+	if a := r.Arrays[name]; r.check(name, a.length(dense.Real), n) {
+		return a.Floats
 	}
 	return nil
+}
+
+// length returns how many numbers a has, or −1 if the field cannot hold them.
+func (a Array) length(field dense.Field) int {
+	if a.Imag != nil && (field == dense.Real || len(a.Imag) != len(a.Floats)) {
+		return -1
+	}
+	return len(a.Floats)
 }
 
 // Ints returns a vector of n integers.
