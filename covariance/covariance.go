@@ -82,7 +82,7 @@ type study struct {
 }
 
 func (s *study) estimate(ctx context.Context, samples dense.Mat, f family.Family) (fitted estimate, err error) {
-	deviation, keepUnits := s.all.deviation, !sameInAllUnits(f)
+	deviation, keepUnits := s.all.deviation, !f.Info().Rescales
 	if keepUnits {
 		s.all.keepUnits()
 	}

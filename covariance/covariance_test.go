@@ -207,11 +207,25 @@ func TestTheUnitsDoNotMatter(t *testing.T) {
 	}
 }
 
-func TestUnitsTooFarApartForLowRankAreRefused(t *testing.T) {
+func TestUnitsFarApartAreKeptOrRefused(t *testing.T) {
 	samples := dense.Of(draw(decaying(10, 0.9), 100, 1))
-	samples.ColRange(3, 4).Scale(1e30)
-	if _, err := covariance.Estimate(ctx, samples.Dense(), parse(t, "diagonal+lowrank:3"), covariance.Options{}); err == nil || !strings.Contains(err.Error(), "units") {
-		t.Errorf("got %v", err)
+	want, _ := estimate(t, samples, "diagonal+lowrank:3", false)
+	for _, unit := range []float64{1e12, 1e30, 1e100} {
+		scaled := samples.Clone()
+		scaled.ColRange(3, 4).Scale(unit)
+		res, err := covariance.Estimate(ctx, scaled.Dense(), parse(t, "diagonal+lowrank:3"), covariance.Options{})
+		if err != nil {
+			if unit == 1e12 || !strings.Contains(err.Error(), "units") {
+				t.Errorf("a unit of %g: %v", unit, err)
+			}
+			continue
+		}
+		got := testkit.Entries(t, res.Model)
+		got.ColRange(3, 4).Scale(1 / unit)
+		got.RowRange(3, 4).Scale(1 / unit)
+		if e := testkit.Distance(got, want) / want.Norm(); !(e < 1e-5) {
+			t.Errorf("a unit of %g changed the model by %.3g", unit, e)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -62,7 +63,10 @@ func (f factors) model(precision bool) (family.Model, error) {
 	n, diagonal := len(f.unique), mapped(f.unique, func(psi float64) float64 { return math.Pow(psi, power) })
 	u := f.u.Clone()
 	u.ScaleRows(mapped(diagonal, math.Sqrt))
-	low := outerProducts(u, mapped(f.gains, func(gain float64) float64 { return math.Pow(1+gain, power) - 1 }))
+	// The factors add to the correlation, and take from its inverse.
+	u.ScaleCols(mapped(f.gains, func(gain float64) float64 { return math.Sqrt(math.Abs(math.Pow(1+gain, power) - 1)) }))
+	u, s := dense.LeftSingular(u)
+	low := lowrank.NewEigen(u, mapped(s, func(v float64) float64 { return power * v * v }))
 	first, err := sparse.Diagonal(n, n, diagonal)
 	return sum.NewModel(pattern.NewModel((*linop.Sparse)(first), true), low), err
 }

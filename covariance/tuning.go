@@ -13,6 +13,8 @@ const (
 	leastStep      = 2e-3 // the least shrinkage that shows whether a model needs more
 	fewestJudged   = 32   // samples, for the same purpose
 
+	unitsLoss = 1e-6 // the relative error that returning to the units of the samples may add
+
 	patience   = 3       // sizes that are always tried past the best
 	searchWork = 1 << 28 // operations, about, that more of them may take
 	nestedWork = 16      // how many more a size takes in a family other than a band

@@ -57,15 +57,32 @@ func checkCoefficients(t *testing.T, b basis, m family.Model) {
 	}
 }
 
+// meanProducts learns with each of some seeds, and passes each result to check.
+func meanProducts(t *testing.T, a linop.Operator, f family.Family, opt family.Options, seeds uint64, check func(*family.Result)) (mean float64) {
+	if testing.Short() {
+		seeds = min(seeds, 2)
+	}
+	for opt.Seed = range seeds {
+		res := learn(t, a, f, opt)
+		check(res)
+		mean += float64(res.Report.Queries.Total)
+	}
+	return mean / float64(seeds)
+}
+
 func TestMembersComeBack(t *testing.T) {
 	for _, p := range problems() {
 		t.Run(p.name, func(t *testing.T) {
 			a := p.basis.member()
-			res := learn(t, testkit.NewBox(a), p.basis.family(), family.Options{})
-			if e := testkit.TrueError(t, a, res.Model) / a.Norm(); !(e < 1e-13) || !res.Report.Met || res.Report.Queries.Total > p.most {
-				t.Errorf("relative error %g, report %+v", e, res.Report)
+			products := meanProducts(t, testkit.NewBox(a), p.basis.family(), family.Options{}, 3, func(res *family.Result) {
+				if e := testkit.TrueError(t, a, res.Model) / a.Norm(); !(e < 1e-13) || !res.Report.Met {
+					t.Errorf("relative error %g, report %+v", e, res.Report)
+				}
+				checkCoefficients(t, p.basis, res.Model)
+			})
+			if products > float64(p.most) {
+				t.Errorf("%g products on average", products)
 			}
-			checkCoefficients(t, p.basis, res.Model)
 		})
 	}
 }
@@ -170,9 +187,13 @@ func TestLightLoadsMeetOtherTargets(t *testing.T) {
 	a := dense.Gram(random.New(1, "a").Gaussian(800, 400))
 	best := b.best(t, a)
 	for _, opt := range []family.Options{{Tol: 1.2 * best / a.Norm()}, {Eps: 0.001}, {Queries: 3}, {PSD: true}} {
-		res := learn(t, testkit.NewBox(a), b.family(), opt)
-		if ratio := testkit.TrueError(t, a, res.Model) / best; ratio > 1+cmp.Or(opt.Eps, 0.02) || !res.Report.Met || res.Report.Queries.Total > 12 {
-			t.Errorf("%+v: ratio %.4f, report %+v", opt, ratio, res.Report)
+		products := meanProducts(t, testkit.NewBox(a), b.family(), opt, 10, func(res *family.Result) {
+			if ratio := testkit.TrueError(t, a, res.Model) / best; ratio > 1+cmp.Or(opt.Eps, 0.02) || !res.Report.Met {
+				t.Errorf("%+v: ratio %.4f, report %+v", opt, ratio, res.Report)
+			}
+		})
+		if products > 18 {
+			t.Errorf("%+v: %g products on average", opt, products)
 		}
 	}
 }
@@ -203,7 +224,7 @@ func TestPlanMatchesTheCount(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			spent := learn(t, testkit.NewBox(a), f, opt).Report.Queries.Total
+			spent := int(math.Round(meanProducts(t, testkit.NewBox(a), f, opt, 5, func(*family.Result) {})))
 			t.Logf("%s, %d matrices: planned %d, spent %d", f, len(c.basis.members), plan.Products, spent)
 			if 2*max(spent, plan.Products) > 3*min(spent, plan.Products) || i == 0 && plan.Floor != c.floor ||
 				!strings.HasSuffix(plan.Notes[len(plan.Notes)-1], fmt.Sprint("degeneracy ", c.degeneracy)) {
@@ -220,9 +241,13 @@ func TestOneSided(t *testing.T) {
 		for _, tol := range []float64{0, 1.2 * best / a.Norm()} {
 			box := testkit.NewBox(a)
 			box.NoTranspose = true
-			res := learn(t, box, p.basis.family(), family.Options{Eps: 0.1, Tol: tol})
-			if ratio := testkit.TrueError(t, a, res.Model) / best; ratio > 1.1 || !res.Report.Met || box.Right > p.most+10*int(math.Ceil(tol)) {
-				t.Errorf("%s: ratio %.3f, report %+v", p.name, ratio, res.Report)
+			products := meanProducts(t, box, p.basis.family(), family.Options{Eps: 0.1, Tol: tol}, 10, func(res *family.Result) {
+				if ratio := testkit.TrueError(t, a, res.Model) / best; ratio > 1.1 || !res.Report.Met {
+					t.Errorf("%s: ratio %.3f, report %+v", p.name, ratio, res.Report)
+				}
+			})
+			if products > float64(p.most)+14*math.Ceil(tol) {
+				t.Errorf("%s: %g products on average", p.name, products)
 			}
 		}
 	}

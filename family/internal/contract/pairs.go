@@ -42,7 +42,7 @@ func (p Pairs) Larger() sketch.HeldOut {
 func (p Pairs) Principal() Pairs {
 	for _, transpose := range []bool{false, true} {
 		if x, ax := p.Side(transpose); !x.Empty() {
-			_, v := sketch.Principal(*x, 1e-13)
+			v := sketch.Axes(*x, 1e-13).V
 			*x, *ax = dense.Mul(*x, v), dense.Mul(*ax, v)
 		}
 	}

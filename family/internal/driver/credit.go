@@ -83,13 +83,14 @@ func (r *reference) heldOutCredit(ctx context.Context, c *candidate) float64 {
 // correlated with the predictions. The error of a local operator that does not hold
 // A is correlated with them, and grows as the square of the frequency. One that
 // would stay small up to the highest frequency is let pass.
-func lacksFit(pairs sketch.HeldOut, predicted dense.Mat, doubt float64) bool {
+func lacksFit(pairs sketch.Store, predicted dense.Mat, doubt float64) bool {
 	total := squaredDistance(predicted, pairs.AX)
 	misfit := total / pairs.AX.SumSquares()
 	if doubt*misfit > largeMisfit*largeMisfit {
 		return true
 	}
-	s, v := sketch.Principal(pairs.X, 1e-5)
+	axes := sketch.Axes(pairs.X, 1e-5)
+	s, v := axes.S, axes.V
 	b, residual := dense.Mul(predicted, v), dense.Mul(pairs.AX, v)
 	residual.AddScaled(-1, b)
 	sizes, errs, along := b.ColSumSquares(), residual.ColSumSquares(), make([]float64, len(s))

@@ -28,7 +28,7 @@ func (f *fitting) dropFaint(ctx context.Context, c *candidate) error {
 		if x.Empty() {
 			continue
 		}
-		shares, test := f.excitation(transpose), sketch.HeldOut{X: *x, AX: *ax, Transpose: transpose}
+		shares, test := f.excitation(transpose), sketch.Store{X: *x, AX: *ax, Transpose: transpose}
 		if c.partial.Model != nil && f.held.Transpose == transpose {
 			test = f.held
 		}
@@ -125,7 +125,7 @@ func (f *fitting) refitWithout(ctx context.Context, c *candidate, transpose bool
 
 // madeUpFor reports whether the model without the faint coordinates predicts about as
 // well as the one with them, or else loses far less than they contributed.
-func (f *fitting) madeUpFor(ctx context.Context, test sketch.HeldOut, with, without family.Model, faint []int) bool {
+func (f *fitting) madeUpFor(ctx context.Context, test sketch.Store, with, without family.Model, faint []int) bool {
 	theirs := test.X.Clone()
 	theirs.AddScaled(-1, withZeroRows(test.X, faint))
 	contribution := f.apply(ctx, with, theirs, test.Transpose).Norm()

@@ -133,7 +133,7 @@ type fitting struct {
 	inputs inputs // of the side that has more
 
 	split partition
-	held  sketch.HeldOut  // empty if the rest would be too few
+	held  sketch.Store    // empty if the rest would be too few
 	rest  *contract.Pairs // nil until they are needed
 
 	err error // of the first product with a model that failed
@@ -186,7 +186,7 @@ type prediction struct {
 	slope float64 // the c that makes ‖y − c·b‖ least
 }
 
-func (f *fitting) predict(ctx context.Context, pairs sketch.HeldOut, m linop.Operator) prediction {
+func (f *fitting) predict(ctx context.Context, pairs sketch.Store, m linop.Operator) prediction {
 	b, p := f.apply(ctx, m, pairs.X, pairs.Transpose), prediction{slope: 1}
 	if energy := b.SumSquares(); energy > 0 {
 		p.slope = dense.Inner(b, pairs.AX) / energy

@@ -17,7 +17,7 @@ func HeldOutOf(pairs int) int {
 
 // HoldOut takes about count pairs of one side, at random, each with its repeats.
 // The rest are to be fitted, and judged on them.
-func HoldOut(p contract.Pairs, transpose bool, count int, stream *random.Stream) (rest contract.Pairs, held sketch.HeldOut) {
+func HoldOut(p contract.Pairs, transpose bool, count int, stream *random.Stream) (rest contract.Pairs, held sketch.Store) {
 	x, _ := p.Side(transpose)
 	return inputs{x: *x}.split(transpose, count, stream).of(p)
 }
@@ -101,7 +101,7 @@ func repeats(leader int, products, energies []float64, held []bool) (group []int
 }
 
 // of divides pairs that are in the order of those that were split.
-func (s partition) of(p contract.Pairs) (rest contract.Pairs, held sketch.HeldOut) {
+func (s partition) of(p contract.Pairs) (rest contract.Pairs, held sketch.Store) {
 	held.Transpose = s.transpose
 	x, ax := p.Side(s.transpose)
 	*x, held.X = splitColumns(*x, s.in, s.out)

@@ -53,8 +53,7 @@ func whitened(s side) side {
 	if s.probes.Empty() {
 		return side{}
 	}
-	values, v := sketch.Principal(s.probes, 1e-10)
-	mix := sketch.DividedBy(v, values)
+	mix := sketch.Axes(s.probes, 1e-10).Whitener(0)
 	// The columns are sorted by strength, and any may be held out.
 	rotation, _ := dense.QR(random.New(0, "hier/whiten").Gaussian(mix.Cols, mix.Cols))
 	rotation.Scale(math.Sqrt(float64(s.probes.Rows)))

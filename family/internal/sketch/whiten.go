@@ -53,21 +53,6 @@ func Axes(x dense.Mat, tol float64) ridge.Axes {
 	return axes.Above(tol * axes.S[0])
 }
 
-// Principal returns the fields of [Axes].
-func Principal(x dense.Mat, tol float64) (s []float64, v dense.Mat) {
-	axes := Axes(x, tol)
-	return axes.S, axes.V
-}
-
-// DividedBy returns the leading columns of v, each over its divisor.
-func DividedBy(v dense.Mat, divisors []float64) dense.Mat {
-	v = v.ColRange(0, len(divisors)).Clone()
-	for j, d := range divisors {
-		v.ColRange(j, j+1).Scale(1 / d)
-	}
-	return v
-}
-
 // chooseRidge returns the ridge for answers to inputs with the given axes, and the
 // squared norm of the noise in one answer.
 func chooseRidge(axes ridge.Axes, ax dense.Mat) (lambda, noise float64) {
