@@ -63,10 +63,6 @@ type Info struct {
 	// to that, and a model is not shrunk or doubted for its ‖A − B‖.
 	Inverse bool
 
-	// Plans says that Standing.Needs is a plan, not a guess. The driver may then
-	// spend on it the products that it would have kept for reading.
-	Plans bool
-
 	// AnySize says that members come in every size, so that none is the best and
 	// Eps means nothing. A tolerance or the budget chooses one.
 	AnySize bool

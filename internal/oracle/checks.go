@@ -58,7 +58,7 @@ func (o *Oracle) checkLinear(ctx context.Context, x, ax dense.Mat, transpose boo
 // has left open something that no other check settles: whether the vectors of a
 // block are mixed up, or whether a mismatch of symmetry is noise.
 func (o *Oracle) additivityMatters() bool {
-	return !o.single.x.Empty() && (o.traits.Symmetric && o.noise > leastAsymmetry || !o.traits.Symmetric && len(o.witness.sides[1]) == 0)
+	return !o.single.x.Empty() && (o.traits.Symmetric && o.noise > leastAsymmetry || !o.traits.Symmetric && len(o.adjoint.sides[1]) == 0)
 }
 
 // checkSum tests the answer to the sum of the single probe and one whose answer is ag.
@@ -161,7 +161,7 @@ func (o *Oracle) checkSemidefinite(x, ax dense.Mat) error {
 		return nil
 	}
 	o.rayleigh = max(o.rayleigh, -values[0], values[len(values)-1])
-	if values[0] < -o.tolerableNoise()*o.rayleigh-10*o.Floor()*o.witness.gain {
+	if values[0] < -o.tolerableNoise()*o.rayleigh-10*o.Floor()*o.adjoint.gain {
 		return fmt.Errorf("%w: the products show an x of length 1 with xᵀAx = %.3g", ErrNotSemidefinite, values[0]/o.Scale())
 	}
 	return nil
@@ -173,17 +173,17 @@ type pair struct {
 	norm  float64
 }
 
-// witness holds the first few pairs of each side, for the checks that need no
-// products of their own.
-type witness struct {
+// adjointTest holds the first few pairs of each side, with which later ones are
+// compared at no cost in products.
+type adjointTest struct {
 	sides  [2][]pair // indexed by side
 	blocks [2]int    // how many blocks of each side have been compared
 	gain   float64   // the largest ‖Ax‖/‖x‖ among the pairs
 }
 
 const (
-	witnessPairs  = 3 // pairs kept on each side, and taken from each block
-	witnessBlocks = 4 // blocks compared on each side
+	adjointPairs  = 3 // pairs kept on each side, and taken from each block
+	adjointBlocks = 4 // blocks compared on each side
 
 	longVectors = 1 << 18 // past this length of a pair, only one is kept
 )
@@ -197,21 +197,21 @@ func side(transpose bool) int {
 
 // checkAdjoint tests ⟨y, Ax⟩ = ⟨Aᵀy, x⟩ between a new block and earlier pairs.
 func (o *Oracle) checkAdjoint(ctx context.Context, x, ax dense.Mat, transpose bool) error {
-	w := &o.witness
+	w := &o.adjoint
 	own, other := side(transpose), side(!transpose && !o.traits.Symmetric)
 	if !o.traits.Transpose && !o.traits.Symmetric {
 		return nil
 	}
-	keep := witnessPairs
+	keep := adjointPairs
 	if x.Rows+ax.Rows > longVectors {
 		keep = 1
 	}
-	if len(w.sides[own]) >= keep && (len(w.sides[other]) == 0 || w.blocks[own] >= witnessBlocks) {
+	if len(w.sides[own]) >= keep && (len(w.sides[other]) == 0 || w.blocks[own] >= adjointBlocks) {
 		return nil
 	}
 	take := keep
 	if len(w.sides[other]) > 0 || own == other {
-		take = witnessPairs
+		take = adjointPairs
 		w.blocks[own]++
 	}
 	take = min(take, x.Cols)
@@ -225,7 +225,7 @@ func (o *Oracle) checkAdjoint(ctx context.Context, x, ax dense.Mat, transpose bo
 // admit keeps up to keep pairs on their own side. It returns the gap between the
 // two inner products of the new pairs with those kept on the other side, relative
 // to the size that they would have for random probes, or do have if that is more.
-func (w *witness) admit(x, ax dense.Mat, own, other, keep int) (mismatch float64) {
+func (w *adjointTest) admit(x, ax dense.Mat, own, other, keep int) (mismatch float64) {
 	norms, answers := x.ColSumSquares(), ax.ColSumSquares()
 	// Each kept pair meets the columns from this one on, so never itself.
 	from := make([]int, len(w.sides[other]))

@@ -36,7 +36,7 @@ func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint
 		return f, fmt.Errorf("checking a %d×%d operator %w", o.rows, o.cols, err)
 	}
 	stream := o.Stream("examine")
-	x := stream.Gaussian(o.cols, witnessPairs)
+	x := stream.Gaussian(o.cols, adjointPairs)
 	ax, err := o.Mul(ctx, x)
 	if err != nil {
 		return f, err

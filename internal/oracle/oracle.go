@@ -61,9 +61,9 @@ type Oracle struct {
 	rayleigh  float64                   // the largest |xᵀAx|/xᵀx so far, under PSD
 	linear    bool                      // the linearity probe has been spent
 	single    struct{ x, ax dense.Mat } // its pair, if that came in a block of one
-	witness   witness
+	adjoint   adjointTest
 	kept      *history
-	memory    *memory
+	cache     *cache
 	checks    *random.Stream
 	scratch   []float64
 }
@@ -193,7 +193,7 @@ func (o *Oracle) ApplyInto(ctx context.Context, dst, x dense.Mat, transpose bool
 		return nil
 	}
 	transpose = transpose && !o.traits.Symmetric
-	if o.memory != nil {
+	if o.cache != nil {
 		return o.replay(ctx, dst, x, transpose)
 	}
 	return o.pay(ctx, dst, x, transpose)

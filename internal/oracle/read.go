@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/ridge"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -59,16 +60,7 @@ func whiten(x dense.Mat) dense.Mat {
 		lengths[j] = inverseRoot(lengths[j])
 	}
 	unit.ScaleCols(lengths)
-	values, vectors := dense.SymEig(dense.Gram(unit))
-	weak := 0
-	for weak < len(values) && values[weak] < 0.01 {
-		weak++
-	}
-	m, values := vectors.ColRange(weak, x.Cols), values[weak:]
-	for j := range values {
-		values[j] = inverseRoot(values[j])
-	}
-	m.ScaleCols(values)
+	m := ridge.AxesOfGram(dense.Gram(unit)).Above(0.1).Whitener(0)
 	m.ScaleRows(lengths)
 	return m
 }
@@ -85,7 +77,7 @@ func (o *Oracle) Read(ctx context.Context) (dense.Mat, error) {
 	if o.Paid()+o.ReadCost() > o.limit {
 		return dense.Mat{}, ErrBudget
 	}
-	o.memory, o.unspent = nil, 0
+	o.cache, o.unspent = nil, 0
 	transpose, kept := o.readsTransposed(), o.kept
 	o.kept = nil
 	var a dense.Mat

@@ -13,8 +13,8 @@ import (
 // earlier run, on other probes. The present run cannot go on.
 var ErrOverdrawn = errors.New("earlier runs have spent the budget")
 
-// memory is the answers so far, by their side and a hash of their probe.
-type memory struct {
+// cache is the answers so far, by their side and a hash of their probe.
+type cache struct {
 	before  int // the products that were paid for before it began
 	seed    maphash.Seed
 	answers [2]map[uint64][]float64
@@ -24,18 +24,18 @@ type memory struct {
 // again is answered from memory and costs nothing. Spent goes back to where it was then,
 // so that the new run takes the old one's path for as long as that suits it.
 func (o *Oracle) Restart() {
-	if o.memory == nil {
-		o.memory = &memory{o.Paid(), maphash.MakeSeed(), [2]map[uint64][]float64{{}, {}}}
+	if o.cache == nil {
+		o.cache = &cache{o.Paid(), maphash.MakeSeed(), [2]map[uint64][]float64{{}, {}}}
 	}
-	o.unspent = o.Paid() - o.memory.before
+	o.unspent = o.Paid() - o.cache.before
 }
 
 // replay is pay for the columns of x that have not been answered before.
 func (o *Oracle) replay(ctx context.Context, dst, x dense.Mat, transpose bool) error {
-	known, probes, keys := o.memory.answers[side(transpose)], x.T(), make([]uint64, x.Cols)
+	known, probes, keys := o.cache.answers[side(transpose)], x.T(), make([]uint64, x.Cols)
 	var missing []int
 	for j := range keys {
-		if keys[j] = maphash.Bytes(o.memory.seed, le.Bytes(probes.Row(j))); known[keys[j]] == nil {
+		if keys[j] = maphash.Bytes(o.cache.seed, le.Bytes(probes.Row(j))); known[keys[j]] == nil {
 			missing = append(missing, j)
 		}
 	}
@@ -67,5 +67,5 @@ func (o *Oracle) replay(ctx context.Context, dst, x dense.Mat, transpose bool) e
 // on no mismatch is taken for a fault: call Sample first, which tests the operator.
 func (o *Oracle) Equilibrate(left, right []float64) {
 	o.weights = [2][]float64{left, right}
-	o.witness, o.single.x, o.kept, o.rayleigh = witness{}, dense.Mat{}, nil, 0
+	o.adjoint, o.single.x, o.kept, o.rayleigh = adjointTest{}, dense.Mat{}, nil, 0
 }

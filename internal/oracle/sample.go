@@ -48,7 +48,7 @@ func (o *Oracle) Sample(ctx context.Context) (Sample, error) {
 				return err
 			}
 		}
-		o.witness.blocks[side(transpose)] = 0 // Gaussian probes test the transpose best, so always compare them
+		o.adjoint.blocks[side(transpose)] = 0 // Gaussian probes test the transpose best, so always compare them
 		return o.checkAnswers(ctx, g, ag, transpose)
 	})
 	if combine {

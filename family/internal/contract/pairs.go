@@ -31,10 +31,10 @@ func (p *Pairs) Side(transpose bool) (x, ax *dense.Mat) {
 }
 
 // Larger returns the pairs of the side that has more.
-func (p Pairs) Larger() sketch.HeldOut {
+func (p Pairs) Larger() sketch.Store {
 	transpose := p.Y.Cols > p.X.Cols
 	x, ax := p.Side(transpose)
-	return sketch.HeldOut{X: *x, AX: *ax, Transpose: transpose}
+	return sketch.Store{X: *x, AX: *ax, Transpose: transpose}
 }
 
 // Principal returns the combinations of pairs whose inputs are orthogonal, with

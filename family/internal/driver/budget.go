@@ -6,6 +6,9 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
+// mostByDefault returns the products within which a default method promises to end.
+func (p problem) mostByDefault() int { return p.ReadCost() * 3 / 2 }
+
 // patienceLimit returns the most products worth spending once the model is
 // nearly the best, where the target that remains may never be met.
 func (d *driver) patienceLimit() int {
@@ -21,10 +24,10 @@ func (d *driver) totalLimit() int {
 	limit := d.patienceLimit()
 	switch {
 	case d.byDefault():
-		limit = min(limit, p.ReadCost()*3/2)
+		limit = min(limit, p.mostByDefault())
 	case p.Budget == 0:
 		// A named method runs as long as it asks to, short of for ever.
-		limit = min(limit, max(4*d.cost.Expected, 4*max(p.Rows, p.Cols), 1000))
+		limit = min(limit, max(namedMethodSlack*max(d.cost.Expected, p.Rows, p.Cols), namedMethodProducts))
 	}
 	if p.Budget > 0 {
 		limit = min(limit, p.Budget)
@@ -36,7 +39,7 @@ func (d *driver) totalLimit() int {
 // is bound only by the promise of 1.5 times a reading, it leaves room for one.
 func (d *driver) samplingLimit() int {
 	p, limit := d.problem, d.totalLimit()
-	if d.mayRead() && !d.committed && limit == p.ReadCost()*3/2 {
+	if d.mayRead() && limit == p.mostByDefault() {
 		limit = min(limit-d.readCost, p.ReadCost())
 	}
 	if d.cost.PerProduct > 0 {
@@ -46,9 +49,9 @@ func (d *driver) samplingLimit() int {
 	return limit
 }
 
-// widen works out anew what reading would take, given the products already
+// updateReadCost works out anew what reading would take, given the products already
 // paid for, and reports whether that leaves more room for sampling.
-func (d *driver) widen() bool {
+func (d *driver) updateReadCost() bool {
 	if !d.mayRead() {
 		return false
 	}
@@ -60,16 +63,6 @@ func (d *driver) widen() bool {
 // canRead reports whether reading is allowed and affordable.
 func (d *driver) canRead() bool {
 	return d.mayRead() && d.oracle.Paid()+d.oracle.ReadCost() <= d.totalLimit()
-}
-
-// commitIfNear gives up the room for reading if it is all that stands between
-// the run and an end that costs clearly less.
-func (d *driver) commitIfNear() {
-	end := d.oracle.Spent() + d.standing.Needs
-	if d.info.Plans && d.standing.Needs > 0 && end > d.samplingLimit() && 4*end <= 3*d.problem.ReadCost() {
-		d.widen()
-		d.committed = d.committed || end > d.samplingLimit()
-	}
 }
 
 // samplingLoses reports whether the run has stalled, or expects to need more than
@@ -86,6 +79,6 @@ func (d *driver) samplingLoses() bool {
 	case d.accuracyByDefault() && d.nearAt == 0:
 		return false // the default accuracy may yet prove too dear to read for
 	}
-	d.widen()
-	return needs >= min(d.readCost, 2*(d.samplingLimit()-spent)) && d.canRead()
+	d.updateReadCost()
+	return needs >= min(d.readCost, forecastMargin*(d.samplingLimit()-spent)) && d.canRead()
 }

@@ -6,7 +6,6 @@ package driver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
@@ -17,10 +16,6 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/linop"
 )
-
-// patience is how many times the products of a nearly best model are spent on
-// a target that the user did not set, or that may be out of reach.
-const patience = 20
 
 // Learn returns a member of f that is near a, from as few products as it can.
 //
@@ -80,14 +75,13 @@ type driver struct {
 
 // runState is what the driver knows of the family's present run.
 type runState struct {
-	judge     judge
-	standing  contract.Standing
-	model     contract.Fitted // of the last step, once it has been asked for
-	shifts    sketch.Trend    // that made the models positive semidefinite
-	expected  int             // products for the fit, for the progress bar
-	readCost  int             // what reading would still take, when last worked out
-	committed bool            // sampling is so near its end that no room is kept for reading
-	nearAt    int             // products spent when the model first was nearly the best
+	judge    judge
+	standing contract.Standing
+	model    contract.Fitted // of the last step, once it has been asked for
+	shifts   sketch.Trend    // that made the models positive semidefinite
+	expected int             // products for the fit, for the progress bar
+	readCost int             // what reading would still take, when last worked out
+	nearAt   int             // products spent when the model first was nearly the best
 }
 
 // outcome is a model of the scaled operator, with its error.
@@ -102,7 +96,6 @@ type outcome struct {
 // sample steps a run to its verdict and checks the model. If the check
 // contradicts the run, the run goes on, and in the end the matrix is read.
 func (d *driver) sample(ctx context.Context) (outcome, error) {
-	const retries = 3
 	run := d.start()
 	for try := 0; ; try++ {
 		v, err := d.advance(ctx, run)
@@ -143,7 +136,7 @@ func (d *driver) advance(ctx context.Context, run contract.Run) (verdict, error)
 		d.oracle.SetLimit(d.samplingLimit())
 		s, err := run.Step(ctx)
 		if errors.Is(err, oracle.ErrBudget) {
-			if d.widen() {
+			if d.updateReadCost() {
 				continue
 			}
 			return d.cutShort(family.StopLimit), nil
@@ -162,7 +155,6 @@ func (d *driver) advance(ctx context.Context, run contract.Run) (verdict, error)
 		if s.Final {
 			return d.cutShort(family.StopDone), nil
 		}
-		d.commitIfNear()
 		if d.samplingLoses() {
 			return verdict{stop: family.StopRead}, nil
 		}
@@ -206,93 +198,6 @@ func (d *driver) cutShort(why family.Stop) verdict {
 	}
 	// A method that was named and ran its course owes nothing to default targets.
 	return verdict{why, p.Untargeted() || why == family.StopDone && !d.options.targeted() && !d.byDefault()}
-}
-
-// check measures the run's model on fresh probes, and reports whether they
-// contradict a verdict that rests on the run's own estimate of the error.
-func (d *driver) check(ctx context.Context, run contract.Run, v verdict) (end outcome, contradicted bool, err error) {
-	fitted, err := d.fitted(ctx, run)
-	if err != nil {
-		return end, false, err
-	}
-	end = outcome{Fitted: fitted, verdict: v}
-	if err := d.drawSample(ctx); err != nil {
-		return end, false, err
-	}
-	if err := d.measure(ctx, &end); err != nil {
-		return end, false, err
-	}
-	if !v.met || d.problem.Untargeted() {
-		if err := d.shrinkIfWorseThanZero(ctx, &end); err != nil {
-			return end, false, err
-		}
-	}
-	e, norm := end.error, d.probes.Norm()
-	p, s, floor := d.problem, d.standing, d.oracle.Floor()
-	// The run knows the norm better, but an error that is most of it shares the
-	// luck of the probes, which then cancels in the quotient.
-	if s.Norm > 0 && !(e.Estimate > 0.5*min(norm, s.Norm)) {
-		norm = s.Norm
-	}
-	if math.IsNaN(e.Estimate) && s.Error.Known {
-		e.Estimate = s.Error.Value
-	}
-	end.error = widened(e, roundingLevel/100*norm).RelativeTo(norm)
-	clearOfFloor := max(100*floor, 1e-10) * norm
-	switch {
-	case v.met && p.Tol > 0:
-		contradicted = e.Low > p.Tol*norm
-	case v.stop == family.StopExact || v.stop == family.StopNoise:
-		contradicted = e.Low > clearOfFloor && !d.info.Inverse
-	case v.met && !p.Untargeted() && s.Error.Known && !s.Final:
-		// A run that is so wrong about its error cannot be trusted about the ratio.
-		contradicted = e.Low > max(3*s.Error.Bound, clearOfFloor)
-	case v.met:
-	case p.Tol == 0 && e.High <= nearFloor(floor)*norm:
-		end.verdict = floorVerdict(floor, true)
-	case p.tolAbove(floor) && p.Eps == 0 && p.Accuracy == 0 && e.High <= p.Tol*norm:
-		end.verdict = verdict{family.StopTol, true}
-	}
-	return end, contradicted, nil
-}
-
-func (d *driver) drawSample(ctx context.Context) (err error) {
-	d.probes, err = d.oracle.Sample(ctx)
-	return err
-}
-
-// measure fills in the error and the residuals of a model from the check probes.
-func (d *driver) measure(ctx context.Context, end *outcome) error {
-	probes := d.probes.For(end.Model)
-	residual, e, err := probes.Measure(ctx, end.Model, 1)
-	end.error, end.residuals = e, oracle.NewResiduals(probes, residual)
-	return err
-}
-
-// shrinkIfWorseThanZero replaces a model that the check probes put farther from A than
-// zero by its multiple that fits them best. Too few products can leave mostly noise.
-func (d *driver) shrinkIfWorseThanZero(ctx context.Context, end *outcome) error {
-	if _, anchored := d.learner.(contract.Anchored); anchored || d.info.Inverse || !(end.error.Estimate > d.probes.Norm()) {
-		return nil
-	}
-	answers := d.probes.AG
-	predicted, _, err := d.probes.Measure(ctx, end.Model, 1)
-	if err != nil {
-		return err
-	}
-	predicted.Scale(-1)
-	predicted.AddScaled(1, answers)
-	factor := max(dense.Inner(predicted, answers)/predicted.SumSquares(), 1e-9)
-	end.Model, end.Shift, end.Residuals = end.Model.Scaled(factor), factor*end.Shift, nil
-	end.Notes = append(end.Notes, fmt.Sprintf("the fit was mostly noise, so it was multiplied by %.2g", factor))
-	d.standing.Ratio, d.standing.Accuracy = contract.Estimate{}, contract.Estimate{}
-	return d.measure(ctx, end)
-}
-
-// widened allows for an absolute error that no probe can resolve.
-func widened(e oracle.Interval, slack float64) oracle.Interval {
-	e.Low, e.High = max(0, e.Low-slack), e.High+slack
-	return e
 }
 
 func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -11,12 +11,6 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-const (
-	balancedSpread     = 300 // of the rows' norms: more than chance gives a few probes
-	equilibratingWidth = 4   // probes in each round
-	equilibratingTurns = 4   // rounds, at most
-)
-
 // units are the powers of two by which the rows and the columns of A are
 // multiplied for the family, which would otherwise see only the largest.
 type units struct{ left, right []float64 }

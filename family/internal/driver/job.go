@@ -20,8 +20,6 @@ import (
 const (
 	defaultChecks = oracle.DefaultChecks
 
-	defaultBudget = 100 // products for a family with members of any size, if nothing else is asked
-
 	maxSide = math.MaxInt32 // the most rows or columns
 )
 
@@ -188,7 +186,9 @@ func (p problem) validate(f family.Family, info family.Info) error {
 }
 
 // readMemory returns the bytes that reading and projecting the matrix take.
-func (p problem) readMemory() int64 { return int64(min(5*8*float64(p.Rows)*float64(p.Cols), 1<<62)) }
+func (p problem) readMemory() int64 {
+	return int64(min(readCopies*8*float64(p.Rows)*float64(p.Cols), 1<<62))
+}
 
 // sampleMemory returns the bytes that the method and the final check take.
 func (j *job) sampleMemory() int64 {

@@ -82,12 +82,12 @@ func (d *driver) project(ctx context.Context) (_ outcome, err error) {
 		fitted.Notes = append(fitted.Notes, fmt.Sprintf("sampling could not win, so the whole %d×%d matrix was read and projected", p.Rows, p.Cols))
 	}
 	e := oracle.Interval{Estimate: distance, Low: distance, High: distance}
-	end := outcome{Fitted: fitted, verdict: verdict{family.StopRead, true}, error: widened(e, floor*norm).RelativeTo(norm)}
+	end := outcome{Fitted: fitted, verdict: verdict{family.StopRead, true}, error: withSlack(e, floor*norm).RelativeTo(norm)}
 	switch {
 	case !p.epsMet(s) || !d.lastingTargets().accuracyMet(s):
 		end.verdict = verdict{family.StopUnreachable, false}
 	case p.Tol == 0 || norm == 0:
-	case !p.tolAbove(floor) && distance <= 15*floor*norm:
+	case !p.tolAbove(floor) && distance <= noiseGain*floor*norm:
 		end.verdict = verdict{family.StopNoise, false}
 	case distance > p.Tol*norm:
 		end.verdict = verdict{family.StopUnreachable, false}

@@ -11,9 +11,6 @@ import (
 	public "github.com/matprobe/matprobe/oracle"
 )
 
-// noticeableNoise is the least noise that the report mentions.
-const noticeableNoise = 1e-13
-
 // result undoes the oracle's scaling and writes the report.
 func (d *driver) result(end outcome, elapsed time.Duration) (*family.Result, error) {
 	o, s := d.oracle, d.standing
@@ -64,9 +61,8 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*family.Result, err
 // chargeAsymmetry withdraws the claims that the operator's skew part undoes. Runs
 // take that part for noise, but a member that is not symmetric could have fitted it.
 func (d *driver) chargeAsymmetry(r *family.Report) {
-	const dominant = 5 // an error within so many times the asymmetry may be mostly that
 	switch p := d.problem; {
-	case r.Stop == family.StopNoise, p.Eps > 0 && r.Error.Relative <= dominant*r.Asymmetry:
+	case r.Stop == family.StopNoise, p.Eps > 0 && r.Error.Relative <= skewDominance*r.Asymmetry:
 		r.Stop, r.Ratio, r.Met = family.StopAsymmetry, nil, r.Met && p.Eps == 0
 	}
 	if r.Met {

@@ -38,16 +38,15 @@ func (d *driver) allowForShift(ctx context.Context, run contract.Run, v verdict)
 		return v, nil
 	}
 	d.shifts.Add(spent, fitted.Shift)
-	if noiseExplains(before, fitted.Shift, n) && !d.shifts.Stalled(0.5) {
+	if noiseExplains(before, fitted.Shift, n) && !d.shifts.Stalled(shiftSpan) {
 		return verdict{}, nil
 	}
 	// The shift will last. One that leaves little room for noise takes too many
 	// products to work around.
-	const room = 1.1
 	switch p := d.lastingTargets(); {
 	case p.met(d.standing, floor):
 		return v, nil
-	case p.met(shifted(noiseless(before, n), room*fitted.Shift, n), floor):
+	case p.met(shifted(noiseless(before, n), shiftMargin*fitted.Shift, n), floor):
 		return verdict{}, nil
 	}
 	return verdict{family.StopUnreachable, false}, nil
@@ -95,9 +94,8 @@ func noiseless(s contract.Standing, n int) contract.Standing {
 // noiseExplains reports whether the model's distance from the best member may
 // be all that made it indefinite.
 func noiseExplains(s contract.Standing, shift float64, n int) bool {
-	const spectral = 3 // the norm of the noise over that of a typical column, at most
 	noise := leg(unshiftedError(s, n).Value, leastError(s, n))
-	return shift <= spectral*noise/math.Sqrt(min(cmp.Or(s.Freedom, float64(n)), float64(n)))
+	return shift <= spectralGain*noise/math.Sqrt(min(cmp.Or(s.Freedom, float64(n)), float64(n)))
 }
 
 // leg returns √(c² − a²), or 0 if a exceeds c.

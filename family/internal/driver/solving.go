@@ -14,20 +14,6 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// Families aim at the Frobenius norm, and no multiple of it is the solve error.
-// So under SolveTol the driver runs the family at a falling tolerance until the
-// solve error, measured on the check probes, is small enough. The oracle replays
-// the products of the earlier runs, so only the last one's are paid for.
-const (
-	loosestTol           = 0.5
-	leastFall, mostFall  = 0.8, 1e-3 // of the tolerance, from one run to the next
-	unsolvableFall       = 0.1       // at least, while the solve error exceeds 1 and so predicts nothing
-	lastEps, lastEpsNear = 0.01, 4   // a family of fixed size tries this eps if its solve error is that near the target
-
-	sharpeningSteps = 5   // at most
-	sharpeningRoom  = 1.5 // the factor by which the target must exceed the likely error
-)
-
 // attempt is a model with what the check probes say of its solves.
 type attempt struct {
 	outcome
@@ -40,8 +26,13 @@ type attempt struct {
 
 // solveWithin returns a model whose solve error is within SolveTol, or the
 // nearest that it found.
+//
+// Families aim at the Frobenius norm, and no multiple of it is the solve error. So the
+// family is run at a falling tolerance until the solve error, measured on the check
+// probes, is small enough. The oracle replays the products of the earlier runs, so only
+// the last one's are paid for.
 func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
-	goal, asked := d.options.SolveTol, d.problem
+	goal := d.options.SolveTol
 	if err := d.drawSample(ctx); err != nil {
 		return outcome{}, err
 	}
@@ -52,13 +43,13 @@ func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
 		}
 	}
 	// ‖A − B‖_F ≤ ‖B + S‖_F·‖E‖₂, so no looser tolerance can do.
-	tol := min(loosestTol, goal*math.Hypot(1, d.shift()*math.Sqrt(float64(asked.Rows))/d.probes.Norm()))
+	tol := min(loosestTol, goal*math.Hypot(1, d.shift()*math.Sqrt(float64(d.problem.Rows))/d.probes.Norm()))
 	if d.options.Tol > 0 || !(tol > 0) {
 		tol = min(d.options.Tol, loosestTol)
 	}
-	var best, last attempt
-	for eps := asked.Eps; ; {
-		a, err := d.attempt(ctx, tol, eps)
+	var best attempt
+	for {
+		a, err := d.attempt(ctx, tol)
 		if err != nil {
 			return outcome{}, err
 		}
@@ -81,14 +72,7 @@ func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
 		case a.Bound <= goal && others:
 			best.verdict = verdict{family.StopSolveTol, true}
 		case more:
-			factor := fall(last, a, goal)
-			if !d.entries.Empty() { // a tolerance that is too tight now costs no products, and each attempt much time
-				factor = min(factor, max(goal/a.Bound/4, mostFall*mostFall))
-			}
-			tol, last = max(min(tol, a.achieved)*factor, d.oracle.Floor()), a
-			continue
-		case a.stop == family.StopUnreachable && d.entries.Empty() && !d.info.Unsized && !d.info.AnySize && eps == 0 && a.Likely <= lastEpsNear*goal:
-			tol, eps = 0, lastEps
+			tol = max(min(tol, a.achieved)*fall(a.Bound, goal), d.oracle.Floor())
 			continue
 		case a.met && tol > 0:
 			best.verdict = verdict{family.StopNoise, false}
@@ -97,33 +81,25 @@ func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
 		default:
 			best.verdict = a.verdict
 		}
-		d.problem.Tol, d.problem.Eps = d.options.Tol, d.options.Eps
+		d.problem.Tol = d.options.Tol
 		d.standing, best.solveError = best.standing, &best.Bound
 		return best.outcome, nil
 	}
 }
 
-// fall returns the factor for the next tolerance. It takes the solve error to be a
-// power of the Frobenius error, from the first to the third, and until two attempts
-// tell which, the second: a run that is too loose costs no products.
-func fall(before, now attempt, goal float64) float64 {
-	power := 2.0
-	if before.Model != nil && before.Likely < 1 && before.achieved > now.achieved {
-		power = min(max(math.Log(before.Bound/now.Bound)/math.Log(before.achieved/now.achieved), 1), 3)
+// fall returns the factor for the next tolerance, √(goal/bound) within limits. That is
+// short of what a solve error in proportion to the tolerance would call for, since a run
+// that is too loose costs no products.
+func fall(bound, goal float64) float64 {
+	if math.IsInf(bound, 1) {
+		return singularFall
 	}
-	factor := math.Pow(goal/now.Bound, 1/power)
-	switch {
-	case math.IsInf(now.Bound, 1):
-		return unsolvableFall
-	case now.Likely > 0.5 && now.achieved < 0.01:
-		factor = min(factor, unsolvableFall)
-	}
-	return min(max(factor, mostFall), leastFall)
+	return min(max(math.Sqrt(goal/bound), mostFall), leastFall)
 }
 
-// attempt runs the family for the given targets, and measures its model.
-func (d *driver) attempt(ctx context.Context, tol, eps float64) (a attempt, err error) {
-	d.problem.Tol, d.problem.Eps = tol, eps
+// attempt runs the family for the given tolerance, and measures its model.
+func (d *driver) attempt(ctx context.Context, tol float64) (a attempt, err error) {
+	d.problem.Tol = tol
 	if err := d.prepareLearner(ctx); err != nil {
 		return a, err
 	}

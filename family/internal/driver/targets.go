@@ -6,18 +6,6 @@ import (
 	"github.com/matprobe/matprobe/family/internal/sketch"
 )
 
-const (
-	// roundingLevel is the relative error at which a model counts as exact.
-	roundingLevel = 2e-13
-
-	// nearlyBest is the ratio at which a tolerance may be given up as out of
-	// the family's reach.
-	nearlyBest = 1.1
-
-	// stallGrace is added to the products, so that the first few cannot stall.
-	stallGrace = 8
-)
-
 // verdict is why a run ends, and whether its targets hold. The zero value says
 // to go on.
 type verdict struct {
@@ -32,7 +20,9 @@ type judge struct {
 }
 
 // decide returns the verdict on s, after spent products of an operator with
-// the given relative noise floor.
+// the given relative noise floor. Each target is judged by its bound:
+//
+//	Ratio ≤ 1 + Eps,  Error ≤ Tol·‖A‖_F,  Accuracy ≤ its target.
 func (j *judge) decide(s contract.Standing, spent int, floor float64) verdict {
 	p := j.problem
 	if s.Error.Known {
@@ -45,7 +35,7 @@ func (j *judge) decide(s contract.Standing, spent int, floor float64) verdict {
 		return floorVerdict(floor, true)
 	case !p.Untargeted() && p.met(s, floor):
 		return verdict{p.lastTarget(), true}
-	case s.Noise != contract.AboveNoise && atFloor(s, floor, j.errors.Stalled(2.0/3), p.Tol):
+	case s.Noise != contract.AboveNoise && atFloor(s, floor, j.errors.Stalled(stallSpan), p.Tol):
 		return floorVerdict(floor, p.Tol == 0 || p.tolAbove(floor) && s.Error.Value <= p.Tol*s.Norm)
 	case s.State == contract.Ready && !p.tolMet(s, floor) && p.epsMet(s) && outOfReach(s, p.Tol):
 		return verdict{family.StopUnreachable, false}
@@ -72,7 +62,7 @@ func (p problem) tolMet(s contract.Standing, floor float64) bool {
 func (p problem) tolAbove(floor float64) bool { return p.Tol >= floor }
 
 // nearFloor returns the relative error to which a method may magnify the floor.
-func nearFloor(floor float64) float64 { return max(15*floor, 1e-11) }
+func nearFloor(floor float64) float64 { return max(noiseGain*floor, nearRounding) }
 
 // lastTarget names the target that is usually met last.
 func (p problem) lastTarget() family.Stop {
@@ -102,12 +92,13 @@ func atFloor(s contract.Standing, floor float64, stalled bool, tol float64) bool
 	if tol == 0 {
 		floor = max(floor, roundingLevel)
 	}
-	converging := tol == 0 && s.Ratio.Within(1.5)
+	converging := tol == 0 && s.Ratio.Within(convergingRatio)
 	return s.Error.Value <= floor*s.Norm || stalled && !converging && s.Error.Value <= nearFloor(floor)*s.Norm
 }
 
 // outOfReach reports whether the model is nearly the best, and even the best
-// clearly misses the tolerance.
+// clearly misses the tolerance: the error's lower bound, taken to be as far below its
+// estimate as the upper is above, over the ratio's upper bound, exceeds tol·‖A‖_F.
 func outOfReach(s contract.Standing, tol float64) bool {
 	if !s.Ratio.Within(nearlyBest) || !s.Error.Known {
 		return false

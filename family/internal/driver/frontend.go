@@ -12,19 +12,19 @@ import (
 )
 
 // For returns the driver of a family. Packages outside family reach this one through it.
-func For(f contract.Family) family.Driver { return door{f} }
+func For(f contract.Family) family.Driver { return frontEnd{f} }
 
-type door struct{ contract.Family }
+type frontEnd struct{ contract.Family }
 
-func (d door) Learn(ctx context.Context, a linop.Operator, opt family.Options) (*family.Result, error) {
+func (d frontEnd) Learn(ctx context.Context, a linop.Operator, opt family.Options) (*family.Result, error) {
 	return Learn(ctx, a, d.Family, opt)
 }
 
-func (d door) Plan(ctx context.Context, rows, cols int, opt family.Options) (family.Forecast, error) {
+func (d frontEnd) Plan(ctx context.Context, rows, cols int, opt family.Options) (family.Forecast, error) {
 	return Plan(ctx, d.Family, rows, cols, opt)
 }
 
-func (d door) Fit(ctx context.Context, p family.Pairs, opt family.Options, contained ...family.Family) (*family.Result, error) {
+func (d frontEnd) Fit(ctx context.Context, p family.Pairs, opt family.Options, contained ...family.Family) (*family.Result, error) {
 	view := func(m *mat.Dense) dense.Mat {
 		if m == nil {
 			return dense.Mat{}
