@@ -115,6 +115,9 @@ func (res *Result) Trust(ctx context.Context, f linop.Factorization, shift float
 	const deviations, rounding = 2.25, 1e-14
 	centre := logDet + dense.Inner(g, eg)/p
 	reach := deviations*math.Sqrt(2*energy/p) + energy/(2-2**t.SolveError) + rounding*(math.Abs(logDet)+float64(g.Rows))
+	if inexact, ok := f.(interface{ LogDetError() float64 }); ok {
+		reach += inexact.LogDetError()
+	}
 	t.LogDetLow, t.LogDetHigh = new(centre-reach), new(centre+reach)
 	return t, err
 }

@@ -59,7 +59,7 @@ func (l *learner) Cost() contract.Cost {
 func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	free := *l
 	free.Tol, free.Cheap = tol, true
-	r := free.start(oracle.New(linop.NewDense(a.Dense()), oracle.Config{Seed: l.Seed, Cap: l.Sides()*projectionPairs + heldOut, Symmetric: l.Symmetric}))
+	r := free.start(oracle.New(linop.NewDense(a.Dense()), oracle.Config{Seed: l.Seed, Cap: l.Sides()*min(quickPairs, l.Rows/3) + heldOut, Symmetric: l.Symmetric}))
 	for limit := tol * a.Norm(); ; {
 		s, err := r.Step(ctx)
 		if err != nil && !errors.Is(err, oracle.ErrBudget) {
@@ -102,7 +102,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 			family.ErrTooFewPairs, name, multiscale.LeastPairs+heldToPick)
 	}
 	search, norm := l.newSearch(), held.AX.Norm()/math.Sqrt(heldToPick)
-	if err := search.Fit(ctx, white.First(max(multiscale.LeastPairs, l.Rows/readingShare)), held, norm); err != nil {
+	if err := search.Fit(ctx, white.First(l.mostPairs()), held, norm); err != nil {
 		return contract.Fitted{}, err
 	}
 	toFrobenius := math.Sqrt(float64(l.Rows*heldToPick) / held.X.SumSquares())

@@ -83,7 +83,7 @@ func (r *run) spent() (products int) {
 func (r *run) shortfall() float64 { return math.Sqrt(r.search.Best.Error.Upper()) / (r.Tol * r.norm) }
 
 // mostPairs returns the size of sketch at which reading A takes less time than a fit.
-func (r *run) mostPairs() int { return max(multiscale.LeastPairs, r.Rows/readingShare) }
+func (l *learner) mostPairs() int { return max(min(l.Rows+heldOut, quickPairs), l.Rows/readingShare) }
 
 // nextSize returns the pairs a side of the next fit.
 func (r *run) nextSize() int {

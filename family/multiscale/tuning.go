@@ -16,7 +16,8 @@ const (
 	boldGrowth, boldMargin = 2.4, 1.04
 	boldFrom               = 20000 // points
 
-	readingShare = 6 // reading wins once a side needs one pair for so many points
+	// Reading wins once a side needs one pair for readingShare points, and more than quickPairs.
+	readingShare, quickPairs = 6, 200
 
 	// An error that has not halved while the pairs doubled is there to stay, from
 	// stalledPairs on if the points tell nothing of A, and otherwise from hopelessPairs on.
@@ -25,6 +26,4 @@ const (
 	noiseGain = 15 // by which a fit may magnify the noise in the answers
 
 	worthReading = 8 // times the products spent: a matrix so small is read, not given up
-
-	projectionPairs = 200 // the most that are tried on a matrix that has been read
 )

@@ -51,7 +51,7 @@ func eliminate(ctx context.Context, f *Form, drop float64, definite bool) (*fact
 	e.work.New = func() any {
 		return &accumulators{steps: accumulator{vector: newVector(f.Field(), n)}, points: accumulator{vector: newVector(f.Field(), n)}}
 	}
-	length, mergedAt := 0.0, 0 // of recent rows; the step
+	length, mergedAt := float64(f.start[1]), 0 // of recent rows; the step
 	for left := n; left > 0 && (left > longestTail || drop > 0 && denseBreakEven*length < float64(left)); left = n - e.tail {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err

@@ -17,7 +17,8 @@ import (
 // solver solves with a shifted form M, by iterative refinement on incomplete factors P.
 type solver struct {
 	*factors
-	trace complex128 // of P⁻¹M − I
+	trace complex128 // of E = P⁻¹M − I
+	size  float64    // ‖E‖_F
 }
 
 // Factor implements [linop.Factorer]. The error wraps [linop.ErrSingular] if no
@@ -33,12 +34,12 @@ func (f *Form) Factor(ctx context.Context, shift float64) (linop.Factorization, 
 			return nil, err
 		}
 		s := &solver{factors: p}
-		size, rate, err := s.try(ctx)
+		rate, err := s.try(ctx)
 		if err != nil {
 			return nil, err
 		}
 		last := k == len(tried)-1 || p.tail == 0
-		if size <= logDetError*float64(f.Size()) && rate <= slowestRate || last && rate <= hopelessRate {
+		if s.size <= logDetError*float64(f.Size()) && rate <= slowestRate || last && rate <= hopelessRate {
 			return s, nil
 		}
 		if last {
@@ -59,9 +60,9 @@ func (f *Form) shifted(shift complex128) *Form {
 	return &g
 }
 
-// try measures E = P⁻¹M − I on probes. It returns ‖E‖_F, and the rate at which a second
+// try measures E = P⁻¹M − I on probes. It returns the rate at which a second
 // step shrinks the error, which is near the spectral radius.
-func (s *solver) try(ctx context.Context) (size, rate float64, err error) {
+func (s *solver) try(ctx context.Context) (rate float64, err error) {
 	g := random.New(0, "multiscale/trial").Signs(s.form.Size(), trialProbes)
 	times := func(x dense.Mat) dense.Mat {
 		y := s.form.Field().New(x.Rows, x.Cols)
@@ -73,13 +74,13 @@ func (s *solver) try(ctx context.Context) (size, rate float64, err error) {
 		return y
 	}
 	eg := times(g)
-	size, s.trace = eg.Norm()/math.Sqrt(trialProbes), dense.InnerC(g, eg)/trialProbes
+	s.size, s.trace = eg.Norm()/math.Sqrt(trialProbes), dense.InnerC(g, eg)/trialProbes
 	// What rounding leaves does not shrink, and counts by its size.
-	rate = min(size, times(eg).Norm()/eg.Norm())
-	if size == 0 {
+	rate = min(s.size, times(eg).Norm()/eg.Norm())
+	if s.size == 0 {
 		rate = 0
 	}
-	return size, rate, err
+	return rate, err
 }
 
 func (s *solver) Dims() (rows, cols int) { return s.form.Dims() }
@@ -133,31 +134,12 @@ func (s *solver) LogDet() (logAbs, sign float64, err error) {
 	return logAbs + real(s.trace), real(phase), nil
 }
 
+// LogDetError bounds, in about 99 cases of 100, what the trace's sampling error and the
+// higher powers of E leave in the log-determinant.
+func (s *solver) LogDetError() float64 { return s.size * (3 + s.size) }
+
 // Definite goes by the inertia of the factors, which is that of M since refinement converges.
 func (s *solver) Definite() bool {
 	_, _, definite := s.logDet()
 	return definite
-}
-
-// Definite returns the symmetric form plus the first multiple of I among 0 and least·3ᵏ
-// that makes it positive definite, and that multiple. least must be positive.
-func (f *Form) Definite(ctx context.Context, least float64) (*Form, float64, error) {
-	for shift := 0.0; !math.IsInf(shift, 1); shift = max(least, 3*shift) {
-		m := f.shifted(complex(shift, 0))
-		for _, drop := range drops[:2] {
-			p, err := eliminate(ctx, m, drop, true)
-			if errors.Is(err, errIndefinite) {
-				break
-			} else if err != nil {
-				return nil, 0, err
-			}
-			if _, rate, err := (&solver{factors: p}).try(ctx); err != nil || rate <= hopelessRate {
-				if shift == 0 {
-					m = f
-				}
-				return m, shift, err
-			}
-		}
-	}
-	return nil, 0, errIndefinite
 }

@@ -35,6 +35,8 @@ var drops = []float64{2e-6, 1e-9, 1e-12, 0}
 const (
 	trialProbes = 4
 
+	unitRounds, unitProbes = 6, 16
+
 	// With factors P of M, and E = P⁻¹M − I, the trace of E corrects the log-determinant to
 	// about ‖E‖_F. That is to be within logDetError·n, and small enough for quick refinement.
 	logDetError  = 2e-6
