@@ -16,7 +16,7 @@ import (
 // Fit implements [contract.Fitter]. It projects a nested fit, and if that is poor
 // tries least squares on the factors too.
 func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
-	pairs = l.order.Pairs(pairs)
+	pairs = l.Order.Pairs(pairs)
 	f, e, norm, err := l.fitNested(ctx, pairs)
 	if err != nil {
 		return contract.Fitted{}, err
@@ -46,7 +46,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 // fitNested returns the nested fit of the pairs, its error and ‖A‖_F.
 func (l *learner) fitNested(ctx context.Context, pairs contract.Pairs) (*hier.Form, contract.Estimate, float64, error) {
 	p := l.problem
-	given, err := hier.NewGiven(pairs, p.Symmetric, p.Tol, min(hier.RankWidth(max(l.rank, 1)), p.Rows))
+	given, err := hier.NewGiven(pairs, l.Geometry, p, min(hier.RankWidth(max(l.rank, 1)), p.Rows))
 	if err != nil {
 		return nil, contract.Estimate{}, 0, err
 	}

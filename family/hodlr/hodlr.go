@@ -93,10 +93,10 @@ func (f Family) Prepare(ctx context.Context, p contract.Problem) (contract.Learn
 	if err := p.RequireSquare(f); err != nil {
 		return nil, err
 	}
-	order, err := hier.NewOrder(ctx, p.Points)
+	geometry, err := hier.NewGeometry(ctx, p.Points)
 	if err != nil {
 		return nil, err
 	}
 	rank := min(f.Rank, p.Rows)
-	return &learner{family: f, problem: p, order: order, rank: rank, leaf: min(cmp.Or(f.Leaf, 4*rank), p.Rows)}, nil
+	return &learner{family: f, problem: p, Geometry: geometry, rank: rank, leaf: min(cmp.Or(f.Leaf, 4*rank), p.Rows)}, nil
 }

@@ -14,7 +14,7 @@ import (
 type learner struct {
 	family  Family
 	problem contract.Problem
-	order   hier.Order
+	hier.Geometry
 
 	rank, leaf int // at most n; 0 where the tolerance chooses
 }
@@ -37,13 +37,14 @@ func (l *learner) Start(o *oracle.Oracle) contract.Run {
 // asker returns products in the tree's order.
 func (l *learner) asker(o *oracle.Oracle) peel.Ask {
 	return func(ctx context.Context, x dense.Mat, transpose bool) (dense.Mat, error) {
-		return l.order.Ask(ctx, o, x, transpose)
+		return l.Order.Ask(ctx, o, x, transpose)
 	}
 }
 
 // member is a model in the making.
 type member struct {
 	matrix *peel.Matrix
+	nested *hier.Form // the same, if its shift was looked for
 	hier.Trim
 }
 
@@ -52,13 +53,13 @@ func (l *learner) zero() member { return member{matrix: peel.Zero(l.tree(), l.pr
 // mended returns a matrix with the shift that it needs, if the model must be
 // positive semidefinite.
 func (l *learner) mended(ctx context.Context, matrix *peel.Matrix, distance float64) (member, error) {
-	m := member{matrix, hier.Trim{Distance: distance}}
+	m := member{matrix: matrix, Trim: hier.Trim{Distance: distance}}
 	if !l.problem.PSD {
 		return m, nil
 	}
-	f, err := matrix.Nested(ctx)
-	if err == nil {
-		m.Shift, err = f.LeastShift(ctx)
+	var err error
+	if m.nested, err = solvable(ctx, matrix); err == nil {
+		m.Shift, err = m.nested.LeastShift(ctx)
 	}
 	return m, err
 }
@@ -136,16 +137,18 @@ func (l *learner) fitted(ctx context.Context, m member) (contract.Fitted, error)
 		}
 	}
 	name.Rank, name.Leaf = cmp.Or(name.Rank, matrix.Rank(), 1), cmp.Or(name.Leaf, 4*name.Rank, matrix.Tree.Leaf)
-	out := contract.Fitted{Model: &Model{matrix: matrix, order: l.order}, Family: name.String(), Shift: m.Shift}
-	if l.leaf == 0 && matrix.Parameters() == n*n {
-		out.Notes = []string{hier.DenseNote(n)}
+	model := &Model{matrix: matrix, order: l.Order}
+	if m.Shift == 0 {
+		model.nested.Store(m.nested)
 	}
+	out := contract.Fitted{Model: model, Family: name.String(), Shift: m.Shift}
+	out.Notes = l.Notes(n, matrix.Parameters(), l.leaf == 0)
 	return out, nil
 }
 
 // Project implements [contract.Learner] by a singular value decomposition of each block.
 func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
-	f, norm := peel.DenseForm(l.order.Matrix(a), cmp.Or(l.leaf, peel.SmallestLeaf), l.problem.Symmetric), a.Norm()
+	f, norm := peel.DenseForm(l.Order.Matrix(a), cmp.Or(l.leaf, peel.SmallestLeaf), l.problem.Symmetric), a.Norm()
 	m, err := l.project(ctx, f, 0.999*tol*norm, 1e-15*norm)
 	if err != nil {
 		return contract.Fitted{}, err

@@ -57,11 +57,26 @@ func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization,
 // Nested implements [hier.Model].
 func (m *Model) Nested(ctx context.Context) (f *hier.Form, _ hier.Order, err error) {
 	if f = m.nested.Load(); f == nil {
-		if f, err = m.matrix.Nested(ctx); err == nil {
+		if f, err = solvable(ctx, m.matrix); err == nil {
 			m.nested.Store(f)
 		}
 	}
 	return f, m.order, err
+}
+
+// solvable returns the nested form in which m is quickest to factorise. If m holds half as
+// many numbers as it has entries, that is a single leaf.
+func solvable(ctx context.Context, m *peel.Matrix) (*hier.Form, error) {
+	n := m.Tree.N
+	if 2*m.Parameters() < n*n {
+		return m.Nested(ctx)
+	}
+	entries := dense.New(n, n)
+	err := m.Apply(ctx, nil, entries, dense.Eye(n), false)
+	if m.Symmetric {
+		entries.Symmetrize()
+	}
+	return peel.DenseForm(entries, n, m.Symmetric), err
 }
 
 // Rescaled implements [family.RescalableModel].

@@ -39,7 +39,7 @@ type gap struct {
 }
 
 func newRun(l *learner, o *oracle.Oracle) *run {
-	sketch := hier.NewSketch(o, l.order, l.problem)
+	sketch := hier.NewSketch(o, l.Geometry, l.problem)
 	sketch.Stepwise = true
 	return &run{learner: l, oracle: o, sketch: sketch, tolerance: hier.NewTolerance(sketch)}
 }

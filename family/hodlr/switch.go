@@ -186,7 +186,7 @@ func (r *run) askAndKeep(ctx context.Context, x dense.Mat, transpose bool) (dens
 	if x.Cols+2*fewestHeld > r.oracle.Remaining() {
 		return x, oracle.ErrBudget
 	}
-	ax, err := r.order.Ask(ctx, r.oracle, x, transpose)
+	ax, err := r.Order.Ask(ctx, r.oracle, x, transpose)
 	if err != nil {
 		return ax, err
 	}
@@ -205,7 +205,9 @@ func (r *run) complete(ctx context.Context, pairs contract.Pairs, must bool) (*p
 	var errs [2]error
 	pairs.AX, errs[0] = s.Known().Residual(ctx, pairs.X, pairs.AX, false)
 	pairs.ATY, errs[1] = s.Known().Residual(ctx, pairs.Y, pairs.ATY, true)
-	given, err := hier.NewGiven(pairs, r.problem.Symmetric, 0, 1)
+	exactly := r.problem
+	exactly.Tol = 0
+	given, err := hier.NewGiven(pairs, r.Geometry, exactly, 1)
 	if err := errors.Join(errs[0], errs[1], err); err != nil {
 		return nil, err
 	}

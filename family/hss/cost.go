@@ -42,9 +42,7 @@ func (l *learner) Cost() contract.Cost {
 		// row and one column of it.
 		c.Floor = (leaf + 1) / 2
 	}
-	// A product keeps its probe and its answer, and the fits take as much again
-	// twice over.
-	c.PerProduct = 6 * 8 * int64(n)
+	c.PerProduct = hier.BytesPerProduct(n)
 	c.Memory = int64(min(float64(c.PerProduct)*float64(c.Expected)+16*float64(c.Parameters), 1<<62))
 	return c
 }

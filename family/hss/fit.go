@@ -15,7 +15,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 		return l.Project(ctx, a, l.problem.Tol)
 	}
 	least := min(hier.RankWidth(max(l.rank, 1)), l.problem.Rows)
-	given, err := hier.NewGiven(l.order.Pairs(pairs), l.problem.Symmetric, l.problem.Tol, least)
+	given, err := hier.NewGiven(l.Order.Pairs(pairs), l.Geometry, l.problem, least)
 	if err != nil {
 		return contract.Fitted{}, err
 	}

@@ -1,7 +1,9 @@
 package hss_test
 
 import (
+	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
@@ -37,15 +39,18 @@ func cube(t *testing.T, side int) (linop.Operator, dense.Mat) {
 	return inverse, points
 }
 
-// The error stays level until the sketch carries the rank of a face.
+// The error of the trees stays level until the sketch carries the rank of a face.
 func TestThreeDimensionsAreNotGivenUp(t *testing.T) {
 	testkit.SkipIfShort(t)
-	for _, c := range []struct{ side, queries, most int }{{12, 0, 600}, {16, 1024, 940}} {
-		a, points := cube(t, c.side)
-		r := testkit.Learn(t, a, hss.Family{}, family.Options{Tol: 1e-4, Symmetric: true, Points: points.Dense(), Queries: c.queries}).Report
-		if r.Stop != family.StopTol || r.Queries.Total > c.most || r.Error.High > 1e-4*r.Error.Estimate/r.Error.Relative {
-			t.Errorf("side %d: %+v", c.side, r)
-		}
+	a, points := cube(t, 11)
+	entries := testkit.Entries(t, a)
+	res := testkit.Learn(t, testkit.NewBox(entries), hss.Family{}, family.Options{Tol: 1e-4, Symmetric: true, Points: points.Dense()})
+	r := res.Report
+	if e := relativeError(t, entries, res.Model); r.Stop != family.StopTol || r.Queries.Total > 500 || e > 1e-4 {
+		t.Errorf("error %g, %+v", e, r)
+	}
+	if !strings.Contains(fmt.Sprint(r.Notes), "multiscale") {
+		t.Errorf("the notes %q do not name the family for volumes", r.Notes)
 	}
 }
 

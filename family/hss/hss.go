@@ -11,9 +11,10 @@
 // row basis in z − G·x, which its diagonal block does not touch; the columns go
 // likewise. That is the block nullification of Levitt and Martinsson (arXiv
 // 2205.02990). A fit of rank r takes about 6r products, half as many if A is
-// symmetric, and fewer on an open curve. The sketch grows until held-out probes
-// show the target to be met, and the fit is then truncated. A member is recovered
-// exactly; for other matrices the stopping rules are heuristic.
+// symmetric. The multiscale form is fitted to the same products, and converted if it
+// is the nearer, as on most kernels. The sketch grows until held-out probes show the
+// target to be met, and the fit is then truncated. A member is recovered exactly; for
+// other matrices the stopping rules are heuristic.
 package hss
 
 import (
@@ -87,10 +88,10 @@ func (f Family) Prepare(ctx context.Context, p contract.Problem) (contract.Learn
 	if f.Rank == 0 && (p.Method == levittMartinsson || p.Method == fresh) {
 		return nil, usage.Errorf("the %s method needs a rank, as in hss:8", p.Method)
 	}
-	order, err := hier.NewOrder(ctx, p.Points)
+	geometry, err := hier.NewGeometry(ctx, p.Points)
 	if err != nil {
 		return nil, err
 	}
 	rank := min(f.Rank, p.Rows)
-	return &learner{family: f, problem: p, order: order, rank: rank, leaf: min(cmp.Or(f.Leaf, 2*rank), p.Rows)}, nil
+	return &learner{family: f, problem: p, Geometry: geometry, rank: rank, leaf: min(cmp.Or(f.Leaf, 2*rank), p.Rows)}, nil
 }

@@ -14,7 +14,7 @@ import (
 type learner struct {
 	family  Family
 	problem contract.Problem
-	order   hier.Order
+	hier.Geometry
 
 	rank, leaf int // at most n; 0 where the tolerance chooses
 }
@@ -22,9 +22,9 @@ type learner struct {
 // Start implements [contract.Learner].
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	if m := l.problem.Method; m == levittMartinsson || m == fresh {
-		return &publishedRun{learner: l, source: hier.Source{Oracle: o, Order: l.order, Symmetric: l.problem.Symmetric}}
+		return &publishedRun{learner: l, source: hier.Source{Oracle: o, Geometry: l.Geometry, Symmetric: l.problem.Symmetric}}
 	}
-	sketch := hier.NewSketch(o, l.order, l.problem)
+	sketch := hier.NewSketch(o, l.Geometry, l.problem)
 	if l.rank == 0 {
 		return &toleranceRun{learner: l, sketch: sketch, tolerance: hier.NewTolerance(sketch)}
 	}
@@ -86,10 +86,8 @@ func (l *learner) fitted(ctx context.Context, m member) (contract.Fitted, error)
 		f = f.Shifted(m.Shift)
 	}
 	name := Family{Rank: cmp.Or(l.family.Rank, f.Rank(), 1), Leaf: cmp.Or(l.family.Leaf, min(2*l.family.Rank, math.MaxInt32), f.Tree.Leaf)}
-	out := contract.Fitted{Model: &Model{f, l.order}, Family: name.String(), Shift: m.Shift}
-	if f.Parameters() == n*n && l.leaf == 0 {
-		out.Notes = []string{hier.DenseNote(n)}
-	}
+	out := contract.Fitted{Model: &Model{f, l.Order}, Family: name.String(), Shift: m.Shift}
+	out.Notes = l.Notes(n, f.Parameters(), l.leaf == 0)
 	return out, nil
 }
 
@@ -108,7 +106,7 @@ func (l *learner) zero() member {
 
 // Project implements [contract.Learner] by greedy truncation from the leaves up.
 func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
-	a, symmetric := l.order.Matrix(a), l.problem.Symmetric
+	a, symmetric := l.Order.Matrix(a), l.problem.Symmetric
 	if l.rank > 0 {
 		f, err := hier.Compress(ctx, a, l.leaf, symmetric, hier.Limit{Rank: l.rank})
 		if err != nil {

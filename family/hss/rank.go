@@ -40,7 +40,7 @@ func newRankRun(l *learner, sketch *hier.Sketch) *rankRun {
 	// A tolerance alone may be out of reach, which shows once the ratio is 1.1.
 	excess := cmp.Or(l.problem.AllowedExcess(), 0.2)
 	// The sketch starts narrow, since A may have a lower rank than the family.
-	sketch.Landmark = hier.RankColumns(l.rank, l.problem.Symmetric)
+	sketch.Checkpoint = hier.RankColumns(l.rank, l.problem.Symmetric)
 	return &rankRun{
 		learner: l, sketch: sketch, excess: excess, directAt: hier.DirectWidth(l.rank, l.leaf, excess),
 		goal: hier.FitShare * l.problem.Tol, best: choice{member: l.zero()},
@@ -63,13 +63,13 @@ func (r *rankRun) Step(ctx context.Context) (contract.Standing, error) {
 		return contract.Standing{}, err
 	}
 	s := contract.Standing{Norm: r.sketch.Norm(), Error: r.best.error, Ratio: r.best.ratio, Needs: r.sketch.Needs(r.goal)}
-	if r.sketch.Columns() >= r.sketch.Landmark {
-		r.sketch.Landmark = r.directAt
+	if r.sketch.Columns() >= r.sketch.Checkpoint {
+		r.sketch.Checkpoint = r.directAt
 	}
-	if left := r.sketch.Landmark - r.sketch.Columns(); left > 0 {
+	if left := r.sketch.Checkpoint - r.sketch.Columns(); left > 0 {
 		s.Needs = min(s.Needs, left*r.problem.Sides())
 	}
-	s.Final = r.sketch.Hopeless(r.goal) && r.directAt > 8*r.sketch.Columns()
+	s.Final = r.sketch.OutOfReach(r.goal) && r.directAt > 8*r.sketch.Columns()
 	return s, nil
 }
 

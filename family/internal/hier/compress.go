@@ -34,6 +34,10 @@ func compress(ctx context.Context, a dense.Mat, leaf int, symmetric bool, limit 
 		for i := first; i < end; i++ {
 			f.takeDiagonal(i, rest, rows, cols)
 		}
+		if depth == 0 { // the root has no bases
+			f.Blocks[0].U, f.Blocks[0].V = dense.New(rest.Rows, 0), dense.New(rest.Cols, 0)
+			break
+		}
 		us, err := c.blockRowBases(ctx, rest, rows[first:end])
 		if err != nil {
 			return nil, 0, err

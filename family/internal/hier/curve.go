@@ -53,7 +53,7 @@ func outward(neighbours [][]int, root int) (visited, parent []int) {
 	return visited, parent
 }
 
-// forest is the state of Borůvka's algorithm, in which every part links to the
+// forest is the state of Borůvka's algorithm, in which every part joins the
 // nearest point outside it until one part is left. Points go by position.
 type forest struct {
 	tree      *Tree
@@ -63,7 +63,7 @@ type forest struct {
 	nodePart  []int     // the part that holds all of a node, or −1
 }
 
-type link struct {
+type edge struct {
 	from, to int
 	length   float64 // squared
 }
@@ -72,7 +72,7 @@ type link struct {
 func (c *cloud) spanningTree(ctx context.Context) ([][]int, error) {
 	f := newForest(c)
 	n := c.tree.N
-	neighbours, best := make([][]int, n), make([]link, n)
+	neighbours, best := make([][]int, n), make([]edge, n)
 	for parts := n; parts > 1; {
 		f.label()
 		for p := range best {
@@ -143,7 +143,7 @@ func (f *forest) label() {
 }
 
 // search improves best by the points of node i that lie outside the part of p.
-func (f *forest) search(i, p int, best *link) {
+func (f *forest) search(i, p int, best *edge) {
 	v, x := f.tree.Nodes[i], f.points.Row(p)
 	if f.nodePart[i] == f.leader[p] || gap(x, f.low.Row(i), f.high.Row(i)) >= best.length {
 		return
@@ -160,7 +160,7 @@ func (f *forest) search(i, p int, best *link) {
 	for q := v.Lo; q < v.Hi; q++ {
 		y := f.points.Row(q)
 		if length := gap(x, y, y); length < best.length && f.leader[q] != f.leader[p] {
-			*best = link{p, q, length}
+			*best = edge{p, q, length}
 		}
 	}
 }

@@ -64,7 +64,9 @@ func (c *cholesky) factor(ctx context.Context, add change) (bool, error) {
 			add(w, i, upper)
 			system = w.Quadrants(c.nodes[v.Left].passed, upper, w.T(upper), c.nodes[v.Left+1].passed)
 		}
-		system = w.TMul(p.rotation, w.Mul(system, p.rotation))
+		if 0 < b.U.Cols {
+			system = w.TMul(p.rotation, w.Mul(system, p.rotation))
+		}
 		k, m := p.r.Rows, system.Rows
 		if p.r.CopyFrom(system.Slice(0, k, 0, k)); !dense.CholeskyInPlace(p.r) {
 			failed.Store(true)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
-	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 )
 
 // Direct is a fit made at a family's own rank and leaf size. Where the singular
@@ -25,15 +25,14 @@ func DirectLeast(rank, leaf int) int { return max(leaf, 2*rank) + rank + spareCo
 // DirectWidth returns the columns on each side at which a direct fit is typically
 // known to be within the given excess of squared error.
 func DirectWidth(rank, leaf int, excess float64) int {
-	const compounding = 1.8 // of one level's error by the levels above
 	least, unknowns := DirectLeast(rank, leaf), float64(max(leaf, 2*rank))/2+2.5*float64(rank)
 	return max(4*least, least+int(min(compounding*unknowns/excess, math.MaxInt32)))
 }
 
 // Direct fits all the columns of the sketch, of which there must be enough.
 func (s *Sketch) Direct(ctx context.Context, rank, leaf int) (Direct, error) {
-	s.recallProbes()
-	return s.search(0).Direct(ctx, rank, leaf)
+	s.eachStore((*sketch.Store).Recall)
+	return search{s.data(), s.floors(0)}.Direct(ctx, rank, leaf)
 }
 
 // Direct fits all the columns, of which there must be enough.
@@ -47,9 +46,9 @@ func (s *Sketch) Direct(ctx context.Context, rank, leaf int) (Direct, error) {
 // that is returned is cut from a fit of up to twice the rank, which keeps both
 // sides of a near tie, and costs little where there is none.
 func (s search) Direct(ctx context.Context, rank, leaf int) (Direct, error) {
-	data := s.data.holding(0)
-	fit := func(data batches, rank int) (*climb, error) {
-		c := newClimb(NewTree(data.size(), leaf), data.symmetric())
+	data := s.data.holding(0, 0)
+	fit := func(data batches, rank int) (*sweep, error) {
+		c := newSweep(NewTree(data.size(), leaf), data.symmetric())
 		return c, c.finish(ctx, data, fixed(rank, fullRank))
 	}
 	c, err := fit(data, rank)
@@ -57,9 +56,8 @@ func (s search) Direct(ctx context.Context, rank, leaf int) (Direct, error) {
 		return Direct{}, err
 	}
 	l, width, least := total(c.losses), data.width(), DirectLeast(rank, leaf)
-	_, high := oracle.Spread(max(1, width-least), 0.02)
-	d := Direct{Error: contract.About(math.Sqrt(l.expected), high*math.Sqrt(l.expected))}
-	if wider := min(2*rank, width/12); wider > rank {
+	d := Direct{Error: contract.Measured(sketch.Energy{Mean: l.expected, Freedom: float64(max(1, width-least))})}
+	if wider := min(2*rank, width/directColumnsPerRank); wider > rank {
 		if c, err = fit(data, wider); err != nil {
 			return Direct{}, err
 		}
@@ -74,16 +72,15 @@ func (s search) Direct(ctx context.Context, rank, leaf int) (Direct, error) {
 	first, second := data.halves()
 	rise := -l.expected
 	for _, pair := range []batches{slices.Concat(first, second), slices.Concat(second, first)} {
-		half, err := fit(pair.holding(width/2), rank)
+		half, err := fit(pair.holding(width/2, width/2), rank)
 		if err != nil {
 			return Direct{}, err
 		}
 		rise += total(half.losses).held / 2
 	}
-	const margin = 1.25
 	excess := max(rise*float64(width/2-least)/float64(width/2), l.expected-l.seen)
-	if margin*excess < l.expected {
-		d.Ratio = contract.About(math.Sqrt(l.expected/(l.expected-excess)), math.Sqrt(l.expected/(l.expected-margin*excess)))
+	if directMargin*excess < l.expected {
+		d.Ratio = contract.About(math.Sqrt(l.expected/(l.expected-excess)), math.Sqrt(l.expected/(l.expected-directMargin*excess)))
 	}
 	return d, nil
 }

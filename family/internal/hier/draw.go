@@ -2,86 +2,84 @@ package hier
 
 import (
 	"context"
-	"slices"
+	"math"
 
-	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/oracle"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-// held returns how many of the columns on a side are held out.
-func held(columns, sides int) int { return min(max(4, columns/24)/sides, columns/3) }
+// sampler draws Gaussian pairs with A and, unless it is symmetric, with Aᵀ. The newest
+// few of those with A are held out. Each draw has stores of its own, since to widen one
+// would copy it.
+type sampler struct {
+	oracle  sketch.Oracle
+	streams []*random.Stream // of each side
+	draws   [][]sketch.Store
 
-// RankColumns returns the columns on each side, held-out ones included, at which a
-// sketch first recovers a matrix of the given rank.
+	width, held int     // pairs to fit on each side, and pairs held out
+	squares     float64 // of all the answers
+}
+
+func newSampler(o sketch.Oracle, symmetric bool, stream func(name string) *random.Stream) sampler {
+	return sampler{oracle: o, streams: []*random.Stream{stream("hier/right"), stream("hier/left")}[:sides(symmetric)]}
+}
+
+func (s *sampler) sides() int { return len(s.streams) }
+
+// Columns returns the number of products for each side.
+func (s *sampler) Columns() int { return s.width + s.held/s.sides() }
+
+// heldColumns returns how many of so many columns are held out.
+func heldColumns(columns, sides int) int {
+	return min(max(fewestHeld, columns/columnsPerHeld)/sides, columns/3)
+}
+
+// RankColumns returns the columns, held-out ones included, at which a sketch first
+// recovers a matrix of the given rank.
 func RankColumns(rank int, symmetric bool) int {
 	width := RankWidth(rank)
-	return width + max(4/sides(symmetric), held(width+width/16, sides(symmetric)))
+	return width + max(fewestHeld/sides(symmetric), heldColumns(width+width/16, sides(symmetric)))
 }
 
-// plan returns how many columns to add to each side.
-func (s *Sketch) plan(goal float64) int {
-	p, columns := s.problem, s.Columns()
-	if s.atOnce() {
-		return s.source.Oracle.Remaining()
+// draw adds count columns.
+func (s *sampler) draw(ctx context.Context, count int) error {
+	columns := s.Columns() + count
+	width := max(s.width, columns-heldColumns(columns, s.sides()))
+	held := (columns - width) * s.sides()
+	counts := [2]int{width + held - s.width - s.held, width - s.width}
+	stores := make([]sketch.Store, s.sides())
+	for side := range stores {
+		stores[side].Transpose = side == 1
+		if err := stores[side].Draw(ctx, s.oracle, s.streams[side], counts[side]); err != nil {
+			return err
+		}
+		s.squares += stores[side].AX.SumSquares()
 	}
-	const firstWidth = 10
-	count := firstWidth + 4/s.sides()
-	if columns > 0 {
-		count = max(s.trend.step(goal), held(2*columns, s.sides()))
-	}
-	if columns < s.Landmark {
-		count = min(count, s.Landmark-columns)
-	}
-	if block := (p.Block + s.sides() - 1) / s.sides(); block > 0 {
-		count = (count + block - 1) / block * block
-	}
-	return count
-}
-
-// draw adds count columns to each side.
-func (s *Sketch) draw(ctx context.Context, count int) error {
-	batch, err := s.source.ask(ctx, func(side int) dense.Mat { return s.streams[side].Gaussian(s.problem.Rows, count) })
-	if err != nil {
-		return err
-	}
-	for _, side := range batch {
-		s.squares += square(side.answers.Norm())
-	}
-	out := held(s.Columns()+count, s.sides())
-	s.data = append(s.data, batch).holding(out)
+	s.draws, s.width, s.held = append(s.draws, stores), width, held
 	return nil
 }
 
-func probeStreams(o *oracle.Oracle) [2]*random.Stream {
-	return [2]*random.Stream{o.Stream("hier/right"), o.Stream("hier/left")}
-}
-
-// forgetProbes frees the probes, which are half of the sketch's memory, and keeps
-// only their shapes.
-func (s *Sketch) forgetProbes() {
-	s.replaceProbes(func(_ int, x dense.Mat) dense.Mat { return dense.Mat{Rows: x.Rows, Cols: x.Cols} })
-}
-
-// recallProbes draws forgotten probes again. They are always the oldest.
-func (s *Sketch) recallProbes() {
-	streams := probeStreams(s.source.Oracle)
-	s.replaceProbes(func(side int, x dense.Mat) dense.Mat {
-		if x.Data != nil {
-			return x
+// data views all the pairs. Probes that were forgotten have only their shapes.
+func (s *sampler) data() batches {
+	data := make(batches, len(s.draws))
+	for k, stores := range s.draws {
+		for _, store := range stores {
+			data[k] = append(data[k], side{probes: store.X, answers: store.AX})
 		}
-		return streams[side].Gaussian(x.Rows, x.Cols)
-	})
+	}
+	return data.holding(s.held, 0)
 }
 
-// replaceProbes leaves the old batches as they were, since a fit that was put off
-// may hold them.
-func (s *Sketch) replaceProbes(with func(side int, x dense.Mat) dense.Mat) {
-	s.data = slices.Clone(s.data)
-	for b, batch := range s.data {
-		s.data[b] = slices.Clone(batch)
-		for i := range batch {
-			s.data[b][i].probes = with(i, batch[i].probes)
+// sampledNorm estimates ‖A‖_F from the answers.
+func (s *sampler) sampledNorm() float64 {
+	return math.Sqrt(s.squares / float64(max(1, s.sides()*s.Columns())))
+}
+
+// eachStore calls do, which is to forget or to recall probes, on all the stores.
+func (s *sampler) eachStore(do func(*sketch.Store)) {
+	for _, stores := range s.draws {
+		for side := range stores {
+			do(&stores[side])
 		}
 	}
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/hier/arena"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/oracle"
 )
 
 // loss is the share of some nodes in the squared error of a fit. For any probe
@@ -51,11 +51,6 @@ func (l *loss) add(m loss) {
 	l.probes = max(l.probes, m.probes)
 }
 
-// times returns the loss of c times as many nodes like these.
-func (l loss) times(c float64) loss {
-	return loss{held: c * l.held, variance: c * l.variance, probes: l.probes, seen: c * l.seen, expected: c * l.expected}
-}
-
 func total(losses []loss) (sum loss) {
 	for _, l := range losses {
 		sum.add(l)
@@ -75,7 +70,6 @@ func (l loss) value() float64 {
 // estimate returns the error, with a bound from the χ² law that has the same
 // mean and variance.
 func (l loss) estimate() contract.Estimate {
-	const tail, mostPerProbe = 0.04, 500
 	value := l.value()
 	switch {
 	case l.probes == 0:
@@ -83,7 +77,6 @@ func (l loss) estimate() contract.Estimate {
 	case l.variance == 0:
 		return contract.About(math.Sqrt(value), math.Sqrt(value))
 	}
-	freedom := min(2*value*value/l.variance, float64(mostPerProbe*l.probes))
-	_, high := oracle.Spread(max(int(freedom), l.probes), tail)
-	return contract.About(math.Sqrt(value), high*math.Sqrt(value))
+	probes := float64(l.probes)
+	return contract.Measured(sketch.Energy{Mean: value, Freedom: min(max(2*value*value/l.variance, probes), mostFreedom*probes)})
 }

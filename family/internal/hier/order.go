@@ -3,6 +3,7 @@ package hier
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
@@ -14,32 +15,56 @@ import (
 // two agree.
 type Order []int
 
-// NewOrder returns an order in which the nodes of every [Tree] hold points that
-// lie close together, given one point in each row. Points on curves are
-// followed along them; any others are bisected recursively. Without points it
-// is nil.
-func NewOrder(ctx context.Context, points dense.Mat) (Order, error) {
+// Geometry is where the indices lie.
+type Geometry struct {
+	Order  Order
+	Points dense.Mat // one in each row, in the tree's order; empty if there are none
+
+	// Dimension is 2 or 3 if the points are not on curves, and otherwise 1.
+	Dimension int
+}
+
+// NewGeometry finds an order in which the nodes of every [Tree] hold points that
+// lie close together, given one point in each row or none. Points on curves are
+// followed along them; any others are bisected recursively.
+func NewGeometry(ctx context.Context, points dense.Mat) (Geometry, error) {
+	g := Geometry{Dimension: 1}
 	if points.Empty() {
-		return nil, nil
+		return g, nil
 	}
 	c, err := bisect(ctx, points)
 	if err != nil {
-		return nil, err
+		return g, err
 	}
-	order := c.order
-	if c.locallyStraight() {
+	if g.Order = c.order; c.locallyStraight() {
 		along, err := c.followCurves(ctx)
 		if err != nil {
-			return nil, err
+			return g, err
 		}
 		if c.nearlyAsCompact(along) {
-			order = along
+			g.Order = along
 		}
+	} else {
+		g.Dimension = min(points.Cols, 3)
 	}
-	if slices.IsSorted(order) {
-		return nil, nil
+	if slices.IsSorted(g.Order) {
+		g.Order = nil
 	}
-	return order, nil
+	g.Points = g.Order.ToTree(points)
+	return g, nil
+}
+
+// Notes returns what a report should say of a model with so many numbers, of order n.
+// chosen says that a tolerance chose its leaves.
+func (g Geometry) Notes(n, parameters int, chosen bool) (notes []string) {
+	if chosen && parameters == n*n {
+		notes = append(notes, fmt.Sprintf("the structure does not fit: the dense matrix, of %d numbers, is the smallest model; "+
+			"another ordering of the indices may help (see points)", n*n))
+	}
+	if g.Dimension > 1 && g.Points.Cols <= mostCoordinates && n >= leastForAdvice {
+		notes = append(notes, "the points fill an area or a volume, where these ranks grow with n; the family multiscale usually does better there")
+	}
+	return notes
 }
 
 // Check returns an error unless o is nil or a permutation of 0 to n−1.

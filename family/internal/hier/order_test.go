@@ -9,7 +9,7 @@ import (
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-// ordered shuffles the points 0 to n−1, and returns them as NewOrder sorts them.
+// ordered shuffles the points 0 to n−1, and returns them as NewGeometry sorts them.
 func ordered(t *testing.T, n int, point func(i int) []float64) []int {
 	t.Helper()
 	place := random.New(0, "shuffle").Rand().Perm(n)
@@ -17,12 +17,12 @@ func ordered(t *testing.T, n int, point func(i int) []float64) []int {
 	for i, p := range place {
 		copy(points.Row(i), point(p))
 	}
-	order, err := NewOrder(background, points)
-	if err != nil || order.Check(n) != nil {
-		t.Fatalf("order %v, error %v", order, err)
+	g, err := NewGeometry(background, points)
+	if err != nil || g.Order.Check(n) != nil {
+		t.Fatalf("g.Order %v, error %v", g.Order, err)
 	}
 	sorted := slices.Clone(place)
-	for i, from := range order {
+	for i, from := range g.Order {
 		sorted[i] = place[from]
 	}
 	return sorted

@@ -10,9 +10,27 @@ import (
 
 // Source is an operator as a hierarchical method sees it.
 type Source struct {
-	Oracle    *oracle.Oracle
-	Order     Order
+	Oracle *oracle.Oracle
+	Geometry
 	Symmetric bool
+}
+
+// Dims implements sketch.Oracle.
+func (s Source) Dims() (rows, cols int) { return s.Oracle.Dims() }
+
+// Remaining implements sketch.Oracle.
+func (s Source) Remaining() int { return s.Oracle.Remaining() }
+
+// ApplyInto implements sketch.Oracle, in the tree's order.
+func (s Source) ApplyInto(ctx context.Context, dst, x dense.Mat, transpose bool) error {
+	if s.Order == nil {
+		return s.Oracle.ApplyInto(ctx, dst, x, transpose)
+	}
+	answer, err := s.Oracle.Apply(ctx, s.Order.ToUser(x), transpose)
+	if err == nil {
+		dense.GatherRows(dst, answer, s.Order)
+	}
+	return err
 }
 
 // ask returns a sample with the given probes for each side.
@@ -38,7 +56,7 @@ func (s Source) OneSketch(ctx context.Context, rank int) (*Form, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := newClimb(NewTree(n, 2*rank), s.Symmetric)
+	c := newSweep(NewTree(n, 2*rank), s.Symmetric)
 	if err := c.finish(ctx, batches{data}, fixed(rank, oneSketch)); err != nil {
 		return nil, err
 	}
@@ -50,7 +68,7 @@ func (s Source) OneSketch(ctx context.Context, rank int) (*Form, error) {
 // one for its diagonal blocks. The root needs only the second.
 func (s Source) FreshSketches(ctx context.Context, t *Tree, rank, width int) (*Form, error) {
 	stream := s.Oracle.Stream("hier/fresh")
-	c := newClimb(t, s.Symmetric)
+	c := newSweep(t, s.Symmetric)
 	for c.next >= 0 {
 		columns, kind := 2*width, twoSketches
 		if c.next == 0 {
@@ -76,7 +94,7 @@ func fixed(rank int, kind ruleKind) rules {
 
 // probes returns vectors that lie in the bases fitted so far and are Gaussian
 // there, so that the levels below add no noise to the next one.
-func (c *climb) probes(stream *random.Stream, side, columns int) dense.Mat {
+func (c *sweep) probes(stream *random.Stream, side, columns int) dense.Mat {
 	x := stream.Gaussian(c.tree.N, columns)
 	if c.next == c.tree.Depth() {
 		return x

@@ -104,14 +104,15 @@ func (b batches) gather(w *arena.Scratch, part func(dense.Mat) dense.Mat) sample
 	return out
 }
 
-// holding returns the same columns with the given number held out on each side.
-func (b batches) holding(held int) batches {
+// holding returns the same columns with the given numbers held out on the two sides.
+func (b batches) holding(right, left int) batches {
 	last := append(sample(nil), b[len(b)-1]...)
-	for i := range last {
-		last[i].held = held
-	}
+	last[len(last)-1].held, last[0].held = left, right
 	return append(b[:len(b)-1:len(b)-1], last)
 }
+
+// held returns how many of the pairs with A are held out.
+func (b batches) held() int { return b[len(b)-1][0].held }
 
 // halves splits the columns into two groups of width/2 on each side.
 func (b batches) halves() (first, second batches) {

@@ -6,34 +6,31 @@ import (
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/hier/arena"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
-	"github.com/matprobe/matprobe/internal/random"
 )
 
-// Sketch is a growing set of Gaussian products with A and Aᵀ, and the best
-// nested fit to them. The newest few are held out of the fit, to choose its
-// shape and measure its error, and join it at the next step. Everything is in
-// the tree's order.
+// Sketch is a growing set of Gaussian products with A and Aᵀ, and the best nested form
+// that they point to. Two fits compete for that: block nullification on the tree, and the
+// multiscale form, which is converted with free products. The newest few pairs are held
+// out, to choose between the fits and measure their error, and join them at the next step.
+// Everything is in the tree's order.
 type Sketch struct {
-	// Landmark, if not 0, is a number of columns that no step jumps over.
-	Landmark int
+	// Checkpoint, if not 0, is a number of columns that no step jumps over.
+	Checkpoint int
 
 	// Stepwise makes a sketch without a target grow step by step too, for a run
-	// that may find a better use for the budget.
+	// that may spend the rest of its budget in another way.
 	Stepwise bool
+
+	treeFit
+	multiscale *multiscaleFit // nil if it is not tried
 
 	source  Source
 	problem contract.Problem
-	streams [2]*random.Stream
+	plateau int // see plateauWidth; 0 until it matters
 
-	data    batches
-	squares float64 // of all the answers
-	trend   trend
-
-	patience int // see extendPatience; 0 until it matters
-
-	base  *base // the lower levels of a large fit
 	best  *candidate
 	error contract.Estimate
 
@@ -42,26 +39,26 @@ type Sketch struct {
 }
 
 // NewSketch returns a sketch without products, whose fit is zero.
-func NewSketch(o *oracle.Oracle, order Order, p contract.Problem) *Sketch {
-	return &Sketch{source: Source{o, order, p.Symmetric}, problem: p, streams: probeStreams(o)}
+func NewSketch(o *oracle.Oracle, g Geometry, p contract.Problem) *Sketch {
+	s := &Sketch{source: Source{o, g, p.Symmetric}, problem: p}
+	s.treeFit = treeFit{sampler: newSampler(s.source, p.Symmetric, o.Stream), steadyGoal: p.Eps == 0}
+	if !p.Cheap || p.Rows <= smallOrder {
+		s.multiscale = newMultiscaleFit(g, p)
+	}
+	return s
 }
 
-func (s *Sketch) sides() int { return s.problem.Sides() }
-
-// atOnce reports whether the sketch takes the whole budget in one step.
-func (s *Sketch) atOnce() bool { return s.problem.Untargeted() && !s.Stepwise }
-
-// Columns returns the number of products on each side.
-func (s *Sketch) Columns() int { return s.data.columns(0) }
-
 // Spent reports whether the budget allows no further column.
-func (s *Sketch) Spent() bool { return s.source.Oracle.Remaining() < s.sides() }
+func (s *Sketch) Spent() bool { return s.source.Remaining() < s.sides() }
+
+// atOnce reports whether the first step takes all the products.
+func (s *Sketch) atOnce() bool { return s.problem.Untargeted() && !s.Stepwise }
 
 // Grow spends some products towards a relative error of goal, or the least
 // possible if that is 0, and fits anew. If there is no target it spends all that
 // remain. It returns [oracle.ErrBudget] if none do.
 func (s *Sketch) Grow(ctx context.Context, goal float64) error {
-	count := min(s.plan(goal), s.source.Oracle.Remaining()/s.sides())
+	count := min(s.nextStep(goal), s.source.Remaining()/s.sides())
 	if count == 0 {
 		return oracle.ErrBudget
 	}
@@ -69,46 +66,71 @@ func (s *Sketch) Grow(ctx context.Context, goal float64) error {
 		return err
 	}
 	s.form = nil
-	if err := s.fit(ctx, goal); err != nil {
-		return err
+	if s.plateau == 0 && s.Columns() >= s.leastPlateau() {
+		s.plateau = s.plateauWidth()
 	}
-	s.trend.add(s.Columns(), s.error, s.Norm())
-	return s.extendPatience(ctx)
+	return s.fit(ctx, goal)
 }
 
-func (s *Sketch) search(goal float64) search {
+// nextStep returns how many columns to add.
+func (s *Sketch) nextStep(goal float64) int {
+	columns := s.Columns()
+	if s.atOnce() {
+		return s.source.Remaining()
+	}
+	growth := sketch.Growth{First: firstWidth + fewestHeld/s.sides(), Least: heldColumns(2*columns, s.sides())}
+	forecast := s.leader().step(goal)
+	switch {
+	case s.base != nil: // it is measured on the newest draw alone
+		growth.Least *= s.sides()
+	case !s.multiscaleLeads():
+	case s.problem.Rows*columns*columns > slowMultiscale && !s.leader().slow():
+		forecast = s.leader().longStep(goal)
+	default: // one more pair may halve its error
+		growth.Least = 1
+	}
+	count := growth.Next(columns, forecast)
+	if columns < s.Checkpoint {
+		count = min(count, s.Checkpoint-columns)
+	}
+	if block := (s.problem.Block + s.sides() - 1) / s.sides(); block > 0 {
+		count = (count + block - 1) / block * block
+	}
+	return count
+}
+
+func (s *Sketch) multiscaleLeads() bool { return s.best != nil && s.best.shape == multiscaleShape }
+
+// leader returns the trend of the fit that is ahead.
+func (s *Sketch) leader() trend {
+	if s.multiscaleLeads() {
+		return s.multiscale.trend
+	}
+	return s.trend
+}
+
+func (s *Sketch) floors(goal float64) floors {
 	norm := s.Norm()
-	return search{s.data, floors{s.problem.Rows, norm, goal * norm, s.source.Oracle.Floor() * norm}, s.problem.Cheap}
+	return floors{s.problem.Rows, norm, goal * norm, s.source.Oracle.Floor() * norm}
 }
 
 // fit finds the best shape for the products so far.
-func (s *Sketch) fit(ctx context.Context, goal float64) error {
-	noisy := s.mayBeNoisy(goal * s.Norm())
-	err := s.carryBase(ctx, goal*s.Norm(), noisy)
-	if err != nil {
-		return err
-	}
-	if s.base == nil {
-		s.recallProbes()
-	}
-	find := s.search(goal)
-	if small(s.problem.Rows, s.problem.Cheap) || s.atOnce() {
-		s.best, err = find.best(ctx, noisy)
-	} else if s.best, err = s.fitLarge(ctx, find, noisy); err == nil && noisy {
-		s.best, err = find.tryLean(ctx, s.best)
+func (s *Sketch) fit(ctx context.Context, goal float64) (err error) {
+	f, noisy := s.floors(goal), s.mayBeNoisy(goal*s.Norm())
+	if s.problem.Rows <= smallOrder || s.atOnce() {
+		s.best, err = s.fitSmall(ctx, f, noisy, s.multiscale)
+	} else {
+		s.best, err = s.fitLarge(ctx, f, noisy, s.multiscale)
 	}
 	if err != nil {
 		return err
 	}
-	s.error = s.best.loss.estimate()
+	s.error = s.best.error
 	if s.atOnce() {
-		s.best, err = find.refit(ctx, s.best)
+		s.best, err = search{s.data(), f}.refit(ctx, s.best)
 	}
-	if s.base != nil {
-		s.forgetProbes()
-	}
-	if err == nil && s.error.Bound <= 1.3*find.floors.goal {
-		_, err = s.Form(ctx) // a close call needs the true norm
+	if err == nil && s.error.Bound <= closeCall*f.goal {
+		_, err = s.Form(ctx) // for its norm
 	}
 	return err
 }
@@ -116,11 +138,10 @@ func (s *Sketch) fit(ctx context.Context, goal float64) error {
 // mayBeNoisy reports whether a lean fit is worth trying, for an absolute goal: if
 // the error falls slowly and is near enough to be noise that a rich fit magnified.
 func (s *Sketch) mayBeNoisy(goal float64) bool {
-	const mostMagnified = 100
 	if s.Spent() || s.best != nil && s.best.shape == leanTree {
 		return true
 	}
-	return s.trend.slow() && (goal == 0 || s.error.Value < mostMagnified*goal)
+	return s.leader().slow() && (goal == 0 || s.error.Value < mostMagnified*goal)
 }
 
 // Error returns the estimate of ‖A − B‖_F for the B that Form returns.
@@ -128,28 +149,25 @@ func (s *Sketch) Error() contract.Estimate { return s.error }
 
 // Norm returns an estimate of ‖A‖_F.
 func (s *Sketch) Norm() float64 {
-	if s.form != nil && s.error.Bound < 0.02*s.formNorm {
+	if s.form != nil && s.error.Bound < trustedNormError*s.formNorm {
 		return s.formNorm
 	}
-	return math.Sqrt(s.squares / float64(max(1, s.sides()*s.Columns())))
+	return s.sampledNorm()
 }
 
 // Form returns the fit, on a tree whose leaves suit it.
-func (s *Sketch) Form(ctx context.Context) (*Form, error) {
-	if s.best == nil || s.data.width() < RankWidth(0) {
-		return Zero(NewTree(s.problem.Rows, 16), s.problem.Symmetric), nil
+func (s *Sketch) Form(ctx context.Context) (_ *Form, err error) {
+	if s.best == nil || s.width < RankWidth(0) {
+		return Zero(NewTree(s.problem.Rows, 2*leastLeaf), s.problem.Symmetric), nil
 	}
 	if s.form == nil {
-		best, err := s.best.settled(ctx)
-		if err != nil {
+		if s.best, err = s.best.finished(ctx); err != nil {
 			return nil, err
 		}
-		s.best = best
-		form, err := best.build(ctx)
-		if err != nil {
+		if s.form, err = s.best.build(ctx); err != nil {
 			return nil, err
 		}
-		s.form, s.formNorm, s.error = form, form.Norm(), s.best.loss.estimate()
+		s.formNorm, s.error = s.form.Norm(), s.best.error
 	}
 	return s.form, nil
 }
@@ -158,21 +176,21 @@ func (s *Sketch) Form(ctx context.Context) (*Form, error) {
 // on both sides.
 func (s *Sketch) Pairs() contract.Pairs {
 	n := s.problem.Rows
-	if len(s.data) == 0 {
+	if len(s.draws) == 0 {
 		none := dense.New(n, 0)
 		return contract.Pairs{X: none, AX: none, Y: none, ATY: none}
 	}
-	s.recallProbes()
-	all := s.data.rows(arena.Heap, 0, n)
+	s.eachStore((*sketch.Store).Recall)
+	all := s.data().rows(arena.Heap, 0, n)
 	right, left := all[0], all[len(all)-1]
 	return contract.Pairs{X: right.probes, AX: right.answers, Y: left.probes, ATY: left.answers}
 }
 
 // Stalled reports whether half as many columns again have not cut the error by
 // a fifth. That is also how it goes until the sketch is wide enough for the rank.
-func (s *Sketch) Stalled() bool { return s.trend.stalled() }
+func (s *Sketch) Stalled() bool { return s.leader().stalled() }
 
 // Useless reports whether there is no fit yet that is better than zero.
 func (s *Sketch) Useless() bool {
-	return s.best == nil || s.data.width() < RankWidth(0) || s.error.Value > s.Norm()
+	return s.best == nil || s.width < RankWidth(0) || math.IsNaN(s.error.Value) || s.error.Value > s.Norm()
 }

@@ -2,7 +2,6 @@ package hier
 
 import (
 	"errors"
-	"math"
 	"testing"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
@@ -10,6 +9,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -20,7 +20,7 @@ func newTestSketch(t *testing.T, spelling string, seed uint64) (*Sketch, linop.O
 		t.Fatal(err)
 	}
 	n, _ := a.Dims()
-	return NewSketch(oracle.New(a, oracle.Config{Seed: seed}), nil, contract.Problem{Rows: n, Cols: n, Tol: 1, Cheap: true}), a
+	return NewSketch(oracle.New(a, oracle.Config{Seed: seed}), Geometry{Dimension: 1}, contract.Problem{Rows: n, Cols: n, Tol: 1, Cheap: true}), a
 }
 
 func growTo(t *testing.T, s *Sketch, goal float64) *Form {
@@ -71,7 +71,7 @@ func TestLargeSketchGoesOnToATighterGoal(t *testing.T) {
 	s, a := newTestSketch(t, "cauchy,n=9001", 0)
 	for _, goal := range []float64{1e-2, 1e-4} {
 		f := growTo(t, s, goal)
-		if s.base == nil || s.data[0][0].probes.Data != nil {
+		if s.base == nil || s.draws[0][0].X.Data != nil {
 			t.Errorf("goal %g: no base, or the probes were kept", goal)
 		}
 		p := s.Pairs()
@@ -81,40 +81,6 @@ func TestLargeSketchGoesOnToATighterGoal(t *testing.T) {
 		}
 		if err := f.Apply(background, nil, bx, p.X, false); err != nil || distance(ax, bx) > goal*ax.Norm() {
 			t.Errorf("goal %g: error %g, %v", goal, distance(ax, bx)/ax.Norm(), err)
-		}
-	}
-}
-
-// The inverse of a band has rank at most two across every cut.
-func TestAChainBecomesTheSameMatrixOnTheBalancedTree(t *testing.T) {
-	for _, n := range []int{2, 3, 17, 150} {
-		for _, symmetric := range []bool{false, true} {
-			stream := random.New(0, "band")
-			a := stream.Gaussian(n, n)
-			for i := range n {
-				clear(a.Row(i)[min(n, i+3):])
-				clear(a.Row(i)[:max(0, i-1)])
-				a.Row(i)[i] += 8
-			}
-			if symmetric {
-				a.Symmetrize()
-			}
-			a = dense.LeastSquares(a, dense.Eye(n))
-			x, y := stream.Gaussian(n, 16), stream.Gaussian(n, 16)
-			data := batches{sample{{probes: x, answers: dense.Mul(a, x)}, {probes: y, answers: dense.TMul(a, y)}}[:sides(symmetric)]}
-			c := newChain(data, rule{rank: 2, precise: true}, 3)
-			for !c.done() {
-				if err := c.advance(background, data); err != nil {
-					t.Fatal(err)
-				}
-			}
-			f, err := c.form(background)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if e := distance(matrixOf(f), a); e > 1e-12 || math.Abs(f.Norm()-a.Norm()) > 1e-12 {
-				t.Errorf("n = %d, symmetric %v: off by %g, with the norm %g for %g", n, symmetric, e, f.Norm(), a.Norm())
-			}
 		}
 	}
 }
@@ -135,7 +101,7 @@ func learnBand(t *testing.T, n int, width func(row int) int) int {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := NewSketch(oracle.New(a, oracle.Config{}), nil, contract.Problem{Rows: n, Cols: n, Tol: 1})
+	s := NewSketch(oracle.New(a, oracle.Config{}), Geometry{Dimension: 1}, contract.Problem{Rows: n, Cols: n, Tol: 1})
 	f := growTo(t, s, 1e-8)
 	x, ax, bx := random.New(0, "x").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
 	err = errors.Join(a.Mul(background, ax.Dense(), x.Dense()), f.Apply(background, nil, bx, x, false))
@@ -145,29 +111,34 @@ func learnBand(t *testing.T, n int, width func(row int) int) int {
 	return s.Columns()
 }
 
-func TestANarrowChainCarriesALowRank(t *testing.T) {
-	for width, most := range map[int]int{2: 12, 3: 16, 6: 25} {
-		if columns := learnBand(t, 300, func(int) int { return width }); columns > most {
-			t.Errorf("half-width %d took %d columns, want at most %d", width, columns, most)
+func TestABandIsRecovered(t *testing.T) {
+	for _, half := range []int{2, 3, 6} {
+		if columns := learnBand(t, 300, func(int) int { return half }); columns > 5*RankColumns(2*half, false)/4 {
+			t.Errorf("half-width %d took %d columns", half, columns)
 		}
 	}
 }
 
-func TestALargeSketchTakesAChainIfProductsAreDear(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
-	for name, width := range map[string]func(row int) int{
-		"even": func(int) int { return 4 },
-		"wide where the pilot does not look": func(row int) int {
-			if row/100 == 203 {
-				return 4
-			}
-			return 1
-		},
-	} {
-		if columns := learnBand(t, 33000, width); columns >= RankWidth(8) {
-			t.Errorf("%s: %d columns", name, columns)
+// The pilot of the conversion looks at a few subtrees, and must not be the last word.
+func TestALargeBandThatIsWideInOnePlace(t *testing.T) {
+	testkit.SkipIfShort(t)
+	learnBand(t, 9000, func(row int) int {
+		if row/100 == 53 {
+			return 4
+		}
+		return 1
+	})
+}
+
+func TestTheMultiscaleFitSavesProducts(t *testing.T) {
+	for seed := range uint64(3) {
+		both, a := newTestSketch(t, "cauchy,n=900", seed)
+		trees, _ := newTestSketch(t, "cauchy,n=900", seed)
+		trees.multiscale = nil
+		f, entries := growTo(t, both, 1e-6), testkit.Entries(t, a)
+		growTo(t, trees, 1e-6)
+		if e := distance(matrixOf(f), entries) / entries.Norm(); e > 1e-6 || 3*both.Columns() > 2*trees.Columns() {
+			t.Errorf("seed %d: error %g from %d columns; the trees alone take %d", seed, e, both.Columns(), trees.Columns())
 		}
 	}
 }

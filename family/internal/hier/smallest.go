@@ -6,16 +6,16 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// leastLeaf is the smallest leaf size chosen. Below it a node costs more in time
-// than it can save in numbers.
-const leastLeaf = 8
-
 // Smallest returns a form within the given distance of f that holds nearly the
 // fewest numbers, with a leaf size of its own, and its distance from f.
 func (f *Form) Smallest(ctx context.Context, distance float64) (*Form, float64, error) {
-	return smallest(max(f.Tree.Leaf, leastLeaf), func(leaf int) (*Form, float64, error) {
+	g, leaf, moved, err := smallest(max(f.Tree.Leaf, leastLeaf), func(leaf int) (*Form, float64, error) {
 		return f.WithLeaf(leaf).Truncate(ctx, Limit{Error: distance})
 	})
+	if err != nil {
+		return nil, 0, err
+	}
+	return g.WithLeaf(leaf), moved, nil
 }
 
 // CompressSmallest is [Form.Smallest] for a dense matrix.
@@ -23,36 +23,40 @@ func CompressSmallest(ctx context.Context, a dense.Mat, symmetric bool, distance
 	build := func(leaf int) (*Form, float64, error) {
 		return compress(ctx, a, leaf, symmetric, Limit{Error: distance})
 	}
-	f, moved, err := smallest(4*leastLeaf, build)
-	if err == nil && f.Tree.Depth() == 0 {
+	f, leaf, moved, err := smallest(4*leastLeaf, build)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case leaf >= a.Rows:
 		return build(a.Rows) // if every entry is stored, they may as well be right
 	}
-	return f, moved, err
+	return f.WithLeaf(leaf), moved, nil
 }
 
-// smallest builds a form with a first leaf size, and again if the ranks show that
-// size to be far off. Merging leaves needs no new form, but wastes the error
-// that was spent on them.
-func smallest(leaf int, build func(leaf int) (*Form, float64, error)) (*Form, float64, error) {
+// smallest returns a form, the leaf size at which that holds the fewest numbers, and its
+// distance. It builds the form with a first leaf size, and again if the ranks show that
+// size to be far off. Merging leaves needs no new form, but wastes the error that was
+// spent on them. That gains a nearly dense form too little for the time.
+func smallest(leaf int, build func(leaf int) (*Form, float64, error)) (*Form, int, float64, error) {
 	f, distance, err := build(leaf)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, 0, err
 	}
-	better, size := f.bestMerge()
+	merged, size := f.bestMerge()
+	better := merged
 	if rank := f.meanLeafRank(); float64(f.largestLeaf()) > max(4*rank, leastLeaf) {
 		better = max(int(3*rank), leastLeaf)
-	} else if better < 4*f.largestLeaf() || size > f.Tree.N*f.Tree.N/2 {
-		return f.WithLeaf(better), distance, nil
+	} else if merged < 4*f.largestLeaf() || size > f.Tree.N*f.Tree.N/nearlyDense {
+		return f, merged, distance, nil
 	}
 	g, again, err := build(better)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, 0, err
 	}
-	if _, other := g.bestMerge(); other < size {
-		f, distance = g, again
+	if leaf, other := g.bestMerge(); other < size {
+		return g, leaf, again, nil
 	}
-	better, _ = f.bestMerge()
-	return f.WithLeaf(better), distance, nil
+	return f, merged, distance, nil
 }
 
 func (f *Form) largestLeaf() int {

@@ -1,7 +1,6 @@
 package hier
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
@@ -89,10 +88,4 @@ func RichGoal(p contract.Problem, excess, tau, norm float64) float64 {
 		}
 	}
 	return goal / norm
-}
-
-// DenseNote explains a tolerance that was met only by storing all n×n entries.
-func DenseNote(n int) string {
-	return fmt.Sprintf("the structure does not fit: the dense matrix, of %d numbers, is the smallest model; "+
-		"another ordering of the indices may help (see points)", n*n)
 }

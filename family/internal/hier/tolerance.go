@@ -44,7 +44,9 @@ func (t *Tolerance) Grow(ctx context.Context) (_ contract.Standing, reached bool
 		return contract.Standing{}, err == nil, err
 	}
 	s := t.Outside(t.sketch.Error())
-	s.Needs, s.Final = t.sketch.Needs(goal), t.sketch.Hopeless(goal)
+	if s.Needs, s.Final = t.sketch.Needs(goal), t.sketch.OutOfReach(goal); t.sketch.SavesLittle(goal) {
+		s.State = contract.Stalled
+	}
 	return s, false, nil
 }
 

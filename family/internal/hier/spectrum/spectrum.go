@@ -44,7 +44,11 @@ func Exact(a dense.Mat) Spectrum {
 // pivoted factorisation a ≈ L·Q and then the QR of L, which tracks the SVD
 // closely at a fraction of its cost. The result lies in w.
 func Quick(w *arena.Scratch, a dense.Mat, limit int, floor float64) Spectrum {
-	lt, rest := pivotRows(w, a, limit, floor)
+	pivot := pivotRows
+	if min(a.Rows, limit) >= blockedRank {
+		pivot = pivotRowsBlocked
+	}
+	lt, rest := pivot(w, a, limit, floor)
 	q, r, _ := w.QR(w.T(lt), lt.Rows)
 	tails := w.Mat(1, q.Cols+1).Data
 	tails[q.Cols] = rest
@@ -77,6 +81,46 @@ func pivotRows(w *arena.Scratch, a dense.Mat, limit int, floor float64) (lt dens
 			squares[i] -= v * v
 			rest += squares[i]
 		}
+	}
+}
+
+// blockedRank is the least rank for which pivotRowsBlocked is the quicker.
+const blockedRank = 48
+
+// pivotRowsBlocked is pivotRows in products of matrices. The pivoted Cholesky factor of
+// a·aᵀ is the same L, but with half the digits, so it is taken only while the rows keep
+// 10⁻⁴ of their norm. They are then updated, and the rest follows in the same way.
+func pivotRowsBlocked(w *arena.Scratch, a dense.Mat, limit int, floor float64) (lt dense.Mat, rest float64) {
+	lt = w.Mat(min(limit, a.Rows, a.Cols), a.Rows)
+	squares, gram := w.Mat(1, a.Rows).Data, w.Mat(a.Rows, a.Rows)
+	for k := 0; ; {
+		if rest = rowSquares(squares, a); k == lt.Rows || !(rest > floor) {
+			return lt.RowRange(0, k), rest
+		}
+		dense.Gemm(false, true, 1, a, a, 0, gram)
+		first, trusted := k, max(floor, 1e-8*rest)
+		var pivots []int
+		for ; k < lt.Rows && rest > trusted; k++ {
+			p, l := largest(squares), lt.Row(k)
+			copy(l, gram.Row(p))
+			for j := first; j < k; j++ {
+				dense.Axpy(-lt.At(j, p), lt.Row(j), l)
+			}
+			unit := 1 / math.Sqrt(l[p])
+			pivots, rest = append(pivots, p), 0
+			for i := range l {
+				l[i] *= unit
+				squares[i] -= l[i] * l[i]
+				rest += squares[i]
+			}
+		}
+		stage, r, q := lt.RowRange(first, k), w.Mat(k-first, k-first), w.Mat(k-first, a.Cols)
+		for j := range stage.Rows {
+			dense.Gather(r.Row(j), stage.Row(j), pivots)
+		}
+		dense.GatherRows(q, a, pivots)
+		dense.SolveTriangular(r, q, true)
+		dense.Gemm(true, false, -1, stage, q, 1, a)
 	}
 }
 

@@ -18,18 +18,20 @@ func Example() {
 }
 
 func TestQuickTailsAreTrueAndNearTheBest(t *testing.T) {
-	stream := random.New(0, "graded")
-	left := stream.Gaussian(20, 20)
-	for j := range left.Cols {
-		left.ColRange(j, j+1).Scale(math.Pow(0.2, float64(j)))
-	}
-	a := dense.Mul(left, stream.Gaussian(20, 35))
-	quick, best := spectrum.Quick(new(arena.Scratch), a.Clone(), 20, 0), spectrum.Exact(a)
-	for rank := range 16 {
-		u, rest := quick.Vectors.ColRange(0, rank), a.Clone()
-		dense.Gemm(false, false, -1, u, dense.TMul(u, a), 1, rest)
-		if left, said := rest.SumSquares(), quick.Tails[rank]; math.Abs(left/said-1) > 0.01 || left > 2*best.Tails[rank] {
-			t.Errorf("rank %d leaves %g, said to be %g; the least is %g", rank, left, said, best.Tails[rank])
+	for size, slack := range map[int]float64{20: 2, 100: 3} { // the larger is pivoted in blocks
+		stream := random.New(0, "graded")
+		left := stream.Gaussian(size, size)
+		for j := range left.Cols {
+			left.ColRange(j, j+1).Scale(math.Pow(1e-14, float64(j)/float64(size)))
+		}
+		a := dense.Mul(left, stream.Gaussian(size, 7*size/4))
+		quick, best := spectrum.Quick(new(arena.Scratch), a.Clone(), size, 0), spectrum.Exact(a)
+		for rank := range 4 * size / 5 {
+			u, rest := quick.Vectors.ColRange(0, rank), a.Clone()
+			dense.Gemm(false, false, -1, u, dense.TMul(u, a), 1, rest)
+			if left, said := rest.SumSquares(), quick.Tails[rank]; math.Abs(left/said-1) > 0.01 || left > slack*best.Tails[rank] {
+				t.Errorf("rank %d of %d leaves %g, said to be %g; the least is %g", rank, size, left, said, best.Tails[rank])
+			}
 		}
 	}
 }

@@ -14,12 +14,16 @@ import (
 )
 
 // Given is a sketch made of pairs that someone else chose, in the tree's order.
-type Given struct{ search }
+type Given struct {
+	search
+	multiscale *multiscaleFit
+}
 
-// NewGiven prepares pairs for fitting to a relative error of goal, or the least
-// possible if that is 0. A symmetric matrix pools both sides. The error wraps
+// NewGiven prepares pairs for fitting to the tolerance of p, or as well as possible
+// if it has none. A symmetric matrix pools both sides. The error wraps
 // [family.ErrTooFewPairs] unless each side has least independent inputs.
-func NewGiven(pairs contract.Pairs, symmetric bool, goal float64, least int) (Given, error) {
+func NewGiven(pairs contract.Pairs, g Geometry, p contract.Problem, least int) (Given, error) {
+	symmetric := p.Symmetric
 	s := sample{{probes: pairs.X, answers: pairs.AX}, {probes: pairs.Y, answers: pairs.ATY}}
 	switch {
 	case !symmetric:
@@ -43,8 +47,8 @@ func NewGiven(pairs contract.Pairs, symmetric bool, goal float64, least int) (Gi
 	data := batches{s}
 	norm := math.Sqrt(data.normSquared())
 	// Hold out only what the fit can spare.
-	data = data.holding(min(held(data.width(), len(s)), data.width()-least))
-	return Given{search{data: data, floors: floors{data.size(), norm, goal * norm, 1e-14 * norm}}}, nil
+	data = data.holding(min(heldColumns(data.columns(0), 1), data.columns(0)-least), 0)
+	return Given{search{data, floors{data.size(), norm, p.Tol * norm, rounding * norm}}, newMultiscaleFit(g, p)}, nil
 }
 
 // whitened returns combinations of the pairs whose inputs are orthogonal, and as
@@ -53,7 +57,7 @@ func whitened(s side) side {
 	if s.probes.Empty() {
 		return side{}
 	}
-	mix := sketch.Axes(s.probes, 1e-10).Whitener(0)
+	mix := sketch.Axes(s.probes, dependentInput).Whitener(0)
 	// The columns are sorted by strength, and any may be held out.
 	rotation, _ := dense.QR(random.New(0, "hier/whiten").Gaussian(mix.Cols, mix.Cols))
 	rotation.Scale(math.Sqrt(float64(s.probes.Rows)))
@@ -62,7 +66,7 @@ func whitened(s side) side {
 }
 
 // Columns returns the number of independent pairs on the side that has fewer.
-func (g Given) Columns() int { return g.data.holding(0).width() }
+func (g Given) Columns() int { return g.data.holding(0, 0).width() }
 
 // Norm returns ‖A‖_F as the pairs show it.
 func (g Given) Norm() float64 { return g.floors.norm }
@@ -70,16 +74,17 @@ func (g Given) Norm() float64 { return g.floors.norm }
 // Fit returns the nested form of the shape that fits best, and an estimate of its
 // error.
 func (g Given) Fit(ctx context.Context) (*Form, contract.Estimate, error) {
-	var best *candidate
-	var err error
-	if g.data[0][0].held == 0 { // nothing could tell the shapes apart
-		best, err = g.finish(ctx, richTree, g.start(richTree))
-	} else if best, err = g.best(ctx, true); err == nil && !g.meets(best.loss.times(4)) {
+	held := g.data.held() > 0 // or nothing could tell the shapes apart
+	best, err := g.bestTree(ctx, g.start(richTree), held)
+	if err == nil && held {
+		best, err = g.multiscale.compete(ctx, g.search, best)
+	}
+	if err == nil && held && !best.error.Within(g.floors.goal/2) {
 		best, err = g.refit(ctx, best)
 	}
 	if err != nil {
 		return nil, contract.Estimate{}, err
 	}
 	f, err := best.build(ctx)
-	return f, best.loss.estimate(), err
+	return f, best.error, err
 }

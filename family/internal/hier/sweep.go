@@ -8,8 +8,8 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// climb is a fit on a balanced tree, made level by level from the leaves.
-type climb struct {
+// sweep is a fit on a balanced tree, made level by level from the leaves.
+type sweep struct {
 	tree      *Tree
 	symmetric bool
 	next      int // the deepest level not yet fitted; −1 once the root is
@@ -23,24 +23,24 @@ type climb struct {
 // rules gives the rule for a node of the given size.
 type rules func(size int) rule
 
-func newClimb(t *Tree, symmetric bool) *climb {
+func newSweep(t *Tree, symmetric bool) *sweep {
 	nodes := len(t.Nodes)
-	return &climb{
+	return &sweep{
 		tree: t, symmetric: symmetric, next: t.Depth(),
 		steps: make([]step, nodes), losses: make([]loss, nodes), passed: make([]batches, nodes),
 	}
 }
 
-// fork returns a climb that can go on from here without changing c.
-func (c *climb) fork() *climb {
-	return &climb{c.tree, c.symmetric, c.next, slices.Clone(c.steps), slices.Clone(c.losses), slices.Clone(c.passed)}
+// fork returns a sweep that can go on from here without changing c.
+func (c *sweep) fork() *sweep {
+	return &sweep{c.tree, c.symmetric, c.next, slices.Clone(c.steps), slices.Clone(c.losses), slices.Clone(c.passed)}
 }
 
 // visitor does a node's work, given its sample.
 type visitor func(w *arena.Scratch, i int, in sample)
 
 // fitting returns the visitor that fits a node.
-func (c *climb) fitting(by rules) visitor {
+func (c *sweep) fitting(by rules) visitor {
 	var store arena.Store
 	return func(w *arena.Scratch, i int, in sample) {
 		r := by(c.tree.Nodes[i].Size())
@@ -54,7 +54,7 @@ func (c *climb) fitting(by rules) visitor {
 // walk visits the subtree of node i depth first, down to the nodes that have a
 // sample in passed, which it uses up. It returns what node i hands up, allocated
 // from keep.
-func (c *climb) walk(keep *arena.Scratch, i int, data batches, passed []batches, visit visitor) sample {
+func (c *sweep) walk(keep *arena.Scratch, i int, data batches, passed []batches, visit visitor) sample {
 	if b := passed[i]; b != nil {
 		passed[i] = nil
 		return b.joined(keep)
@@ -73,7 +73,7 @@ func (c *climb) walk(keep *arena.Scratch, i int, data batches, passed []batches,
 
 // rise visits the levels from depth from up to depth to, and leaves in passed
 // what the last hands up.
-func (c *climb) rise(ctx context.Context, from, to int, data batches, passed []batches, visit visitor) error {
+func (c *sweep) rise(ctx context.Context, from, to int, data batches, passed []batches, visit visitor) error {
 	for from >= to {
 		top := max(to, min(from, taskDepth))
 		if err := c.tree.Across(ctx, top, func(_ *arena.Scratch, i int) { passed[i] = batches{c.walk(arena.Heap, i, data, passed, visit)} }); err != nil {
@@ -85,20 +85,20 @@ func (c *climb) rise(ctx context.Context, from, to int, data batches, passed []b
 }
 
 // fitTo fits the levels up to the given depth.
-func (c *climb) fitTo(ctx context.Context, depth int, data batches, by rules) error {
+func (c *sweep) fitTo(ctx context.Context, depth int, data batches, by rules) error {
 	from := c.next
 	c.next = depth - 1
 	return c.rise(ctx, from, depth, data, c.passed, c.fitting(by))
 }
 
 // finish fits the levels that are left.
-func (c *climb) finish(ctx context.Context, data batches, by rules) error {
+func (c *sweep) finish(ctx context.Context, data batches, by rules) error {
 	return c.fitTo(ctx, 0, data, by)
 }
 
 // replay sends new columns through the fitted levels, and measures those anew
 // on the ones that are held out. It returns what the last level hands up.
-func (c *climb) replay(ctx context.Context, more sample) ([]batches, error) {
+func (c *sweep) replay(ctx context.Context, more sample) ([]batches, error) {
 	passed := make([]batches, len(c.passed))
 	return passed, c.rise(ctx, c.tree.Depth(), c.next+1, batches{more}, passed, func(w *arena.Scratch, i int, in sample) {
 		l := &c.losses[i]
@@ -106,8 +106,8 @@ func (c *climb) replay(ctx context.Context, more sample) ([]batches, error) {
 	})
 }
 
-// extend adds new columns to a climb that is under way.
-func (c *climb) extend(ctx context.Context, more sample) error {
+// extend adds new columns to a sweep that is under way.
+func (c *sweep) extend(ctx context.Context, more sample) error {
 	passed, err := c.replay(ctx, more)
 	if err != nil {
 		return err
@@ -115,9 +115,9 @@ func (c *climb) extend(ctx context.Context, more sample) error {
 	return c.tree.Across(ctx, c.next+1, func(_ *arena.Scratch, i int) { c.passed[i] = slices.Concat(c.passed[i], passed[i]) })
 }
 
-// form returns a finished climb as a Form, by pushing each node's diagonal
+// form returns a finished sweep as a Form, by pushing each node's diagonal
 // blocks down to its children.
-func (c *climb) form(ctx context.Context) (*Form, error) {
+func (c *sweep) form(ctx context.Context) (*Form, error) {
 	f := &Form{Tree: c.tree, Blocks: make([]Blocks, len(c.steps)), Symmetric: c.symmetric}
 	inherited := make([]dense.Mat, len(c.steps))
 	var store, passing arena.Store
