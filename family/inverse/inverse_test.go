@@ -41,8 +41,9 @@ func inverseOf(a dense.Mat) dense.Mat {
 	return b
 }
 
-func tridiagonal(n int, below, diagonal, above float64) dense.Mat {
-	return testkit.Fill(n, n, func(i, j int) float64 { return map[int]float64{-1: below, 0: diagonal, 1: above}[j-i] })
+// tridiagonal has −1 below the diagonal.
+func tridiagonal(n int, diagonal, above float64) dense.Mat {
+	return testkit.Fill(n, n, func(i, j int) float64 { return map[int]float64{-1: -1, 0: diagonal, 1: above}[j-i] })
 }
 
 // leastResidual returns min ‖I − SA‖_F over the S of half-width b, by gonum's least squares.
@@ -64,13 +65,13 @@ func leastResidual(t testing.TB, a dense.Mat, b int) (least float64) {
 // hostile returns matrices whose inverses are not banded.
 func hostile(n int) map[string]dense.Mat {
 	s := random.New(1, "hostile")
-	ring, spiked, graded := tridiagonal(n, -1, 2.1, -1), dense.MulT(s.Gaussian(n, 3), s.Gaussian(n, 3)), inverseOf(tridiagonal(n, -1, 3, -0.5))
+	ring, spiked, graded := tridiagonal(n, 2.1, -1), dense.MulT(s.Gaussian(n, 3), s.Gaussian(n, 3)), inverseOf(tridiagonal(n, 3, -0.5))
 	ring.Set(0, n-1, -1) // the whole residual lies in one row
 	spiked.AddScaled(1, dense.Eye(n))
 	graded = testkit.Noisy(graded, 0.05, 1)
 	graded.ScaleRows(testkit.Fill(1, n, func(_, j int) float64 { return math.Pow(10, float64(j%7)) }).Data)
 	return map[string]dense.Mat{
-		"ring": inverseOf(ring), "spiked": spiked, "graded": graded, "sparse": tridiagonal(n, -1, 2.05, -1),
+		"ring": inverseOf(ring), "spiked": spiked, "graded": graded, "sparse": tridiagonal(n, 2.05, -1),
 		"kernel": testkit.Fill(n, n, func(i, j int) float64 { return 1 / (0.5 + math.Abs(float64(i-j))) }),
 	}
 }
@@ -101,7 +102,7 @@ func TestBandedIsNearTheBest(t *testing.T) {
 func TestAMemberIsExactUnderEveryTarget(t *testing.T) {
 	const n = 400
 	for _, symmetric := range []bool{false, true} {
-		s := tridiagonal(n, -1, 2, map[bool]float64{false: -0.9, true: -1}[symmetric])
+		s := tridiagonal(n, 2, map[bool]float64{false: -0.9, true: -1}[symmetric])
 		a := inverseOf(s)
 		for _, opt := range []family.Options{{}, {Eps: 1e-3}, {Tol: 1e-8}, {SolveTol: 1e-7}, {Queries: 200}} {
 			opt.Symmetric = symmetric
@@ -136,7 +137,7 @@ func TestGreensFunctionsAreExactFromTwentyProducts(t *testing.T) {
 
 func TestNoiseEndsARun(t *testing.T) {
 	const n, noise = 500, 1e-6
-	a, stream := inverseOf(tridiagonal(n, -1, 2.2, -1)), random.New(1, "noise")
+	a, stream := inverseOf(tridiagonal(n, 2.2, -1)), random.New(1, "noise")
 	noisy := linop.Func{Rows: n, Cols: n, Apply: func(_ context.Context, dst, x *mat.Dense) error {
 		y := dense.Mul(a, dense.Of(x))
 		errs := stream.Gaussian(n, y.Cols)
@@ -149,12 +150,15 @@ func TestNoiseEndsARun(t *testing.T) {
 	if r := res.Report; !(e < 10*noise) || r.Stop != family.StopNoise || r.Queries.Total > 20 || !res.Model.Traits().Symmetric {
 		t.Errorf("relative error %g, report %+v", e, r)
 	}
+	if _, err := family.Learn(ctx, noisy, parse(t, "inverse:banded:1"), family.Options{Tol: noise}); !errors.Is(err, family.ErrTargetNotMet) || !strings.Contains(err.Error(), "noise") {
+		t.Errorf("a tolerance at the noise gave %v", err)
+	}
 }
 
 // The best S of an indefinite matrix may be nearly singular, and B then far from A.
 func TestARoughModelIsKeptAndExplained(t *testing.T) {
 	const n = 200
-	a := tridiagonal(n, -1, 0.7, -1)
+	a := tridiagonal(n, 0.7, -1)
 	f, least := parse(t, "inverse:banded:2"), leastResidual(t, a, 2)
 	x := random.New(1, "x").Gaussian(n, 80)
 	fit, err := f.Driver().Fit(ctx, family.Pairs{Inputs: x.Dense(), Outputs: dense.Mul(a, x).Dense()}, family.Options{})
@@ -177,7 +181,7 @@ func TestARoughModelIsKeptAndExplained(t *testing.T) {
 
 func TestFitTakesEitherSide(t *testing.T) {
 	const n = 100
-	a, x := inverseOf(tridiagonal(n, -1, 3, 0.5)), random.New(1, "x").Gaussian(n, 8)
+	a, x := inverseOf(tridiagonal(n, 3, 0.5)), random.New(1, "x").Gaussian(n, 8)
 	f := parse(t, "inverse:banded:1")
 	for _, pairs := range []family.Pairs{{Inputs: x.Dense(), Outputs: dense.Mul(a, x).Dense()}, {TInputs: x.Dense(), TOutputs: dense.TMul(a, x).Dense()}} {
 		if res, err := f.Driver().Fit(ctx, pairs, family.Options{Tol: 1e-10}); err != nil || testkit.TrueError(t, a, res.Model) > 1e-12*a.Norm() {
@@ -193,7 +197,7 @@ func TestFitTakesEitherSide(t *testing.T) {
 func TestDefiniteAtEveryShift(t *testing.T) {
 	const n = 30
 	for _, diagonal := range []float64{3, 0.5, -3} {
-		a := inverseOf(tridiagonal(n, -1, diagonal, -1))
+		a := inverseOf(tridiagonal(n, diagonal, -1))
 		m := testkit.Learn(t, forwardOnly(a), parse(t, "inverse:banded:1"), family.Options{Symmetric: true}).Model
 		least := dense.SymEigValues(a)[0]
 		for _, shift := range []float64{0, -least + 0.01, -least - 0.01, 100, -100} {
@@ -201,6 +205,12 @@ func TestDefiniteAtEveryShift(t *testing.T) {
 				t.Errorf("diagonal %g, shift %g: error %v, or definiteness is wrong", diagonal, shift, err)
 			}
 		}
+	}
+}
+
+func TestAPatternTooLargeIsNotBuilt(t *testing.T) {
+	if _, err := parse(t, "inverse:banded:500").Driver().Plan(ctx, 100_000, 100_000, family.Options{Memory: 1e9}); err == nil || !strings.Contains(err.Error(), "memory") {
+		t.Errorf("got %v", err)
 	}
 }
 

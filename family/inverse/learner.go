@@ -8,6 +8,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/sparse"
 )
@@ -19,12 +20,33 @@ type learner struct {
 }
 
 func newLearner(ctx context.Context, f Family, p contract.Problem) (*learner, error) {
+	if bytes := bytesPerPlace * float64(p.Rows) * float64(min(knownWidth(f.Of), p.Cols)); bytes > float64(p.Memory) {
+		return nil, fmt.Errorf("%s of a %d×%[2]d operator needs over %s of memory, but the limit is %s",
+			f, p.Rows, memlimit.Format(int64(min(bytes, 1<<62))), memlimit.Format(p.Memory))
+	}
 	places, err := pattern.SupportFor(ctx, f.Of, p)
 	if err != nil {
 		return nil, err
 	}
 	l := &learner{f, p, places}
 	return l, l.requireFullLines()
+}
+
+// bytesPerPlace covers the support, the values and their copies.
+const bytesPerPlace = 36
+
+// knownWidth returns about how many places a row has, if the spelling alone could
+// make the support too large to build, and otherwise 0.
+func knownWidth(f pattern.Family) int {
+	switch f := f.(type) {
+	case pattern.Banded:
+		return 2*f.HalfWidth + 1
+	case pattern.BlockDiagonal:
+		return f.Size
+	case pattern.Near:
+		return f.K
+	}
+	return 0
 }
 
 // requireFullLines refuses a pattern that has an empty row or column.
@@ -47,7 +69,7 @@ func (l *learner) Cost() contract.Cost {
 	c := contract.Cost{
 		Expected: widest + firstSpare, Floor: (places + p.Rows - 1) / p.Rows, Parameters: places, PerProduct: 3 * 8 * int64(p.Rows),
 		Notes: []string{
-			fmt.Sprintf("a member takes %d products", widest+firstSpare),
+			fmt.Sprintf("if the operator is a member, %d products do in place of those", widest+firstSpare),
 			"the memory leaves out the sparse factorisation by which the model is applied",
 		},
 	}
@@ -59,7 +81,7 @@ func (l *learner) Cost() contract.Cost {
 		weights[widest] = 1
 		c.Expected = max(c.Expected, excessLaw{weights, typicalSpread}.pairsFor(p.AllowedExcess(), p.Cols-1))
 	}
-	c.Memory = 36*int64(places) + c.PerProduct*int64(c.Expected)
+	c.Memory = bytesPerPlace*int64(places) + c.PerProduct*int64(c.Expected)
 	return c
 }
 
@@ -70,12 +92,16 @@ func (l *learner) Start(o *oracle.Oracle) contract.Run {
 
 // Project implements [contract.Learner]. The unit vectors are the inputs, so the
 // result minimises ‖I − SA‖_F itself.
-func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
+func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	f, err := regress(ctx, l.support, dense.Eye(a.Rows), a)
 	if err != nil {
 		return contract.Fitted{}, err
 	}
-	return l.finish(ctx, f, roundingFloor, f.seen())
+	floor := roundingFloor
+	if l.problem.Tol == 0 { // tol is then the oracle's floor
+		floor = max(floor, tol)
+	}
+	return l.finish(ctx, f, floor, f.seen())
 }
 
 // Fit implements [contract.Fitter]. It prefers the pairs with A. Those with Aᵀ give the

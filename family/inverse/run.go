@@ -2,6 +2,7 @@ package inverse
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/matprobe/matprobe/family"
@@ -87,15 +88,19 @@ func (r *run) judge(s *contract.Standing) {
 	if p.Eps > 0 {
 		s.Needs = max(0, law.pairsFor(p.AllowedExcess(), 2*p.Cols)-m)
 	}
-	// A singular A has a large residual that rounding may explain.
+	// Rounding may explain a large residual too, but only that of a singular A.
 	residual := r.fit.expected()
-	settled := residual <= smallResidual || floor > roundingFloor && s.Ratio.Within(math.Sqrt(1+p.TargetExcess()))
+	settled := floor > roundingFloor && s.Ratio.Within(math.Sqrt(1+p.TargetExcess()))
+	atNoise := residual <= r.fit.explained(floor) && (residual <= smallResidual || settled)
 	switch {
-	case p.Tol > 0 && !s.Error.Within(p.Tol*s.Norm):
-	case residual <= r.fit.explained(floor) && settled:
-		s.Noise = contract.AtNoise
-	default:
-		s.Noise = contract.AboveNoise
+	case p.Tol == 0 || s.Error.Within(p.Tol*s.Norm):
+		if s.Noise = contract.AboveNoise; atNoise {
+			s.Noise = contract.AtNoise
+		}
+	case atNoise && settled && s.Error.Value > outOfReach*p.Tol*s.Norm:
+		s.State = contract.Unreachable
+		s.Reason = fmt.Sprintf("%s magnifies the operator's noise (%.2g) to a relative error of about %.2g; make its answers more exact, or ask for less",
+			r.family, r.oracle.Noise(), s.Error.Value/s.Norm)
 	}
 }
 

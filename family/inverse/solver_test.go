@@ -37,15 +37,16 @@ func TestOnlyAVolumeOnWhichIterationsConvergeIsNotFactorised(t *testing.T) {
 	testkit.SkipIfShort(t)
 	for name, c := range map[string]struct {
 		s          *linop.Sparse
+		levels     int // if set, the credit is for a few products only
 		factorised bool
 	}{
-		"volume":     {stencil(t, 26, 3, 6, 0), false},
-		"advected":   {stencil(t, 26, 3, 7, 0.3), false},
-		"plane":      {stencil(t, 128, 2, 4, 0), true},
-		"indefinite": {stencil(t, 26, 3, 2.1, 0), true},
+		"volume":   {stencil(t, 26, 3, 6, 0), 0, false},
+		"advected": {stencil(t, 26, 3, 7, 0.3), 0, false},
+		"plane":    {stencil(t, 128, 2, 4, 0), 0, true},
+		"slow":     {stencil(t, 8, 3, 6, 0), 1, true},
 	} {
 		n, _ := c.s.Dims()
-		v, b, x, back := solver{s: c.s}, random.New(1, "b").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
+		v, b, x, back := solver{s: c.s, levels: c.levels, credit: 5}, random.New(1, "b").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
 		if err := v.apply(context.Background(), x.Dense(), b.Dense(), true); err != nil {
 			t.Fatal(name, err)
 		}

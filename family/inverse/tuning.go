@@ -14,6 +14,8 @@ const (
 	smallResidual = 0.01 // up to which noise that explains it ends a run at once
 	roughResidual = 0.1  // from which the report calls the model a preconditioner only
 
+	outOfReach = 1.5 // times the tolerance: an error that more probes will not bring within it
+
 	// The residual that making S symmetric may leave.
 	noiseSlack    = 1.5   // times what noise explains
 	roundingSlack = 100   // or rounding

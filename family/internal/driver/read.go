@@ -49,7 +49,7 @@ func (d *driver) project(ctx context.Context) (_ outcome, err error) {
 		}
 	}
 	a := d.entries
-	if p.Symmetric {
+	if p.Symmetric && !d.info.Inverse { // an inverse would magnify the noise that this moves to rows in small units
 		if o.Asymmetry() > 0 {
 			a = a.Clone()
 		}
