@@ -19,11 +19,12 @@ import (
 func ones(n int) dense.Mat { return dense.Wrap(n, n, slices.Repeat([]float64{1}, n*n)) }
 
 // near asks the family which of the points that tie it takes, and holds it to the others.
+// A semidefinite one has the mirror images of its places too.
 func near(t *trial) instance {
 	k, points := t.between(4, min(20, t.rows/6)), t.cloud().given
 	f, opt := parse("near:%d", k), t.declared()
-	opt.Method, opt.Points, opt.PSD = family.ReadMethod, points.Dense(), false
-	res, err := matprobe.Learn(context.Background(), linop.NewDense(ones(t.rows).Dense()), f, opt)
+	opt.Method, opt.Points = family.ReadMethod, points.Dense()
+	res, err := matprobe.Learn(context.Background(), linop.NewDense(shifted(ones(t.rows), float64(t.rows)).Dense()), f, opt)
 	if err != nil {
 		panic(err)
 	}
