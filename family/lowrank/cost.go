@@ -14,7 +14,7 @@ const assumedRank = 10
 // side, as measured on singular values that fall like 1/i.
 func (l *learner) basisSize(width int) int {
 	k := float64(cmp.Or(l.rank, assumedRank))
-	perTerm, perVector := 1.15+0.17*math.Log(1+1/l.excess()), 1.5+2/float64(l.Sides())
+	perTerm, perVector := 1.15+0.17*math.Log(1+1/l.TargetExcess()), 1.5+2/float64(l.Sides())
 	if l.Accuracy > 0 {
 		perTerm = max(perTerm, 1.3+0.8/float64(l.Sides()))
 	}
@@ -36,7 +36,7 @@ func (l *learner) Cost() contract.Cost {
 		c.Notes = append(c.Notes, "the rank is not known in advance: these figures are for rank 10, and grow in proportion to it")
 	} else if l.Eps > 0 {
 		// A range finder of k + p + 1 columns has an expected excess of at most k/p.
-		c.WorstCase = 2 * l.capped(float64(k+1)+float64(k)/l.excess())
+		c.WorstCase = 2 * l.capped(float64(k+1)+float64(k)/l.TargetExcess())
 		c.Bound = "2(k + 1 + k/((1+ε)² − 1)) products meet the target in expectation, by the randomized SVD; " + c.Bound
 	}
 
@@ -51,7 +51,7 @@ func (l *learner) Cost() contract.Cost {
 		width = wide
 		c.Expected = 2 * l.Sides() * (narrow + wide)
 	case methodNystrom:
-		width = l.capped(float64(k) * (1 + 1/math.Sqrt(l.excess())) * 2)
+		width = l.capped(float64(k) * (1 + 1/math.Sqrt(l.TargetExcess())) * 2)
 		c.Expected, copies = 3*width+heldOutProbes, 2
 	default:
 		c.Expected = l.Sides()*l.basisSize(width) + 2

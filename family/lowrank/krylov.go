@@ -9,7 +9,7 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-// krylov is block Krylov iteration run twice, after Bakshi, Clarkson and
+// blockKrylov is block Krylov iteration run twice, after Bakshi, Clarkson and
 // Woodruff (arXiv:2202.05120): deep with a block of k, for a heavy tail, and
 // shallow with a block of k/ε^(1/3), for a light one. One of the two is within
 // 1+ε after O(k·log(n/ε)/ε^(1/3)) products.
@@ -17,7 +17,7 @@ import (
 // The paper runs both to fixed depths and chooses by estimating a gap. Here
 // they take turns, so as to spend alike, the one that has captured more is
 // returned, and the stop is the default method's.
-type krylov struct {
+type blockKrylov struct {
 	runs      [2]*lanczos
 	spent     [2]int
 	standings [2]contract.Standing
@@ -28,13 +28,13 @@ func (l *learner) krylovWidths() (narrow, wide int) {
 	return l.capped(k), l.capped(k / math.Cbrt(min(1, cmp.Or(l.Eps, 0.1))))
 }
 
-func (l *learner) newKrylov(o *oracle.Oracle) *krylov {
+func (l *learner) newKrylov(o *oracle.Oracle) *blockKrylov {
 	narrow, wide := l.krylovWidths()
-	return &krylov{runs: [2]*lanczos{l.newLanczos(o, narrow, "lowrank/deep"), l.newLanczos(o, wide, "lowrank/shallow")}}
+	return &blockKrylov{runs: [2]*lanczos{l.newLanczos(o, narrow, "lowrank/deep"), l.newLanczos(o, wide, "lowrank/shallow")}}
 }
 
 // Step implements [contract.Run].
-func (r *krylov) Step(ctx context.Context) (contract.Standing, error) {
+func (r *blockKrylov) Step(ctx context.Context) (contract.Standing, error) {
 	turn := 0
 	if shallow := r.runs[1]; r.spent[1] < r.spent[0] && shallow.oracle.Remaining() >= shallow.Sides()*shallow.width {
 		turn = 1
@@ -55,19 +55,19 @@ func (r *krylov) Step(ctx context.Context) (contract.Standing, error) {
 }
 
 // better returns the run whose model has captured more of A.
-func (r *krylov) better() int {
+func (r *blockKrylov) better() int {
 	deep, shallow := r.runs[0].evidence, r.runs[1].evidence
 	if shallow.pairs.Model == nil {
 		return 0
 	}
 	k := max(deep.k, shallow.k)
-	if lead(shallow.leading(k), deep.leading(k)) > 0 {
+	if energyBeyond(shallow.leading(k), deep.leading(k)) > 0 {
 		return 1
 	}
 	return 0
 }
 
 // Fitted implements [contract.Run].
-func (r *krylov) Fitted(ctx context.Context) (contract.Fitted, error) {
+func (r *blockKrylov) Fitted(ctx context.Context) (contract.Fitted, error) {
 	return r.runs[r.better()].Fitted(ctx)
 }

@@ -15,37 +15,39 @@ import (
 // lanczos is the default method: Lanczos if A is symmetric and Golub–Kahan
 // bidiagonalisation if not, with full reorthogonalisation, locking and fresh starts.
 //
-//  1. Run a chain from a Gaussian block until the k leading Ritz pairs seem to
+//  1. Run the process from a Gaussian block until the k leading Ritz pairs seem to
 //     have converged.
-//  2. Lock them, and run a chain from a fresh block on what is left. One vector
-//     finds one copy of a repeated value, so only this can show that none is missing.
-//  3. Stop if that chain bounds what is left low enough: see [evidence]. If it
+//  2. Lock them, and run it from a fresh block on what is left. One vector finds one
+//     copy of a repeated value, so only this can show that none is missing.
+//  3. Stop if that process bounds what is left low enough: see [evidence]. If it
 //     finds a value that belongs among the k, go on with it as in step 1.
 //
-// All chains share one [space], whose Ritz pairs are the model. Where the values
-// fall like 1/i it takes about 1.6k + 5 products for ε = 0.1, and 2k + 10 for
-// values within 1%; half as many again if A is not symmetric.
+// All the processes share one [space], whose Ritz pairs are the model. What the space
+// does not know of A is the remainder C. Where the values fall like 1/i it takes about
+// 1.6k + 5 products for ε = 0.1, and 2k + 10 for values within 1%; half as many again
+// if A is not symmetric.
 type lanczos struct {
 	*learner
 	oracle *oracle.Oracle
 	stream *random.Stream
-	width  int
-	aim    shortfall // the gain is a share of the least squared error
+	width  int       // of a block
+	aim    shortfall // that is allowed, with the excess as a share of the least squared error
 
-	space  *space
-	front  front
-	steps  []step // since the last fresh start
-	chain  *chain // nil once the front has left it
-	starts int    // how many probes have begun chains
-	held   sample
+	space   *space
+	front   front          // the next block to multiply
+	steps   []coefficients // since the last fresh start
+	process *process       // nil once the front is no longer its next block
+	starts  int            // how many probes have started processes
+	held    remainderProbes
 
 	evidence
-	confirming bool // more steps of the chain are likely to end the run
+	confirming bool // more steps of the process are likely to end the run
 }
 
 func (l *learner) newLanczos(o *oracle.Oracle, width int, stream string) *lanczos {
-	r := &lanczos{learner: l, oracle: o, stream: o.Stream(stream), width: width, aim: shortfall{l.excess(), l.Accuracy}}
-	r.held.Transpose, r.allTerms = l.Rows < l.Cols, l.Accuracy > 0 || l.Untargeted()
+	r := &lanczos{learner: l, oracle: o, stream: o.Stream(stream), width: width, aim: shortfall{l.TargetExcess(), l.Accuracy}}
+	r.held.Transpose = l.Rows < l.Cols
+	r.allTerms = l.Eps == 0 || l.Accuracy > 0 || l.Solving // eps alone asks only for the error
 	return r
 }
 
@@ -65,29 +67,34 @@ func (r *lanczos) Step(ctx context.Context) (contract.Standing, error) {
 // work spends products on what the last assessment found wanting.
 func (r *lanczos) work(ctx context.Context) error {
 	if r.space == nil {
-		return r.begin(ctx)
+		return r.begin(ctx) // step 1
 	}
-	if r.proven() { // the driver wants more than was aimed for
-		r.aim, r.confirming = shortfall{r.aim.gain / 16, r.aim.accuracy / 4}, false
-		if r.Tol == 0 && !r.Untargeted() { // its check may have seen what the chain missed
-			r.chain, r.hidden = nil, nil
-		}
+	if r.meetsWithBounds() {
+		r.tighten()
 	}
 	if !r.converged() {
-		r.steer()
+		r.turnToResiduals()
 	}
-	if r.front.width == 0 || !r.confirming && r.needsFreshStart() {
-		// Half a step of Golub–Kahan may complete a pair that should be locked too.
-		r.chain, r.front = nil, r.space.unpaired(r.pairs.above(r.zeroLevel), r.floor)
-		if r.front.width == 0 {
-			return r.restart(ctx)
-		}
+	if r.front.width > 0 && (r.confirming || !r.needsFreshStart()) {
+		return r.advance(ctx, r.stepsToTake()) // step 1 or 3
+	}
+	// Half a step of Golub–Kahan may complete a pair that should be locked too.
+	if r.process, r.front = nil, r.space.unpaired(r.pairs.Above(r.zeroLevel), r.floor); r.front.width > 0 {
 		return r.advance(ctx, 1)
 	}
-	return r.advance(ctx, r.stride())
+	return r.restart(ctx) // step 2
 }
 
-// begin starts the first chain.
+// tighten raises the aim, when the rule holds and the driver still wants more: for a
+// budget, for a tolerance, or because its check saw an error that the process missed.
+func (r *lanczos) tighten() {
+	r.aim, r.confirming = shortfall{r.aim.excess / 16, r.aim.accuracy / 4}, false
+	if r.Tol == 0 && !r.Untargeted() {
+		r.process, r.hidden = nil, nil
+	}
+}
+
+// begin starts the first process.
 func (r *lanczos) begin(ctx context.Context) error {
 	r.width = min(r.width, max(1, r.oracle.Remaining()/2))
 	capacity := r.basisSize(r.width)*5/4 + 4 // with room, as growing copies
@@ -101,7 +108,7 @@ func (r *lanczos) begin(ctx context.Context) error {
 	first, none := r.held.Take(r.width), s.ritz().Model
 	r.space, r.starts = s, r.width
 	f, answers := r.space.adopt(first)
-	r.front, r.chain = f, newChain(answers, none)
+	r.front, r.process = f, newProcess(answers, none)
 	if err := r.advance(ctx, 1); err != nil {
 		return err
 	}
@@ -109,19 +116,19 @@ func (r *lanczos) begin(ctx context.Context) error {
 	// answer but lies among the small values, so its noise would pass for one.
 	if r.oracle.Noise() > exactAnswers && r.oracle.Remaining() > 2*r.width {
 		r.space, r.steps = newSpace(r.oracle, r.Symmetric, capacity), nil
-		r.chain, r.front = r.space.start(first, none, r.stream)
+		r.process, r.front = r.space.start(first, none, r.stream)
 	}
-	return r.advance(ctx, r.stride())
+	return r.advance(ctx, r.stepsToTake())
 }
 
-// restart locks the Ritz pairs and starts a chain from held-out probes. The
+// restart locks the Ritz pairs and starts a process from held-out probes. The
 // blocks grow with the starts, so that a value with many copies takes few.
 func (r *lanczos) restart(ctx context.Context) error {
-	count := max(1, min(max(r.freshWidth(), r.starts/3), r.oracle.Remaining()/shortestChain))
+	count := max(1, min(max(r.freshWidth(), r.starts/3), r.oracle.Remaining()/shortestProcess))
 	if err := r.space.draw(ctx, &r.held, r.stream, count-r.held.Len()); err != nil {
 		return err
 	}
-	r.chain, r.front = r.space.start(r.held.Take(count), r.pairs.converged(r.k), r.stream)
+	r.process, r.front = r.space.start(r.held.Take(count), r.pairs.lockable(r.k), r.stream)
 	r.starts, r.steps, r.hidden = r.starts+count, nil, nil
 	return r.advance(ctx, 1)
 }
@@ -129,13 +136,13 @@ func (r *lanczos) restart(ctx context.Context) error {
 // freshWidth returns the block of a fresh start.
 func (r *lanczos) freshWidth() int { return min(r.width, max(4, r.Workers, r.Block)) }
 
-// needsFreshStart reports whether only a bound on what is hidden is wanting, or
-// the held-out probes see larger values than the chain does.
+// needsFreshStart reports whether the rule lacks only the bounds hᵢ, or
+// the held-out probes see larger values than the process does.
 func (r *lanczos) needsFreshStart() bool {
-	if r.held.Len() == 0 || r.held.Len()+r.oracle.Remaining() < shortestChain {
+	if r.held.Len() == 0 || r.held.Len()+r.oracle.Remaining() < shortestProcess {
 		return false
 	}
-	return r.needsBounds() && r.likely() || len(r.steps) > r.Sides() && r.sampledNorm() > 1.5*r.norm
+	return r.needsBounds() && r.meetsWithGuesses() || len(r.steps) > r.Sides() && r.sampledNorm() > normMargin*r.remainderNorm
 }
 
 // advance multiplies by the front, and then by the next, so many times.
@@ -144,50 +151,50 @@ func (r *lanczos) advance(ctx context.Context, steps int) error {
 		if room := r.oracle.Remaining(); room == 0 {
 			return oracle.ErrBudget
 		} else if room < r.front.width {
-			r.front.width, r.chain = room, nil
+			r.front.width, r.process = room, nil
 		}
 		next, seen, err := r.space.ask(ctx, r.front)
 		if err != nil {
 			return err
 		}
-		if r.chain != nil {
-			next = r.chain.advance(r.space, r.front.transpose, next)
+		if r.process != nil {
+			next = r.process.advance(r.space, r.front.transpose, next)
 		}
 		r.front, r.steps = next, append(r.steps, seen)
-		if seen.beyond < noiseMargin*seen.noise && i >= r.space.size()/smallSpace {
+		if seen.beta < noiseMargin*seen.noise && i >= r.space.size()/smallSpace {
 			break // the rank may be lower than was asked for
 		}
 	}
 	return nil
 }
 
-// stride returns how many steps to take before the next assessment, which costs
+// stepsToTake returns how many steps to take before the next assessment, which costs
 // the cube of the space's size.
-func (r *lanczos) stride() int {
+func (r *lanczos) stepsToTake() int {
 	size := r.space.size()
 	pairs := max(size/smallSpace, (size-max(largeSpace, 2*r.k))/2)
 	if r.allTerms {
 		pairs = max(pairs, r.rank-size)
 	}
-	if size > smallSpace && r.starts == r.width && r.norm > 0 {
+	if size > smallSpace && r.starts == r.width && r.remainderNorm > 0 {
 		// A new pair adds at best one value of ‖C‖₂, so some are certain to be needed.
 		wanting := 0.0
 		if r.rank == 0 {
-			wanting = (r.rest.Mean - r.Tol*r.Tol*(r.tail(0)+r.rest.Mean)) / (r.norm * r.norm)
+			wanting = (r.remainder.Mean - r.Tol*r.Tol*(r.tail(0)+r.remainder.Mean)) / (r.remainderNorm * r.remainderNorm)
 		} else if r.Accuracy > 0 {
-			wanting = float64(r.k - r.pairs.count(0.9*r.norm))
+			wanting = float64(r.k - r.pairs.count(clearOfRemainder*r.remainderNorm))
 		}
 		pairs = max(pairs, int(min(wanting, float64(size))/2))
 	}
 	return max(1, pairs*r.Sides()/max(1, r.front.width))
 }
 
-// steer turns the front to the residuals of the k leading pairs, if less than
-// half of them lies along it. That happens when a chain was left too soon.
-func (r *lanczos) steer() {
+// turnToResiduals turns the front to the residuals of the k leading pairs, if less than
+// half of them lies along it. That happens when a process was left too soon.
+func (r *lanczos) turnToResiduals() {
 	weights := make([]float64, min(r.k, r.pairs.Rank()))
 	for j := range weights {
-		allowed := math.Sqrt(r.aim.gain * (r.tail(r.k) + r.rest.Mean))
+		allowed := math.Sqrt(r.aim.excess * (r.tail(r.k) + r.remainder.Mean))
 		if r.Accuracy > 0 {
 			allowed = min(allowed, math.Sqrt(r.aim.accuracy)*math.Abs(r.pairs.s[j]))
 		}
@@ -202,7 +209,7 @@ func (r *lanczos) steer() {
 	ahead, best := weighted(r.front.transpose).RowRange(0, r.front.width), weighted(transpose)
 	if 2*ahead.SumSquares() < best.SumSquares() {
 		width := max(r.width, r.front.width)
-		r.chain, r.front, r.confirming = nil, r.space.lead(best, roundoff*best.Norm(), transpose), false
+		r.process, r.front, r.confirming = nil, r.space.rotateToFront(best, roundoff*best.Norm(), transpose), false
 		r.front.width = min(width, r.front.width)
 	}
 }
@@ -214,16 +221,16 @@ func (r *lanczos) Fitted(context.Context) (contract.Fitted, error) {
 	}
 	core, all := r.space.core(), r.pairs.Model
 	// Where the pairs may not have converged, the open directions have much to add.
-	if r.space.exhausted() || r.Tol == 0 && (r.Untargeted() || !r.proven()) {
-		all = decompose(core, r.Symmetric)
+	if r.space.exhausted() || r.Tol == 0 && (r.Untargeted() || !r.meetsWithBounds()) {
+		all = Decompose(core, r.Symmetric)
 	}
-	m := r.member(all.above(r.zeroLevel), r.k)
+	m := r.member(all.Above(r.zeroLevel), r.k)
 	fitted := r.fitted(r.space.lift(m))
-	fitted.Residuals = r.space.residuals(core, m, r.norm/3)
+	fitted.Residuals = r.space.residuals(core, m, r.remainderNorm/typicalStretch)
 	fitted.NoiseLimit = noiseLimit(fitted.Model.(*Model), r.oracle.Floor(), r.answerNoise())
 	fitted.Notes = noiseNote(m, max(r.floor, r.secondOrderNoise()))
-	if m.Rank() < r.rank && !r.allTerms && r.norm > r.floor {
-		fitted.Notes = append(fitted.Notes, fmt.Sprintf("the target took only %d terms; set accuracy to get all %d", m.Rank(), r.rank))
+	if m.Rank() < r.rank && !r.allTerms && r.remainderNorm > r.floor {
+		fitted.Notes = append(fitted.Notes, fmt.Sprintf("eps took only %d terms; set accuracy to get all %d", m.Rank(), r.rank))
 	}
 	return fitted, nil
 }

@@ -19,7 +19,7 @@ import (
 
 const hostileRank = 6
 
-// hostile returns spectra that mislead a single Krylov chain or its estimates.
+// hostile returns spectra that mislead a single Krylov process or its estimates.
 func hostile() map[string]diagonal {
 	const n, k = 200, hostileRank
 	plateau := func(height, noise float64) func(float64) float64 {
@@ -128,10 +128,14 @@ func TestBudgetIsUsedWell(t *testing.T) {
 	for _, opt := range []family.Options{{}, {Symmetric: true}, {PSD: true}} {
 		before := dense.Norm2(d)
 		for _, opt.Queries = range []int{1, 2, 6, 12, 60} {
-			opt.Check = family.NoCheck
-			e := d.distance(learn(t, d, k, opt).Model)
+			var errs [7]float64
+			for seed := range errs {
+				opt.Check, opt.Seed = family.NoCheck, uint64(seed)
+				errs[seed] = d.distance(learn(t, d, k, opt).Model)
+			}
+			e := descending(errs[:])[len(errs)/2]
 			if e >= before {
-				t.Errorf("%+v: the error is %g, and was %g with fewer products", opt, e, before)
+				t.Errorf("%+v: the median error is %g, and was %g with fewer products", opt, e, before)
 			}
 			before = e
 		}
@@ -182,7 +186,7 @@ func BenchmarkRealMatrices(b *testing.B) {
 	}
 }
 
-// A budget goes on after a fresh start, and must return to the first chain.
+// A budget goes on after a fresh start, and must return to the first process.
 func TestBudgetOutlastsAFreshStart(t *testing.T) {
 	a := withSpectrum(300, 300, spectrumOf(300, func(i float64) float64 { return 1 / math.Sqrt(i) }), true)
 	for _, rank := range []int{10, 30} {

@@ -16,6 +16,11 @@ import (
 
 // Family is the matrices of rank at most Rank. A Rank of 0 leaves it to the
 // tolerance.
+//
+// The default method is [lanczos], in lanczos.go. It grows a Krylov space (space.go), takes
+// its Ritz pairs (ritz.go), and stops by the rule in stopping.go. That rule needs two things of
+// the part of A outside the space: its Frobenius norm (remainder.go) and its largest singular
+// values (process.go). Inexact answers are allowed for in noise.go.
 type Family struct {
 	Rank int
 }
@@ -91,14 +96,6 @@ func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	return l.newLanczos(o, l.width(), "lowrank")
 }
 
-// excess returns the squared error to aim for beyond the least, as a share of it.
-func (l *learner) excess() float64 {
-	if l.Eps == 0 {
-		return contract.Problem{Eps: 0.1}.AllowedExcess()
-	}
-	return l.AllowedExcess()
-}
-
 // width returns the block of the default method. One vector at a time takes
 // the fewest products. A wide block takes the least time if there are workers to
 // share it, or on a large stored matrix.
@@ -137,7 +134,7 @@ func (l *learner) nearest(m *Model, k int) *Model {
 
 // sketched returns the member of rank at most k that is nearest to m, an
 // approximation from Gaussian probes, whose noise is in proportion to A.
-func (l *learner) sketched(m *Model, k int, held sketch.HeldOut, floor float64) contract.Fitted {
+func (l *learner) sketched(m *Model, k int, held sketch.Store, floor float64) contract.Fitted {
 	noise := l.uniformNoise(dense.Norm2(m.s), floor)
 	m = l.nearest(m.denoised(magnification*floor), k)
 	fitted := l.fitted(m)

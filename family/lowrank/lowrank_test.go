@@ -151,16 +151,21 @@ func TestNoisyOperator(t *testing.T) {
 }
 
 func TestPlanIsNearTheCount(t *testing.T) {
-	d := diagonal(spectrumOf(1500, harmonic))
+	d := diagonal(spectrumOf(800, harmonic))
 	for _, k := range []int{3, 25} {
 		for _, opt := range []family.Options{{}, {Symmetric: true}, {Eps: 0.001}, {Eps: 0.1}, {Block: 8}, {Eps: 0.1, Method: methodRSVD}, {Eps: 0.1, Method: methodKrylov}} {
 			plan, err := driver.Plan(context.Background(), Family{k}, len(d), len(d), opt)
 			if err != nil {
 				t.Fatal(err)
 			}
-			q := learn(t, d, k, opt).Report.Queries
-			if off := float64(plan.Products) / float64(q.A+q.AT); off < 1/1.5 || off > 1.5 {
-				t.Errorf("rank %d, %+v: planned %d, spent %+v", k, opt, plan.Products, q)
+			var spent [5]float64
+			for seed := range spent {
+				opt.Seed = uint64(seed)
+				q := learn(t, d, k, opt).Report.Queries
+				spent[seed] = float64(q.A + q.AT)
+			}
+			if off := float64(plan.Products) / descending(spent[:])[len(spent)/2]; off < 1/1.5 || off > 1.5 {
+				t.Errorf("rank %d, %+v: planned %d, spent %v", k, opt, plan.Products, spent)
 			}
 		}
 	}

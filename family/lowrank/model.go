@@ -51,12 +51,12 @@ func FromProduct(left, right dense.Mat) *Model {
 // symmetric core.
 func FromSymmetric(x, core dense.Mat) *Model {
 	q, r := dense.QR(x)
-	m := decompose(dense.MulT(dense.Mul(r, core), r), true)
+	m := Decompose(dense.MulT(dense.Mul(r, core), r), true)
 	return NewEigen(dense.Mul(q, m.u), m.s)
 }
 
-// decompose returns all of a as a model.
-func decompose(a dense.Mat, symmetric bool) *Model {
+// Decompose returns the SVD of a, or its eigenpairs if it is symmetric.
+func Decompose(a dense.Mat, symmetric bool) *Model {
 	if !symmetric {
 		return NewSVD(dense.SVD(a))
 	}
@@ -152,7 +152,7 @@ func (m *Model) symmetrized() *Model {
 }
 
 // residual returns (A − B)·X for held-out probes X.
-func (m *Model) residual(h sketch.HeldOut) dense.Mat {
+func (m *Model) residual(h sketch.Store) dense.Mat {
 	r := h.AX.Clone()
 	if h.Len() > 0 {
 		m.Gemm(h.Transpose, -1, h.X, 1, r)
@@ -162,7 +162,7 @@ func (m *Model) residual(h sketch.HeldOut) dense.Mat {
 
 // sampledResiduals estimates ‖Aᵀu − sv‖ for each term from held-out probes, or
 // ‖Av − su‖ from transposed ones. It is nil if there are none.
-func (m *Model) sampledResiduals(h sketch.HeldOut) []float64 {
+func (m *Model) sampledResiduals(h sketch.Store) []float64 {
 	if h.Len() == 0 {
 		return nil
 	}

@@ -32,7 +32,7 @@ func TestSolvesAreBackwardStable(t *testing.T) {
 	for _, n := range []int{5, 61} {
 		for _, symmetric := range []bool{false, true} {
 			a := withSpectrum(n, n, []float64{1, -0.5, 1e-3, 1e-6, 1e-9}, symmetric)
-			m := decompose(a, symmetric).Truncated(5)
+			m := Decompose(a, symmetric).Truncated(5)
 			// Right-hand sides in the range of the model are what break Woodbury's formula.
 			b := random.New(0, "b").Gaussian(n, 2)
 			b = dense.HStack(b, dense.Mul(a, b))

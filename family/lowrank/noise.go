@@ -34,7 +34,7 @@ func (r *lanczos) secondOrderNoise() float64 {
 // which meets its aim.
 func (r *lanczos) atNoise(s contract.Standing) bool {
 	inVectors := r.oracle.Noise() * s.Norm
-	return r.hidden[0] <= r.floor && r.pairs.count(r.floor) <= r.k || inVectors*inVectors > r.excess()*s.Error.Value*s.Error.Value/2
+	return r.hidden[0] <= r.floor && r.pairs.count(r.floor) <= r.k || inVectors*inVectors > r.TargetExcess()*s.Error.Value*s.Error.Value/2
 }
 
 // answerNoise estimates the length of the noise in the answer to a unit vector
@@ -108,8 +108,8 @@ func (m *Model) count(level float64) int {
 	return len(m.s)
 }
 
-// above returns the terms whose values exceed level in magnitude.
-func (m *Model) above(level float64) *Model { return m.Truncated(m.count(level)) }
+// Above returns the terms whose values exceed level in magnitude.
+func (m *Model) Above(level float64) *Model { return m.Truncated(m.count(level)) }
 
 // denoised returns m without the terms that a matrix of lower rank owes to the
 // given relative noise, or to rounding.
@@ -117,7 +117,7 @@ func (m *Model) denoised(noise float64) *Model {
 	if m.Rank() == 0 {
 		return m
 	}
-	return m.above(m.zeroLevel(noise * math.Abs(m.s[0])))
+	return m.Above(m.zeroLevel(noise * math.Abs(m.s[0])))
 }
 
 // noiseNote says how many values of m are not above the noise, if any.

@@ -27,13 +27,13 @@ type nystrom struct {
 	oracle *oracle.Oracle
 	stream *random.Stream
 
-	right, left, held sketch.HeldOut
+	right, left, held sketch.Store
 	all               *Model
 	spectrum          spectrum
 }
 
 func (l *learner) newNystrom(o *oracle.Oracle) *nystrom {
-	return &nystrom{learner: l, oracle: o, stream: o.Stream("lowrank/nystrom"), left: sketch.HeldOut{Transpose: true}, all: l.zero()}
+	return &nystrom{learner: l, oracle: o, stream: o.Stream("lowrank/nystrom"), left: sketch.Store{Transpose: true}, all: l.zero()}
 }
 
 // Step implements [contract.Run].
@@ -86,17 +86,17 @@ func (r *nystrom) standing() contract.Standing {
 	s.measure(r.all.residual(r.held))
 	k := r.rankFor(*s)
 	share := min(1, float64(k)/float64(r.right.Len()))
-	guess, bound := share*s.rest.Mean, min(1, 4*share)*s.rest.High(0.05)
-	standing := r.stand(*s, guess, bound, r.oracle.Remaining()/3)
+	guess, bound := share*s.remainder.Mean, min(1, 4*share)*s.remainder.High(nystromRisk)
+	standing := r.standingOf(*s, guess, bound, r.oracle.Remaining()/3)
 	if !standing.Error.Known {
 		return standing
 	}
 	// The approximation is not a projection, so measure the model's own error.
 	own := sketch.MeasureEnergy(r.nearest(r.all, k).residual(r.held))
-	least := max(own.Low(0.05)-bound, math.Pow(max(0, math.Sqrt(s.tail(k))-math.Sqrt(s.rest.High(0.05))), 2))
+	least := max(own.Low(nystromRisk)-bound, math.Pow(max(0, math.Sqrt(s.tail(k))-math.Sqrt(s.remainder.High(nystromRisk))), 2))
 	standing.Ratio.Bound = ratio(bound, least)
-	if !r.PSD && s.rest.Mean > s.tail(k)/16 {
-		standing.Error.Bound = max(standing.Error.Bound, math.Sqrt(own.High(errorRisk)))
+	if !r.PSD && s.remainder.Mean > s.tail(k)/16 {
+		standing.Error.Bound = max(standing.Error.Bound, math.Sqrt(own.Upper()))
 	}
 	return standing
 }
@@ -104,7 +104,7 @@ func (r *nystrom) standing() contract.Standing {
 // Fitted implements [contract.Run].
 func (r *nystrom) Fitted(context.Context) (contract.Fitted, error) {
 	fitted := r.sketched(r.all, r.rankFor(r.spectrum), r.held, r.oracle.Floor())
-	if r.Accuracy > 0 && r.spectrum.rest.Mean > math.Pow(magnification*r.oracle.Floor(), 2)*r.spectrum.tail(0) {
+	if r.Accuracy > 0 && r.spectrum.remainder.Mean > math.Pow(magnification*r.oracle.Floor(), 2)*r.spectrum.tail(0) {
 		fitted.Notes = []string{"this method does not aim at each value, so the last ones may be far too small; the default method does"}
 	}
 	return fitted, nil

@@ -24,7 +24,7 @@ func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contra
 		u, s, v := dense.LeadingSVD(a, l.rank)
 		all = NewSVD(u, s[:l.rank], v)
 	default:
-		all = decompose(a, l.Symmetric)
+		all = Decompose(a, l.Symmetric)
 	}
 	noise := 0.0
 	if l.Tol == 0 {
@@ -62,7 +62,7 @@ func (l *learner) iterate(ctx context.Context, a dense.Mat) (*Model, error) {
 	}
 	o := oracle.New(linop.NewDense(a.Dense()), oracle.Config{Symmetric: l.Symmetric})
 	s := newSpace(o, l.Symmetric, 8*width)
-	var start sketch.HeldOut
+	var start sketch.Store
 	if err := start.Draw(ctx, o, o.Stream("lowrank/project"), width); err != nil {
 		return nil, err
 	}

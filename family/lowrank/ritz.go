@@ -17,7 +17,7 @@ type ritz struct {
 
 func (s *space) ritz() ritz {
 	rows, cols := span{0, s.left.closed}, span{0, s.right.closed}
-	m := decompose(s.block(rows, cols, false), s.symmetric)
+	m := Decompose(s.block(rows, cols, false), s.symmetric)
 	left, right := dense.Mul(s.block(s.left.open(), cols, false), m.v), dense.Mul(s.block(s.right.open(), rows, true), m.u)
 	return ritz{m, left, right, dense.VStack(left, right).ColSumSquares()}
 }
@@ -30,8 +30,8 @@ func (r ritz) open(transpose bool) dense.Mat {
 	return r.right
 }
 
-// converged returns the first k pairs, and any others whose residuals are as small.
-func (r ritz) converged(k int) *Model {
+// lockable returns the first k pairs, and any others whose residuals are as small.
+func (r ritz) lockable(k int) *Model {
 	worst := slices.Max(append([]float64{0}, r.residuals[:min(k, r.Rank())]...))
 	return r.filter(func(j int) bool { return r.residuals[j] <= worst })
 }
@@ -43,7 +43,7 @@ func (s *space) unpaired(m *Model, negligible float64) (f front) {
 		in, out := s.sides(transpose)
 		answers := s.block(span{0, out.closed}, in.open(), transpose).Clone()
 		deflate(answers, m, transpose)
-		if f = s.lead(answers.T(), negligible, transpose); f.width > 0 {
+		if f = s.rotateToFront(answers.T(), negligible, transpose); f.width > 0 {
 			break
 		}
 	}
@@ -72,12 +72,12 @@ func residuals(a dense.Mat, m *Model) []float64 {
 }
 
 // residuals is the same for the model of A that m stands for. They are exact for
-// closed vectors and exact answers. An open part is taken to be stretched by gain.
-func (s *space) residuals(core dense.Mat, m *Model, gain float64) []float64 {
+// closed vectors and exact answers. An open part is taken to be stretched by the given factor.
+func (s *space) residuals(core dense.Mat, m *Model, stretch float64) []float64 {
 	open := dense.VStack(m.u.RowRange(s.left.closed, m.u.Rows), m.v.RowRange(s.right.closed, m.v.Rows)).ColNorms()
 	norms := residuals(core, m)
 	for j := range norms {
-		norms[j] = math.Hypot(norms[j], gain*open[j])
+		norms[j] = math.Hypot(norms[j], stretch*open[j])
 	}
 	return withNoise(norms, m, s.oracle.Noise())
 }

@@ -27,7 +27,7 @@ type rsvd struct {
 	*learner
 	oracle *oracle.Oracle
 	stream *random.Stream
-	held   sketch.HeldOut
+	held   sketch.Store
 
 	width     int
 	halfSteps int       // taken at this width
@@ -87,10 +87,10 @@ func (r *rsvd) standing(halfway []float64) contract.Standing {
 	s.setValues(r.all, false)
 	s.measure(r.all.residual(r.held))
 	k := min(r.rankFor(*s), r.width)
-	gained := max(0, lead(s.values[:k], halfway))
+	gained := max(0, energyBeyond(s.values[:k], halfway))
 	r.halfSteps += 2
 	// Where there is no gap the gains fall like 1/t², so t times the last remains.
-	standing := r.stand(*s, gained/2, gained*max(1, float64(r.halfSteps)/2), r.oracle.Remaining()/(2*r.width))
+	standing := r.standingOf(*s, gained/2, gained*max(1, float64(r.halfSteps)/2), r.oracle.Remaining()/(2*r.width))
 	rose := 0.0
 	for j := range min(k, r.all.denoised(r.oracle.Floor()).Rank()) {
 		rose = max(rose, 1-halfway[j]/s.values[j])

@@ -9,9 +9,9 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-// side is an orthonormal basis of the directions seen so far among the rows, or
-// the columns, of A. The first are closed: A has been multiplied by them. The
-// others are open.
+// side is an orthonormal basis of the directions seen so far among the rows, or the
+// columns, of A. The first are closed: A has been multiplied by them, as by the Lanczos
+// vectors. The others are open: they have only come in answers, as the residual block does.
 type side struct {
 	*sketch.Basis
 	closed int
@@ -25,7 +25,7 @@ func (s *side) open() span { return span{s.closed, s.Len()} }
 
 func (s *side) vectors(r span) dense.Mat { return s.Rows().RowRange(r.lo, r.hi) }
 
-// space is a two-sided Krylov space: all that the products so far tell of A.
+// space is a two-sided Krylov decomposition: all that the products so far tell of A.
 // With bases U and V,
 //
 //	A = U·core·Vᵀ + C,
@@ -64,13 +64,11 @@ type front struct {
 	transpose bool
 }
 
-// step is what one product with a front showed of the remainder, as the root
-// mean square over its vectors.
-type step struct {
-	along, beyond float64 // the answer's parts along the front and along open directions
-
-	// noise is by how much the answer contradicts the one before it.
-	noise float64
+// coefficients are the Lanczos coefficients of one product with a front, as root mean squares
+// over its vectors.
+type coefficients struct {
+	alpha, beta float64 // the answer's parts along the front and along open directions
+	noise       float64 // by how much the answer contradicts the one before it
 }
 
 // sides returns where the probes and the answers of A, or of Aᵀ, lie.
@@ -127,10 +125,10 @@ func (s *space) extend(to *side, y dense.Mat, negligible float64) dense.Mat {
 	return c
 }
 
-// lead rotates the open directions that A, or Aᵀ, can be given, so that the first
+// rotateToFront rotates the open directions that A, or Aᵀ, can be given, so that the first
 // span the columns of part, strongest first. These hold open coordinates, and are
 // rotated too. It returns the front of those that are not negligible.
-func (s *space) lead(part dense.Mat, negligible float64, transpose bool) front {
+func (s *space) rotateToFront(part dense.Mat, negligible float64, transpose bool) front {
 	in, out := s.sides(transpose)
 	u, sizes := dense.LeftSingular(part)
 	f := front{0, transpose}
@@ -149,13 +147,13 @@ func (s *space) lead(part dense.Mat, negligible float64, transpose bool) front {
 
 // ask multiplies by f and returns the next front, which is empty if the answers
 // hold nothing new.
-func (s *space) ask(ctx context.Context, f front) (front, step, error) {
+func (s *space) ask(ctx context.Context, f front) (front, coefficients, error) {
 	in, out := s.sides(f.transpose)
 	room := s.oracle.Scratch(f.width, in.Length(), out.Length())
 	x, y := room[0], room[1]
 	x.TransposeFrom(in.vectors(span{in.closed, in.closed + f.width}))
 	if err := s.oracle.ApplyInto(ctx, y, x, f.transpose); err != nil {
-		return f, step{}, err
+		return f, coefficients{}, err
 	}
 	s.largest = max(s.largest, rms(y))
 	next, seen := s.close(f, s.extend(out, y, s.negligible()))
@@ -164,10 +162,10 @@ func (s *space) ask(ctx context.Context, f front) (front, step, error) {
 
 // adopt is ask, in an empty space, for probes whose answers are known. It also
 // returns the coordinates of those answers.
-func (s *space) adopt(h sketch.HeldOut) (next front, answers dense.Mat) {
+func (s *space) adopt(h sketch.Store) (next front, answers dense.Mat) {
 	in, out := s.sides(h.Transpose)
 	probes := s.extend(in, h.X.Clone(), 1e-8)
-	f := s.lead(probes, 1e-2, h.Transpose)
+	f := s.rotateToFront(probes, 1e-2, h.Transpose)
 	probes = probes.RowRange(0, f.width)
 	answers = s.extend(out, h.AX.Clone(), 2*roundoff*rms(h.AX))
 	answers = dense.Mul(answers, dense.LeastSquares(probes, dense.Eye(f.width)))
@@ -177,27 +175,27 @@ func (s *space) adopt(h sketch.HeldOut) (next front, answers dense.Mat) {
 }
 
 // close enters the coordinates of the answers to f, and overwrites them.
-func (s *space) close(f front, answers dense.Mat) (front, step) {
+func (s *space) close(f front, answers dense.Mat) (front, coefficients) {
 	in, out := s.sides(f.transpose)
 	asked, before := span{in.closed, in.closed + f.width}, span{max(0, out.closed-f.width), out.closed}
 	change := answers.RowRange(before.lo, before.hi).Clone()
 	change.AddScaled(-1, s.block(before, asked, f.transpose))
-	seen := step{noise: min(rms(change), rms(answers.RowRange(before.hi, answers.Rows)))}
+	seen := coefficients{noise: min(rms(change), rms(answers.RowRange(before.hi, answers.Rows)))}
 	s.noise = max(s.noise, seen.noise)
 	if s.symmetric {
 		own := answers.RowRange(asked.lo, asked.hi)
 		own.Symmetrize()
-		seen.along = rms(own)
+		seen.alpha = rms(own)
 	}
 	s.setAnswers(asked, answers, f.transpose)
 	in.closed = asked.hi
 	open := answers.RowRange(out.closed, answers.Rows)
-	seen.beyond = rms(open)
+	seen.beta = rms(open)
 	s.learned += open.SumSquares()
 	if s.symmetric {
 		s.learned += answers.RowRange(asked.lo, answers.Rows).SumSquares()
 	}
-	return s.lead(open, s.negligible(), s.opposite(f.transpose)), seen
+	return s.rotateToFront(open, s.negligible(), s.opposite(f.transpose)), seen
 }
 
 // rms returns the root mean square of the lengths of the columns.

@@ -8,13 +8,6 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// errorRisk is the chance that one bound on the error fails. It is small
-// because a run consults the bound again and again.
-const errorRisk = 0.005
-
-// lowRisk is the chance that a low estimate of the least error is too high.
-const lowRisk = 0.02
-
 // spectrum describes A as an approximation of any rank, plus a remainder that
 // is orthogonal to it.
 type spectrum struct {
@@ -22,9 +15,9 @@ type spectrum struct {
 	tails   []float64 // tails[k] is the approximation's energy outside its first k terms
 	outside float64   // the part of each tail that is in no term
 
-	rest    sketch.Energy
-	current bool    // rest was measured on probes that are still held out
-	low     float64 // a low estimate of rest
+	remainder sketch.Energy
+	current   bool    // the remainder was measured on probes that are still held out
+	low       float64 // a low estimate of the remainder
 }
 
 // setValues takes the values of an approximation. If psd is set, a model may
@@ -56,8 +49,8 @@ func (s *spectrum) addOutside(energy float64) {
 
 // measure takes the remainder from its answers to held-out probes.
 func (s *spectrum) measure(residual dense.Mat) {
-	s.rest, s.current = sketch.MeasureEnergy(residual), true
-	s.low = s.rest.Low(lowRisk)
+	s.remainder, s.current = sketch.MeasureEnergy(residual), true
+	s.low = s.remainder.Lower()
 }
 
 func (s spectrum) tail(k int) float64 { return s.tails[min(k, len(s.values))] }
@@ -70,10 +63,10 @@ func (s spectrum) leading(k int) []float64 {
 }
 
 // leastRank returns the least rank that is within tol if the remainder has the
-// given energy and can still yield gain. If there is none it returns all terms.
-func (s spectrum) leastRank(tol, rest, gain float64) int {
+// given energy and can still shed excess. If there is none it returns all terms.
+func (s spectrum) leastRank(tol, remainder, excess float64) int {
 	for k, tail := range s.tails {
-		if tail+rest-gain <= tol*tol*(s.tails[0]+rest) && !math.IsInf(rest, 1) {
+		if tail+remainder-excess <= tol*tol*(s.tails[0]+remainder) && !math.IsInf(remainder, 1) {
 			return k
 		}
 	}
@@ -81,23 +74,23 @@ func (s spectrum) leastRank(tol, rest, gain float64) int {
 }
 
 // leastError returns a low estimate of the least squared error of rank k, given
-// the gain that the model has yet to make.
-func (s spectrum) leastError(k int, gain float64) float64 {
-	return s.tail(k) + max(-s.outside, s.low-gain)
+// the model's excess over it.
+func (s spectrum) leastError(k int, excess float64) float64 {
+	return s.tail(k) + max(-s.outside, s.low-excess)
 }
 
-// likelyRatio returns the best guess at the ratio, given that gain.
-func (s spectrum) likelyRatio(k int, gain float64) float64 {
-	return ratio(gain, s.tail(k)+max(-s.outside, s.rest.Mean-gain))
+// likelyRatio returns the best guess at the ratio, given that excess.
+func (s spectrum) likelyRatio(k int, excess float64) float64 {
+	return ratio(excess, s.tail(k)+max(-s.outside, s.remainder.Mean-excess))
 }
 
 // ratio returns the error over the least, from their squares' difference and
 // the least squared.
-func ratio(gain, least float64) float64 {
-	if gain == 0 {
+func ratio(excess, least float64) float64 {
+	if excess == 0 {
 		return 1
 	}
-	return math.Sqrt(1 + gain/least)
+	return math.Sqrt(1 + excess/least)
 }
 
 // rankFor returns the rank of the model: the family's, or else the least that
@@ -106,40 +99,40 @@ func (l *learner) rankFor(s spectrum) int {
 	if l.rank > 0 {
 		return l.rank
 	}
-	return s.leastRank(l.Tol, s.rest.High(errorRisk), 0)
+	return s.leastRank(l.Tol, s.remainder.Upper(), 0)
 }
 
-// stand returns the standing of a model, given a guess and a bound for the gain
-// that it has yet to make, and the products that remain.
-func (l *learner) stand(s spectrum, guess, bound float64, remaining int) contract.Standing {
-	if s.rest.Freedom == 0 {
+// standingOf returns the standing of a model, given a guess and a bound for its excess
+// over the least squared error, and the products that remain.
+func (l *learner) standingOf(s spectrum, guess, bound float64, remaining int) contract.Standing {
+	if s.remainder.Freedom == 0 {
 		return contract.Standing{}
 	}
 	k := l.rankFor(s)
-	squared, norm := s.tail(k)+s.rest.Mean, math.Sqrt(s.tail(0)+s.rest.Mean)
+	squared, norm := s.tail(k)+s.remainder.Mean, math.Sqrt(s.tail(0)+s.remainder.Mean)
 	standing := contract.Standing{
 		Norm:  norm,
 		Error: contract.About(math.Sqrt(squared), 0),
 		Ratio: contract.About(s.likelyRatio(k, guess), ratio(bound, s.leastError(k, bound))),
 	}
 	// The remainder is in both the error and the norm, so bound their quotient.
-	if high := s.rest.High(errorRisk); norm > 0 {
+	if high := s.remainder.Upper(); norm > 0 {
 		standing.Error.Bound = norm * math.Sqrt((s.tail(k)+high)/(s.tail(0)+high))
 	}
 	if !s.current {
 		standing.Error = contract.Guess(standing.Error.Value)
 	}
 	// Go on while the rank is not settled, or a much smaller one may do.
-	wasteful := l.rank == 0 && k > 1+s.leastRank(l.Tol, s.rest.Mean, guess)*5/4
+	wasteful := l.rank == 0 && k > 1+s.leastRank(l.Tol, s.remainder.Mean, guess)*5/4
 	if l.rank == 0 && standing.Error.Bound > l.Tol*norm || wasteful && (remaining > 0 || l.Budget == 0) {
 		standing.State = contract.NotReady
 	}
 	return standing
 }
 
-// lead returns how much more energy one list of values has than another of the
+// energyBeyond returns how much more energy one list of values has than another of the
 // same length, leaving out differences that are only rounding.
-func lead(values, rivals []float64) (energy float64) {
+func energyBeyond(values, rivals []float64) (energy float64) {
 	for j, value := range values {
 		a, b := math.Abs(value), math.Abs(rivals[j])
 		if math.Abs(a-b) > 16*roundoff*math.Abs(values[0]) {

@@ -7,13 +7,12 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
-	"github.com/matprobe/matprobe/family/internal/sketch"
 )
 
 // evidence is what a Lanczos run knew when it was last assessed.
 //
 // The stopping rule. Let θ₁, …, θₖ be the leading Ritz values, ρⱼ² the sum of
-// the squared residuals on both sides, and hᵢ a [chain]'s bound on the i-th
+// the squared residuals on both sides, and hᵢ a [process]'s bound on the i-th
 // singular value of what the locked pairs leave of A. The singular values of A
 // are taken to be at most
 //
@@ -25,14 +24,17 @@ import (
 //
 // The term κρ² is second-order perturbation theory, with κ chosen by experiment.
 // The least squared error is the known part of A beyond the model, plus ‖C‖²_F
-// from held-out probes, less that sum.
+// from held-out probes, less that sum. Values under the noise floor count on neither side.
+//
+// A tolerance T that chooses the rank needs no hᵢ. With c an upper bound on ‖C‖²_F, the rank is
+// the least k for which (the known part beyond k terms) + c ≤ T²·((the known part) + c).
 type evidence struct {
 	spectrum
-	pairs    ritz
-	k        int       // the model's rank
-	allTerms bool      // a model of lower rank will not do, unless A has it
-	hidden   []float64 // the hᵢ, from the last chain
-	norm     float64   // an estimate of ‖C‖₂ from the last steps
+	pairs         ritz
+	k             int       // the model's rank
+	allTerms      bool      // a model of lower rank will not do, unless A has it
+	hidden        []float64 // the hᵢ, from the last process
+	remainderNorm float64   // an estimate of ‖C‖₂ from the last steps
 
 	floor     float64 // noise keeps values below it from converging
 	zeroLevel float64 // values below it count as zero
@@ -40,7 +42,7 @@ type evidence struct {
 
 // shortfall is how far a model may be from the truncated SVD.
 type shortfall struct {
-	gain     float64 // its squared error, less the least
+	excess   float64 // its squared error, less the least
 	accuracy float64 // the largest relative error of a value
 }
 
@@ -49,21 +51,21 @@ func (e *evidence) shortfall(hidden []float64, kappa float64) shortfall {
 	if len(hidden) < max(e.k, 1) || e.allTerms && e.lacksTerms(hidden[0]) {
 		return shortfall{math.Inf(1), 1}
 	}
-	// The gain is summed term by term, as it may be below the rounding of θ₁².
-	gain, values, raised := 0.0, make([]float64, e.k), make([]float64, e.k)
+	// The excess is summed term by term, as it may be below the rounding of θ₁².
+	excess, values, raised := 0.0, make([]float64, e.k), make([]float64, e.k)
 	for j := range min(e.k, e.pairs.Rank()) {
 		values[j] = math.Abs(e.pairs.s[j])
 		if raised[j] = math.Sqrt(values[j]*values[j] + kappa*e.pairs.residuals[j]); raised[j] > e.floor {
-			gain += kappa * e.pairs.residuals[j]
+			excess += kappa * e.pairs.residuals[j]
 		}
 	}
 	raised = descending(raised)
 	for i, h := range hidden[:e.k] {
 		if weak := raised[e.k-1-i]; h > max(weak, e.floor) {
-			gain += (h - weak) * (h + weak)
+			excess += (h - weak) * (h + weak)
 		}
 	}
-	s := shortfall{gain: max(0, gain-e.floor*e.floor)}
+	s := shortfall{excess: max(0, excess-e.floor*e.floor)}
 	for j, upper := range descending(raised, hidden)[:e.k] {
 		if upper > e.floor {
 			s.accuracy = max(s.accuracy, 1-values[j]/upper)
@@ -88,25 +90,26 @@ func descending(lists ...[]float64) []float64 {
 func (r *lanczos) meets(hidden []float64, low float64) bool {
 	s, known := r.shortfall(hidden, ritzFactor), r.spectrum
 	known.low = low
-	return (r.Accuracy == 0 || s.accuracy <= r.aim.accuracy) && s.gain <= r.aim.gain*known.leastError(r.k, s.gain)
+	return (r.Accuracy == 0 || s.accuracy <= r.aim.accuracy) && s.excess <= r.aim.excess*known.leastError(r.k, s.excess)
 }
 
-// proven reports whether the rule holds with the chains' bounds.
-func (r *lanczos) proven() bool { return r.meets(r.hidden, r.low) }
+// meetsWithBounds reports whether the rule holds with the processes' bounds.
+func (r *lanczos) meetsWithBounds() bool { return r.meets(r.hidden, r.low) }
 
-// likely reports whether it holds with guesses in their place.
-func (r *lanczos) likely() bool { return r.meets(r.guess(), r.rest.Mean) }
+// meetsWithGuesses reports whether it holds with guesses in their place.
+func (r *lanczos) meetsWithGuesses() bool { return r.meets(r.guess(), r.remainder.Mean) }
 
 // converged reports whether it would hold if nothing were hidden.
-func (r *lanczos) converged() bool { return r.meets(make([]float64, max(r.k, 1)), r.rest.Mean) }
+func (r *lanczos) converged() bool { return r.meets(make([]float64, max(r.k, 1)), r.remainder.Mean) }
 
 // guess returns values that fall geometrically from the estimate of ‖C‖₂, and
-// whose squares sum to that of ‖C‖²_F. It decides only when to start a chain.
+// whose squares sum to that of ‖C‖²_F. They say when a process is worth starting,
+// and give the reported estimates.
 func (r *lanczos) guess() []float64 {
-	top, fall := max(r.norm, r.sampledNorm()), 1.0
+	top, fall := max(r.remainderNorm, r.sampledNorm()), 1.0
 	if r.held.Len() > 0 && top > 0 {
-		top = min(top, math.Sqrt(r.rest.Mean))
-		fall = math.Sqrt(max(0, 1-top*top/max(r.rest.Mean, math.SmallestNonzeroFloat64)))
+		top = min(top, math.Sqrt(r.remainder.Mean))
+		fall = math.Sqrt(max(0, 1-top*top/max(r.remainder.Mean, math.SmallestNonzeroFloat64)))
 	}
 	values := make([]float64, max(r.k, 1))
 	for i := range values {
@@ -126,7 +129,7 @@ func (r *lanczos) assess(ctx context.Context) error {
 	r.setValues(r.pairs.Model, r.PSD)
 	r.addOutside(r.space.coupling())
 	r.findFloor()
-	r.weigh()
+	r.boundRemainder()
 	count := min(r.heldOut()-r.held.Len(), r.oracle.Remaining())
 	if count <= 0 {
 		return nil
@@ -134,43 +137,28 @@ func (r *lanczos) assess(ctx context.Context) error {
 	if err := r.space.draw(ctx, &r.held, r.stream, count); err != nil {
 		return err
 	}
-	r.weigh()
+	r.boundRemainder()
 	return nil
 }
 
-// heldOut returns how many probes to hold out. One block gauges the least error
-// well enough, and then starts a chain. A bound on the error itself takes more.
-func (r *lanczos) heldOut() int {
-	switch {
-	case r.space.exhausted():
-		return 0
-	case r.Tol > 0:
-		return min(4+r.oracle.Spent()/16, 32)
-	case r.confirming && r.rest.Freedom > 0,
-		r.Untargeted() && (r.space.size() < r.rank*5/4+2 || r.oracle.Remaining() < 2*shortestChain*r.freshWidth()):
-		return 0
-	}
-	return r.freshWidth()
-}
-
-// weigh estimates the remainder, and takes the bounds that the chain gives.
-func (r *lanczos) weigh() {
-	r.measureRest()
-	r.k, r.norm, r.confirming = r.rankFor(r.spectrum), r.recentNorm(), false
-	if r.chain != nil {
+// boundRemainder estimates the remainder, and takes the bounds that the process gives.
+func (r *lanczos) boundRemainder() {
+	r.measureRemainder()
+	r.k, r.remainderNorm, r.confirming = r.rankFor(r.spectrum), r.recentNorm(), false
+	if r.process != nil {
 		r.hidden = nil
 	}
-	var limit []float64
+	var limit []float64 // to which more steps of the process may bring the hᵢ
 	switch {
 	case r.space.exhausted():
-		r.norm, r.hidden = 0, make([]float64, max(r.k, 1))
+		r.remainderNorm, r.hidden = 0, make([]float64, max(r.k, 1))
 	case !r.needsBounds():
 	case r.seesAllCopies():
 		r.hidden = r.guess()
-	case r.chain != nil && (r.starts > r.width && r.converged() || r.likely()):
-		r.hidden, limit = r.chain.bounds(max(r.k, 1))
+	case r.process != nil && (r.starts > r.width && r.converged() || r.meetsWithGuesses()): // bounds are dear, and useless before
+		r.hidden, limit = r.process.bounds(max(r.k, 1))
 	}
-	r.low = max(r.low, r.lowRest())
+	r.low = max(r.low, r.lowRemainder())
 	r.confirming = limit != nil && r.meets(limit, r.low)
 }
 
@@ -178,12 +166,12 @@ func (r *lanczos) weigh() {
 // is judged by held-out probes alone.
 func (l *learner) needsBounds() bool { return l.rank > 0 || l.Eps > 0 || l.Accuracy > 0 }
 
-// seesAllCopies reports whether the first chain is so wide that no fresh start is
+// seesAllCopies reports whether the first process is so wide that no fresh start is
 // needed. A block finds as many copies of a value as it has vectors, so only a
 // cluster of nearly that many Ritz values can hide more.
 func (r *lanczos) seesAllCopies() bool {
 	values, crowd := r.pairs.s, r.width*3/4
-	if r.width < wideBlock || r.starts > r.width || r.chain == nil || len(values) < r.k+crowd {
+	if r.width < wideBlock || r.starts > r.width || r.process == nil || len(values) < r.k+crowd {
 		return false
 	}
 	for j := range r.k {
@@ -197,67 +185,14 @@ func (r *lanczos) seesAllCopies() bool {
 // standing returns the verdict of the rule, as the driver takes it.
 func (r *lanczos) standing() contract.Standing {
 	guess, bound := r.shortfall(r.guess(), 1), r.shortfall(r.hidden, ritzFactor)
-	s := r.stand(r.spectrum, guess.gain, bound.gain, r.oracle.Remaining())
+	s := r.standingOf(r.spectrum, guess.excess, bound.excess, r.oracle.Remaining())
 	s.Accuracy = contract.About(guess.accuracy, bound.accuracy)
-	s.Final = r.space.exhausted() || r.Tol == 0 && r.aim.gain < roundoff
+	s.Final = r.space.exhausted() || r.Tol == 0 && r.aim.excess < roundoff
 	if r.Tol > 0 {
 		return s
 	}
-	if s.Noise = contract.AboveNoise; r.proven() && r.atNoise(s) {
+	if s.Noise = contract.AboveNoise; r.meetsWithBounds() && r.atNoise(s) {
 		s.Noise = contract.AtNoise
 	}
 	return s
-}
-
-// measureRest estimates ‖C‖²_F from the held-out probes. Once they have started a
-// chain, it is their last estimate less what the space has learned since.
-func (r *lanczos) measureRest() {
-	h := &r.held
-	r.space.refresh(h)
-	switch r.low = 0; {
-	case r.space.exhausted():
-		r.rest, r.current = sketch.Energy{Freedom: 1}, true
-	case h.Len() > 0:
-		r.measure(h.AX)
-		h.energy, r.space.learned = r.rest.Mean, 0
-	default:
-		r.rest.Mean, r.rest.Directions = max(0, h.energy-r.space.learned), 0
-	}
-}
-
-// lowRest returns a low estimate of ‖C‖²_F. For p Gaussian probes G, the root mean
-// square of the ‖Cg‖ has a deviation of about s/√(2p), where s² = Σσ⁴/Σσ². A chain
-// from G measures s with its first step, and otherwise h₁ bounds it.
-func (r *lanczos) lowRest() float64 {
-	if len(r.hidden) == 0 || r.space.exhausted() {
-		return 0
-	}
-	s, p := r.hidden[0], max(1, r.held.Len())
-	if c := r.chain; r.held.Len() == 0 && c != nil && len(c.beta) > 0 {
-		s, p = math.Hypot(c.alpha[0], c.beta[0]), c.probes
-	}
-	root := max(0, math.Sqrt(r.held.energy)-lowDeviations*s/math.Sqrt(float64(2*p)))
-	return max(0, root*root-r.space.learned)
-}
-
-// recentNorm estimates ‖C‖₂ by |α| + 2β, the edge of the spectrum of a Jacobi
-// matrix that goes on like the last steps.
-func (r *lanczos) recentNorm() float64 {
-	window := min(len(r.steps), max(r.Sides(), 2*r.Sides()/max(1, r.front.width), len(r.steps)/16))
-	if window == 0 {
-		return r.space.largest
-	}
-	norm := 0.0
-	for _, s := range r.steps[len(r.steps)-window:] {
-		norm += (s.along + 2*s.beyond) / float64(window)
-	}
-	return norm
-}
-
-// sampledNorm returns the held-out probes' own low estimate of ‖C‖₂, or 0.
-func (e *evidence) sampledNorm() float64 {
-	if e.rest.Directions == 0 {
-		return 0
-	}
-	return math.Sqrt(e.rest.Mean / e.rest.Directions)
 }

@@ -27,14 +27,23 @@ const (
 	smallSpace = 32
 	largeSpace = 384
 
-	shortestChain = 4 // the fewest steps with which a fresh start can pay its way
-	fewestRounds  = 8 // that a budget is divided into, however many workers there are
+	// The held-out probes under a tolerance: a few, and one more for so many products.
+	fewestHeldOut, mostHeldOut = 4, 32
+	heldOutShare               = 16
+
+	normMargin       = 1.5  // by which held-out probes must put ‖C‖₂ above the process's estimate to end it
+	clearOfRemainder = 0.9  // the share of ‖C‖₂ above which a Ritz value may be one of the k
+	typicalStretch   = 3    // ‖C‖₂ over the length of C's answer to an open direction
+	nystromRisk      = 0.05 // of each side of that method's bound on its ratio, which is loose in other ways
+
+	shortestProcess = 4 // the fewest steps with which a fresh start can pay its way
+	fewestRounds    = 8 // that a budget is divided into, however many workers there are
 )
 
 // The tuned constants of noise.
 const (
 	exactAnswers    = 1e-13 // the relative noise that counts as none
-	noiseMargin     = 6     // the bound that a chain reaches on pure noise, over that noise
+	noiseMargin     = 6     // the bound that a process reaches on pure noise, over that noise
 	magnification   = 10    // how much a method may magnify the noise that the oracle has seen
 	noiseWindow     = 4     // the steps over which the noise in an answer is averaged
 	noiseDeviations = 4     // by which one coordinate of that noise may exceed its root mean square

@@ -146,9 +146,11 @@ func (s shared) Traits() linop.Traits { return linop.Traits{Symmetric: true, Wor
 func TestWorkersAreKeptBusy(t *testing.T) {
 	d := diagonal(spectrumOf(1000, harmonic))
 	for _, workers := range []int{4, 16} {
-		res := learn(t, shared{d, workers}, 10, family.Options{Check: family.NoCheck})
-		if r := res.Report; r.Queries.Total != workers*r.Rounds || r.Rounds > 15 || valueError(res.Model, d[:10]) > 0.01 {
-			t.Errorf("%d workers: report %+v", workers, r)
+		for seed := range seeds(5) {
+			res := learn(t, shared{d, workers}, 10, family.Options{Check: family.NoCheck, Seed: seed})
+			if r := res.Report; r.Queries.Total != workers*r.Rounds || r.Rounds > 15 || valueError(res.Model, d[:10]) > 0.01 {
+				t.Errorf("%d workers: report %+v", workers, r)
+			}
 		}
 	}
 	if r := learn(t, shared{d, 4}, 10, family.Options{Block: 1, Check: family.NoCheck}).Report; r.Queries.Total != r.Rounds {

@@ -8,13 +8,13 @@ import (
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-// chain is the Lanczos or Golub–Kahan process on M, which is A with some locked
+// process is the Lanczos or Golub–Kahan process on M, which is A with some locked
 // Ritz pairs projected out, from M·G for a block G of p Gaussian probes. It bounds
 // the singular values of M, copies included, though it finds at most p of each.
 //
 // Let μ be the spectral measure of M·G. If i singular values are x or more, then
 // μ(|t| ≥ x) is at least x² times the squared norm of G's part along their
-// vectors, which is χ²(ip). The chain's Jacobi matrix gives the first moments of
+// vectors, which is χ²(ip). The process's Jacobi matrix gives the first moments of
 // μ, and so by the Chebyshev–Markov–Stieltjes inequalities
 //
 //	μ(|t| ≥ x) ≤ Gauss(|t| ≥ x) + λ(x) + λ(−x),
@@ -22,7 +22,7 @@ import (
 // for its Gauss quadrature rule and its Christoffel function λ = 1/Σ pⱼ². So the
 // i-th singular value is below any x at which this is less than x² times a low
 // quantile of χ²(ip). Beyond the rule's nodes λ falls geometrically with each step.
-type chain struct {
+type process struct {
 	probes      int
 	mass        float64   // of μ
 	alpha, beta []float64 // the Jacobi matrix: on its diagonal, and beside it
@@ -31,18 +31,18 @@ type chain struct {
 	before, last dense.Mat // the last two Lanczos blocks, likewise
 }
 
-// newChain returns the chain whose start has these coordinates.
-func newChain(start dense.Mat, locked *Model) *chain {
-	c := &chain{probes: start.Cols, mass: start.SumSquares(), locked: locked, before: dense.New(0, start.Cols), last: start}
-	if c.mass > 0 {
+// newProcess returns the process whose start has these coordinates.
+func newProcess(start dense.Mat, locked *Model) *process {
+	p := &process{probes: start.Cols, mass: start.SumSquares(), locked: locked, before: dense.New(0, start.Cols), last: start}
+	if p.mass > 0 {
 		start.Scale(1 / start.Norm())
 	}
-	return c
+	return p
 }
 
-// start begins a chain from held-out probes, whose answers it overwrites. They
+// start begins a process from held-out probes, whose answers it overwrites. They
 // are Gaussian outside the closed directions, and inside those products are free.
-func (s *space) start(h sketch.HeldOut, locked *Model, stream *random.Stream) (*chain, front) {
+func (s *space) start(h sketch.Store, locked *Model, stream *random.Stream) (*process, front) {
 	in, out := s.sides(h.Transpose)
 	g := dense.VStack(stream.Gaussian(in.closed, h.Len()), dense.Mul(in.vectors(in.open()), h.X))
 	deflate(g, locked, !h.Transpose)
@@ -51,8 +51,8 @@ func (s *space) start(h sketch.HeldOut, locked *Model, stream *random.Stream) (*
 	mg := s.extend(out, h.AX, negligible)
 	mg.RowRange(0, known.Rows).AddScaled(1, known)
 	deflate(mg, locked, h.Transpose)
-	f := s.lead(mg.RowRange(out.closed, mg.Rows), negligible, s.opposite(h.Transpose))
-	return newChain(mg, locked), f
+	f := s.rotateToFront(mg.RowRange(out.closed, mg.Rows), negligible, s.opposite(h.Transpose))
+	return newProcess(mg, locked), f
 }
 
 // deflate takes from the coordinates x their part along the left vectors of m,
@@ -66,43 +66,43 @@ func deflate(x dense.Mat, m *Model, right bool) {
 	dense.ProjectOut(x, q)
 }
 
-// advance takes one step, once s has multiplied by the last block and led its
+// advance takes one step, once s has multiplied by the last block and rotated its
 // answers to the front f. It returns the front that the next step needs. The inner
 // product is Frobenius's, so a block of any width gives one scalar recurrence.
-func (c *chain) advance(s *space, transpose bool, f front) front {
+func (p *process) advance(s *space, transpose bool, f front) front {
 	_, out := s.sides(transpose)
-	next := dense.Mul(s.block(out.all(), span{0, c.last.Rows}, transpose), c.last)
+	next := dense.Mul(s.block(out.all(), span{0, p.last.Rows}, transpose), p.last)
 	orthogonalize := func(q dense.Mat) float64 {
 		along := dense.Inner(q, next.RowRange(0, q.Rows))
 		next.RowRange(0, q.Rows).AddScaled(-along, q)
 		return along
 	}
-	orthogonalize(c.before)
+	orthogonalize(p.before)
 	alpha := 0.0
 	if s.symmetric {
-		alpha = orthogonalize(c.last)
+		alpha = orthogonalize(p.last)
 	}
-	deflate(next, c.locked, transpose)
-	if c.locked.Rank() > 0 { // the block has parts along earlier chains, which answer too
-		f = s.lead(next.RowRange(out.closed, next.Rows), s.negligible(), f.transpose)
+	deflate(next, p.locked, transpose)
+	if p.locked.Rank() > 0 { // the block has parts along earlier processes, which answer too
+		f = s.rotateToFront(next.RowRange(out.closed, next.Rows), s.negligible(), f.transpose)
 	}
 	beta := next.Norm()
 	if beta > 0 {
 		next.Scale(1 / beta)
 	}
-	c.alpha, c.beta, c.before, c.last = append(c.alpha, alpha), append(c.beta, beta), c.last, next
+	p.alpha, p.beta, p.before, p.last = append(p.alpha, alpha), append(p.beta, beta), p.last, next
 	return f
 }
 
 // bounds returns an upper bound on each of the k largest singular values of M,
 // and the least that further steps are likely to bring it down to.
-func (c *chain) bounds(k int) (upper, limit []float64) {
-	gauss := c.quadrature()
-	total := func(x float64) float64 { return min(c.mass, gauss(x)+c.christoffel(x)+c.christoffel(-x)) }
+func (p *process) bounds(k int) (upper, limit []float64) {
+	gauss := p.quadrature()
+	total := func(x float64) float64 { return min(p.mass, gauss(x)+p.christoffel(x)+p.christoffel(-x)) }
 	upper, limit = make([]float64, k), make([]float64, k)
 	for i := range k {
-		least := sketch.ChiSquared(float64((i+1)*c.probes), hiddenRisk)
-		top := math.Sqrt(c.mass / least)
+		least := sketch.ChiSquared(float64((i+1)*p.probes), hiddenRisk)
+		top := math.Sqrt(p.mass / least)
 		if i > 0 {
 			top = min(top, upper[i-1])
 		}
@@ -114,19 +114,19 @@ func (c *chain) bounds(k int) (upper, limit []float64) {
 
 // quadrature returns the weight that a Gauss rule for μ has on |t| ≥ x. The last
 // diagonal entry is not known yet, and any value gives the moments that are.
-func (c *chain) quadrature() func(x float64) float64 {
-	steps := len(c.alpha)
+func (p *process) quadrature() func(x float64) float64 {
+	steps := len(p.alpha)
 	jacobi := dense.New(steps+1, steps+1)
 	for j := range steps {
-		jacobi.Set(j, j, c.alpha[j])
-		jacobi.Set(j, j+1, c.beta[j])
-		jacobi.Set(j+1, j, c.beta[j])
+		jacobi.Set(j, j, p.alpha[j])
+		jacobi.Set(j, j+1, p.beta[j])
+		jacobi.Set(j+1, j, p.beta[j])
 	}
 	nodes, vectors := dense.SymEig(jacobi)
 	return func(x float64) (weight float64) {
 		for j, first := range vectors.Row(0) {
 			if math.Abs(nodes[j]) >= x {
-				weight += c.mass * first * first
+				weight += p.mass * first * first
 			}
 		}
 		return weight
@@ -134,16 +134,16 @@ func (c *chain) quadrature() func(x float64) float64 {
 }
 
 // christoffel returns the most weight that μ can have at x.
-func (c *chain) christoffel(x float64) float64 {
-	sum, before, p, beside := 1.0, 0.0, 1.0, 0.0
-	for j, beta := range c.beta {
+func (p *process) christoffel(x float64) float64 {
+	sum, before, poly, beside := 1.0, 0.0, 1.0, 0.0
+	for j, beta := range p.beta {
 		if beta == 0 || sum > 1e100 {
 			return 0
 		}
-		before, p, beside = p, ((x-c.alpha[j])*p-beside*before)/beta, beta
-		sum += p * p
+		before, poly, beside = poly, ((x-p.alpha[j])*poly-beside*before)/beta, beta
+		sum += poly * poly
 	}
-	return c.mass / sum
+	return p.mass / sum
 }
 
 // bisect returns a small x in (0, top] at which ok holds, as it does at top. It
