@@ -1,74 +1,61 @@
 package sum
 
 import (
-	"cmp"
 	"context"
 	"math"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
-// alternate fits each term in turn to what the other leaves, while that helps, and
-// assesses the result. A step that does harm is taken back. A coherent L lengthens
-// steps much, so plain ones are then tried.
+// alternate fits each term in turn to what the other leaves, and assesses the result.
+// It stops when a sweep changes S, or lowers the squared error, by under a hundredth
+// of the allowed excess. A sweep that does harm is taken back.
 func (r *run) alternate(ctx context.Context) error {
-	maxSweeps, slight := maxRegressions, r.TargetExcess()/100
+	maxSweeps, slight := maxRegressions, slightSweep*r.TargetExcess()
 	if r.part.movable() {
 		maxSweeps = maxPursuits
 	}
-	last, previous, cautious := math.Inf(1), r.sparse, false
+	last, previous := math.Inf(1), r.sparse
 	for sweep := 0; ; sweep++ {
 		rest := r.remainder()
 		if r.reduced != nil {
 			r.assess(rest)
 			return nil
 		}
-		ev, energy := r.evidence(rest)
-		if energy > 1.02*last {
+		if rest.energy > harmfulSweep*last {
 			r.replaceSparse(previous)
-			if cautious || r.near == nil && !r.coherent(ev.leverage[0], ev.leverage[1]) {
-				sweep = maxSweeps
-			}
-			last, cautious = math.Inf(1), true
+			last, sweep = math.Inf(1), maxSweeps
 			continue
 		}
-		ev.cautious = cautious
-		e, err := r.broad.refit(ctx, r.sparse.Sparse, ev)
+		data := r.regression(rest)
+		e, err := r.broad.refit(ctx, r.sparse.Sparse, data)
 		if err != nil {
 			return err
 		}
 		change := square(dense.Norm2(difference(e.Sparse, r.sparse.Sparse).Values()))
-		if sweep >= maxSweeps || change <= slight*energy || energy > (1-2*slight)*last {
-			r.sparse.excess, r.sparse.bound, r.leverage = e.excess, e.bound+cmp.Or(e.gain, change), ev.leverage
+		if sweep >= maxSweeps || change <= slight*rest.energy || rest.energy > (1-2*slight)*last {
+			r.sparse.excess, r.sparse.bound, r.leverage = e.excess, e.bound+change, data.leverage
 			r.assess(rest)
 			return nil
 		}
-		last, previous = energy, r.sparse
-		r.space.resolution = math.Sqrt(energy/float64(ev.y.Cols)) / 10
+		last, previous = rest.energy, r.sparse
+		r.space.resolution = math.Sqrt(rest.energy/float64(data.y.Cols)) / 10
 		r.replaceSparse(e)
 	}
 }
 
-// evidence returns what S is to be fitted to, and its energy for each probe.
-func (r *run) evidence(rest remainder) (ev evidence, energy float64) {
-	ev, energy = evidence{x: r.sample.probes, y: rest.y}, rest.energy
-	if all, taken := r.terms.first(r.width), len(rest.low.values); taken < len(all.values) && !r.lean {
-		// The terms that stay in the sample must not be counted twice at the places of S.
-		places := rowfit.SupportOf(r.sparse.Sparse)
-		u, v := all.factors()
-		ev.y = (&side{probes: ev.x, answers: ev.y}).less(rowfit.Matrix(places, places.Sample(u.ColRange(taken, u.Cols), v.ColRange(taken, v.Cols))))
-		energy = ev.y.SumSquares() / float64(ev.y.Cols)
+// regression returns what S is to be fitted to.
+func (r *run) regression(rest remainder) regression {
+	data := regression{x: r.sample.X, y: rest.y}
+	if r.unprobed > 0 {
+		by := whitening(data.y, separable(r.unprobed, data.x.Cols, r.part.probes(1)/2))
+		data.x, data.y = dense.Mul(data.x, by), dense.Mul(data.y, by)
 	}
-	if r.lacking > 0 {
-		by := whitening(ev.y, separable(r.lacking, ev.x.Cols, r.part.probes(1)/2))
-		ev.x, ev.y = dense.Mul(ev.x, by), dense.Mul(ev.y, by)
+	data.leverage[0] = rest.low.u.leverage()
+	if data.leverage[1] = data.leverage[0]; !r.Symmetric {
+		data.leverage[1] = rest.low.v.leverage()
 	}
-	ev.leverage[0] = rest.low.u.leverage()
-	if ev.leverage[1] = ev.leverage[0]; !r.Symmetric {
-		ev.leverage[1] = rest.low.v.leverage()
-	}
-	return ev, energy
+	return data
 }
 
 // remainder is what some terms of L leave of the sample.
@@ -84,14 +71,14 @@ type remainder struct {
 // resemble its probes. Taking those out would bias S, and leaving them in adds
 // little noise.
 func (r *run) remainder() remainder {
-	if r.scratch.Cols != r.sample.len() {
-		r.scratch = dense.New(r.Rows, r.sample.len())
+	if r.scratch.Cols != r.sample.Len() {
+		r.scratch = dense.New(r.Rows, r.sample.Len())
 	}
-	all, p := r.terms.first(r.width), float64(r.sample.len())
-	overlap := all.v.coordinates(r.sample.probes)
+	all, p := r.terms.first(r.termCount), float64(r.sample.Len())
+	overlap := all.v.coordinates(r.sample.X)
 	without := func(count int) remainder {
 		rest := remainder{low: all.first(count), overlap: overlap.RowRange(0, count), y: r.scratch}
-		rest.low.subtract(rest.y, r.sample.answers, rest.overlap)
+		rest.low.subtract(rest.y, r.sample.AX, rest.overlap)
 		rest.energy = rest.y.SumSquares() / p
 		return rest
 	}
@@ -119,4 +106,4 @@ func (r *run) replaceSparse(e sparseTerm) {
 }
 
 // decompose fits L to what S leaves.
-func (r *run) decompose() { r.terms = r.space.decompose(r.width + spareTerms) }
+func (r *run) decompose() { r.terms = r.space.decompose(r.termCount + spareTerms) }

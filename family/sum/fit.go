@@ -6,6 +6,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/usage"
@@ -79,35 +80,35 @@ func (f fitter) folded(p contract.Pairs) contract.Pairs {
 }
 
 func (f fitter) separation(ctx context.Context, pairs contract.Pairs) (*Separation, error) {
-	right, left := &side{false, pairs.X, pairs.AX}, &side{true, pairs.Y, pairs.ATY}
+	right, left := &sketch.Store{X: pairs.X, AX: pairs.AX}, &sketch.Store{X: pairs.Y, AX: pairs.ATY, Transpose: true}
 	s, err := f.separateSides(ctx, right, left)
 	if err != nil {
 		return nil, err
 	}
-	pairs.AX, pairs.ATY = right.less(s), left.less(s)
+	pairs.AX, pairs.ATY = answersLess(right, s), answersLess(left, s)
 	return &Separation{Rest: pairs, learner: *f.learner, sparse: s}, nil
 }
 
 // separateSides returns the mean of the sparse terms that the two sides point
 // to, weighted by the pairs that each has to spare.
-func (f fitter) separateSides(ctx context.Context, right, left *side) (*linop.Sparse, error) {
+func (f fitter) separateSides(ctx context.Context, right, left *sketch.Store) (*linop.Sparse, error) {
 	part := f.part.(*known)
 	mean, total := make([]float64, part.places), 0.0
-	for _, pairs := range []*side{right, left} {
-		if pairs.len() == 0 {
+	for _, pairs := range []*sketch.Store{right, left} {
+		if pairs.Len() == 0 {
 			continue
 		}
 		view, from := part, []int32(nil)
-		if pairs.transpose {
+		if pairs.Transpose {
 			view = &known{places: part.places}
 			view.support, from = part.support.T()
 			view.widest = view.support.Widest()
 		}
-		spare := float64(pairs.len() - f.rank - view.widest)
+		spare := float64(pairs.Len() - f.rank - view.widest)
 		if spare < 1 {
 			continue
 		}
-		e, err := view.separate(ctx, view.zero(), evidence{x: pairs.probes, y: pairs.answers}, f.rank)
+		e, err := view.separate(ctx, view.zero(), regression{x: pairs.X, y: pairs.AX}, f.rank)
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +122,7 @@ func (f fitter) separateSides(ctx context.Context, right, left *side) (*linop.Sp
 	}
 	if total == 0 {
 		return nil, fmt.Errorf("%w: %v needs at least %d on one side, and has %d",
-			family.ErrTooFewPairs, f.family, f.rank+part.widest+1, max(right.len(), left.len()))
+			family.ErrTooFewPairs, f.family, f.rank+part.widest+1, max(right.Len(), left.Len()))
 	}
 	return part.member(mapped(mean, func(v float64) float64 { return v / total })), nil
 }

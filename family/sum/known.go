@@ -30,7 +30,7 @@ type known struct {
 
 // newKnown lays f on the problem, whose Symmetric it clears if the pattern is not.
 func newKnown(ctx context.Context, f pattern.Family, p *contract.Problem) (*known, error) {
-	alone, err := contract.Prepare(ctx, f, contract.Problem{Rows: p.Rows, Cols: p.Cols, Memory: p.Memory, Method: "gaussian"})
+	alone, err := contract.Prepare(ctx, f, contract.Problem{Rows: p.Rows, Cols: p.Cols, Memory: p.Memory, Method: "gaussian", Points: p.Points})
 	if err != nil {
 		return nil, err
 	}
@@ -38,14 +38,12 @@ func newKnown(ctx context.Context, f pattern.Family, p *contract.Problem) (*know
 	if p.Memory > 0 && 48*int64(k.places) > p.Memory {
 		return k, nil // enough for Cost, by which the job is refused
 	}
-	ones, err := f.Support(p.Rows, p.Cols)
-	if err != nil {
+	if k.support, err = pattern.SupportFor(ctx, f, *p); err != nil {
 		return nil, err
 	}
-	k.support = rowfit.SupportOf(ones)
 	k.widest = k.support.Widest()
 	diagonal := true
-	for e := range ones.Entries() {
+	for e := range k.zero().Entries() {
 		diagonal = diagonal && e.Row == e.Col
 	}
 	if p.PSD && !diagonal {
@@ -97,21 +95,20 @@ func (k *known) nearest(a matrix) sparseTerm {
 
 // separate works on panels of rows, each with its own whitening, so that its
 // working memory does not grow with the matrix.
-func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, rank int) (sparseTerm, error) {
-	if ev.x.Cols <= k.widest {
+func (k *known) separate(ctx context.Context, s *linop.Sparse, data regression, rank int) (sparseTerm, error) {
+	if data.x.Cols <= k.widest {
 		return sparseTerm{Sparse: s}, nil
 	}
 	rows, values := k.support.Rows, dense.Copy(s.Values())
-	errs := make([]error, max(1, rows/max(1<<15, 100*ev.x.Cols)))
+	errs := make([]error, max(1, rows/max(1<<15, 100*data.x.Cols)))
 	parallel.For(len(errs), func(panel int) {
 		lo, hi := panel*rows/len(errs), (panel+1)*rows/len(errs)
-		support, probes, mirror := k.support, ev.x, k.mirror
+		support, probes := k.support, data.x
 		if len(errs) > 1 {
-			support, probes = k.panel(lo, hi, ev.x)
-			mirror = nil
+			support, probes = k.panel(lo, hi, data.x)
 		}
 		var found []float64
-		if found, errs[panel] = separatePanel(ctx, support, mirror, probes, ev.y.RowRange(lo, hi), rank); errs[panel] == nil {
+		if found, errs[panel] = separatePanel(ctx, support, probes, data.y.RowRange(lo, hi), rank); errs[panel] == nil {
 			dense.Axpy(1, found, values[k.support.Start[lo]:k.support.Start[hi]])
 		}
 	})
@@ -119,14 +116,11 @@ func (k *known) separate(ctx context.Context, s *linop.Sparse, ev evidence, rank
 }
 
 // separatePanel returns the values on the support that y = A·x points to.
-func separatePanel(ctx context.Context, support sparse.Support, mirror sparse.Mirror, x, y dense.Mat, rank int) ([]float64, error) {
+func separatePanel(ctx context.Context, support sparse.Support, x, y dense.Mat, rank int) ([]float64, error) {
 	values, rest := make([]float64, support.Len()), y.Clone()
 	refit := func(by dense.Mat) (dense.Mat, error) {
-		step, err := rowfit.Regress(ctx, support, dense.Mul(x, by), dense.MulInPlace(rest, by), rowfit.Options{Gains: mirror != nil})
+		step, err := rowfit.Regress(ctx, support, dense.Mul(x, by), dense.MulInPlace(rest, by), rowfit.Options{})
 		dense.Axpy(1, step.Values, values)
-		if mirror != nil {
-			poolMirrors(values, support, mirror, step)
-		}
 		support.Residual(rest, values, x, y)
 		return rest, err
 	}
@@ -134,24 +128,6 @@ func separatePanel(ctx context.Context, support sparse.Support, mirror sparse.Mi
 		return nil, err
 	}
 	return values, separate(rest, separable(rank, x.Cols, support.Widest()), refit)
-}
-
-// poolMirrors replaces each value and its mirror image by their mean, weighted by
-// the precision with which the fit found them.
-func poolMirrors(values []float64, support sparse.Support, mirror sparse.Mirror, fit rowfit.Fit) {
-	for i, noise := range fit.Noise {
-		for at := support.Start[i]; at < support.Start[i+1]; at++ {
-			if image := int(mirror[at]); image > at {
-				own, other := noise*fit.Gains[at], fit.Noise[support.Col[at]]*fit.Gains[image]
-				share := own / (own + other)
-				if math.IsNaN(share) {
-					share = 0.5
-				}
-				values[at] += share * (values[image] - values[at])
-				values[image] = values[at]
-			}
-		}
-	}
 }
 
 // panel returns rows lo to hi−1 of the support without most columns that they do
@@ -184,27 +160,20 @@ func (k *known) panel(lo, hi int, x dense.Mat) (sparse.Support, dense.Mat) {
 	return part, probes
 }
 
-func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (sparseTerm, error) {
-	if ev.x.Cols <= k.widest {
+func (k *known) refit(ctx context.Context, s *linop.Sparse, data regression) (sparseTerm, error) {
+	if data.x.Cols <= k.widest {
 		return sparseTerm{Sparse: s, excess: math.Inf(1), bound: math.Inf(1)}, nil
 	}
-	fit, err := rowfit.Regress(ctx, k.support, ev.x, ev.y, rowfit.Options{Gains: true})
+	fit, err := rowfit.Regress(ctx, k.support, data.x, data.y, rowfit.Options{Gains: true})
 	if err != nil {
 		return sparseTerm{}, err
 	}
-	old := s.Values()
-	var gain, variance, squares float64
+	var variance, squares float64
 	for i, noise := range fit.Noise {
 		for at := k.support.Start[i]; at < k.support.Start[i+1]; at++ {
-			// L will follow part of any change, so the step must be longer.
-			stiffness := max((1-ev.leverage[0][i])*(1-ev.leverage[1][k.support.Col[at]]), leastStiffness)
-			step := fit.Values[at]
-			if !ev.cautious {
-				step /= stiffness
-			}
-			gain += step * fit.Values[at]
-			fit.Values[at] = old[at] + step
-			v := noise * fit.Gains[at] / stiffness
+			// L follows part of any change, which leaves S less curvature to be found by.
+			curvature := max((1-data.leverage[0][i])*(1-data.leverage[1][k.support.Col[at]]), leastCurvature)
+			v := noise * fit.Gains[at] / curvature
 			if k.mirror.Paired(at) {
 				v /= 2
 			}
@@ -212,5 +181,5 @@ func (k *known) refit(ctx context.Context, s *linop.Sparse, ev evidence) (sparse
 		}
 	}
 	// The margin is wide, as a few loose entries may hold most of the variance.
-	return sparseTerm{Sparse: k.member(fit.Values), gain: gain, excess: variance, bound: variance + 4*math.Sqrt(2*squares)}, nil
+	return sparseTerm{Sparse: k.moved(s, fit.Values), excess: variance, bound: variance + varianceDeviations*math.Sqrt(2*squares)}, nil
 }

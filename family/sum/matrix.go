@@ -208,3 +208,5 @@ func rowSquares(m dense.Mat) []float64 {
 }
 
 func reciprocal(v float64) float64 { return 1 / v }
+
+func square(v float64) float64 { return v * v }

@@ -86,11 +86,11 @@ func decode(r *record.Record) (family.Model, error) {
 
 func (l *learner) fitted(s sparseTerm, low *lowrank.Model) contract.Fitted {
 	m := &Model{pattern.NewModel(s.Sparse, l.Symmetric), low}
-	if s.lopsided != nil {
+	if s.unsymmetric != nil {
 		u, values, _ := low.Factors()
 		v := u.Clone()
 		v.ScaleCols(mapped(values, func(v float64) float64 { return math.Copysign(1, v) }))
-		m = &Model{pattern.NewModel(s.lopsided, false), lowrank.NewSVD(u, mapped(values, math.Abs), v)}
+		m = &Model{pattern.NewModel(s.unsymmetric, false), lowrank.NewSVD(u, mapped(values, math.Abs), v)}
 	}
 	return contract.Fitted{Model: m, Family: l.family.String()}
 }

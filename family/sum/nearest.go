@@ -49,8 +49,7 @@ func (l *learner) modelOf(a matrix, m member) contract.Fitted {
 //   - S alone, with the rank raised in stages;
 //   - L alone;
 //   - the same stages with the variables equilibrated, which is right for a member
-//     in any units;
-//   - the best so far, after a descent with a few more terms.
+//     in any units.
 //
 // The first two make it no worse than either term alone, and are enough unless they
 // end at a coherent L.
@@ -62,10 +61,6 @@ func (l *learner) nearest(ctx context.Context, a matrix, best member) (member, e
 			rows, cols := l.equilibrate(a)
 			s, err := l.stagewise(ctx, a.scaled(rows, cols), l.rank)
 			return scaledSparse(s, mapped(rows, reciprocal), mapped(cols, reciprocal)), err
-		},
-		func() (*linop.Sparse, error) {
-			m, err := l.ofRank(l.rank+spareTerms).descendFrom(ctx, a, best.sparse, rough)
-			return m.sparse, err
 		},
 	}
 	exact := square(10*rounding) * a.sumSquares()

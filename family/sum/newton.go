@@ -30,7 +30,7 @@ func (l *learner) complete(a matrix, s *linop.Sparse, basis dense.Mat) member {
 	m, rest := member{sparse: s}, a.less(s)
 	if image := rest.times(basis, false); l.Symmetric {
 		q, _ := dense.QR(dense.HStack(image, basis))
-		values, w := leadingEigenpairs(dense.TMul(q, rest.times(q, false)), basis.Cols, l.PSD)
+		w, values, _ := leadingTerms(dense.TMul(q, rest.times(q, false)), basis.Cols, true, l.PSD)
 		m.basis, m.values = dense.HStack(dense.Mul(q, w), basis.ColRange(w.Cols, basis.Cols)), values[:min(l.rank, len(values))]
 		m.u = m.basis.ColRange(0, len(m.values))
 	} else {
@@ -79,7 +79,7 @@ func (l *learner) descend(ctx context.Context, a matrix, m member, e effort) (me
 			return m, err
 		}
 		before, gain := m.energy, dense.Dot(change, m.gradient)
-		next := l.complete(a, l.part.moved(m.sparse, m.bent(change)), m.basis)
+		next := l.complete(a, l.part.moved(m.sparse, m.curved(change)), m.basis)
 		if !(next.energy < before) {
 			next = l.complete(a, l.part.moved(m.sparse, change), m.basis)
 		}
@@ -133,13 +133,13 @@ func (l *learner) gaussNewton(ctx context.Context, m member, damping float64) ([
 	return scaled(x.Data), context.Cause(ctx)
 }
 
-// bent returns Δ − ΔV·(Σ + UᵀΔV)⁻¹·UᵀΔ at the places: the step on the curve along
+// curved returns Δ − ΔV·(Σ + UᵀΔV)⁻¹·UᵀΔ at the places: the step on the curve along
 // which Σ⁻¹, not Σ, changes linearly.
 //
 // A term of L can hold a whole row b and column c, with S making up the entry h
 // where they cross. It then adds c·bᵀ/h to the rest of the matrix, so the error is
 // quadratic in 1/h, and the best h may lie beyond infinity.
-func (m member) bent(change []float64) []float64 {
+func (m member) curved(change []float64) []float64 {
 	places := rowfit.SupportOf(m.sparse)
 	times := productsOn(places)(change)
 	dv, ud := times(m.v, false), times(m.u, true).T()

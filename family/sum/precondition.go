@@ -9,8 +9,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/ridge"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -24,7 +26,7 @@ func (l *learner) preconditions() bool { return l.SolvesOnly && l.PSD && l.Shift
 // keptShare returns how much of D to keep: all if wᵀAw ≥ soundDiagonal·wᵀDw in the
 // directions w that a few steps of Davidson's method reach, and none if the quotient
 // falls to falseDiagonal. It is given pairs of A − D, and ask adds one to them.
-func keptShare(d []float64, pairs *side, steps int, ask func(probe dense.Mat) (*side, error)) (float64, error) {
+func keptShare(d []float64, pairs *sketch.Store, steps int, ask func(probe dense.Mat) (*sketch.Store, error)) (float64, error) {
 	slack := diagonalSlack * floats.Sum(d) / float64(len(d))
 	if slack == 0 {
 		return 1, nil
@@ -45,16 +47,14 @@ func keptShare(d []float64, pairs *side, steps int, ask func(probe dense.Mat) (*
 
 // lowestRitzPair returns the least Ritz value of the pencil (R, diag(d)) on the
 // span of some pairs of R, and its residual.
-func lowestRitzPair(d []float64, pairs *side) (value float64, residual dense.Mat) {
-	dx := pairs.probes.Clone()
+func lowestRitzPair(d []float64, pairs *sketch.Store) (value float64, residual dense.Mat) {
+	dx := pairs.X.Clone()
 	dx.ScaleRows(d)
-	gram := dense.TMul(pairs.probes, dx)
-	values, basis := leadingEigenpairs(gram, gram.Cols, true)
-	basis.ScaleCols(mapped(values, func(v float64) float64 { return 1 / math.Sqrt(v) }))
-	basis = basis.ColRange(0, dense.Rank(values, math.Sqrt(rounding)))
-	values, vectors := dense.SymEig(dense.TMul(basis, dense.Mul(dense.TMul(pairs.probes, pairs.answers), basis)))
+	axes := ridge.AxesOfGram(dense.TMul(pairs.X, dx))
+	basis := axes.Above(math.Pow(rounding, 0.25) * axes.S[0]).Whitener(0)
+	values, vectors := dense.SymEig(dense.TMul(basis, dense.Mul(dense.TMul(pairs.X, pairs.AX), basis)))
 	w := dense.Mul(basis, vectors.ColRange(0, 1))
-	residual = dense.Mul(pairs.answers, w)
+	residual = dense.Mul(pairs.AX, w)
 	dense.Gemm(false, false, -values[0], dx, w, 1, residual)
 	return values[0], residual
 }
@@ -63,19 +63,19 @@ func lowestRitzPair(d []float64, pairs *side) (value float64, residual dense.Mat
 // is, and the rest of the run goes to L.
 func (r *run) testDiagonal(ctx context.Context) error {
 	s := r.space.right
-	steps := min(davidsonSteps, r.oracle.Remaining(), r.Rows-s.len())
-	share, err := keptShare(r.sparse.Values(), r.allPairs(), steps, func(probe dense.Mat) (*side, error) {
+	steps := min(davidsonSteps, r.oracle.Remaining(), r.Rows-s.Len())
+	share, err := keptShare(r.sparse.Values(), r.allPairs(), steps, func(probe dense.Mat) (*sketch.Store, error) {
 		err := r.ask(ctx, s, r.extend(s, probe, dense.Eye(1)))
 		return r.allPairs(), err
 	})
 	if err != nil {
 		return err
 	}
-	if r.view.sparseExcess > noisyDiagonal*square(dense.Norm2(r.sparse.Values())) {
+	if r.assessed.sparseExcess > noisyDiagonal*square(dense.Norm2(r.sparse.Values())) {
 		share = 0
 	}
 	if share < 1 {
-		r.reduced = &reduction{share, r.view.error.Mean}
+		r.reduced = &reduction{share, r.assessed.error.Mean}
 		r.setSparse(sparseTerm{Sparse: r.multiple(share, r.sparse.Sparse)})
 	}
 	r.decompose()
@@ -90,19 +90,19 @@ type reduction struct {
 
 // allPairs returns the random and the chosen pairs of a symmetric A − S, with
 // probes of like lengths.
-func (r *run) allPairs() *side {
-	all := &side{probes: dense.HStack(r.sample.probes, r.space.right.probes), answers: dense.HStack(r.sample.answers, r.space.right.answers)}
-	scales := mapped(all.probes.ColNorms(), reciprocal)
-	all.probes.ScaleCols(scales)
-	all.answers.ScaleCols(scales)
+func (r *run) allPairs() *sketch.Store {
+	all := &sketch.Store{X: dense.HStack(r.sample.X, r.space.right.X), AX: dense.HStack(r.sample.AX, r.space.right.AX)}
+	scales := mapped(all.X.ColNorms(), reciprocal)
+	all.X.ScaleCols(scales)
+	all.AX.ScaleCols(scales)
 	return all
 }
 
 // nystrom returns S plus Nyström's approximation of A − S, which preconditions
 // better than Ritz pairs do. S is the given share of D.
-func (l *learner) nystrom(ctx context.Context, s *linop.Sparse, share float64, pairs *side) (contract.Fitted, error) {
-	rest := Separation{Rest: contract.Pairs{X: pairs.probes, AX: pairs.answers}, learner: *l, sparse: s}
-	fitted, err := rest.Fit(ctx, min(l.rank, pairs.len()))
+func (l *learner) nystrom(ctx context.Context, s *linop.Sparse, share float64, pairs *sketch.Store) (contract.Fitted, error) {
+	rest := Separation{Rest: contract.Pairs{X: pairs.X, AX: pairs.AX}, learner: *l, sparse: s}
+	fitted, err := rest.Fit(ctx, min(l.rank, pairs.Len()))
 	fitted.Family = l.family.String()
 	if fitted.Notes = nil; share < 1 {
 		fitted.Notes = []string{fmt.Sprintf("the nearest diagonal may far exceed A in most directions, which would slow solves, so %.0f%% of it was kept", 100*share)}
@@ -114,13 +114,13 @@ func (l *learner) nystrom(ctx context.Context, s *linop.Sparse, share float64, p
 func (l *learner) preconditioner(ctx context.Context, a matrix, m member) (contract.Fitted, error) {
 	rest := a.less(m.sparse)
 	g, _ := dense.QR(random.New(0, "sum/precondition").Gaussian(l.Rows, m.basis.Cols))
-	pairs := &side{probes: g, answers: rest.times(g, false)}
-	extended := func(probes dense.Mat) *side {
-		pairs.probes, _ = dense.QR(dense.HStack(pairs.probes, probes))
-		pairs.answers = rest.times(pairs.probes, false)
+	pairs := &sketch.Store{X: g, AX: rest.times(g, false)}
+	extended := func(probes dense.Mat) *sketch.Store {
+		pairs.X, _ = dense.QR(dense.HStack(pairs.X, probes))
+		pairs.AX = rest.times(pairs.X, false)
 		return pairs
 	}
-	share, err := keptShare(m.sparse.Values(), extended(pairs.answers), davidsonSteps, func(probe dense.Mat) (*side, error) {
+	share, err := keptShare(m.sparse.Values(), extended(pairs.AX), davidsonSteps, func(probe dense.Mat) (*sketch.Store, error) {
 		return extended(probe), context.Cause(ctx)
 	})
 	if err != nil || share == 1 {
@@ -128,7 +128,7 @@ func (l *learner) preconditioner(ctx context.Context, a matrix, m member) (contr
 	}
 	s := l.multiple(share, m.sparse)
 	rest = a.less(s)
-	return l.nystrom(ctx, s, share, extended(rest.times(pairs.probes, false)))
+	return l.nystrom(ctx, s, share, extended(rest.times(pairs.X, false)))
 }
 
 // multiple returns c·s.

@@ -1,39 +1,20 @@
 package sum
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// space holds orthonormal probes Q on the right and P on the left, which tell
-// all of R = A − S but the corner (I − PPᵀ)·R·(I − QQᵀ). If A is symmetric the
-// two sides are one.
-type space struct {
-	left, right *side
-	psd         bool
-	resolution  float64 // the size below which a term hardly matters
-}
-
-func (s *space) symmetric() bool { return s.left == s.right }
-
-func (s *space) sides() []*side {
-	if s.symmetric() {
-		return []*side{s.right}
-	}
-	return []*side{s.left, s.right}
-}
-
 // factor is a set of left or right singular vectors, kept as the coefficients
-// in own.probes·inside + other.answers·beyond so that it takes no memory.
+// in own.X·inside + other.AX·beyond so that it takes no memory.
 type factor struct {
-	own, other     *side
+	own, other     *sketch.Store
 	inside, beyond dense.Mat
 
-	within  dense.Mat // the vectors' coordinates in own.probes
+	within  dense.Mat // the vectors' coordinates in own.X
 	outside dense.Mat // and those of the rest, in some orthonormal basis
 }
 
@@ -47,15 +28,15 @@ type terms struct {
 // probes. It also returns Pᵀ·R·Q as the right answers give it, and its transpose
 // as the left ones do.
 func (s *space) core() (core, h, ht dense.Mat) {
-	a, b := s.right.len(), s.left.len()
-	h = dense.TMul(s.left.probes, s.right.answers)
+	a, b := s.right.Len(), s.left.Len()
+	h = dense.TMul(s.left.X, s.right.AX)
 	core = dense.New(b+a, a+b)
 	core.Slice(0, b, 0, a).CopyFrom(h)
-	root := gramRoot(s.right.answers, s.left.probes, h, s.resolution)
+	root := gramRoot(s.right.AX, s.left.X, h, s.resolution)
 	core.Slice(b, b+a, 0, a).CopyFrom(root)
 	if ht = h; !s.symmetric() {
-		ht = dense.TMul(s.right.probes, s.left.answers)
-		root = gramRoot(s.left.answers, s.right.probes, ht, s.resolution)
+		ht = dense.TMul(s.right.X, s.left.AX)
+		root = gramRoot(s.left.AX, s.right.X, ht, s.resolution)
 	}
 	core.Slice(0, b, a, a+b).TransposeFrom(root)
 	return core, h, ht
@@ -72,41 +53,24 @@ func (s *space) decompose(count int) terms {
 	return terms{values, left, newFactor(s.right, s.left, ht, v, u, values)}
 }
 
-// leadingTerms returns at most count singular triplets of a, or eigenpairs if it
-// is symmetric.
+// leadingTerms returns at most count singular triplets of a, or eigenpairs if it is
+// symmetric, without those that are only rounding.
 func leadingTerms(a dense.Mat, count int, symmetric, psd bool) (u dense.Mat, values []float64, v dense.Mat) {
-	if symmetric {
-		values, u = leadingEigenpairs(a, count, psd)
-		return u, values, u
+	m := lowrank.Decompose(a, symmetric)
+	if _, all, _ := m.Factors(); len(all) > 0 {
+		m = m.Above(negligible * math.Abs(all[0]))
 	}
-	u, values, v = dense.SVD(a)
-	count = min(count, dense.Rank(values, negligible))
-	return u.ColRange(0, count), values[:count], v.ColRange(0, count)
-}
-
-// leadingEigenpairs returns at most count, of those largest in magnitude.
-func leadingEigenpairs(a dense.Mat, count int, positive bool) (values []float64, vectors dense.Mat) {
-	all, basis := dense.SymEig(a)
-	var order []int
-	for j, v := range all {
-		if math.Abs(v) > negligible*max(-all[0], all[len(all)-1]) && (v > 0 || !positive) {
-			order = append(order, j)
-		}
+	if psd {
+		m = m.Positive()
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(math.Abs(all[j]), math.Abs(all[i])) })
-	vectors = dense.New(a.Rows, min(count, len(order)))
-	for k, j := range order[:vectors.Cols] {
-		values = append(values, all[j])
-		vectors.SetCol(k, basis.Col(j))
-	}
-	return values, vectors
+	return m.Truncated(count).Factors()
 }
 
 // newFactor expresses the core's singular vectors u, whose partners are v. The
-// part of a vector outside own.probes is that of R·v/σ.
-func newFactor(own, other *side, h, u, v dense.Mat, values []float64) factor {
-	f := factor{own: own, other: other, within: u.RowRange(0, own.len()), outside: u.RowRange(own.len(), u.Rows)}
-	f.beyond = v.RowRange(0, other.len()).Clone()
+// part of a vector outside own.X is that of R·v/σ.
+func newFactor(own, other *sketch.Store, h, u, v dense.Mat, values []float64) factor {
+	f := factor{own: own, other: other, within: u.RowRange(0, own.Len()), outside: u.RowRange(own.Len(), u.Rows)}
+	f.beyond = v.RowRange(0, other.Len()).Clone()
 	f.beyond.ScaleCols(mapped(values, func(v float64) float64 { return 1 / v }))
 	f.inside = f.within.Clone()
 	dense.Gemm(false, false, -1, h, f.beyond, 1, f.inside)
@@ -134,18 +98,18 @@ func (t terms) first(count int) terms {
 
 // coordinates returns the inner products of the vectors with the columns of x.
 func (f factor) coordinates(x dense.Mat) dense.Mat {
-	c := dense.TMul(f.inside, dense.TMul(f.own.probes, x))
-	dense.Gemm(true, false, 1, f.beyond, dense.TMul(f.other.answers, x), 1, c)
+	c := dense.TMul(f.inside, dense.TMul(f.own.X, x))
+	dense.Gemm(true, false, 1, f.beyond, dense.TMul(f.other.AX, x), 1, c)
 	return c
 }
 
 // residual returns the products of R − L with the probes of pairs.
-func (t terms) residual(pairs *side) dense.Mat {
+func (t terms) residual(pairs *sketch.Store) dense.Mat {
 	if len(t.values) == 0 {
-		return pairs.answers
+		return pairs.AX
 	}
-	y := dense.New(pairs.answers.Rows, pairs.len())
-	t.subtract(y, pairs.answers, t.v.coordinates(pairs.probes))
+	y := dense.New(pairs.AX.Rows, pairs.Len())
+	t.subtract(y, pairs.AX, t.v.coordinates(pairs.X))
 	return y
 }
 
@@ -157,8 +121,8 @@ func (t terms) subtract(dst, y, coordinates dense.Mat) {
 	inPanels(y.Rows, y.Cols, func(lo, hi int, _ dense.Mat) {
 		part := dst.RowRange(lo, hi)
 		part.CopyFrom(y.RowRange(lo, hi))
-		dense.Gemm(false, false, -1, t.u.own.probes.RowRange(lo, hi), inside, 1, part)
-		dense.Gemm(false, false, -1, t.u.other.answers.RowRange(lo, hi), beyond, 1, part)
+		dense.Gemm(false, false, -1, t.u.own.X.RowRange(lo, hi), inside, 1, part)
+		dense.Gemm(false, false, -1, t.u.other.AX.RowRange(lo, hi), beyond, 1, part)
 	})
 }
 
@@ -169,29 +133,29 @@ func (t terms) factors() (u, v dense.Mat) {
 	return u, t.v.vectors(false)
 }
 
-// vectors forms the vectors. If consume is set it may overwrite other.answers.
+// vectors forms the vectors. If consume is set it may overwrite other.AX.
 func (f factor) vectors(consume bool) dense.Mat {
-	rows, count := f.own.probes.Rows, f.inside.Cols
-	if !consume || f.other.len() < count {
+	rows, count := f.own.X.Rows, f.inside.Cols
+	if !consume || f.other.Len() < count {
 		out := dense.New(rows, count)
 		inPanels(rows, count, func(lo, hi int, _ dense.Mat) { f.rows(lo, out.RowRange(lo, hi)) })
 		return out
 	}
-	out := dense.Wrap(rows, count, f.other.answers.Data[:rows*count])
+	out := dense.Wrap(rows, count, f.other.AX.Data[:rows*count])
 	inOrder(rows, count, func(lo, hi int, scratch dense.Mat) { out.RowRange(lo, hi).CopyFrom(f.rows(lo, scratch)) })
 	return out
 }
 
 // rows fills dst with the rows of the vectors from lo on, and returns it.
 func (f factor) rows(lo int, dst dense.Mat) dense.Mat {
-	dense.Gemm(false, false, 1, f.own.probes.RowRange(lo, lo+dst.Rows), f.inside, 0, dst)
-	dense.Gemm(false, false, 1, f.other.answers.RowRange(lo, lo+dst.Rows), f.beyond, 1, dst)
+	dense.Gemm(false, false, 1, f.own.X.RowRange(lo, lo+dst.Rows), f.inside, 0, dst)
+	dense.Gemm(false, false, 1, f.other.AX.RowRange(lo, lo+dst.Rows), f.beyond, 1, dst)
 	return dst
 }
 
 // leverage returns the squared norm of each row of the vectors.
 func (f factor) leverage() []float64 {
-	leverage := dense.Make[float64](f.own.probes.Rows)
+	leverage := dense.Make[float64](f.own.X.Rows)
 	inPanels(len(leverage), f.inside.Cols, func(lo, _ int, scratch dense.Mat) {
 		f.rows(lo, scratch)
 		for i := range scratch.Rows {
@@ -211,7 +175,7 @@ func (t terms) model(s *space, consume bool) *lowrank.Model {
 	count := len(t.values)
 	form := func(f factor) (vectors, triangle dense.Mat) {
 		if count == 0 {
-			return dense.New(f.own.probes.Rows, 0), dense.Mat{}
+			return dense.New(f.own.X.Rows, 0), dense.Mat{}
 		}
 		// Rounding leaves the vectors of small terms not quite orthonormal.
 		vectors = f.vectors(consume)
@@ -226,7 +190,7 @@ func (t terms) model(s *space, consume bool) *lowrank.Model {
 	weighted := ru.Clone()
 	weighted.ScaleCols(t.values)
 	if s.symmetric() {
-		values, w := leadingEigenpairs(dense.MulT(weighted, ru), count, s.psd)
+		w, values, _ := leadingTerms(dense.MulT(weighted, ru), count, true, s.psd)
 		return lowrank.NewEigen(rotate(u, ru, w), values)
 	}
 	v, rv := form(t.v)

@@ -3,9 +3,9 @@ package sum
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
@@ -22,65 +22,43 @@ func (l *learner) firstSample() int {
 	return max(l.rank+l.part.probes(0.5), l.part.probes(share*excess))
 }
 
-// startsLean reports whether the low-rank term is so large, or memory so short, that
-// the run should forget old probes. That costs more products, and keeps it near
-// 3 times the size of the model.
-func (l *learner) startsLean() bool {
-	entries := int64(l.rank) * int64(l.Rows+l.Cols) / 2
-	return (entries >= largeBlock || l.Memory > 0 && 16*8*entries > l.Memory) && l.firstSample() > 2*l.leanSample() && !l.preconditions()
-}
-
-// leanSample and leanCapacity return how many random and how many chosen probes
-// a lean run keeps.
-func (l *learner) leanSample() int   { return l.part.probes(0.1) }
-func (l *learner) leanCapacity() int { return l.rank + spareTerms + max(4, l.rank/12) }
-
-// run holds two kinds of pairs. The random ones fit S to what L leaves out, and
-// the chosen ones give L.
+// run is the method at work: see [Family].
 type run struct {
 	*learner
 	oracle *oracle.Oracle
 	stream *random.Stream
-	lean   bool // it forgets old probes
+	lean   bool
+	notes  []string
 
-	sample *side
-	space  *space
-	held   *side // random pairs that are fitted to nothing, for a tolerance
+	// Products with A − S.
+	sample *sketch.Store // random probes, to which S is fitted
+	space  *space        // chosen probes, which give L
+	held   *sketch.Store // random probes that are fitted to nothing, for a tolerance
 
-	// The estimate S + L of A.
-	sparse  sparseTerm
-	terms   terms
-	broad   part // the family of S
-	width   int  // how many of the terms belong to L
-	lacking int  // how many of those a budget left no probes for
+	// The estimate S + L of A. It is a member, and the model, unless L is coherent or
+	// the model is to precondition.
+	sparse    sparseTerm
+	terms     terms        // the leading Ritz triplets
+	termCount int          // how many of them belong to L
+	unprobed  int          // how many of those a budget left no probes for
+	broad     part         // the family of S
+	leverage  [2][]float64 // of L, as in regression
 
-	// The estimate is the model unless one of these is set.
-	near    *conversion
-	reduced *reduction
+	conversion *conversion // set once L is coherent
+	reduced    *reduction  // set if a preconditioner keeps only a share of S
 
-	leverage [2][]float64 // of the terms, as in evidence
-	view     assessment
-	scratch  dense.Mat // what the terms left of the sample when they were last fitted
-	notes    []string
+	assessed assessment
+	scratch  dense.Mat        // the memory of the last remainder
 	model    *contract.Fitted // nil if there have been steps since it was made
 }
 
 // Start implements [contract.Learner].
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
-	r := &run{learner: l, oracle: o, stream: o.Stream("sum"), sample: l.newSide(false), held: l.newSide(false)}
-	r.lean, r.broad, r.width = l.startsLean(), l.part, l.rank
+	r := &run{learner: l, oracle: o, stream: o.Stream("sum"), sample: l.newStore(false), held: l.newStore(false)}
+	r.lean, r.broad, r.termCount = l.startsLean(), l.part, l.rank
 	r.sparse.Sparse = l.part.zero()
 	r.clearSpace()
 	return r
-}
-
-func (r *run) clearSpace() {
-	right := r.newSide(false)
-	r.space = &space{left: right, right: right, psd: r.PSD}
-	if !r.Symmetric {
-		r.space.left = r.newSide(true)
-	}
-	r.terms = r.space.decompose(0)
 }
 
 // Step implements [contract.Run].
@@ -89,73 +67,70 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 		return contract.Standing{}, oracle.ErrBudget
 	}
 	r.model = nil
-	var err error
-	switch {
-	case r.sample.len() == 0:
-		err = r.separate(ctx, r.affordableSample())
-	case r.space.left.len() == 0 && r.unresolved():
-		err = r.separate(ctx, cmp.Or(r.Block, (r.sample.len()+15)/16*4))
-	case r.space.left.len() == 0:
-		err = r.begin(ctx)
-	case r.worthTesting():
-		err = r.draw(ctx, r.held, max(4, r.held.len()/2))
-	default:
-		err = r.improve(ctx)
+	if err := r.spend(ctx); err != nil {
+		return contract.Standing{}, err
 	}
-	if err == nil && r.near == nil && r.reduced == nil && r.space.left.len() > 0 && r.coherent(r.leverage[0], r.leverage[1]) {
-		if r.Memory > 0 && r.conversionMemory() > r.Memory { // so it can never vouch for its ratio
+	if r.conversion == nil && r.reduced == nil && r.hasLowRank() && r.coherent(r.leverage[0], r.leverage[1]) {
+		if r.Memory > 0 && r.conversionMemory() > r.Memory { // so it can never bound its ratio
 			return contract.Standing{Error: r.standing().Error, Norm: r.norm(), Final: true}, nil
 		}
-		err = r.beginConversion(ctx)
+		if err := r.beginConversion(ctx); err != nil {
+			return contract.Standing{}, err
+		}
 	}
-	if err == nil && r.near != nil {
-		err = r.convert(ctx)
-	}
-	if err != nil {
-		return contract.Standing{}, err
+	if r.conversion != nil { // step 4
+		if err := r.convert(ctx); err != nil {
+			return contract.Standing{}, err
+		}
 	}
 	return r.standing(), nil
 }
 
-// affordableSample returns firstSample, or less if a budget would then leave too
-// little for the low-rank term.
-func (r *run) affordableSample() int {
-	budget, least := r.oracle.Remaining(), r.part.probes(0.5)
-	if r.Budget == 0 || r.Budget > budget {
-		return r.firstSample()
+// spend asks for one block of products, and fits the estimate again.
+func (r *run) spend(ctx context.Context) error {
+	switch {
+	case r.sample.Len() == 0: // step 1
+		return r.separate(ctx, r.affordableSample())
+	case !r.hasLowRank() && r.unresolved(): // step 1 again
+		return r.separate(ctx, cmp.Or(r.Block, (r.sample.Len()+15)/16*4))
+	case !r.hasLowRank(): // steps 2 and 3
+		return r.begin(ctx)
+	case r.worthTesting():
+		return r.holdOut(ctx)
+	case r.sampleFirst(): // steps 5 and 3
+		return r.growSample(ctx)
 	}
-	passes := len(r.space.sides())
-	return min(r.firstSample(), max(budget-passes*r.rank, min(r.rank+least, (budget+least)/2)), budget-min(r.rank, budget/3))
+	return r.growSpace(ctx)
 }
+
+// hasLowRank reports whether the search space has been started.
+func (r *run) hasLowRank() bool { return r.space.left.Len() > 0 }
 
 // unresolved reports whether entries that have not been found may be most of the
 // error, and there are products to spare for finding them before L.
 func (r *run) unresolved() bool {
-	return r.sparse.bound > r.sparse.error/2 && r.sample.len() < 2*r.firstSample() && r.canSpare(r.sample.len()/4+4)
-}
-
-func (r *run) canSpare(products int) bool {
-	return r.oracle.Remaining() >= products+2*(r.rank+spareTerms)
+	cost := r.sample.Len()/4 + 4 + 2*(r.rank+spareTerms) // of more probes, and then of L
+	return r.sparse.bound > r.sparse.error/2 && r.sample.Len() < 2*r.firstSample() && r.oracle.Remaining() >= cost
 }
 
 // setSparse makes e the sparse term.
 func (r *run) setSparse(e sparseTerm) {
 	change := difference(e.Sparse, r.sparse.Sparse)
 	for _, s := range append(r.space.sides(), r.sample, r.held) {
-		s.add(-1, change)
+		addProducts(s, -1, change)
 	}
 	r.sparse = e
 }
 
 // separate draws random probes, and finds S from them without knowing L.
 func (r *run) separate(ctx context.Context, count int) error {
-	if err := r.draw(ctx, r.sample, count); err != nil {
+	if err := r.draw(ctx, count); err != nil {
 		return err
 	}
-	if r.sample.len() <= count {
-		r.notes = r.unitsNote(r.sample.answers)
+	if dense.Norm2(r.sparse.Values()) == 0 { // the answers are still those of A
+		r.notes = r.unitsNote(r.sample.AX)
 	}
-	e, err := r.broad.separate(ctx, r.sparse.Sparse, evidence{x: r.sample.probes, y: r.sample.answers}, r.rank)
+	e, err := r.broad.separate(ctx, r.sparse.Sparse, regression{x: r.sample.X, y: r.sample.AX}, r.rank)
 	if err != nil {
 		return err
 	}
@@ -163,21 +138,21 @@ func (r *run) separate(ctx context.Context, count int) error {
 	return nil
 }
 
-// begin probes the leading directions of the random answers.
+// begin starts the search space from the leading directions of the random answers.
 func (r *run) begin(ctx context.Context) error {
-	answers := r.sample.answers
-	values, v := rightSingular(answers)
+	answers := r.sample.AX
+	axes := axesOf(answers)
+	values, v := axes.S, axes.V
 	r.space.resolution = values[len(values)-1] / float64(len(values))
 	count := min(r.rank+spareTerms, r.oracle.Remaining(), max(1, dense.Rank(values, r.oracle.Floor()/10)))
 	if r.lean {
-		r.sample.probes = r.sample.probes.ColRange(0, min(r.sample.len(), r.leanSample())).Clone()
-		r.sample.answers = answers.ColRange(0, r.sample.len()).Clone()
+		r.forgetSample()
 	}
 	if r.preconditions() {
 		count = min(count, max(r.oracle.Remaining()-davidsonSteps, 1))
 	}
 	if r.Budget > 0 {
-		r.lacking = max(0, min(r.rank, dense.Rank(values, r.oracle.Floor()/10))-count)
+		r.unprobed = max(0, min(r.rank, dense.Rank(values, r.oracle.Floor()/10))-count)
 	}
 	if err := r.probe(ctx, r.space.left, r.extend(r.space.left, answers, v.ColRange(0, count))); err != nil || !r.preconditions() {
 		return err
@@ -186,7 +161,7 @@ func (r *run) begin(ctx context.Context) error {
 }
 
 // probe asks for the last count probes of s, and fits both terms again.
-func (r *run) probe(ctx context.Context, s *side, count int) error {
+func (r *run) probe(ctx context.Context, s *sketch.Store, count int) error {
 	if err := r.ask(ctx, s, count); err != nil {
 		return err
 	}
@@ -194,19 +169,20 @@ func (r *run) probe(ctx context.Context, s *side, count int) error {
 	return r.alternate(ctx)
 }
 
-// improve spends products on the term for which they promise more.
-func (r *run) improve(ctx context.Context) error {
-	v := &r.view
-	if r.sampleFirst() {
-		r.view.lead, r.scratch = lead{}, dense.Mat{}
-		if err := r.draw(ctx, r.sample, r.moreSamples()); err != nil {
-			return err
-		}
-		return r.alternate(ctx)
+// growSample adds random probes, and fits both terms again.
+func (r *run) growSample(ctx context.Context) error {
+	r.assessed.expansion, r.scratch = expansion{}, dense.Mat{} // their memory is needed
+	if err := r.draw(ctx, r.moreSamples()); err != nil {
+		return err
 	}
-	count := min(r.moreProbes(), r.oracle.Remaining())
-	s, from, c := v.lead.side, v.lead.from, v.lead.directions.ColRange(0, count)
-	if r.lean && s.len()+count > r.leanCapacity() {
+	return r.alternate(ctx)
+}
+
+// growSpace adds the chosen probes that promise most, and fits both terms again.
+func (r *run) growSpace(ctx context.Context) error {
+	best, count := r.assessed.expansion, min(r.moreProbes(), r.oracle.Remaining())
+	s, from, c := best.side, best.from, best.directions.ColRange(0, count)
+	if r.lean && s.Len()+count > r.leanCapacity() {
 		// The restart would change the answers from which the directions are made.
 		count = min(count, r.leanCapacity()-r.rank-spareTerms)
 		from, c = dense.Mul(from, c.ColRange(0, count)), dense.Eye(count)
@@ -227,7 +203,7 @@ func (r *run) Fitted(ctx context.Context) (contract.Fitted, error) {
 	}
 	fitted.Notes = append(fitted.Notes, r.notes...)
 	if r.model = &fitted; r.lean {
-		r.view, r.sample, r.scratch = assessment{}, r.newSide(false), dense.Mat{}
+		r.assessed, r.sample, r.scratch = assessment{}, r.newStore(false), dense.Mat{}
 		r.clearSpace()
 	}
 	return fitted, nil
@@ -237,42 +213,22 @@ func (r *run) fit(ctx context.Context) (_ contract.Fitted, err error) {
 	switch {
 	case r.reduced != nil:
 		return r.nystrom(ctx, r.sparse.Sparse, r.reduced.share, r.allPairs())
-	case r.preconditions() && r.space.left.len() > 0 && !r.vouches():
+	case r.preconditions() && r.hasLowRank() && !r.withinTarget():
 		return r.nystrom(ctx, r.sparse.Sparse, 1, r.allPairs())
 	}
 	shrunk := r.shrink()
-	if r.near == nil {
+	if r.conversion == nil {
 		return r.fitted(r.sparse, r.terms.first(r.rank).model(r.space, r.lean)), nil
 	}
-	a, m := r.estimate(), r.near.member
+	a, m := r.estimate(), r.conversion.member
 	if shrunk {
 		m, err = r.descend(ctx, a, r.complete(a, m.sparse, m.basis), thorough)
 	}
-	if err == nil && r.near.confirmedAt < r.oracle.Spent() && r.truncationMatters() {
+	if err == nil && r.conversion.confirmedAt < r.oracle.Spent() && r.truncationMatters() {
 		m, err = r.nearest(ctx, a, m)
 	}
 	if err != nil {
 		return contract.Fitted{}, err
 	}
 	return r.modelOf(a, m), nil
-}
-
-// shrink multiplies S by the James–Stein factor 1 − variance/‖S‖², and reports
-// whether that mattered. From few probes S may be mostly noise, and worse than zero.
-func (r *run) shrink() bool {
-	variance := r.view.sparseExcess
-	switch {
-	case r.space.left.len() == 0 && r.sample.len() >= r.firstSample():
-		return false // it was stopped before it could judge S, which had its probes
-	case r.space.left.len() == 0:
-		variance = math.Inf(1)
-	case !r.vouches():
-		variance = r.view.sparseBound
-	}
-	noise := variance / square(dense.Norm2(r.sparse.Values()))
-	if !(noise > slightShrink) {
-		return false
-	}
-	r.replaceSparse(sparseTerm{Sparse: r.multiple(max(1-noise, 0), r.sparse.Sparse)})
-	return true
 }

@@ -10,6 +10,7 @@ import (
 // separate finds S from random pairs y = (S + L)·x without knowing L. The rows of
 // y − S·x lie near one subspace, that of L. So each sweep whitens them by their own
 // covariance, which discounts that subspace, and fits S again in those coordinates.
+// It stops when the typical whitened row is at rounding, or has fallen by under a twentieth.
 // It is given what a first S leaves, and refit returns what the next one does.
 func separate(rest dense.Mat, rank int, refit func(whitening dense.Mat) (dense.Mat, error)) (err error) {
 	weights, last, exact := ones(rest.Rows), math.Inf(1), square(rounding)*upperQuartile(rowSquares(rest))
@@ -55,10 +56,8 @@ func robustWhitening(y dense.Mat, rank int, weights []float64) (by dense.Mat, le
 // whitening returns the mixture of the columns of y that brings its singular values
 // down to the first one after the rank.
 func whitening(y dense.Mat, rank int) dense.Mat {
-	values, v := rightSingular(y)
-	level := max(values[min(rank, y.Rows-1, y.Cols-1)], rounding*values[0], math.SmallestNonzeroFloat64)
-	v.ScaleCols(mapped(values, func(value float64) float64 { return level / max(value, level) }))
-	return v
+	axes := axesOf(y)
+	return axes.Clipper(max(axes.S[min(rank, y.Rows-1, y.Cols-1)], rounding*axes.S[0], math.SmallestNonzeroFloat64))
 }
 
 // separable returns how many directions may be discounted, up to the rank, when rows

@@ -15,29 +15,33 @@ import (
 	"github.com/matprobe/matprobe/family/lowrank"
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sparse"
-	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/usage"
-	"github.com/matprobe/matprobe/linop"
 )
 
 // Family is the matrices S + L, where S belongs to First and L has rank at most
 // Rank. First is a family of package pattern or of package sparse. A Rank of 0
 // names the family for a caller that will choose the rank; it cannot be learned.
 //
-// The method is in run.go, and takes these steps:
+// The method is alternating least squares on a sketch. [run.Step] takes these steps:
 //
-//  1. Multiply by random probes X, and find S by regression or matching pursuit in
-//     coordinates that whiten AX − SX, where L hardly shows (separate.go).
-//  2. Build a two-sided block Krylov space of A − S from the leading directions of
-//     that residual. Its leading Ritz triplets are L (ritz.go).
-//  3. Fit S to what L leaves of the random pairs, and L to what S leaves of the
-//     others, in turn (alternate.go).
+//  1. Separate. Multiply by random probes X. The columns of AX − SX lie near a space of
+//     dimension Rank, so whiten that space away, and find S from what is left by
+//     regression or matching pursuit (separate.go).
+//  2. Multiply A − S by the leading directions of AX − SX. These start the search space
+//     of a two-sided block Davidson method, whose leading Ritz triplets are L
+//     (space.go, ritz.go).
+//  3. Alternate. Fit S to (A − L)·X, and L to A − S on the search space, in turn. That
+//     takes no products (alternate.go).
 //  4. If L is coherent, as it is where a few variables dominate, that fit has local
-//     optima. Give L more terms, until none that matters is left out, and take the
-//     member nearest to S + L (convert.go). That is found as for a matrix that was
+//     optima. Then give L more terms, until none that matters is left out, and take the
+//     member nearest to S + L (coherent.go). That is found as for a matrix that was
 //     read, by variable projection from several starts (nearest.go, newton.go).
-//  5. Estimate what a better member could gain, and add random probes or Ritz
-//     residuals, whichever promise more (assess.go).
+//  5. Estimate the error that S and L could each still shed, and stop if their sum is
+//     small (stopping.go). Otherwise add random probes for S or Ritz residuals for L,
+//     whichever promise more (expand.go), and go back to step 3.
+//
+// Three kinds of job depart from that: a tight budget (budget.go), a model too large to
+// keep all its probes (lean.go), and a preconditioner (precondition.go).
 //
 // For a diagonal and Eps 0.1 this takes about 3·Rank + 15 products, or 2·Rank + 15
 // if A is symmetric.
@@ -55,7 +59,7 @@ func (f Family) String() string { return fmt.Sprintf("%v+%v", f.First, lowrank.F
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Heuristic: true, Rescales: true, Unsized: f.Rank == 0}
+	return family.Info{Methods: methods, Heuristic: true, Rescales: true, Unsized: f.Rank == 0, Points: f.First != nil && f.First.Info().Points}
 }
 
 // Driver implements [family.Family].
@@ -90,7 +94,7 @@ func (f Family) validate() error {
 	switch f.First.(type) {
 	case pattern.Family, sparse.Family:
 	default:
-		return usage.Errorf("%v cannot be summed with low rank; the first part must be diagonal, banded, blockdiag, pattern, sparse or sparserows", f.First)
+		return usage.Errorf("%v cannot be summed with low rank; the first part must be diagonal, banded, blockdiag, near, pattern, sparse or sparserows", f.First)
 	}
 	if f.First.Info().Unsized {
 		return usage.Errorf("%v needs a size in a sum, as in %[1]v:2+lowrank:10", f.First)
@@ -119,62 +123,6 @@ func Entries() []family.Entry {
 	}}
 }
 
-// part is the family of the sparse term S, at one size.
-type part interface {
-	// size returns the most entries of a member.
-	size() int
-
-	// probes returns how many random probes, beyond those that a low-rank term
-	// takes up, are likely to keep the excess of S within the given share.
-	probes(excess float64) int
-
-	// zero returns the member from which fits start.
-	zero() *linop.Sparse
-
-	// movable reports whether the places of the entries are to be found. If so,
-	// broadened returns a family with room for more of them.
-	movable() bool
-	broadened() part
-
-	// moved returns the member that is nearest to s plus a change at its places.
-	moved(s *linop.Sparse, change []float64) *linop.Sparse
-
-	// nearest returns the member nearest to a.
-	nearest(a matrix) sparseTerm
-
-	// separate improves s, given evidence of A − s, which still holds a term of
-	// the given rank.
-	separate(ctx context.Context, s *linop.Sparse, ev evidence, rank int) (sparseTerm, error)
-
-	// refit improves s, given evidence of A − s − L.
-	refit(ctx context.Context, s *linop.Sparse, ev evidence) (sparseTerm, error)
-}
-
-// evidence is what has been seen of a matrix: its products y with the random
-// probes x, and perhaps a few whole rows.
-type evidence struct {
-	x, y dense.Mat
-
-	// leverage holds the share of each row, and of each column, that L can follow.
-	leverage [2][]float64
-	cautious bool // a step is not to be lengthened for that
-
-}
-
-// sparseTerm is an S, with the squared error that more random probes
-// could remove.
-type sparseTerm struct {
-	*linop.Sparse
-	excess, bound float64
-	gain          float64 // the fall in the squared error that the step to it promises; 0 if unknown
-
-	error float64 // the whole squared error; set only where the support is unknown
-
-	// lopsided, if set, is a member that is clearly nearer to a symmetric matrix
-	// than the symmetric one.
-	lopsided *linop.Sparse
-}
-
 // learner is the method, prepared for one problem. Symmetric is set only if the
 // model can be symmetric.
 type learner struct {
@@ -199,6 +147,9 @@ func (l *learner) Cost() contract.Cost {
 	cost := contract.Cost{
 		Expected: expected, Floor: parameters / max(l.Rows, l.Cols), Parameters: parameters,
 		Memory: pair*int64(expected+l.firstSample()) + 8*int64(parameters) + 48*int64(l.part.size()), PerProduct: 2 * pair,
+	}
+	if l.preconditions() { // if D is dropped, L must compete with the shift in the shift's own units
+		cost.Balanced = wideUnits
 	}
 	if l.startsLean() {
 		cost.Memory = pair*int64(passes*l.leanCapacity()+2*l.leanSample()) + 48*int64(l.part.size())

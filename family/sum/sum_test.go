@@ -106,12 +106,14 @@ func TestProjectWithMorePlacesThanItNeeds(t *testing.T) {
 	}
 }
 
-// With these probes, the first search of a row of three entries keeps a wrong column.
-func TestOneRowSearchedWrongly(t *testing.T) {
-	member := spiked(500, 5, 300, 3, false, 0)
+// Among so many rows, the first search of some row of three entries keeps a wrong column.
+func TestEntriesOfTheSizeOfTheLowRankTerm(t *testing.T) {
+	member := spiked(300, 4, 200, 3, false, 0)
 	a := testkit.Noisy(member, 0.01, 1)
-	if res, e := learn(t, a, "sparse:300+lowrank:5", family.Options{}); e > 1.05*testkit.Distance(a, member) {
-		t.Errorf("%.3f times the noise, report %+v", e/testkit.Distance(a, member), res.Report)
+	for seed := range uint64(8) {
+		if res, e := learn(t, a, "sparse:200+lowrank:4", family.Options{Seed: seed}); e > 1.05*testkit.Distance(a, member) {
+			t.Errorf("%.3f times the noise, report %+v", e/testkit.Distance(a, member), res.Report)
+		}
 	}
 }
 
@@ -184,5 +186,21 @@ func TestUsageErrors(t *testing.T) {
 		if !errors.Is(err, family.ErrUsage) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", spelling, err)
 		}
+	}
+}
+
+// The points are scattered, so the neighbours of an index on a line would be the wrong ones.
+func TestNearPlusLowRankHeedsThePoints(t *testing.T) {
+	const n = 120
+	order := random.New(0, "order").Rand().Perm(n)
+	points, a := dense.New(n, 1), spiked(n, 2, 0, 0, false, 0)
+	for k, i := range order {
+		points.Set(i, 0, float64(k))
+		for _, j := range order[max(0, k-1):min(n, k+2)] {
+			a.Row(i)[j] += 5
+		}
+	}
+	if res, e := learn(t, a, "near:3+lowrank:2", family.Options{Points: points.Dense()}); e > 1e-11*a.Norm() {
+		t.Errorf("error %g, report %+v", e, res.Report)
 	}
 }

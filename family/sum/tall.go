@@ -5,6 +5,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/ridge"
 )
 
 // panelRows returns how many rows of a block so wide stay in the cache together.
@@ -46,10 +47,9 @@ func gramRoot(y, basis, c dense.Mat, resolution float64) dense.Mat {
 	return root
 }
 
-// rightSingular returns the singular values and right vectors of a tall y.
-func rightSingular(y dense.Mat) (values []float64, v dense.Mat) {
-	_, values, v = dense.SVD(gramRoot(y, dense.New(y.Rows, 0), dense.New(0, y.Cols), 0))
-	return values, v
+// axesOf returns the principal axes of a tall y, from its Gram matrix if that is accurate.
+func axesOf(y dense.Mat) ridge.Axes {
+	return ridge.AxesOf(gramRoot(y, dense.New(y.Rows, 0), dense.New(0, y.Cols), 0))
 }
 
 // largeBlock is the number of entries from which memory matters more than time.

@@ -3,15 +3,21 @@ package sum
 // The tuned constants of the method.
 const (
 	// The run.
-	spareTerms     = 2    // that are followed beyond those of L
-	lowMargin      = 1.3  // the factor by which the excess of L may pass its estimate
-	leastStiffness = 0.05 // bounds how much a step in S is lengthened, and a variance raised
-	maxRegressions = 40   // of S, between two blocks of probes
-	maxPursuits    = 2    // the same for an unknown support, where each is dear
-	settledShare   = 0.1  // of the allowed excess, that is not worth pursuing
-	longSpace      = 4    // probes a side for each term, after which a settled L gets no more
-	slightShrink   = 0.01 // a share of S that is not worth taking away
-	wideUnits      = 1e6  // the spread of the rows from which a member may have under six digits in the small ones
+	spareTerms         = 2    // that are followed beyond those of L
+	lowRankMargin      = 1.3  // the factor by which the excess of L may pass its estimate
+	leastCurvature     = 0.05 // bounds how much a coherent L raises the variance of an entry of S
+	varianceDeviations = 4    // by which the excess of S may pass its mean
+	leastErrorRisk     = 0.1  // of the low estimate of the least error; at the usual risk a run takes up to 14% more products
+	slightSweep        = 0.01 // of the allowed excess, that is not worth another sweep
+	harmfulSweep       = 1.02 // the growth of the squared error at which a sweep is taken back
+	maxRegressions     = 40   // of S, between two blocks of probes
+	maxPursuits        = 2    // the same for an unknown support, where each is dear
+	settledShare       = 0.1  // of the allowed excess, that is not worth pursuing
+	longSpace          = 4    // probes a side for each term, after which a settled L gets no more
+	slightShrink       = 0.01 // a share of S that is not worth taking away
+	nearlyBest         = 1.1  // the ratio from which more held-out probes do more than a better model
+	forecastRatio      = 1.3  // the ratio below which the variance of S tells the products that are needed
+	wideUnits          = 1e6  // the spread of the rows from which a member may have under six digits in the small ones
 
 	// Separation.
 	maxWhitenings   = 60

@@ -50,7 +50,7 @@ func (u *unknown) choose(rows []pursuit.Row) (sparseTerm, pursuit.Selection) {
 	symmetric, best := u.limit.SelectSymmetric(rows, pursuit.SymmetrySlack)
 	e := sparseTerm{Sparse: symmetric.Matrix()}
 	if !best.Symmetric {
-		e.lopsided = best.Matrix()
+		e.unsymmetric = best.Matrix()
 	}
 	return e, best
 }
@@ -76,19 +76,19 @@ func (u *unknown) nearest(a matrix) sparseTerm {
 	return e
 }
 
-func (u *unknown) separate(ctx context.Context, s *linop.Sparse, ev evidence, rank int) (sparseTerm, error) {
-	rank = separable(rank, ev.x.Cols, u.probes(1)/2)
-	whole, e := u.restored(s, ev), sparseTerm{Sparse: s}
+func (u *unknown) separate(ctx context.Context, s *linop.Sparse, data regression, rank int) (sparseTerm, error) {
+	rank = separable(rank, data.x.Cols, u.probes(1)/2)
+	whole, e := u.restored(s, data), sparseTerm{Sparse: s}
 	refit := func(by dense.Mat) (_ dense.Mat, err error) {
-		if e, err = u.search(ctx, e.Sparse, evidence{x: dense.Mul(ev.x, by), y: dense.Mul(whole.y, by)}, 0); err != nil {
+		if e, err = u.search(ctx, e.Sparse, regression{x: dense.Mul(data.x, by), y: dense.Mul(whole.y, by)}, 0); err != nil {
 			return dense.Mat{}, err
 		}
-		return (&side{probes: ev.x, answers: whole.y}).less(e.Sparse), nil
+		return answersLess(&sketch.Store{X: data.x, AX: whole.y}, e.Sparse), nil
 	}
 	// Whitening would hide a column of large entries, so the very first search does without.
-	first := dense.Eye(ev.x.Cols)
+	first := dense.Eye(data.x.Cols)
 	if s.NNZ() > 0 {
-		first = whitening(ev.y, rank)
+		first = whitening(data.y, rank)
 	}
 	rest, err := refit(first)
 	if err == nil {
@@ -97,37 +97,30 @@ func (u *unknown) separate(ctx context.Context, s *linop.Sparse, ev evidence, ra
 	return e, err
 }
 
-// restored returns the evidence with s added back.
-func (u *unknown) restored(s *linop.Sparse, ev evidence) evidence {
-	pairs := side{probes: ev.x, answers: ev.y.Clone()}
-	pairs.add(1, s)
-	return evidence{x: ev.x, y: pairs.answers}
+// restored returns the data with s added back.
+func (u *unknown) restored(s *linop.Sparse, data regression) regression {
+	pairs := &sketch.Store{X: data.x, AX: data.y.Clone()}
+	addProducts(pairs, 1, s)
+	return regression{x: data.x, y: pairs.AX}
 }
 
 // refit passes the number of directions in the residual, and searches less hard than
 // separate does, as it starts from the entries of s.
-func (u *unknown) refit(ctx context.Context, s *linop.Sparse, ev evidence) (sparseTerm, error) {
-	return u.search(ctx, s, u.restored(s, ev), sketch.MeasureEnergy(ev.y).Directions)
+func (u *unknown) refit(ctx context.Context, s *linop.Sparse, data regression) (sparseTerm, error) {
+	return u.search(ctx, s, u.restored(s, data), sketch.MeasureEnergy(data.y).Directions)
 }
 
-// search finds the entries of the matrix that the evidence is of, trying those
+// search finds the entries of the matrix that the data are of, trying those
 // of s first.
-func (u *unknown) search(ctx context.Context, s *linop.Sparse, ev evidence, directions float64) (sparseTerm, error) {
-	search := pursuit.Search{Limit: u.limit, Floor: 1e-32 * ev.y.SumSquares() / float64(ev.x.Cols*u.rows), Share: 0.02, Noise: 0.1, Cheap: u.cheap || directions > 0}
+func (u *unknown) search(ctx context.Context, s *linop.Sparse, data regression, directions float64) (sparseTerm, error) {
+	search := pursuit.Search{Limit: u.limit, Floor: 1e-32 * data.y.SumSquares() / float64(data.x.Cols*u.rows), Share: 0.02, Noise: 0.1, Cheap: u.cheap || directions > 0}
 	rows := make([]pursuit.Row, u.rows)
 	pursuit.Seed(rows, s)
-	if err := search.Update(ctx, rows, ev.x, ev.y); err != nil {
+	if err := search.Update(ctx, rows, data.x, data.y); err != nil {
 		return sparseTerm{}, err
 	}
 	e, best := u.choose(rows)
 	doubt := best.Doubt(nil, directions)
 	e.excess, e.bound, e.error = doubt.Variance, doubt.Bound, best.Error
-	// Where one row holds much of the doubt, its search may have failed. It has
-	// then kept wrong columns, which hide most of what it missed.
-	for _, row := range doubt.Rows {
-		if row > best.Error/50 {
-			e.bound += 2 * row
-		}
-	}
 	return e, nil
 }

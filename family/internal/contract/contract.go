@@ -130,7 +130,8 @@ type Cost struct {
 	PerProduct int64  // bytes that each further product adds
 	Notes      []string
 
-	NoReading bool // projecting a matrix of this size would take too long for the driver to choose it
+	NoReading bool    // projecting a matrix of this size would take too long for the driver to choose it
+	Balanced  float64 // a spread of the rows' norms up to which the method does better on A as it is than equilibrated
 
 	Method   string          // what will run, if that is not the method asked for
 	Describe func() []string // if set, more notes, which are too dear to write for every job

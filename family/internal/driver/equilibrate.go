@@ -27,13 +27,13 @@ func (d *driver) equilibrate(ctx context.Context) error {
 	if d.problem.Symmetric {
 		u.right = u.left
 	}
-	for turn := 0; ; turn++ {
+	for turn, spread := 0, max(balancedSpread, d.cost.Balanced); ; turn, spread = turn+1, balancedSpread {
 		g.ScaleRows(u.left)
 		g.ScaleRows(u.right)
 		answers.AddScaled(d.shift(), g)
 		norms := answers.T().ColNorms()
 		sorted := slices.DeleteFunc(slices.Sorted(slices.Values(norms)), func(v float64) bool { return v == 0 })
-		if len(sorted) == 0 || sorted[len(sorted)-1] <= balancedSpread*sorted[0] {
+		if len(sorted) == 0 || sorted[len(sorted)-1] <= spread*sorted[0] {
 			return nil
 		}
 		for i, norm := range norms {

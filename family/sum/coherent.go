@@ -2,17 +2,16 @@ package sum
 
 import (
 	"context"
-	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// conversion is the state of a run whose L is coherent, so that S and L can stand
-// in for each other and the fit has local optima. Such a run learns an estimate of
-// A with more terms than a member has, for which they do not matter. Its model is
-// the member nearest to that estimate.
+// conversion is the state of a run whose L is coherent: a few rows or columns have high
+// leverage, so that S and L can stand in for each other there and the fit has local optima.
+// Such a run learns an estimate of A with more terms than a member has, for which they do
+// not matter. It converts that estimate to the nearest member, which is its model.
 type conversion struct {
 	member
 	confirmedAt int // the products spent when a search last left the ratio within its target; 0 if it is not
@@ -36,36 +35,36 @@ func (r *run) beginConversion(ctx context.Context) error {
 	}
 	a, sparse := r.estimate(), factored{r.sparse.Sparse, dense.New(r.Rows, 0), dense.New(r.Cols, 0)}
 	m, err := r.descendFrom(ctx, a, r.part.nearest(sparse).Sparse, rough)
-	r.near = &conversion{member: m}
+	r.conversion = &conversion{member: m}
 	return err
 }
 
 // convert brings the model up to date with the estimate, and widens that as far as
-// it must. A search for other optima is dear, so it waits until the run would
-// vouch for its ratio, and after that until the products have grown by a quarter.
+// it must. A search for other optima is dear, so it waits until the run is
+// within its target, and after that until the products have grown by a quarter.
 func (r *run) convert(ctx context.Context) (err error) {
-	for near := r.near; ; {
+	for near := r.conversion; ; {
 		a := r.estimate()
 		if near.member = r.complete(a, near.sparse, near.basis); r.truncationMatters() {
 			if near.member, err = r.descend(ctx, a, near.member, thorough); err != nil {
 				return err
 			}
 		}
-		if r.truncationMatters() && r.wantedTerms() == r.width && r.vouches() && 4*r.oracle.Spent() > 5*near.confirmedAt {
+		if r.truncationMatters() && r.wantedTerms() == r.termCount && r.withinTarget() && 4*r.oracle.Spent() > 5*near.confirmedAt {
 			if near.member, err = r.nearest(ctx, a, near.member); err != nil {
 				return err
 			}
 			near.confirmedAt = r.oracle.Spent()
 		}
-		enough := r.wantedTerms() == r.width
-		if !enough || !r.vouches() {
+		enough := r.wantedTerms() == r.termCount
+		if !enough || !r.withinTarget() {
 			near.confirmedAt = 0
 		}
 		if enough {
 			return nil
 		}
-		for width := r.wantedTerms(); width > r.width; width = r.wantedTerms() {
-			r.width = width
+		for width := r.wantedTerms(); width > r.termCount; width = r.wantedTerms() {
+			r.termCount = width
 			r.decompose()
 		}
 		if err := r.alternate(ctx); err != nil {
@@ -74,15 +73,12 @@ func (r *run) convert(ctx context.Context) (err error) {
 	}
 }
 
-// vouches reports whether the run's bound on its ratio is within the target.
-func (r *run) vouches() bool { return r.standing().Ratio.Bound <= math.Sqrt(1+r.TargetExcess()) }
-
 // wantedTerms returns how many terms the estimate should have. Another optimum may
 // make use of any that is left out, so each must be small beside the allowed excess.
 func (r *run) wantedTerms() int {
-	allowed := max(r.TargetExcess()*(r.view.error.Mean+r.truncation()), square(r.oracle.Floor()*r.norm()/2))
-	width := r.width
-	for width < min(len(r.terms.values), r.space.left.len()+spareTerms) && square(r.terms.values[width]) > allowed/termsAtRisk {
+	allowed := max(r.TargetExcess()*(r.assessed.error.Mean+r.truncation()), square(r.oracle.Floor()*r.norm()/2))
+	width := r.termCount
+	for width < min(len(r.terms.values), r.space.left.Len()+spareTerms) && square(r.terms.values[width]) > allowed/termsAtRisk {
 		width++
 	}
 	return width
@@ -90,22 +86,22 @@ func (r *run) wantedTerms() int {
 
 // truncation returns the squared distance of the model from the estimate.
 func (r *run) truncation() float64 {
-	if r.near == nil {
+	if r.conversion == nil {
 		return 0
 	}
-	return r.near.energy
+	return r.conversion.energy
 }
 
 // truncationMatters reports whether a member nearer to the estimate could gain much.
 func (r *run) truncationMatters() bool {
-	return r.truncation() > settledShare*r.TargetExcess()*r.view.error.Mean
+	return r.truncation() > settledShare*r.TargetExcess()*r.assessed.error.Mean
 }
 
 // estimate returns S + L, with all the terms that the run follows.
 func (r *run) estimate() matrix {
-	u, v := r.terms.first(r.width).factors()
+	u, v := r.terms.first(r.termCount).factors()
 	a := factored{r.sparse.Sparse, u, v}
-	if r.Rows*r.Cols <= 16*(r.Rows+r.Cols)*r.width { // the entries are then quicker to work with
+	if r.Rows*r.Cols <= 16*(r.Rows+r.Cols)*r.termCount { // the entries are then quicker to work with
 		return stored{a.whole()}
 	}
 	return a
