@@ -299,3 +299,41 @@ func TestInputsThatAreWhiteAboutTheirMeanGiveResiduals(t *testing.T) {
 		}
 	}
 }
+
+func TestSmoothErrorsInTheOutputsAreNotMagnified(t *testing.T) {
+	const n, count = 100, 80
+	a, _ := dense.QR(white(n, 3, 7))
+	a = dense.MulT(a, a)
+	for seed := range seeds(3) {
+		x := blurred(n, count, seed)
+		y, errs := dense.Mul(a, x), dense.Mul(blurred(n, 10, seed+10), white(10, count, seed+20))
+		y.AddScaled(1e-6*y.Norm()/errs.Norm(), errs)
+		for _, spelling := range []string{"lowrank:5", "banded:3"} {
+			if b, _ := fitted(t, spelling, matprobe.Pairs{Inputs: x.Dense(), Outputs: y.Dense()}, matprobe.Options{}); !(relative(b, a) < 1.02) {
+				t.Errorf("%s, seed %d: error %.3g", spelling, seed, relative(b, a))
+			}
+		}
+	}
+}
+
+// Few held-out pairs measure a residual of rank one only roughly.
+func TestAFitMeetsTolOnlyWithAMargin(t *testing.T) {
+	const n = 60
+	a, best := dense.Eye(n), 1.0
+	a.Set(0, n-1, best)
+	missed := 0
+	for seed := range seeds(40) {
+		opt := matprobe.Options{Tol: 0.9 * best / a.Norm(), Seed: seed}
+		if _, r := fitted(t, "diagonal", pairsOf(a, white(n, 40, seed)), opt); r.Met {
+			missed++
+		}
+		if opt.Tol *= 5; seed < 5 {
+			if _, r := fitted(t, "diagonal", pairsOf(a, white(n, 40, seed)), opt); !r.Met {
+				t.Errorf("seed %d: a loose tol was not met: %+v", seed, r.Error)
+			}
+		}
+	}
+	if missed > 1 {
+		t.Errorf("a tol that no member meets was reported as met in %d seeds of 40", missed)
+	}
+}

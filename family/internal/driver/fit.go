@@ -76,7 +76,7 @@ const (
 // products. Of the options it uses Tol, Symmetric, PSD, Points, Memory and Seed.
 //
 // The error is measured on a few pairs that a first fit leaves out, so it holds
-// for inputs like these. If it exceeds Tol, the error wraps [ErrTargetNotMet]
+// for inputs like these. Unless it is safely within Tol, the error wraps [ErrTargetNotMet]
 // and the model is returned too.
 //
 // The contained families must be subsets of f. Their fits compete with its own.
@@ -115,7 +115,7 @@ func Fit(ctx context.Context, pairs contract.Pairs, f family.Family, opt family.
 	fitted.Notes = append(fitted.Notes, fit.inputs.notes(fit.held.Len())...)
 	res := j.newResult(fitted, scale)
 	r := &res.Report
-	r.Samples, r.Error, r.Stop, r.Met = count, public.Interval(e.Scaled(scale)), family.StopDone, opt.Tol == 0 || e.Relative <= opt.Tol
+	r.Samples, r.Error, r.Stop, r.Met = count, public.Interval(e.Scaled(scale)), family.StopDone, opt.Tol == 0 || e.Relative*fit.margin(ctx, best) <= opt.Tol
 	if res.Residuals, err = fit.residuals(ctx, best, scale); err != nil {
 		return nil, err
 	}
@@ -209,6 +209,24 @@ func (f *fitting) interval(c *candidate) oracle.Interval {
 	// More pairs usually help, so the whole fit may be as good as it looks.
 	e.Low = min(e.Low, oracle.NewInterval(unit*c.seen.error, f.split.independent, 1).Low)
 	return e
+}
+
+// margin returns the factor by which the error on new inputs may exceed the held-out
+// one. It is larger for a residual in few directions. If the held-out pairs are too
+// few to count those, others help.
+func (f *fitting) margin(ctx context.Context, c *candidate) float64 {
+	pairs := f.held
+	if pairs.Len() == 0 {
+		return 1
+	}
+	if pairs.Len() < defaultChecks {
+		all := f.pairs.Larger()
+		pairs = all.Range(0, min(all.Len(), 2*defaultChecks))
+	}
+	residual := f.apply(ctx, c.leanest(), pairs.X, pairs.Transpose)
+	residual.AddScaled(-1, pairs.AX)
+	perPair := sketch.MeasureEnergy(residual).Freedom / float64(pairs.Len())
+	return math.Sqrt(sketch.Energy{Mean: 1, Freedom: perPair * float64(f.split.independent)}.Upper())
 }
 
 // residuals returns those of the fit that held pairs out, which the whole fit is

@@ -42,8 +42,9 @@ func Whiten(x, ax dense.Mat) Whitened {
 }
 
 const (
-	evenSpread = 0.25 // the least ratio of two singular values of inputs that count as even
-	faded      = 0.1  // the length of a whitened input that is dropped
+	evenSpread       = 0.25 // the least ratio of two singular values of inputs that count as even
+	mostGrowthOnWeak = 3    // see seemExact
+	faded            = 0.1  // the length of a whitened input that is dropped
 )
 
 // Axes returns the principal axes of x, down to tol times the largest.
@@ -65,14 +66,26 @@ func chooseRidge(axes ridge.Axes, ax dense.Mat) (lambda, noise float64) {
 		p.Unexplained = unexplained.SumSquares()
 	}
 	lambda = 1e-24 * s[0] * s[0]
-	// Noise would give the answers full rank.
-	if dense.Rank(dense.SingularValues(ax), 1e-12) >= min(len(s), ax.Rows) {
+	if !seemExact(p, ax) {
 		lambda = p.Choose()
 	}
 	if residual, freedom := p.Residual(lambda); freedom >= 1 {
 		noise = residual / freedom
 	}
 	return lambda, noise
+}
+
+// seemExact reports whether the answers are those of an operator of low rank, with no
+// noise. Independent noise would give them full rank. The error of an inner iteration may
+// not, but it leaves a residual, and makes A seem to grow along the weak axes.
+func seemExact(p ridge.Problem, ax dense.Mat) bool {
+	var largest [2]float64 // ‖A·u‖ over the strong half of the axes u, and over the weak
+	for j, s := range p.S {
+		half := 2 * j / len(p.S)
+		largest[half] = max(largest[half], math.Sqrt(p.Energies[j])/s)
+	}
+	return largest[1] <= mostGrowthOnWeak*largest[0] && p.Unexplained <= 1e-22*ax.SumSquares() &&
+		dense.Rank(dense.SingularValues(ax), 1e-12) < min(len(p.S), ax.Rows)
 }
 
 // Softened returns the pairs with those columns faded that the inputs excite by
