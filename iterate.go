@@ -41,7 +41,7 @@ func (r *SolveReport) iterate(ctx context.Context, dst *mat.Dense, res *Result, 
 	if err := linop.CheckShapes(dst, res.Model, b, false); err != nil {
 		return err
 	}
-	norms, err := res.RowNorms(ctx, opt.Shift, opt.Transpose)
+	norms, err := res.RowNorms(ctx, complex(opt.Shift, 0), opt.Transpose)
 	if err != nil {
 		return err
 	}

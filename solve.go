@@ -93,7 +93,7 @@ func (r *SolveReport) describe(ctx context.Context, res *Result, inverse linop.F
 	} else if !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	r.Trust, err = res.Trust(ctx, inverse, opt.Shift, opt.Transpose)
+	r.Trust, err = res.Trust(ctx, inverse, complex(opt.Shift, 0), opt.Transpose)
 	return err
 }
 

@@ -15,6 +15,9 @@ var (
 	// unknown family or a negative tolerance.
 	ErrUsage = usage.Err
 
+	// ErrRealOnly is wrapped by the refusal of a family to take complex numbers.
+	ErrRealOnly = errors.New("takes only real numbers")
+
 	// ErrTooFewPairs is wrapped by a fit that was given too little data.
 	ErrTooFewPairs = errors.New("too few pairs")
 )

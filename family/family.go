@@ -57,6 +57,7 @@ type Info struct {
 	Rescales  bool     // its models are of type RescalableModel
 	Singular  bool     // its models have no inverse without a shift
 	NoSolver  bool     // its models cannot be factorised
+	Complex   bool     // it takes complex operators, and its models that factorise take complex shifts
 	Heuristic bool     // Learner.Project may miss the best member
 
 	// Inverse says that the best member is the one that minimises ‖I − B⁻¹A‖. Eps refers

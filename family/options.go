@@ -14,8 +14,9 @@ type Options struct {
 
 	// SolveTol stops when no solution with B + Shift·I is off by more than this,
 	// relative to that with A + Shift·I. B still models A.
-	SolveTol float64
-	Shift    float64
+	SolveTol  float64
+	Shift     float64
+	ShiftImag float64 // the imaginary part of the shift
 
 	// Queries caps all products. With no target, do the best that it allows.
 	Queries int
@@ -29,7 +30,8 @@ type Options struct {
 	Method string // one of the family's methods, or "read"; empty for the default
 
 	Symmetric bool // A = Aᵀ
-	PSD       bool // A is positive semidefinite, and the model must be
+	Hermitian bool // A = Aᴴ, which is the same for a real A
+	PSD       bool // A is Hermitian and positive semidefinite, and the model must be
 
 	Noise float64 // the relative error of A's answers, if they are inexact
 

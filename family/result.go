@@ -44,14 +44,15 @@ func (res *Result) Inherit(ctx context.Context, source *Result) error {
 	return err
 }
 
-// RowNorms estimates the norm of each row of A + shift·I, or of its transpose, up to a
+// RowNorms estimates the norm of each row of A + shift·I, or of its adjoint, up to a
 // common factor. It uses the model alone if there are no residuals for that side.
-func (res *Result) RowNorms(ctx context.Context, shift float64, transpose bool) ([]float64, error) {
+func (res *Result) RowNorms(ctx context.Context, shift complex128, transpose bool) ([]float64, error) {
 	g, answers, err := res.Residuals.Side(ctx, res.Model, shift, transpose)
 	if err == nil && g.Empty() {
 		n, _ := res.Model.Dims()
-		g, answers = random.New(0, "row norms").Gaussian(n, oracle.DefaultChecks), dense.New(n, oracle.DefaultChecks)
-		err = linop.Apply(ctx, answers.Dense(), linop.Shifted(res.Model, shift), g.Dense(), transpose)
+		shifted := linop.ShiftedC(res.Model, shift)
+		g, answers = random.New(0, "row norms").Gaussian(n, oracle.DefaultChecks), linop.TraitsOf(shifted).Field().New(n, oracle.DefaultChecks)
+		err = linop.Product(ctx, answers, shifted, g, transpose)
 	}
 	return answers.T().ColNorms(), err
 }
@@ -79,15 +80,15 @@ func (t Trust) Err() error {
 }
 
 // SolveError returns the Trust.SolveError of f, a factorisation of the model plus
-// shift·I, or of its transpose.
-func (res *Result) SolveError(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (*float64, error) {
-	_, eg, err := res.Residuals.SolveErrors(ctx, res.Model, f, shift, transpose)
+// shift·I, or of its transpose or adjoint.
+func (res *Result) SolveError(ctx context.Context, f linop.Factorization, shift complex128, transpose bool) (*float64, error) {
+	g, eg, err := res.Residuals.SolveErrors(ctx, res.Model, f, shift, transpose)
 	if err != nil || !eg.Empty() {
-		return res.bound(eg, shift, transpose), err
+		return res.bound(g, eg, shift, transpose), err
 	}
 	// The two sides' E have the same eigenvalues, so one that is too rough speaks for both.
-	_, eg, err = res.Residuals.SolveErrors(ctx, res.Model, f, shift, !transpose)
-	if other := res.bound(eg, shift, !transpose); other != nil && *other > MaxSolveError {
+	g, eg, err = res.Residuals.SolveErrors(ctx, res.Model, f, shift, !transpose)
+	if other := res.bound(g, eg, shift, !transpose); other != nil && *other > MaxSolveError {
 		return other, err
 	}
 	return nil, err
@@ -97,23 +98,27 @@ func (res *Result) SolveError(ctx context.Context, f linop.Factorization, shift 
 //
 // log det(A + S) = log det(B + S) + tr log(I + E), and for ‖E‖₂ < 1 the last term is
 // within ‖E‖²_F/(2 − 2‖E‖₂) of tr E. The probes estimate that trace with a variance
-// of at most 2‖E‖²_F/p.
-func (res *Result) Trust(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (Trust, error) {
+// of at most 2‖E‖²_F/p, where a complex probe counts twice in p. Only real parts matter.
+func (res *Result) Trust(ctx context.Context, f linop.Factorization, shift complex128, transpose bool) (Trust, error) {
 	g, eg, err := res.Residuals.SolveErrors(ctx, res.Model, f, shift, transpose)
-	t := Trust{SolveError: res.bound(eg, shift, transpose)}
+	t := Trust{SolveError: res.bound(g, eg, shift, transpose)}
 	if err == nil && eg.Empty() {
 		t.SolveError, err = res.SolveError(ctx, f, shift, transpose)
 	}
 	if err != nil || eg.Empty() || *t.SolveError >= 0.5 {
 		return t, err
 	}
-	logDet, _, err := f.LogDet()
+	logDet, _, err := linop.LogDetC(f)
 	if errors.Is(err, errors.ErrUnsupported) {
 		return t, nil
 	}
-	p, energy := float64(g.Cols), sketch.MeasureEnergy(eg).High(0.025)
+	measured := sketch.MeasureEnergy(eg)
+	if g.Field() != eg.Field() {
+		measured.Freedom /= 2
+	}
+	p, energy := float64(g.Cols*g.Field().Planes()), measured.High(0.025)
 	const deviations, rounding = 2.25, 1e-14
-	centre := logDet + dense.Inner(g, eg)/p
+	centre := logDet + dense.RealInner(g, eg)/float64(g.Cols)
 	reach := deviations*math.Sqrt(2*energy/p) + energy/(2-2**t.SolveError) + rounding*(math.Abs(logDet)+float64(g.Rows))
 	if inexact, ok := f.(interface{ LogDetError() float64 }); ok {
 		reach += inexact.LogDetError()
@@ -124,15 +129,15 @@ func (res *Result) Trust(ctx context.Context, f linop.Factorization, shift float
 
 // bound returns the solve error that follows from E·G, or the sharper one that
 // the run found for this shift.
-func (res *Result) bound(eg dense.Mat, shift float64, transpose bool) *float64 {
+func (res *Result) bound(g, eg dense.Mat, shift complex128, transpose bool) *float64 {
 	if eg.Empty() {
 		return nil
 	}
-	bound := sketch.MeasureSpectral(eg).Bound
+	bound := sketch.MeasureSpectral(eg, g.Field()).Bound
 	if !(bound < math.MaxFloat64) {
 		bound = math.MaxFloat64 // JSON has no infinity
 	}
-	if r := res.Residuals; r.Bound > 0 && r.Shift == shift && (!transpose || res.Model.Traits().Symmetric) {
+	if r := res.Residuals; r.Bound > 0 && complex(r.Shift, r.ShiftImag) == shift && (!transpose || res.Model.Traits().Symmetric || res.Model.Traits().Hermitian && imag(shift) == 0) {
 		bound = min(bound, r.Bound)
 	}
 	return &bound

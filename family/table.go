@@ -100,8 +100,12 @@ func (t Table) Decode(spelling string, r *record.Record) (Model, error) {
 	if err != nil || e.Decode == nil {
 		return nil, fmt.Errorf("its family %q is not known to this release", spelling)
 	}
-	if r.Rows < 1 || r.Cols < 1 || r.Rows > math.MaxInt32 || r.Cols > math.MaxInt32 || r.Symmetric && r.Rows != r.Cols {
+	if r.Rows < 1 || r.Cols < 1 || r.Rows > math.MaxInt32 || r.Cols > math.MaxInt32 || (r.Symmetric || r.PlainSymmetric) && r.Rows != r.Cols {
 		return nil, fmt.Errorf("its shape cannot be %d×%d", r.Rows, r.Cols)
 	}
-	return e.Decode(r)
+	m, err := e.Decode(r)
+	if err == nil && m.Traits().Complex != r.Complex {
+		return nil, fmt.Errorf("it is marked %s, but its arrays are not", r.Field())
+	}
+	return m, err
 }

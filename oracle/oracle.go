@@ -35,7 +35,9 @@ type Findings struct {
 	Repeatable bool    `json:"repeatable"`
 	Transpose  bool    `json:"transpose"` // it has one, which matches
 	Symmetric  bool    `json:"symmetric"` // it acts so, whether or not that was declared
-	Noise      float64 `json:"noise"`     // the relative error of an answer
+	Complex    bool    `json:"complex,omitempty"`
+	Hermitian  bool    `json:"hermitian,omitempty"` // it is complex, and acts as if A = Aᴴ
+	Noise      float64 `json:"noise"`               // the relative error of an answer
 	Queries    Counts  `json:"queries"`
 
 	Error *Interval `json:"error,omitempty"` // the distance from a model, if one was given
@@ -49,6 +51,6 @@ func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint
 	f, err := oracle.Examine(ctx, a, model, probes, seed)
 	return Findings{
 		Rows: f.Rows, Cols: f.Cols, Linear: f.Linear, Repeatable: f.Repeatable, Transpose: f.Transpose, Symmetric: f.Symmetric,
-		Noise: f.Noise, Queries: Counts(f.Queries), Error: (*Interval)(f.Error),
+		Complex: f.Complex, Hermitian: f.Hermitian, Noise: f.Noise, Queries: Counts(f.Queries), Error: (*Interval)(f.Error),
 	}, err
 }

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,14 +33,17 @@ func (o *Oracle) tolerableNoise() float64 {
 }
 
 // checkLinear spends one product on a combination of the probes x. Its weights
-// do not sum to 1, or an affine operator would pass.
+// do not sum to 1, or an affine operator would pass, and they are complex if A is.
 func (o *Oracle) checkLinear(ctx context.Context, x, ax dense.Mat, transpose bool) error {
 	weights := []float64{-0.83, 0.57, -0.41}
 	k := min(len(weights), x.Cols)
 	w := dense.Wrap(k, 1, weights)
+	if o.traits.Complex {
+		w = dense.FromPlanes(w, dense.Wrap(k, 1, []float64{0.61, 0.47, -0.73}))
+	}
 	x, ax = x.ColRange(0, k), ax.ColRange(0, k)
 
-	got := dense.New(ax.Rows, 1)
+	got := o.Field().New(ax.Rows, 1)
 	if err := o.ask(ctx, got, dense.Mul(x, w), transpose, &o.counts.Check); err != nil {
 		return err
 	}
@@ -58,8 +62,11 @@ func (o *Oracle) checkLinear(ctx context.Context, x, ax dense.Mat, transpose boo
 // has left open something that no other check settles: whether the vectors of a
 // block are mixed up, or whether a mismatch of symmetry is noise.
 func (o *Oracle) additivityMatters() bool {
-	return !o.single.x.Empty() && (o.traits.Symmetric && o.noise > leastAsymmetry || !o.traits.Symmetric && len(o.adjoint.sides[1]) == 0)
+	return !o.single.x.Empty() && (o.oneSided() && o.noise > leastAsymmetry || !o.oneSided() && len(o.adjoint.sides[1]) == 0)
 }
+
+// oneSided reports whether a symmetry of either kind stands in for the adjoint.
+func (o *Oracle) oneSided() bool { return o.traits.Symmetric || o.mirrored }
 
 // checkSum tests the answer to the sum of the single probe and one whose answer is ag.
 func (o *Oracle) checkSum(ctx context.Context, ag, sum dense.Mat) error {
@@ -88,7 +95,7 @@ const leastAsymmetry = 5e-6
 // Asymmetry returns ‖A − Aᵀ‖/2‖A‖, roughly, for an operator that was declared
 // symmetric but is far more linear than that. Otherwise it is 0.
 func (o *Oracle) Asymmetry() float64 {
-	if o.traits.Symmetric && o.linear && o.single.x.Empty() && o.noise > max(leastAsymmetry, 1000*o.nonlinear) {
+	if o.oneSided() && o.linear && o.single.x.Empty() && o.noise > max(leastAsymmetry, 1000*o.nonlinear) {
 		return o.noise
 	}
 	return 0
@@ -100,7 +107,7 @@ func (o *Oracle) diagnose(ctx context.Context, x, ax dense.Mat, transpose bool, 
 	if o.config.Cap > 0 && o.counts.Total+2 > o.config.Cap {
 		return fmt.Errorf("%w; it may be affine, or its answers may change between calls", failed)
 	}
-	answers := dense.New(ax.Rows, 2)
+	answers := o.Field().New(ax.Rows, 2)
 	if err := o.ask(ctx, answers, dense.HStack(x, dense.New(x.Rows, 1)), transpose, &o.counts.Check); err != nil {
 		return errors.Join(failed, err)
 	}
@@ -111,7 +118,26 @@ func (o *Oracle) diagnose(ctx context.Context, x, ax dense.Mat, transpose bool, 
 		return fmt.Errorf("%w but affine: its answer to the zero vector is not zero; subtract that answer (boundary data or a source term) from every other",
 			ErrNotLinear)
 	}
+	if o.traits.Complex && errors.Is(failed, ErrNotLinear) {
+		return cmp.Or(o.diagnoseRealLinear(ctx, x, ax, transpose), failed)
+	}
 	return failed
+}
+
+// diagnoseRealLinear returns an error if a real factor passes through the operator and i does not.
+func (o *Oracle) diagnoseRealLinear(ctx context.Context, x, ax dense.Mat, transpose bool) error {
+	if o.config.Cap > 0 && o.counts.Total+2 > o.config.Cap {
+		return nil
+	}
+	factors, answers := dense.FromComplex(1, 2, []complex128{-0.83, 1i}), dense.Complex.New(ax.Rows, 2)
+	if err := o.ask(ctx, answers, dense.Mul(x, factors), transpose, &o.counts.Check); err != nil {
+		return err
+	}
+	dense.Gemm(false, false, -1, ax, factors, 1, answers)
+	if gaps, allowed := answers.ColNorms(), o.tolerableNoise()*ax.Norm(); gaps[0] > allowed || gaps[1] <= allowed {
+		return nil
+	}
+	return fmt.Errorf("%w over the complex numbers, only over the reals: A(ix) is not i·Ax; see whether it conjugates its input or drops an imaginary part", ErrNotLinear)
 }
 
 // compareRepeat compares two answers to one probe, and overwrites the first.
@@ -165,113 +191,4 @@ func (o *Oracle) checkSemidefinite(x, ax dense.Mat) error {
 		return fmt.Errorf("%w: the products show an x of length 1 with xᵀAx = %.3g", ErrNotSemidefinite, values[0]/o.Scale())
 	}
 	return nil
-}
-
-// pair is a probe, its answer and the probe's norm.
-type pair struct {
-	x, ax dense.Mat
-	norm  float64
-}
-
-// adjointTest holds the first few pairs of each side, with which later ones are
-// compared at no cost in products.
-type adjointTest struct {
-	sides  [2][]pair // indexed by side
-	blocks [2]int    // how many blocks of each side have been compared
-	gain   float64   // the largest ‖Ax‖/‖x‖ among the pairs
-}
-
-const (
-	adjointPairs  = 3 // pairs kept on each side, and taken from each block
-	adjointBlocks = 4 // blocks compared on each side
-
-	longVectors = 1 << 18 // past this length of a pair, only one is kept
-)
-
-func side(transpose bool) int {
-	if transpose {
-		return 1
-	}
-	return 0
-}
-
-// checkAdjoint tests ⟨y, Ax⟩ = ⟨Aᵀy, x⟩ between a new block and earlier pairs.
-func (o *Oracle) checkAdjoint(ctx context.Context, x, ax dense.Mat, transpose bool) error {
-	w := &o.adjoint
-	own, other := side(transpose), side(!transpose && !o.traits.Symmetric)
-	if !o.traits.Transpose && !o.traits.Symmetric {
-		return nil
-	}
-	keep := adjointPairs
-	if x.Rows+ax.Rows > longVectors {
-		keep = 1
-	}
-	if len(w.sides[own]) >= keep && (len(w.sides[other]) == 0 || w.blocks[own] >= adjointBlocks) {
-		return nil
-	}
-	take := keep
-	if len(w.sides[other]) > 0 || own == other {
-		take = adjointPairs
-		w.blocks[own]++
-	}
-	take = min(take, x.Cols)
-	mismatch := w.admit(x.ColRange(0, take), ax.ColRange(0, take), own, other, keep)
-	if failed := o.judgeAdjoint(mismatch); failed != nil {
-		return o.diagnose(ctx, x.ColRange(0, 1), ax.ColRange(0, 1), transpose, failed)
-	}
-	return nil
-}
-
-// admit keeps up to keep pairs on their own side. It returns the gap between the
-// two inner products of the new pairs with those kept on the other side, relative
-// to the size that they would have for random probes, or do have if that is more.
-func (w *adjointTest) admit(x, ax dense.Mat, own, other, keep int) (mismatch float64) {
-	norms, answers := x.ColSumSquares(), ax.ColSumSquares()
-	// Each kept pair meets the columns from this one on, so never itself.
-	from := make([]int, len(w.sides[other]))
-	for j := range norms {
-		if norms[j] = math.Sqrt(norms[j]); norms[j] == 0 {
-			continue
-		}
-		w.gain = max(w.gain, math.Sqrt(answers[j])/norms[j])
-		if len(w.sides[own]) < keep {
-			w.sides[own] = append(w.sides[own], pair{x.ColRange(j, j+1).Clone(), ax.ColRange(j, j+1).Clone(), norms[j]})
-			from = append(from, j+1)
-		}
-	}
-	typical := w.gain / math.Sqrt(float64(min(x.Rows, ax.Rows)))
-	var gaps, sizes float64
-	for i, q := range w.sides[other] {
-		lefts, rights := dense.TMul(q.x, ax).Row(0), dense.TMul(q.ax, x).Row(0)
-		for j := from[i]; j < x.Cols; j++ {
-			if norms[j] > 0 {
-				left, right := lefts[j]/norms[j]/q.norm, rights[j]/norms[j]/q.norm
-				gaps, sizes = math.Hypot(gaps, left-right), math.Hypot(sizes, max(math.Abs(left), math.Abs(right), typical))
-			}
-		}
-	}
-	if sizes == 0 {
-		return 0
-	}
-	return gaps / sizes
-}
-
-func (o *Oracle) judgeAdjoint(mismatch float64) error {
-	switch {
-	case mismatch <= max(o.tolerableNoise(), min(10*o.noise, 10*maxNoise)):
-		o.noise = max(o.noise, mismatch/2)
-		return nil
-	case o.traits.Symmetric:
-		return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Ay, x⟩ differ by %s", ErrNotSymmetric, describe(mismatch))
-	}
-	return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Aᵀy, x⟩ differ by %s", ErrBadTranspose, describe(mismatch))
-}
-
-// CheckStored tests a claim of symmetry on the entries of a stored matrix, where
-// probes would miss a fault among the small ones.
-func (o *Oracle) CheckStored() error {
-	if !o.traits.Symmetric {
-		return nil
-	}
-	return linop.CheckSymmetric(o.a, o.tolerableNoise())
 }

@@ -13,6 +13,7 @@ import (
 type Findings struct {
 	Rows, Cols                               int
 	Linear, Repeatable, Transpose, Symmetric bool
+	Complex, Hermitian                       bool
 	Noise                                    float64
 	Queries                                  Counts
 	Error                                    *Interval
@@ -21,7 +22,7 @@ type Findings struct {
 // Examine tests an operator, as the public function of this name describes.
 func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint64) (Findings, error) {
 	o := New(a, Config{Seed: seed, Checks: probes + 1})
-	f := Findings{Rows: o.rows, Cols: o.cols, Transpose: o.traits.Transpose}
+	f := Findings{Rows: o.rows, Cols: o.cols, Transpose: o.traits.Transpose, Complex: o.traits.Complex}
 	if model != nil {
 		if rows, cols := model.Dims(); rows != o.rows || cols != o.cols {
 			return f, fmt.Errorf("the model is %d×%d, but the operator is %d×%d", rows, cols, o.rows, o.cols)
@@ -32,11 +33,11 @@ func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint
 	if model != nil {
 		vectors += 2 * float64(probes)
 	}
-	if err := memlimit.Check(8 * vectors * float64(o.rows+o.cols)); err != nil {
+	if err := memlimit.Check(8 * vectors * float64(o.Field().Planes()*(o.rows+o.cols))); err != nil {
 		return f, fmt.Errorf("checking a %d×%d operator %w", o.rows, o.cols, err)
 	}
 	stream := o.Stream("examine")
-	x := stream.Gaussian(o.cols, adjointPairs)
+	x := stream.GaussianIn(o.Field(), o.cols, adjointPairs)
 	ax, err := o.Mul(ctx, x)
 	if err != nil {
 		return f, err
@@ -49,12 +50,17 @@ func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint
 		return f, err
 	}
 	f.Linear, f.Repeatable = true, true
-	if f.Transpose && !o.traits.Symmetric {
-		if _, err := o.MulT(ctx, stream.Gaussian(o.rows, 2)); err != nil {
+	if f.Transpose && !o.oneSided() {
+		if _, err := o.MulT(ctx, stream.GaussianIn(o.Field(), o.rows, 2)); err != nil {
 			return f, err
 		}
 	}
-	f.Symmetric = o.traits.Symmetric || o.rows == o.cols && nearlySymmetric(dense.TMul(x, ax), 100*o.Floor())
+	acts := func(op dense.Op) bool {
+		return o.rows == o.cols && nearlyMirrored(inners(op, x, ax), op, 100*o.Floor())
+	}
+	if f.Symmetric = o.traits.Symmetric || acts(dense.Adjoint); f.Complex {
+		f.Hermitian, f.Symmetric = f.Symmetric, o.mirrored || acts(dense.PlainTransposed)
+	}
 	if model != nil {
 		sample, err := o.Sample(ctx)
 		if err != nil {
@@ -72,12 +78,10 @@ func Examine(ctx context.Context, a, model linop.Operator, probes int, seed uint
 	return f, nil
 }
 
-// nearlySymmetric tests xᵀAx, whose diagonal says nothing and may be large.
-func nearlySymmetric(m dense.Mat, tol float64) bool {
-	for i := range m.Rows {
-		m.Set(i, i, 0)
-	}
-	skew := m.T()
+// nearlyMirrored tests whether op leaves m = op(x)·A·x as it is. The diagonal may be large, and is left out.
+func nearlyMirrored(m dense.Mat, op dense.Op, tol float64) bool {
+	m.Diagonal().Zero()
+	skew := m.As(op)
 	skew.AddScaled(-1, m)
 	return skew.Norm() <= min(tol, maxNoise)*m.Norm()
 }

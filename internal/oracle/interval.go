@@ -19,6 +19,7 @@ func Unmeasured() Interval { return Interval{math.NaN(), math.NaN(), math.NaN(),
 // Spread returns the factors that turn the root mean square of ‖Eg‖ over p
 // Gaussian vectors g into bounds on ‖E‖_F, each of which fails with probability
 // at most tail. They come from the χ² law of the worst case, an E of rank one.
+// A complex vector counts twice in p.
 func Spread(p int, tail float64) (low, high float64) {
 	half := float64(p) / 2
 	return math.Sqrt(half / mathext.GammaIncRegInv(half, 1-tail)), math.Sqrt(half / mathext.GammaIncRegInv(half, tail))
@@ -26,6 +27,7 @@ func Spread(p int, tail float64) (low, high float64) {
 
 // NewInterval returns the interval that follows from rms, the root mean square
 // of ‖(A − B)g‖ over p Gaussian vectors that played no part in choosing B.
+// A complex vector counts twice in p.
 func NewInterval(rms float64, p int, norm float64) Interval {
 	low, high := Spread(p, 0.025)
 	return Interval{Estimate: rms, Low: low * rms, High: high * rms}.RelativeTo(norm)

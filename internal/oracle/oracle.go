@@ -28,15 +28,18 @@ type Config struct {
 	Seed      uint64
 	Cap       int  // the most products of all kinds; 0 for no cap
 	Checks    int  // how many of them are kept for checks: one for linearity, the rest for Sample
-	Symmetric bool // the user says that A = Aᵀ
-	PSD       bool // and that xᵀAx ≥ 0
+	Symmetric bool // the user says that A = Aᴴ
+	PSD       bool // and that xᴴAx ≥ 0
+
+	PlainSymmetric bool // the user says that A = Aᵀ
 
 	// Progress, if set, is told the total as products are answered.
 	Progress func(total int)
 }
 
 // Oracle multiplies by an operator on a learner's behalf. It is not safe for
-// concurrent use.
+// concurrent use. Throughout, the transpose of a complex operator means its adjoint, and
+// symmetric means Hermitian.
 //
 // An operator whose answers are so large or small that their squares would
 // leave the range of a float is scaled by a power of two: see [Oracle.Scale].
@@ -45,6 +48,7 @@ type Oracle struct {
 	config     Config
 	traits     linop.Traits
 	rows, cols int
+	mirrored   bool // A is complex and equals Aᵀ, so that Aᴴx is the conjugate of A·conj(x)
 
 	counts      Counts
 	rounds      int
@@ -72,11 +76,18 @@ type Oracle struct {
 func New(a linop.Operator, config Config) *Oracle {
 	o := &Oracle{a: a, config: config, traits: linop.TraitsOf(a), checks: random.New(config.Seed, "oracle/checks")}
 	o.rows, o.cols = a.Dims()
-	o.traits.Symmetric = o.traits.Symmetric || config.Symmetric
+	o.traits.Symmetric, o.mirrored = Symmetries(o.traits, config.Symmetric, config.PlainSymmetric)
 	o.noise, o.nonlinear = o.traits.Noise, o.traits.Noise
 	o.innerBefore = innerProducts(a)
 	o.SetLimit(math.MaxInt)
 	return o
+}
+
+// Symmetries joins an operator's traits to the claims that A = Aᴴ and that A = Aᵀ. The second
+// result holds only for a complex operator, and only if the first does not.
+func Symmetries(t linop.Traits, hermitian, symmetric bool) (selfAdjoint, plain bool) {
+	t.Hermitian, t.Symmetric = t.Hermitian || hermitian, t.Symmetric || symmetric
+	return t.SelfAdjoint(), t.Symmetric && !t.SelfAdjoint()
 }
 
 func innerProducts(a linop.Operator) int {
@@ -88,6 +99,9 @@ func innerProducts(a linop.Operator) int {
 
 // Dims returns the shape of A.
 func (o *Oracle) Dims() (rows, cols int) { return o.rows, o.cols }
+
+// Field returns the field of A.
+func (o *Oracle) Field() dense.Field { return o.traits.Field() }
 
 // Stream returns the random stream of the run's seed that has the given name,
 // from its start.
@@ -141,12 +155,13 @@ func (o *Oracle) Noise() float64 { return o.noise }
 // and rounding.
 func (o *Oracle) Floor() float64 { return max(2*o.noise, 1e-14) }
 
-// Scratch lends a block of cols columns for each number of rows. They hold
+// Scratch lends a block of cols columns, in the field of A, for each number of rows. They hold
 // anything, and last until the next call of Scratch or Sample. At large sizes
 // fresh memory costs as much as a cheap product.
 func (o *Oracle) Scratch(cols int, rows ...int) []dense.Mat {
 	// Each block starts on a cache line.
-	size := func(rows int) int { return (rows*cols + 7) &^ 7 }
+	planes := o.Field().Planes()
+	size := func(rows int) int { return (planes*rows*cols + 7) &^ 7 }
 	total := 0
 	for _, r := range rows {
 		total += size(r)
@@ -154,12 +169,12 @@ func (o *Oracle) Scratch(cols int, rows ...int) []dense.Mat {
 	if len(o.scratch) < total {
 		o.scratch = nil // so that the collector may reuse it
 		// Sample will need this much anyway, and growing twice leaves garbage.
-		checks := max(0, o.config.Checks-1) * (o.cols + 2*o.rows + 24)
+		checks := planes * max(0, o.config.Checks-1) * (o.cols + 2*o.rows + 24)
 		o.scratch = dense.Make[float64](max(total, min(checks, 4*total)))
 	}
 	blocks, free := make([]dense.Mat, len(rows)), o.scratch
 	for k, r := range rows {
-		blocks[k], free = dense.Wrap(r, cols, free), free[size(r):]
+		blocks[k], free = o.Field().Wrap(r, cols, free), free[size(r):]
 	}
 	return blocks
 }
@@ -180,11 +195,11 @@ func (o *Oracle) Apply(ctx context.Context, x dense.Mat, transpose bool) (dense.
 		return dense.Mat{}, ErrBudget
 	}
 	out, _ := o.shape(transpose)
-	dst := dense.New(out, x.Cols)
+	dst := (o.Field() | x.Field()).New(out, x.Cols)
 	return dst, o.ApplyInto(ctx, dst, x, transpose)
 }
 
-// ApplyInto is Apply into dst.
+// ApplyInto is Apply into dst. A complex probe of a real operator costs two products.
 func (o *Oracle) ApplyInto(ctx context.Context, dst, x dense.Mat, transpose bool) error {
 	if x.Cols > o.Remaining() {
 		return ErrBudget
@@ -192,7 +207,20 @@ func (o *Oracle) ApplyInto(ctx context.Context, dst, x dense.Mat, transpose bool
 	if x.Cols == 0 {
 		return nil
 	}
-	transpose = transpose && !o.traits.Symmetric
+	switch {
+	case dst.Field() != o.Field()|x.Field():
+		return fmt.Errorf("a %s block cannot hold the product of a %s operator and a %s block", dst.Field(), o.Field(), x.Field())
+	case dst.Field() != o.Field():
+		both, err := o.Apply(ctx, dense.HStack(x.Real(), x.Imag()), transpose)
+		if err == nil {
+			dst.CopyFrom(dense.FromPlanes(both.ColRange(0, x.Cols), both.ColRange(x.Cols, both.Cols)))
+		}
+		return err
+	case transpose && o.mirrored:
+		defer dst.Conjugate()
+		x, transpose = x.As(dense.Conjugated), false
+	}
+	x, transpose = o.Field().Promote(x), transpose && !o.traits.Symmetric
 	if o.cache != nil {
 		return o.replay(ctx, dst, x, transpose)
 	}
@@ -252,7 +280,7 @@ func (o *Oracle) ask(ctx context.Context, dst, x dense.Mat, transpose bool, tall
 	return nil
 }
 
-func (o *Oracle) call(ctx context.Context, dst, x dense.Mat, transpose bool, answered int) (err error) {
+func (o *Oracle) call(ctx context.Context, dst, x dense.Mat, transpose bool, answered int) error {
 	if in := o.weights[side(!transpose)]; in != nil {
 		x = x.Clone()
 		x.ScaleRows(in)
@@ -260,30 +288,15 @@ func (o *Oracle) call(ctx context.Context, dst, x dense.Mat, transpose bool, ans
 	if out := o.weights[side(transpose)]; out != nil {
 		defer dst.ScaleRows(out)
 	}
-	answer := dst.Dense()
-	if slow, ok := o.a.(linop.Incremental); ok {
-		err = slow.MulIncremental(ctx, answer, x.Dense(), transpose, func(lo, hi int) error {
+	var done func(lo, hi int) error
+	if _, slow := o.a.(linop.Incremental); slow {
+		done = func(lo, hi int) error {
 			answered += hi - lo
 			o.progress(answered)
 			return nil
-		})
-	} else {
-		err = linop.Apply(ctx, answer, o.a, x.Dense(), transpose)
+		}
 	}
-	if err != nil {
-		return err
-	}
-	// An operator may have pointed dst at other memory, as CloneFrom does.
-	got := dense.Of(answer)
-	if got.Rows != dst.Rows || got.Cols != dst.Cols {
-		return fmt.Errorf("the operator returned a %d×%d block where %d×%d was expected", got.Rows, got.Cols, dst.Rows, dst.Cols)
-	}
-	if &got.Data[0] != &dst.Data[0] {
-		dst.CopyFrom(got)
-	} else if got.Stride != dst.Stride {
-		dst.CopyFrom(got.Clone())
-	}
-	return nil
+	return linop.ProductIncremental(ctx, dst, o.a, x, transpose, done)
 }
 
 func (o *Oracle) progress(total int) {
@@ -293,10 +306,12 @@ func (o *Oracle) progress(total int) {
 }
 
 func notFinite(answer dense.Mat, before int) error {
-	for i := range answer.Rows {
-		for j, v := range answer.Row(i) {
-			if math.IsNaN(v) || math.IsInf(v, 0) {
-				return fmt.Errorf("the operator returned %v in entry %d of product %d", v, i, before+j+1)
+	for p := range answer.Field().Planes() {
+		for i := range answer.Rows {
+			for j, v := range answer.Plane(p).Row(i) {
+				if math.IsNaN(v) || math.IsInf(v, 0) {
+					return fmt.Errorf("the operator returned %v in entry %d of product %d", v, i, before+j+1)
+				}
 			}
 		}
 	}

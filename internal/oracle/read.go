@@ -27,7 +27,7 @@ type history struct {
 // would cost much memory or time.
 func (o *Oracle) Keep() {
 	if out, in := o.shape(o.readsTransposed()); o.kept == nil && in <= 2048 && out*in <= 1<<23 {
-		o.kept = &history{transpose: o.readsTransposed(), x: dense.NewColumns(in, 16), ax: dense.NewColumns(out, 16)}
+		o.kept = &history{transpose: o.readsTransposed(), x: o.Field().NewColumns(in, 16), ax: o.Field().NewColumns(out, 16)}
 	}
 }
 
@@ -93,7 +93,7 @@ func (o *Oracle) Read(ctx context.Context) (dense.Mat, error) {
 	if transpose {
 		a = a.T()
 	}
-	if o.traits.Symmetric {
+	if o.oneSided() {
 		return a, o.checkEntries(a)
 	}
 	return a, nil
@@ -102,13 +102,13 @@ func (o *Oracle) Read(ctx context.Context) (dense.Mat, error) {
 // readColumns multiplies by the identity, a block at a time.
 func (o *Oracle) readColumns(ctx context.Context, transpose bool) (dense.Mat, error) {
 	out, in := o.shape(transpose)
-	a := dense.New(out, in)
+	a := o.Field().New(out, in)
 	width := max(1, min(in, 512, 1<<23/in))
-	units := dense.New(in, width)
+	units := o.Field().New(in, width)
 	for lo := 0; lo < in; lo += width {
 		x := units.ColRange(0, min(width, in-lo))
 		for j := range x.Cols {
-			x.Set(lo+j, j, 1)
+			x.SetC(lo+j, j, 1)
 		}
 		if err := o.ApplyInto(ctx, a.ColRange(lo, lo+x.Cols), x, transpose); err != nil {
 			return dense.Mat{}, err
@@ -141,13 +141,18 @@ func (o *Oracle) checkEntries(a dense.Mat) error {
 		return nil
 	}
 	other.AddScaled(-1, a)
-	if err := o.judgeAdjoint(other.Norm() / norm); err != nil || !o.config.PSD {
+	adjoint := other.Norm() / norm
+	plain := adjoint
+	if o.traits.Complex {
+		other.SetTo(dense.PlainTransposed, a)
+		other.AddScaled(-1, a)
+		plain = other.Norm() / norm
+	}
+	if err := o.judgeAdjoint(adjoint, plain); err != nil || !o.config.PSD {
 		return err
 	}
 	other.CopyFrom(a)
-	for i := range a.Rows {
-		other.Row(i)[i] += o.tolerableNoise() * norm
-	}
+	other.AddToDiagonal(complex(o.tolerableNoise()*norm, 0))
 	if !dense.CholeskyInPlace(other) {
 		return fmt.Errorf("%w: it has an eigenvalue below %.3g", ErrNotSemidefinite, -o.tolerableNoise()*norm/o.Scale())
 	}
@@ -163,11 +168,11 @@ func inverseRoot(v float64) float64 {
 
 // Distance returns ‖a − b‖_F.
 func Distance(ctx context.Context, a dense.Mat, b linop.Operator) (float64, error) {
-	entries, err := linop.ToDense(ctx, b)
+	residual, err := linop.ToPlanes(ctx, b)
 	if err != nil {
 		return 0, err
 	}
-	residual := dense.Of(entries)
+	residual = a.Field().Promote(residual)
 	residual.AddScaled(-1, a)
 	return residual.Norm(), nil
 }

@@ -17,7 +17,7 @@ var ErrOverdrawn = errors.New("earlier runs have spent the budget")
 type cache struct {
 	before  int // the products that were paid for before it began
 	seed    maphash.Seed
-	answers [2]map[uint64][]float64
+	answers [2]map[uint64]dense.Mat
 }
 
 // Restart lets a new run begin. From the first call on, a probe that is asked
@@ -25,7 +25,7 @@ type cache struct {
 // so that the new run takes the old one's path for as long as that suits it.
 func (o *Oracle) Restart() {
 	if o.cache == nil {
-		o.cache = &cache{o.Paid(), maphash.MakeSeed(), [2]map[uint64][]float64{{}, {}}}
+		o.cache = &cache{o.Paid(), maphash.MakeSeed(), [2]map[uint64]dense.Mat{{}, {}}}
 	}
 	o.unspent = o.Paid() - o.cache.before
 }
@@ -35,7 +35,10 @@ func (o *Oracle) replay(ctx context.Context, dst, x dense.Mat, transpose bool) e
 	known, probes, keys := o.cache.answers[side(transpose)], x.T(), make([]uint64, x.Cols)
 	var missing []int
 	for j := range keys {
-		if keys[j] = maphash.Bytes(o.cache.seed, le.Bytes(probes.Row(j))); known[keys[j]] == nil {
+		for p := range x.Field().Planes() {
+			keys[j] = 3*keys[j] + maphash.Bytes(o.cache.seed, le.Bytes(probes.Plane(p).Row(j)))
+		}
+		if known[keys[j]].Empty() {
 			missing = append(missing, j)
 		}
 	}
@@ -43,19 +46,19 @@ func (o *Oracle) replay(ctx context.Context, dst, x dense.Mat, transpose bool) e
 		return ErrOverdrawn
 	}
 	if len(missing) > 0 {
-		rest, fresh := dense.New(len(missing), x.Rows), dst.ColRange(0, len(missing))
+		rest, fresh := o.Field().New(len(missing), x.Rows), dst.ColRange(0, len(missing))
 		dense.GatherRows(rest, probes, missing)
 		if err := o.pay(ctx, fresh, rest.T(), transpose); err != nil {
 			return err
 		}
 		answers := fresh.T()
 		for k, j := range missing {
-			known[keys[j]] = answers.Row(k)
+			known[keys[j]] = answers.RowRange(k, k+1)
 		}
 	}
-	answers := dense.New(x.Cols, dst.Rows)
+	answers := o.Field().New(x.Cols, dst.Rows)
 	for j, key := range keys {
-		copy(answers.Row(j), known[key])
+		answers.RowRange(j, j+1).CopyFrom(known[key])
 	}
 	dst.TransposeFrom(answers)
 	o.unspent -= x.Cols - len(missing)

@@ -3,6 +3,7 @@ package oracle
 import (
 	"context"
 	"math"
+	"math/cmplx"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -14,14 +15,17 @@ import (
 type Residuals struct {
 	// Values is an array of shape 2×n×Count: G, and then R/Scale.
 	Values []float32 `json:"-"`
+	Imag   []float32 `json:"-"` // the imaginary parts of Values; nil if they are real
 	Count  int       `json:"-"`
 
 	Scale      float64 `json:"scale"`
-	Transposed int     `json:"transposed"` // how many columns, the last, are of (A − B)ᵀ
+	Transposed int     `json:"transposed"`         // how many columns, the last, are of (A − B)ᴴ
+	Mirrored   bool    `json:"mirrored,omitempty"` // as in a [Sample]
 
 	// Bound, if set, is the solve error at Shift, as the run found it with more products.
-	Bound float64 `json:"bound,omitempty"`
-	Shift float64 `json:"shift,omitempty"`
+	Bound     float64 `json:"bound,omitempty"`
+	Shift     float64 `json:"shift,omitempty"`
+	ShiftImag float64 `json:"shift_imag,omitempty"`
 }
 
 // NewResiduals returns nil unless the model is square and there are probes.
@@ -30,27 +34,40 @@ func NewResiduals(s Sample, residual dense.Mat) *Residuals {
 	if p == 0 || residual.Rows != n {
 		return nil
 	}
-	r := &Residuals{Values: make([]float32, 2*n*p), Count: p, Scale: residual.Norm(), Transposed: s.Transposed}
-	divisor := max(r.Scale, math.SmallestNonzeroFloat64)
-	parallel.Range(n, 1<<12, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			g, rest := r.Values[i*p:][:p], r.Values[(n+i)*p:][:p]
-			for j, v := range s.G.Row(i) {
-				g[j], rest[j] = float32(v), float32(residual.Row(i)[j]/divisor)
+	r := &Residuals{Count: p, Scale: residual.Norm(), Transposed: s.Transposed, Mirrored: s.Mirrored}
+	round := func(g, residual dense.Mat) []float32 {
+		values, divisor := make([]float32, 2*n*p), max(r.Scale, math.SmallestNonzeroFloat64)
+		parallel.Range(n, 1<<12, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				probes, rest := values[i*p:][:p], values[(n+i)*p:][:p]
+				for j, v := range g.Row(i) {
+					probes[j], rest[j] = float32(v), float32(residual.Row(i)[j]/divisor)
+				}
 			}
-		}
-	})
+		})
+		return values
+	}
+	if r.Values = round(s.G.Real(), residual.Real()); residual.Field() == dense.Complex {
+		r.Imag = round(dense.Complex.Promote(s.G).Imag(), residual.Imag())
+	}
 	return r
 }
 
 // Sample returns the probes with their answers, as the model b gives them.
 func (r *Residuals) Sample(ctx context.Context, b linop.Operator) (Sample, error) {
 	n, _ := b.Dims()
-	both := dense.New(2*n, r.Count)
-	for k, v := range r.Values {
-		both.Data[k] = float64(v)
+	widen := func(values []float32) dense.Mat {
+		plane := dense.New(2*n, r.Count)
+		for k, v := range values {
+			plane.Data[k] = float64(v)
+		}
+		return plane
 	}
-	s := Sample{G: both.RowRange(0, n), AG: both.RowRange(n, 2*n), Transposed: r.Transposed}
+	both := widen(r.Values)
+	if r.Imag != nil {
+		both = dense.FromPlanes(both, widen(r.Imag))
+	}
+	s := Sample{G: both.RowRange(0, n), AG: both.RowRange(n, 2*n), Transposed: r.Transposed, Mirrored: r.Mirrored}
 	s.AG.Scale(r.Scale)
 	answers, _, err := s.Measure(ctx, b, -1)
 	s.AG = answers
@@ -59,26 +76,32 @@ func (r *Residuals) Sample(ctx context.Context, b linop.Operator) (Sample, error
 
 // SolveErrors returns one side's probes G and E·G, which are empty if there are
 // none. It solves for G from (A + shift·I)·G, so that f's rounding errors count too.
-func (r *Residuals) SolveErrors(ctx context.Context, b linop.Operator, f linop.Factorization, shift float64, transpose bool) (g, eg dense.Mat, err error) {
+func (r *Residuals) SolveErrors(ctx context.Context, b linop.Operator, f linop.Factorization, shift complex128, transpose bool) (g, eg dense.Mat, err error) {
 	g, right, err := r.Side(ctx, b, shift, transpose)
 	if err != nil || g.Empty() {
 		return g, eg, err
 	}
-	eg = dense.New(g.Rows, g.Cols)
-	err = linop.Apply(ctx, eg.Dense(), f, right.Dense(), transpose)
+	eg = (right.Field() | linop.TraitsOf(f).Field()).New(g.Rows, g.Cols)
+	err = linop.Product(ctx, eg, f, right, transpose)
 	eg.AddScaled(-1, g)
 	return g, eg, err
 }
 
-// Side returns one side's probes G, and (A + shift·I)·G or that with the transpose.
+// Side returns one side's probes G, and (A + shift·I)·G or that with its adjoint.
 // They are empty if r is nil.
-func (r *Residuals) Side(ctx context.Context, b linop.Operator, shift float64, transpose bool) (g, answers dense.Mat, err error) {
+func (r *Residuals) Side(ctx context.Context, b linop.Operator, shift complex128, transpose bool) (g, answers dense.Mat, err error) {
 	if r == nil {
 		return g, answers, nil
 	}
 	s, err := r.Sample(ctx, b)
-	lo, hi := s.Side(transpose && (s.Transposed > 0 || !linop.TraitsOf(b).Symmetric))
-	g, answers = s.G.ColRange(lo, hi), s.AG.ColRange(lo, hi)
-	answers.AddScaled(shift, g)
+	lo, hi := s.Side(transpose && (s.Transposed > 0 || !s.Mirrored && !linop.TraitsOf(b).SelfAdjoint()))
+	g, answers = s.G.ColRange(lo, hi), dense.FieldOfNumber(shift).Promote(s.AG.ColRange(lo, hi))
+	if transpose {
+		if shift = cmplx.Conj(shift); s.Mirrored {
+			g.Conjugate()
+			answers.Conjugate()
+		}
+	}
+	answers.AddScaledC(shift, g)
 	return g, answers, err
 }

@@ -11,7 +11,8 @@ import (
 // Sample is Gaussian probes G that no fit has seen, and their answers.
 type Sample struct {
 	G, AG      dense.Mat
-	Transposed int // how many of the columns, the last, were multiplied by Aᵀ
+	Transposed int  // how many of the columns, the last, were multiplied by Aᵀ
+	Mirrored   bool // A is complex and equals its plain transpose, so the conjugate pairs are those of Aᴴ
 
 	room dense.Mat // for a residual
 }
@@ -31,7 +32,7 @@ func (o *Oracle) Sample(ctx context.Context) (Sample, error) {
 		return Sample{}, ErrBudget
 	}
 	room := o.Scratch(p, o.cols, o.rows, o.rows)
-	s := Sample{G: room[0], AG: room[1], Transposed: o.transposedShare(p), room: room[2]}
+	s := Sample{G: room[0], AG: room[1], Transposed: o.transposedShare(p), Mirrored: o.mirrored, room: room[2]}
 	o.checks.FillGaussian(s.G)
 	combine := p >= 3 && s.Transposed == 0 && o.additivityMatters()
 	if combine {
@@ -62,8 +63,8 @@ func (o *Oracle) Sample(ctx context.Context) (Sample, error) {
 // that Read gave.
 func (o *Oracle) SampleOf(a dense.Mat) Sample {
 	p := max(o.config.Checks, DefaultChecks) - 1
-	s := Sample{G: o.checks.Gaussian(o.cols, p), AG: dense.New(o.rows, p)}
-	if o.rows == o.cols && !o.traits.Symmetric {
+	s := Sample{G: o.checks.GaussianIn(o.Field(), o.cols, p), AG: o.Field().New(o.rows, p), Mirrored: o.mirrored}
+	if o.rows == o.cols && !o.oneSided() {
 		s.Transposed = p / 2
 	}
 	_ = s.eachSide(func(g, ag dense.Mat, transpose bool) error {
@@ -74,7 +75,7 @@ func (o *Oracle) SampleOf(a dense.Mat) Sample {
 }
 
 func (o *Oracle) transposedShare(p int) int {
-	if o.rows != o.cols || !o.traits.Transpose || o.traits.Symmetric || p < 2*leastPerSide {
+	if o.rows != o.cols || !o.traits.Transpose || o.oneSided() || p < 2*leastPerSide {
 		return 0
 	}
 	return p / 2
@@ -109,7 +110,7 @@ func (s Sample) For(b linop.Operator) Sample {
 
 // Clone returns a copy that lasts.
 func (s Sample) Clone() Sample {
-	return Sample{G: s.G.Clone(), AG: s.AG.Clone(), Transposed: s.Transposed}
+	return Sample{G: s.G.Clone(), AG: s.AG.Clone(), Transposed: s.Transposed, Mirrored: s.Mirrored}
 }
 
 // Norm estimates ‖A‖_F. It is NaN for an empty sample.
@@ -121,15 +122,15 @@ func (s Sample) Measure(ctx context.Context, b linop.Operator, c float64) (resid
 	if s.G.Empty() {
 		return dense.Mat{}, Unmeasured(), nil
 	}
-	if s.room.Empty() {
-		s.room = dense.New(s.AG.Rows, s.AG.Cols)
+	if field := s.AG.Field() | linop.TraitsOf(b).Field(); s.room.Empty() || s.room.Field() != field {
+		s.room = field.New(s.AG.Rows, s.AG.Cols)
 	}
 	err = Sample{G: s.G, AG: s.room, Transposed: s.Transposed}.eachSide(func(g, bg dense.Mat, transpose bool) error {
-		return linop.Apply(ctx, bg.Dense(), b, g.Dense(), transpose)
+		return linop.Product(ctx, bg, b, g, transpose)
 	})
 	s.room.Scale(-c)
 	s.room.AddScaled(1, s.AG)
-	return s.room, NewInterval(s.room.Norm()/math.Sqrt(float64(s.G.Cols)), s.G.Cols, s.Norm()), err
+	return s.room, NewInterval(s.room.Norm()/math.Sqrt(float64(s.G.Cols)), s.G.Cols*s.G.Field().Planes(), s.Norm()), err
 }
 
 // Reopen counts the products of the last Sample as having steered the fit, so

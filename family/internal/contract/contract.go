@@ -32,21 +32,26 @@ func Prepare(ctx context.Context, f family.Family, p Problem) (Learner, error) {
 // Problem is a job as a family sees it, checked and with defaults filled in.
 type Problem struct {
 	Rows, Cols int
-	Transpose  bool // MulT can be used; true whenever Symmetric is
-	Symmetric  bool // A = Aᵀ; true whenever PSD is
-	PSD        bool // A is positive semidefinite, and the model must be
-	Cheap      bool // products are quick, and faster in wide blocks
-	Workers    int  // how many products the operator makes at once; 0 means 1
+	Field      dense.Field // of A, and so of the answers and the model
+	Transpose  bool        // MulT, which is the adjoint, can be used; true whenever either symmetry is
+	Symmetric  bool        // A = Aᴴ; true whenever PSD is
+	PSD        bool        // A is positive semidefinite, and the model must be
+	Cheap      bool        // products are quick, and faster in wide blocks
+	Workers    int         // how many products the operator makes at once; 0 means 1
+
+	// PlainSymmetric says that A is complex, equals Aᵀ and is not known to be Hermitian. The
+	// conjugates of one side's pairs are then pairs of the other: see [sketch.Store.Mirror].
+	PlainSymmetric bool
 
 	// The targets, 0 where not set. A run may size its steps by them, but the
 	// driver decides when they are met. With none set, do the best that Budget
 	// allows.
 	Eps, Tol, Accuracy float64
 
-	// Solving says that the model is for solves with A + Shift·I. The shift is in
+	// Solving says that the model is for solves with A + (Shift + i·ShiftImag)·I. The shift is in
 	// the user's units, not those of [oracle.Oracle.Scale].
-	Solving bool
-	Shift   float64
+	Solving          bool
+	Shift, ShiftImag float64
 
 	// SolvesOnly says that the user set no target in the Frobenius norm beside that.
 	SolvesOnly bool
@@ -64,13 +69,21 @@ type Problem struct {
 // Untargeted reports whether the job is to do the best that the budget allows.
 func (p Problem) Untargeted() bool { return p.Eps == 0 && p.Tol == 0 && p.Accuracy == 0 }
 
-// Sides returns how many sides of A have to be asked: 1 if it is symmetric,
+// Sides returns how many sides of A a fit has to see: 1 if it is symmetric,
 // and otherwise 2.
 func (p Problem) Sides() int {
 	if p.Symmetric {
 		return 1
 	}
 	return 2
+}
+
+// PaidSides returns how many of those sides cost products, if mirrored pairs are used.
+func (p Problem) PaidSides() int {
+	if p.PlainSymmetric {
+		return 1
+	}
+	return p.Sides()
 }
 
 // ReadCost returns the products that reading the whole matrix takes.
@@ -119,7 +132,8 @@ type Learner interface {
 	Project(ctx context.Context, a dense.Mat, tol float64) (Fitted, error)
 }
 
-// Cost is a prediction, made before any product and leaving out the checks.
+// Cost is a prediction, made before any product and leaving out the checks. Its bytes are
+// those of real numbers: the driver doubles them for complex ones.
 type Cost struct {
 	Expected   int    // products that the method typically needs for Eps or Tol
 	WorstCase  int    // products under a published bound; 0 if there is none

@@ -5,7 +5,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// Pairs are recorded products AX = A·X and ATY = Aᵀ·Y, one in each column.
+// Pairs are recorded products AX = A·X and ATY = Aᴴ·Y, one in each column.
 // Either side may be empty.
 type Pairs struct {
 	X, AX, Y, ATY dense.Mat
@@ -20,6 +20,14 @@ func (p Pairs) Folded() Pairs {
 		return Pairs{X: p.Y, AX: p.ATY}
 	}
 	return Pairs{X: dense.HStack(p.X, p.Y), AX: dense.HStack(p.AX, p.ATY)}
+}
+
+// Mirrored returns all the pairs on both sides, as those of a PlainSymmetric A may be.
+func (p Pairs) Mirrored() Pairs {
+	p.Y, p.ATY = p.Y.As(dense.Conjugated), p.ATY.As(dense.Conjugated)
+	p = p.Folded()
+	p.Y, p.ATY = p.X.As(dense.Conjugated), p.AX.As(dense.Conjugated)
+	return p
 }
 
 // Side returns the pairs with A, or those with its transpose.

@@ -85,7 +85,7 @@ func (d *driver) shrinkIfWorseThanZero(ctx context.Context, end *outcome) error 
 	}
 	predicted.Scale(-1)
 	predicted.AddScaled(1, answers)
-	factor := max(dense.Inner(predicted, answers)/predicted.SumSquares(), leastShrinkage)
+	factor := max(dense.RealInner(predicted, answers)/predicted.SumSquares(), leastShrinkage)
 	end.Model, end.Shift, end.Residuals = end.Model.Scaled(factor), factor*end.Shift, nil
 	end.Notes = append(end.Notes, fmt.Sprintf("the fit was mostly noise, so it was multiplied by %.2g", factor))
 	d.standing.Ratio, d.standing.Accuracy = contract.Estimate{}, contract.Estimate{}

@@ -39,6 +39,7 @@ func Learn(ctx context.Context, a linop.Operator, f family.Family, opt family.Op
 	d := &driver{job: j, runState: runState{judge: judge{problem: j.problem}, expected: j.expectedProducts()}}
 	d.oracle = oracle.New(a, oracle.Config{
 		Seed: opt.Seed, Cap: opt.Queries, Checks: j.options.checks(), Symmetric: j.problem.Symmetric, PSD: opt.PSD, Progress: d.progress,
+		PlainSymmetric: j.problem.PlainSymmetric,
 	})
 	if err := d.oracle.CheckStored(); err != nil {
 		return nil, err
@@ -52,7 +53,7 @@ func Learn(ctx context.Context, a linop.Operator, f family.Family, opt family.Op
 	default:
 		end, err = d.sample(ctx)
 	}
-	if err == nil && opt.SolveTol == 0 && opt.Shift != 0 && end.residuals != nil {
+	if err == nil && opt.SolveTol == 0 && j.options.shift() != 0 && end.residuals != nil {
 		solves := attempt{outcome: end}
 		err, end.solveError = d.measureSolves(ctx, &solves), &solves.Bound
 	}

@@ -24,13 +24,15 @@ func (d *driver) equilibrate(ctx context.Context) error {
 	lo, hi := d.probes.Side(false)
 	g, answers := d.probes.G.ColRange(lo, hi).Clone(), d.probes.AG.ColRange(lo, hi).Clone()
 	u := &units{slices.Repeat([]float64{1}, n), slices.Repeat([]float64{1}, n)}
-	if d.problem.Symmetric {
+	symmetric := d.problem.PaidSides() == 1
+	if symmetric {
 		u.right = u.left
 	}
 	for turn, spread := 0, max(balancedSpread, d.cost.Balanced); ; turn, spread = turn+1, balancedSpread {
 		g.ScaleRows(u.left)
 		g.ScaleRows(u.right)
-		answers.AddScaled(d.shift(), g)
+		answers = dense.FieldOfNumber(d.shift()).Promote(answers)
+		answers.AddScaledC(d.shift(), g)
 		norms := answers.T().ColNorms()
 		sorted := slices.DeleteFunc(slices.Sorted(slices.Values(norms)), func(v float64) bool { return v == 0 })
 		if len(sorted) == 0 || sorted[len(sorted)-1] <= spread*sorted[0] {
@@ -40,16 +42,16 @@ func (d *driver) equilibrate(ctx context.Context) error {
 			if norm > 0 {
 				// Steps of 16 leave alone the rows that differ by chance.
 				steps := math.Round(math.Log2(sorted[len(sorted)/2]/norm) / 4)
-				u.left[i] = math.Ldexp(u.left[i], int(steps)*2*d.problem.Sides())
+				u.left[i] = math.Ldexp(u.left[i], int(steps)*2*d.problem.PaidSides())
 			}
 		}
 		d.units, d.problem.Equilibrated = u, true
 		o.Equilibrate(u.left, u.right)
-		if !d.problem.Symmetric || turn == equilibratingTurns || o.Remaining() < 8*equilibratingWidth {
+		if !symmetric || turn == equilibratingTurns || o.Remaining() < 8*equilibratingWidth {
 			return nil
 		}
 		var err error
-		g = o.Stream("equilibrate").Sub(turn).Gaussian(n, equilibratingWidth)
+		g = o.Stream("equilibrate").Sub(turn).GaussianIn(o.Field(), n, equilibratingWidth)
 		if answers, err = o.Mul(ctx, g); err != nil {
 			return err
 		}

@@ -31,6 +31,8 @@ func (opt options) frobenius() problem {
 	return problem{contract.Problem{Eps: opt.Eps, Tol: opt.Tol, Accuracy: opt.Accuracy}}
 }
 
+func (opt options) shift() complex128 { return complex(opt.Shift, opt.ShiftImag) }
+
 func (opt options) checks() int {
 	switch {
 	case opt.Check == family.NoCheck:
@@ -63,8 +65,8 @@ func (opt options) validate() error {
 		return usage.Errorf("%d checks leave none of the %d queries to learn from", opt.Check, opt.Queries)
 	case opt.SolveTol > 0 && opt.checks() < 3:
 		return usage.Errorf("solve-tol is judged on the check products, so it needs at least 3 of them, not %d", opt.checks())
-	case !finite(opt.Shift):
-		return usage.Errorf("shift must be finite, not %v", opt.Shift)
+	case !finite(opt.Shift) || !finite(opt.ShiftImag):
+		return usage.Errorf("shift must be finite, not %v", opt.Shift+opt.ShiftImag)
 	case opt.Noise >= 1:
 		return usage.Errorf("noise must be below 1, not %v", opt.Noise)
 	case opt.Block < 0:
@@ -124,16 +126,21 @@ func (j *job) prepareLearner(ctx context.Context) (err error) {
 		j.cost.Memory += 8 * int64(j.problem.Rows) * int64(j.cost.Expected)
 		j.cost.PerProduct += 8 * int64(j.problem.Rows)
 	}
+	j.cost.Memory *= j.problem.planes()
+	j.cost.PerProduct *= j.problem.planes()
 	return nil
 }
 
+// planes returns how many real numbers make an entry of A.
+func (p problem) planes() int64 { return int64(p.Field.Planes()) }
+
 func (opt options) problem(rows, cols int, traits linop.Traits, info family.Info) problem {
-	symmetric := traits.Symmetric || opt.Symmetric || opt.PSD
+	symmetric, plain := oracle.Symmetries(traits, opt.Hermitian || opt.PSD, opt.Symmetric)
 	p := contract.Problem{
-		Rows: rows, Cols: cols,
-		Transpose: traits.Transpose || symmetric, Symmetric: symmetric, PSD: opt.PSD, Cheap: traits.Cheap, Workers: traits.Workers,
+		Rows: rows, Cols: cols, Field: traits.Field(), PlainSymmetric: plain,
+		Transpose: traits.Transpose || symmetric || plain, Symmetric: symmetric, PSD: opt.PSD, Cheap: traits.Cheap, Workers: traits.Workers,
 		Eps: opt.Eps, Tol: opt.Tol, Accuracy: opt.Accuracy,
-		Solving: opt.SolveTol > 0 || opt.Shift != 0, Shift: opt.Shift,
+		Solving: opt.SolveTol > 0 || opt.shift() != 0, Shift: opt.Shift, ShiftImag: opt.ShiftImag,
 		Block: min(opt.Block, max(rows, cols)), Memory: cmp.Or(opt.Memory, memlimit.Default()), Seed: opt.Seed,
 	}
 	if opt.Queries > 0 {
@@ -159,13 +166,17 @@ func (p problem) validate(f family.Family, info family.Info) error {
 	switch {
 	case p.Rows < 1 || p.Cols < 1 || p.Rows > maxSide || p.Cols > maxSide:
 		return fmt.Errorf("the operator is %d×%d, but each side must be from 1 to %d", p.Rows, p.Cols, maxSide)
-	case p.Symmetric && p.Rows != p.Cols:
+	case p.Field == dense.Complex && !info.Complex:
+		return fmt.Errorf("the operator is complex, but %s %w", f, family.ErrRealOnly)
+	case p.ShiftImag != 0 && !info.Complex:
+		return fmt.Errorf("the shift is complex, but %s %w", f, family.ErrRealOnly)
+	case (p.Symmetric || p.PlainSymmetric) && p.Rows != p.Cols:
 		return fmt.Errorf("a %d×%d operator is not square, so it cannot be symmetric", p.Rows, p.Cols)
 	case p.Solving && p.Rows != p.Cols:
 		return fmt.Errorf("a %d×%d operator is not square, so it cannot be shifted or solved with", p.Rows, p.Cols)
 	case p.Solving && info.NoSolver:
 		return usage.Errorf("%s has no direct solver, so solve-tol and shift do not apply to it", f)
-	case p.Solving && p.Shift == 0 && info.Singular:
+	case p.Solving && p.Shift == 0 && p.ShiftImag == 0 && info.Singular:
 		return usage.Errorf("the members of %s are singular, so solve-tol needs a shift", f)
 	case info.Unsized && p.Tol == 0:
 		return usage.Errorf("%s needs a size after a colon, or a tolerance (tol or solve-tol) from which to choose one", f)
@@ -187,12 +198,12 @@ func (p problem) validate(f family.Family, info family.Info) error {
 
 // readMemory returns the bytes that reading and projecting the matrix take.
 func (p problem) readMemory() int64 {
-	return int64(min(readCopies*8*float64(p.Rows)*float64(p.Cols), 1<<62))
+	return int64(min(readCopies*8*float64(p.planes())*float64(p.Rows)*float64(p.Cols), 1<<62))
 }
 
 // sampleMemory returns the bytes that the method and the final check take.
 func (j *job) sampleMemory() int64 {
-	return j.cost.Memory + 8*int64(j.options.checks())*int64(2*j.problem.Rows+j.problem.Cols)
+	return j.cost.Memory + 8*j.problem.planes()*int64(j.options.checks())*int64(2*j.problem.Rows+j.problem.Cols)
 }
 
 // byDefault reports whether the family's default method was asked for.

@@ -49,11 +49,15 @@ func (d *driver) project(ctx context.Context) (_ outcome, err error) {
 		}
 	}
 	a := d.entries
-	if p.Symmetric && !d.info.Inverse { // an inverse would magnify the noise that this moves to rows in small units
+	if p.PaidSides() == 1 && !d.info.Inverse { // an inverse would magnify the noise that this moves to rows in small units
 		if o.Asymmetry() > 0 {
 			a = a.Clone()
 		}
-		a.Symmetrize()
+		if p.Symmetric {
+			a.Symmetrize()
+		} else {
+			a.SymmetrizePlain()
+		}
 	}
 	floor := o.Floor()
 	d.anchor(o.Scale())

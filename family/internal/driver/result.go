@@ -22,8 +22,8 @@ func (d *driver) result(end outcome, elapsed time.Duration) (*family.Result, err
 		res.Residuals.Scale /= o.Scale()
 	}
 	if end.solveError != nil {
-		r.SolveError, r.SolveShift = new(min(*end.solveError, math.MaxFloat64)), d.options.Shift
-		res.Residuals.Bound, res.Residuals.Shift = *r.SolveError, r.SolveShift
+		r.SolveError, r.SolveShift, r.SolveShiftImag = new(min(*end.solveError, math.MaxFloat64)), d.options.Shift, d.options.ShiftImag
+		res.Residuals.Bound, res.Residuals.Shift, res.Residuals.ShiftImag = *r.SolveError, r.SolveShift, r.SolveShiftImag
 	}
 	r.Seconds = family.Seconds{Operator: o.Elapsed().Seconds(), Learner: (elapsed - o.Elapsed()).Seconds()}
 	if atFloor := end.stop == family.StopExact || end.stop == family.StopNoise; s.Ratio.Reportable() && !atFloor {

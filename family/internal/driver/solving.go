@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/cmplx"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
@@ -43,7 +44,7 @@ func (d *driver) solveWithin(ctx context.Context) (outcome, error) {
 		}
 	}
 	// ‖A − B‖_F ≤ ‖B + S‖_F·‖E‖₂, so no looser tolerance can do.
-	tol := min(loosestTol, goal*math.Hypot(1, d.shift()*math.Sqrt(float64(d.problem.Rows))/d.probes.Norm()))
+	tol := min(loosestTol, goal*math.Hypot(1, cmplx.Abs(d.shift())*math.Sqrt(float64(d.problem.Rows))/d.probes.Norm()))
 	if d.options.Tol > 0 || !(tol > 0) {
 		tol = min(d.options.Tol, loosestTol)
 	}
@@ -141,23 +142,22 @@ func (d *driver) attempt(ctx context.Context, tol float64) (a attempt, err error
 }
 
 // shift returns Options.Shift in the units of the oracle's answers.
-func (d *driver) shift() float64 { return d.options.Shift * d.oracle.Scale() }
+func (d *driver) shift() complex128 { return d.options.shift() * complex(d.oracle.Scale(), 0) }
 
 // measureSolves factorises the model of a, and estimates its solve error.
 func (d *driver) measureSolves(ctx context.Context, a *attempt) (err error) {
 	a.SpectralNorm = sketch.SpectralNorm{Likely: math.Inf(1), Bound: math.Inf(1)}
-	factorer, ok := a.Model.(linop.Factorer)
-	if !ok {
+	if _, ok := a.Model.(linop.Factorer); !ok {
 		return usage.Errorf("this member of %s has no direct solver, so it has no solve error", d.family)
 	}
-	if a.inverse, err = factorer.Factor(ctx, d.shift()); err == nil {
+	if a.inverse, err = linop.FactorC(ctx, a.Model, d.shift()); err == nil {
 		a.g, a.eg, err = a.residuals.SolveErrors(ctx, a.Model, a.inverse, d.shift(), false)
 	}
 	if errors.Is(err, linop.ErrSingular) || errors.Is(err, linop.ErrNotConverged) {
 		return nil
 	}
 	if err == nil && a.eg.Finite() {
-		a.SpectralNorm = sketch.MeasureSpectral(a.eg)
+		a.SpectralNorm = sketch.MeasureSpectral(a.eg, a.g.Field())
 	}
 	return err
 }
@@ -169,8 +169,8 @@ func (d *driver) sharpen(ctx context.Context, a *attempt) error {
 	}
 	d.oracle.SetLimit(math.MaxInt)
 	times := func(m linop.Operator, x dense.Mat, transpose bool) (dense.Mat, error) {
-		y := dense.New(x.Rows, x.Cols)
-		return y, linop.Apply(ctx, y.Dense(), m, x.Dense(), transpose)
+		y := a.eg.Field().New(x.Rows, x.Cols)
+		return y, linop.Product(ctx, y, m, x, transpose)
 	}
 	apply := func(ctx context.Context, x dense.Mat, transpose bool) (_ dense.Mat, err error) {
 		if transpose {

@@ -16,7 +16,7 @@ const Risk = 0.01
 // as ‖E‖²_F·χ²(Freedom)/Freedom.
 type Energy struct {
 	Mean    float64
-	Freedom float64 // from the number of probes, if E has rank one, upward
+	Freedom float64 // at least the number of probes, a complex one counting twice
 
 	// Directions estimates (Σσ²)²/Σσ⁴, how many directions share the energy. It
 	// is 0 if there were fewer than four probes.
@@ -27,6 +27,7 @@ type Energy struct {
 // choosing E. From four probes on it credits an E whose energy is spread over
 // many directions with more degrees of freedom: the inner products of different
 // columns estimate the sum of σ⁴. That step is a heuristic, taken with a margin.
+// If E·G is complex, G is taken to be so too.
 func MeasureEnergy(eg dense.Mat) Energy { return EnergyOfGram(dense.Gram(eg), eg.Rows) }
 
 // EnergyOfGram is MeasureEnergy from the inner products of the columns of E·G,
@@ -38,19 +39,22 @@ func EnergyOfGram(gram dense.Mat, length int) Energy {
 	}
 	var trace, cross float64
 	for i := range gram.Rows {
-		trace += gram.At(i, i)
+		trace += gram.Real().At(i, i)
 	}
-	e := Energy{Mean: trace / p, Freedom: p}
+	planes := gram.Field().Planes()
+	e := Energy{Mean: trace / p, Freedom: p * float64(planes)}
 	if p < 4 || trace == 0 {
 		return e
 	}
-	for i := range gram.Rows {
-		for _, v := range gram.Row(i)[:i] {
-			cross += (v / e.Mean) * (v / e.Mean)
+	for k := range planes {
+		for i := range gram.Rows {
+			for _, v := range gram.Plane(k).Row(i)[:i] {
+				cross += (v / e.Mean) * (v / e.Mean)
+			}
 		}
 	}
 	e.Directions = max(1, min(p*(p-1)/2/cross, float64(length)))
-	e.Freedom = p * max(1, e.Directions/(1+24/p))
+	e.Freedom *= max(1, e.Directions/(1+24/p))
 	return e
 }
 

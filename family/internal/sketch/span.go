@@ -39,7 +39,7 @@ func Shorten(parts ...*dense.Mat) (s Span) {
 
 // upperGram returns the inner products of all the columns, from the diagonal up.
 func upperGram(parts []dense.Mat, width int) dense.Mat {
-	gram, i := dense.New(width, width), 0
+	gram, i := dense.FieldOf(parts...).New(width, width), 0
 	for p, a := range parts {
 		j := i + a.Cols
 		gram.Slice(i, j, i, j).CopyFrom(dense.Gram(a))
@@ -71,7 +71,7 @@ func (s Span) Vectors(c dense.Mat) dense.Mat {
 	balanced, factors := balance(s.coordinates)
 	weights := dense.LeastSquares(balanced, c)
 	weights.ScaleRows(factors)
-	vectors, at := dense.New(s.parts[0].Rows, c.Cols), 0
+	vectors, at := weights.Field().New(s.parts[0].Rows, c.Cols), 0
 	for _, part := range s.parts {
 		if own := weights.RowRange(at, at+part.Cols); own.Norm() != 0 {
 			dense.Gemm(false, false, 1, part, own, float64(min(at, 1)), vectors)

@@ -13,29 +13,29 @@ type SpectralNorm struct {
 	Bound  float64 // exceeded in at most about 1 case of 20
 }
 
-// MeasureSpectral estimates ‖E‖₂ from E·G, for p Gaussian columns G.
+// MeasureSpectral estimates ‖E‖₂ from E·G, for p Gaussian columns G of the given field.
 //
 // Let H be the Gram matrix of E·G and h the mean of its diagonal. Then
 // ‖H − hI‖²/((p − 1)(p + 2)) estimates Σσ⁴ without bias, and (Σσ⁴/Σσ²)^½ ≤ ‖E‖₂ ≤ (Σσ⁴)^¼.
-// The bound has the margin that an E of rank one needs. It is derived.
-func MeasureSpectral(eg dense.Mat) SpectralNorm {
+// For complex probes p + 1 replaces p + 2. The bound has the margin that an E of rank one needs. It is derived.
+func MeasureSpectral(eg dense.Mat, probes dense.Field) SpectralNorm {
 	const risk = 0.05
-	p := float64(eg.Cols)
+	p, planes := float64(eg.Cols), float64(probes.Planes())
 	rms := eg.Norm() / math.Sqrt(p)
 	if rms == 0 || !(rms < math.MaxFloat64) {
 		return SpectralNorm{rms, rms}
 	}
-	fourth := 1 / 3.0 // Σσ⁴/rms⁴ for one probe, as if E had rank one
+	fourth := 1 / (1 + 2/planes) // Σσ⁴/rms⁴ for one probe, as if E had rank one
 	if p > 1 {
 		unit := eg.Clone()
 		unit.Scale(1 / rms)
 		h := dense.Gram(unit)
 		h.AddScaled(-1, dense.Eye(eg.Cols))
-		fourth = h.SumSquares() / ((p - 1) * (p + 2))
+		fourth = h.SumSquares() / ((p - 1) * (p + 2/planes))
 	}
 	return SpectralNorm{
 		Likely: rms * math.Pow(fourth, 3.0/8),
-		Bound:  rms * math.Sqrt(math.Sqrt(fourth*p*(p+2))/ChiSquared(p, risk)),
+		Bound:  rms * math.Sqrt(math.Sqrt(fourth*p*(p+2/planes))*planes/ChiSquared(planes*p, risk)),
 	}
 }
 
@@ -44,11 +44,12 @@ func MeasureSpectral(eg dense.Mat) SpectralNorm {
 // bound is within goal or a Ritz value shows that it cannot be.
 //
 // With probability 0.99 the squared component of g along the leading singular
-// vector exceeds w = χ²₁(0.01). At any x beyond the Ritz values it is at most
+// vector exceeds w = χ²₁(0.01), or χ²₂(0.01)/2 if g is complex. At any x beyond the Ritz values it is at most
 // ‖g‖²/Σpⱼ(x)², for the orthonormal polynomials pⱼ of the steps. So ‖E‖₂ lies
 // below the x at which that falls to w.
 func SharpenSpectral(ctx context.Context, g, eg dense.Mat, goal float64, steps int, apply func(ctx context.Context, x dense.Mat, transpose bool) (dense.Mat, error)) (float64, error) {
-	needed := g.SumSquares() / ChiSquared(1, 0.01)
+	planes := float64(g.Field().Planes())
+	needed := planes * g.SumSquares() / ChiSquared(planes, 0.01)
 	v, u := g.Clone(), eg.Clone()
 	v.Scale(1 / g.Norm())
 	u.Scale(1 / g.Norm())

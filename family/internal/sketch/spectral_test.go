@@ -31,7 +31,7 @@ func TestTheSpectralBoundHoldsNineteenTimesInTwenty(t *testing.T) {
 		for _, probes := range []int{1, 2, 3, 4, 7} {
 			stream, low := random.New(1, name), 0
 			for range runs {
-				if MeasureSpectral(diagonalTimes(value, stream.Gaussian(50, probes))).Bound < 1 {
+				if MeasureSpectral(diagonalTimes(value, stream.Gaussian(50, probes)), dense.Real).Bound < 1 {
 					low++
 				}
 			}

@@ -14,12 +14,13 @@ import (
 // its indices or leaves some out.
 type Oracle interface {
 	Dims() (rows, cols int)
+	Field() dense.Field
 	Remaining() int
 	ApplyInto(ctx context.Context, dst, x dense.Mat, transpose bool) error
 }
 
-// Store holds probes X and their answers AX = A·X, or Aᵀ·X if Transpose is set,
-// oldest first. The zero value has none.
+// Store holds probes X and their answers AX = A·X, or Aᴴ·X if Transpose is set,
+// oldest first and in the oracle's field. The zero value has none.
 //
 // Growing never writes to the pairs that are there, so copies and views of a store
 // stay valid. After an error it is as it was.
@@ -73,8 +74,8 @@ func (s *Store) grow(ctx context.Context, o Oracle, count int, fill func(dense.M
 	if s.forgotten {
 		kept = dense.Mat{}
 	}
-	x, probes := widened(kept, in, count)
-	ax, answers := widened(s.AX, out, count)
+	x, probes := widened(o.Field(), kept, in, count)
+	ax, answers := widened(o.Field(), s.AX, out, count)
 	fill(probes)
 	if err := o.ApplyInto(ctx, answers, probes, s.Transpose); err != nil {
 		return err
@@ -86,8 +87,8 @@ func (s *Store) grow(ctx context.Context, o Oracle, count int, fill func(dense.M
 }
 
 // widened returns a copy of m with count more columns, and a view of those.
-func widened(m dense.Mat, rows, count int) (all, added dense.Mat) {
-	all = dense.New(rows, m.Cols+count)
+func widened(field dense.Field, m dense.Mat, rows, count int) (all, added dense.Mat) {
+	all = field.New(rows, m.Cols+count)
 	if m.Cols > 0 {
 		all.ColRange(0, m.Cols).CopyFrom(m)
 	}
@@ -120,7 +121,7 @@ func (s *Store) Recall() {
 	if !s.forgotten {
 		return
 	}
-	s.X, s.forgotten = dense.New(s.X.Rows, s.X.Cols), false
+	s.X, s.forgotten = s.AX.Field().New(s.X.Rows, s.X.Cols), false
 	at := 0
 	for _, d := range s.draws {
 		d.stream.FillGaussian(s.X.ColRange(at, at+d.count))
@@ -132,6 +133,13 @@ func (s *Store) Recall() {
 func (s *Store) Range(lo, hi int) Store {
 	s.Recall()
 	return Store{X: s.X.ColRange(lo, hi), AX: s.AX.ColRange(lo, hi), Transpose: s.Transpose}
+}
+
+// Mirror returns the pairs of the other side that these give for free if A is complex and equals
+// its plain transpose: their conjugates. Held-out pairs must stay out of a fit on both sides.
+func (s *Store) Mirror() Store {
+	s.Recall()
+	return Store{X: s.X.As(dense.Conjugated), AX: s.AX.As(dense.Conjugated), Transpose: !s.Transpose}
 }
 
 // Split views the older pairs, for a fit, and the newest count, which it holds out.
@@ -156,8 +164,8 @@ func (s *Store) Take(count int) Store {
 // Residual returns (B − A)·X, or the same with the transposes.
 func (s *Store) Residual(ctx context.Context, b linop.Operator) (dense.Mat, error) {
 	s.Recall()
-	r := dense.New(s.AX.Rows, s.AX.Cols)
-	err := linop.Apply(ctx, r.Dense(), b, s.X.Dense(), s.Transpose)
+	r := s.AX.Field().New(s.AX.Rows, s.AX.Cols)
+	err := linop.Product(ctx, r, b, s.X, s.Transpose)
 	r.AddScaled(-1, s.AX)
 	return r, err
 }
