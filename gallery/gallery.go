@@ -1,8 +1,8 @@
-// Package gallery provides named test operators, none of which stores its entries.
+// Package gallery provides named test operators, real and complex, that need little memory at any size.
 //
-// Every operator has a transpose. None declares symmetry, so that a symmetric
+// Every operator has a transpose or an adjoint. None declares symmetry, so that a symmetric
 // one can be tried both ways: see [linop.AsSymmetric]. Those in two and three
-// dimensions bring their points, as [linop.Traits].
+// dimensions, and the complex ones on curves, bring their points, as [linop.Traits].
 package gallery
 
 import (
@@ -24,7 +24,8 @@ type Problem struct {
 	Name      string
 	Summary   string // one line, for help text
 	Symmetric bool   // whether the matrix is, though the operator does not declare it
-	MaxSize   int    // the largest n
+	Complex   bool
+	MaxSize   int // the largest n
 
 	defaults map[string]float64 // of the keys other than n
 	build    func(n int, keys map[string]float64) (linop.Operator, error)
@@ -59,6 +60,10 @@ func Problems() []Problem {
 		{Name: "log2d", Summary: "logarithmic kernel on a square grid", Symmetric: true, MaxSize: 1 << 22, build: onGrid(2, log2d)},
 		{Name: "matern2d", Summary: "Matérn covariance with a nugget, on scattered points in a square", Symmetric: true, MaxSize: maxKernelSize, build: plain(matern2d)},
 		{Name: "sphere", Summary: "inverse distances between points on a sphere", Symmetric: true, MaxSize: maxKernelSize, build: plain(sphere)},
+		{Name: "helmholtz", Summary: "complex: Helmholtz single layer on an ellipse, at wavenumber 40", Complex: true, MaxSize: maxKernelSize, build: plain(helmholtz)},
+		{Name: "cauchy-star", Summary: "complex: Cauchy kernel between points on a star", Complex: true, MaxSize: maxKernelSize, build: plain(cauchyStar)},
+		{Name: "scatter2d", Summary: "complex: Lippmann-Schwinger scattering by a lens, on a square grid", Complex: true, MaxSize: 1 << 22, build: scatter2d},
+		{Name: "dft", Summary: "complex: unitary discrete Fourier transform", Symmetric: true, Complex: true, MaxSize: maxSize, build: plain(dft)},
 	}
 }
 

@@ -172,6 +172,9 @@ func TestTransposesAndSymmetry(t *testing.T) {
 		if traits := linop.TraitsOf(a); !traits.Transpose || traits.Symmetric {
 			t.Errorf("%s has the traits %+v", p.Name, traits)
 		}
+		if p.Complex {
+			continue
+		}
 		m := entries(t, a)
 		if !mat.EqualApprox(entries(t, linop.Transposed(a)), m.T(), 1e-13) {
 			t.Errorf("%s has a wrong transpose", p.Name)
@@ -208,6 +211,9 @@ func BenchmarkProducts(b *testing.B) {
 	x, y := mat.NewDense(n, vectors, nil), mat.NewDense(n, vectors, nil)
 	x.Apply(func(i, j int, _ float64) float64 { return math.Sin(float64(i * (j + 1))) }, x)
 	for _, p := range gallery.Problems() {
+		if p.Complex {
+			continue
+		}
 		b.Run(p.Name, func(b *testing.B) {
 			a := parse(b, fmt.Sprintf("%s,n=%d", p.Name, n))
 			for b.Loop() {

@@ -13,22 +13,30 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// onGrid builds an operator on the m^dims cell centres of the unit square or cube.
+// onGrid builds an operator on a grid of side m.
 func onGrid(dims int, build func(m int) linop.Func) func(int, map[string]float64) (linop.Operator, error) {
-	power := func(m int) int { return int(math.Round(math.Pow(float64(m), float64(dims)))) }
 	return func(n int, _ map[string]float64) (linop.Operator, error) {
-		m := int(math.Pow(float64(n)+0.5, 1/float64(dims)))
-		if power(m) != n {
-			return nil, fmt.Errorf("n must be a %s, such as %d or %d, not %d", map[int]string{2: "square", 3: "cube"}[dims], power(m), power(m+1), n)
-		}
-		points := geometry.Grid(false, []int{m, m, m}[:dims]...)
-		for k, v := range points.Data {
-			points.Data[k] = (v + 0.5) / float64(m)
+		m, points, err := cellCentres(dims, n)
+		if err != nil {
+			return nil, err
 		}
 		a := build(m)
 		a.Points = points.Dense()
 		return a, nil
 	}
+}
+
+// cellCentres returns the n = m^dims cell centres of the unit square or cube.
+func cellCentres(dims, n int) (m int, points dense.Mat, err error) {
+	power := func(m int) int { return int(math.Round(math.Pow(float64(m), float64(dims)))) }
+	if m = int(math.Pow(float64(n)+0.5, 1/float64(dims))); power(m) != n {
+		return 0, points, fmt.Errorf("n must be a %s, such as %d or %d, not %d", map[int]string{2: "square", 3: "cube"}[dims], power(m), power(m+1), n)
+	}
+	points = geometry.Grid(false, []int{m, m, m}[:dims]...)
+	for k, v := range points.Data {
+		points.Data[k] = (v + 0.5) / float64(m)
+	}
+	return m, points, nil
 }
 
 // byColumns wraps a product that takes one contiguous vector, which it may overwrite.

@@ -282,7 +282,7 @@ func (s *session) solveError(ctx context.Context, shift float64, transpose bool)
 	if err != nil || s.SolveError == nil {
 		return math.NaN(), err
 	}
-	bound, err := s.SolveError(ctx, f, complex(shift, 0), transpose)
+	bound, err := s.SolveError(ctx, f, shift, transpose)
 	if bound == nil {
 		return math.NaN(), err
 	}

@@ -17,7 +17,7 @@ type Box struct {
 }
 
 // NewBox returns a box around a dense matrix.
-func NewBox(a dense.Mat) *Box { return &Box{A: linop.NewDense(a.Dense())} }
+func NewBox(a dense.Mat) *Box { return &Box{A: linop.DenseOf(a)} }
 
 // Products returns Right + Left.
 func (b *Box) Products() int { return b.Right + b.Left }
@@ -26,7 +26,9 @@ func (b *Box) Products() int { return b.Right + b.Left }
 func (b *Box) Dims() (rows, cols int) { return b.A.Dims() }
 
 // Traits implements [linop.Describer]. A box is neither cheap nor symmetric.
-func (b *Box) Traits() linop.Traits { return linop.Traits{Transpose: !b.NoTranspose} }
+func (b *Box) Traits() linop.Traits {
+	return linop.Traits{Transpose: !b.NoTranspose, Complex: linop.TraitsOf(b.A).Complex}
+}
 
 // Mul implements [linop.Operator].
 func (b *Box) Mul(ctx context.Context, dst, x *mat.Dense) error {
@@ -38,4 +40,14 @@ func (b *Box) Mul(ctx context.Context, dst, x *mat.Dense) error {
 func (b *Box) MulT(ctx context.Context, dst, x *mat.Dense) error {
 	b.Left += x.RawMatrix().Cols
 	return linop.Apply(ctx, dst, b.A, x, true)
+}
+
+// MulPlanes implements [linop.Planar].
+func (b *Box) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	if adjoint {
+		b.Left += x.Cols
+	} else {
+		b.Right += x.Cols
+	}
+	return linop.Product(ctx, dst, b.A, x, adjoint)
 }

@@ -43,7 +43,7 @@ func Gallery(t testing.TB, name string, n int) linop.Operator {
 
 // Noisy returns a plus Gaussian noise of norm level·‖a‖_F.
 func Noisy(a dense.Mat, level float64, seed uint64) dense.Mat {
-	noisy := random.New(seed, "noise").Gaussian(a.Rows, a.Cols)
+	noisy := random.New(seed, "noise").GaussianIn(a.Field(), a.Rows, a.Cols)
 	noisy.Scale(level * a.Norm() / noisy.Norm())
 	noisy.AddScaled(1, a)
 	return noisy
@@ -52,16 +52,16 @@ func Noisy(a dense.Mat, level float64, seed uint64) dense.Mat {
 // Entries returns an operator as a dense matrix.
 func Entries(t testing.TB, a linop.Operator) dense.Mat {
 	t.Helper()
-	m, err := linop.ToDense(context.Background(), a)
+	m, err := linop.ToPlanes(context.Background(), a)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return dense.Of(m)
+	return m
 }
 
 // Distance returns ‖a − b‖_F.
 func Distance(a, b dense.Mat) float64 {
-	d := a.Clone()
+	d := b.Field().Clone(a)
 	d.AddScaled(-1, b)
 	return d.Norm()
 }

@@ -5,8 +5,6 @@ package densemodel
 import (
 	"errors"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
@@ -25,16 +23,15 @@ type Model struct {
 	symmetric bool
 }
 
-// New returns the model that shares the given entries. It is marked symmetric
+// New returns the model that shares the given entries. It is marked symmetric, or Hermitian,
 // if they are exactly so.
 func New(entries dense.Mat) *Model {
-	m := entries.Dense()
-	return &Model{linop.NewDense(m), entries.Rows == entries.Cols && mat.Equal(m, m.T())}
+	return &Model{linop.DenseOf(entries), entries.Rows == entries.Cols && dense.Equal(entries, entries.T())}
 }
 
 // Traits implements [linop.Describer].
 func (m *Model) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}
+	return linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}.In(m.Planes().Field())
 }
 
 // Parameters implements [family.Model].
@@ -45,15 +42,15 @@ func (m *Model) Parameters() int {
 
 // Scaled implements [family.Model].
 func (m *Model) Scaled(c float64) family.Model {
-	entries := dense.Of(m.Matrix()).Clone()
+	entries := m.Planes().Clone()
 	entries.Scale(c)
-	return &Model{linop.NewDense(entries.Dense()), m.symmetric}
+	return &Model{linop.DenseOf(entries), m.symmetric}
 }
 
 // Record implements [family.Model].
 func (m *Model) Record() *record.Record {
 	r := record.New(Layout, m)
-	r.PutMatrix(Array, dense.Of(m.Matrix()))
+	r.PutMatrix(Array, m.Planes())
 	return r
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"math/cmplx"
 	"slices"
 	"testing"
 
@@ -26,7 +27,7 @@ func (s subject) model(t *testing.T) {
 		if symmetric {
 			a.Symmetrize()
 		}
-		res, _ := s.learn(t, a, family.Options{Eps: 0.1, Symmetric: symmetric})
+		res, _ := s.learn(t, a, family.Options{Eps: 0.1, Hermitian: symmetric})
 		b := testkit.Entries(t, res.Model)
 		checkProducts(t, res.Model, b)
 		s.checkRecord(t, res, b)
@@ -37,7 +38,7 @@ func (s subject) model(t *testing.T) {
 		checkProducts(t, res.Model, b)
 		if _, ok := res.Model.(linop.Factorer); ok {
 			for _, c := range []float64{1, 1e-170, 1e170} {
-				checkSolves(t, res.Model.Scaled(c), c*b.Norm())
+				s.checkSolves(t, res.Model.Scaled(c), c*b.Norm())
 			}
 		}
 	}
@@ -48,12 +49,14 @@ func checkProducts(t *testing.T, m linop.Operator, want dense.Mat) {
 	t.Helper()
 	for _, width := range []int{1, 3, 130} {
 		for _, transpose := range []bool{false, true} {
-			x := random.New(0, "x").Gaussian(want.Cols, width+3).ColRange(2, width+2)
-			got := dense.New(want.Rows, width+1).ColRange(1, width+1)
+			x := random.New(0, "x").GaussianIn(want.Field(), want.Cols, width+3).ColRange(2, width+2)
+			got := want.Field().New(want.Rows, width+1).ColRange(1, width+1)
 			for i := range got.Rows {
-				copy(got.Row(i), slices.Repeat([]float64{math.NaN()}, width))
+				for p := range got.Field().Planes() {
+					copy(got.Plane(p).Row(i), slices.Repeat([]float64{math.NaN()}, width))
+				}
 			}
-			if err := linop.Apply(context.Background(), got.Dense(), m, x.Dense(), transpose); err != nil {
+			if err := linop.Product(context.Background(), got, m, x, transpose); err != nil {
 				t.Fatal(err)
 			}
 			dense.Gemm(transpose, false, -1, want, x, 1, got)
@@ -64,6 +67,9 @@ func checkProducts(t *testing.T, m linop.Operator, want dense.Mat) {
 	}
 	if m.Mul(context.Background(), mat.NewDense(want.Rows, 1, nil), mat.NewDense(want.Cols+1, 1, nil)) == nil {
 		t.Error("a vector of the wrong length was accepted")
+	}
+	if err := m.Mul(context.Background(), mat.NewDense(want.Rows, 1, nil), mat.NewDense(want.Cols, 1, nil)); errors.Is(err, linop.ErrComplex) != (want.Field() == dense.Complex) {
+		t.Errorf("a real product with a %s model: error %v", want.Field(), err)
 	}
 }
 
@@ -80,6 +86,9 @@ func (s subject) checkRecord(t *testing.T, res *family.Result, want dense.Mat) {
 	}
 	for name, whole := range res.Model.Record().Arrays {
 		damaged := []record.Array{{Shape: []int{0}}, {Shape: []int{1}, Floats: []float64{1}}}
+		if whole.Imag != nil {
+			damaged = append(damaged, record.Array{Shape: whole.Shape, Floats: whole.Floats})
+		}
 		for _, bad := range []int{-1, 0, 1 << 20, 1 << 62} {
 			for _, at := range []int{0, len(whole.Ints) / 2, len(whole.Ints) - 1} {
 				if ints := slices.Clone(whole.Ints); len(ints) > 0 {
@@ -100,22 +109,26 @@ func (s subject) checkRecord(t *testing.T, res *family.Result, want dense.Mat) {
 }
 
 // checkSolves compares a model's shifted factorisations with dense ones.
-func checkSolves(t *testing.T, m family.Model, norm float64) {
+func (s subject) checkSolves(t *testing.T, m family.Model, norm float64) {
 	t.Helper()
 	ctx := context.Background()
-	for _, shift := range []float64{1.5 * norm, -0.013 * norm} {
-		f, err := m.(linop.Factorer).Factor(ctx, shift)
-		if errors.Is(err, errors.ErrUnsupported) {
+	shifts := []complex128{complex(1.5*norm, 0), complex(-0.013*norm, 0)}
+	if s.family(t, 2, 2, 1).Info().Complex {
+		shifts = append(shifts, complex(0.02*norm, 0.03*norm))
+	}
+	for _, shift := range shifts {
+		f, err := linop.FactorC(ctx, m, shift)
+		if errors.Is(err, errors.ErrUnsupported) && imag(shift) == 0 {
 			return
 		}
 		if err != nil {
 			t.Fatalf("norm %g: %v", norm, err)
 		}
-		shifted := testkit.Entries(t, linop.Shifted(m, shift))
+		shifted := testkit.Entries(t, linop.ShiftedC(m, shift))
 		n := shifted.Rows
-		b, x := random.New(0, "b").Gaussian(n, 3), dense.New(n, 3)
+		b, x := random.New(0, "b").GaussianIn(shifted.Field(), n, 3), shifted.Field().New(n, 3)
 		for _, transpose := range []bool{false, true} {
-			if err := linop.Apply(ctx, x.Dense(), f, b.Dense(), transpose); err != nil {
+			if err := linop.Product(ctx, x, f, b, transpose); err != nil {
 				t.Fatal(err)
 			}
 			residual := b.Clone()
@@ -125,12 +138,12 @@ func checkSolves(t *testing.T, m family.Model, norm float64) {
 			}
 		}
 		shifted.Scale(1 / norm)
-		wantLog, wantSign := mat.LogDet(shifted.Dense())
+		wantLog, wantSign := dense.FactorLU(shifted).LogDetC()
 		wantLog += float64(n) * math.Log(norm)
-		if got, sign, err := f.LogDet(); !errors.Is(err, errors.ErrUnsupported) && (!(math.Abs(got-wantLog) < 1e-8) || sign != wantSign) {
+		if got, sign, err := linop.LogDetC(f); !errors.Is(err, errors.ErrUnsupported) && (!(math.Abs(got-wantLog) < 1e-8) || !(cmplx.Abs(sign-wantSign) < 1e-8)) {
 			t.Errorf("shift %g: log-determinant %v, sign %v, error %v; want %v, %v", shift, got, sign, err, wantLog, wantSign)
 		}
-		if m.Traits().Symmetric && f.Definite() != (dense.SymEigValues(shifted)[0] > 0) {
+		if m.Traits().SelfAdjoint() && f.Definite() != (imag(shift) == 0 && dense.SymEigValues(shifted)[0] > 0) {
 			t.Errorf("shift %g: definite = %v", shift, f.Definite())
 		}
 	}

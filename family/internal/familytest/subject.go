@@ -18,6 +18,12 @@ import (
 type subject struct {
 	table    family.Table
 	spelling string
+	field    dense.Field // of the operators that it is given
+}
+
+// gaussian returns a random matrix of the subject's field.
+func (s subject) gaussian(seed uint64, name string, rows, cols int) dense.Mat {
+	return random.New(seed, name).GaussianIn(s.field, rows, cols)
 }
 
 // family returns the family for an operator of the given shape.
@@ -47,7 +53,7 @@ func (s subject) least(t testing.TB, a dense.Mat) float64 {
 // member returns a random member.
 func (s subject) member(t testing.TB, rows, cols int, seed uint64) dense.Mat {
 	t.Helper()
-	a := random.New(seed, "member").Gaussian(rows, cols)
+	a := s.gaussian(seed, "member", rows, cols)
 	if rows == cols && s.family(t, rows, cols, 1).Info().Inverse { // keep it well conditioned
 		a.AddScaled(math.Sqrt(float64(rows)), dense.Eye(rows))
 	}
@@ -59,7 +65,7 @@ func (s subject) member(t testing.TB, rows, cols int, seed uint64) dense.Mat {
 // family has only square members and a is not square.
 func (s subject) learn(t testing.TB, a dense.Mat, opt family.Options) (*family.Result, *testkit.Box) {
 	t.Helper()
-	box := testkit.NewBox(a)
+	box := testkit.NewBox(s.field.Promote(a))
 	res, err := family.Learn(context.Background(), box, s.family(t, a.Rows, a.Cols, 1), s.aim(t, opt))
 	if err != nil && a.Rows != a.Cols && box.Products() == 0 && strings.Contains(err.Error(), "square") {
 		t.Skip(err)
@@ -69,6 +75,9 @@ func (s subject) learn(t testing.TB, a dense.Mat, opt family.Options) (*family.R
 	}
 	if q := res.Report.Queries; q.Total != box.Products() || q.Total != q.A+q.AT+q.Check || q.AT > box.Left {
 		t.Errorf("the report counts %+v, but the operator saw %d right and %d left products", q, box.Right, box.Left)
+	}
+	if got := res.Model.Traits().Field(); got != s.field {
+		t.Fatalf("the model of a %s operator is %s", s.field, got)
 	}
 	if res.Report.Met != (err == nil) {
 		t.Errorf("met = %v with error %v", res.Report.Met, err)

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -23,30 +23,67 @@ const size = 301
 // Run tests the family that the table gives for a spelling, such as one of an
 // entry's Examples. Files that the spelling names need not exist.
 func Run(t *testing.T, table family.Table, spelling string) {
-	s := subject{table, spelling}
+	s := subject{table, spelling, dense.Real}
+	s.run(t)
+	if s.field = dense.Complex; s.family(t, 2, 2, 1).Info().Complex {
+		t.Run("Complex", s.run)
+	} else {
+		t.Run("RefusesComplex", s.refusesComplex)
+	}
+}
+
+func (s subject) run(t *testing.T) {
+	const eitherField = dense.Field(math.MaxUint8)
 	tests := []struct {
 		name  string
 		run   func(*testing.T)
 		quick bool
+		field dense.Field
 	}{
-		{"ExactMember", s.exactMember, true},
-		{"NearOptimal", s.nearOptimal, false},
-		{"Tolerance", s.tolerance, false},
-		{"HardCap", s.hardCap, false},
-		{"Unstructured", s.unstructured, false},
-		{"Degenerate", s.degenerate, false},
-		{"Shapes", s.shapes, false},
-		{"ExtremeScales", s.extremeScales, false},
-		{"Symmetric", s.symmetric, false},
-		{"NoTranspose", s.noTranspose, false},
-		{"Threads", s.threads, false},
-		{"Cancel", s.cancel, true},
-		{"Model", s.model, true},
+		{"ExactMember", s.exactMember, true, eitherField},
+		{"NearOptimal", s.nearOptimal, false, eitherField},
+		{"Tolerance", s.tolerance, false, eitherField},
+		{"HardCap", s.hardCap, false, eitherField},
+		{"Unstructured", s.unstructured, false, dense.Real},
+		{"Degenerate", s.degenerate, false, eitherField},
+		{"Shapes", s.shapes, false, eitherField},
+		{"ExtremeScales", s.extremeScales, false, dense.Real},
+		{"Symmetric", s.symmetric, false, eitherField},
+		{"PlainSymmetric", s.plainSymmetric, false, dense.Complex},
+		{"NoTranspose", s.noTranspose, false, eitherField},
+		{"Threads", s.threads, false, dense.Real},
+		{"Cancel", s.cancel, true, dense.Real},
+		{"Model", s.model, true, eitherField},
 	}
 	for _, test := range tests {
-		if test.quick || !testing.Short() {
+		if (test.quick || !testing.Short()) && (test.field == eitherField || test.field == s.field) {
 			t.Run(test.name, test.run)
 		}
+	}
+}
+
+func (s subject) refusesComplex(t *testing.T) {
+	box := testkit.NewBox(s.gaussian(0, "refused", 20, 20))
+	if _, err := family.Learn(context.Background(), box, s.family(t, 20, 20, 1), family.Options{}); !errors.Is(err, family.ErrRealOnly) || box.Products() > 0 {
+		t.Errorf("error %v after %d products", err, box.Products())
+	}
+}
+
+// plainSymmetric learns a complex matrix that equals its transpose, with no adjoint.
+func (s subject) plainSymmetric(t *testing.T) {
+	const n = 150
+	g := s.gaussian(14, "plain", n, n)
+	g.SymmetrizePlain()
+	a := testkit.Noisy(s.project(t, g), 0.02, 14)
+	a.SymmetrizePlain()
+	best := s.least(t, a)
+	res, box := s.learn(t, a, family.Options{Eps: 0.1, Symmetric: true})
+	if e := testkit.Misfit(t, a, res.Model); !(e <= 1.1*best+1e-10*a.Norm()) || box.Left > 0 {
+		t.Errorf("ratio %.3f with %d left products, report %+v", e/best, box.Left, res.Report)
+	}
+	b, traits := testkit.Entries(t, res.Model), res.Model.Traits()
+	if traits.Hermitian || traits.Symmetric && testkit.Distance(b, b.As(dense.PlainTransposed)) > 1e-12*b.Norm() {
+		t.Errorf("the model claims a symmetry that it lacks: %+v", traits)
 	}
 }
 
@@ -115,7 +152,7 @@ func (s subject) hardCap(t *testing.T) {
 }
 
 func (s subject) unstructured(t *testing.T) {
-	a := random.New(5, "unstructured").Gaussian(96, 96)
+	a := s.gaussian(5, "unstructured", 96, 96)
 	best := s.least(t, a)
 	for _, opt := range []family.Options{{}, {Eps: 1e-4}, {Tol: 1e-3}} {
 		res, _ := s.learn(t, a, opt)
@@ -148,7 +185,7 @@ func (s subject) degenerate(t *testing.T) {
 func (s subject) shapes(t *testing.T) {
 	for _, shape := range [][2]int{{1, 1}, {1, 2}, {3, 2}, {2, 2}, {5, 5}, {10, 10}, {37, 37}, {6, 700}, {70, 1}} {
 		t.Run(fmt.Sprint(shape), func(t *testing.T) {
-			s.checkEveryMethod(t, random.New(7, "shapes").Gaussian(shape[0], shape[1]))
+			s.checkEveryMethod(t, s.gaussian(7, "shapes", shape[0], shape[1]))
 		})
 	}
 }
@@ -191,17 +228,17 @@ func (s subject) extremeScales(t *testing.T) {
 
 func (s subject) symmetric(t *testing.T) {
 	const n = 150
-	g := random.New(9, "symmetric").Gaussian(n, n)
+	g := s.gaussian(9, "symmetric", n, n)
 	g.Symmetrize()
 	a := testkit.Noisy(s.project(t, g), 0.02, 9)
 	a.Symmetrize()
 	best := s.least(t, a)
-	res, box := s.learn(t, a, family.Options{Eps: 0.1, Symmetric: true})
+	res, box := s.learn(t, a, family.Options{Eps: 0.1, Hermitian: true})
 	b := testkit.Entries(t, res.Model)
 	if e := testkit.Misfit(t, a, res.Model); !(e <= 1.1*best) || box.Left > 0 {
 		t.Errorf("ratio %.3f with %d left products, report %+v", e/best, box.Left, res.Report)
 	}
-	if res.Model.Traits().Symmetric && testkit.Distance(b, b.T()) > 1e-12*b.Norm() {
+	if res.Model.Traits().SelfAdjoint() && testkit.Distance(b, b.T()) > 1e-12*b.Norm() {
 		t.Error("the model claims a symmetry that it lacks")
 	}
 
@@ -216,7 +253,7 @@ func (s subject) symmetric(t *testing.T) {
 			continue
 		}
 		b := testkit.Entries(t, res.Model)
-		if least := dense.SymEigValues(b)[0]; !res.Model.Traits().Symmetric || least < -1e-12*b.Norm() {
+		if least := dense.SymEigValues(b)[0]; !res.Model.Traits().SelfAdjoint() || least < -1e-12*b.Norm() {
 			t.Errorf("%s: the PSD model has traits %+v and eigenvalue %g", method.Name, res.Model.Traits(), least)
 		}
 	}
@@ -251,7 +288,7 @@ func (s subject) threads(t *testing.T) {
 func (s subject) cancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	a := random.New(12, "cancel").Gaussian(100, 100)
+	a := s.gaussian(12, "cancel", 100, 100)
 	_, err := family.Learn(ctx, testkit.NewBox(a), s.family(t, 100, 100, 1), family.Options{Progress: func(family.Progress) { cancel() }})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
