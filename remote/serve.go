@@ -41,7 +41,7 @@ type Server struct {
 
 	// SolveError, if set, returns the solve error of a factorisation of Operator
 	// plus shift·I, or nil if it cannot tell.
-	SolveError func(ctx context.Context, f linop.Factorization, shift float64, transpose bool) (*float64, error)
+	SolveError func(ctx context.Context, f linop.Factorization, shift complex128, transpose bool) (*float64, error)
 }
 
 // Serve is as the function of that name.
@@ -282,7 +282,7 @@ func (s *session) solveError(ctx context.Context, shift float64, transpose bool)
 	if err != nil || s.SolveError == nil {
 		return math.NaN(), err
 	}
-	bound, err := s.SolveError(ctx, f, shift, transpose)
+	bound, err := s.SolveError(ctx, f, complex(shift, 0), transpose)
 	if bound == nil {
 		return math.NaN(), err
 	}

@@ -29,7 +29,7 @@ func AxesOf(x dense.Mat) Axes {
 func AxesOfGram(gram dense.Mat) Axes {
 	values, vectors := dense.SymEig(gram)
 	n := len(values)
-	a := Axes{make([]float64, n), dense.New(n, n)}
+	a := Axes{make([]float64, n), gram.Field().New(n, n)}
 	for j := range n {
 		a.S[j] = math.Sqrt(max(values[n-1-j], 0))
 		a.V.ColRange(j, j+1).CopyFrom(vectors.ColRange(n-1-j, n-j))

@@ -18,6 +18,9 @@ type Source struct {
 // Dims implements sketch.Oracle.
 func (s Source) Dims() (rows, cols int) { return s.Oracle.Dims() }
 
+// Field implements sketch.Oracle.
+func (s Source) Field() dense.Field { return s.Oracle.Field() }
+
 // Remaining implements sketch.Oracle.
 func (s Source) Remaining() int { return s.Oracle.Remaining() }
 

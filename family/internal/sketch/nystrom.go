@@ -24,7 +24,7 @@ func GeneralizedNystrom(ax, y, aty dense.Mat, width int) (q, right dense.Mat) {
 func Nystrom(x, ax dense.Mat) dense.Mat {
 	core := dense.TMul(x, ax)
 	if core.Empty() {
-		return dense.New(ax.Rows, 0)
+		return ax.Field().New(ax.Rows, 0)
 	}
 	skew := core.T()
 	skew.AddScaled(-1, core)

@@ -25,37 +25,54 @@ func (r Ridge) Operator(psd bool) linop.Operator {
 	switch {
 	case psd:
 		f := Nystrom(right.X, right.AX)
-		return product(f, f, true)
+		return outerProduct{f, f, true}
 	case r.Symmetric:
 		core := dense.TMul(right.X, right.AX)
 		core.Symmetrize()
 		half := right.AX.Clone()
 		dense.Gemm(false, false, -0.5, right.X, core, 1, half)
-		return product(dense.HStack(half, right.X), dense.HStack(right.X, half), true)
+		return outerProduct{dense.HStack(half, right.X), dense.HStack(right.X, half), true}
 	case left.X.Rows == 0:
-		return product(right.AX, right.X, false)
+		return outerProduct{right.AX, right.X, false}
 	case right.X.Rows == 0:
-		return product(left.X, left.AX, false)
+		return outerProduct{left.X, left.AX, false}
 	}
-	return product(dense.HStack(right.AX, left.X), dense.HStack(right.X, right.Unexcited(left.AX)), false)
+	return outerProduct{dense.HStack(right.AX, left.X), dense.HStack(right.X, right.Unexcited(left.AX)), false}
 }
 
 // Unexcited returns (I − X·Xᵀ)·v, the part of v that the inputs miss.
 func (w Whitened) Unexcited(v dense.Mat) dense.Mat {
 	if !w.X.Empty() {
-		v = v.Clone()
+		v = w.X.Field().Clone(v)
 		dense.Gemm(false, false, -1, w.X, dense.TMul(w.X, v), 1, v)
 	}
 	return v
 }
 
-// product returns the operator a·bᵀ.
-func product(a, b dense.Mat, symmetric bool) linop.Operator {
-	times := func(a, b dense.Mat) func(context.Context, *mat.Dense, *mat.Dense) error {
-		return func(ctx context.Context, dst, x *mat.Dense) error {
-			dense.Gemm(false, false, 1, a, dense.TMul(b, dense.Of(x)), 0, dense.Of(dst))
-			return ctx.Err()
-		}
+// outerProduct is the operator a·bᴴ.
+type outerProduct struct {
+	a, b      dense.Mat
+	symmetric bool
+}
+
+func (p outerProduct) Dims() (rows, cols int) { return p.a.Rows, p.b.Rows }
+
+func (p outerProduct) Traits() linop.Traits {
+	return linop.Traits{Transpose: true, Symmetric: p.symmetric, Cheap: true}.In(dense.FieldOf(p.a, p.b))
+}
+
+func (p outerProduct) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, p, x, false)
+}
+
+func (p outerProduct) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, p, x, true)
+}
+
+func (p outerProduct) MulPlanes(_ context.Context, dst, x dense.Mat, adjoint bool) error {
+	if adjoint {
+		p.a, p.b = p.b, p.a
 	}
-	return linop.Func{Rows: a.Rows, Cols: b.Rows, Apply: times(a, b), ApplyT: times(b, a), Symmetric: symmetric, Cheap: true}
+	dense.Gemm(false, false, 1, p.a, dense.TMul(p.b, x), 0, dst)
+	return nil
 }

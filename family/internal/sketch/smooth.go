@@ -8,6 +8,7 @@ import "github.com/matprobe/matprobe/internal/dense"
 func Smooth(x dense.Mat) bool {
 	const sampled, most = 1024, 0.65
 	var same, all float64
+	x = x.Real()
 	for i := 2; i < x.Rows; i += 1 + x.Rows/sampled {
 		for j, v := range x.Row(i) {
 			turn := (v - x.At(i-1, j)) * (x.At(i-1, j) - x.At(i-2, j))
