@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
@@ -22,8 +21,10 @@ import (
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-// Family is the union of the diagonal, banded, Toeplitz, circulant, Hankel,
-// low-rank, diagonal or tridiagonal plus low-rank, and HSS families, in every size.
+// Family is the union, in every size, of the diagonal, banded, Toeplitz, circulant,
+// Hankel, low-rank, diagonal or tridiagonal plus low-rank, and HSS families, and the
+// inverses of bands. Points add the patterns of nearest neighbours, their inverses,
+// and the multiscale form.
 type Family struct{}
 
 var methods = []family.Method{{Name: "auto", Mark: family.Heuristic, Summary: "one sketch, fitted by each family and judged on held-out probes"}}
@@ -55,11 +56,10 @@ func (Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner, 
 type learner struct{ problem contract.Problem }
 
 func (l *learner) Cost() contract.Cost {
-	const typical, mostRead = 48, 512
 	p := l.problem
-	expected, perProduct := cmp.Or(p.Budget, typical), int64(8*8*(p.Rows+p.Cols))
+	expected, perProduct := cmp.Or(p.Budget, typicalProducts), int64(8*8*(p.Rows+p.Cols))
 	if p.Tol > 0 {
-		expected = min(expected, typical)
+		expected = min(expected, typicalProducts)
 	}
 	return contract.Cost{
 		Expected: expected, Floor: 1, Memory: perProduct * int64(expected), PerProduct: perProduct,
@@ -70,9 +70,9 @@ func (l *learner) Cost() contract.Cost {
 
 // Project tries the exact projections onto each family.
 func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
-	c := contest{
-		problem: l.problem, norm: a.Norm(), goal: max(tol, roundingLevel), width: 4 * min(a.Rows, a.Cols), past: newPast(),
-		ladders: ladders(l.problem, true), matrix: a, surveys: map[int]survey{},
+	c := selection{
+		problem: l.problem, norm: a.Norm(), goal: max(tol, roundingLevel), width: 4 * min(a.Rows, a.Cols), past: newHistory(),
+		sequences: sequences(l.problem, true), matrix: a, screenings: map[int]screening{},
 		fit: func(learner contract.Learner, _ contract.Pairs, tol float64) (contract.Fitted, error) {
 			return learner.Project(ctx, a, tol)
 		},
@@ -94,7 +94,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 	if held.Len() == 0 {
 		return contract.Fitted{}, fmt.Errorf("%w: choosing a family takes at least 2 distinct ones", family.ErrTooFewPairs)
 	}
-	c := l.contestOn(ctx, rest, held, max(l.problem.Tol, roundingLevel), newPast())
+	c := l.selectionOn(ctx, rest, held, max(l.problem.Tol, roundingLevel), newHistory())
 	if err := c.run(ctx); err != nil {
 		return contract.Fitted{}, err
 	}
@@ -104,10 +104,10 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 	return result, err
 }
 
-// holdOut prefers the right side, which the surveys look at, and takes fewestHeld
+// holdOut prefers the right side, which the screenings look at, and takes fewestHeld
 // pairs where they can be spared. With fewer, the bound on an error is several
 // times the error.
-func holdOut(pairs contract.Pairs, seed uint64) (rest contract.Pairs, held sketch.HeldOut) {
+func holdOut(pairs contract.Pairs, seed uint64) (rest contract.Pairs, held sketch.Store) {
 	transpose, count := false, pairs.X.Cols
 	if 4*pairs.X.Cols < 3*pairs.Y.Cols {
 		transpose, count = true, pairs.Y.Cols
@@ -119,12 +119,12 @@ func holdOut(pairs contract.Pairs, seed uint64) (rest contract.Pairs, held sketc
 	return driver.HoldOut(pairs, transpose, share, random.New(seed, "auto/held out"))
 }
 
-// contestOn returns a contest in which models are fitted to pairs and measured
+// selectionOn returns a selection in which models are fitted to pairs and measured
 // on held.
-func (l *learner) contestOn(ctx context.Context, pairs contract.Pairs, held sketch.HeldOut, goal float64, past *past) *contest {
-	return &contest{
+func (l *learner) selectionOn(ctx context.Context, pairs contract.Pairs, held sketch.Store, goal float64, past *history) *selection {
+	return &selection{
 		problem: l.problem, norm: errorOf(held.AX).Value, goal: goal, width: max(pairs.X.Cols, pairs.Y.Cols), past: past,
-		ladders: ladders(l.problem, true), pairs: pairs, blind: held.Transpose, surveys: map[int]survey{},
+		sequences: sequences(l.problem, true), pairs: pairs, blind: held.Transpose, screenings: map[int]screening{},
 		fit: func(learner contract.Learner, pairs contract.Pairs, _ float64) (contract.Fitted, error) {
 			return learner.(contract.Fitter).Fit(ctx, pairs)
 		},
@@ -135,9 +135,5 @@ func (l *learner) contestOn(ctx context.Context, pairs contract.Pairs, held sket
 	}
 }
 
-// errorOf estimates ‖E‖_F from E·G. The bound is cautious, because the least of
-// many estimates is chosen.
-func errorOf(eg dense.Mat) contract.Estimate {
-	e := sketch.MeasureEnergy(eg)
-	return contract.About(math.Sqrt(e.Mean), math.Sqrt(e.High(0.02)))
-}
+// errorOf estimates ‖E‖_F from E·G.
+func errorOf(eg dense.Mat) contract.Estimate { return contract.Measured(sketch.MeasureEnergy(eg)) }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/family/auto"
 	"github.com/matprobe/matprobe/gallery"
@@ -152,6 +154,38 @@ func TestFitFindsTheSmallestFromFewPairs(t *testing.T) {
 		res, err := matprobe.Fit(ctx, pairs, auto.Family{}, matprobe.Options{Tol: tol})
 		if err != nil || res.Report.Family != want {
 			t.Errorf("tol %g: %+v, %v", tol, res, err)
+		}
+	}
+}
+
+// The operators bring their own points.
+func TestFamiliesOnPointsAreTried(t *testing.T) {
+	for spelling, want := range map[string]string{
+		"green2d,n=1024": "inverse:near:5", "log2d,n=1024": "multiscale", "tridiag-inverse,n=600,d=2.1": "inverse:banded:1",
+	} {
+		a, err := gallery.Parse(spelling)
+		if err != nil {
+			t.Fatal(err)
+		}
+		entries, _ := linop.ToDense(ctx, a)
+		const tol = 1e-3
+		res := testkit.Learn(t, a, auto.Family{}, matprobe.Options{Tol: tol, Symmetric: true})
+		if r := res.Report; r.Family != want || r.Queries.Total > 80 || testkit.TrueError(t, dense.Of(entries), res.Model) > tol*dense.Of(entries).Norm() {
+			t.Errorf("%s: %+v", spelling, r)
+		}
+		t.Log(spelling, res.Report.Queries.Total, res.Report.Parameters, res.Report.Candidates)
+	}
+}
+
+func TestAnOperatorsOwnPointsAreChecked(t *testing.T) {
+	holed := gaussian(20, 2, 1)
+	holed.Set(3, 1, math.NaN())
+	for want, points := range map[string]dense.Mat{"20 rows were expected": gaussian(19, 2, 1), "NaN": holed} {
+		a := linop.Func{Rows: 20, Cols: 20, Points: points.Dense(), Apply: func(context.Context, *mat.Dense, *mat.Dense) error {
+			return errors.New("a product was asked for")
+		}}
+		if _, err := matprobe.Learn(ctx, a, auto.Family{}, matprobe.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v, not %q", err, want)
 		}
 	}
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
-// surveyBands fits a few rows, drawn in proportion to what the diagonal leaves
+// screenBands fits a few rows, drawn in proportion to what the diagonal leaves
 // of them, and takes the share that each band leaves to hold for all.
-func surveyBands(_ context.Context, c *contest, pairs contract.Pairs, largest int) (survey, error) {
+func screenBands(_ context.Context, c *selection, pairs contract.Pairs, largest int) (screening, error) {
 	if !c.matrix.Empty() {
-		return survey{floors: tails(diagonalNorms(c.matrix), 2, largest)}, nil
+		return screening{floors: tails(diagonalNorms(c.matrix), 2, largest)}, nil
 	}
 	const tried, outliers = 32, 2
 	x, ax := pairs.X, pairs.AX
@@ -33,7 +33,7 @@ func surveyBands(_ context.Context, c *contest, pairs contract.Pairs, largest in
 		}
 	})
 	total := floats.CumSum(left, left)[ax.Rows-1]
-	shares, s := dense.New(largest, tried), survey{floors: make([]float64, largest)}
+	shares, s := dense.New(largest, tried), screening{floors: make([]float64, largest)}
 	for k := range tried {
 		i, _ := slices.BinarySearch(left, total*(float64(k)+0.5)/tried)
 		shares.SetCol(k, bandShares(pairs, min(i, ax.Rows-1), largest))
@@ -61,7 +61,7 @@ func narrowed(m family.Model, b int) family.Model {
 
 // fitBand fits a band. The family's own fit allows for any inputs, and on a wide
 // band takes ten times as long as Gaussian probes need.
-func (c *contest) fitBand(ctx context.Context, pairs contract.Pairs, b int) (contract.Fitted, error) {
+func (c *selection) fitBand(ctx context.Context, pairs contract.Pairs, b int) (contract.Fitted, error) {
 	p := c.problem
 	if b < large || !c.gaussian || pairs.X.Cols <= 2*b {
 		return c.fitFamily(ctx, pattern.Banded{HalfWidth: b}, pairs)

@@ -13,39 +13,28 @@ import (
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-const (
-	fewestHeld, mostHeld = 4, 8
-
-	// fewestToGiveUp is the width below which a sketch that fits nothing may
-	// only be too narrow for the rank.
-	fewestToGiveUp = 64
-
-	// mostSettled is the width up to which each step finds the most accurate model.
-	// That is quick, and gives a guide to the norm and the report its candidates.
-	mostSettled = 16
-)
-
-// run grows the sketch and holds a contest at each width.
+// run grows the sketch and makes a selection at each width. It is ready once some
+// candidate's bound on the held-out probes is within the tolerance, and gives up when
+// doubling the sketch has not cut the least error by a fifth.
 type run struct {
 	*learner
-	oracle       *oracle.Oracle
-	stream       *random.Stream
-	right, left  sketch.HeldOut // the newest right probes are held out
-	last         *contest
-	past         *past
-	guide        family.Model // the most accurate winner so far, if any is of use
-	guideError   float64
-	errors       sketch.Trend // the guess after each contest
-	firstSuccess int          // products spent when the goal was first met
+	oracle      *oracle.Oracle
+	stream      *random.Stream
+	right, left sketch.Store // the newest right probes are held out
+	last        *selection
+	past        *history
+	guide       family.Model // the most accurate winner so far, if any is of use
+	guideError  float64
+	errors      sketch.Trend // the guess after each selection
 }
 
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
-	return &run{learner: l, oracle: o, stream: o.Stream("auto"), left: sketch.HeldOut{Transpose: true}, past: newPast()}
+	return &run{learner: l, oracle: o, stream: o.Stream("auto"), left: sketch.Store{Transpose: true}, past: newHistory()}
 }
 
 func (r *run) Fitted(ctx context.Context) (contract.Fitted, error) {
 	if r.last != nil {
-		err := r.last.settle(ctx)
+		err := r.last.findBest(ctx)
 		return r.last.result(), err
 	}
 	// Too few products to hold any out: the diagonal is all that can be tried.
@@ -63,16 +52,15 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if err != nil || held == 0 {
 		return contract.Standing{}, err
 	}
-	x, ax, fit := r.right.X, r.right.AX, r.right.Len()-held
-	pairs := contract.Pairs{X: x.ColRange(0, fit), AX: ax.ColRange(0, fit), Y: r.left.X, ATY: r.left.AX}
-	c := r.contestOn(ctx, pairs, sketch.HeldOut{X: x.ColRange(fit, x.Cols), AX: ax.ColRange(fit, x.Cols)},
-		max(r.problem.Tol, 2*r.oracle.Floor(), roundingLevel), r.past)
-	c.ladders, c.gaussian = ladders(r.problem, r.problem.Transpose), true
+	older, newest := r.right.Split(held)
+	pairs := contract.Pairs{X: older.X, AX: older.AX, Y: r.left.X, ATY: r.left.AX}
+	c := r.selectionOn(ctx, pairs, newest, max(r.problem.Tol, 2*r.oracle.Floor(), roundingLevel), r.past)
+	c.sequences, c.gaussian = sequences(r.problem, r.problem.Transpose), true
 	if c.norm, err = r.norm(ctx); err != nil {
 		return contract.Standing{}, err
 	}
-	if err = c.seek(ctx); err == nil && c.width <= mostSettled {
-		err = c.settle(ctx)
+	if err = c.findSmallest(ctx); err == nil && c.width <= mostForBest {
+		err = c.findBest(ctx)
 	}
 	if err != nil {
 		return contract.Standing{}, err
@@ -80,21 +68,18 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if w := c.winner(); c.relative(w) <= useless && (r.guide == nil || w.error.Value < r.guideError) {
 		r.guide, r.guideError = w.Model, w.error.Value
 	}
-	previous := r.last
 	r.last = c
 
 	s := contract.Standing{Norm: c.norm, Error: c.winner().error}
 	if !c.meets(c.winner()) {
 		r.errors.Add(c.width, r.past.guess)
 		s.Error = contract.Guess(r.past.guess)
-		s.Final = r.problem.Tol > 0 && c.width >= fewestToGiveUp && (r.errors.Stalled(0.5) || c.width >= r.mostUseful())
-	} else if r.smallerInSight(previous) {
-		s.State = contract.NotReady
+		s.Final = r.problem.Tol > 0 && c.width >= fewestToGiveUp && (r.errors.Stalled(stallSpan) || c.width >= r.mostUseful())
 	}
 	return s, nil
 }
 
-// mostUseful returns the width past which no ladder gains a size.
+// mostUseful returns the width past which no sequence gains a size.
 func (r *run) mostUseful() int {
 	p := r.problem
 	if !p.Transpose {
@@ -108,12 +93,9 @@ func (r *run) mostUseful() int {
 // hold out.
 func (r *run) grow(ctx context.Context) (held int, err error) {
 	p, have, room := r.problem, r.right.Len(), r.oracle.Remaining()
-	right := max(fewestHeld, have/4, p.Block)
-	switch {
-	case have == 0:
-		right = max(2*fewestHeld, p.Block)
-	case p.Untargeted():
-		right = have
+	right := sketch.Growth{First: 2 * fewestHeld, Least: have / leastGrowth, Block: p.Block}.Next(have, 0)
+	if right = max(right, fewestHeld); p.Untargeted() && have > 0 {
+		right = have // only an exact fit can end the run early
 	}
 	left := 0
 	if p.Transpose && !p.Symmetric && have > 0 {
@@ -159,43 +141,4 @@ func (r *run) norm(ctx context.Context) (float64, error) {
 	rest := ax.ColRange(q.Cols, ax.Cols).Clone()
 	dense.ProjectOut(rest, q)
 	return math.Hypot(top.Norm(), errorOf(rest).Value), nil
-}
-
-// smallerInSight reports whether a clearly smaller model is about to meet the
-// goal too. Waiting for one may cost half as many products again.
-func (r *run) smallerInSight(previous *contest) bool {
-	c, spent := r.last, r.oracle.Spent()
-	if r.firstSuccess == 0 {
-		r.firstSuccess = spent
-	}
-	if 4*spent > 5*r.firstSuccess+16 {
-		return false
-	}
-	for _, e := range c.entrants {
-		if 5*e.parameters > 4*c.winner().parameters || r.past.floors[e.Family] > 1.1*c.goal*c.norm {
-			continue
-		}
-		// Another step should repeat the gain of the last.
-		next := e.error.Value / 1.2
-		if before := previous.find(e); before != nil {
-			next = e.error.Value * min(1, e.error.Value/before.error.Value)
-		}
-		if next <= 1.1*c.goal*c.norm {
-			return true
-		}
-	}
-	return false
-}
-
-// find returns the entrant of the same family as e, or nil.
-func (c *contest) find(e *entrant) *entrant {
-	if c == nil {
-		return nil
-	}
-	for _, other := range c.entrants {
-		if other.Family == e.Family {
-			return other
-		}
-	}
-	return nil
 }

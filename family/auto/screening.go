@@ -11,52 +11,51 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/family/lowrank"
+	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
-// survey is what a quick look at the pairs says of a ladder.
-type survey struct {
+// screening is what a quick look at the pairs says of a sequence.
+type screening struct {
 	largest int       // size
 	floors  []float64 // for each size from 1, a hopeful guess at the error of its fit
+	loose   bool      // they may be far too hopeful, and only rule sizes out
 
-	// fit, if not nil, fits a size with the help of what the survey found.
+	// fit, if not nil, fits a size with the help of what the screening found.
 	fit fitter
 }
 
 type fitter func(ctx context.Context, size int) (contract.Fitted, error)
 
-func (s survey) floor(size int) float64 {
+func (s screening) floor(size int) float64 {
 	if s.floors == nil {
 		return 0
 	}
 	return s.floors[size-1]
 }
 
-// trialPairs is how many pairs show whether a family with a few numbers for each
-// row is hopeless.
-const trialPairs = 4
-
-// surveyByTrial enters a fit of f to a few pairs, once in a run. Least squares
+// screenByTrial adds a fit of f to a few pairs, once in a run. Least squares
 // leaves no more of them than the best member would, however the sketch grows.
-func surveyByTrial(ctx context.Context, c *contest, f family.Family) (survey, error) {
+func screenByTrial(ctx context.Context, c *selection, f family.Family) (screening, error) {
 	floor, tried := c.past.floors[f.String()]
 	if tried || c.problem.PSD || c.pairs.X.Cols < trialPairs {
-		return survey{floors: []float64{floor}}, nil
+		return screening{floors: []float64{floor}, loose: true}, nil
 	}
-	few := sketch.HeldOut{X: c.pairs.X.ColRange(0, trialPairs), AX: c.pairs.AX.ColRange(0, trialPairs)}
+	few := sketch.Store{X: c.pairs.X.ColRange(0, trialPairs), AX: c.pairs.AX.ColRange(0, trialPairs)}
 	learner := c.prepare(ctx, f, 0)
 	fitted, err := learner.(contract.Fitter).Fit(ctx, contract.Pairs{X: few.X, AX: few.AX})
 	if err != nil {
-		return survey{}, err
+		return screening{}, err
 	}
 	residual, err := few.Residual(ctx, fitted.Model)
 	if err != nil {
-		return survey{}, err
+		return screening{}, err
 	}
 	// Given pairs may differ in size, and these may be larger than most.
-	floor = math.Sqrt(sketch.MeasureEnergy(residual).Low(0.05))
+	floor = math.Sqrt(sketch.MeasureEnergy(residual).Lower())
 	if size := errorOf(few.AX).Value; size > c.norm {
 		floor *= c.norm / size
 	}
@@ -64,10 +63,10 @@ func surveyByTrial(ctx context.Context, c *contest, f family.Family) (survey, er
 	if c.pairs.X.Cols+c.pairs.Y.Cols == trialPairs {
 		floor = math.Inf(1) // there is nothing more to fit
 	} else if !c.hopeless(floor) {
-		return survey{floors: []float64{floor}}, nil
+		return screening{floors: []float64{floor}, loose: true}, nil
 	}
-	_, err = c.enter(f, learner, fitted)
-	return survey{floors: []float64{floor}}, err
+	_, err = c.add(f, learner, fitted)
+	return screening{floors: []float64{floor}, loose: true}, err
 }
 
 // tails returns the norms of the values from first on, from first+1 on, and so on.
@@ -79,8 +78,8 @@ func tails(values []float64, first, count int) []float64 {
 	return norms[first:][:count]
 }
 
-// surveyRanks looks at singular values.
-func surveyRanks(_ context.Context, c *contest, pairs contract.Pairs, largest int) (s survey, _ error) {
+// screenRanks looks at singular values.
+func screenRanks(_ context.Context, c *selection, pairs contract.Pairs, largest int) (s screening, _ error) {
 	if c.matrix.Empty() {
 		s.floors = rankFloors(pairs.AX, largest)
 	} else {
@@ -92,9 +91,6 @@ func surveyRanks(_ context.Context, c *contest, pairs contract.Pairs, largest in
 	s.fit = cutting(largest, fit, func(m family.Model, rank int) family.Model { return m.(*lowrank.Model).Truncated(rank) })
 	return s, nil
 }
-
-// large is the size from which a fit takes so long that it should serve several.
-const large = 24
 
 // cutting returns a fit that cuts each large size out of a somewhat larger one.
 func cutting(largest int, fit fitter, cut func(m family.Model, size int) family.Model) fitter {
@@ -118,7 +114,7 @@ func cutting(largest int, fit fitter, cut func(m family.Model, size int) family.
 	}
 }
 
-func (c *contest) fitFamily(ctx context.Context, f family.Family, pairs contract.Pairs) (contract.Fitted, error) {
+func (c *selection) fitFamily(ctx context.Context, f family.Family, pairs contract.Pairs) (contract.Fitted, error) {
 	learner, err := contract.Prepare(ctx, f, c.problemFor(f, 0))
 	if err != nil {
 		return contract.Fitted{}, err
@@ -126,23 +122,53 @@ func (c *contest) fitFamily(ctx context.Context, f family.Family, pairs contract
 	return c.fit(learner, pairs, 0)
 }
 
-// surveySum separates the sparse term once for all the ranks up to that of f.
-func surveySum(ctx context.Context, c *contest, pairs contract.Pairs, f sum.Family) (survey, error) {
+// freePairs returns up to count pairs of a matrix that has been read.
+func (c *selection) freePairs(count int) contract.Pairs {
+	n := c.matrix.Cols
+	x, _ := dense.QR(random.New(c.problem.Seed, "auto/screening").Gaussian(n, min(n, count)))
+	x.Scale(math.Sqrt(float64(n)))
+	return contract.Pairs{X: x, AX: dense.Mul(c.matrix, x)}
+}
+
+// screenPattern regresses the answers on the probes within the largest of some nested
+// patterns, or for their inverses the probes on the answers. The share that is left
+// bounds every size. A share of ‖I − B⁻¹A‖ is seldom more than that of ‖A − B‖.
+func screenPattern(ctx context.Context, c *selection, pairs contract.Pairs, largest pattern.Family, sizes int, inverted bool) (screening, error) {
+	if !c.matrix.Empty() {
+		pairs = c.freePairs(2 * mostForPatterns)
+	}
+	support, err := pattern.SupportFor(ctx, largest, c.problemFor(largest, 0))
+	x, y := pairs.X, pairs.AX
+	if err != nil || x.Cols <= support.Widest() {
+		return screening{}, family.ErrTooFewPairs
+	}
+	if inverted {
+		x, y = y, x
+	}
+	fit, err := rowfit.Regress(ctx, support, x, y, rowfit.Options{})
+	share := floats.Sum(fit.Noise) * float64(y.Cols) / max(y.SumSquares(), math.SmallestNonzeroFloat64)
+	if inverted && !(share <= roughInverse*roughInverse) {
+		share = math.Inf(1)
+	}
+	return screening{floors: slices.Repeat([]float64{c.norm * math.Sqrt(share)}, sizes), loose: true}, err
+}
+
+// screenSum separates the sparse term once for all the ranks up to that of f.
+func screenSum(ctx context.Context, c *selection, pairs contract.Pairs, f sum.Family) (screening, error) {
 	if a := c.matrix; !a.Empty() {
-		x, _ := dense.QR(random.New(c.problem.Seed, "auto/survey").Gaussian(a.Cols, min(a.Cols, mostForSums)))
-		x.Scale(math.Sqrt(float64(a.Cols)))
-		pairs, f.Rank = contract.Pairs{X: x, AX: dense.Mul(a, x)}, max(1, min(x.Cols, a.Rows)/2)
+		pairs = c.freePairs(mostForSums)
+		f.Rank = max(1, min(pairs.X.Cols, a.Rows)/2)
 	}
 	s, err := f.Separate(ctx, c.problemFor(f, 0), pairs)
 	if err != nil {
-		return survey{}, err
+		return screening{}, err
 	}
 	if c.matrix.Empty() {
-		return survey{floors: rankFloors(s.Rest.AX, f.Rank), fit: s.Fit}, nil
+		return screening{floors: rankFloors(s.Rest.AX, f.Rank), fit: s.Fit}, nil
 	}
 	floors := tails(dense.SingularValues(s.Rest.AX), 1, f.Rank)
 	floats.Scale(1/math.Sqrt(float64(pairs.X.Cols)), floors)
-	return survey{floors: floors}, nil
+	return screening{floors: floors}, nil
 }
 
 // rankFloors guesses the error of each rank from the spectrum of the answers. It
