@@ -1,7 +1,6 @@
 package finite
 
 import (
-	"cmp"
 	"context"
 	"math"
 
@@ -10,11 +9,6 @@ import (
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
-)
-
-const (
-	leastTest = 6 // the fewest probes that test a member
-	mostMoves = 8 // projections that are accepted between two products
 )
 
 // descent learns an implicit family. It holds a member P, and moves to the
@@ -52,9 +46,9 @@ func (r *descent) Step(ctx context.Context) (s contract.Standing, err error) {
 		return s, r.descend(ctx)
 	}
 	first := r.at.member == nil
-	count := cmp.Or(r.problem.Block, r.probes()/6)
-	if count = max(count, leastTest); first {
-		count = leastFresh
+	count := leastFresh
+	if !first {
+		count = max(sketch.Growth{Block: r.problem.Block}.Next(r.probes(), 0), leastTest)
 	}
 	if _, _, err := r.draw(ctx, min(count, r.oracle.Remaining(), r.problem.Cols-r.probes())); err != nil {
 		return s, err
@@ -87,8 +81,8 @@ func (r *descent) Step(ctx context.Context) (s contract.Standing, err error) {
 // satisfies reports whether there is no call to look for a better member.
 func (r *descent) satisfies(s contract.Standing) bool {
 	p := r.problem
-	return s.Ratio.Known && s.Ratio.Bound <= 1+p.Eps || s.Error.Known && s.Error.Value <= r.oracle.Floor()*s.Norm ||
-		p.Eps == 0 && s.Error.Known && s.Error.Bound <= p.Tol*s.Norm
+	return s.Ratio.Within(1+p.Eps) || s.Error.Known && s.Error.Value <= r.oracle.Floor()*s.Norm ||
+		p.Eps == 0 && s.Error.Within(p.Tol*s.Norm)
 }
 
 // solve finishes a run whose probes span every direction.
@@ -115,7 +109,7 @@ func (r *descent) test(ctx context.Context) (s contract.Standing, err error) {
 	e, k := estimate.energy(), float64(r.fresh())
 	s = contract.Standing{Norm: r.norm(ex), Error: e.norm(), Basis: family.Measured}
 	if r.fresh() < leastTest {
-		s.Error.Bound = max(s.Error.Bound, 3*s.Error.Value)
+		s.Error.Bound = max(s.Error.Bound, untestedMargin*s.Error.Value)
 		return s, nil
 	}
 	step := dense.MulT(estimate.q, estimate.w)
@@ -134,7 +128,7 @@ func (r *descent) test(ctx context.Context) (s contract.Standing, err error) {
 
 // norm estimates ‖A‖, through ‖P‖ if P is near A.
 func (r *descent) norm(ex dense.Mat) float64 {
-	ax := r.ax.Mat()
+	ax := r.pairs.AX
 	px := ax.Clone()
 	if px.AddScaled(-1, ex); ex.Norm() < px.Norm()/2 {
 		return r.scale * dense.Of(r.at.entries.Matrix()).Norm() * ax.Norm() / px.Norm()
@@ -152,8 +146,8 @@ func (r *descent) from(ctx context.Context, c float64, step dense.Mat) (point, e
 
 // descend moves P by projected gradient steps on its misfit to all the answers.
 func (r *descent) descend(ctx context.Context) error {
-	v, triangle := dense.QR(r.x.Mat())
-	av := r.ax.Mat().Clone()
+	v, triangle := dense.QR(r.pairs.X)
+	av := r.pairs.AX.Clone()
 	dense.SolveTriangularRight(triangle, av, false)
 	here, err := r.misfit(ctx, r.at.entries, v, av)
 	for moves, moved := 0, true; err == nil && moved && moves < mostMoves; moves++ {
@@ -168,7 +162,7 @@ func (r *descent) descend(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if moved = there.size < 0.999*here.size; moved {
+			if moved = there.size < leastDescent*here.size; moved {
 				r.at, here, r.spent = b, there, r.probes()
 				break
 			}
@@ -206,7 +200,7 @@ func (r *descent) plan(ctx context.Context) error {
 		return err
 	}
 	next, _ := r.leading(ex)
-	if dense.ProjectOut(ex, r.q); sketch.MeasureEnergy(ex).Directions <= 3*float64(r.probes()) {
+	if dense.ProjectOut(ex, r.q); sketch.MeasureEnergy(ex).Directions <= concentration*float64(r.probes()) {
 		r.next = next
 	}
 	return nil

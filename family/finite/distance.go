@@ -13,22 +13,19 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// panelEntries bounds a block of vectors that members are multiplied by.
-const panelEntries = 1 << 24
-
 // gap is the squared distance between two members, with its standard deviation
 // if it was sampled. It costs no product with A.
 type gap struct{ squared, deviation float64 }
 
-// ruler measures gaps on the scale of the oracle's answers.
-type ruler struct {
+// metric measures gaps on the scale of the oracle's answers.
+type metric struct {
 	scale    float64
 	accuracy float64 // the relative deviation to aim for
 	seed     uint64
 }
 
 // between returns ‖b − c‖², or ‖b‖² if c is nil.
-func (r ruler) between(ctx context.Context, b, c linop.Operator) (gap, error) {
+func (r metric) between(ctx context.Context, b, c linop.Operator) (gap, error) {
 	if isStored(b) && (c == nil || isStored(c)) {
 		return gap{squared: r.stored(b, c)}, nil
 	}
@@ -36,7 +33,7 @@ func (r ruler) between(ctx context.Context, b, c linop.Operator) (gap, error) {
 }
 
 // stored subtracts the entries row by row, in time that is linear in them.
-func (r ruler) stored(b, c linop.Operator) float64 {
+func (r metric) stored(b, c linop.Operator) float64 {
 	rows, _ := b.Dims()
 	var sumOver func(lo, hi int) float64
 	sparseB, okB := b.(*linop.Sparse)
@@ -53,7 +50,7 @@ func (r ruler) stored(b, c linop.Operator) float64 {
 
 // sparseRows returns the function that gives the squared distance between some
 // rows of b and c, which may be nil.
-func (r ruler) sparseRows(b, c *linop.Sparse) func(lo, hi int) float64 {
+func (r metric) sparseRows(b, c *linop.Sparse) func(lo, hi int) float64 {
 	start, col, values := b.CSR()
 	var startC []int
 	var colC []int32
@@ -84,7 +81,7 @@ func (r ruler) sparseRows(b, c *linop.Sparse) func(lo, hi int) float64 {
 }
 
 // denseRows is sparseRows where either matrix is dense.
-func (r ruler) denseRows(b, c linop.Operator) func(lo, hi int) float64 {
+func (r metric) denseRows(b, c linop.Operator) func(lo, hi int) float64 {
 	_, cols := b.Dims()
 	addB, addC := rowAdder(b), rowAdder(c)
 	return func(lo, hi int) (sum float64) {
@@ -135,7 +132,7 @@ func (d difference) times(ctx context.Context, x dense.Mat, transpose bool) (den
 
 // sampled widens a Hutch++ estimate until it is accurate enough, or until
 // summing over all the columns is no dearer.
-func (r ruler) sampled(ctx context.Context, d difference) (gap, error) {
+func (r metric) sampled(ctx context.Context, d difference) (gap, error) {
 	rows, cols := d.b.Dims()
 	stream := random.New(r.seed, "finite/gaps")
 	for width := 12; 4*width < cols; {

@@ -13,15 +13,12 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// leastFresh is the fewest probes from which the spread of an estimate is judged.
-const leastFresh = 4
-
 // evidence is what is known of A: its answers to Gaussian probes X, and AᵀQ for
 // an orthonormal Q.
 type evidence struct {
 	oracle *oracle.Oracle
 	stream *random.Stream
-	x, ax  *dense.Columns
+	pairs  sketch.Store
 	q, atq dense.Mat
 
 	// The first spent probes have helped to choose the pivot or Q. The others are
@@ -33,24 +30,23 @@ func newEvidence(o *oracle.Oracle) *evidence {
 	rows, cols := o.Dims()
 	return &evidence{
 		oracle: o, stream: o.Stream("finite/right"),
-		x: dense.NewColumns(cols, 8), ax: dense.NewColumns(rows, 8), q: dense.New(rows, 0), atq: dense.New(cols, 0),
+		q: dense.New(rows, 0), atq: dense.New(cols, 0),
 	}
 }
 
-func (e *evidence) probes() int { return e.x.Mat().Cols }
+func (e *evidence) probes() int { return e.pairs.Len() }
 func (e *evidence) fresh() int  { return e.probes() - e.spent }
 
 // draw adds count probes, and returns them with their answers.
 func (e *evidence) draw(ctx context.Context, count int) (x, ax dense.Mat, err error) {
-	if count < 1 || count > e.oracle.Remaining() {
+	if count < 1 {
 		return x, ax, oracle.ErrBudget
 	}
-	x = e.stream.Gaussian(e.atq.Rows, count)
-	if ax, err = e.oracle.Mul(ctx, x); err == nil {
-		e.x.Append(x)
-		e.ax.Append(ax)
+	if err := e.pairs.Draw(ctx, e.oracle, e.stream, count); err != nil {
+		return x, ax, err
 	}
-	return x, ax, err
+	_, added := e.pairs.Split(count)
+	return added.X, added.AX, nil
 }
 
 // deflate adds to Q orthonormal directions that are nearly orthogonal to it, at
@@ -69,8 +65,8 @@ func (e *evidence) deflate(ctx context.Context, directions dense.Mat) error {
 
 // residual returns (A − P)X for a pivot P.
 func (e *evidence) residual(ctx context.Context, pivot linop.Operator) (dense.Mat, error) {
-	ex, err := product(ctx, pivot, -e.oracle.Scale(), e.x.Mat(), false)
-	ex.AddScaled(1, e.ax.Mat())
+	ex, err := product(ctx, pivot, -e.oracle.Scale(), e.pairs.X, false)
+	ex.AddScaled(1, e.pairs.AX)
 	return ex, err
 }
 
@@ -82,7 +78,7 @@ func (e *evidence) leftResidual(ctx context.Context, pivot linop.Operator) (dens
 }
 
 // whole returns A, once the probes span every direction.
-func (e *evidence) whole() dense.Mat { return dense.LeastSquares(e.x.Mat().T(), e.ax.Mat().T()).T() }
+func (e *evidence) whole() dense.Mat { return dense.LeastSquares(e.pairs.X.T(), e.pairs.AX.T()).T() }
 
 // exactly is the standing of the best member, found from the whole of A.
 func exactly(norm, distance float64) contract.Standing {
@@ -94,7 +90,7 @@ func exactly(norm, distance float64) contract.Standing {
 // surely, and whole is true.
 func (e *evidence) leading(ex dense.Mat) (directions dense.Mat, whole bool) {
 	size := ex.Norm()
-	negligible := min(max(e.oracle.Floor()*e.ax.Mat().Norm(), 1e-9*size), 1e-5*size)
+	negligible := min(max(e.oracle.Floor()*e.pairs.AX.Norm(), leastNegligible*size), mostNegligible*size)
 	outside := ex.Clone()
 	dense.ProjectOut(outside, e.q)
 	u, s := dense.LeftSingular(outside)
@@ -108,7 +104,7 @@ func (e *evidence) leading(ex dense.Mat) (directions dense.Mat, whole bool) {
 	if rank+e.q.Cols < ex.Cols || rank+e.q.Cols == ex.Rows {
 		return u.ColRange(0, rank), true
 	}
-	return u.ColRange(0, above(max(negligible, dense.Norm2(s)/math.Sqrt(float64(8*max(rank, 1)))))), false
+	return u.ColRange(0, above(max(negligible, dense.Norm2(s)/math.Sqrt(float64(weakShare*max(rank, 1)))))), false
 }
 
 // split estimates A − P as q·wᵀ + z·yᵀ/k. The k columns of y are fresh probes,
@@ -119,7 +115,7 @@ type split struct{ q, w, y, z dense.Mat }
 // split returns the estimate for a pivot whose residual is ex.
 func (e *evidence) split(ctx context.Context, pivot linop.Operator, ex dense.Mat) (split, error) {
 	w, err := e.leftResidual(ctx, pivot)
-	return newSplit(e.q, w, e.x.Mat().ColRange(e.spent, ex.Cols), ex.ColRange(e.spent, ex.Cols)), err
+	return newSplit(e.q, w, e.pairs.X.ColRange(e.spent, ex.Cols), ex.ColRange(e.spent, ex.Cols)), err
 }
 
 // newSplit completes q·wᵀ from the residual ey on fresh probes y.
@@ -145,7 +141,7 @@ func (s split) energy() energy {
 	overlap := 2 * dense.Inner(dense.TMul(s.w, s.y), dense.TMul(s.q, s.z)) / float64(s.y.Cols)
 	rest := sketch.MeasureEnergy(s.z)
 	exact = max(0, exact+overlap)
-	return energy{exact + rest.Low(risk/4), exact + rest.Mean, exact + math.Abs(overlap) + rest.High(risk/4), rest}
+	return energy{exact + rest.Lower(), exact + rest.Mean, exact + math.Abs(overlap) + rest.Upper(), rest}
 }
 
 func (e energy) norm() contract.Estimate {

@@ -13,7 +13,7 @@ import (
 // fixedWidth returns k = ⌈0.6·√ln(N/δ)/ε⌉ + 1. The constant is empirical, and
 // does not hold for an ε above a half.
 func (l *learner) fixedWidth() int {
-	k := math.Ceil(0.6*math.Sqrt(math.Log(float64(l.Count)/(2*risk)))/min(l.eps(), 0.5)) + 1
+	k := math.Ceil(widthConstant*math.Sqrt(math.Log(float64(l.Count)/(2*risk)))/min(l.eps(), 0.5)) + 1
 	return int(min(k, float64(min(l.rows, l.cols))))
 }
 
@@ -77,7 +77,7 @@ func (r *fixedRun) round(ctx context.Context, k int) error {
 	if err != nil {
 		return err
 	}
-	c, err := newContest(r.learner, r.live[least(misfits)])
+	c, err := newComparison(r.learner, r.live[least(misfits)])
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (r *fixedRun) round(ctx context.Context, k int) error {
 }
 
 // leadingPart returns Q and Wᵀ, given (A − P)Ω.
-func (r *fixedRun) leadingPart(ctx context.Context, c *contest, sample dense.Mat) (q, w dense.Mat, err error) {
+func (r *fixedRun) leadingPart(ctx context.Context, c *comparison, sample dense.Mat) (q, w dense.Mat, err error) {
 	var left dense.Mat
 	if r.problem.Method == methodDeflate {
 		left = dense.Orth(sample, 1e-12)

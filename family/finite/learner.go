@@ -14,22 +14,16 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// risk is the chance that each kind of bound is allowed to fail in a run.
-const risk = 0.025
-
-// usualEps sizes the methods when the user has set no Eps.
-const usualEps = 0.1
-
 // learner is a method, prepared for one list.
 type learner struct {
 	*list
 	problem contract.Problem
 }
 
-func (l *learner) eps() float64 { return cmp.Or(l.problem.Eps, usualEps) }
+func (l *learner) eps() float64 { return cmp.Or(l.problem.Eps, contract.DefaultEps) }
 
-func (l *learner) ruler() ruler {
-	return ruler{scale: l.scale, accuracy: min(l.eps(), usualEps) / 20, seed: l.problem.Seed}
+func (l *learner) metric() metric {
+	return metric{scale: l.scale, accuracy: min(l.eps(), contract.DefaultEps) * distanceAccuracy, seed: l.problem.Seed}
 }
 
 // SetScale implements [contract.Anchored].

@@ -175,9 +175,6 @@ func (l *list) times(ctx context.Context, i int, x dense.Mat) (dense.Mat, error)
 	return bx, l.fault(i, err)
 }
 
-// From this many entries on, a few members are taken in turn, each by all threads.
-const largeMember = 1 << 19
-
 // visitor is given the member at a place in a slice of indices.
 type visitor func(place int, b linop.Operator) error
 

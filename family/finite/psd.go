@@ -10,10 +10,6 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// psdSlack is how far, relative to its norm, rounding may have moved a member
-// from the positive semidefinite matrices.
-const psdSlack = 5e-13
-
 var errNotSemidefinite = errors.New("it is not symmetric and positive semidefinite, as psd requires of every member; " +
 	"remove it, or declare A only symmetric")
 

@@ -11,19 +11,19 @@ import (
 )
 
 // raceRun is the default method. It draws the probes of [sketchRun] and stops
-// no later. The leader after the first step becomes the pivot of a [contest] on
+// no later. The leader after the first step becomes the pivot of a [comparison] on
 // the probes that follow. If the pivot's residual lies in few directions, and
 // measuring those with Aᵀ is much cheaper than what either rule still needs, it
 // does so. A residual of rank r is then known exactly after 2r + 1 products.
 //
-// The contest's margins are estimated from the answers, so the guarantee is
+// The comparison's margins are estimated from the answers, so the guarantee is
 // only measured.
 type raceRun struct {
 	*sketchRun
-	contest *contest
-	ranked  *ranking // the last outcome, if its champion is still live
-	judged  int      // the fresh probes behind it
-	exact   bool     // Q spans the pivot's residual
+	comparison *comparison
+	ranked     *ranking // the last outcome, if its incumbent is still live
+	judged     int      // the fresh probes behind it
+	exact      bool     // Q spans the pivot's residual
 
 	// The directions that the next step should measure with Aᵀ, if pending, and
 	// whether they complete the residual.
@@ -48,7 +48,7 @@ func (r *raceRun) Step(ctx context.Context) (s contract.Standing, err error) {
 		return s, err
 	}
 	if r.problem.Tol > 0 || leader.ratio.Bound > r.goal() {
-		if err := r.compete(ctx, leader); err != nil {
+		if err := r.compare(ctx, leader); err != nil {
 			return s, err
 		}
 	}
@@ -66,21 +66,22 @@ func (r *raceRun) goal() float64 {
 	return 1 + r.eps()
 }
 
-// compete holds a contest if there is enough new evidence, and plans the next step.
-func (r *raceRun) compete(ctx context.Context, leader choice) (err error) {
-	if r.contest == nil {
-		if err := r.setPivot(leader.member); err != nil {
+// compare ranks the members if there is enough new evidence, and plans the next step.
+func (r *raceRun) compare(ctx context.Context, leader choice) (err error) {
+	if r.comparison == nil {
+		if r.comparison, err = newComparison(r.learner, leader.member); err != nil {
 			return err
 		}
+		r.spent = r.probes()
 	}
-	ex, err := r.residual(ctx, r.contest.operator)
+	ex, err := r.residual(ctx, r.comparison.operator)
 	if err != nil {
 		return err
 	}
 	k := r.fresh()
-	due := k >= leastFresh && (4*k >= 5*r.judged || r.oracle.Remaining() == 0)
+	due := k >= leastFresh && (float64(k) >= rankingGrowth*float64(r.judged) || r.oracle.Remaining() == 0)
 	if due || r.exact && k == 0 {
-		s, err := r.split(ctx, r.contest.operator, ex)
+		s, err := r.split(ctx, r.comparison.operator, ex)
 		if err != nil {
 			return err
 		}
@@ -88,34 +89,18 @@ func (r *raceRun) compete(ctx context.Context, leader choice) (err error) {
 			return err
 		}
 	}
-	if !r.exact && r.problem.Transpose && hasTranspose(r.contest.operator) {
+	if !r.exact && r.problem.Transpose && hasTranspose(r.comparison.operator) {
 		r.plan(ex, due)
-	}
-	// A pivot that leaves far more to sample than the leader would was a poor guess.
-	if due && !r.pending && r.ranked.member == leader.member && math.Sqrt(r.ranked.sampled.Mean) > 3*leader.error.Value && r.mayPivotOn(leader.member) {
-		return r.setPivot(leader.member)
 	}
 	return nil
 }
 
-// mayPivotOn reports whether member i is another pivot, and one that Q can be used with.
-func (r *raceRun) mayPivotOn(i int) bool {
-	b, err := r.at(i)
-	return err == nil && i != r.contest.pivot && (r.q.Cols == 0 || hasTranspose(b))
-}
-
-func (r *raceRun) setPivot(member int) (err error) {
-	r.contest, err = newContest(r.learner, member)
-	r.spent, r.judged, r.exact = r.probes(), 0, false
-	return err
-}
-
 func (r *raceRun) rank(ctx context.Context, s split) error {
-	champion := r.chosen.member
-	if !r.isLive(champion) {
-		champion = r.live[least(r.misfits)]
+	incumbent := r.chosen.member
+	if !r.isLive(incumbent) {
+		incumbent = r.live[least(r.misfits)]
 	}
-	ranked, err := r.contest.rank(ctx, s, r.live, champion, r.goal())
+	ranked, err := r.comparison.rank(ctx, s, r.live, incumbent, r.goal())
 	if err != nil {
 		return err
 	}
@@ -141,35 +126,35 @@ func (r *raceRun) plan(ex dense.Mat, justRanked bool) {
 	}
 	cost += leastFresh
 	concentrated := justRanked && r.ranked.sampled.Directions <= float64(r.probes()) && 2*r.fresh() >= r.spent
-	r.pending = concentrated && r.next.Cols > 0 && needs > 1.5*float64(cost) && cost+r.fresh()/2 <= r.oracle.Remaining()
+	r.pending = concentrated && r.next.Cols > 0 && needs > deflationGain*float64(cost) && cost+r.fresh()/2 <= r.oracle.Remaining()
 }
 
-// choose takes the contest's champion, unless the probes alone vouch for theirs.
+// choose takes the comparison's incumbent, unless the probes alone vouch for theirs.
 func (r *raceRun) choose(leader choice) {
 	r.chosen = leader
 	if r.ranked == nil {
 		return
 	}
-	r.chosen.basis = family.Measured // the contest may have dropped the leader's rivals
-	champion := r.ranked.choice
-	if !r.isLive(champion.member) {
+	r.chosen.basis = family.Measured // the comparison may have dropped the leader's rivals
+	incumbent := r.ranked.choice
+	if !r.isLive(incumbent.member) {
 		return
 	}
-	if champion.member == leader.member {
-		if leader.error.Bound < champion.error.Bound {
-			champion.error = leader.error
+	if incumbent.member == leader.member {
+		if leader.error.Bound < incumbent.error.Bound {
+			incumbent.error = leader.error
 		}
-		if leader.ratio.Bound < champion.ratio.Bound {
-			champion.ratio = contract.About(min(champion.ratio.Value, leader.ratio.Bound), leader.ratio.Bound)
+		if leader.ratio.Bound < incumbent.ratio.Bound {
+			incumbent.ratio = contract.About(min(incumbent.ratio.Value, leader.ratio.Bound), leader.ratio.Bound)
 		}
-	} else if r.beats(leader, champion) {
+	} else if r.beats(leader, incumbent) {
 		return
 	}
-	r.chosen = champion
+	r.chosen = incumbent
 }
 
-func (r *raceRun) beats(leader, champion choice) bool {
-	return r.isLive(leader.member) && leader.ratio.Bound <= 1+r.eps() && leader.ratio.Bound < champion.ratio.Bound
+func (r *raceRun) beats(leader, incumbent choice) bool {
+	return r.isLive(leader.member) && leader.ratio.Bound <= 1+r.eps() && leader.ratio.Bound < incumbent.ratio.Bound
 }
 
 func (r *raceRun) isLive(member int) bool {

@@ -99,7 +99,7 @@ func (r *refineRun) Step(ctx context.Context) (contract.Standing, error) {
 	} else {
 		r.low = m
 	}
-	s := contract.Standing{Norm: r.check.ax.Mat().Norm() / root, Final: r.high <= (1+refineSlack/12)*r.low}
+	s := contract.Standing{Norm: r.check.pairs.AX.Norm() / root, Final: r.high <= (1+refineSlack/12)*r.low}
 	if s.Final {
 		s.Ratio = contract.AtMost(3 + refineSlack)
 		_, err = r.validate(ctx, least(r.asked))
@@ -154,7 +154,7 @@ func normPreserving(stream *random.Stream, rows, cols int) dense.Mat {
 
 // validate returns a member's misfit on the validation sketch, and keeps the best.
 func (r *refineRun) validate(ctx context.Context, member int) (float64, error) {
-	misfits, err := r.misfits(ctx, []int{member}, r.check.x.Mat(), r.check.ax.Mat(), false)
+	misfits, err := r.misfits(ctx, []int{member}, r.check.pairs.X, r.check.pairs.AX, false)
 	if err != nil {
 		return 0, err
 	}

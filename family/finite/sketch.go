@@ -1,27 +1,14 @@
 package finite
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/oracle"
-)
-
-const (
-	// firstProbes are enough to tell a matrix that is almost a member.
-	firstProbes = 2
-
-	// sameMisfit is the relative difference up to which two members tie. Gaussian
-	// probes come this close only for residuals of the same norm.
-	sameMisfit = 1e-12
-
-	// looseRatio is the largest bound that is reported as the ratio. Those from
-	// one or two probes run into the thousands, whatever the truth is.
-	looseRatio = 4
 )
 
 // sketchSize returns how many Gaussian probes make the nearest of n members on
@@ -51,7 +38,7 @@ type choice struct {
 }
 
 // sketchRun returns the member B that minimises ‖(A − B)G‖ for a Gaussian G,
-// which grows by an eighth at each step.
+// which grows at each step.
 //
 // After m probes, with l₁ ≤ l₂ the two least of those norms, the ratio is at
 // most distortion(N, m)·l₁/l₂. It is also at most 1+ε once m reaches
@@ -99,7 +86,7 @@ func (r *sketchRun) Step(ctx context.Context) (s contract.Standing, err error) {
 
 func (r *sketchRun) stepWidth() int {
 	m := r.probes()
-	count := cmp.Or(r.problem.Block, max(1, m/8, firstProbes-m))
+	count := sketch.Growth{First: firstProbes, Block: r.problem.Block}.Next(m, 0)
 	if left := sketchSize(r.Count, 1+r.eps()) - m; left > 0 && r.problem.Block == 0 {
 		count = min(count, left)
 	}
@@ -210,8 +197,8 @@ func (r *sketchRun) twinGap(ctx context.Context, i, j int) (gap, error) {
 	if err != nil {
 		return gap{}, err
 	}
-	rough := r.ruler()
-	rough.accuracy = 0.1
+	rough := r.metric()
+	rough.accuracy = twinAccuracy
 	g, err := rough.between(ctx, b, c)
 	r.twins[[2]int{i, j}] = g
 	return g, err
@@ -260,7 +247,6 @@ type sizes struct {
 // norm estimates ‖A‖, or returns 0 if the probes are too few. A member near A
 // is stretched by the probes as A is, and its own norm is known.
 func (r *sketchRun) norm(ctx context.Context) (float64, error) {
-	const enough = 8
 	i, m := r.chosen.member, r.probes()
 	b, err := r.at(i)
 	if err != nil {
@@ -270,15 +256,15 @@ func (r *sketchRun) norm(ctx context.Context) (float64, error) {
 		r.sizes[i] = &sizes{}
 	}
 	s := r.sizes[i]
-	bx, err := product(ctx, b, r.scale, r.x.Mat().ColRange(s.probes, m), false)
+	bx, err := product(ctx, b, r.scale, r.pairs.X.ColRange(s.probes, m), false)
 	if err != nil {
 		return 0, r.fault(i, err)
 	}
-	ax := r.ax.Mat().ColRange(s.probes, m)
+	ax := r.pairs.AX.ColRange(s.probes, m)
 	s.probes, s.answers, s.stretched = m, math.Hypot(s.answers, ax.Norm()), math.Hypot(s.stretched, bx.Norm())
 	bx.AddScaled(-1, ax)
 	if s.error = math.Hypot(s.error, bx.Norm()); s.error >= s.stretched/2 {
-		if m < enough {
+		if m < fewestForNorm {
 			return 0, nil
 		}
 		// The error is then much of A, and the luck of the probes cancels in their quotient.
@@ -288,8 +274,8 @@ func (r *sketchRun) norm(ctx context.Context) (float64, error) {
 		return s.answers / math.Sqrt(float64(m)), nil
 	}
 	if s.norm == 0 {
-		rough := r.ruler()
-		rough.accuracy = 0.02
+		rough := r.metric()
+		rough.accuracy = normAccuracy
 		g, err := rough.between(ctx, b, nil)
 		if err != nil {
 			return 0, err

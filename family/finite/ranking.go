@@ -12,30 +12,21 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-const (
-	// spreadProbes is the most probes whose pairs estimate the noise of a score.
-	spreadProbes = 24
-
-	// mostAlpha limits the weight α of [split.sample]. At 2, a part of B − P that
-	// the probes have missed would be credited to B with no sign of noise.
-	mostAlpha = 1.5
-)
-
-// contest ranks members B by their distance from A, through a pivot P:
+// comparison ranks members B by their distance from A, through a pivot P:
 //
 //	‖A − B‖² − ‖A − P‖² = ‖B − P‖² − 2⟨A − P, B − P⟩.
 //
 // The first term costs no product. The second is taken from a [split] of A − P.
-type contest struct {
+type comparison struct {
 	*learner
 	pivot    int
 	operator linop.Operator // the pivot
 	gaps     map[int]gap    // from the pivot
 }
 
-func newContest(l *learner, pivot int) (*contest, error) {
+func newComparison(l *learner, pivot int) (*comparison, error) {
 	b, err := l.at(pivot)
-	return &contest{learner: l, pivot: pivot, operator: b, gaps: map[int]gap{pivot: {}}}, err
+	return &comparison{learner: l, pivot: pivot, operator: b, gaps: map[int]gap{pivot: {}}}, err
 }
 
 // score is ‖A − B‖² − ‖A − P‖² for one member.
@@ -43,11 +34,11 @@ type score struct {
 	member int
 	value  float64
 
-	// The standard deviations of its difference from the champion's score.
+	// The standard deviations of its difference from the incumbent's score.
 	probeNoise, gapNoise float64
 }
 
-// ranking is the outcome of a contest.
+// ranking is the outcome of a comparison.
 type ranking struct {
 	choice
 	beaten  map[int]bool  // members that are clearly farther than another
@@ -55,22 +46,22 @@ type ranking struct {
 	sampled sketch.Energy // the part of A − P that was sampled
 }
 
-// rank finds the best of the given members. Scores are compared with that of a
-// champion, so that the noise which two similar members share does not count.
-func (c *contest) rank(ctx context.Context, s split, members []int, champion int, goal float64) (ranking, error) {
+// rank finds the best of the given members. Scores are compared with that of an
+// incumbent, so that the noise which two similar members share does not count.
+func (c *comparison) rank(ctx context.Context, s split, members []int, incumbent int, goal float64) (ranking, error) {
 	if err := c.measureGaps(ctx, members); err != nil {
 		return ranking{}, err
 	}
 	r := ranking{beaten: map[int]bool{}}
 	for {
-		scores, err := c.scores(ctx, s, append([]int{champion, c.pivot}, members...))
+		scores, err := c.scores(ctx, s, append([]int{incumbent, c.pivot}, members...))
 		if err != nil {
 			return r, err
 		}
 		own, pivot, best := scores[0], scores[1], scores[0]
 		members = members[:0:0]
 		for _, rival := range scores[2:] {
-			if rival.value-1.25*c.margin(rival, s.y.Cols) > own.value {
+			if rival.value-dropMargin*c.margin(rival, s.y.Cols) > own.value {
 				r.beaten[rival.member] = true
 				continue
 			}
@@ -79,29 +70,29 @@ func (c *contest) rank(ctx context.Context, s split, members []int, champion int
 				best = rival
 			}
 		}
-		if best.member == champion {
+		if best.member == incumbent {
 			c.conclude(&r, s, own, pivot, scores[2:], goal)
 			return r, nil
 		}
-		champion = best.member
+		incumbent = best.member
 	}
 }
 
 // deviations is how many standard deviations no member's score should stray.
-func (c *contest) deviations() float64 { return math.Sqrt(2 * math.Log(float64(c.Count)/risk)) }
+func (c *comparison) deviations() float64 { return math.Sqrt(2 * math.Log(float64(c.Count)/risk)) }
 
-// margin bounds the error in the difference between a score and the champion's.
+// margin bounds the error in the difference between a score and the incumbent's.
 // Few probes may miss a direction and then understate their own noise too, so
 // they get a wider margin, whose size was found by trial.
-func (c *contest) margin(s score, probes int) float64 {
-	return (c.deviations()+32/float64(max(probes, 1)))*s.probeNoise + c.deviations()*s.gapNoise
+func (c *comparison) margin(s score, probes int) float64 {
+	return (c.deviations()+fewProbesMargin/float64(max(probes, 1)))*s.probeNoise + c.deviations()*s.gapNoise
 }
 
-// conclude bounds the error and the ratio of a champion that has the least score.
-func (c *contest) conclude(r *ranking, s split, own, pivot score, rivals []score, goal float64) {
+// conclude bounds the error and the ratio of an incumbent that has the least score.
+func (c *comparison) conclude(r *ranking, s split, own, pivot score, rivals []score, goal float64) {
 	k, e := s.y.Cols, s.energy()
 	noise := math.Hypot(pivot.probeNoise, pivot.gapNoise)
-	e.low += own.value - 2.5*noise
+	e.low += own.value - lowDeviations*noise
 	e.value = max(e.value+own.value, noise) // a difference that is lost in its noise must not pass for zero
 	e.high = max(e.high+own.value, e.value) + c.deviations()*noise
 	allowed := e.value * (1 - 1/(goal*goal))
@@ -121,12 +112,12 @@ func (c *contest) conclude(r *ranking, s split, own, pivot score, rivals []score
 	r.sampled = e.sampled
 }
 
-func (c *contest) measureGaps(ctx context.Context, members []int) error {
+func (c *comparison) measureGaps(ctx context.Context, members []int) error {
 	missing := slices.DeleteFunc(slices.Clone(members), func(i int) bool { _, ok := c.gaps[i]; return ok })
-	gaps, ruler := make([]gap, len(missing)), c.ruler()
+	gaps, metric := make([]gap, len(missing)), c.metric()
 	err := c.each(ctx, missing, func() visitor {
 		return func(place int, b linop.Operator) (err error) {
-			gaps[place], err = ruler.between(ctx, b, c.operator)
+			gaps[place], err = metric.between(ctx, b, c.operator)
 			return err
 		}
 	})
@@ -136,8 +127,8 @@ func (c *contest) measureGaps(ctx context.Context, members []int) error {
 	return err
 }
 
-// scores scores the members, of which the first is the champion.
-func (c *contest) scores(ctx context.Context, s split, members []int) ([]score, error) {
+// scores scores the members, of which the first is the incumbent.
+func (c *comparison) scores(ctx context.Context, s split, members []int) ([]score, error) {
 	x := dense.HStack(s.w, s.y)
 	px, err := product(ctx, c.operator, c.scale, x, false)
 	if err != nil {
@@ -148,28 +139,28 @@ func (c *contest) scores(ctx context.Context, s split, members []int) ([]score, 
 		return nil, err
 	}
 	base.AddScaled(-1, px)
-	k, championGap := float64(s.y.Cols), c.gaps[members[0]]
-	champion := s.sample(championGap, base)
+	k, incumbentGap := float64(s.y.Cols), c.gaps[members[0]]
+	incumbent := s.sample(incumbentGap, base)
 
 	scores := make([]score, len(members))
 	err = c.differences(ctx, members, x, px, false, func(place int, d dense.Mat) {
 		i := members[place]
 		if i == members[0] {
-			scores[place] = score{member: i, value: champion.value}
+			scores[place] = score{member: i, value: incumbent.value}
 			return
 		}
 		g := c.gaps[i]
 		own := s.sample(g, d)
 		scores[place] = score{member: i, value: own.value}
-		scores[place].gapNoise = math.Hypot(g.deviation, championGap.deviation) + 1e-15*(g.squared+championGap.squared)
+		scores[place].gapNoise = math.Hypot(g.deviation, incumbentGap.deviation) + 1e-15*(g.squared+incumbentGap.squared)
 		if pairs := float64(len(own.noise)); pairs > 2 {
-			dense.Axpy(-1, champion.noise, own.noise)
-			seen := math.Sqrt(2 * dense.Dot(own.noise, own.noise) / (pairs - 2) * max(own.missed, champion.missed) / k)
+			dense.Axpy(-1, incumbent.noise, own.noise)
+			seen := math.Sqrt(2 * dense.Dot(own.noise, own.noise) / (pairs - 2) * max(own.missed, incumbent.missed) / k)
 			// Among many members, some have a part that few probes all but miss. The
 			// pairs show no noise for it, but its correction is large.
-			scores[place].probeNoise = seen + math.Abs(own.correction-champion.correction)/k
+			scores[place].probeNoise = seen + math.Abs(own.correction-incumbent.correction)/k
 		} else if k > 0 {
-			scores[place].probeNoise = g.squared + championGap.squared
+			scores[place].probeNoise = g.squared + incumbentGap.squared
 		}
 	})
 	return scores, err
