@@ -145,16 +145,8 @@ func productInto(ctx context.Context, dst dense.Mat, b linop.Operator, scale flo
 	if x.Cols == 0 {
 		return nil
 	}
-	if d, ok := b.(*linop.Dense); ok {
-		dense.Gemm(transpose, false, 1, dense.Of(d.Matrix()), x, 0, dst)
-	} else {
-		answer := dst.Dense()
-		if err := linop.Apply(ctx, answer, b, x.Dense(), transpose); err != nil {
-			return err
-		}
-		if got := dense.Of(answer); &got.Data[0] != &dst.Data[0] {
-			dst.CopyFrom(got) // an operator may point its answer at other memory
-		}
+	if err := linop.Product(ctx, dst, b, x, transpose); err != nil {
+		return err
 	}
 	if !dst.Finite() {
 		return errNotFinite
