@@ -2,17 +2,11 @@ package butterfly
 
 import (
 	"context"
-	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
-)
-
-const (
-	heldOutProbes = 8    // that steer a run
-	risk          = 0.01 // that a bound from them fails
 )
 
 // learner is the family prepared for one problem.
@@ -53,7 +47,7 @@ type run struct {
 	*learner
 	*prober
 	middle *middle // nil for the levels method
-	held   sketch.HeldOut
+	held   sketch.Store
 
 	model    *Model // nil before the first
 	stale    bool   // middle has answers that model does not use
@@ -78,20 +72,12 @@ func (r *run) holdOut(ctx context.Context) error {
 // heldEnergy estimates ‖A‖² from the held-out probes.
 func (r *run) heldEnergy() float64 { return sketch.MeasureEnergy(r.held.AX).Mean }
 
-// measure returns the squared error of an approximation, from the held-out probes
-// and on each of them.
-func (r *run) measure(ctx context.Context, times product) (e sketch.Energy, squares []float64, err error) {
+// measure returns the squared error of an approximation, from the held-out probes.
+func (r *run) measure(ctx context.Context, times product) (sketch.Energy, error) {
 	residual := dense.New(r.held.AX.Rows, r.held.Len())
-	if err := times(ctx, residual, r.held.X); err != nil {
-		return e, nil, err
-	}
+	err := times(ctx, residual, r.held.X)
 	residual.AddScaled(-1, r.held.AX)
-	return sketch.MeasureEnergy(residual), residual.ColSumSquares(), nil
-}
-
-// estimate turns a squared error into what the driver judges.
-func estimate(e sketch.Energy) contract.Estimate {
-	return contract.About(math.Sqrt(e.Mean), math.Sqrt(e.High(risk)))
+	return sketch.MeasureEnergy(residual), err
 }
 
 // keepToMemory gives up the middle method for levels if the answers that it wants

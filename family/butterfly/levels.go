@@ -28,12 +28,12 @@ type levels struct {
 	cut   limit   // of the bases
 	noise float64 // the squared error that a block may lose to a flat tail
 	extra int     // how many times the usual spare probes to add
-	rank  int     // if not 0, unreached is wanted for it
+	rank  int     // if not 0, tail is wanted for it
 
-	unreached float64   // the squared distance of the middle blocks from rank
-	short     bool      // some node needed more than the most probes
-	left      int       // nodes still to be probed
-	last      []request // of the middle level, with the answers in its row bases
+	tail  float64   // the squared distance of the middle blocks from rank
+	short bool      // some node needed more than the most probes
+	left  int       // nodes still to be probed
+	last  []request // of the middle level, with the answers in its row bases
 }
 
 // probed returns how many nodes a pass probes.
@@ -161,8 +161,8 @@ func (l *levels) keepMiddle(ctx context.Context, rows *half, j int, r request) e
 		return nil
 	}
 	tails := make([]float64, w.owns)
-	err := arena.Each(ctx, w.owns, func(_ *arena.Scratch, i int) { tails[i] = unreached(rows.axis.rows(r.answers, w.depth, i), l.rank) })
-	l.unreached += sum(tails)
+	err := arena.Each(ctx, w.owns, func(_ *arena.Scratch, i int) { tails[i] = sketchedTail(rows.axis.rows(r.answers, w.depth, i), l.rank) })
+	l.tail += sum(tails)
 	return err
 }
 

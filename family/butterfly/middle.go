@@ -194,10 +194,10 @@ func (m *middle) sketch(side, block int) *blockSketch {
 	return &m.strips[side][other].blocks[own]
 }
 
-// unreached estimates the squared distance of the middle blocks from a rank.
-func (m *middle) unreached(ctx context.Context, rank int) (float64, error) {
+// tail estimates the squared distance of the middle blocks from a rank.
+func (m *middle) tail(ctx context.Context, rank int) (float64, error) {
 	tails := make([]float64, m.shape.blocks())
-	err := arena.Each(ctx, len(tails), func(_ *arena.Scratch, block int) { tails[block] = unreached(m.sketch(rowSide, block).r, rank) })
+	err := arena.Each(ctx, len(tails), func(_ *arena.Scratch, block int) { tails[block] = sketchedTail(m.sketch(rowSide, block).r, rank) })
 	return sum(tails), err
 }
 

@@ -9,9 +9,6 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-// worthMoving is the share of the cost below which another depth is preferred.
-const worthMoving = 0.9
-
 // pilot is the middle method at one depth, with only one lane sampled.
 type pilot struct {
 	*middle
@@ -32,7 +29,7 @@ func (r *toleranceRun) search(ctx context.Context) (pilot, error) {
 	if r.capped() {
 		affordable = min(affordable, r.oracle.Remaining())
 	}
-	best, err := r.fly(ctx, r.shape, affordable)
+	best, err := r.runPilot(ctx, r.shape, affordable)
 	if err != nil || r.family.Leaf > 0 {
 		return best, err
 	}
@@ -41,7 +38,7 @@ func (r *toleranceRun) search(ctx context.Context) (pilot, error) {
 		if !ok {
 			break
 		}
-		next, err := r.fly(ctx, s, min(affordable, int(worthMoving*float64(r.cost(best)))))
+		next, err := r.runPilot(ctx, s, min(affordable, int(worthMoving*float64(r.cost(best)))))
 		if err != nil || !next.settled() {
 			return best, err
 		}
@@ -50,9 +47,9 @@ func (r *toleranceRun) search(ctx context.Context) (pilot, error) {
 	return best, nil
 }
 
-// fly widens one central lane until it is accurate enough, or until all lanes
+// runPilot widens one central lane until it is accurate enough, or until all lanes
 // would cost more than the given products at its width.
-func (r *toleranceRun) fly(ctx context.Context, s shape, products int) (pilot, error) {
+func (r *toleranceRun) runPilot(ctx context.Context, s shape, products int) (pilot, error) {
 	m := newMiddle(r.prober, s, r.problem.Symmetric)
 	p := pilot{m, m.lanes[s.nodes(colSide)/m.lanes[0].count/2], r.missGoal() / float64(len(m.lanes))}
 	most := min(products/r.strips(s)+1, r.affordableRank(s, s.fullRank())+spareProbes)

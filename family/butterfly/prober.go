@@ -9,10 +9,6 @@ import (
 	"github.com/matprobe/matprobe/internal/random"
 )
 
-// spareProbes is how many probes beyond its rank make the sketch of a block well
-// conditioned.
-const spareProbes = 4
-
 // prober asks for products with Gaussian probes that are zero outside one node.
 type prober struct {
 	oracle   *oracle.Oracle
@@ -73,14 +69,13 @@ func (p *prober) worthStarting(products int) bool {
 // fellSlowly reports whether an error fell too little, over some more probes,
 // to be that of a quickly decaying spectrum.
 func fellSlowly(before, after float64, probes int) bool {
-	return after*math.Pow(1.5, float64(probes)) > before
+	return after*math.Pow(slowGain, float64(probes)) > before
 }
 
 // stride returns how many probes to add to a sketch whose squared error is over
 // its goal by a factor. It takes the spectrum to decay quickly from here on,
 // unless it was just seen not to, so it seldom overshoots.
 func stride(width int, over float64, slow bool) int {
-	const gainPerProbe = 8
 	least, most := 1.0, float64(max(2, width/2))
 	if slow {
 		least = max(1, float64(width/4))

@@ -5,15 +5,17 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-// firstSpare is how many probes beyond the rank the first pass of the levels
-// method takes. Each pass starts afresh, so it had better be enough.
-const firstSpare = 8
-
-// rankRun learns a member of one rank. It widens the sketches of all nodes
-// together, until the model is as good as an exact draft would make it.
+// rankRun learns a member of one rank. It widens the sketches of all nodes together,
+// until the model is as good as an exact draft would make it.
+//
+// Let m bound the squared error of the draft, and t be that of the model cut from it.
+// More products can remove at most m, so the run stops when m/(t − m) ≤ (1+ε)² − 1.
+// Over a flat tail m stays large. It then stops when t is that near the squared distance
+// of the middle blocks from the rank, plus what the outer levels cut. Both are heuristic.
 type rankRun struct {
 	run
 	oriented bool // the order has been chosen
@@ -24,10 +26,8 @@ type rankRun struct {
 	slow   bool    // it fell slowly on the way there
 
 	// Of the last model that was measured:
-	modelWidth int
-	overLower  float64   // its error over the lower bound
-	lost       float64   // the squared distance from its draft
-	squares    []float64 // its squared error on each held-out probe
+	overLower float64 // its error over the lower bound
+	lost      float64 // the squared distance from its draft
 }
 
 // Step implements [contract.Run].
@@ -44,7 +44,7 @@ func (r *rankRun) Step(ctx context.Context) (contract.Standing, error) {
 			return r.standing, err
 		}
 	}
-	d, unreached, err := r.nextDraft(ctx)
+	d, tail, err := r.nextDraft(ctx)
 	if d == nil || err != nil {
 		return r.standing, err
 	}
@@ -53,7 +53,7 @@ func (r *rankRun) Step(ctx context.Context) (contract.Standing, error) {
 	}
 	if r.held.Len() == 0 {
 		r.next++
-	} else if err := r.assess(ctx, d, unreached); err != nil {
+	} else if err := r.assess(ctx, d, tail); err != nil {
 		return r.standing, err
 	}
 	r.standing.Final = r.width >= r.widest()
@@ -71,7 +71,7 @@ func (r *rankRun) widest() int {
 // nextDraft widens the sketches. It returns no draft if it has got only part of
 // the way, and otherwise also the squared distance of the middle blocks from the
 // rank, as the sketches show it.
-func (r *rankRun) nextDraft(ctx context.Context) (d *draft, unreached float64, err error) {
+func (r *rankRun) nextDraft(ctx context.Context) (d *draft, tail float64, err error) {
 	if r.middle != nil {
 		if r.next = max(r.next, r.rank+2); r.problem.Untargeted() {
 			r.next = r.affordableWidth()
@@ -93,14 +93,14 @@ func (r *rankRun) nextDraft(ctx context.Context) (d *draft, unreached float64, e
 	for _, l := range r.middle.lanes {
 		r.next = max(r.next, l.width)
 	}
-	r.arrive(r.middle.miss())
+	r.noteWidth(r.middle.miss())
 	if r.held.Len() > 0 {
-		if unreached, err = r.middle.unreached(ctx, r.rank); err != nil || r.putOff(unreached) {
+		if tail, err = r.middle.tail(ctx, r.rank); err != nil || r.skipsCut(tail) {
 			return nil, 0, err
 		}
 	}
 	d, err = r.middle.draft(ctx)
-	return d, unreached, err
+	return d, tail, err
 }
 
 // affordableWidth returns the width at which the middle method uses up the
@@ -114,20 +114,20 @@ func (r *rankRun) affordableWidth() int {
 	return width
 }
 
-// arrive notes that the sketches have the next width, and miss so much.
-func (r *rankRun) arrive(missed float64) {
+// noteWidth notes that the sketches have the next width, and miss so much.
+func (r *rankRun) noteWidth(missed float64) {
 	r.slow = r.width > 0 && fellSlowly(r.missed, missed, r.next-r.width)
 	r.width, r.missed = r.next, missed
 }
 
-// putOff saves the time of cutting a model that is clearly short of the target,
+// skipsCut saves the time of cutting a model that is clearly short of the target,
 // and plans the next width instead. Each level loses about as much as the middle.
-func (r *rankRun) putOff(unreached float64) bool {
+func (r *rankRun) skipsCut(tail float64) bool {
 	s := r.shape
-	lost := unreached * float64(s.levels(r.rank))
+	lost := tail * float64(s.levels(r.rank))
 	goal := r.allowed(lost) * lost
-	exact := r.missed <= square(100*r.oracle.Floor())*r.heldEnergy()
-	if r.slow || exact || r.missed <= 1.2*goal || r.width >= r.widest() || r.capped() && r.oracle.Remaining() < 2*r.strips(s) {
+	exact := r.missed <= square(exactFloors*r.oracle.Floor())*r.heldEnergy()
+	if r.slow || exact || r.missed <= nearGoal*goal || r.width >= r.widest() || r.capped() && r.oracle.Remaining() < 2*r.strips(s) {
 		return false
 	}
 	r.plan(goal)
@@ -156,7 +156,7 @@ func (r *rankRun) pass(ctx context.Context) (*draft, float64, error) {
 	if err == nil && r.held.Len() == 0 {
 		r.width = width
 	}
-	return d, l.unreached, err
+	return d, l.tail, err
 }
 
 func (r *rankRun) build(ctx context.Context, d *draft) error {
@@ -174,7 +174,7 @@ func (r *rankRun) allowed(lost float64) float64 {
 	if r.problem.Eps > 0 {
 		return r.problem.AllowedExcess()
 	}
-	return max(0.2, square(r.problem.Tol)/max(lost/r.heldEnergy(), square(rounding))-1)
+	return max(hier.ReachExcess, square(r.problem.Tol)/max(lost/r.heldEnergy(), square(rounding))-1)
 }
 
 // plan chooses the next width, for a draft whose squared error is to be goal.
@@ -197,7 +197,7 @@ func (r *rankRun) plan(goal float64) {
 // Fitted implements [contract.Run].
 func (r *rankRun) Fitted(ctx context.Context) (contract.Fitted, error) {
 	fitted, err := r.result(ctx, r.build)
-	if s := r.standing; s.Ratio.Known && s.Error.Value > 1e-11*s.Norm {
+	if s := r.standing; s.Ratio.Known && s.Error.Value > leastNoted*s.Norm {
 		fitted.Notes = append(fitted.Notes, ratioNote(r.overLower, s.Ratio.Bound))
 	}
 	return fitted, err

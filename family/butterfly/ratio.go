@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
 )
@@ -17,31 +15,31 @@ import (
 // bound that the driver judges is to what more products could reach: the error of
 // a model cut from an exact draft. The ratio to the lower bound is reported only
 // where it agrees with that.
-func (r *rankRun) assess(ctx context.Context, d *draft, unreached float64) error {
-	miss, _, err := r.measure(ctx, d.times(anyRank))
+func (r *rankRun) assess(ctx context.Context, d *draft, tail float64) error {
+	miss, err := r.measure(ctx, d.times(anyRank))
 	if err != nil {
 		return err
 	}
-	total, squares, err := r.measure(ctx, r.model.times)
+	total, err := r.measure(ctx, r.model.times)
 	if err != nil {
 		return err
 	}
 	if r.middle == nil {
-		r.arrive(miss.Mean)
+		r.noteWidth(miss.Mean)
 	}
-	lower := max(unreached, d.beyond(r.rank)-miss.Mean)
+	lower := max(tail, d.beyond(r.rank)-miss.Mean)
 
 	// excess is the squared error that more products could remove, as a share of
 	// the rest. They can remove no more than the error of the draft.
-	excess := miss.High(risk) / max(0, min(total.Mean, r.lost+miss.Mean)-miss.High(risk))
+	excess := miss.Upper() / max(0, min(total.Mean, r.lost+miss.Mean)-miss.Upper())
 	if r.slow {
-		flat, err := r.excessOverFlatTail(ctx, d, lower, total, squares)
+		flat, err := r.excessOverFlatTail(ctx, d, lower, total)
 		if err != nil {
 			return err
 		}
 		excess = min(excess, flat)
 	}
-	r.standing = contract.Standing{Norm: math.Sqrt(d.beyond(0) + miss.Mean), Error: estimate(total)}
+	r.standing = contract.Standing{Norm: math.Sqrt(d.beyond(0) + miss.Mean), Error: contract.Measured(total)}
 	if total.Mean > 0 {
 		r.overLower = math.Sqrt(total.Mean / lower)
 		r.standing.Ratio = contract.About(r.overLower, math.Sqrt(1+excess))
@@ -49,7 +47,6 @@ func (r *rankRun) assess(ctx context.Context, d *draft, unreached float64) error
 			r.standing.Ratio = contract.AtMost(r.standing.Ratio.Bound) // the lower bound is too loose to estimate anything
 		}
 	}
-	r.modelWidth, r.squares = r.width, squares
 
 	allowed := r.allowed(r.lost)
 	r.plan(allowed * r.lost)
@@ -69,7 +66,7 @@ func (r *rankRun) forecast(over float64) {
 		if r.width <= 4*r.rank || math.IsInf(over, 1) {
 			return
 		}
-		more /= 4
+		more /= forecastDiscount
 	}
 	if more > float64(r.standing.Needs) {
 		r.standing.Needs = int(min(more, math.MaxInt32))
@@ -78,8 +75,8 @@ func (r *rankRun) forecast(over float64) {
 
 // excessOverFlatTail bounds the excess where the error of the draft is mostly a
 // flat tail, which no member holds. It is a heuristic.
-func (r *rankRun) excessOverFlatTail(ctx context.Context, d *draft, lower float64, total sketch.Energy, squares []float64) (float64, error) {
-	middle, _, err := r.measure(ctx, d.times(r.rank))
+func (r *rankRun) excessOverFlatTail(ctx context.Context, d *draft, lower float64, total sketch.Energy) (float64, error) {
+	middle, err := r.measure(ctx, d.times(r.rank))
 	if err != nil {
 		return 0, err
 	}
@@ -88,31 +85,7 @@ func (r *rankRun) excessOverFlatTail(ctx context.Context, d *draft, lower float6
 	// the difference of the two, and the draft gives their sum.
 	outer := max(0, r.lost-d.beyond(r.rank)+total.Mean-middle.Mean) / 2
 	reach := lower + outer
-	removable := max(0, total.High(risk)-reach)
-	excess := removable / reach
-	if trend := r.trend(squares, removable); trend < total.Mean {
-		excess = min(excess, trend/(total.Mean-trend))
-	}
-	return excess, nil
-}
-
-// trend sharpens a bound on the squared error that more products could remove,
-// from the change since the last model. That error falls as 1/(w + h) with the
-// width w, where h is the width at which half of the gain is made.
-func (r *rankRun) trend(squares []float64, removable float64) float64 {
-	const margin = 1.5
-	gain := r.heldEnergy() - stat.Mean(squares, nil)
-	if r.modelWidth < 2*r.rank || r.width <= r.modelWidth || len(squares) < 4 || gain <= 0 {
-		return math.Inf(1)
-	}
-	falls := make([]float64, len(squares))
-	for k := range falls {
-		falls[k] = r.squares[k] - squares[k]
-	}
-	mean, deviation := stat.MeanStdDev(falls, nil)
-	fall := math.Abs(mean) + 2.5*stat.StdErr(deviation, float64(len(falls)))
-	half := float64(r.width) * removable / gain
-	return margin * fall * (float64(r.modelWidth) + half) / float64(r.width-r.modelWidth)
+	return max(0, total.Upper()-reach) / reach, nil
 }
 
 // ratioNote says what is known of the ratio, given the error over the lower bound

@@ -113,9 +113,9 @@ func leaveOneOut(w *arena.Scratch, r dense.Mat) (mean float64) {
 	return mean * square(norm) / float64(r.Cols)
 }
 
-// unreached estimates the squared distance of a block from the given rank, from
+// sketchedTail estimates the squared distance of a block from the given rank, from
 // its answers to Gaussian probes. In expectation it is not too high.
-func unreached(answers dense.Mat, rank int) float64 {
+func sketchedTail(answers dense.Mat, rank int) float64 {
 	return tail(dense.SingularValues(answers), rank) / float64(max(answers.Cols-rank, 1))
 }
 

@@ -8,13 +8,9 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-const (
-	safeShare  = 0.95 // of the tolerance, that a model may take
-	draftShare = 0.8  // of the tolerance, that its draft may take
-)
-
-// toleranceRun finds the depth and the ranks that a tolerance needs. Each node
-// gets as many probes as its own blocks ask for.
+// toleranceRun finds the depth and the ranks that a tolerance T needs. Each node gets as
+// many probes as its own blocks ask for, until held-out probes bound the draft's error
+// by e ≤ draftShare·T. The cut may then lose √((safeShare·T)² − e²).
 type toleranceRun struct {
 	run
 	chosen shape
@@ -56,7 +52,7 @@ func (r *toleranceRun) Step(ctx context.Context) (contract.Standing, error) {
 		return r.standing, err
 	}
 	miss := r.middle.miss()
-	if miss <= max(r.missGoal(), square(15*r.oracle.Floor())*r.energy) {
+	if miss <= max(r.missGoal(), square(noiseFloors*r.oracle.Floor())*r.energy) {
 		d, err := r.middle.draft(ctx)
 		if err == nil {
 			err = r.assess(ctx, d)
@@ -65,7 +61,7 @@ func (r *toleranceRun) Step(ctx context.Context) (contract.Standing, error) {
 			return r.standing, err
 		}
 		// If the run goes on, it is because this was not enough.
-		fall := max(1.5, 1.2*r.missed/(square(draftShare)*r.goal()))
+		fall := max(leastFall, nearGoal*r.missed/(square(draftShare)*r.goal()))
 		if miss > 0 && fall < math.Inf(1) {
 			r.strictness *= max(1, r.missGoal()*fall/miss)
 		}
@@ -124,7 +120,7 @@ func (r *toleranceRun) begin(ctx context.Context) error {
 // plan widens the lanes that miss more than their share. Those that miss less
 // leave the others more.
 func (r *toleranceRun) plan() {
-	lanes, goal := r.middle.lanes, min(r.missGoal(), r.middle.miss()/1.5)
+	lanes, goal := r.middle.lanes, min(r.missGoal(), r.middle.miss()/leastFall)
 	share := goal / float64(len(lanes))
 	for range 4 {
 		left, over := goal, 0.0
@@ -155,12 +151,10 @@ func (r *toleranceRun) widen(l *lane, goal float64) {
 
 // pass is Step for the levels method. Each pass cuts its bases less than the last.
 func (r *toleranceRun) pass(ctx context.Context) error {
-	// Both the bases and the cores come from few spare probes, and magnify the loss.
-	const magnified = 30
 	s := r.chosen
 	nodeSize := freeNodes(r.width - spareProbes)
 	l, levels := r.newLevels(s, nodeSize), s.levels(nodeSize)+1
-	l.cut = limit{r.affordableRank(s, min(r.problem.Rows, r.problem.Cols)), r.goal() / (magnified * r.strictness * float64(levels*s.blocks()))}
+	l.cut = limit{r.affordableRank(s, min(r.problem.Rows, r.problem.Cols)), r.goal() / (levelsMagnify * r.strictness * float64(levels*s.blocks()))}
 	l.width, l.most = r.width+spareProbes, l.cut.rank+spareProbes
 	l.width = min(l.width, l.most)
 	l.noise, l.extra = r.goal()/float64(2*s.blocks()*(1+r.passes)), 1<<r.passes-1
@@ -182,12 +176,12 @@ func (r *toleranceRun) pass(ctx context.Context) error {
 // assess measures a draft, and cuts a model from it if it is good enough or will
 // not be kept.
 func (r *toleranceRun) assess(ctx context.Context, d *draft) error {
-	miss, _, err := r.measure(ctx, d.times(anyRank))
+	miss, err := r.measure(ctx, d.times(anyRank))
 	if err != nil {
 		return err
 	}
-	r.energy, r.missed = d.beyond(0)+miss.Mean, miss.High(risk)
-	r.standing = contract.Standing{Norm: math.Sqrt(r.energy), Error: estimate(miss)}
+	r.energy, r.missed = d.beyond(0)+miss.Mean, miss.Upper()
+	r.standing = contract.Standing{Norm: math.Sqrt(r.energy), Error: contract.Measured(miss)}
 	if r.middle != nil && r.missed > square(draftShare)*r.goal() {
 		r.standing.State = contract.NotReady // the model would lose more besides
 		return nil
@@ -195,8 +189,8 @@ func (r *toleranceRun) assess(ctx context.Context, d *draft) error {
 	if err := r.build(ctx, d); err != nil {
 		return err
 	}
-	total, _, err := r.measure(ctx, r.model.times)
-	r.standing.Error = estimate(total)
+	total, err := r.measure(ctx, r.model.times)
+	r.standing.Error = contract.Measured(total)
 	return err
 }
 

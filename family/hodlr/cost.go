@@ -14,7 +14,7 @@ type shape struct{ rank, leaf, levels int }
 // shape guesses the rank of a smooth kernel on a curve if a tolerance is to choose it.
 func (l *learner) shape() shape {
 	p := l.problem
-	rank := cmp.Or(l.rank, min(p.Rows, 1+int(2*max(0, -math.Log10(max(p.Tol, 1e-16))))))
+	rank := cmp.Or(l.rank, min(p.Rows, 1+int(ranksPerDigit*max(0, -math.Log10(max(p.Tol, 1e-16))))))
 	s := shape{rank: rank, leaf: p.Rows}
 	for s.leaf > cmp.Or(l.leaf, 4*rank) {
 		s.leaf, s.levels = s.leaf-s.leaf/2, s.levels+1
@@ -28,15 +28,11 @@ func (l *learner) perRow() int {
 	return s.leaf + l.sides()*s.rank*s.levels
 }
 
-// excess returns the share of the least squared error that the targets allow on
-// top of it. A tolerance alone may be out of reach, which shows at a ratio of 1.1.
-func (l *learner) excess() float64 { return cmp.Or(l.problem.AllowedExcess(), 0.2) }
-
 // refitCost returns the products that least squares needs when the best member
 // leaves flat noise, whose share in the fit falls as unknowns over answers.
 func (l *learner) refitCost() float64 {
 	s := l.shape()
-	return float64(s.leaf+2*s.rank*s.levels) * (1 + 0.8/l.excess()) * float64(l.sides()) / 2
+	return float64(s.leaf+2*s.rank*s.levels) * (1 + refitVariance/hier.Excess(l.problem)) * float64(l.sides()) / 2
 }
 
 // Cost implements [contract.Learner].
@@ -56,7 +52,7 @@ func (l *learner) Cost() contract.Cost {
 		c.Expected = l.sides() * hier.RankWidth(s.rank+2)
 	default:
 		// A node has two neighbours, and each further rank typically halves the error.
-		c.Expected = l.sides() * hier.RankWidth(2*s.rank+int(1-math.Log2(min(1, l.excess()))/2))
+		c.Expected = l.sides() * hier.RankWidth(2*s.rank+int(1-math.Log2(min(1, hier.Excess(l.problem)))/2))
 		c.Notes = []string{"these figures are for a matrix with nested bases, such as a smooth kernel on a curve; " +
 			"others take several times as many products, and the floor is for those"}
 	}

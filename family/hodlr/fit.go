@@ -25,7 +25,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 	if err != nil {
 		return contract.Fitted{}, err
 	}
-	if l.rank == 0 || e.Value <= max(m.Distance, 1e-12*norm) {
+	if l.rank == 0 || e.Value <= max(m.Distance, exactFit*norm) {
 		return l.fitted(ctx, m)
 	}
 	rich, richError, err := l.refitPairs(ctx, pairs, norm)
@@ -76,7 +76,7 @@ func (l *learner) refitPairs(ctx context.Context, pairs contract.Pairs, norm flo
 	if err != nil {
 		return nil, 0, err
 	}
-	round := peel.Round{Rank: l.rank + extraRank, Keep: l.rank, Floor: 1e-13 * norm}
+	round := peel.Round{Rank: l.rank + extraRank, Keep: l.rank, Floor: exactFit / 10 * norm}
 	start, err := l.onTree(ctx, f, peel.Cut{Rank: round.Rank})
 	if err != nil {
 		return nil, 0, err

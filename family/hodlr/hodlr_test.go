@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -64,11 +65,17 @@ func TestReadingGivesTheBestMember(t *testing.T) {
 
 func TestSmoothKernelsNeedOnlyTheNestedFit(t *testing.T) {
 	testkit.SkipIfShort(t)
-	for name, most := range map[string]int{"ellipse": 85, "cauchy": 88, "helix": 140, "schur": 75} {
+	for name, most := range map[string]int{"ellipse": 65, "cauchy": 70, "helix": 140, "schur": 65} {
 		a := testkit.Entries(t, testkit.Gallery(t, name, 512))
-		res, e := learn(t, a, hodlr.Family{Rank: 4}, family.Options{})
-		if r, ratio := res.Report, e/optimum(a, 4); ratio > 1.1 || r.Queries.Total > most || r.Method != "nested" {
-			t.Errorf("%s: ratio %.3f, report %+v", name, ratio, r)
+		best, products := optimum(a, 4), make([]int, 3)
+		for seed := range products {
+			res, e := learn(t, a, hodlr.Family{Rank: 4}, family.Options{Seed: uint64(seed)})
+			if products[seed] = res.Report.Queries.Total; e > 1.1*best || res.Report.Method != "nested" {
+				t.Errorf("%s: ratio %.3f, report %+v", name, e/best, res.Report)
+			}
+		}
+		if slices.Sort(products); products[len(products)/2] > most {
+			t.Errorf("%s takes %v products, want a median of at most %d", name, products, most)
 		}
 	}
 }

@@ -148,8 +148,9 @@ func (l *learner) fitted(ctx context.Context, m member) (contract.Fitted, error)
 
 // Project implements [contract.Learner] by a singular value decomposition of each block.
 func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
-	f, norm := peel.DenseForm(l.Order.Matrix(a), cmp.Or(l.leaf, peel.SmallestLeaf), l.problem.Symmetric), a.Norm()
-	m, err := l.project(ctx, f, 0.999*tol*norm, 1e-15*norm)
+	f := peel.DenseForm(l.Order.Matrix(a), cmp.Or(l.leaf, peel.SmallestLeaf), l.problem.Symmetric)
+	room, least := hier.ProjectionRoom(tol, a.Norm())
+	m, err := l.project(ctx, f, room, least)
 	if err != nil {
 		return contract.Fitted{}, err
 	}

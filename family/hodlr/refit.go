@@ -5,16 +5,18 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/hier"
 	"github.com/matprobe/matprobe/family/internal/hier/peel"
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-const (
-	extraRank  = 2 // of the refit, beyond that of its result
-	fewestHeld = 4 // Gaussian probes in a round, on both sides together
-)
-
-// refitStage is the default method once it fits the HODLR factors themselves.
+// refitStage is the default method once it fits the HODLR factors themselves, by
+// Gauss–Newton steps on all the products.
+//
+// A round fits without its Gaussian probes and then with them. With s their squared
+// error under the first fit, and x half its fall under the second, the squared ratio to
+// the best error is about s/(s − x). The run stops when a bound on that is within
+// (1+ε)², and the round has cut s by less than the same share.
 type refitStage struct {
 	*peel.Refinement
 	method string
@@ -48,9 +50,9 @@ func (r *run) startRefit(start *peel.Matrix, method string) {
 // member needs nothing more.
 func (r *run) plan() peel.Round {
 	f, spent, sides := r.refit, float64(r.oracle.Spent()), r.sides()
-	count := spent / 4
+	count := longestRound * spent
 	if f.excess < 1 && r.problem.Eps > 0 {
-		count = min(count, max(0.1*spent, 0.7*float64(r.refitNeeds())))
+		count = min(count, max(shortestRound*spent, roundAim*float64(r.refitNeeds())))
 	}
 	width := max(int(count), 3*fewestHeld, r.problem.Block) / sides
 	if !f.error.Known && f.method == peeled {
@@ -70,7 +72,7 @@ func (r *run) plan() peel.Round {
 // refitNeeds returns the products that bring the excess within what is allowed,
 // if it falls in inverse proportion to them.
 func (r *run) refitNeeds() int {
-	return int(min(float64(r.oracle.Spent())*max(0, r.refit.excess/r.excess()-1), float64(r.problem.Rows))) + 1
+	return int(min(float64(r.oracle.Spent())*max(0, r.refit.excess/hier.Excess(r.problem)-1), float64(r.problem.Rows))) + 1
 }
 
 // refine takes one round of the refit.
@@ -86,8 +88,8 @@ func (r *run) refine(ctx context.Context) (contract.Standing, error) {
 	if err != nil {
 		return contract.Standing{}, err
 	}
-	f.error, r.model = contract.About(math.Sqrt(v.Error.Mean), math.Sqrt(v.Error.High(0.02))), member{}
-	if f.error.Value < 0.9*f.fellTo {
+	f.error, r.model = contract.Measured(v.Error), member{}
+	if f.error.Value < clearFall*f.fellTo {
 		f.fellTo, f.fellAt = f.error.Value, r.oracle.Spent()
 	}
 	if r.rank == 0 {
@@ -105,8 +107,8 @@ func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (contract.Stand
 	// The estimate sees the fit's variance but not its bias. That is small if the
 	// best member leaves flat noise, and larger if it leaves terms that the richer
 	// fit can find.
-	bias := 1 + min(1, 10*m.Distance*m.Distance/squared)
-	excess, bound := bias*v.Excess, 1.35*bias*v.Excess+v.Spread
+	bias := 1 + min(1, biasSlope*m.Distance*m.Distance/squared)
+	excess, bound := bias*v.Excess, excessMargin*bias*v.Excess+v.Spread
 	var ratio contract.Estimate
 	if f.excess = math.Inf(1); 0 < excess && bound < squared {
 		if r.oracle.Spent() >= f.vouchAt {
@@ -117,7 +119,7 @@ func (r *run) refinedToRank(ctx context.Context, v peel.Verdict) (contract.Stand
 	}
 	m.Distance = 0 // the error was measured after the cut
 	s := r.adopt(m, f.error, ratio)
-	if r.problem.Eps > 0 && f.excess < 3*r.excess() {
+	if r.problem.Eps > 0 && f.excess < 3*hier.Excess(r.problem) {
 		s.Needs = r.refitNeeds() / 2 // the excess often falls faster
 	}
 	return s, nil

@@ -11,8 +11,9 @@ import (
 
 // run is the default method, a heuristic. It grows one Gaussian sketch, fits a
 // richer matrix with nested bases to it, and projects that. If the fit has error
-// e and the projection moves it by τ, the ratio is about √(1 + e²/τ²). A matrix of
-// nested rank r takes about 6r products, whatever its size.
+// e and the projection moves it by τ, the ratio is at most (τ + e)/(τ − e), and in
+// practice about √(1 + e²/τ²). The run stops when that is safely within 1 + ε. A matrix
+// of nested rank r takes at most about 6r products, whatever its size.
 //
 // When the error of that fit stalls, the run peels if the largest blocks prove to
 // have low rank, and goes on by least squares on the HODLR factors themselves.
@@ -73,7 +74,7 @@ func (r *run) growToRank(ctx context.Context) (contract.Standing, error) {
 		return contract.Standing{}, err
 	}
 	e, norm := r.sketch.Error(), r.sketch.Norm()
-	r.goal = hier.RichGoal(r.problem, r.excess(), m.Distance, norm)
+	r.goal = hier.RichGoal(r.problem, hier.Excess(r.problem), m.Distance, norm)
 	r.progress = append(r.progress, gap{r.sketch.Columns(), e.Value / (r.goal * norm)})
 	s := r.adopt(m, e, hier.RichRatio(e, m.Distance))
 	if r.sketch.Useless() {

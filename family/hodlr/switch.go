@@ -63,7 +63,7 @@ func (r *run) considerSwitch(ctx context.Context) error {
 }
 
 // exact returns the error that rounding and the operator's noise explain.
-func (r *run) exact() float64 { return 10 * r.oracle.Floor() * r.sketch.Norm() }
+func (r *run) exact() float64 { return exactFloors * r.oracle.Floor() * r.sketch.Norm() }
 
 // resolvedRank returns the rank up to which the nested fit would have found
 // blocks with shared bases by now. A node has two neighbours, and the fit needs
@@ -85,11 +85,11 @@ func (r *run) peelingIsInVain() bool {
 }
 
 func (r *run) peeledNoise() bool {
-	return r.peeling.levels > 0 && r.peeling.splitter.Leak() > 100*r.exact()
+	return r.peeling.levels > 0 && r.peeling.splitter.Leak() > noisyLeak*r.exact()
 }
 
 func (r *run) refitAffordable() bool {
-	return r.problem.Untargeted() || r.refitCost() < 0.8*float64(r.problem.Rows)
+	return r.problem.Untargeted() || r.refitCost() < dearestRefit*float64(r.problem.Rows)
 }
 
 // worthRefitting reports whether least squares is likely to reach the goal
@@ -107,7 +107,7 @@ func (r *run) worthRefitting() bool {
 	if budget := r.problem.Budget; budget > 0 && (budget < 3*spent/2 || budget < 3*r.perRow()*r.sides()/2) {
 		return false
 	}
-	return r.nestedCost() > max(r.refitCost(), 1.8*float64(spent))
+	return r.nestedCost() > max(r.refitCost(), switchGain*float64(spent))
 }
 
 // nestedCost returns the products in all at which the nested fit would reach its

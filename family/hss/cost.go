@@ -13,7 +13,7 @@ func (l *learner) Cost() contract.Cost {
 	p, n, rank := l.problem, l.problem.Rows, l.rank
 	var c contract.Cost
 	if rank == 0 {
-		rank = min(n, 2+int(2.5*max(0, -math.Log10(max(p.Tol, 1e-16)))))
+		rank = min(n, 2+int(ranksPerDigit*max(0, -math.Log10(max(p.Tol, 1e-16)))))
 		c.Notes = []string{"the rank is not known in advance: these figures are for a smooth kernel on a curve"}
 	}
 	leaf := min(n, cmp.Or(l.leaf, 2*rank))
@@ -34,7 +34,7 @@ func (l *learner) Cost() contract.Cost {
 		c.Expected = l.problem.Sides() * hier.RankWidth(rank)
 	default:
 		// Each further rank of the richer fit typically halves its error.
-		more := 2 - math.Log2(min(1, cmp.Or(p.AllowedExcess(), 0.2)))/2
+		more := 2 - math.Log2(min(1, hier.Excess(p)))/2
 		c.Expected = l.problem.Sides() * hier.RankWidth(rank+int(more))
 	}
 	if l.rank > 0 {

@@ -49,7 +49,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 // determined returns the n×n matrix, if the inputs of one side excite every
 // direction well.
 func determined(pairs contract.Pairs, n int) (a dense.Mat, ok bool) {
-	spans := func(x dense.Mat) bool { return x.Cols >= n && dense.Rank(dense.SingularValues(x), 1e-6) == n }
+	spans := func(x dense.Mat) bool { return x.Cols >= n && dense.Rank(dense.SingularValues(x), wellExcited) == n }
 	switch {
 	case spans(pairs.X):
 		return dense.LeastSquares(pairs.X.T(), pairs.AX.T()).T(), true

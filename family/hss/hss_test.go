@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,23 +28,47 @@ func TestToleranceIsMetByANearlyLeastModel(t *testing.T) {
 		for seed := range uint64(3) {
 			res := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-5, Seed: seed})
 			e, r := relativeError(t, a, res.Model), res.Report
-			if e > 1e-5 || r.Queries.Total > 150 || float64(r.Parameters) > 1.25*float64(least.Report.Parameters) {
+			if e > 1e-5 || r.Queries.Total > 90 || float64(r.Parameters) > 1.25*float64(least.Report.Parameters) {
 				t.Errorf("%s: error %g, against %d parameters when read: %+v", name, e, least.Report.Parameters, r)
 			}
 		}
 	}
 }
 
+// medianProducts learns a to a tolerance with several seeds, each of which must meet it.
+func medianProducts(t *testing.T, a dense.Mat, opt family.Options) int {
+	t.Helper()
+	products := make([]int, 5)
+	for seed := range products {
+		opt.Seed = uint64(seed)
+		res := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, opt)
+		b := testkit.Entries(t, res.Model)
+		if e := testkit.Distance(a, b) / a.Norm(); e > opt.Tol {
+			t.Errorf("error %g, %+v", e, res.Report)
+		}
+		if gap := testkit.Distance(b, b.T()); opt.Symmetric && (!res.Model.Traits().Symmetric || gap > 1e-15*b.Norm()) {
+			t.Errorf("the model is %g from its transpose", gap)
+		}
+		products[seed] = res.Report.Queries.Total
+	}
+	slices.Sort(products)
+	return products[len(products)/2]
+}
+
 func TestSymmetryHalvesTheProducts(t *testing.T) {
 	a := entries(t, "ellipse", 400)
-	both := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-3})
-	one := testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 1e-3, Symmetric: true})
-	b := testkit.Entries(t, one.Model)
-	if float64(one.Report.Queries.Total) > 0.65*float64(both.Report.Queries.Total) || relativeError(t, a, one.Model) > 1e-3 {
-		t.Errorf("%+v with symmetry, %+v without", one.Report, both.Report)
+	both, one := medianProducts(t, a, family.Options{Tol: 1e-3}), medianProducts(t, a, family.Options{Tol: 1e-3, Symmetric: true})
+	if float64(one) > 0.65*float64(both) {
+		t.Errorf("%d products with symmetry, %d without", one, both)
 	}
-	if gap := testkit.Distance(b, b.T()); !one.Model.Traits().Symmetric || gap > 1e-15*b.Norm() {
-		t.Errorf("the model is %g from its transpose", gap)
+}
+
+func TestProductsOnCurves(t *testing.T) {
+	testkit.SkipIfShort(t)
+	for name, most := range map[string]int{"ellipse": 95, "cauchy": 85} {
+		if got := medianProducts(t, entries(t, name, 600), family.Options{Tol: 1e-6}); got > most {
+			t.Errorf("%s takes %d products, want at most %d", name, got, most)
+		}
 	}
 }
 
@@ -74,9 +99,8 @@ func TestFlatNoiseIsNotRead(t *testing.T) {
 	if ratio := testkit.TrueError(t, a, res.Model) / greedyError(a, 2, 4); ratio > 1.1 || res.Report.Queries.Total > 200 {
 		t.Errorf("ratio %.3f, %+v", ratio, res.Report)
 	}
-	res = testkit.Learn(t, testkit.NewBox(a), hss.Family{}, family.Options{Tol: 0.1})
-	if e := relativeError(t, a, res.Model); e > 0.1 || res.Report.Queries.Total > 200 {
-		t.Errorf("error %g, %+v", e, res.Report)
+	if got := medianProducts(t, a, family.Options{Tol: 0.1}); got > 200 {
+		t.Errorf("a tolerance takes %d products", got)
 	}
 }
 

@@ -114,8 +114,8 @@ func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contra
 		}
 		return l.finish(ctx, member{form: f})
 	}
-	room := 0.999 * tol * a.Norm()
-	m, err := l.within(ctx, room, 1e-15*a.Norm(), func(distance float64) (m member, err error) {
+	room, least := hier.ProjectionRoom(tol, a.Norm())
+	m, err := l.within(ctx, room, least, func(distance float64) (m member, err error) {
 		if m.Distance = distance; l.leaf > 0 {
 			m.form, err = hier.Compress(ctx, a, l.leaf, symmetric, hier.Limit{Error: distance})
 		} else {

@@ -1,7 +1,6 @@
 package hss
 
 import (
-	"cmp"
 	"context"
 	"math"
 
@@ -12,9 +11,12 @@ import (
 // rankRun learns a member of a given rank in two ways from one growing sketch,
 // and stops with whichever first is known to be near the best.
 //
-// It truncates a richer fit whose error e is small beside the distance τ that
-// the truncation moves it; the ratio is then about √(1 + e²/τ²). Where singular
-// values fall too slowly for that, it fits at the rank itself: see [hier.Direct].
+// It truncates a richer fit with error e over a distance τ, and stops when, safely,
+//
+//	√(1 + e²/τ²) + greedySlope·e/τ ≤ 1 + ε.
+//
+// Where singular values fall too slowly for that, it fits at the rank itself, and judges
+// the ratio by how much worse half of the products do: see [hier.Direct].
 type rankRun struct {
 	*learner
 	sketch *hier.Sketch
@@ -26,10 +28,6 @@ type rankRun struct {
 	best choice
 }
 
-// greedySlope is how much the ratio may rise with e/τ. A greedy cut is not a
-// stationary point of the error, so e also moves that to first order.
-const greedySlope = 0.02
-
 // choice is a member with what is known of its error.
 type choice struct {
 	member
@@ -37,8 +35,7 @@ type choice struct {
 }
 
 func newRankRun(l *learner, sketch *hier.Sketch) *rankRun {
-	// A tolerance alone may be out of reach, which shows once the ratio is 1.1.
-	excess := cmp.Or(l.problem.AllowedExcess(), 0.2)
+	excess := hier.Excess(l.problem)
 	// The sketch starts narrow, since A may have a lower rank than the family.
 	sketch.Checkpoint = hier.RankColumns(l.rank, l.problem.Symmetric)
 	return &rankRun{
@@ -51,7 +48,7 @@ func newRankRun(l *learner, sketch *hier.Sketch) *rankRun {
 func (r *rankRun) Step(ctx context.Context) (contract.Standing, error) {
 	// If the goal was reached and another step is asked for, it was too loose.
 	if e, norm := r.sketch.Error(), r.sketch.Norm(); e.Known && norm > 0 && e.Bound <= r.goal*norm {
-		r.goal = 0.7 * e.Bound / norm
+		r.goal = hier.Tightening * e.Bound / norm
 	}
 	if err := r.sketch.Grow(ctx, r.goal); err != nil {
 		return contract.Standing{}, err
@@ -111,8 +108,8 @@ func (r *rankRun) tryDirect(ctx context.Context) error {
 		return err
 	}
 	if d.Ratio.Known && columns >= r.directAt {
-		further := 1.03 * (d.Ratio.Bound*d.Ratio.Bound - 1) / r.excess
-		r.directAt = int(min(further, 100)*float64(columns)) + 1
+		further := directOvershoot * (d.Ratio.Bound*d.Ratio.Bound - 1) / r.excess
+		r.directAt = int(min(further, mostDirectGrowth)*float64(columns)) + 1
 	}
 	if certain(d.Ratio) || d.Error.Value < r.best.error.Value {
 		r.best = choice{member{form: d.Form}, d.Error, d.Ratio}

@@ -20,8 +20,6 @@ type cloud struct {
 	straight []bool
 }
 
-const cloudLeaf = 8
-
 // bisect splits each node at the median of its points' principal direction.
 func bisect(ctx context.Context, points dense.Mat) (*cloud, error) {
 	n := points.Rows
@@ -35,7 +33,7 @@ func bisect(ctx context.Context, points dense.Mat) (*cloud, error) {
 	err := c.tree.Down(ctx, func(_ *arena.Scratch, i int) {
 		v, direction := c.tree.Nodes[i], directions.Row(i)
 		members := c.order[v.Lo:v.Hi]
-		c.straight[i] = c.principal(members, direction) > 0.9
+		c.straight[i] = c.principal(members, direction) > straightShare
 		for _, p := range members {
 			keys[p] = dense.Dot(direction, c.points.Row(p))
 		}
@@ -84,7 +82,7 @@ func (c *cloud) centred(members []int) dense.Mat {
 // pointing the same way, and returns its share of their variance. It keeps to
 // the widest axis unless that loses much, so that grids are cut cleanly.
 func (c *cloud) principal(members []int, direction []float64) float64 {
-	const powerSteps, axisShare = 6, 0.8
+	const powerSteps = 6
 	m := c.centred(members)
 	spreads := m.ColSumSquares()
 	widest := slices.Max(spreads)
@@ -127,7 +125,6 @@ func (c *cloud) locallyStraight() bool {
 // nearlyAsCompact reports whether, at every depth, the nodes are not much wider
 // in another order than when bisected. A curve that fills an area fails.
 func (c *cloud) nearlyAsCompact(other Order) bool {
-	const slack = 2
 	for depth := 1; depth <= c.tree.Depth(); depth++ {
 		var own, others float64
 		first, end := c.tree.Level(depth)
@@ -135,7 +132,7 @@ func (c *cloud) nearlyAsCompact(other Order) bool {
 			own += c.centred(c.order[v.Lo:v.Hi]).Norm()
 			others += c.centred(other[v.Lo:v.Hi]).Norm()
 		}
-		if others > slack*own {
+		if others > curveSlack*own {
 			return false
 		}
 	}

@@ -64,7 +64,7 @@ func (s *sampler) data() batches {
 	data := make(batches, len(s.draws))
 	for k, stores := range s.draws {
 		for _, store := range stores {
-			data[k] = append(data[k], side{probes: store.X, answers: store.AX})
+			data[k] = append(data[k], oneSide{probes: store.X, answers: store.AX})
 		}
 	}
 	return data.holding(s.held, 0)

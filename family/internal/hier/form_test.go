@@ -232,3 +232,21 @@ func TestPatchIsNearlyTheLeast(t *testing.T) {
 		}
 	}
 }
+
+// A flat spectrum lets every level spend all of its share.
+func TestTruncateKeepsToItsDistance(t *testing.T) {
+	for seed := range uint64(10) {
+		f, err := Compress(background, random.New(seed, "flat").Gaussian(64, 64), 16, false, Limit{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		limit := f.Norm() / 3
+		g, moved, err := f.Truncate(background, Limit{Error: limit})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if e := distance(matrixOf(f), matrixOf(g)); moved > limit || e > limit {
+			t.Errorf("seed %d: moved by %g, said to be %g, with a limit of %g", seed, e, moved, limit)
+		}
+	}
+}

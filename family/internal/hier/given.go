@@ -53,16 +53,16 @@ func NewGiven(pairs contract.Pairs, g Geometry, p contract.Problem, least int) (
 
 // whitened returns combinations of the pairs whose inputs are orthogonal, and as
 // long as Gaussian vectors. Inputs that depend on the others are dropped.
-func whitened(s side) side {
+func whitened(s oneSide) oneSide {
 	if s.probes.Empty() {
-		return side{}
+		return oneSide{}
 	}
 	mix := sketch.Axes(s.probes, dependentInput).Whitener(0)
 	// The columns are sorted by strength, and any may be held out.
 	rotation, _ := dense.QR(random.New(0, "hier/whiten").Gaussian(mix.Cols, mix.Cols))
 	rotation.Scale(math.Sqrt(float64(s.probes.Rows)))
 	mix = dense.Mul(mix, rotation)
-	return side{probes: dense.Mul(s.probes, mix), answers: dense.Mul(s.answers, mix)}
+	return oneSide{probes: dense.Mul(s.probes, mix), answers: dense.Mul(s.answers, mix)}
 }
 
 // Columns returns the number of independent pairs on the side that has fewer.

@@ -20,9 +20,9 @@ type loss struct {
 	seen, expected float64 // see [analysis]
 }
 
-// measure fills in what the held-out columns of s say of the step t. A side's
+// measure fills in what the held-out columns of s say of the factors t. A side's
 // variance goes by its expected loss where the probes happened to show less.
-func (l *loss) measure(w *arena.Scratch, t step, s sample, expected [2]float64) {
+func (l *loss) measure(w *arena.Scratch, t factors, s sample, expected [2]float64) {
 	l.held, l.variance, l.probes = 0, 0, 0
 	for _, in := range s {
 		l.probes += in.held

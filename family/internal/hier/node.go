@@ -9,11 +9,11 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// step writes a node's block row and column as d + u·(what its parent holds)·vᵀ.
-type step struct{ u, v, d dense.Mat }
+// factors write a node's block row and column as d + u·(what its parent holds)·vᵀ.
+type factors struct{ u, v, d dense.Mat }
 
 // diagonal returns the node's whole diagonal block, given what its parent holds.
-func (t step) diagonal(w *arena.Scratch, held dense.Mat) dense.Mat {
+func (t factors) diagonal(w *arena.Scratch, held dense.Mat) dense.Mat {
 	d := w.Clone(t.d)
 	dense.Gemm(false, true, 1, w.Mul(t.u, held), t.v, 1, d)
 	return d
@@ -39,15 +39,12 @@ const (
 	twoSketches                 // the same, and take the basis and the block from different halves of the columns
 )
 
-// spareColumns is how many columns a node keeps beyond its size and its rank.
-const spareColumns = 2
-
 // fit is block nullification. Regressing the answers on the node's own probes
 // removes the diagonal block, and leaves a sketch of the block row (or column),
 // whose leading directions are the basis.
-func (r rule) fit(w *arena.Scratch, store *arena.Store, s sample) (step, loss) {
+func (r rule) fit(w *arena.Scratch, store *arena.Store, s sample) (factors, loss) {
 	right, left := r.analyseSides(w, store, s)
-	t := step{u: right.basis, v: left.basis, d: store.Clone(r.joinBlocks(w, right, left, s.symmetric()))}
+	t := factors{u: right.basis, v: left.basis, d: store.Clone(r.joinBlocks(w, right, left, s.symmetric()))}
 	l := loss{expected: (right.expected + left.expected) / 2, seen: (right.seen + left.seen) / 2}
 	l.measure(w, t, s, [2]float64{right.expected, left.expected})
 	return t, l
@@ -80,7 +77,7 @@ type analysis struct {
 	seen, expected float64
 }
 
-func (r rule) analyse(w *arena.Scratch, store *arena.Store, s side) analysis {
+func (r rule) analyse(w *arena.Scratch, store *arena.Store, s oneSide) analysis {
 	forBlock := s
 	if r.kind == twoSketches {
 		s, forBlock = s.columns(0, s.width()/2), s.columns(s.width()/2, s.width())
@@ -96,7 +93,6 @@ func (r rule) analyse(w *arena.Scratch, store *arena.Store, s side) analysis {
 		sp = spectrum.Exact(residual)
 		rank = max(0, min(r.rank, sp.Vectors.Cols, free))
 	} else {
-		const lookAhead = 2 // further directions sharpen the ones that are kept
 		limit := max(0, min(r.rank, free-spareColumns))
 		sp = spectrum.Quick(w, residual, limit+min(limit, lookAhead), r.floor*float64(free)/4)
 		rank = r.choose(sp, min(limit, sp.Vectors.Cols), free)
@@ -120,11 +116,10 @@ func (r rule) choose(sp spectrum.Spectrum, limit, free int) int {
 		return rank
 	}
 	// The top singular value of an a×b matrix of noise is about √a + √b entries.
-	const margin = 1.3
 	size := sp.Vectors.Rows
 	for rank = min(rank, size*3/4); rank > 0; rank-- {
 		a, b := float64(size-rank), float64(free-rank)
-		if sp.Gain(rank-1) > margin*square(math.Sqrt(a+1)+math.Sqrt(b+1))*sp.Tails[rank]/(a*b) {
+		if sp.Gain(rank-1) > noiseMargin*square(math.Sqrt(a+1)+math.Sqrt(b+1))*sp.Tails[rank]/(a*b) {
 			break
 		}
 	}
@@ -133,7 +128,7 @@ func (r rule) choose(sp spectrum.Spectrum, limit, free int) int {
 
 // regress returns the least-squares g in answers ≈ g·probes, and the residual.
 // Gaussian probes are well conditioned, so the normal equations serve.
-func regress(w *arena.Scratch, s side, precise bool) (g, residual dense.Mat) {
+func regress(w *arena.Scratch, s oneSide, precise bool) (g, residual dense.Mat) {
 	residual = w.Clone(s.answers)
 	columns := w.T(s.probes)
 	r := w.Mul(s.probes, columns)
@@ -186,7 +181,7 @@ func (r rule) joinBlocks(w *arena.Scratch, right, left analysis, symmetric bool)
 }
 
 // bases returns the basis of a side's answers, and that of its probes.
-func (t step) bases(side int) (answers, probes dense.Mat) {
+func (t factors) bases(side int) (answers, probes dense.Mat) {
 	if side == 1 {
 		return t.v, t.u
 	}
@@ -194,7 +189,7 @@ func (t step) bases(side int) (answers, probes dense.Mat) {
 }
 
 // pass returns what the node hands to its parent, allocated from keep.
-func (t step) pass(w, keep *arena.Scratch, s sample) sample {
+func (t factors) pass(w, keep *arena.Scratch, s sample) sample {
 	out := make(sample, len(s))
 	for i, in := range s {
 		u, v := t.bases(i)
@@ -204,7 +199,7 @@ func (t step) pass(w, keep *arena.Scratch, s sample) sample {
 		} else {
 			dense.Gemm(false, false, -1, w.Product(true, i == 1, u, t.d), in.probes, 1, answers)
 		}
-		out[i] = side{keep.TMul(v, in.probes), answers, in.held}
+		out[i] = oneSide{keep.TMul(v, in.probes), answers, in.held}
 	}
 	return out
 }

@@ -55,10 +55,8 @@ func newBarrier(ctx context.Context, f *Form, rank int) (*barrier, error) {
 // follow returns the least patch that it finds on the path from a shift. It stops
 // at one whose norm is rounding.
 func (b *barrier) follow(ctx context.Context, shift, other, rounding float64) ([]float64, error) {
-	const mostStages, stepsPerStage, fall = 14, 12, 4
-	const inside = 1.1 // a stage starts at this multiple of a patch, since steps jam at the edge
-	best, search, restarted := b.identity(shift), descent{x: b.identity(inside * shift)}, false
-	b.weight = b.balance(ctx, search.x) / fall
+	best, search, restarted := b.identity(shift), descent{x: b.identity(barrierStart * shift)}, false
+	b.weight = b.balance(ctx, search.x) / barrierFall
 	for stage := 0; stage < mostStages && dense.Norm2(best) > rounding; stage++ {
 		search.run(stepsPerStage, func(p []float64) (float64, []float64) { return b.at(ctx, p) })
 		p, err := b.shrunk(ctx, search.x)
@@ -66,9 +64,9 @@ func (b *barrier) follow(ctx context.Context, shift, other, rounding float64) ([
 			return nil, err
 		}
 		switch gain := math.Hypot(dense.Norm2(p), other) / math.Hypot(dense.Norm2(best), other); {
-		case gain <= 0.99:
-			best, b.weight = p, b.weight/fall
-			dense.Axpy(inside-1, p, search.x)
+		case gain <= barrierGain:
+			best, b.weight = p, b.weight/barrierFall
+			dense.Axpy(barrierStart-1, p, search.x)
 		case gain < 1:
 			return p, nil
 		case restarted:

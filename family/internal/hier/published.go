@@ -45,7 +45,7 @@ func (s Source) ask(ctx context.Context, probes func(side int) dense.Mat) (sampl
 		if err != nil {
 			return nil, err
 		}
-		out[i] = side{probes: x, answers: answers}
+		out[i] = oneSide{probes: x, answers: answers}
 	}
 	return out, nil
 }
@@ -103,7 +103,7 @@ func (c *sweep) probes(stream *random.Stream, side, columns int) dense.Mat {
 		return x
 	}
 	basis := func(i int) dense.Mat {
-		_, v := c.steps[i].bases(side)
+		_, v := c.factors[i].bases(side)
 		return v
 	}
 	var lift func(i int, coefficients dense.Mat)

@@ -5,26 +5,26 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// side is probes and their answers, cut down to the coordinates of one node.
+// oneSide is probes and their answers, cut down to the coordinates of one node.
 // The last held columns take no part in any fit, and only measure it.
-type side struct {
+type oneSide struct {
 	probes, answers dense.Mat
 	held            int
 }
 
 // width returns how many columns may be fitted.
-func (s side) width() int { return s.probes.Cols - s.held }
+func (s oneSide) width() int { return s.probes.Cols - s.held }
 
-func (s side) columns(lo, hi int) side {
-	return side{probes: s.probes.ColRange(lo, hi), answers: s.answers.ColRange(lo, hi)}
+func (s oneSide) columns(lo, hi int) oneSide {
+	return oneSide{probes: s.probes.ColRange(lo, hi), answers: s.answers.ColRange(lo, hi)}
 }
 
-func (s side) fitted() side  { return s.columns(0, s.width()) }
-func (s side) heldOut() side { return s.columns(s.width(), s.probes.Cols) }
+func (s oneSide) fitted() oneSide  { return s.columns(0, s.width()) }
+func (s oneSide) heldOut() oneSide { return s.columns(s.width(), s.probes.Cols) }
 
 // sample is what products say of one node: first (x, Ax), and then, unless A is
 // symmetric, (y, Aᵀy).
-type sample []side
+type sample []oneSide
 
 func sides(symmetric bool) int {
 	if symmetric {
@@ -41,7 +41,7 @@ func (s sample) width() int { return min(s[0].width(), s[len(s)-1].width()) }
 func (s sample) rows(lo, hi int) sample {
 	out := make(sample, len(s))
 	for i, in := range s {
-		out[i] = side{in.probes.RowRange(lo, hi), in.answers.RowRange(lo, hi), in.held}
+		out[i] = oneSide{in.probes.RowRange(lo, hi), in.answers.RowRange(lo, hi), in.held}
 	}
 	return out
 }
@@ -50,7 +50,7 @@ func (s sample) rows(lo, hi int) sample {
 func stack(w *arena.Scratch, upper, lower sample) sample {
 	out := make(sample, len(upper))
 	for i, u := range upper {
-		out[i] = side{w.Stack(u.probes, lower[i].probes), w.Stack(u.answers, lower[i].answers), u.held}
+		out[i] = oneSide{w.Stack(u.probes, lower[i].probes), w.Stack(u.answers, lower[i].answers), u.held}
 	}
 	return out
 }
@@ -92,7 +92,7 @@ func (b batches) gather(w *arena.Scratch, part func(dense.Mat) dense.Mat) sample
 	out := make(sample, len(b[0]))
 	for i, first := range b[0] {
 		columns := b.columns(i)
-		out[i] = side{w.Mat(part(first.probes).Rows, columns), w.Mat(part(first.answers).Rows, columns), b[len(b)-1][i].held}
+		out[i] = oneSide{w.Mat(part(first.probes).Rows, columns), w.Mat(part(first.answers).Rows, columns), b[len(b)-1][i].held}
 		at := 0
 		for _, s := range b {
 			to := out[i].columns(at, at+s[i].probes.Cols)

@@ -15,9 +15,9 @@ type sweep struct {
 	next      int // the deepest level not yet fitted; −1 once the root is
 
 	// For each node of the fitted levels:
-	steps  []step
-	losses []loss
-	passed []batches // what it hands up, until its parent is fitted
+	factors []factors
+	losses  []loss
+	passed  []batches // what it hands up, until its parent is fitted
 }
 
 // rules gives the rule for a node of the given size.
@@ -27,13 +27,13 @@ func newSweep(t *Tree, symmetric bool) *sweep {
 	nodes := len(t.Nodes)
 	return &sweep{
 		tree: t, symmetric: symmetric, next: t.Depth(),
-		steps: make([]step, nodes), losses: make([]loss, nodes), passed: make([]batches, nodes),
+		factors: make([]factors, nodes), losses: make([]loss, nodes), passed: make([]batches, nodes),
 	}
 }
 
 // fork returns a sweep that can go on from here without changing c.
 func (c *sweep) fork() *sweep {
-	return &sweep{c.tree, c.symmetric, c.next, slices.Clone(c.steps), slices.Clone(c.losses), slices.Clone(c.passed)}
+	return &sweep{c.tree, c.symmetric, c.next, slices.Clone(c.factors), slices.Clone(c.losses), slices.Clone(c.passed)}
 }
 
 // visitor does a node's work, given its sample.
@@ -47,7 +47,7 @@ func (c *sweep) fitting(by rules) visitor {
 		if i == 0 {
 			r.rank = 0
 		}
-		c.steps[i], c.losses[i] = r.fit(w, &store, in)
+		c.factors[i], c.losses[i] = r.fit(w, &store, in)
 	}
 }
 
@@ -68,7 +68,7 @@ func (c *sweep) walk(keep *arena.Scratch, i int, data batches, passed []batches,
 		in = stack(w, c.walk(w, v.Left, data, passed, visit), c.walk(w, v.Left+1, data, passed, visit))
 	}
 	visit(w, i, in)
-	return c.steps[i].pass(w, keep, in)
+	return c.factors[i].pass(w, keep, in)
 }
 
 // rise visits the levels from depth from up to depth to, and leaves in passed
@@ -102,7 +102,7 @@ func (c *sweep) replay(ctx context.Context, more sample) ([]batches, error) {
 	passed := make([]batches, len(c.passed))
 	return passed, c.rise(ctx, c.tree.Depth(), c.next+1, batches{more}, passed, func(w *arena.Scratch, i int, in sample) {
 		l := &c.losses[i]
-		l.measure(w, c.steps[i], in, [2]float64{l.expected, l.expected})
+		l.measure(w, c.factors[i], in, [2]float64{l.expected, l.expected})
 	})
 }
 
@@ -118,11 +118,11 @@ func (c *sweep) extend(ctx context.Context, more sample) error {
 // form returns a finished sweep as a Form, by pushing each node's diagonal
 // blocks down to its children.
 func (c *sweep) form(ctx context.Context) (*Form, error) {
-	f := &Form{Tree: c.tree, Blocks: make([]Blocks, len(c.steps)), Symmetric: c.symmetric}
-	inherited := make([]dense.Mat, len(c.steps))
+	f := &Form{Tree: c.tree, Blocks: make([]Blocks, len(c.factors)), Symmetric: c.symmetric}
+	inherited := make([]dense.Mat, len(c.factors))
 	var store, passing arena.Store
 	err := c.tree.Down(ctx, func(w *arena.Scratch, i int) {
-		v, t, b := c.tree.Nodes[i], c.steps[i], &f.Blocks[i]
+		v, t, b := c.tree.Nodes[i], c.factors[i], &f.Blocks[i]
 		d := t.diagonal(w, inherited[i])
 		if c.symmetric {
 			d.Symmetrize()
@@ -132,7 +132,7 @@ func (c *sweep) form(ctx context.Context) (*Form, error) {
 			b.D = store.Clone(d)
 			return
 		}
-		p, q := c.steps[v.Left].u.Cols, c.steps[v.Left].v.Cols
+		p, q := c.factors[v.Left].u.Cols, c.factors[v.Left].v.Cols
 		f.Couple(&store, i, d.Slice(0, p, q, d.Cols), d.Slice(p, d.Rows, 0, q))
 		inherited[v.Left], inherited[v.Left+1] = passing.Clone(d.Slice(0, p, 0, q)), passing.Clone(d.Slice(p, d.Rows, q, d.Cols))
 	})

@@ -1,6 +1,7 @@
 package hier
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
@@ -8,10 +9,6 @@ import (
 
 // A family's member is cut from a richer fit. The fit's error e and the distance τ
 // of the cut are nearly orthogonal, so the member's error is about √(e² + τ²).
-
-// FitShare is the part of a tolerance that the fit may use. It leaves the cut at
-// least 0.6, without which the model would keep ranks that only hold the fit's error.
-const FitShare = 0.8
 
 // Trim is what a member adds to the error of the fit that it was cut from.
 type Trim struct {
@@ -24,7 +21,9 @@ func (t Trim) Added(n int) float64 { return math.Hypot(t.Distance, t.Shift*math.
 
 // WorthPatching reports whether the shift adds enough to the cut for [Form.Patched]
 // to be worth its time.
-func (t Trim) WorthPatching(n int) bool { return t.Shift*math.Sqrt(float64(n)) > 0.1*t.Distance }
+func (t Trim) WorthPatching(n int) bool {
+	return t.Shift*math.Sqrt(float64(n)) > worthPatching*t.Distance
+}
 
 // Standing returns the standing of the member, of order n, if the fit has error e.
 func (t Trim) Standing(n int, norm float64, e, ratio contract.Estimate) contract.Standing {
@@ -40,11 +39,16 @@ func Room(tol float64, e contract.Estimate) float64 {
 		bound = 2 * e.Value
 	}
 	// Aiming a little inside keeps the final check's estimate inside too.
-	left := min(square(tol)-square(bound), 0.85*square(tol)-square(e.Value))
+	left := min(square(tol)-square(bound), insideShare*square(tol)-square(e.Value))
 	if left < 0 {
-		return 0.2 * e.Value
+		return missedCut * e.Value
 	}
-	return 0.999 * math.Sqrt(left)
+	return roomShare * math.Sqrt(left)
+}
+
+// ProjectionRoom returns the arguments of [Within] for a matrix that is known exactly.
+func ProjectionRoom(tol, norm float64) (room, least float64) {
+	return roomShare * tol * norm, rounding / 10 * norm
 }
 
 // Within calls cut with ever smaller distances, from room down to least, until the
@@ -56,13 +60,12 @@ func Within(n int, room, least float64, cut func(distance float64) (Trim, error)
 		if err != nil || t.Shift == 0 || t.Added(n) <= room || distance <= least {
 			return err
 		}
-		distance = max(least, distance*min(0.5, 0.8*room/t.Added(n)))
+		distance = max(least, distance*min(0.5, FitShare*room/t.Added(n)))
 	}
 }
 
-// richShare scales the error that a fit may have before it is cut to a given
-// rank. The cut removes much of that error, so it exceeds 1.
-const richShare = 1.15
+// Excess returns the share of the least squared error that the targets allow on top of it.
+func Excess(p contract.Problem) float64 { return cmp.Or(p.AllowedExcess(), ReachExcess) }
 
 // RichRatio returns the ratio to the best error, about √(1 + e²/τ²), of a fit
 // with error e that was cut to a given rank over a distance tau.
@@ -70,7 +73,7 @@ func RichRatio(e contract.Estimate, tau float64) contract.Estimate {
 	if tau == 0 || e.Value > 2*tau { // τ is then mostly the fit's own error, and says nothing of the best
 		return contract.Estimate{}
 	}
-	return contract.About(math.Hypot(1, e.Value/tau), math.Hypot(1, max(e.Bound, 1.4*e.Value)/(richShare*tau)))
+	return contract.About(math.Hypot(1, e.Value/tau), math.Hypot(1, max(e.Bound, leastMargin*e.Value)/(richShare*tau)))
 }
 
 // RichGoal returns the relative error that a fit must reach for its cut, over a

@@ -7,9 +7,9 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
-// Tolerance steers a run whose ranks a tolerance chooses. The run grows a richer
-// fit until that reaches a goal safely inside the tolerance, and then spends what is
-// left on the cut.
+// Tolerance steers a run whose ranks a tolerance T chooses. The run grows a richer fit
+// until held-out probes bound its error by e ≤ FitShare·T, and then cuts it by up to
+// √(T² − e²), any shift that keeps it semidefinite included.
 type Tolerance struct {
 	sketch *Sketch
 	aim    float64 // the relative error aimed at: the tolerance, or less once that proved too loose
@@ -22,7 +22,7 @@ func NewTolerance(s *Sketch) *Tolerance { return &Tolerance{s, s.problem.Tol} }
 func (t *Tolerance) Goal() float64 {
 	share := FitShare
 	if p := t.sketch.problem; p.Eps > 0 {
-		share = min(share, 0.7*richShare*math.Sqrt(p.AllowedExcess()))
+		share = min(share, Tightening*richShare*math.Sqrt(p.AllowedExcess()))
 	}
 	return max(share*t.aim, t.sketch.source.Oracle.Floor())
 }
@@ -65,6 +65,6 @@ func (t *Tolerance) Inside(e contract.Estimate, trim Trim) contract.Standing {
 		ratio = RichRatio(e, trim.Distance)
 	}
 	s := trim.Standing(p.Rows, t.sketch.Norm(), e, ratio)
-	t.aim *= min(0.7, 0.7*p.Tol*s.Norm/s.Error.Bound)
+	t.aim *= Tightening * min(1, p.Tol*s.Norm/s.Error.Bound)
 	return s
 }

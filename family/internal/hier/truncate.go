@@ -213,7 +213,10 @@ func (s *sideCut) cutLevel(ctx context.Context, c *cutter, depth int) error {
 	if err != nil {
 		return err
 	}
-	bases := c.cut(spectra)
+	bases := []dense.Mat{spectra[0].Vectors} // the root's is empty, and has no share in the error
+	if depth > 0 {
+		bases = c.cut(spectra)
+	}
 	var changes arena.Store
 	return t.Across(ctx, depth, func(w *arena.Scratch, i int) {
 		basis, old := bases[i-first], s.oldBasis(w, i)

@@ -28,6 +28,9 @@ const (
 	// below floorShare·goal²·t^floorPower.
 	floorShare, floorPower = 0.001, 1.3
 
+	spareColumns  = 2     // that a node keeps beyond its size and its rank
+	lookAhead     = 2     // further directions, which sharpen the ones that are kept
+	noiseMargin   = 1.3   // over the largest squared singular value of noise, for a lean fit
 	preciseGoal   = 1e-11 // the relative error below which regressions are refined
 	leanLeaf      = 3     // times √width
 	mostMagnified = 100   // the factor by which a rich fit may magnify noise
@@ -74,4 +77,41 @@ const (
 const (
 	leastLeaf   = 8 // below it a node costs more in time than it can save in numbers
 	nearlyDense = 4 // a form that holds one in so many of the entries
+)
+
+// Sharing a target between a fit and its cut.
+const (
+	// FitShare is the part of a tolerance that the fit may use. It leaves the cut at
+	// least 0.6, without which the model would keep ranks that only hold the fit's error.
+	FitShare = 0.8
+
+	// Tightening is the factor for a goal that was reached and proved too loose.
+	Tightening = 0.7
+
+	// ReachExcess stands in for eps under a tolerance alone, which may be out of reach.
+	// That shows once the ratio is 1.1.
+	ReachExcess = 0.2
+
+	roomShare   = 0.999 // of the room, that a cut takes
+	insideShare = 0.85  // of the squared tolerance, so that the final check's estimate is inside too
+	missedCut   = 0.2   // of its error, by which a fit that misses the tolerance is cut
+	richShare   = 1.15  // scales the error allowed before a cut to a rank, which removes much of it
+	leastMargin = 1.4   // of the bound on that error over its value
+)
+
+// Making a form positive semidefinite.
+const (
+	worthPatching             = 0.1    // the norm of a shift over that of the cut
+	mostStages, stepsPerStage = 14, 12 // of the barrier method
+	barrierFall               = 4      // of its weight, in a stage
+	barrierStart              = 1.1    // a stage starts at this multiple of a patch, since steps jam at the edge
+	barrierGain               = 0.99   // and one that leaves more of the error than this is the last
+)
+
+// Ordering points.
+const (
+	cloudLeaf     = 8   // points
+	straightShare = 0.9 // of their variance in one direction, if they lie on a line
+	axisShare     = 0.8 // of the widest spread, that an axis must have to be cut along
+	curveSlack    = 2   // the factor by which following a curve may widen the nodes
 )

@@ -142,7 +142,7 @@ func (r ranges) resolve(slack float64, spare int) (ranks []int, dropped float64,
 // The errors of the known blocks show in its samples, and are no reason to
 // raise a rank.
 func (p *Peeler) slack(goal float64) float64 {
-	return math.Hypot(goal/math.Sqrt(float64(p.known.Tree.Depth())), 1.5*p.leak)
+	return math.Hypot(goal/math.Sqrt(float64(p.known.Tree.Depth())), leakMargin*p.leak)
 }
 
 // project learns each block of the next level as its projection on the first

@@ -24,9 +24,9 @@ type prior struct {
 	leaves  []float64      // the same for each leaf, as a multiple of the identity
 }
 
-// listen sets the noise from the residuals of held-out Gaussian probes: those of
+// setNoise sets the noise from the residuals of held-out Gaussian probes: those of
 // A and of Aᵀ, or of A alone if it is symmetric.
-func (p *prior) listen(residuals []dense.Mat) {
+func (p *prior) setNoise(residuals []dense.Mat) {
 	for s := range p.noise {
 		r := residuals[min(s, len(residuals)-1)]
 		p.noise[s] = make([]float64, r.Rows+1)

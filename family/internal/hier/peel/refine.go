@@ -20,11 +20,6 @@ type Refinement struct {
 	rich, previous *Matrix // the fit, and what it was a round ago
 }
 
-const (
-	maxSteps = 12   // of Gauss–Newton in one fit
-	slight   = 0.02 // a share of the squared error that is not worth another step
-)
-
 // NewRefinement returns a refinement of start that has no products yet.
 func NewRefinement(start *Matrix, ask Ask, stream *random.Stream) *Refinement {
 	return &Refinement{ask, stream, newRecord(start.Tree.N, start.Symmetric), start, Zero(start.Tree, start.Symmetric)}
@@ -171,7 +166,7 @@ func (r *Refinement) fitWithout(ctx context.Context, held batch, round Round) (*
 	}
 	m := best.widened(round.Rank, r.stream.Sub(r.record.x[0].Cols))
 	f := newFit(r.record, m)
-	f.listen(residuals)
+	f.setNoise(residuals)
 	m = f.reseeded(m)
 	for step, idle := 0, 0; step < maxSteps && idle < 2 && least > floor; step++ {
 		if err := context.Cause(ctx); err != nil {
@@ -185,9 +180,9 @@ func (r *Refinement) fitWithout(ctx context.Context, held batch, round Round) (*
 		} else if gain < slight {
 			idle++
 		}
-		if squares < least || step == 0 && squares < 1.02*least {
+		if squares < least || step == 0 && squares < (1+slight)*least {
 			best, least = m, squares
-			f.listen(residuals)
+			f.setNoise(residuals)
 		}
 	}
 	return best, &f.prior, nil

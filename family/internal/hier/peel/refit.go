@@ -36,7 +36,7 @@ func (f *fit) step(m *Matrix) (*Matrix, float64) {
 	f.regularise(m)
 	before := misfit + f.penalty(f.h)
 	d, trial := f.solve(), newPoint(m)
-	for length := 1.0; length > 0.01; length /= 2 {
+	for length := 1.0; length > shortestStep; length /= 2 {
 		copy(trial.all, f.h.all)
 		dense.Axpy(length, d.all, trial.all)
 		if after := f.moveTo(trial) + f.penalty(trial); after < before {
@@ -120,7 +120,7 @@ func (f *fit) solve() point {
 	d, r, z, image := newPoint(m), newPoint(m), newPoint(m), newPoint(m)
 	f.gather(r, -1, f.h, func(p *panel) { p.backward(f.h, p.residual) })
 	var descent krylov.Descent
-	for gained := 0.0; descent.Steps < 10; {
+	for gained := 0.0; descent.Steps < innerSteps; {
 		f.precondition(z, r)
 		copy(z.all, descent.Direction(dense.Column(r.all), dense.Column(z.all)).Data) // for its blocks
 		f.gather(image, 1, z, func(p *panel) {
@@ -133,7 +133,7 @@ func (f *fit) solve() point {
 		}
 		dense.Axpy(-descent.Move(dense.Column(d.all), curvature), image.all, r.all)
 		gain := descent.Gain(curvature)
-		if gained += gain; gain < 0.02*gained {
+		if gained += gain; gain < slight*gained {
 			break
 		}
 	}

@@ -33,22 +33,22 @@ func (f *fit) reseeded(m *Matrix) *Matrix {
 			if pass%2 == 1 {
 				from, to = from.transposed(), to.transposed()
 			}
-			turn(to.U, from.U, strong[i])
+			replaceTrailing(to.U, from.U, strong[i])
 		}
 	}
 	return m.withBlocks(func(i int) Block {
 		b := f.h.Block(i)
 		b.S = append([]float64(nil), b.S...)
 		for j := strong[i]; j < len(b.S); j++ {
-			b.S[j] = 0.3 * f.edge(m, i)
+			b.S[j] = seedShare * f.edge(m, i)
 		}
 		return b
 	})
 }
 
-// turn keeps the first columns of the orthonormal u, and turns the others towards
-// those of target.
-func turn(u, target dense.Mat, keep int) {
+// replaceTrailing keeps the first columns of the orthonormal u, and replaces the others
+// by those of target, orthonormalised.
+func replaceTrailing(u, target dense.Mat, keep int) {
 	q, r := dense.QR(dense.HStack(u.ColRange(0, keep), target.ColRange(keep, u.Cols)))
 	for j := keep; j < u.Cols; j++ {
 		u.SetCol(j, q.Col(j))
