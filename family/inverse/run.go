@@ -72,7 +72,7 @@ func (r *run) heldOut() int {
 	return max(0, min(mostHeldOut, r.pairs.Len()-r.support.Widest()-leastSpare, max(firstSpare-leastSpare, r.pairs.Len()/4)))
 }
 
-func (r *run) forwardError(ctx context.Context, held sketch.HeldOut) (contract.Estimate, error) {
+func (r *run) forwardError(ctx context.Context, held sketch.Store) (contract.Estimate, error) {
 	fitted, err := r.Fitted(ctx)
 	if err != nil {
 		return contract.Estimate{}, err

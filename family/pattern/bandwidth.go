@@ -101,7 +101,7 @@ type bandSearch struct {
 
 	signs   []float64
 	y       dense.Mat // a column for each colour
-	witness sketch.HeldOut
+	witness sketch.Store
 
 	aim       float64 // the relative error sought
 	halfWidth int

@@ -32,7 +32,7 @@ type run struct {
 	oracle *oracle.Oracle
 	stream *random.Stream
 
-	pairs sketch.HeldOut
+	pairs sketch.Store
 	rows  []pursuit.Row
 	reads int
 

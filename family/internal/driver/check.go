@@ -51,7 +51,7 @@ func (d *driver) check(ctx context.Context, run contract.Run, v verdict) (end ou
 		// A run that is so wrong about its error cannot be trusted about the ratio.
 		contradicted = e.Low > max(discredited*s.Error.Bound, clearOfFloor)
 	case v.met:
-	case p.Tol == 0 && e.High <= nearFloor(floor)*norm:
+	case p.Tol == 0 && s.Noise != contract.AboveNoise && e.High <= nearFloor(floor)*norm:
 		end.verdict = floorVerdict(floor, true)
 	case p.tolAbove(floor) && p.Eps == 0 && p.Accuracy == 0 && e.High <= p.Tol*norm:
 		end.verdict = verdict{family.StopTol, true}

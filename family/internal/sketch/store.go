@@ -38,9 +38,6 @@ type draw struct {
 	count  int
 }
 
-// HeldOut is a store of Gaussian probes that a fit does not use.
-type HeldOut = Store
-
 // Len returns the number of pairs.
 func (s *Store) Len() int { return s.X.Cols }
 
