@@ -147,3 +147,11 @@ type falseSymmetry string
 
 func (e falseSymmetry) Error() string { return string(e) }
 func (e falseSymmetry) Unwrap() error { return ErrFalseSymmetry }
+
+// LogDetError bounds the error of a log-determinant that comes from incomplete factors.
+func (f factorization) LogDetError() float64 {
+	if inexact, ok := f.solver.(interface{ LogDetError() float64 }); ok {
+		return inexact.LogDetError()
+	}
+	return 0
+}

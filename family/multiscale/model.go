@@ -8,6 +8,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/multiscale"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -27,9 +28,19 @@ func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.for
 // MulT implements [linop.Transposer].
 func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error { return m.form.MulT(ctx, dst, x) }
 
+// MulPlanes implements [linop.Planar].
+func (m *Model) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return m.form.MulPlanes(ctx, dst, x, adjoint)
+}
+
 // Factor implements [linop.Factorer]. Solves refine an incomplete elimination until they
 // are exact to rounding.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
+	return m.FactorC(ctx, complex(shift, 0))
+}
+
+// FactorC is Factor with a complex shift.
+func (m *Model) FactorC(ctx context.Context, shift complex128) (linop.Factorization, error) {
 	return m.form.Factor(ctx, shift)
 }
 

@@ -139,23 +139,27 @@ func (f *Form) Dims() (rows, cols int) { return f.Size(), f.Size() }
 
 // Traits implements [linop.Describer].
 func (f *Form) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: f.symmetry != General, Cheap: true}
+	t := linop.Traits{Transpose: true, Symmetric: f.symmetry == Hermitian, Cheap: true}.In(f.Field())
+	t.Symmetric = t.Symmetric || f.symmetry == PlainSymmetric
+	return t
 }
 
 // Mul implements [linop.Operator].
-func (f *Form) Mul(ctx context.Context, dst, x *mat.Dense) error { return f.apply(ctx, dst, x, false) }
-
-// MulT implements [linop.Transposer].
-func (f *Form) MulT(ctx context.Context, dst, x *mat.Dense) error { return f.apply(ctx, dst, x, true) }
-
-func (f *Form) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := linop.CheckShapes(dst, f, x, transpose); err != nil {
-		return err
-	}
-	return inPanels(ctx, dense.Of(dst), dense.Of(x), func(y, x dense.Mat) { f.multiply(y, x, transpose) })
+func (f *Form) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, f, x, false)
 }
 
-// multiply sets the zeros y to B·x or Bᵀ·x, and overwrites x.
+// MulT implements [linop.Transposer].
+func (f *Form) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, f, x, true)
+}
+
+// MulPlanes implements [linop.Planar].
+func (f *Form) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return inPanels(ctx, dst, x, func(y, x dense.Mat) { f.multiply(y, x, adjoint) })
+}
+
+// multiply sets the zeros y to B·x or Bᴴ·x, and overwrites x.
 func (f *Form) multiply(y, x dense.Mat, transpose bool) {
 	if len(f.shift.re) == 0 {
 		f.sweep(y, x, transpose)

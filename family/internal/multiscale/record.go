@@ -30,21 +30,22 @@ func (f *Form) Put(r *record.Record) {
 	r.PutInts("neighbours", widen(f.neighbours))
 	r.PutInts("guides", counts(f.guides))
 	r.PutInts("near", counts(f.near))
-	r.PutFloats("diagonal", f.diagonal.re)
+	r.PutVector("diagonal", f.diagonal.column())
 	if len(f.shift.re) > 0 {
 		r.PutFloats("shift", f.shift.re)
 	}
 	for side, names := range weightNames[:f.symmetry.sideCount()] {
-		r.PutFloats(names[0], f.sides[side].guide.re)
-		r.PutFloats(names[1], f.sides[side].near.re)
+		r.PutVector(names[0], f.sides[side].guide.column())
+		r.PutVector(names[1], f.sides[side].near.column())
 	}
 }
 
 // Decode returns the form that Put stored.
 func Decode(r *record.Record) (*Form, error) {
 	n := r.Rows
+	numbers := func(name string, count int) vector { return vectorOf(r.Field().Promote(r.Vector(name, count))) }
 	order, guides, near, neighbours := r.Ints("order", n), r.Ints("guides", n), r.Ints("near", n), r.Ints("neighbours", record.AnySize)
-	diagonal, shift := r.Floats("diagonal", n), []float64(nil)
+	diagonal, shift := numbers("diagonal", n), []float64(nil)
 	if r.Has("shift") {
 		shift = r.Floats("shift", n)
 	}
@@ -53,10 +54,12 @@ func Decode(r *record.Record) (*Form, error) {
 	}
 	f := &Form{
 		order: make([]int32, n), start: make([]int, n+1), guides: make([]int, n+1), near: make([]int, n+1),
-		neighbours: dense.Make[int32](len(neighbours)), diagonal: vector{re: diagonal}, shift: vector{re: shift},
+		neighbours: dense.Make[int32](len(neighbours)), diagonal: diagonal, shift: vector{re: shift},
 	}
 	if r.Symmetric {
 		f.symmetry = Hermitian
+	} else if r.PlainSymmetric {
+		f.symmetry = PlainSymmetric
 	}
 	damaged := errors.New("the order and the neighbours do not describe a multiscale model")
 	for k := range n {
@@ -82,7 +85,7 @@ func Decode(r *record.Record) (*Form, error) {
 		f.order[k], later[order[k]] = int32(order[k]), true
 	}
 	for side, names := range weightNames[:f.symmetry.sideCount()] {
-		f.sides[side] = weights{vector{re: r.Floats(names[0], f.guides[n])}, vector{re: r.Floats(names[1], f.near[n])}}
+		f.sides[side] = weights{numbers(names[0], f.guides[n]), numbers(names[1], f.near[n])}
 	}
 	f.mirror()
 	return f, r.Err()

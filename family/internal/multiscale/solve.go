@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-
-	"gonum.org/v1/gonum/mat"
+	"math/cmplx"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
@@ -21,10 +20,10 @@ type solver struct {
 	size  float64    // ‖E‖_F
 }
 
-// Factor implements [linop.Factorer]. The error wraps [linop.ErrSingular] if no
-// elimination is accurate enough to refine.
-func (f *Form) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
-	m, tried := f.shifted(complex(shift, 0)), drops
+// Factor factorises B + shift·I. The error wraps [linop.ErrSingular] if no elimination is
+// accurate enough to refine.
+func (f *Form) Factor(ctx context.Context, shift complex128) (linop.Factorization, error) {
+	m, tried := f.shifted(shift), drops
 	if f.Size() > longestTail {
 		tried = drops[:len(drops)-1]
 	}
@@ -40,7 +39,7 @@ func (f *Form) Factor(ctx context.Context, shift float64) (linop.Factorization, 
 		}
 		last := k == len(tried)-1 || p.tail == 0
 		if s.size <= logDetError*float64(f.Size()) && rate <= slowestRate || last && rate <= hopelessRate {
-			return s, nil
+			return linop.Factored(s, f.Size(), m.Field()), nil
 		}
 		if last {
 			break
@@ -83,21 +82,8 @@ func (s *solver) try(ctx context.Context) (rate float64, err error) {
 	return rate, err
 }
 
-func (s *solver) Dims() (rows, cols int) { return s.form.Dims() }
-
-func (s *solver) Mul(ctx context.Context, dst, b *mat.Dense) error {
-	return s.refine(ctx, dst, b, false)
-}
-
-func (s *solver) MulT(ctx context.Context, dst, b *mat.Dense) error {
-	return s.refine(ctx, dst, b, true)
-}
-
-// refine sets dst = M⁻¹·b, or M⁻ᵀ·b.
-func (s *solver) refine(ctx context.Context, dst, b *mat.Dense, transpose bool) error {
-	if err := linop.CheckShapes(dst, s, b, transpose); err != nil {
-		return err
-	}
+// Solve sets dst = M⁻¹·b, or M⁻ᴴ·b.
+func (s *solver) Solve(ctx context.Context, dst, b dense.Mat, transpose bool) error {
 	multiply := func(ctx context.Context, y, x dense.Mat) error {
 		y.Zero()
 		s.form.multiply(y, x.Clone(), transpose)
@@ -108,7 +94,7 @@ func (s *solver) refine(ctx context.Context, dst, b *mat.Dense, transpose bool) 
 		s.solve(x, transpose)
 		return nil
 	}
-	return inPanels(ctx, dense.Of(dst), dense.Of(b), func(x, b dense.Mat) {
+	return inPanels(ctx, dst, b, func(x, b dense.Mat) {
 		var before, now []float64
 		// It fails only if ctx ends, which inPanels reports.
 		_ = krylov.Refine(ctx, x, multiply, solve, b, refinements, func(correction, _ dense.Mat) bool {
@@ -129,10 +115,17 @@ func converged(solution, step, before []float64) bool {
 	return true
 }
 
-func (s *solver) LogDet() (logAbs, sign float64, err error) {
-	logAbs, phase, _ := s.logDet()
-	return logAbs + real(s.trace), real(phase), nil
+func (s *solver) LogDet() (logAbs float64, phase complex128) {
+	logAbs, phase, _ = s.logDet()
+	if s.form.Field() == dense.Complex && !s.Hermitian() {
+		phase *= cmplx.Rect(1, imag(s.trace))
+	}
+	return logAbs + real(s.trace), phase
 }
+
+func (s *solver) Hermitian() bool { return s.form.hermitian() }
+
+func (s *solver) Noise() float64 { return 0 }
 
 // LogDetError bounds, in about 99 cases of 100, what the trace's sampling error and the
 // higher powers of E leave in the log-determinant.

@@ -12,6 +12,17 @@ func newVector(field dense.Field, n int) (v vector) {
 	return v
 }
 
+// vectorOf views a column whose entries are contiguous.
+func vectorOf(m dense.Mat) vector {
+	switch {
+	case m.Empty():
+		return newVector(m.Field(), 0)
+	case m.Field() == dense.Real:
+		return vector{re: m.Data[:m.Rows]}
+	}
+	return vector{m.Real().Data[:m.Rows], m.Imag().Data[:m.Rows]}
+}
+
 func valuesOf(r dense.SparseRow) vector { return vector{r.Values, r.Imag} }
 
 func (v vector) field() dense.Field {
