@@ -20,12 +20,15 @@ import (
 type learner struct{ contract.Problem }
 
 func (l *learner) newSearch() *multiscale.Search {
-	return multiscale.NewSearch(l.Rows, dense.Real, l.symmetry(), l.Points, random.New(l.Seed, "multiscale/order").Rand())
+	return multiscale.NewSearch(l.Rows, l.Field, l.symmetry(), l.Points, random.New(l.Seed, "multiscale/order").Rand())
 }
 
 func (l *learner) symmetry() multiscale.Symmetry {
-	if l.Symmetric {
+	switch {
+	case l.Symmetric:
 		return multiscale.Hermitian
+	case l.PlainSymmetric:
+		return multiscale.PlainSymmetric
 	}
 	return multiscale.General
 }
@@ -43,10 +46,10 @@ func (l *learner) Cost() contract.Cost {
 	pairs := max(firstPairs, int(-perDigit*math.Log10(max(l.Tol, 1e-16))))
 	c := contract.Cost{Notes: []string{"the products are not known in advance: these figures are for a smooth kernel on " + where}}
 	if l.Untargeted() {
-		pairs, c.Notes = max(0, l.Budget-heldToPick)/l.Sides(), nil
+		pairs, c.Notes = max(0, l.Budget-heldToPick)/l.PaidSides(), nil
 	}
 	pairs = min(pairs, l.Rows)
-	c.Expected, c.Parameters = l.Sides()*pairs+heldOut, l.Rows*min(l.Rows, 1+l.Sides()*pairs*4/5)
+	c.Expected, c.Parameters = l.PaidSides()*pairs+heldOut, l.Rows*min(l.Rows, 1+l.PaidSides()*pairs*4/5)
 	c.Floor = 1
 	// A product keeps its probe and its answer, the fit copies both, and two forms are alive.
 	c.PerProduct = 7 * 8 * int64(l.Rows)
@@ -59,7 +62,7 @@ func (l *learner) Cost() contract.Cost {
 func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	free := *l
 	free.Tol, free.Cheap = tol, true
-	r := free.start(oracle.New(linop.NewDense(a.Dense()), oracle.Config{Seed: l.Seed, Cap: l.Sides()*min(quickPairs, l.Rows/3) + heldOut, Symmetric: l.Symmetric}))
+	r := free.start(oracle.New(linop.DenseOf(a), oracle.Config{Seed: l.Seed, Cap: l.PaidSides()*min(quickPairs, l.Rows/3) + heldOut, Symmetric: l.Symmetric, PlainSymmetric: l.PlainSymmetric}))
 	for limit := tol * a.Norm(); ; {
 		s, err := r.Step(ctx)
 		if err != nil && !errors.Is(err, oracle.ErrBudget) {
@@ -87,6 +90,9 @@ func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contra
 func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	if l.Symmetric {
 		pairs = pairs.Folded()
+	} else if l.PlainSymmetric {
+		pairs = pairs.Mirrored()
+		pairs.Y, pairs.ATY = dense.Mat{}, dense.Mat{}
 	}
 	// The last pairs choose between fits. They are left as they are, to be like new inputs.
 	count := max(0, pairs.X.Cols-heldToPick)
@@ -97,7 +103,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 		right, left := sketch.Whiten(pairs.X.ColRange(0, count), pairs.AX.ColRange(0, count)), sketch.Whiten(pairs.Y, pairs.ATY)
 		white = contract.Pairs{X: right.X, AX: right.AX, Y: left.X, ATY: left.AX}
 	}
-	if white.X.Cols < multiscale.LeastPairs || !l.Symmetric && white.Y.Cols < multiscale.LeastPairs {
+	if white.X.Cols < multiscale.LeastPairs || l.PaidSides() == 2 && white.Y.Cols < multiscale.LeastPairs {
 		return contract.Fitted{}, fmt.Errorf("%w: %s needs at least %d independent ones, with A and also with its transpose unless it is symmetric",
 			family.ErrTooFewPairs, name, multiscale.LeastPairs+heldToPick)
 	}

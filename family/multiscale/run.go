@@ -17,7 +17,7 @@ type run struct {
 	*learner
 	oracle  *oracle.Oracle
 	search  *multiscale.Search
-	sides   []sketch.Store // all pairs, with A and with Aᵀ
+	sides   []sketch.Store // all pairs, with A and with Aᴴ
 	streams []*random.Stream
 	pairs   int     // a side, in the last fit
 	norm    float64 // ‖A‖_F
@@ -28,7 +28,7 @@ func (l *learner) Start(o *oracle.Oracle) contract.Run { return l.start(o) }
 
 func (l *learner) start(o *oracle.Oracle) *run {
 	return &run{
-		learner: l, oracle: o, search: l.newSearch(), sides: []sketch.Store{{}, {Transpose: true}}[:l.Sides()],
+		learner: l, oracle: o, search: l.newSearch(), sides: []sketch.Store{{}, {Transpose: true}}[:l.PaidSides()],
 		streams: []*random.Stream{o.Stream("multiscale/right"), o.Stream("multiscale/left")},
 	}
 }
@@ -40,19 +40,19 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if r.Untargeted() {
 		held = heldToPick
 	}
-	affordable := (r.oracle.Remaining() + r.spent() - held) / r.Sides()
+	affordable := (r.oracle.Remaining() + r.spent() - held) / r.PaidSides()
 	s := min(r.nextSize(), affordable)
 	if s <= r.pairs || s < multiscale.LeastPairs {
 		return contract.Standing{}, oracle.ErrBudget
 	}
-	for i, size := range []int{s + held, s}[:r.Sides()] {
+	for i, size := range []int{s + held, s}[:r.PaidSides()] {
 		if err := r.sides[i].Draw(ctx, r.oracle, r.streams[i], size-r.sides[i].Len()); err != nil {
 			return contract.Standing{}, err
 		}
 	}
 	right, newest := r.sides[0].Split(held)
 	pairs := contract.Pairs{X: right.X, AX: right.AX}
-	if !r.Symmetric {
+	if len(r.sides) == 2 {
 		pairs.Y, pairs.ATY = r.sides[1].X, r.sides[1].AX
 	}
 	r.pairs, r.norm = s, r.sides[0].AX.Norm()/math.Sqrt(float64(s+held))
