@@ -18,7 +18,9 @@ import (
 	"github.com/matprobe/matprobe/family/sparse"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/family/toeplitz"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/memlimit"
+	compressed "github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/matfile"
 )
@@ -65,25 +67,33 @@ func (r familyFiles) readMatrix(name string) (linop.Operator, error) {
 		return nil, fmt.Errorf("%s: a %d×%d pattern %w", name, m.Rows, m.Cols, err)
 	}
 	m.TellSkipped(name, r.notify)
-	return stored(m), nil
+	if m.IsComplex() {
+		return moduli(m), nil
+	}
+	return m.Stored(), nil
+}
+
+// moduli returns a real matrix with the pattern of the complex m.
+func moduli(m *matfile.Matrix) linop.Operator {
+	if m.DenseC != nil {
+		return linop.DenseOf(m.DenseC.Planes().Abs())
+	}
+	s := (*compressed.Matrix)(m.Sparse)
+	re, im := s.Values()
+	return (*linop.Sparse)(s.With(dense.FromPlanes(dense.Column(re), dense.Column(im)).Abs().Data, nil))
 }
 
 func (r familyFiles) readList(name string) ([]linop.Operator, error) {
 	list, err := matfile.ReadList(name)
+	if slices.ContainsFunc(list, (*matfile.Matrix).IsComplex) {
+		return nil, fmt.Errorf("%s: the matrices of a list must be real", name)
+	}
 	operators := make([]linop.Operator, len(list))
 	for i, m := range list {
-		operators[i] = stored(m)
+		operators[i] = m.Stored()
 	}
 	if i := slices.IndexFunc(list, func(m *matfile.Matrix) bool { return m.Skipped != "" }); i >= 0 {
 		list[i].TellSkipped(fmt.Sprintf("%s, member %d (the first to skip anything)", name, i), r.notify)
 	}
 	return operators, err
-}
-
-// stored returns a file's matrix with its entries in reach.
-func stored(m *matfile.Matrix) linop.Operator {
-	if m.Sparse != nil {
-		return m.Sparse
-	}
-	return linop.NewDense(m.Dense)
 }

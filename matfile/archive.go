@@ -1,6 +1,7 @@
 package matfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -18,11 +19,13 @@ import (
 // An Array with Ints set holds integers, so an empty array of integers needs
 // an empty slice, not nil. One with none of Shape, Floats and Ints is a string.
 type Array struct {
-	Shape   []int
-	Floats  []float64
-	Singles []float32 // in place of Floats, to write single precision
-	Ints    []int
-	Text    string
+	Shape       []int
+	Floats      []float64
+	Imag        []float64 // the imaginary parts of Floats; nil, and not just empty, if they are real
+	Singles     []float32 // in place of Floats, to write single precision
+	ImagSingles []float32 // as Imag, for Singles
+	Ints        []int
+	Text        string
 }
 
 // encode returns NumPy's name for the type of a, and the bytes of its entries.
@@ -44,10 +47,27 @@ func (a Array) encode() (descr string, data []byte, err error) {
 		descr, data, size = "<f4", le.Bytes(a.Singles), 4
 	}
 	count, err := countEntries(a.Shape)
+	switch {
+	case a.Imag == nil && a.ImagSingles == nil:
+	case a.Ints != nil || len(a.Imag) != len(a.Floats) || len(a.ImagSingles) != len(a.Singles):
+		return "", nil, errors.New("its imaginary parts do not match its real ones")
+	case a.Singles != nil:
+		descr, data, size = "<c8", le.Bytes(interleave(a.Singles, a.ImagSingles)), 8
+	default:
+		descr, data, size = "<c16", le.Bytes(interleave(a.Floats, a.Imag)), 16
+	}
 	if err == nil && (len(data) != size*count || len(a.Floats)+len(a.Singles)+len(a.Ints) != count || a.Text != "") {
 		err = fmt.Errorf("its content does not match its shape, %s", formatShape(a.Shape))
 	}
 	return descr, data, err
+}
+
+func interleave[T float32 | float64](re, im []T) []T {
+	both := make([]T, 2*len(re))
+	for k := range re {
+		both[2*k], both[2*k+1] = re[k], im[k]
+	}
+	return both
 }
 
 // WriteArchive writes an uncompressed .npz that numpy.load opens without
@@ -107,7 +127,9 @@ func readArchive(src source) (map[string]Array, error) {
 			a.Ints, err = m.ints()
 		default:
 			a.Shape = slices.Clone(m.shape)
-			a.Floats, err = m.floats()
+			var values planes
+			values, err = m.numbers()
+			a.Floats, a.Imag = values.re, values.im
 		}
 		if err != nil {
 			return nil, variable{name: m.name}.wrap(err)

@@ -11,7 +11,7 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// numberType describes binary numbers by NumPy's letters: f for floating point,
+// numberType describes binary numbers by NumPy's letters: f for floating point, c for complex,
 // i for signed and u for unsigned integers, b for booleans.
 type numberType struct {
 	kind      byte
@@ -175,6 +175,30 @@ func (t numberType) readArray(r io.Reader, shape []int, columnMajor bool) ([]flo
 		})
 	}
 	return data, nil
+}
+
+// readPlanes is readArray for real or complex numbers.
+func (t numberType) readPlanes(r io.Reader, shape []int, columnMajor bool) (planes, error) {
+	if t.kind != 'c' {
+		data, err := t.readArray(r, shape, columnMajor)
+		return planes{re: data}, err
+	}
+	count, err := countEntries(shape)
+	if err != nil {
+		return planes{}, err
+	}
+	if !columnMajor {
+		shape = []int{count}
+	}
+	// The two parts of a number are one more axis, which varies fastest.
+	data, err := numberType{'f', t.size / 2, t.bigEndian}.readArray(r, append([]int{2}, shape...), true)
+	if err != nil {
+		return planes{}, err
+	}
+	if count == 0 {
+		data = []float64{}
+	}
+	return planes{data[:count:count], data[count:]}, nil
 }
 
 // rowMajorIndex converts the position of an entry in column-major order.

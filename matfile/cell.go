@@ -31,6 +31,9 @@ func cells(line []byte, separator byte) iter.Seq[cell] {
 			}
 			closed := closingQuote(rest)
 			end := closed
+			if len(rest) > 0 && rest[0] == '(' {
+				_, _, end = scanPair(rest)
+			}
 			if separator == blanks {
 				for end < len(rest) && rest[end] != ' ' && rest[end] != '\t' {
 					end++
@@ -97,12 +100,13 @@ func bareInteger(s []byte) float64 {
 }
 
 // isMissing reports whether s is empty, or a mark such as NaN, NA or #DIV/0!.
-func isMissing(s []byte) bool { return len(s) == 0 || len(s) < 20 && missingValue.Match(s) }
+func isMissing(s []byte) bool {
+	return len(s) == 0 || len(s) < 20 && missingValue.Match(s) || len(s) < 64 && nonFiniteComplex.Match(s)
+}
 
 var (
-	missingValue  = regexp.MustCompile(`^(?:(?i:[-+]?(?:nan|inf|infinity)|n/a|null|none|missing)|NA|<NA>|#[A-Z/0.]{2,}[!?]?)$`)
-	complexNumber = regexp.MustCompile(`[\d.](?:[ij]|im)\b|\(\s*[-+]?\d*\.\d+(?:[eEdD][-+]?\d+)?\s*,`)                                  // 1+2j, or Fortran's (1.0,2.0)
-	dateOrTime    = regexp.MustCompile(`^\d+(?:[-/.]\d+[-/.]\d|:\d\d)|^\d{4}(?:-\d\d|Q\d)$|^\d\d?[ -]\pL{3,9}[ -]\d\d+$|^\[\d*,\d*\]$`) // or R's [1,]
+	missingValue = regexp.MustCompile(`^(?:(?i:[-+]?(?:nan|inf|infinity)|n/a|null|none|missing)|NA|<NA>|#[A-Z/0.]{2,}[!?]?)$`)
+	dateOrTime   = regexp.MustCompile(`^\d+(?:[-/.]\d+[-/.]\d|:\d\d)|^\d{4}(?:-\d\d|Q\d)$|^\d\d?[ -]\pL{3,9}[ -]\d\d+$|^\[\d*,\d*\]$`) // or R's [1,]
 )
 
 // isName reports whether s is words or a date, and so cannot be an entry that

@@ -38,6 +38,7 @@ func (t *table) checkEntryList() error {
 	indices := slices.Concat(i, j)
 	switch {
 	case !whole(indices), slices.Min(indices) < 0:
+	case t.imag != nil && (t.cols == 2 || t.labeled || !every(t.body, (*row).startsWithInteger)):
 	case t.rows < fewRows && (t.cols == 2 || slices.ContainsFunc(t.column(2), isWhole)):
 	case slices.Max(indices) <= 1 && distinct(floats.AddScaledTo(i, i, 2, j)) < t.rows: // zeros and ones
 	default:
@@ -47,7 +48,7 @@ func (t *table) checkEntryList() error {
 }
 
 func (t *table) settleHeader() error {
-	if t.header == no || t.size != nil || t.rows < 2 || len(t.body) < 2 || t.rows == t.src.rows {
+	if t.header == no || t.size != nil || t.rows < 2 || len(t.body) < 2 || t.rows == t.src.rows || t.body[0].complex {
 		return nil
 	}
 	top, rest := t.body[0], t.body[1:]
@@ -57,7 +58,7 @@ func (t *table) settleHeader() error {
 	switch doubtful := numbered && !t.mirrored() || t.firstRowStandsOut(); {
 	case numbered && floats, t.rows == t.src.rows+1 && (doubtful || top.countsFrom(0)), t.header == yes && doubtful:
 		t.above, t.body = append(t.above, top), rest
-		t.rows, t.values = t.rows-1, t.values[t.cols:]
+		t.keep(1, 0)
 	case doubtful:
 		return twoReadings(top.number, quote(top.text), "a header", "header")
 	}
@@ -146,11 +147,7 @@ func (t *table) settleIndex() error {
 		return twoReadings(t.body[0].number, "the first column", "an index", "index")
 	}
 	if t.labeled = index; index {
-		for i := range t.rows {
-			copy(t.values[i*(t.cols-1):], t.row(i)[1:])
-		}
-		t.cols--
-		t.values = t.values[:t.rows*t.cols]
+		t.keep(0, 1)
 	}
 	return nil
 }

@@ -8,13 +8,21 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zip"
 )
 
-type rows = [][]float64
+type (
+	rows        = [][]float64
+	complexRows = [][]complex128
+)
+
+func (t *triplets) add(i, j int, v float64) {
+	t.i, t.j, t.v.re = append(t.i, i), append(t.j, j), append(t.v.re, v)
+}
 
 func save(t testing.TB, name, content string) string {
 	t.Helper()
@@ -39,14 +47,15 @@ func parse(content, variable string) (*Matrix, error) {
 	return m, explainEOF(err)
 }
 
-func rowsOf(t testing.TB, m *Matrix) (all rows) {
+// rowsOf returns rows, or complexRows.
+func rowsOf(t testing.TB, m *Matrix) any {
 	t.Helper()
-	d, err := m.ToDense()
+	d, err := m.ToPlanes()
 	must(t, err)
-	for i := range m.Rows {
-		all = append(all, d.RawRowView(i))
+	if m.IsComplex() {
+		return slices.Collect(slices.Chunk(d.Complex128s(), d.Cols))
 	}
-	return all
+	return slices.Collect(slices.Chunk(contiguous(d), d.Cols))
 }
 
 // expect checks a result against its rows, or an error against a part of its message.

@@ -110,7 +110,10 @@ func checkRead(t *testing.T, content string) {
 		if rows, cols := m.Operator().Dims(); rows != m.Rows || cols != m.Cols || rows*cols == 0 {
 			t.Fatalf("a %d×%d matrix claims to be %d×%d", rows, cols, m.Rows, m.Cols)
 		}
-		if m.Rows*m.Cols < 1<<16 && firstNonFinite(slices.Concat(rowsOf(t, m)...)) >= 0 {
+		if m.Rows*m.Cols >= 1<<16 {
+			continue
+		}
+		if d, err := m.ToPlanes(); err != nil || !d.Finite() {
 			t.Fatal("an entry is not finite")
 		}
 	}

@@ -57,7 +57,7 @@ var (
 	// notComment matches a row that starts with a spreadsheet's error value, and a header whose first name is #.
 	notComment   = regexp.MustCompile(`^#(?:N/A|[A-Z/0]+[!?])\s*(?:$|[-+\d])|^(?:#[A-Z/0.]{2,}[!?]?|###+)[,;\t]\s*[-+\d#]|^#[,;]`)
 	endComment   = regexp.MustCompile(`^([^"#]*[\d.])\s+# `)
-	octaveSimple = regexp.MustCompile(`^# type: (?:global )?(?:(?:float |bool |u?int\d+ )?(?:matrix|scalar)|bool)$`)
+	octaveSimple = regexp.MustCompile(`^# type: (?:global )?(?:(?:float |bool |u?int\d+ )?(?:complex )?(?:matrix|scalar)|bool)$`)
 	octaveOther  = regexp.MustCompile(`^# ndims: \d+$|^# type: .*(?:matrix|range|cell|struct|string|scalar)$`)
 )
 
@@ -72,6 +72,7 @@ func (r *lineReader) next() bool {
 					r.text = match[1]
 				}
 			}
+			r.text = joinSums(r.text)
 			r.filler = max(0, r.filler-fillerPerLine)
 			return true
 		}
@@ -109,7 +110,7 @@ func (r *lineReader) checkComment(text []byte) error {
 		r.variables++
 	}
 	if r.variables > 1 || !simple && octaveOther.Match(text) {
-		return fmt.Errorf("line %d: this Octave file holds more than one plain real matrix; save it again with save -v7", r.number)
+		return fmt.Errorf("line %d: this Octave file holds more than one plain matrix; save it again with save -v7", r.number)
 	}
 	return nil
 }

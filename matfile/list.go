@@ -66,10 +66,11 @@ func readStack(v variable) ([]*Matrix, error) {
 		return nil, err
 	}
 	list := make([]*Matrix, 0, v.shape[0])
-	for entries := range slices.Chunk(data, v.shape[1]*v.shape[2]) {
-		m, err := denseMatrix(v.shape[1:], entries)
+	size := v.shape[1] * v.shape[2]
+	for k := range v.shape[0] {
+		m, err := denseMatrix(v.shape[1:], data.slice(k*size, (k+1)*size))
 		if err != nil {
-			return nil, fmt.Errorf("member %d (counting from 0): %w", len(list), err)
+			return nil, fmt.Errorf("member %d (counting from 0): %w", k, err)
 		}
 		list = append(list, m)
 	}

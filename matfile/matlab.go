@@ -131,8 +131,6 @@ func (e matElement) list(s *matStream, name string, depth int, vars []variable) 
 		v.text, v.refusal = true, errors.New("this is a cell or struct array; save the matrix as a variable of its own")
 	case class < matSparse || class > matLastDense:
 		v.text, v.refusal = true, errors.New("this is an object; convert it with double or table2array, and save that")
-	case a.flags&matComplexFlag != 0:
-		v.refusal = errComplex
 	default:
 		v.read = func() (*Matrix, error) { return e.read(a) }
 	}
@@ -194,7 +192,19 @@ func (e matElement) read(a matArray) (m *Matrix, err error) {
 	return m, err
 }
 
-func (e matElement) readDense(s *matStream, a matArray) (*Matrix, error) {
+func (e matElement) readDense(s *matStream, a matArray) (_ *Matrix, err error) {
+	var data planes
+	if data.re, err = e.readPlane(s, a); err == nil && a.flags&matComplexFlag != 0 {
+		data.im, err = e.readPlane(s, a)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return denseMatrix(a.shape, data)
+}
+
+// readPlane reads the real parts of a dense array, or the imaginary ones that follow them.
+func (e matElement) readPlane(s *matStream, a matArray) ([]float64, error) {
 	want, err := countEntries(a.shape)
 	if err != nil {
 		return nil, err
@@ -213,16 +223,12 @@ func (e matElement) readDense(s *matStream, a matArray) (*Matrix, error) {
 	if err := e.allowed.check(8 * int64(count)); err != nil {
 		return nil, err
 	}
-	data, err := t.readArray(s, a.shape, true)
-	if err != nil {
-		return nil, err
-	}
-	return denseMatrix(a.shape, data)
+	return t.readArray(s, a.shape, true)
 }
 
-// readSparse reads compressed columns: row indices, column starts and values.
+// readSparse reads compressed columns: row indices, column starts, values, and their imaginary parts if any.
 func (e matElement) readSparse(s *matStream, a matArray) (*Matrix, error) {
-	var parts [3][]float64
+	parts := make([][]float64, 3+count(a.flags&matComplexFlag != 0))
 	for k := range parts {
 		t, count, err := s.readNumbersTag()
 		if err != nil {
@@ -244,9 +250,15 @@ func (e matElement) readSparse(s *matStream, a matArray) (*Matrix, error) {
 	if !rowsOK || !startsOK || len(a.shape) != 2 {
 		return nil, errSparseLayout
 	}
-	colOf, err := expandPointers(starts, a.shape[1], min(len(rowOf), len(parts[2])))
+	values, stored := planes{re: parts[2]}, min(len(rowOf), len(parts[2]))
+	if len(parts) > 3 {
+		if values.im, stored = parts[3], min(stored, len(parts[3])); stored == 0 {
+			values.im = []float64{}
+		}
+	}
+	colOf, err := expandPointers(starts, a.shape[1], stored)
 	if err != nil {
 		return nil, err
 	}
-	return sparseMatrix(a.shape, triplets{rowOf[:len(colOf)], colOf, parts[2][:len(colOf)]})
+	return sparseMatrix(a.shape, triplets{rowOf[:len(colOf)], colOf, values.slice(0, len(colOf))})
 }

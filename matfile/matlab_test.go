@@ -81,7 +81,6 @@ var matlabCases = []fileCase{
 	{"SuiteSparse", matProblem, holed},
 
 	{"two matrices", little.file(little.wide("K"), little.wide("M")), "K (2×3), M (2×3)"},
-	{"complex", little.file(little.holed("Z", matComplexFlag, "")), "complex"},
 	{"text alone", little.file(matText), "text, not a matrix"},
 	{"cell", little.file(little.array("c", matCell, []int32{1, 1}, little.wide(""))), "cell"},
 	{"too few entries", little.file(little.array("A", matDouble, []int32{9, 9}, little.element(9, 1.0))), "damaged"},

@@ -1,50 +1,64 @@
-// Package matfile reads and writes real matrices: Matrix Market, NumPy's .npy
+// Package matfile reads and writes real and complex matrices: Matrix Market, NumPy's .npy
 // and .npz, SciPy's sparse .npz, MATLAB level 5 and 7 files, and delimited
 // text.
 //
 // A file is recognised by its content, and may be compressed with gzip or
-// bzip2. Whatever cannot be read as one definite real matrix is refused with
+// bzip2. Whatever cannot be read as one definite matrix is refused with
 // the cause, and never cast.
 package matfile
 
 import (
 	"errors"
 	"fmt"
-	"math"
-	"slices"
 	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
-// Matrix is the content of a matrix file. Exactly one of Dense and Sparse is set.
+// Matrix is the content of a matrix file. Exactly one of Dense, DenseC and Sparse is set.
 type Matrix struct {
 	Rows, Cols int
 	Dense      *mat.Dense
-	Sparse     *linop.Sparse
-	Symmetric  bool // the file declares the matrix symmetric
-	Vector     bool // the file holds a one-dimensional array, read as a column
+	DenseC     *linop.Dense  // with complex entries; see [linop.NewDenseC] and [linop.ToCDense]
+	Sparse     *linop.Sparse // real or complex
+	Symmetric  bool          // the file declares that A = Aᵀ
+	Hermitian  bool          // the file declares that a complex A = Aᴴ
+	Vector     bool          // the file holds a one-dimensional array, read as a column
 
 	// Skipped names the lines and columns of a table that were not taken for
 	// data, for the user to see. It is empty if there are none.
 	Skipped string
 }
 
-// Operator returns m as an operator, declared symmetric if the file says so.
-func (m *Matrix) Operator() linop.Operator {
-	var op linop.Operator = m.Sparse
-	if m.Dense != nil {
-		op = linop.NewDense(m.Dense)
+// Stored returns m as a *[linop.Dense] or a *[linop.Sparse].
+func (m *Matrix) Stored() linop.Operator {
+	switch {
+	case m.Dense != nil:
+		return linop.NewDense(m.Dense)
+	case m.DenseC != nil:
+		return m.DenseC
 	}
-	if m.Symmetric {
-		return linop.AsSymmetric(op)
-	}
-	return op
+	return m.Sparse
 }
+
+// Operator is [Matrix.Stored] with the symmetry that the file declares.
+func (m *Matrix) Operator() linop.Operator {
+	switch {
+	case m.Symmetric:
+		return linop.AsSymmetric(m.Stored())
+	case m.Hermitian:
+		return linop.AsHermitian(m.Stored())
+	}
+	return m.Stored()
+}
+
+// IsComplex reports whether the file holds complex numbers, whatever their values.
+func (m *Matrix) IsComplex() bool { return linop.TraitsOf(m.Stored()).Complex }
 
 // TellSkipped gives notify a line about Skipped, unless that is empty.
 func (m *Matrix) TellSkipped(name string, notify func(message string)) {
@@ -54,43 +68,73 @@ func (m *Matrix) TellSkipped(name string, notify func(message string)) {
 }
 
 // ToDense returns m.Dense itself, or a dense copy of m.Sparse if that has at
-// most MaxEntries entries and fits in memory.
+// most MaxEntries entries and fits in memory. It refuses complex entries.
 func (m *Matrix) ToDense() (*mat.Dense, error) {
 	if m.Dense != nil {
 		return m.Dense, nil
 	}
-	rows, cols := m.Sparse.Dims()
-	data, err := allocate([]int{rows, cols})
+	if m.IsComplex() {
+		return nil, errComplex
+	}
+	d, err := m.ToPlanes()
 	if err != nil {
 		return nil, err
 	}
-	d := mat.NewDense(rows, cols, data)
-	for e := range m.Sparse.Entries() {
-		d.Set(e.Row, e.Col, e.Value)
+	return d.Dense(), nil
+}
+
+// ToPlanes is ToDense for either field, in the form that matprobe's own packages use.
+func (m *Matrix) ToPlanes() (_ dense.Mat, err error) {
+	if d, ok := m.Stored().(*linop.Dense); ok {
+		return d.Planes(), nil
+	}
+	rows, cols := m.Sparse.Dims()
+	s, values := sparseParts(m.Sparse)
+	var data planes
+	if data.re, err = allocate([]int{rows, cols}); err == nil && values.im != nil {
+		data.im, err = allocate([]int{rows, cols})
+	}
+	if err != nil {
+		return dense.Mat{}, err
+	}
+	d := data.matrix(rows, cols)
+	for k, at := range s.Places() {
+		d.SetC(at.Row, at.Col, values.at(k))
 	}
 	return d, nil
 }
 
+// OfPlanes is the reverse of [Matrix.ToPlanes], and shares the memory of d.
+func OfPlanes(d dense.Mat) *Matrix {
+	if d.Field() == dense.Complex {
+		return &Matrix{Rows: d.Rows, Cols: d.Cols, DenseC: linop.DenseOf(d)}
+	}
+	return &Matrix{Rows: d.Rows, Cols: d.Cols, Dense: d.Dense()}
+}
+
+func sparseParts(s *linop.Sparse) (*sparse.Matrix, planes) {
+	re, im := (*sparse.Matrix)(s).Values()
+	return (*sparse.Matrix)(s), planes{re, im}
+}
+
 // denseMatrix wraps the row-major data of an array of at most two dimensions.
-func denseMatrix(shape []int, data []float64) (*Matrix, error) {
+func denseMatrix(shape []int, data planes) (*Matrix, error) {
 	rows, cols, err := matrixDims(shape)
 	if err != nil {
 		return nil, err
 	}
-	if p := firstNonFinite(data); p >= 0 {
-		return nil, nonFiniteError(p/cols, p%cols, data[p])
+	if p, v := data.firstNonFinite(); p >= 0 {
+		return nil, nonFiniteError(p/cols, p%cols, v)
 	}
-	return &Matrix{Rows: rows, Cols: cols, Dense: mat.NewDense(rows, cols, data), Vector: len(shape) == 1}, nil
+	m := OfPlanes(data.matrix(rows, cols))
+	m.Vector = len(shape) == 1
+	return m, nil
 }
 
 // triplets lists the entries of a sparse matrix, with indices from zero.
 type triplets struct {
 	i, j []int
-	v    []float64
-}
-
-func (t *triplets) add(i, j int, v float64) {
-	t.i, t.j, t.v = append(t.i, i), append(t.j, j), append(t.v, v)
+	v    planes
 }
 
 // sparseMatrix sums duplicate entries and keeps explicit zeros.
@@ -99,7 +143,12 @@ func sparseMatrix(shape []int, t triplets) (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := linop.NewSparse(rows, cols, t.i, t.j, t.v)
+	var s *linop.Sparse
+	if t.v.im == nil {
+		s, err = linop.NewSparse(rows, cols, t.i, t.j, t.v.re)
+	} else {
+		s, err = linop.NewSparseC(rows, cols, t.i, t.j, t.v.matrix(len(t.v.re), 1).Complex128s())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -108,10 +157,11 @@ func sparseMatrix(shape []int, t triplets) (*Matrix, error) {
 
 // wrapSparse checks the entries once they are summed, since a sum may overflow.
 func wrapSparse(shape []int, s *linop.Sparse) (*Matrix, error) {
-	if p := firstNonFinite(s.Values()); p >= 0 {
-		for e := range s.Entries() {
-			if p--; p < 0 {
-				return nil, nonFiniteError(e.Row, e.Col, e.Value)
+	stored, values := sparseParts(s)
+	if p, v := values.firstNonFinite(); p >= 0 {
+		for k, at := range stored.Places() {
+			if k == p {
+				return nil, nonFiniteError(at.Row, at.Col, v)
 			}
 		}
 	}
@@ -151,19 +201,11 @@ func formatShape(shape []int) string {
 	return strings.Join(parts, "×")
 }
 
-// firstNonFinite returns the index of the first NaN or infinity, or −1.
-func firstNonFinite(data []float64) int {
-	if dense.Wrap(len(data), 1, data).Finite() {
-		return -1
-	}
-	return slices.IndexFunc(data, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
-}
-
 func nonFiniteError(i, j int, v float64) error {
 	return fmt.Errorf("the entry in row %d, column %d (counting from 1) is %v; every entry must be finite", i+1, j+1, v)
 }
 
 var (
-	errComplex   = errors.New("the data is complex, and only real matrices are supported; save the real part, or the real form [Re -Im; Im Re]")
+	errComplex   = errors.New("the numbers are complex, where only real ones will do")
 	errTruncated = errors.New("the file is truncated: it ends before the data that its header promises")
 )

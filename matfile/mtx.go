@@ -20,6 +20,8 @@ type mtxHeader struct {
 	vector     bool
 	coordinate bool
 	pattern    bool
+	complex    bool
+	hermitian  bool    // the mirror image is also conjugated
 	mirror     float64 // A[j,i] = mirror·A[i,j]; 0 for a general matrix
 	rows, cols int
 	count      int // entries listed in the file
@@ -48,15 +50,37 @@ func readMTX(r *bufio.Reader, size int64) (*Matrix, error) {
 	}
 	var m *Matrix
 	if h.coordinate {
-		m, err = h.sparse(body.entries)
+		m, err = h.sparse(body)
 	} else {
-		m, err = h.dense(body.values)
+		m, err = h.dense(body)
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.Symmetric = h.mirror == 1
+	m.Symmetric, m.Hermitian = h.mirror == 1 && !h.hermitian, h.hermitian && hasRealDiagonal(m)
 	return m, nil
+}
+
+// hasRealDiagonal reports whether the complex m keeps the one rule of Hermitian matrices that its file could break.
+func hasRealDiagonal(m *Matrix) bool {
+	if m.DenseC != nil {
+		return m.DenseC.Planes().Imag().Diagonal().Norm() == 0
+	}
+	s, values := sparseParts(m.Sparse)
+	for k, at := range s.Places() {
+		if at.Row == at.Col && values.im[k] != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// imagMirror is the mirror of the imaginary parts.
+func (h *mtxHeader) imagMirror() float64 {
+	if h.hermitian {
+		return -1
+	}
+	return h.mirror
 }
 
 func readMTXHeader(r *bufio.Reader) (*mtxHeader, error) {
@@ -99,13 +123,10 @@ func (h *mtxHeader) parseBanner(line string) error {
 		return fmt.Errorf("line %d: the banner must name an object, a format, a field and a symmetry, as in \"%%%%MatrixMarket matrix coordinate real general\"", h.lines)
 	}
 	object, format, field, symmetry := words[1], words[2], words[3], words[4]
-	if field == "complex" {
-		return errComplex
-	}
 	for k, known := range [][]string{
 		{"matrix", "vector"},
 		{"coordinate", "array"},
-		{"real", "double", "integer", "unsigned-integer", "pattern"},
+		{"real", "double", "complex", "integer", "unsigned-integer", "pattern"},
 		{"general", "symmetric", "skew-symmetric", "hermitian"},
 	} {
 		if !slices.Contains(known, words[k+1]) {
@@ -113,6 +134,7 @@ func (h *mtxHeader) parseBanner(line string) error {
 		}
 	}
 	h.vector, h.coordinate, h.pattern = object == "vector", format == "coordinate", field == "pattern"
+	h.complex, h.hermitian = field == "complex", field == "complex" && symmetry == "hermitian"
 	h.mirror = map[string]float64{"symmetric": 1, "hermitian": 1, "skew-symmetric": -1}[symmetry]
 	if h.pattern && !h.coordinate {
 		return fmt.Errorf("line %d: a pattern must have the coordinate format", h.lines)
@@ -156,9 +178,20 @@ func (h *mtxHeader) parseSize(line string) (err error) {
 	return err
 }
 
-// dense builds the matrix of an array file, which lists columns, or their lower
+func (h *mtxHeader) dense(body mtxBody) (_ *Matrix, err error) {
+	var data planes
+	if data.re, err = h.plane(body.values, h.mirror); err == nil && h.complex {
+		data.im, err = h.plane(body.imag, h.imagMirror())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return denseMatrix(h.shape(), data)
+}
+
+// plane lays out one part of the numbers of an array file, which lists columns, or their lower
 // parts if there is a symmetry.
-func (h *mtxHeader) dense(runs [][]float64) (*Matrix, error) {
+func (h *mtxHeader) plane(runs [][]float64, mirror float64) ([]float64, error) {
 	data, err := allocate(h.shape())
 	if err != nil {
 		return nil, err
@@ -182,7 +215,7 @@ func (h *mtxHeader) dense(runs [][]float64) (*Matrix, error) {
 				run := runs[k][len(runs[k])-(ends[k]-offset(j)-i):]
 				for _, v := range run[:min(len(run), end-i)] {
 					if h.mirror != 0 {
-						data[j*h.cols+i] = h.mirror * v
+						data[j*h.cols+i] = mirror * v
 					}
 					data[i*h.cols+j] = v
 					i++
@@ -190,10 +223,11 @@ func (h *mtxHeader) dense(runs [][]float64) (*Matrix, error) {
 			}
 		}
 	})
-	return denseMatrix(h.shape(), data)
+	return data, nil
 }
 
-func (h *mtxHeader) sparse(runs [][]sparse.Triplet) (*Matrix, error) {
+func (h *mtxHeader) sparse(body mtxBody) (*Matrix, error) {
+	runs := body.entries
 	rows, cols, err := matrixDims(h.shape())
 	if err != nil {
 		return nil, err
@@ -206,6 +240,20 @@ func (h *mtxHeader) sparse(runs [][]sparse.Triplet) (*Matrix, error) {
 	s, err := sparse.Assemble(rows, cols, runs, h.mirror)
 	if err != nil {
 		return nil, err
+	}
+	if h.complex {
+		for k, run := range runs {
+			for p := range run {
+				run[p].Value = body.imag[k][p]
+			}
+		}
+		imag, err := sparse.Assemble(rows, cols, runs, h.imagMirror())
+		if err != nil {
+			return nil, err
+		}
+		re, _ := s.Values()
+		im, _ := imag.Values()
+		s = s.With(re, append([]float64{}, im...))
 	}
 	return wrapSparse(h.shape(), (*linop.Sparse)(s))
 }

@@ -32,7 +32,6 @@ var mtxCases = []fileCase{
 	{"skew array", banner + "array real skew-symmetric\n3 3\n1\n2\n3\n", rows{{0, -1, -2}, {1, 0, -3}, {2, 3, 0}}},
 	{"vector", "%%MatrixMarket vector coordinate real general\n3 1\n2 7\n", rows{{0}, {7}, {0}}},
 
-	{"complex", banner + "coordinate complex general\n1 1 1\n1 1 1 0\n", "complex"},
 	{"unknown symmetry", banner + "array real upper\n1 1\n1\n", `"upper"`},
 	{"both triangles", banner + "coordinate real symmetric\n2 2 2\n1 2 4\n2 1 4\n", "both (2, 1) and (1, 2)"},
 	{"symmetric oblong", banner + "array real symmetric\n2 3\n", "2×3"},
@@ -79,7 +78,7 @@ func TestLargeCoordinateFile(t *testing.T) {
 		all.add(i, j, v)
 		fmt.Fprintf(&text, "%d %d %v\r\n", i+1, j+1, v)
 	}
-	want, err := linop.NewSparse(n, n, all.i, all.j, all.v)
+	want, err := linop.NewSparse(n, n, all.i, all.j, all.v.re)
 	must(t, err)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, threads := range []int{1, 3} {

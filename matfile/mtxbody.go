@@ -20,6 +20,7 @@ type mtxChunk struct {
 	text    []byte
 	entries []sparse.Triplet // of a coordinate file
 	values  []float64        // of an array file
+	imag    []float64        // of either, if it is complex
 	lines   int              // parsed without fault
 	err     error            // on the line after those
 	done    sync.WaitGroup
@@ -29,8 +30,8 @@ const mtxChunkSize = 1 << 18
 
 // mtxBody holds the entries or the values of each chunk, in file order.
 type mtxBody struct {
-	entries [][]sparse.Triplet
-	values  [][]float64
+	entries      [][]sparse.Triplet
+	values, imag [][]float64
 }
 
 // readBody parses chunks of the file on all threads. Memory is claimed as data
@@ -72,7 +73,7 @@ func (h *mtxHeader) readBody(r io.Reader, size int64) (body mtxBody, err error) 
 			return body, errFiller
 		}
 		if found > 0 {
-			body.entries, body.values = append(body.entries, c.entries), append(body.values, c.values)
+			body.entries, body.values, body.imag = append(body.entries, c.entries), append(body.values, c.values), append(body.imag, c.imag)
 		}
 	}
 	if listed < h.count {
@@ -171,6 +172,13 @@ func (h *mtxHeader) parseEntry(c *mtxChunk, p int) int {
 		}
 		p = skipBlanks(s, p+n)
 	}
+	if h.complex {
+		im, n := scanNumber(s[p:])
+		if n == 0 || s[p-1] > ' ' || math.Abs(im) > math.MaxFloat64 {
+			return -1
+		}
+		c.imag, p = append(c.imag, im), skipBlanks(s, p+n)
+	}
 	switch {
 	case !isLineEnd(s[p]) && s[p] != '%':
 		return -1
@@ -205,7 +213,10 @@ func (h *mtxHeader) diagnose(s []byte) error {
 	if h.coordinate {
 		want = []string{"row", "column"}[:len(h.shape())]
 	}
-	if !h.pattern {
+	indices := len(want)
+	if h.complex {
+		want = append(want, "real-part", "imaginary-part")
+	} else if !h.pattern {
 		want = append(want, "value")
 	}
 	fields := bytes.Fields(line[:min(len(line), 1<<12)])
@@ -214,7 +225,7 @@ func (h *mtxHeader) diagnose(s []byte) error {
 		if n < len(fields[k]) || math.IsInf(v, 0) {
 			return fmt.Errorf("the %s %s is not a finite number", want[k], quote(fields[k]))
 		}
-		if want[k] != "value" && (v != math.Trunc(v) || v < 1 || v > float64(h.shape()[k])) {
+		if k < indices && (v != math.Trunc(v) || v < 1 || v > float64(h.shape()[k])) {
 			return fmt.Errorf("the %s index %s is out of range: indices are whole numbers from 1 to %d", want[k], quote(fields[k]), h.shape()[k])
 		}
 	}

@@ -94,22 +94,20 @@ func parseNPYHeader(text string) (h npyHeader, ok bool) {
 
 func (h npyHeader) isText() bool { return h.kind == 'U' || h.kind == 'S' }
 
-// npySizes lists the sizes in bytes of each kind of real number.
-var npySizes = map[byte][]int{'f': {2, 4, 8, 12, 16}, 'i': {1, 2, 4, 8}, 'u': {1, 2, 4, 8}, 'b': {1}}
+// npySizes lists the sizes in bytes of each kind of number.
+var npySizes = map[byte][]int{'f': {2, 4, 8, 12, 16}, 'c': {8, 16, 24, 32}, 'i': {1, 2, 4, 8}, 'u': {1, 2, 4, 8}, 'b': {1}}
 
-// refusal says why the array is not one of real numbers, or is nil.
+// refusal says why the array is not one of numbers, or is nil.
 func (h npyHeader) refusal() error {
 	switch {
 	case slices.Contains(npySizes[h.kind], h.size):
 		return nil
-	case h.kind == 'c':
-		return errComplex
 	case h.kind == 'O':
 		return errors.New("this is an object array, which needs pickle; save numbers with numpy.save, or a sparse matrix with scipy.sparse.save_npz")
 	case h.descr == "":
 		return errors.New("this is a structured array; convert it with numpy.lib.recfunctions.structured_to_unstructured")
 	}
-	return fmt.Errorf("the array has type %s, which is not a real number; convert it with .astype(float)", quote(h.descr))
+	return fmt.Errorf("the array has type %s, which is not a number; convert it with .astype(float)", quote(h.descr))
 }
 
 // dataSize returns the bytes that follow the header of an array of numbers.
@@ -133,7 +131,7 @@ func (h npyHeader) checkSize(size int64) error {
 }
 
 // variable describes the array, whose entries come from values.
-func (h npyHeader) variable(name string, values func() ([]float64, error)) variable {
+func (h npyHeader) variable(name string, values func() (planes, error)) variable {
 	v := variable{name: name, shape: h.shape, text: h.isText(), refusal: h.refusal()}
 	if v.refusal == nil {
 		v.values = values
@@ -146,26 +144,26 @@ func listNPY(src source) ([]variable, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []variable{h.variable("", func() ([]float64, error) {
+	return []variable{h.variable("", func() (planes, error) {
 		data, size := src, src.size
 		if src.at == nil {
 			// Memory is claimed only as the stream delivers.
 			want, err := h.dataSize()
 			if err != nil {
-				return nil, err
+				return planes{}, err
 			}
 			if err := (&allowance{src.size}).check(want); err != nil {
-				return nil, err
+				return planes{}, err
 			}
 			if data, err = streamSource(src.name, io.LimitReader(src, want+1), want+1).seekable(); err != nil {
-				return nil, err
+				return planes{}, err
 			}
 			size = h.length + data.size
 		}
 		if err := h.checkSize(size); err != nil {
-			return nil, err
+			return planes{}, err
 		}
-		return h.readArray(data, h.shape, h.fortran)
+		return h.readPlanes(data, h.shape, h.fortran)
 	})}, nil
 }
 

@@ -123,6 +123,9 @@ func listMembers(src source) ([]member, error) {
 // withData runs read on the bytes after the header, then verifies the checksum.
 func (m member) withData(read func(io.Reader) error) error {
 	count, _ := countEntries(m.shape)
+	if m.kind == 'c' {
+		count *= 2
+	}
 	if err := m.allowed.spend(max(int64(m.file.UncompressedSize64), 8*int64(count))); err != nil {
 		return err
 	}
@@ -143,15 +146,15 @@ func (m member) withData(read func(io.Reader) error) error {
 	return err
 }
 
-func (m member) floats() (data []float64, err error) {
+func (m member) numbers() (data planes, err error) {
 	if err := m.refusal(); err != nil {
-		return nil, err
+		return data, err
 	}
 	if err := m.checkSize(int64(m.file.UncompressedSize64)); err != nil {
-		return nil, err
+		return data, err
 	}
 	err = m.withData(func(r io.Reader) error {
-		data, err = m.readArray(r, m.shape, m.fortran)
+		data, err = m.readPlanes(r, m.shape, m.fortran)
 		return err
 	})
 	return data, err
@@ -182,12 +185,12 @@ func (m member) ints() ([]int, error) {
 	if m.holds(8) {
 		return readIntegers[int](m)
 	}
-	values, err := m.floats()
+	values, err := m.numbers()
 	if err != nil {
 		return nil, err
 	}
-	data, ok := toIndices(values)
-	if !ok {
+	data, ok := toIndices(values.re)
+	if !ok || values.im != nil {
 		return nil, fmt.Errorf("%s does not hold integers", printable(m.name))
 	}
 	return data, nil
@@ -225,7 +228,7 @@ func listNPZ(src source) ([]variable, error) {
 	vars := make([]variable, len(members))
 	for k := range members {
 		m := &members[k]
-		vars[k] = m.variable(m.name, func() ([]float64, error) { return m.floats() })
+		vars[k] = m.variable(m.name, func() (planes, error) { return m.numbers() })
 	}
 	return vars, nil
 }

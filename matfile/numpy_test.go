@@ -37,10 +37,9 @@ var numpyCases = []fileCase{
 	{"version 3", npyMagic + "\x03\x00" + wideFile[8:10] + "\x00\x00" + wideFile[10:], wide},
 
 	{"quadruple precision", npyFile("<f16", "False", "1, 1", []uint64{0, 0x3fff << 48}), "long doubles"},
-	{"complex", npyFile("<c16", "False", "1,", []float64{1, 0}), "complex"},
 	{"objects", npyFile("|O", "False", "", []byte("pickle")), "object array"},
 	{"records", strings.Replace(wideFile, "'<f8'", "[( )]", 1), "structured"},
-	{"dates", npyFile("<M8[s]", "False", "1,", []int64{1}), "not a real number"},
+	{"dates", npyFile("<M8[s]", "False", "1,", []int64{1}), "not a number"},
 	{"three axes", floatsFile("1, 1, 2", 1, 2), "1×1×2"},
 	{"empty", floatsFile("0, 3"), "empty"},
 	{"NaN", floatsFile("2, 2", 1, 2, math.NaN(), 4), "row 2, column 1"},

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,7 +35,13 @@ func ReadData(name string, rows int) (*Matrix, error) { return read(name, asData
 
 // ReadPoints is [ReadData] for a row of coordinates on each line. These are
 // often the integers of a grid, so lines such as 1,5 hold two if they fill one.
-func ReadPoints(name string) (*Matrix, error) { return read(name, asPoints, 0) }
+func ReadPoints(name string) (*Matrix, error) {
+	m, err := read(name, asPoints, 0)
+	if err == nil && m.IsComplex() {
+		return nil, fmt.Errorf("%s: %w; give points of the plane as two columns", name, errComplex)
+	}
+	return m, err
+}
 
 // role is what the content of a file is wanted for.
 type role int

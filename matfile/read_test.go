@@ -56,7 +56,7 @@ func TestLists(t *testing.T) {
 		must(t, err)
 		var firsts []float64
 		for _, m := range list {
-			firsts = append(firsts, rowsOf(t, m)[0][0])
+			firsts = append(firsts, rowsOf(t, m).(rows)[0][0])
 		}
 		if !slices.Equal(firsts, []float64{1, 2, 3}) || name == folder && list[1].Sparse == nil {
 			t.Errorf("%s gives %v", name, firsts)
@@ -89,8 +89,11 @@ func TestWriteRoundTrip(t *testing.T) {
 		for _, kind := range kinds {
 			d := mat.NewDense(shape[0], shape[1]+1, nil).Slice(0, shape[0], 0, shape[1]).(*mat.Dense)
 			var stored triplets
-			d.Apply(func(i, j int, _ float64) float64 { stored.add(i, j, kind(i, j)); return stored.v[len(stored.v)-1] }, d)
-			s, err := linop.NewSparse(shape[0], shape[1], stored.i, stored.j, stored.v)
+			d.Apply(func(i, j int, _ float64) float64 {
+				stored.add(i, j, kind(i, j))
+				return stored.v.re[len(stored.v.re)-1]
+			}, d)
+			s, err := linop.NewSparse(shape[0], shape[1], stored.i, stored.j, stored.v.re)
 			must(t, err)
 			want := rowsOf(t, &Matrix{Rows: shape[0], Dense: d})
 			for _, m := range []*Matrix{{Dense: d}, {Sparse: s}} {

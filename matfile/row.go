@@ -23,6 +23,7 @@ type row struct {
 	// The outermost cells, leaving out a corner that is no number, if they are
 	// integers, and otherwise NaN.
 	first, last float64
+	complex     bool // some cell is
 	consecutive bool // integers rise by 1 from first to last
 }
 
@@ -30,6 +31,10 @@ func describeRow(l line, separator byte) *row {
 	r := &row{line: l, separator: separator, first: math.NaN(), last: math.NaN()}
 	for c := range cells(l.text, separator) {
 		number, v := isNumber(c.text, separator), bareInteger(c.text)
+		if !number {
+			_, _, f := parseComplex(c)
+			number, r.complex = f != realForm, r.complex || f != realForm
+		}
 		name := !number && isName(c.text)
 		if r.cells++; r.cells == 1 {
 			r.corner, r.numeric, r.named = c, number, name
@@ -124,7 +129,7 @@ var quotedComma = regexp.MustCompile(`\d,\d+"`)
 // holdsOnlyNumbers recognises a first cell that is no label, but was cut at the wrong separator.
 func holdsOnlyNumbers(s []byte) bool {
 	for piece := range bytes.FieldsFuncSeq(s, func(r rune) bool { return r < 128 && slices.Contains(separators, byte(r)) }) {
-		if !isNumber(piece, blanks) {
+		if _, _, f := parseComplex(cell{text: piece}); f == realForm && !isNumber(piece, blanks) {
 			return false
 		}
 	}

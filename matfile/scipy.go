@@ -57,21 +57,21 @@ func (s sciPySparse) matrix() (*Matrix, error) {
 		return nil, err
 	}
 	var t triplets
-	if t.v, err = s["data"].floats(); err != nil {
+	if t.v, err = s["data"].numbers(); err != nil {
 		return nil, err
 	}
-	if format == "csr" && len(shape) == 2 && s["indices"].holds(4) {
-		return s.compressedRows(shape, t.v)
+	if format == "csr" && len(shape) == 2 && s["indices"].holds(4) && t.v.im == nil {
+		return s.compressedRows(shape, t.v.re)
 	}
 	switch {
 	case format == "csr" && len(shape) == 1:
-		t.j, t.i, err = s.compressed(1, len(t.v))
+		t.j, t.i, err = s.compressed(1, len(t.v.re))
 	case format == "csr":
-		t.i, t.j, err = s.compressed(rows, len(t.v))
+		t.i, t.j, err = s.compressed(rows, len(t.v.re))
 	case format == "csc":
-		t.j, t.i, err = s.compressed(cols, len(t.v))
+		t.j, t.i, err = s.compressed(cols, len(t.v.re))
 	case format == "coo":
-		t.i, t.j, err = s.coordinates(len(shape), len(t.v))
+		t.i, t.j, err = s.coordinates(len(shape), len(t.v.re))
 	case format == "bsr":
 		t, err = s.blocks(rows, cols, t.v)
 	case format == "dia":
@@ -82,10 +82,10 @@ func (s sciPySparse) matrix() (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(t.i) != len(t.j) || len(t.i) > len(t.v) {
+	if len(t.i) != len(t.j) || len(t.i) > len(t.v.re) {
 		return nil, errSparseLayout
 	}
-	t.v = t.v[:len(t.i)] // compressed layouts may have room to spare
+	t.v = t.v.slice(0, len(t.i)) // compressed layouts may have room to spare
 	return sparseMatrix(shape, t)
 }
 
@@ -111,7 +111,7 @@ func (s sciPySparse) compressedRows(shape []int, values []float64) (*Matrix, err
 	for k := range j {
 		j[k] = int(col[k])
 	}
-	return sparseMatrix(shape, triplets{i, j, values[:len(i)]})
+	return sparseMatrix(shape, triplets{i, j, planes{re: values[:len(i)]}})
 }
 
 // compressed returns both indices of each entry of a CSR, CSC or BSR matrix.
@@ -165,7 +165,7 @@ func (s sciPySparse) coordinates(dims, stored int) (i, j []int, err error) {
 	return arrays[0], arrays[1], nil
 }
 
-func (s sciPySparse) blocks(rows, cols int, data []float64) (t triplets, err error) {
+func (s sciPySparse) blocks(rows, cols int, data planes) (t triplets, err error) {
 	shape := s["data"].shape
 	if len(shape) != 3 || shape[1] == 0 || shape[2] == 0 || rows%shape[1] != 0 {
 		return t, errSparseLayout
@@ -179,15 +179,16 @@ func (s sciPySparse) blocks(rows, cols int, data []float64) (t triplets, err err
 		if blockCol[b] < 0 || blockCol[b] >= cols/width {
 			return t, errSparseLayout
 		}
-		for k, v := range data[b*height*width:][:height*width] {
-			t.add(blockRow[b]*height+k/width, blockCol[b]*width+k%width, v)
+		for k := range height * width {
+			t.i, t.j = append(t.i, blockRow[b]*height+k/width), append(t.j, blockCol[b]*width+k%width)
 		}
 	}
+	t.v = data
 	return t, nil
 }
 
 // diagonals drops zeros, as SciPy does: in this layout they are padding.
-func (s sciPySparse) diagonals(rows, cols int, data []float64) (t triplets, err error) {
+func (s sciPySparse) diagonals(rows, cols int, data planes) (t triplets, err error) {
 	arrays, err := s.indices("offsets")
 	if err != nil {
 		return t, err
@@ -196,12 +197,14 @@ func (s sciPySparse) diagonals(rows, cols int, data []float64) (t triplets, err 
 	if len(shape) != 2 || shape[0] != len(arrays[0]) {
 		return t, errSparseLayout
 	}
+	var kept []int
 	for d, offset := range arrays[0] {
-		for j, v := range data[d*shape[1]:][:min(shape[1], cols)] {
-			if i := j - offset; 0 <= i && i < rows && v != 0 {
-				t.add(i, j, v)
+		for j := range min(shape[1], cols) {
+			if i, k := j-offset, d*shape[1]+j; 0 <= i && i < rows && data.at(k) != 0 {
+				t.i, t.j, kept = append(t.i, i), append(t.j, j), append(kept, k)
 			}
 		}
 	}
+	t.v = data.pick(kept)
 	return t, nil
 }

@@ -18,6 +18,8 @@ type table struct {
 	separator  byte
 	notation   notation // zero until a cell needs it
 	values     []float64
+	imag       []float64 // of the values; nil until one is complex
+	lastForm   form
 	src        source
 	rows, cols int
 
@@ -97,7 +99,7 @@ func (t *table) addLine(l line) error {
 		return fmt.Errorf("line %d: the cells of this row are empty; delete the line, or write 0 in them", t.emptyRow)
 	}
 	err := t.addRow(l)
-	if err != nil && t.rows == 0 && t.above == nil && !errors.Is(err, errComplex) {
+	if err != nil && t.rows == 0 && t.above == nil {
 		return fmt.Errorf("%w (if the line is a header, add :header to the file's name)", err)
 	}
 	return err
@@ -131,9 +133,15 @@ func (t *table) addCell(c cell, l line, column int) error {
 		return fmt.Errorf("%s has a leading zero, so the comma before it may lie within a number; separate cells with semicolons if so, or add :point to the file's name", quote(s))
 	}
 	v, err := t.number(c.text, l)
-	t.values = append(t.values, v)
-	if err != nil && complexNumber.Match(l.text[:min(len(l.text), 1<<12)]) {
-		return errComplex
+	if err == nil && t.imag == nil {
+		t.values = append(t.values, v)
+		return nil
+	}
+	if err == nil {
+		return t.addComplex(c, v, 0, realForm)
+	}
+	if re, im, f := parseComplex(c); f != realForm {
+		return t.addComplex(c, re, im, f)
 	}
 	return err
 }
@@ -146,7 +154,7 @@ func (t *table) makeRoom() error {
 	case t.src.compressed && 8*int64(need) > t.src.size:
 		return errExpansion
 	case need > cap(t.values):
-		if err := memlimit.Check(3 * 8 * float64(need)); err != nil {
+		if err := memlimit.Check(3 * 8 * float64(need+len(t.imag))); err != nil {
 			return fmt.Errorf("reading the table %w; save it as .npy, which takes less", err)
 		}
 		t.values = slices.Grow(t.values, need) // doubles, where append would add a quarter
@@ -167,6 +175,21 @@ func (t *table) row(i int) []float64 { return t.values[i*t.cols:][:t.cols] }
 
 func (t *table) column(j int) []float64 { return dense.Wrap(t.rows, t.cols, t.values).Col(j) }
 
+// keep leaves of the numbers those from row i and column j on.
+func (t *table) keep(i, j int) {
+	rows, cols := t.rows-i, t.cols-j
+	for _, part := range []*[]float64{&t.values, &t.imag} {
+		if *part == nil {
+			continue
+		}
+		for k := range rows {
+			copy((*part)[k*cols:], (*part)[(k+i)*t.cols+j:][:cols])
+		}
+		*part = (*part)[:rows*cols]
+	}
+	t.rows, t.cols = rows, cols
+}
+
 func (t *table) matrix() (*Matrix, error) {
 	t.body = slices.DeleteFunc(t.body, func(r *row) bool { return r.number > t.lastLine || slices.Contains(t.summaries, r.number) })
 	if len(t.body) == 0 || t.cols == 0 {
@@ -178,7 +201,7 @@ func (t *table) matrix() (*Matrix, error) {
 	if err := t.settleDoubts(); err != nil {
 		return nil, err
 	}
-	m, err := denseMatrix([]int{t.rows, t.cols}, t.values)
+	m, err := denseMatrix([]int{t.rows, t.cols}, planes{t.values, t.imag})
 	if err == nil {
 		m.Skipped = t.skipped()
 	}

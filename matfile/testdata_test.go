@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"gonum.org/v1/gonum/mat"
 )
 
 // sciPyRecord matches what a SOURCES.tsv says SciPy reads from one variable.
@@ -58,8 +56,6 @@ func checkRecord(t *testing.T, name, record string) {
 		}
 	case match == nil:
 		t.Fatalf("the record %q is not understood", record)
-	case strings.Contains(match[4], "c"):
-		expect(t, m, err, "complex")
 	case match[6] == "nan":
 		expect(t, m, err, "finite")
 	case match[2] == "0x0":
@@ -74,20 +70,20 @@ func checkRecord(t *testing.T, name, record string) {
 
 func compareWithRecord(t *testing.T, m *Matrix, record []string) {
 	shape, storage, nonzeros, norm, firstRow := strings.Replace(record[0], "scalar", "1x1", 1), record[1], record[3], record[4], record[5]
-	d, err := m.ToDense()
+	d, err := m.ToPlanes()
 	must(t, err)
 	found := 0
-	for _, v := range d.RawMatrix().Data {
+	for _, v := range d.Complex128s() {
 		found += count(v != 0)
 	}
 	wantNorm, _ := strconv.ParseFloat(norm, 64)
-	if fmt.Sprintf("%dx%d", m.Rows, m.Cols) != shape || (m.Sparse != nil) != (storage == "sparse") ||
-		strconv.Itoa(found) != nonzeros || math.Abs(mat.Norm(d, 2)-wantNorm) > 1e-12*wantNorm {
-		t.Errorf("got %dx%d with %d nonzeros and norm %v, want %v", m.Rows, m.Cols, found, mat.Norm(d, 2), record)
+	if fmt.Sprintf("%dx%d", m.Rows, m.Cols) != shape || (m.Sparse != nil) != (storage == "sparse") || m.IsComplex() != strings.Contains(record[2], "c") ||
+		strconv.Itoa(found) != nonzeros || math.Abs(d.Norm()-wantNorm) > 1e-12*wantNorm {
+		t.Errorf("got %dx%d with %d nonzeros and norm %v, want %v", m.Rows, m.Cols, found, d.Norm(), record)
 	}
 	for j, text := range strings.Fields(strings.NewReplacer(",", "", "True", "1", "False", "0").Replace(firstRow)) {
-		if want, err := strconv.ParseFloat(text, 64); err != nil || d.At(0, j) != want {
-			t.Errorf("entry (0, %d) is %v, want %s", j, d.At(0, j), text)
+		if want, err := strconv.ParseComplex(strings.ReplaceAll(text, "j", "i"), 128); err != nil || d.AtC(0, j) != want {
+			t.Errorf("entry (0, %d) is %v, want %s", j, d.AtC(0, j), text)
 		}
 	}
 }

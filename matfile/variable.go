@@ -19,7 +19,7 @@ type variable struct {
 	takesOptions bool // it is a text file
 
 	read    func() (*Matrix, error)
-	values  func() ([]float64, error) // a dense array of any shape, row-major
+	values  func() (planes, error) // a dense array of any shape, row-major
 	refusal error
 }
 
@@ -85,7 +85,7 @@ func singleMatrixError(want string) error {
 }
 
 // obvious returns the one variable that can be meant. A variable that would be
-// refused, such as a complex one, still counts: passing it over would return
+// refused, such as a structured array, still counts: passing it over would return
 // some other matrix in silence.
 func obvious(vars []variable, as role) (variable, error) {
 	if len(vars) == 1 {

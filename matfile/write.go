@@ -10,20 +10,20 @@ import (
 	"strconv"
 	"strings"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/matprobe/matprobe/internal/atomicfile"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/le"
+	"github.com/matprobe/matprobe/linop"
 )
 
 // Write writes m in the format that the extension of path names, and replaces
 // an existing file only once the new one is complete. Every format keeps every
-// bit of every entry.
+// bit of every entry, real or complex.
 //
 //	.npy             dense; one-dimensional if m.Vector
 //	.npz             SciPy's CSR layout if m is sparse, and otherwise the array arr_0
 //	.mtx             Matrix Market: coordinate if m is sparse, and otherwise array
-//	.csv .tsv .txt   dense text, separated by commas, tabs or spaces
+//	.csv .tsv .txt   dense text, separated by commas, tabs or spaces; complex numbers as 1+2j
 func Write(path string, m *Matrix) error {
 	write, err := writerFor(path)
 	if err != nil {
@@ -84,11 +84,11 @@ func denseShape(m *Matrix) []int {
 }
 
 // eachRow passes the rows of m to write, and never holds a sparse m dense.
-func eachRow(m *Matrix, write func(row []float64) error) error {
+func eachRow(m *Matrix, write func(row dense.Mat) error) error {
 	rows, cols := m.Operator().Dims()
-	if m.Dense != nil {
+	if d, ok := m.Stored().(*linop.Dense); ok {
 		for i := range rows {
-			if err := write(m.Dense.RawRowView(i)); err != nil {
+			if err := write(d.Planes().RowRange(i, i+1)); err != nil {
 				return err
 			}
 		}
@@ -97,12 +97,12 @@ func eachRow(m *Matrix, write func(row []float64) error) error {
 	if _, err := countEntries([]int{rows, cols}); err != nil {
 		return fmt.Errorf("%w; write it as .mtx or .npz, which keep it sparse", err)
 	}
-	rowStart, col, val := m.Sparse.CSR()
-	row := make([]float64, cols)
+	s, values := sparseParts(m.Sparse)
+	places, row := s.Support(), s.Field().New(1, cols)
 	for i := range rows {
-		clear(row)
-		for p := rowStart[i]; p < rowStart[i+1]; p++ {
-			row[col[p]] = val[p]
+		row.Zero()
+		for p := places.Start[i]; p < places.Start[i+1]; p++ {
+			row.SetC(0, int(places.Col[p]), values.at(p))
 		}
 		if err := write(row); err != nil {
 			return err
@@ -112,31 +112,52 @@ func eachRow(m *Matrix, write func(row []float64) error) error {
 }
 
 func writeNPY(w *bufio.Writer, m *Matrix) error {
-	if _, err := w.Write(npyHeaderBytes("<f8", denseShape(m))); err != nil {
+	descr := "<f8"
+	if m.IsComplex() {
+		descr = "<c16"
+	}
+	if _, err := w.Write(npyHeaderBytes(descr, denseShape(m))); err != nil {
 		return err
 	}
-	write := func(values []float64) error {
-		_, err := w.Write(le.Bytes(values))
+	var interleaved []complex128
+	write := func(block dense.Mat) (err error) {
+		if block.Field() == dense.Real {
+			_, err = w.Write(le.Bytes(block.Data[:block.Rows*block.Cols]))
+			return err
+		}
+		interleaved = dense.Resize(interleaved, block.Rows*block.Cols)
+		dense.Interleave(interleaved, block.Cols, block)
+		_, err = w.Write(le.Bytes(interleaved))
 		return err
 	}
 	if m.Dense != nil {
-		if raw := m.Dense.RawMatrix(); raw.Stride == raw.Cols {
-			return write(raw.Data[:raw.Rows*raw.Cols])
+		if d := dense.Of(m.Dense); d.Stride == d.Cols {
+			return write(d)
 		}
 	}
 	return eachRow(m, write)
 }
 
+// contiguous returns the entries of the real d, row by row.
+func contiguous(d dense.Mat) []float64 {
+	if d.Stride != d.Cols {
+		d = d.Clone()
+	}
+	return d.Data[:d.Rows*d.Cols]
+}
+
 func writeNPZ(w *bufio.Writer, m *Matrix) error {
-	if m.Dense != nil {
-		raw := m.Dense.RawMatrix()
-		if raw.Stride != raw.Cols {
-			raw = mat.DenseCopyOf(m.Dense).RawMatrix()
+	if d, ok := m.Stored().(*linop.Dense); ok {
+		a := Array{Shape: denseShape(m), Floats: contiguous(d.Planes().Real())}
+		if m.IsComplex() {
+			a.Imag = contiguous(d.Planes().Imag())
 		}
-		return WriteArchive(w, map[string]Array{"arr_0": {Shape: denseShape(m), Floats: raw.Data[:raw.Rows*raw.Cols]}})
+		return WriteArchive(w, map[string]Array{"arr_0": a})
 	}
 	rows, cols := m.Sparse.Dims()
-	rowStart, col, val := m.Sparse.CSR()
+	s, values := sparseParts(m.Sparse)
+	places := s.Support()
+	rowStart, col := places.Start, places.Col
 	indices := make([]int, len(col))
 	for p, j := range col {
 		indices[p] = int(j)
@@ -146,41 +167,50 @@ func writeNPZ(w *bufio.Writer, m *Matrix) error {
 		"shape":   {Shape: []int{2}, Ints: []int{rows, cols}},
 		"indptr":  {Shape: []int{len(rowStart)}, Ints: rowStart},
 		"indices": {Shape: []int{len(indices)}, Ints: indices},
-		"data":    {Shape: []int{len(val)}, Floats: val},
+		"data":    {Shape: []int{len(col)}, Floats: values.re, Imag: values.im},
 	})
 }
 
 // writeMTX keeps a declared symmetry, by writing the lower triangle alone.
 func writeMTX(w *bufio.Writer, m *Matrix) error {
 	rows, cols := m.Operator().Dims()
-	symmetry := "general"
-	if m.Symmetric {
+	field, symmetry := linop.TraitsOf(m.Stored()).Field(), "general"
+	switch {
+	case m.Hermitian && field == dense.Complex:
+		symmetry = "hermitian"
+	case m.Symmetric, m.Hermitian:
 		symmetry = "symmetric"
 	}
-	kept := func(i, j int) bool { return i >= j || !m.Symmetric }
-	if m.Dense != nil {
-		fmt.Fprintf(w, "%%%%MatrixMarket matrix array real %s\n%d %d\n", symmetry, rows, cols)
+	general := symmetry == "general"
+	kept := func(i, j int) bool { return i >= j || general }
+	endLine := func(line []byte, v complex128) {
+		if line = appendNumber(line, real(v)); field == dense.Complex {
+			line = appendNumber(append(line, ' '), imag(v))
+		}
+		_, _ = w.Write(append(line, '\n'))
+	}
+	if stored, ok := m.Stored().(*linop.Dense); ok {
+		fmt.Fprintf(w, "%%%%MatrixMarket matrix array %s %s\n%d %d\n", field, symmetry, rows, cols)
+		d := stored.Planes()
 		for j := range cols {
 			for i := range rows {
 				if kept(i, j) {
-					_, _ = w.Write(append(appendNumber(w.AvailableBuffer(), m.Dense.At(i, j)), '\n'))
+					endLine(w.AvailableBuffer(), d.AtC(i, j))
 				}
 			}
 		}
 		return nil
 	}
-	count := 0
-	for e := range m.Sparse.Entries() {
-		if kept(e.Row, e.Col) {
-			count++
-		}
+	s, values := sparseParts(m.Sparse)
+	listed := 0
+	for _, at := range s.Places() {
+		listed += count(kept(at.Row, at.Col))
 	}
-	fmt.Fprintf(w, "%%%%MatrixMarket matrix coordinate real %s\n%d %d %d\n", symmetry, rows, cols, count)
-	for e := range m.Sparse.Entries() {
-		if kept(e.Row, e.Col) {
-			line := append(strconv.AppendInt(w.AvailableBuffer(), int64(e.Row+1), 10), ' ')
-			line = append(strconv.AppendInt(line, int64(e.Col+1), 10), ' ')
-			_, _ = w.Write(append(appendNumber(line, e.Value), '\n'))
+	fmt.Fprintf(w, "%%%%MatrixMarket matrix coordinate %s %s\n%d %d %d\n", field, symmetry, rows, cols, listed)
+	for k, at := range s.Places() {
+		if kept(at.Row, at.Col) {
+			line := append(strconv.AppendInt(w.AvailableBuffer(), int64(at.Row+1), 10), ' ')
+			endLine(append(strconv.AppendInt(line, int64(at.Col+1), 10), ' '), values.at(k))
 		}
 	}
 	return nil
@@ -190,14 +220,16 @@ func textWriter(separator byte) writer {
 	return func(w *bufio.Writer, m *Matrix) error {
 		var line []byte
 		first := true
-		return eachRow(m, func(row []float64) error {
+		return eachRow(m, func(row dense.Mat) error {
 			line = line[:0]
-			for _, v := range row {
+			for j, v := range row.Real().Row(0) {
 				start := len(line)
-				line = appendNumber(line, v)
-				// A first row of bare integers could be taken for column labels,
-				// or 1,234 for one number.
-				if first && v == math.Trunc(v) && !bytes.ContainsAny(line[start:], "eI") {
+				switch line = appendNumber(line, v); {
+				case row.Field() == dense.Complex:
+					line = appendImaginary(line, imag(row.AtC(0, j)))
+				case first && v == math.Trunc(v) && !bytes.ContainsAny(line[start:], "eI"):
+					// A first row of bare integers could be taken for column labels,
+					// or 1,234 for one number.
 					line = append(line, ".0"...)
 				}
 				line = append(line, separator)
@@ -207,6 +239,14 @@ func textWriter(separator byte) writer {
 			return err
 		})
 	}
+}
+
+// appendImaginary completes a number such as 1+2j, which NumPy and MATLAB both read.
+func appendImaginary(dst []byte, v float64) []byte {
+	if !math.Signbit(v) && !math.IsInf(v, 1) || math.IsNaN(v) {
+		dst = append(dst, '+')
+	}
+	return append(appendNumber(dst, v), 'j')
 }
 
 // appendNumber appends the fewest digits that read back as v.

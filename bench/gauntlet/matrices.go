@@ -218,7 +218,7 @@ var applications = sync.OnceValue(func() (all []dense.Mat) {
 		if err != nil {
 			m, err = matfile.Read(name + ":A")
 		}
-		if err != nil || m.Rows != m.Cols || m.Rows > 2000 {
+		if err != nil || m.Rows != m.Cols || m.Rows > 2000 || m.IsComplex() {
 			continue
 		}
 		all = append(all, read(m.Operator()))
