@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/cmplx"
 	"slices"
-
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
@@ -33,23 +32,23 @@ type iteration struct {
 	krylov.Result
 }
 
-func (r *SolveReport) iterate(ctx context.Context, dst *mat.Dense, res *Result, inverse linop.Factorization, b *mat.Dense, opt SolveOptions) error {
+func (r *SolveReport) iterate(ctx context.Context, dst dense.Mat, res *Result, inverse linop.Factorization, b dense.Mat, opt SolveOptions) error {
 	n, _ := res.Model.Dims()
 	if rows, cols := opt.Operator.Dims(); rows != n || cols != n {
 		return fmt.Errorf("the model is %d×%d, but the operator is %d×%d", n, n, rows, cols)
 	}
-	if err := linop.CheckShapes(dst, res.Model, b, false); err != nil {
-		return err
+	if b.Empty() || b.Rows != n || dst.Rows != n || dst.Cols != b.Cols {
+		return fmt.Errorf("a solve with a %d×%[1]d model needs right-hand sides and solutions of %[1]d rows, not %d×%d and %d×%d", n, b.Rows, b.Cols, dst.Rows, dst.Cols)
 	}
-	norms, err := res.RowNorms(ctx, complex(opt.Shift, 0), opt.Transpose)
+	norms, err := res.RowNorms(ctx, opt.shift(), opt.Adjoint)
 	if err != nil {
 		return err
 	}
 	it := &iteration{SolveOptions: opt, oracle: oracle.New(opt.Operator, oracle.Config{Checks: 1}), inverse: inverse, rough: r.SolveError == nil || *r.SolveError > 1}
 	if least := slices.Min(norms); least > 0 && slices.Max(norms) > unevenRows*least {
-		err = it.solveWeighted(ctx, dense.Of(dst), dense.Of(b), norms)
+		err = it.solveWeighted(ctx, dst, b, norms)
 	} else {
-		err = it.solve(ctx, dense.Of(dst), dense.Of(b), nil)
+		err = it.solve(ctx, dst, b, nil)
 	}
 	r.Residual, r.Iterations, r.Queries = &it.Residual, it.Iterations, new(public.Counts(it.oracle.Counts()))
 	if errors.Is(err, linop.ErrNotConverged) && it.Residual <= 1 {
@@ -74,7 +73,7 @@ func (it *iteration) solveWeighted(ctx context.Context, x, b dense.Mat, norms []
 		if err != nil && !errors.Is(err, linop.ErrNotConverged) {
 			return err
 		}
-		residual := dense.New(b.Rows, 1)
+		residual := x.Field().New(b.Rows, 1)
 		if err := it.multiply(ctx, residual, x); err != nil {
 			return err
 		}
@@ -97,16 +96,20 @@ func reciprocals(v []float64) []float64 {
 }
 
 func (it *iteration) multiply(ctx context.Context, dst, x dense.Mat) error {
-	err := it.oracle.ApplyInto(ctx, dst, x, it.Transpose)
+	err := it.oracle.ApplyInto(ctx, dst, x, it.Adjoint)
 	dst.Scale(1 / it.oracle.Scale())
-	dst.AddScaled(it.Shift, x)
+	shift := it.shift()
+	if it.Adjoint {
+		shift = cmplx.Conj(shift)
+	}
+	dst.AddScaledC(shift, x)
 	return err
 }
 
 // solve iterates on the system with its rows multiplied by weights, unless those are nil.
 func (it *iteration) solve(ctx context.Context, x, b dense.Mat, weights []float64) (err error) {
 	n := b.Rows
-	options := krylov.Options{Tol: it.RTol, Restart: min(n, max(30, basisEntries/n))}
+	options := krylov.Options{Tol: it.RTol, Restart: min(n, max(30, basisEntries/(n*x.Field().Planes())))}
 	if it.RTol == 0 {
 		options.Tol, options.BestEffort = max(finestResidual, it.oracle.Noise()), true
 	}
@@ -127,7 +130,7 @@ func (it *iteration) solve(ctx context.Context, x, b dense.Mat, weights []float6
 	method, undo := krylov.GMRES, reciprocals(weights)
 	if it.inverse != nil {
 		options.Preconditioner = func(ctx context.Context, dst, x dense.Mat) error {
-			return linop.Apply(ctx, dst.Dense(), it.inverse, weigh(x, undo).Dense(), it.Transpose)
+			return linop.Product(ctx, dst, it.inverse, weigh(x, undo), it.Adjoint)
 		}
 		if options.Restart < min(n, shortBasis) && weights == nil && it.inverse.Definite() {
 			method = krylov.Symmetric
@@ -138,7 +141,7 @@ func (it *iteration) solve(ctx context.Context, x, b dense.Mat, weights []float6
 	// A model that is nearly singular where A is not does more harm than good.
 	if errors.Is(err, linop.ErrNotConverged) && it.inverse != nil && it.rough && !(it.Residual <= 100*it.oracle.Floor()) {
 		options.Preconditioner = nil
-		plain := dense.New(x.Rows, x.Cols)
+		plain := x.Field().New(x.Rows, x.Cols)
 		if again, failed := method(ctx, plain, product, b, options); !(it.Residual < again.Residual) {
 			x.CopyFrom(plain)
 			it.Result, err = again, failed

@@ -20,7 +20,7 @@ import (
 )
 
 type (
-	// Operator is a real matrix that can be multiplied by.
+	// Operator is a matrix that can be multiplied by.
 	Operator = linop.Operator
 	// Family is a set of structured matrices.
 	Family = family.Family
@@ -52,12 +52,13 @@ var ErrTargetNotMet = family.ErrTargetNotMet
 // If a target was missed, the error wraps [ErrTargetNotMet] and the result
 // holds the best model so far. After any other error the result is nil.
 func Learn(ctx context.Context, a Operator, f Family, opt Options) (*Result, error) {
-	return family.Learn(ctx, a, f, opt)
+	res, err := family.Learn(ctx, a, f, opt)
+	return res, withComplexFamilies(err)
 }
 
 // Fit returns the member of f that the pairs point to, with no new products.
 // Its error is measured on held-out pairs, so it holds for inputs like these.
-// Of the options it uses Tol, Symmetric, PSD, Points, Memory and Seed.
+// Of the options it uses Tol, Symmetric, Hermitian, PSD, Points, Memory and Seed.
 func Fit(ctx context.Context, pairs Pairs, f Family, opt Options) (*Result, error) {
 	return f.Driver().Fit(ctx, pairs, opt, contained(f)...)
 }

@@ -1,14 +1,17 @@
 package matprobe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"math/cmplx"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/usage"
 	"github.com/matprobe/matprobe/linop"
 	"github.com/matprobe/matprobe/oracle"
@@ -20,9 +23,10 @@ var ErrInaccurate = family.ErrInaccurate
 
 // SolveOptions steers [Solve]. The zero value solves with the model itself.
 type SolveOptions struct {
-	Shift     float64 // solve with the matrix plus Shift·I
-	Transpose bool
-	NoCheck   bool // accept any solve error
+	Shift, ShiftImag float64 // solve with the matrix plus (Shift + i·ShiftImag)·I
+	Transpose        bool    // solve with the transpose of that
+	Adjoint          bool    // or with its conjugate transpose
+	NoCheck          bool    // accept any solve error
 
 	// Operator, if set, is the true A. Solve then iterates on it to the relative
 	// residual RTol, and the model only preconditions.
@@ -30,12 +34,16 @@ type SolveOptions struct {
 	RTol     float64 // by default as small as the operator's noise and rounding allow
 }
 
+func (opt SolveOptions) shift() complex128 { return complex(opt.Shift, opt.ShiftImag) }
+
 // SolveReport describes a solve. What cannot be told is nil.
 type SolveReport struct {
-	Shift    float64  `json:"shift"`
-	LogDet   *float64 `json:"logdet"` // log|det| of the shifted model
-	Sign     *float64 `json:"sign"`
-	Definite *bool    `json:"definite"` // nil unless the model is symmetric
+	Shift     float64  `json:"shift"`
+	ShiftImag float64  `json:"shift_imag,omitempty"`
+	LogDet    *float64 `json:"logdet"`   // log|det| of the shifted model
+	Sign      *float64 `json:"sign"`     // nil unless the determinant is real
+	Phase     *float64 `json:"phase"`    // its argument, in radians
+	Definite  *bool    `json:"definite"` // nil unless the shifted model is Hermitian, or real and symmetric
 	family.Trust
 
 	// For a solve with an operator, and its worst column.
@@ -48,18 +56,39 @@ type SolveReport struct {
 // may be from the solution with A.
 //
 // An error that wraps [ErrInaccurate] or [ErrTargetNotMet] comes with a solution
-// and its report.
+// and its report. If the model, the shift or the operator is complex, use [SolveC].
 func Solve(ctx context.Context, dst *mat.Dense, res *Result, b *mat.Dense, opt SolveOptions) (SolveReport, error) {
-	report := SolveReport{Shift: opt.Shift}
+	if err := linop.CheckShapes(dst, res.Model, b, false); err != nil {
+		return SolveReport{}, cmp.Or(checkSquare(res.Model), err)
+	}
+	return SolvePlanes(ctx, dense.Of(dst), res, dense.Of(b), opt)
+}
+
+// SolvePlanes is [Solve] for matprobe's own blocks, of either field.
+func SolvePlanes(ctx context.Context, dst dense.Mat, res *Result, b dense.Mat, opt SolveOptions) (SolveReport, error) {
+	report := SolveReport{Shift: opt.Shift, ShiftImag: opt.ShiftImag}
+	field := res.Model.Traits().Field() | b.Field() | dense.FieldOfNumber(opt.shift())
+	if opt.Operator != nil {
+		field |= linop.TraitsOf(opt.Operator).Field()
+	}
 	switch {
-	case math.IsNaN(opt.Shift) || math.IsInf(opt.Shift, 0):
-		return report, usage.Errorf("shift must be finite, not %v", opt.Shift)
+	case field|dst.Field() != dst.Field():
+		return report, linop.ErrComplex
+	case opt.Transpose && opt.Adjoint:
+		return report, usage.Errorf("choose the transpose or the adjoint, not both")
+	case math.IsNaN(opt.Shift+opt.ShiftImag) || cmplx.IsInf(opt.shift()):
+		return report, usage.Errorf("shift must be finite, not %v", opt.Shift+opt.ShiftImag)
 	case !(opt.RTol >= 0 && opt.RTol < 1):
 		return report, usage.Errorf("rtol must lie between 0 and 1, not %v", opt.RTol)
 	case opt.RTol > 0 && opt.Operator == nil:
 		return report, usage.Errorf("rtol is for a solve with the operator itself; give one")
 	}
-	inverse, err := Factor(ctx, res.Model, opt.Shift)
+	if opt.Transpose && field == dense.Complex { // Mᵀx = b is Mᴴ·conj(x) = conj(b)
+		defer dst.Conjugate()
+		b = b.As(dense.Conjugated)
+	}
+	opt.Adjoint = opt.Adjoint || opt.Transpose
+	inverse, err := FactorC(ctx, res.Model, opt.shift())
 	if err == nil {
 		err = report.describe(ctx, res, inverse, opt)
 	}
@@ -68,7 +97,7 @@ func Solve(ctx context.Context, dst *mat.Dense, res *Result, b *mat.Dense, opt S
 			inverse, err = nil, nil
 		}
 		if !opt.NoCheck && (report.SolveError == nil || report.Err() != nil) {
-			report.LogDet, report.Sign, report.Definite = nil, nil, nil // they would pass for the operator's
+			report.LogDet, report.Sign, report.Phase, report.Definite = nil, nil, nil, nil // they would pass for the operator's
 		}
 		if err == nil {
 			err = report.iterate(ctx, dst, res, inverse, b, opt)
@@ -76,7 +105,7 @@ func Solve(ctx context.Context, dst *mat.Dense, res *Result, b *mat.Dense, opt S
 		return report, err
 	}
 	if err == nil {
-		err = linop.Apply(ctx, dst, inverse, b, opt.Transpose)
+		err = linop.Product(ctx, dst, inverse, b, opt.Adjoint)
 	}
 	if err != nil || opt.NoCheck {
 		return report, err
@@ -85,15 +114,20 @@ func Solve(ctx context.Context, dst *mat.Dense, res *Result, b *mat.Dense, opt S
 }
 
 func (r *SolveReport) describe(ctx context.Context, res *Result, inverse linop.Factorization, opt SolveOptions) (err error) {
-	if res.Model.Traits().Symmetric {
+	selfAdjoint := res.Model.Traits().SelfAdjoint() && opt.ShiftImag == 0
+	if selfAdjoint {
 		r.Definite = new(inverse.Definite())
 	}
-	if logDet, sign, err := inverse.LogDet(); err == nil {
-		r.LogDet, r.Sign = &logDet, &sign
+	if logDet, phase, err := linop.LogDetC(inverse); err == nil {
+		if selfAdjoint || imag(phase) == 0 { // any imaginary part is rounding
+			r.Sign = new(math.Copysign(1, real(phase)))
+			phase = complex(*r.Sign, 0)
+		}
+		r.LogDet, r.Phase = &logDet, new(cmplx.Phase(phase))
 	} else if !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	r.Trust, err = res.Trust(ctx, inverse, complex(opt.Shift, 0), opt.Transpose)
+	r.Trust, err = res.Trust(ctx, inverse, opt.shift(), opt.Adjoint)
 	return err
 }
 
@@ -101,12 +135,24 @@ func (r *SolveReport) describe(ctx context.Context, res *Result, inverse linop.F
 // matrix, for any number of right-hand sides. It makes no check, as suits a
 // preconditioner: [Result.Trust] says how wrong its solutions may be.
 func Factor(ctx context.Context, m Model, shift float64) (linop.Factorization, error) {
-	if rows, cols := m.Dims(); rows != cols {
-		return nil, fmt.Errorf("a %d×%d model is not square, so it cannot be solved with", rows, cols)
+	return FactorC(ctx, m, complex(shift, 0))
+}
+
+// FactorC is [Factor] for any shift. If that or m is complex, solve with
+// [linop.ApplyC] and get the determinant from [linop.LogDetC].
+func FactorC(ctx context.Context, m Model, shift complex128) (linop.Factorization, error) {
+	if err := checkSquare(m); err != nil {
+		return nil, err
 	}
-	f, ok := m.(linop.Factorer)
-	if !ok {
+	if _, ok := m.(linop.Factorer); !ok {
 		return nil, fmt.Errorf("%w: this family has no direct solver; give solve the operator itself, or learn an hss model", errors.ErrUnsupported)
 	}
-	return f.Factor(ctx, shift)
+	return linop.FactorC(ctx, m, shift)
+}
+
+func checkSquare(m Model) error {
+	if rows, cols := m.Dims(); rows != cols {
+		return fmt.Errorf("a %d×%d model is not square, so it cannot be solved with", rows, cols)
+	}
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -32,6 +33,7 @@ type Driver interface {
 	// Fit lets the fits of the contained families, which must be subsets of this
 	// one, compete with its own.
 	Fit(ctx context.Context, pairs Pairs, opt Options, contained ...Family) (*Result, error)
+	FitPlanes(ctx context.Context, x, ax, y, ahy dense.Mat, opt Options, contained ...Family) (*Result, error)
 }
 
 // Learn returns a member of f that is near a, from as few products as it can.

@@ -1,7 +1,7 @@
 package krylov
 
 import (
-	"math"
+	"math/cmplx"
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -27,13 +27,14 @@ func (s *system) gmres(x, r []float64, tol float64) error {
 func (s *system) cycle(x []float64, basis [][]float64, residual, tol float64) ([][]float64, float64, error) {
 	var (
 		z        = dense.Make[float64](len(x))
-		triangle [][]float64 // the rotated Hessenberg matrix, by columns
-		turns    []rotation
-		rhs      = []float64{residual}
+		triangle []vector // the rotated Hessenberg matrix, by columns
+		turns    []turn
+		rhs      = newVector(s.field, s.Restart+1)
 		ended    error
 	)
-	for k := 0; k < s.Restart && math.Abs(rhs[k]) > tol; k++ {
-		if ended = s.step(math.Abs(rhs[k])); ended != nil {
+	rhs.re[0] = residual
+	for k := 0; k < s.Restart && cmplx.Abs(rhs.at(k)) > tol; k++ {
+		if ended = s.step(cmplx.Abs(rhs.at(k))); ended != nil {
 			break
 		}
 		if len(basis) == k+1 {
@@ -46,41 +47,51 @@ func (s *system) cycle(x []float64, basis [][]float64, residual, tol float64) ([
 		if err := s.mul(w, z); err != nil {
 			return nil, 0, err
 		}
-		h := orthogonalize(w, basis[:k+1])
-		for i, t := range turns {
-			h[i], h[i+1] = t.apply(h[i], h[i+1])
+		h := newVector(s.field, k+1)
+		for i, v := range basis[:k+1] {
+			h.set(i, view(s.field, v).dot(view(s.field, w)))
+			view(s.field, w).add(-h.at(i), view(s.field, v))
 		}
-		turn, pivot := newRotation(h[k], normalize(w))
-		if h[k] = pivot; pivot <= epsilon*dense.Norm2(h) {
+		for i, t := range turns {
+			t.apply(h, i)
+		}
+		t, pivot := newTurn(h.at(k), normalize(w))
+		if h.set(k, complex(pivot, 0)); pivot <= epsilon*h.norm() {
 			ended = errStalled
 			break
 		}
-		triangle, turns, rhs = append(triangle, h), append(turns, turn), append(rhs, 0)
-		rhs[k], rhs[k+1] = turn.apply(rhs[k], 0)
+		triangle, turns = append(triangle, h), append(turns, t)
+		t.apply(rhs, k)
 	}
 
 	m := len(triangle)
 	for k, h := range slices.Backward(triangle) {
-		rhs[k] /= h[k]
-		dense.Axpy(-rhs[k], h[:k], rhs[:k])
+		rhs.set(k, over(rhs.at(k), h.re[k]))
+		rhs.head(k).add(-rhs.at(k), h.head(k))
 	}
-	sum := dense.Make[float64](len(x))
-	combine(sum, 1, rhs[:m], basis)
-	if err := s.precondition(z, sum); err != nil {
+	if err := s.precondition(z, s.combination(rhs, basis[:m], len(x))); err != nil {
 		return nil, 0, err
 	}
 	dense.Axpy(1, z, x)
-	if ended != nil || math.Abs(rhs[m]) <= tol {
+	if ended != nil || cmplx.Abs(rhs.at(m)) <= tol {
 		return nil, 0, ended
 	}
 
 	// Undoing the rotations gives the residual without a product, and without its noise.
-	clear(rhs[:m])
+	clear(rhs.head(m).re)
+	clear(rhs.head(m).im)
 	for k, t := range slices.Backward(turns) {
-		rhs[k+1], rhs[k] = t.apply(rhs[k+1], rhs[k])
+		t.inverse().apply(rhs, k)
 	}
-	clear(sum)
-	combine(sum, 1, rhs, basis)
-	basis[0] = sum
-	return basis, normalize(sum), nil
+	basis[0] = s.combination(rhs, basis[:m+1], len(x))
+	return basis, normalize(basis[0]), nil
+}
+
+// combination returns Σ weights[i]·basis[i], which has the given length.
+func (s *system) combination(weights vector, basis [][]float64, length int) []float64 {
+	sum := dense.Make[float64](length)
+	for i, v := range basis {
+		view(s.field, sum).add(weights.at(i), view(s.field, v))
+	}
+	return sum
 }

@@ -86,7 +86,7 @@ func Symmetric(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options)
 // GMRES sets x = A⁻¹·b by the generalised minimal residual method, restarted
 // as memory requires and preconditioned on the right.
 func GMRES(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options) (Result, error) {
-	opt.Restart = cmp.Or(opt.Restart, restartLength(b.Rows))
+	opt.Restart = cmp.Or(opt.Restart, restartLength(b.Rows*x.Field().Planes()))
 	return solve(ctx, x, a, b, opt, opt.Restart, (*system).gmres)
 }
 
@@ -98,12 +98,14 @@ type method func(s *system, x, b []float64, tol float64) error
 type system struct {
 	Options
 	Result
+	field             dense.Field // complex vectors are stacked
 	mul, precondition product
 	progress          progress
 }
 
 func solve(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options, basis int, iterate method) (Result, error) {
-	if x.Field() == dense.Complex {
+	field := x.Field()
+	if field == dense.Complex {
 		opt.Preconditioner = opt.Preconditioner.onStacks()
 		stacked := dense.New(2*x.Rows, x.Cols)
 		defer x.CopyFrom(unstack(stacked))
@@ -113,7 +115,7 @@ func solve(ctx context.Context, x dense.Mat, a Op, b dense.Mat, opt Options, bas
 	results, failures := make([]Result, b.Cols), make([]error, b.Cols+1)
 	const workVectors = 16
 	err := together(ctx, b.Cols, budget/max(1, b.Rows*(basis+workVectors)), []Op{a, opt.Preconditioner}, func(j int, products []product) error {
-		s := system{Options: opt, mul: products[0], precondition: products[1]}
+		s := system{Options: opt, field: field, mul: products[0], precondition: products[1]}
 		if s.precondition == nil {
 			s.precondition = func(dst, x []float64) error { copy(dst, x); return nil }
 		}

@@ -68,6 +68,9 @@ func (r *Residuals) Sample(ctx context.Context, b linop.Operator) (Sample, error
 		both = dense.FromPlanes(both, widen(r.Imag))
 	}
 	s := Sample{G: both.RowRange(0, n), AG: both.RowRange(n, 2*n), Transposed: r.Transposed, Mirrored: r.Mirrored}
+	if r.Imag != nil && s.G.Imag().Norm() == 0 { // real probes have fewer degrees of freedom
+		s.G = s.G.Real()
+	}
 	s.AG.Scale(r.Scale)
 	answers, _, err := s.Measure(ctx, b, -1)
 	s.AG = answers

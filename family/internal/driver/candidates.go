@@ -10,6 +10,7 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -73,10 +74,10 @@ func (f *fitting) choose(ctx context.Context, fitter contract.Fitter, contained 
 func (f *fitting) fitOwn(ctx context.Context, fitter contract.Fitter) (*candidate, error) {
 	short, lengthen := f.pairs, func(m family.Model) family.Model { return m }
 	shortener, shortens := fitter.(contract.Shortener)
-	if shortens {
+	if shortens = shortens && !f.mirrors; shortens {
 		short, lengthen = shortener.Shorten(f.pairs)
 	}
-	c, side := newCandidate(ctx, fitter), f.pairs.Larger()
+	c, side := f.newCandidate(ctx, fitter), f.pairs.Larger()
 	var err error
 	if c.whole, err = c.fit(short); err != nil {
 		return nil, err
@@ -117,8 +118,8 @@ func (f *fitting) standsAlone() bool {
 	return anchored || f.info.Inverse
 }
 
-func newCandidate(ctx context.Context, fitter contract.Fitter) *candidate {
-	return &candidate{fit: func(p contract.Pairs) (contract.Fitted, error) { return fitter.Fit(ctx, p) }}
+func (f *fitting) newCandidate(ctx context.Context, fitter contract.Fitter) *candidate {
+	return &candidate{fit: func(p contract.Pairs) (contract.Fitted, error) { return fitter.Fit(ctx, f.bothSides(p)) }}
 }
 
 // needsNoRival reports whether the family's own fit stands as it is: its members
@@ -152,10 +153,10 @@ func (f *fitting) fitRivals(ctx context.Context, own *candidate, contained []fam
 	}
 	for _, g := range contained {
 		learner, refusal := contract.Prepare(ctx, g, f.problem.For(g))
-		if refusal != nil {
+		if refusal != nil || f.problem.Field == dense.Complex && !g.Info().Complex {
 			continue
 		}
-		c := newCandidate(ctx, learner.(contract.Fitter))
+		c := f.newCandidate(ctx, learner.(contract.Fitter))
 		c.contained = g
 		partial, err := c.fit(f.restPairs())
 		if errors.Is(err, family.ErrTooFewPairs) {
@@ -234,7 +235,7 @@ func (f *fitting) project(ctx context.Context, a linop.Operator, tol float64) (c
 	given := f.options
 	opt := family.Options{
 		Queries: mostFreeProducts, Check: family.NoCheck, Seed: given.Seed,
-		Symmetric: given.Symmetric, PSD: given.PSD, Points: given.Points, Memory: given.Memory,
+		Symmetric: given.Symmetric, Hermitian: given.Hermitian, PSD: given.PSD, Points: given.Points, Memory: given.Memory,
 	}
 	switch {
 	case f.info.Unsized || f.info.AnySize:

@@ -72,7 +72,7 @@ func (r *reference) heldOutCredit(ctx context.Context, c *candidate) float64 {
 	if u.SumSquares() == 0 {
 		return 1
 	}
-	slope := dense.Inner(y, u) / u.SumSquares()
+	slope := dense.RealInner(y, u) / u.SumSquares()
 	y.AddScaled(-slope, u)
 	return slope + y.Norm()/u.Norm()/math.Sqrt(sketch.MeasureEnergy(u).Freedom+defaultChecks)
 }
@@ -94,7 +94,9 @@ func lacksFit(pairs sketch.Store, predicted dense.Mat, doubt float64) bool {
 	b, residual := dense.Mul(predicted, v), dense.Mul(pairs.AX, v)
 	residual.AddScaled(-1, b)
 	sizes, errs, along := b.ColSumSquares(), residual.ColSumSquares(), make([]float64, len(s))
-	dense.AddColDots(along, 1, b, residual)
+	for p := range b.Field().Planes() {
+		dense.AddColDots(along, 1, b.Plane(p), residual.Plane(p))
+	}
 	strong := min(len(s), pairs.Len()*3/4)
 	noise := max(0, total-floats.Sum(errs[:strong])) / float64(pairs.Len()-strong)
 
@@ -119,9 +121,9 @@ func (r *reference) turnsSign(u dense.Mat) bool {
 	if side.X.Rows != side.AX.Rows {
 		return false
 	}
-	cosine := dense.Inner(side.X, side.AX) / (side.X.Norm() * side.AX.Norm())
+	cosine := dense.RealInner(side.X, side.AX) / (side.X.Norm() * side.AX.Norm())
 	chance := 2 * u.Norm() / math.Sqrt(normProbes)
-	return math.Abs(cosine) > definiteCosine && dense.Inner(r.probes, u)*math.Copysign(1, cosine) < -chance
+	return math.Abs(cosine) > definiteCosine && dense.RealInner(r.probes, u)*math.Copysign(1, cosine) < -chance
 }
 
 func roughness(x dense.Mat) float64 { return increments(x).Norm() / x.Norm() }

@@ -79,7 +79,7 @@ func (f *fitting) swollen(ctx context.Context, m family.Model, transpose bool, s
 	slices.SortFunc(faint, func(i, j int) int { return cmp.Compare(shares[j], shares[i]) })
 	_, ax := f.pairs.Side(transpose)
 	columns := f.apply(ctx, m, random.New(f.problem.Seed, "fit/columns").Gaussian(ax.Rows, normProbes), !transpose)
-	energy := func(j int) float64 { return dense.Dot(columns.Row(j), columns.Row(j)) }
+	energy := func(j int) float64 { return rowEnergy(columns, j) }
 	n, typical := float64(len(shares)), 0.0
 	for j, share := range shares {
 		if share >= faintShare {
@@ -136,7 +136,7 @@ func (f *fitting) madeUpFor(ctx context.Context, test sketch.Store, with, withou
 func withZeroRows(x dense.Mat, rows []int) dense.Mat {
 	x = x.Clone()
 	for _, i := range rows {
-		clear(x.Row(i))
+		x.RowRange(i, i+1).Zero()
 	}
 	return x
 }

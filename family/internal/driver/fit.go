@@ -73,7 +73,7 @@ const (
 )
 
 // Fit returns the member of f that the given pairs point to, with no new
-// products. Of the options it uses Tol, Symmetric, PSD, Points, Memory and Seed.
+// products. Of the options it uses Tol, Symmetric, Hermitian, PSD, Points, Memory and Seed.
 //
 // The error is measured on a few pairs that a first fit leaves out, so it holds
 // for inputs like these. Unless it is safely within Tol, the error wraps [ErrTargetNotMet]
@@ -92,7 +92,17 @@ func Fit(ctx context.Context, pairs contract.Pairs, f family.Family, opt family.
 	// The pairs are the budget, and leave no method to refuse for lack of Aᵀ.
 	count := pairs.X.Cols + pairs.Y.Cols
 	opt.Queries, opt.Check = count, family.NoCheck
-	j, err := prepare(ctx, f, rows, cols, linop.Traits{Transpose: true}, opt)
+	traits := linop.Traits{Transpose: true}.In(dense.FieldOf(pairs.X, pairs.AX, pairs.Y, pairs.ATY))
+	for _, m := range []*dense.Mat{&pairs.X, &pairs.AX, &pairs.Y, &pairs.ATY} {
+		*m = traits.Field().Promote(*m)
+	}
+	// The family sees a plain symmetry only as pairs on both sides, mirrored after some are held out.
+	_, mirrors := oracle.Symmetries(traits, opt.Hermitian || opt.PSD, opt.Symmetric)
+	if mirrors = mirrors && rows == cols; mirrors {
+		pairs, opt.Symmetric = pairs.Mirrored(), false
+		pairs.Y, pairs.ATY = dense.Mat{}, dense.Mat{}
+	}
+	j, err := prepare(ctx, f, rows, cols, traits, opt)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +115,7 @@ func Fit(ctx context.Context, pairs contract.Pairs, f family.Family, opt family.
 		return nil, err
 	}
 	j.anchor(1 / scale)
-	fit := &fitting{job: j, pairs: pairs, inputs: surveyInputs(pairs.Larger().X)}
+	fit := &fitting{job: j, pairs: pairs, mirrors: mirrors, inputs: surveyInputs(pairs.Larger().X)}
 	fit.spreadUnitVectors()
 	best, err := fit.choose(ctx, fitter, contained)
 	if err != nil {
@@ -129,8 +139,9 @@ func Fit(ctx context.Context, pairs contract.Pairs, f family.Family, opt family.
 // fitting is the state of one call of Fit.
 type fitting struct {
 	*job
-	pairs  contract.Pairs
-	inputs inputs // of the side that has more
+	pairs   contract.Pairs
+	inputs  inputs // of the side that has more
+	mirrors bool   // A is complex and symmetric, and the pairs are all on the right
 
 	split partition
 	held  sketch.Store    // empty if the rest would be too few
@@ -147,12 +158,20 @@ func (f *fitting) spreadUnitVectors() {
 	if f.inputs.rank < x.Rows || !areUnitVectors(*x) {
 		return
 	}
-	rotation, _ := dense.QR(random.New(f.problem.Seed, "fit/rotation").Gaussian(x.Rows, x.Rows))
+	rotation, _ := dense.QR(random.New(f.problem.Seed, "fit/rotation").GaussianIn(x.Field(), x.Rows, x.Rows))
 	if x.Cols > x.Rows {
 		rotation = dense.Mul(sketch.Axes(*x, 0).V.ColRange(0, x.Rows), rotation)
 	}
 	*x, *ax = dense.Mul(*x, rotation), dense.Mul(*ax, rotation)
 	f.inputs = surveyInputs(*x)
+}
+
+// bothSides returns some of the pairs as a fit should see them.
+func (f *fitting) bothSides(p contract.Pairs) contract.Pairs {
+	if f.mirrors {
+		return p.Mirrored()
+	}
+	return p
 }
 
 func (f *fitting) restPairs() contract.Pairs {
@@ -166,6 +185,9 @@ func (f *fitting) restPairs() contract.Pairs {
 // equations returns about how many independent numbers the pairs hold.
 func (f *fitting) equations() int {
 	side, rank := f.pairs.Larger(), f.inputs.rank
+	if f.mirrors {
+		return rank * (2*side.AX.Rows - rank)
+	}
 	return rank*side.AX.Rows + min(f.pairs.X.Cols, f.pairs.Y.Cols, rank)*side.X.Rows
 }
 
@@ -175,8 +197,8 @@ func (f *fitting) apply(ctx context.Context, m linop.Operator, x dense.Mat, tran
 	if transpose {
 		rows = cols
 	}
-	b := dense.New(rows, x.Cols)
-	f.err = cmp.Or(f.err, linop.Apply(ctx, b.Dense(), m, x.Dense(), transpose))
+	b := f.problem.Field.New(rows, x.Cols)
+	f.err = cmp.Or(f.err, linop.Product(ctx, b, m, x, transpose))
 	return b
 }
 
@@ -189,7 +211,7 @@ type prediction struct {
 func (f *fitting) predict(ctx context.Context, pairs sketch.Store, m linop.Operator) prediction {
 	b, p := f.apply(ctx, m, pairs.X, pairs.Transpose), prediction{slope: 1}
 	if energy := b.SumSquares(); energy > 0 {
-		p.slope = dense.Inner(b, pairs.AX) / energy
+		p.slope = dense.RealInner(b, pairs.AX) / energy
 	}
 	b.AddScaled(-1, pairs.AX)
 	if p.error = b.Norm(); math.IsNaN(p.error) {
@@ -205,9 +227,10 @@ func (f *fitting) interval(c *candidate) oracle.Interval {
 	}
 	// White inputs of any size then give the Frobenius norm.
 	unit := math.Sqrt(float64(f.held.X.Rows) / f.split.energy)
-	e := oracle.NewInterval(unit*c.heldOut.error, f.split.independent, unit*f.held.AX.Norm())
+	freedom := f.split.independent * f.inputs.x.Field().Planes()
+	e := oracle.NewInterval(unit*c.heldOut.error, freedom, unit*f.held.AX.Norm())
 	// More pairs usually help, so the whole fit may be as good as it looks.
-	e.Low = min(e.Low, oracle.NewInterval(unit*c.seen.error, f.split.independent, 1).Low)
+	e.Low = min(e.Low, oracle.NewInterval(unit*c.seen.error, freedom, 1).Low)
 	return e
 }
 
@@ -237,7 +260,7 @@ func (f *fitting) residuals(ctx context.Context, c *candidate, scale float64) (*
 	if count == 0 || f.problem.Rows != f.problem.Cols || !f.inputs.isotropic() {
 		return nil, nil
 	}
-	s := oracle.Sample{G: f.held.X.ColRange(0, count), AG: f.held.AX.ColRange(0, count)}.Clone()
+	s := oracle.Sample{G: f.held.X.ColRange(0, count), AG: f.held.AX.ColRange(0, count), Mirrored: f.mirrors}.Clone()
 	if side := f.pairs.Larger(); !f.inputs.white {
 		subtractMeanColumn(s.G, side.X)
 		subtractMeanColumn(s.AG, side.AX)

@@ -31,5 +31,9 @@ func (d frontEnd) Fit(ctx context.Context, p family.Pairs, opt family.Options, c
 		}
 		return dense.Of(m)
 	}
-	return Fit(ctx, contract.Pairs{X: view(p.Inputs), AX: view(p.Outputs), Y: view(p.TInputs), ATY: view(p.TOutputs)}, d.Family, opt, contained...)
+	return d.FitPlanes(ctx, view(p.Inputs), view(p.Outputs), view(p.TInputs), view(p.TOutputs), opt, contained...)
+}
+
+func (d frontEnd) FitPlanes(ctx context.Context, x, ax, y, ahy dense.Mat, opt family.Options, contained ...family.Family) (*family.Result, error) {
+	return Fit(ctx, contract.Pairs{X: x, AX: ax, Y: y, ATY: ahy}, d.Family, opt, contained...)
 }

@@ -67,17 +67,22 @@ func (in inputs) split(transpose bool, count int, stream *random.Stream) partiti
 	return s
 }
 
-// products returns the inner products of the chosen inputs with all, in a row
-// for each, and the squared lengths of all.
+// products returns the inner products of the chosen inputs with all, or their moduli if
+// they are complex, in a row for each, and the squared lengths of all.
 func (in inputs) products(chosen []int) (products dense.Mat, energies []float64) {
+	defer func() {
+		if products.Field() == dense.Complex {
+			products = products.Abs()
+		}
+	}()
 	if in.gram.Empty() {
 		some, _ := splitColumns(in.x, chosen, nil)
 		return dense.TMul(some, in.x), in.x.ColSumSquares()
 	}
-	products = dense.New(len(chosen), in.x.Cols)
+	products = in.gram.Field().New(len(chosen), in.x.Cols)
 	dense.GatherRows(products, in.gram, chosen)
 	for j := range in.x.Cols {
-		energies = append(energies, in.gram.At(j, j))
+		energies = append(energies, in.gram.Real().At(j, j))
 	}
 	return products, energies
 }
@@ -111,11 +116,14 @@ func (s partition) of(p contract.Pairs) (rest contract.Pairs, held sketch.Store)
 
 // splitColumns copies two choices of the columns of m, reading it once.
 func splitColumns(m dense.Mat, first, second []int) (a, b dense.Mat) {
-	a, b = dense.New(m.Rows, len(first)), dense.New(m.Rows, len(second))
+	a, b = m.Field().New(m.Rows, len(first)), m.Field().New(m.Rows, len(second))
 	parallel.Range(m.Rows, 1<<12, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			dense.Gather(a.Row(i), m.Row(i), first)
-			dense.Gather(b.Row(i), m.Row(i), second)
+		for p := range m.Field().Planes() {
+			a, b, m := a.Plane(p), b.Plane(p), m.Plane(p)
+			for i := lo; i < hi; i++ {
+				dense.Gather(a.Row(i), m.Row(i), first)
+				dense.Gather(b.Row(i), m.Row(i), second)
+			}
 		}
 	})
 	return a, b

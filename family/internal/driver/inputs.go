@@ -14,7 +14,7 @@ import (
 
 // inputs is what the given inputs of one side are like.
 type inputs struct {
-	x      dense.Mat
+	x      dense.Mat // real, if their imaginary parts are zero
 	gram   dense.Mat // xᵀx, unless the inputs outnumber their entries
 	rank   int       // how many directions they excite
 	lag    float64   // the correlation of neighbouring entries
@@ -23,6 +23,9 @@ type inputs struct {
 }
 
 func surveyInputs(x dense.Mat) inputs {
+	if x.Field() == dense.Complex && x.Imag().Norm() == 0 {
+		x = x.Real()
+	}
 	in := inputs{x: x, shares: rowShares(x)}
 	var smaller dense.Mat
 	if x.Cols <= x.Rows {
@@ -35,12 +38,15 @@ func surveyInputs(x dense.Mat) inputs {
 	slices.Reverse(energies)
 	total := floats.Sum(energies)
 	in.rank = dense.Rank(energies, 1e-12)
-	in.lag = dense.Inner(x.RowRange(1, x.Rows), x.RowRange(0, x.Rows-1)) / total
+	in.lag = dense.RealInner(x.RowRange(1, x.Rows), x.RowRange(0, x.Rows-1)) / total
 
 	// White inputs spread the k eigenvalues about their mean as a χ² law does.
 	k, long := float64(len(energies)), float64(max(x.Rows, x.Cols))
 	floats.Scale(k/total, energies)
 	spread, freedom := (floats.Dot(energies, energies)-k)*long/2, k*(k+1)/2-1
+	if x.Field() == dense.Complex {
+		spread, freedom = 2*spread, k*k-1
+	}
 	in.white = in.lag < smoothLag && (k == 1 ||
 		spread < whiteMargin*sketch.ChiSquared(freedom, 0.999) && whiteMargin*spread > sketch.ChiSquared(freedom, 0.001))
 	return in
@@ -63,20 +69,33 @@ func (in inputs) isotropic() bool {
 func rowShares(x dense.Mat) []float64 {
 	shares, mean := make([]float64, x.Rows), max(x.SumSquares()/float64(x.Rows), math.SmallestNonzeroFloat64)
 	for i := range shares {
-		shares[i] = dense.Dot(x.Row(i), x.Row(i)) / mean
+		shares[i] = rowEnergy(x, i) / mean
 	}
 	return shares
 }
 
+func rowEnergy(m dense.Mat, i int) (sum float64) {
+	for p := range m.Field().Planes() {
+		row := m.Plane(p).Row(i)
+		sum += dense.Dot(row, row)
+	}
+	return sum
+}
+
 // subtractMeanColumn subtracts the mean column of all from each column of some.
 func subtractMeanColumn(some, all dense.Mat) {
-	for i := range some.Rows {
-		floats.AddConst(-floats.Sum(all.Row(i))/float64(all.Cols), some.Row(i))
+	for p := range some.Field().Planes() {
+		for i := range some.Rows {
+			floats.AddConst(-floats.Sum(all.Plane(p).Row(i))/float64(all.Cols), some.Plane(p).Row(i))
+		}
 	}
 }
 
 // areUnitVectors reports whether the columns have one nonzero each, on average.
 func areUnitVectors(x dense.Mat) bool {
+	if x.Field() == dense.Complex {
+		x = x.Abs()
+	}
 	nonzeros := 0
 	for i := range x.Rows {
 		nonzeros += floats.Count(func(v float64) bool { return v != 0 }, x.Row(i))

@@ -34,6 +34,7 @@ func (f *fitting) newReference(ctx context.Context) *reference {
 			w := sketch.Whiten(p.X, p.AX)
 			return sketch.Ridge{Right: w, Left: w, Symmetric: true}
 		}
+		p = f.bothSides(p)
 		return sketch.Ridge{Right: sketch.Whiten(p.X, p.AX), Left: sketch.Whiten(p.Y, p.ATY)}
 	}
 	side := f.pairs.Larger()
@@ -102,7 +103,7 @@ func (r *reference) judge(ctx context.Context, c *candidate) {
 		gamma = 0
 	}
 	gain := gamma * u.SumSquares()
-	factor := (dense.Inner(b, r.answers) + gain) / b.SumSquares() // the multiple of least risk
+	factor := (dense.RealInner(b, r.answers) + gain) / b.SumSquares() // the multiple of least risk
 	if !(factor < shrinkBelow) {
 		factor = 1
 	}
