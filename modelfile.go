@@ -29,6 +29,8 @@ type header struct {
 	Rows      int    `json:"rows"`
 	Cols      int    `json:"cols"`
 	Symmetric bool   `json:"symmetric"`
+	Complex   bool   `json:"complex,omitempty"`
+	Hermitian bool   `json:"hermitian,omitempty"`
 	Report    Report `json:"report"`
 
 	Residuals *oracle.Residuals `json:"residuals,omitempty"`
@@ -44,16 +46,20 @@ func Save(path string, res *Result) error {
 	if err := r.Err(); err != nil {
 		return err
 	}
-	text, err := json.Marshal(header{formatVersion, res.Report.Family, r.Layout, r.Rows, r.Cols, r.Symmetric, res.Report, res.Residuals})
+	h := header{formatVersion, res.Report.Family, r.Layout, r.Rows, r.Cols, r.Symmetric, r.Complex, false, res.Report, res.Residuals}
+	if r.Complex {
+		h.Symmetric, h.Hermitian = r.PlainSymmetric, r.Symmetric
+	}
+	text, err := json.Marshal(h)
 	if err != nil {
 		return err
 	}
 	arrays := map[string]matfile.Array{headerEntry: {Text: string(text)}}
 	for name, a := range r.Arrays {
-		arrays[name] = matfile.Array{Shape: a.Shape, Floats: a.Floats, Ints: a.Ints}
+		arrays[name] = matfile.Array{Shape: a.Shape, Floats: a.Floats, Imag: a.Imag, Ints: a.Ints}
 	}
 	if kept := res.Residuals; kept != nil {
-		arrays[residualsEntry] = matfile.Array{Shape: []int{2, r.Rows, kept.Count}, Singles: kept.Values}
+		arrays[residualsEntry] = matfile.Array{Shape: []int{2, r.Rows, kept.Count}, Singles: kept.Values, ImagSingles: kept.Imag}
 	}
 	return atomicfile.Write(path, func(w io.Writer) error { return matfile.WriteArchive(w, arrays) })
 }
@@ -86,12 +92,18 @@ func decode(arrays map[string]matfile.Array) (*Result, error) {
 		return nil, err
 	}
 	r := &record.Record{Layout: h.Layout, Rows: h.Rows, Cols: h.Cols, Symmetric: h.Symmetric, Arrays: map[string]record.Array{}}
+	if r.Complex = h.Complex; h.Complex {
+		r.Symmetric, r.PlainSymmetric = h.Hermitian, h.Symmetric
+	}
 	for name, a := range arrays {
-		if !dense.Wrap(len(a.Floats), 1, a.Floats).Finite() {
+		if a.Imag != nil && !h.Complex {
+			return nil, fmt.Errorf("the array %q is complex, but the model is not", name)
+		}
+		if !dense.Column(a.Floats).Finite() || !dense.Column(a.Imag).Finite() {
 			return nil, fmt.Errorf("the array %q holds NaN or Inf", name)
 		}
 		if name != headerEntry && name != residualsEntry {
-			r.Arrays[name] = record.Array{Shape: a.Shape, Floats: a.Floats, Ints: a.Ints}
+			r.Arrays[name] = record.Array{Shape: a.Shape, Floats: a.Floats, Imag: a.Imag, Ints: a.Ints}
 		}
 	}
 	model, err := Families().Decode(h.Family, r)
@@ -111,11 +123,19 @@ func fillResiduals(h header, a matfile.Array) error {
 		r.Transposed < 0 || r.Transposed > a.Shape[2] || r.Scale < 0 {
 		return fmt.Errorf("the array %q does not fit the header", residualsEntry)
 	}
-	r.Count, r.Values = a.Shape[2], make([]float32, len(a.Floats))
-	for k, v := range a.Floats {
-		r.Values[k] = float32(v)
-	}
+	r.Count, r.Values, r.Imag = a.Shape[2], singles(a.Floats), singles(a.Imag)
 	return nil
+}
+
+func singles(values []float64) []float32 {
+	if values == nil {
+		return nil
+	}
+	rounded := make([]float32, len(values))
+	for k, v := range values {
+		rounded[k] = float32(v)
+	}
+	return rounded
 }
 
 func decodeHeader(text string) (header, error) {
