@@ -17,7 +17,7 @@ import (
 type anyBand struct{ problem contract.Problem }
 
 // The first step of the search.
-const firstPeriod, firstWitnesses = 3, 4
+const firstPeriod, firstHeldOut = 3, 4
 
 func (a anyBand) sized(ctx context.Context, halfWidth int) (*learner, error) {
 	return prepare(ctx, Banded{HalfWidth: halfWidth}, a.problem)
@@ -26,7 +26,7 @@ func (a anyBand) sized(ctx context.Context, halfWidth int) (*learner, error) {
 // Cost implements [contract.Learner].
 func (a anyBand) Cost() contract.Cost {
 	p := a.problem
-	const expected = 2*firstPeriod + firstWitnesses
+	const expected = 2*firstPeriod + firstHeldOut
 	perProduct := 32 * int64(p.Rows+p.Cols)
 	return contract.Cost{
 		Expected: expected, Floor: 1, Parameters: min(p.Rows, p.Cols), Memory: expected * perProduct, PerProduct: perProduct,
@@ -42,7 +42,7 @@ func (a anyBand) Project(ctx context.Context, m dense.Mat, tol float64) (contrac
 			energy[max(i-j, j-i)] += v * v
 		}
 	}
-	b, spare := len(energy)-1, tol*tol*spreadOf(energy).total
+	b, spare := len(energy)-1, tol*tol*profileOf(energy).total
 	for ; b > 0 && energy[b] <= spare; b-- {
 		spare -= energy[b]
 	}
@@ -83,7 +83,7 @@ func (a anyBand) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted
 // Start implements [contract.Learner].
 func (a anyBand) Start(o *oracle.Oracle) contract.Run {
 	signs := o.Stream("pattern/band").Signs(a.problem.Cols, 1).Data
-	return &bandSearch{anyBand: a, oracle: o, stream: o.Stream("pattern/witness"), signs: signs, aim: a.problem.Tol}
+	return &bandSearch{anyBand: a, oracle: o, stream: o.Stream(heldOutStream), signs: signs, aim: a.problem.Tol}
 }
 
 // bandSearch colours column j by j mod m, with random signs, which estimates
@@ -101,7 +101,7 @@ type bandSearch struct {
 
 	signs   []float64
 	y       dense.Mat // a column for each colour
-	witness sketch.Store
+	heldOut sketch.Store
 
 	aim       float64 // the relative error sought
 	halfWidth int
@@ -122,17 +122,17 @@ func (r *bandSearch) Step(ctx context.Context) (contract.Standing, error) {
 		return r.sizedRun.Step(ctx)
 	}
 	var err error
-	switch held := r.witness.Len(); {
+	switch held := r.heldOut.Len(); {
 	case r.y.Cols == 0:
 		if err = r.split(ctx); err == nil && r.oracle.Remaining() > 0 {
-			err = r.witness.Draw(ctx, r.oracle, r.stream, min(firstWitnesses, r.oracle.Remaining()))
+			err = r.heldOut.Draw(ctx, r.oracle, r.stream, min(firstHeldOut, r.oracle.Remaining()))
 		}
 	case held == 0 || r.close && !r.met && held < r.y.Cols:
-		err = r.witness.Draw(ctx, r.oracle, r.stream, max(held, 1))
+		err = r.heldOut.Draw(ctx, r.oracle, r.stream, max(held, 1))
 	default:
 		err = r.split(ctx)
 	}
-	if err != nil || r.witness.Len() == 0 {
+	if err != nil || r.heldOut.Len() == 0 {
 		return contract.Standing{}, err
 	}
 	return r.choose(ctx)
@@ -207,16 +207,16 @@ func (r *bandSearch) choose(ctx context.Context) (contract.Standing, error) {
 	if m == p.Cols {
 		widest = max(p.Rows, p.Cols) - 1
 	}
-	residual, size := r.witness.AX.Clone(), make([]float64, p.Rows)
-	leastNorm := sketch.Energy{Mean: r.y.SumSquares(), Freedom: float64(m)}.Low(tail)
+	residual, size := r.heldOut.AX.Clone(), make([]float64, p.Rows)
+	leastNorm := sketch.Energy{Mean: r.y.SumSquares(), Freedom: float64(m)}.Low(risk)
 	best := contract.Standing{Error: contract.Guess(math.Inf(1))}
 	r.met = false
 	for b := 0; b <= widest && !r.met && ctx.Err() == nil; b++ {
 		r.subtractDiagonals(residual, size, b)
 		e := sketch.MeasureEnergy(residual)
-		mean, bound := e.Mean, e.High(tail)
-		// On average B has no more noise than A has energy outside the band.
-		norm := math.Sqrt(max(spreadOf(size).total, leastNorm))
+		mean, bound := e.Mean, e.High(risk)
+		// On average B has no more variance than A has energy outside the band.
+		norm := math.Sqrt(max(profileOf(size).total, leastNorm))
 		var shift float64
 		if p.PSD && math.Sqrt(bound) <= r.aim*norm {
 			fitted, err := r.band(ctx, b)
@@ -235,7 +235,7 @@ func (r *bandSearch) choose(ctx context.Context) (contract.Standing, error) {
 	return best, context.Cause(ctx)
 }
 
-// subtractDiagonals takes the diagonals at distance b out of the witnesses'
+// subtractDiagonals takes the diagonals at distance b out of the held-out probes'
 // residual, and adds their squares to the size of each row.
 func (r *bandSearch) subtractDiagonals(residual dense.Mat, size []float64, b int) {
 	parallel.Range(residual.Rows, 1<<12, func(lo, hi int) {
@@ -243,7 +243,7 @@ func (r *bandSearch) subtractDiagonals(residual dense.Mat, size []float64, b int
 			for j := i - b; j <= i+b; j += max(2*b, 1) {
 				if j >= 0 && j < r.problem.Cols {
 					v := r.entry(i, j)
-					dense.Axpy(-v, r.witness.X.Row(j), residual.Row(i))
+					dense.Axpy(-v, r.heldOut.X.Row(j), residual.Row(i))
 					size[i] += v * v
 				}
 			}

@@ -11,120 +11,190 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// colouring is the default method. A round gives the columns m random colours,
-// different within each row of the support and among near neighbours, and
-// random signs z. It probes with one vector for each colour and reads off
+// colouring is the default method: probing by graph colouring, with random signs.
+//
+// A round gives the columns m random colours, different within each row of the support
+// and among near neighbours, and signs z. Probe c holds the signs of the columns of
+// colour c, and
 //
 //	B_ij = z_j·(A·X)[i, colour(j)].
 //
-// That is unbiased, and only the entries that share a colour with a place add
-// noise. For a band of s diagonals the expected excess is at most 2s/(m−s+1),
-// and far less if entries decay (derived). The first round is widened while that
-// pays, and may be enough: see opening. Later ones come in pairs, whose
-// disagreement measures the noise: see tally. Where A is nearly of low rank off
-// the support, that part is learned and subtracted: see deflator.
+// That is unbiased. Its variance comes from the entries off the support that collide
+// with a place, by having its colour. For a band of s diagonals the expected excess is at
+// most 2s/(m−s+1), and far less if entries decay (derived). A run goes so:
+//
+//  1. Ask one round, and a few held-out Gaussian probes that estimate its variance.
+//  2. While that estimate says that it pays, refine the round's colours: see [firstRound].
+//  3. Ask a second round. From then on the disagreement of rounds measures the
+//     variance, and they are averaged: see [average].
+//  4. Ask more rounds, in pairs or one wide one at a time. If A has low stable rank off
+//     the support, subtract a low-rank control variate from them: see [deflator].
+//
+// After each step, [assessment] turns the variance into the bounds on which the driver stops.
 type colouring struct {
-	problem contract.Problem
-	port    port
-	support sparse.Support
-	mirror  sparse.Mirror
-	palette *palette
-	rng     *rand.Rand
+	problem  contract.Problem
+	part     submatrix
+	support  sparse.Support
+	mirror   sparse.Mirror
+	colourer *colourer
+	rng      *rand.Rand
 
-	opening    *opening // nil before the first round, and from the second on
-	width      int      // of the widest round so far
-	suspicious bool     // the witnesses saw more than the rounds
-	plain      *tally
-	deflator   *deflator
-	best       *tally
+	first    *firstRound // nil before the first round, and from the second on
+	width    int         // the most colours in a round so far
+	plain    *average    // of all rounds
+	deflator *deflator
+	best     *average // the plain one or the deflator's
 }
 
-func newColouring(p contract.Problem, port port, s sparse.Support, mirror sparse.Mirror, palette *palette) *colouring {
+func newColouring(p contract.Problem, part submatrix, s sparse.Support, mirror sparse.Mirror, colourer *colourer) *colouring {
 	c := &colouring{
-		problem: p, port: port, support: s, mirror: mirror, palette: palette,
-		rng: port.Stream("pattern/colours").Rand(), plain: newTally(s, mirror), deflator: newDeflator(p, port, s, mirror, palette.least),
+		problem: p, part: part, support: s, mirror: mirror, colourer: colourer,
+		rng: part.Stream("pattern/colours").Rand(), plain: newAverage(s, mirror), deflator: newDeflator(p, part, s, mirror, colourer.least),
 	}
 	c.best = c.plain
 	return c
 }
 
-// widestStage returns the most probes that are sent and held at once. It allows
-// more memory where width is known or meant to save products.
-func (c *colouring) widestStage(widthPays bool) int {
-	p, numbers := c.problem, int64(1<<26)
-	if widthPays {
-		numbers = 1 << 27
+func (c *colouring) step(ctx context.Context, g goal) (e assessment, err error) {
+	room, least, columns := c.part.Remaining(), c.colourer.least, c.support.Cols
+	untargeted := c.problem.Untargeted()
+	switch heldOut, refined := c.planFirstRound(g.variance); {
+	case heldOut > 0:
+		e, err = c.assessFirstRound(ctx, heldOut)
+	case refined > 0:
+		e, err = c.refineFirstRound(ctx, refined)
+	case room < least:
+		err = oracle.ErrBudget
+	case c.plain.probes > 0:
+		e, err = c.addStage(ctx, g)
+	case columns <= min(room, c.mostAtOnce(true)) && (untargeted || columns <= 2*firstWidth(least)):
+		e, err = c.onlyRound(ctx, columns)
+	case untargeted && room <= min(c.mostAtOnce(true), max(mostSketched, 4*least)):
+		e, err = c.onlyRound(ctx, room)
+	default:
+		e, err = c.askFirstRound(ctx)
 	}
-	return max(2*firstWidth(c.palette.least), p.Block, blockWidth(p.Rows, p.Cols, int(min(numbers, p.Memory/32))))
-}
-
-func (c *colouring) estimate() []float64 {
-	if c.best.values == nil {
-		return make([]float64, c.support.Len())
-	}
-	return c.best.values
-}
-
-func (c *colouring) noisy() noisy {
-	s, t := c.support, c.best
-	answers := make([]float64, s.Rows)
-	s.EachRow(func(i int) {
-		row := t.values[s.Start[i]:s.Start[i+1]]
-		answers[i] = dense.Dot(row, row) + t.energy[i]*max(0, 1-float64(len(row))/float64(t.probes))
-	})
-	return noisy{values: dense.Copy(t.values), variances: byRow(s, t.energy, 1), scales: byRow(s, answers, 1)}.mirrored(c.mirror)
-}
-
-func (c *colouring) step(ctx context.Context, g goal) (evidence, error) {
-	e, err := c.advance(ctx, g)
-	e.dwarfed = err == nil && c.plain.dwarfed(e.size, c.port.Floor())
+	e.hugeRows = err == nil && c.plain.hugeRows(e.size, c.part.Floor())
 	return e, err
 }
 
-func (c *colouring) advance(ctx context.Context, g goal) (evidence, error) {
-	room, least := c.port.Remaining(), c.palette.least
-	switch more, split := c.nextOfOpening(g.noise); {
-	case more > 0:
-		return c.judge(ctx, more)
-	case split > 0:
-		return c.widen(ctx, split)
-	case room < least:
-		return evidence{}, oracle.ErrBudget
-	case c.plain.probes > 0:
-		return c.nextStage(ctx, g)
-	case c.support.Cols <= min(room, c.widestStage(true)) && (c.problem.Untargeted() || c.support.Cols <= 2*firstWidth(least)):
-		s, err := c.ask(ctx, c.support.Cols)
-		if err != nil {
-			return evidence{}, err
-		}
-		return c.readOff(s[0]), nil
-	case c.problem.Untargeted() && room <= min(c.widestStage(true), max(mostSketched, 4*least)):
-		return c.onlyRound(ctx, room)
+// addStage asks the next rounds, and assesses the better of the two averages.
+func (c *colouring) addStage(ctx context.Context, g goal) (assessment, error) {
+	s, err := c.askStage(ctx, g)
+	if err != nil {
+		return assessment{}, err
 	}
-	return c.open(ctx)
+	first := c.first
+	c.first = nil
+	if s[0].colours >= c.support.Cols {
+		return c.exact(s[0]), nil
+	}
+	c.deflator.add(s)
+	c.plain.add(s)
+	c.plain.measureStableRank(s)
+
+	off := c.plain.offEnergy()
+	e := c.plain.assess(off)
+	c.best = c.plain
+	if a := c.deflator.average; a != nil {
+		if deflated := a.assess(off); deflated.bound < e.bound {
+			c.best, e = a, deflated
+		}
+	}
+	if first != nil {
+		// Any further round exposes what the first two both hid.
+		e.undetected = first.heldOut.undetected(c.plain, c.best.values)
+		c.plain.addVariance(e.undetected)
+	}
+	e.accelerating = c.deflator.mayPay(c.plain, c.part.Remaining())
+	return e, nil
+}
+
+// askStage asks a second round to pair with the first, or else a new stage.
+func (c *colouring) askStage(ctx context.Context, g goal) (stage, error) {
+	if f := c.first; f != nil {
+		if m := f.secondWidth(g.variance); m <= c.part.Remaining() {
+			second, err := c.ask(ctx, m)
+			c.plain = newAverage(c.support, c.mirror)
+			return append(stage{f.round}, second...), err
+		}
+	}
+	untilRefit, err := c.deflator.refit(ctx, c.plain, g)
+	if err != nil {
+		return nil, err
+	}
+	total, pair := c.stageSize(g.products, untilRefit)
+	if pair {
+		return c.ask(ctx, total/2, total-total/2)
+	}
+	return c.ask(ctx, total)
+}
+
+// stageSize returns how many probes to ask next, and whether as two rounds. Stages grow
+// faster than other sketches, since a wide round is better than several narrow ones.
+func (c *colouring) stageSize(forecast, untilRefit int) (total int, pair bool) {
+	room, least := c.part.Remaining(), c.colourer.least
+	total, pair = min(forecast, 2*c.plain.probes), true
+	switch {
+	case c.plain.decays() && c.best == c.plain && c.deflator.untested == nil:
+		// Width pays, and the average so far can measure one wide round.
+		total, pair = min(max(forecast, c.width), 3*c.width), false
+	case untilRefit < math.MaxInt:
+		total = min(total, untilRefit)
+	case c.problem.Untargeted():
+		total = forecast
+	}
+	if c.problem.Block > 0 {
+		total = c.problem.Block
+	}
+	if c.plain.concentrated() || c.best.concentrated() {
+		// Rounds without spare colours hide a lone entry half of the time, and one
+		// stage that outweighed the others could not be corrected by them.
+		total, pair = max(min(total, max(c.plain.probes/2, c.problem.Block)), 2*firstWidth(least)), true
+	} else if c.deflator.untested != nil {
+		total = max(total, c.deflator.leastTest)
+	}
+	total = min(max(total, least), c.mostAtOnce(!pair), room)
+	if c.problem.Budget > 0 && room-total < least {
+		total = room
+	}
+	if total >= c.support.Cols {
+		return c.support.Cols, false
+	}
+	return total, pair && total >= 2*least
+}
+
+// mostAtOnce returns the most probes that are sent and held at once. One round gets
+// more memory than a pair, since its width saves products.
+func (c *colouring) mostAtOnce(oneRound bool) int {
+	p, numbers := c.problem, int64(1<<26)
+	if oneRound {
+		numbers = 1 << 27
+	}
+	return max(2*firstWidth(c.colourer.least), p.Block, blockWidth(p.Rows, p.Cols, int(min(numbers, p.Memory/32))))
 }
 
 // ask draws rounds of the given widths and multiplies by them, all at once.
 func (c *colouring) ask(ctx context.Context, widths ...int) (s stage, err error) {
 	s = make(stage, len(widths))
 	for k, m := range widths {
-		if s[k], err = c.palette.draw(ctx, c.rng, c.support.Cols, m); err != nil {
+		if s[k], err = c.colourer.draw(ctx, c.rng, c.support.Cols, m); err != nil {
 			return nil, err
 		}
 		c.width = max(c.width, m)
 	}
 	var x, y dense.Mat
 	if c.plain.probes == 0 || c.deflator.room > 0 { // the answers outlast this step
-		x, y = c.port.Scratch(s.probes(), c.support.Cols)[0], dense.New(c.support.Rows, s.probes())
+		x, y = c.part.Scratch(s.probes(), c.support.Cols)[0], dense.New(c.support.Rows, s.probes())
 	} else {
-		room := c.port.Scratch(s.probes(), c.support.Cols, c.support.Rows)
+		room := c.part.Scratch(s.probes(), c.support.Cols, c.support.Rows)
 		x, y = room[0], room[1]
 	}
 	for k, r := range s {
 		lo := s[:k].probes()
 		r.fill(x.ColRange(lo, lo+r.colours), 0, 1)
 	}
-	if err := c.port.mul(ctx, y, x); err != nil {
+	if err := c.part.ApplyInto(ctx, y, x, false); err != nil {
 		return nil, err
 	}
 	for k, r := range s {
@@ -134,119 +204,52 @@ func (c *colouring) ask(ctx context.Context, widths ...int) (s stage, err error)
 	return s, nil
 }
 
-// restart makes a stage the only one in the tally.
-func (c *colouring) restart(s ...round) {
-	c.plain = newTally(c.support, c.mirror)
-	c.plain.add(s)
+// restart makes a round the only one in the average.
+func (c *colouring) restart(r round) {
+	c.plain = newAverage(c.support, c.mirror)
+	c.plain.add(stage{r})
 	c.best = c.plain
 }
 
-// onlyRound spends a budget on one round, which sets the columns of a colour
-// farthest apart but cannot measure its own noise.
-func (c *colouring) onlyRound(ctx context.Context, m int) (evidence, error) {
+// onlyRound spends everything on one round, which sets the columns of a colour
+// farthest apart but cannot measure its own variance.
+func (c *colouring) onlyRound(ctx context.Context, m int) (assessment, error) {
 	s, err := c.ask(ctx, m)
 	if err != nil {
-		return evidence{}, err
+		return assessment{}, err
+	}
+	if m == c.support.Cols {
+		return c.exact(s[0]), nil
 	}
 	c.deflator.keep(s)
-	c.restart(s...)
-	c.plain.measureDirections(s)
-	e := c.plain.evidence(c.plain.offEnergy())
+	c.restart(s[0])
+	c.plain.measureStableRank(s)
+	e := c.plain.assess(c.plain.offEnergy())
 	e.assumed = true
-	err = c.deflator.polish(ctx, c.plain, &e)
+	err = c.deflator.deflateOnlyRound(ctx, c.plain, &e)
 	return e, err
 }
 
-// readOff takes a round that gave every column a colour of its own, and is
-// therefore exact.
-func (c *colouring) readOff(r round) evidence {
+// exact takes a round that gave every column a colour of its own.
+func (c *colouring) exact(r round) assessment {
 	c.restart(r)
 	c.deflator.giveUp()
-	return evidence{size: squares(c.best.values), off: exactly(c.plain.off.total), freedom: 1, exact: true}
+	return assessment{size: squares(c.best.values), off: exactly(c.plain.off.total), freedom: 1, exact: true}
 }
 
-func (c *colouring) nextStage(ctx context.Context, g goal) (evidence, error) {
-	s, err := c.askStage(ctx, g)
-	if err != nil {
-		return evidence{}, err
+func (c *colouring) estimate() []float64 {
+	if c.best.values == nil {
+		return make([]float64, c.support.Len())
 	}
-	opening := c.opening
-	c.opening, c.suspicious = nil, false
-	if s[0].colours >= c.support.Cols {
-		return c.readOff(s[0]), nil
-	}
-	c.deflator.add(s)
-	c.plain.add(s)
-	c.plain.measureDirections(s)
-
-	off := c.plain.offEnergy()
-	e := c.plain.evidence(off)
-	c.best = c.plain
-	if t := c.deflator.tally; t != nil {
-		if deflated := t.evidence(off); deflated.bound+deflated.unlucky < e.bound+e.unlucky {
-			c.best, e = t, deflated
-		}
-	}
-	if opening != nil {
-		// Any further round exposes what the first two hid.
-		hidden := opening.witnesses.hidden(c.plain, c.best.values)
-		c.plain.distrust(hidden)
-		c.suspicious, e.unlucky = hidden > e.bound/10, e.unlucky+hidden
-	}
-	e.hopeful = c.deflator.hopeful(c.plain, c.port.Remaining())
-	return e, nil
+	return c.best.values
 }
 
-func (c *colouring) askStage(ctx context.Context, g goal) (stage, error) {
-	if o := c.opening; o != nil {
-		if m := o.twinWidth(g.noise); m <= c.port.Remaining() {
-			twin, err := c.ask(ctx, m)
-			c.plain = newTally(c.support, c.mirror)
-			return append(stage{o.round}, twin...), err
-		}
-	}
-	suggested, err := c.deflator.refit(ctx, c.plain, g)
-	if err != nil {
-		return nil, err
-	}
-	total, pair := c.stageSize(g.products, suggested)
-	if pair {
-		return c.ask(ctx, total/2, total-total/2)
-	}
-	return c.ask(ctx, total)
-}
-
-// stageSize returns how many probes to ask next, and whether as two rounds. The
-// goal asks for wanted, and the deflator would stop at suggested.
-func (c *colouring) stageSize(wanted, suggested int) (total int, pair bool) {
-	room, least := c.port.Remaining(), c.palette.least
-	// The forecast may be far too high, so grow by steps.
-	total, pair = min(wanted, 2*c.plain.probes), true
-	switch {
-	case c.plain.decays() && c.best == c.plain && c.deflator.prior == nil:
-		// Width pays, and the tally is a good enough twin for one wide round.
-		total, pair = min(max(wanted, c.width), 3*c.width), false
-	case suggested < math.MaxInt:
-		total = min(total, suggested)
-	case c.problem.Untargeted():
-		total = wanted
-	}
-	if c.problem.Block > 0 {
-		total = c.problem.Block
-	}
-	if c.suspicious || c.plain.lumpy() || c.best.lumpy() {
-		// Rounds without spare colours hide a lone entry half of the time, and one
-		// stage that outweighed the others could not be corrected by them.
-		total, pair = max(min(total, max(c.plain.probes/2, c.problem.Block)), 2*firstWidth(least)), true
-	} else if c.deflator.prior != nil {
-		total = max(total, c.deflator.trial)
-	}
-	total = min(max(total, least), c.widestStage(!pair), room)
-	if c.problem.Budget > 0 && room-total < least {
-		total = room
-	}
-	if total >= c.support.Cols {
-		return c.support.Cols, false
-	}
-	return total, pair && total >= 2*least
+func (c *colouring) unbiased() unbiased {
+	s, a := c.support, c.best
+	answers := make([]float64, s.Rows)
+	s.EachRow(func(i int) {
+		row := a.values[s.Start[i]:s.Start[i+1]]
+		answers[i] = dense.Dot(row, row) + a.rowEnergy[i]*max(0, 1-float64(len(row))/float64(a.probes))
+	})
+	return unbiased{values: dense.Copy(a.values), variances: byRow(s, a.rowEnergy, 1), scales: byRow(s, answers, 1)}.mirrored(c.mirror)
 }

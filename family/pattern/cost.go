@@ -8,11 +8,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
-// usualMargin is the factor by which a run overshoots the products that the
-// expected excess needs, when the rest of A is spread over many rows.
-const usualMargin = 1.15
-
-// Cost implements [contract.Learner]. It takes the rest of A to be flat noise,
+// Cost implements [contract.Learner]. It takes A to be white noise off the pattern,
 // which is the dearest case that is not concentrated in a few rows.
 func (l *learner) Cost() contract.Cost {
 	p, s := l.problem, l.shape
@@ -38,18 +34,18 @@ func (l *learner) Cost() contract.Cost {
 	switch {
 	case l.rest != nil && l.rest.support.Rows == 0:
 	case p.Method == methodHutchinson:
-		c.Expected, held = products(max(6, forExcess(p, 1))), signWidth(p)
+		c.Expected, held = products(max(leastSigns, forExcess(p, 1))), signWidth(p)
 	case p.Method == methodXNysDiag:
-		c.Expected, c.PerProduct = products(max(6, forExcess(p, 1))), 3*pair
-	case l.palette == nil:
-		c.Expected, c.PerProduct = products(max(float64(widest+spareProbes), forExcess(p, mean)+mean+1)), 3*pair
+		c.Expected, c.PerProduct = products(max(leastSigns, forExcess(p, 1))), 3*pair
+	case l.colourer == nil:
+		c.Expected, c.PerProduct = products(max(float64(widest+oversampling), forExcess(p, mean)+mean+1)), 3*pair
 	default:
-		least := l.palette.least
+		least := l.colourer.least
 		c.Expected, held = products(colouringCost(p, least, mean)), 4*firstWidth(least)
-		c.Expected = cmp.Or(openingCost(p, least, mean), c.Expected)
-		if 4*firstWidth(least) <= readCost(p) {
+		c.Expected = cmp.Or(firstRoundCost(p, least, mean), c.Expected)
+		if 4*firstWidth(least) <= p.ReadCost() {
 			// Entries that decay need far fewer, so sampling is worth a try.
-			c.Expected = min(c.Expected, readCost(p)-1-l.lines())
+			c.Expected = min(c.Expected, p.ReadCost()-1-l.lines())
 		}
 	}
 	if p.Budget > 0 {
@@ -77,17 +73,17 @@ func (l *learner) modelMemory() int64 {
 func colouringCost(p contract.Problem, least int, mean float64) float64 {
 	first := firstWidth(least)
 	if p.Eps == 0 && p.Accuracy == 0 {
-		return float64(first + witnessCount(p))
+		return float64(first + heldOutCount(p))
 	}
-	return max(float64(2*first), forExcess(p, mean)) + float64(witnessCount(p))
+	return max(float64(2*first), forExcess(p, mean)) + float64(heldOutCount(p))
 }
 
-// openingCost returns the products of a first round that meets Eps by itself, on
+// firstRoundCost returns the products of a first round that meets Eps by itself, on
 // a rest that is spread evenly, or 0 if it would not.
-func openingCost(p contract.Problem, least int, mean float64) int {
+func firstRoundCost(p contract.Problem, least int, mean float64) int {
 	first, n := firstWidth(least), float64(min(p.Rows, p.Cols))
 	excess := mean / float64(first)
-	for count := witnessCount(p); count <= 4; count *= 2 {
+	for count := heldOutCount(p); count <= moreHeldOutProbes; count *= 2 {
 		worstRow := (1 + 2*math.Log(n)/float64(count)) / n
 		if excess+(1+excess)*slack(count, 1/math.Sqrt(n), worstRow, excess) < p.AllowedExcess() {
 			return first + count
@@ -105,11 +101,3 @@ func forExcess(p contract.Problem, mean float64) float64 {
 }
 
 func products(count float64) int { return int(min(math.Ceil(count), math.MaxInt32)) }
-
-// readCost returns the products that reading the whole matrix takes.
-func readCost(p contract.Problem) int {
-	if p.Transpose {
-		return min(p.Rows, p.Cols)
-	}
-	return p.Cols
-}

@@ -38,12 +38,16 @@ func subjects(t testing.TB, n int) []subject {
 
 // trial learns a with Eps 0.1 from each seed, and counts the runs that miss.
 func trial(t testing.TB, s subject, a dense.Mat, transpose bool, seeds int) (misses int, meanProducts float64) {
-	best := s.in.best(a)
+	return trialAt(t, 0.1, s, a, transpose, seeds)
+}
+
+func trialAt(t testing.TB, eps float64, s subject, a dense.Mat, transpose bool, seeds int) (misses int, meanProducts float64) {
+	optimum := testkit.Distance(a, s.in.best(a))
 	for seed := range uint64(seeds) {
 		box := testkit.NewBox(a)
 		box.NoTranspose = !transpose
-		res := learn(t, box, s.family, family.Options{Eps: 0.1, Seed: seed, Check: family.NoCheck})
-		if !res.Report.Met || ratio(a, best, res) > 1.1 {
+		res := learn(t, box, s.family, family.Options{Eps: eps, Seed: seed, Check: family.NoCheck})
+		if !res.Report.Met || math.Hypot(optimum, distance(res, a.At)) > (1+eps)*optimum {
 			misses++
 		}
 		meanProducts += float64(box.Products()) / float64(seeds)
@@ -81,9 +85,8 @@ func TestBudgetOnGallery(t *testing.T) {
 
 func TestDecayStopsEarly(t *testing.T) {
 	a := galleryMatrix(t, "tridiag-inverse,d=4,n=500")
-	res := learn(t, testkit.NewBox(a), pattern.Banded{HalfWidth: 2}, family.Options{Eps: 0.01})
-	if r := ratio(a, band(2).best(a), res); r > 1.01 || res.Report.Queries.A > 20 {
-		t.Errorf("ratio %.4f from %+v, where flat noise takes 250", r, res.Report.Queries)
+	if misses, products := trialAt(t, 0.01, subjects(t, 1)[1], a, true, 20); misses > 1 || products > 20 {
+		t.Errorf("%d misses in 20 runs of %.1f products, where flat noise takes 250", misses, products)
 	}
 }
 
@@ -162,23 +165,49 @@ func TestSymmetrySavesProducts(t *testing.T) {
 	a := band(3).plus(400, 400, noise(0.01))
 	a.Symmetrize()
 	f, best := pattern.Banded{HalfWidth: 3}, band(3).best(a)
-	plain := learn(t, testkit.NewBox(a), f, family.Options{Eps: 0.05})
-	declared := learn(t, testkit.NewBox(a), f, family.Options{Eps: 0.05, Symmetric: true})
-	if plain.Model.Traits().Symmetric || !declared.Model.Traits().Symmetric || ratio(a, best, declared) > 1.05 {
-		t.Errorf("traits %+v and %+v, ratio %.3f", plain.Model.Traits(), declared.Model.Traits(), ratio(a, best, declared))
+	const seeds = 20
+	products := map[bool]int{}
+	for _, symmetric := range []bool{false, true} {
+		misses := 0
+		for seed := range uint64(seeds) {
+			res := learn(t, testkit.NewBox(a), f, family.Options{Eps: 0.05, Symmetric: symmetric, Seed: seed})
+			if products[symmetric] += res.Report.Queries.A; ratio(a, best, res) > 1.05 {
+				misses++
+			}
+			if res.Model.Traits().Symmetric != symmetric {
+				t.Fatalf("declared symmetric %t, but the traits are %+v", symmetric, res.Model.Traits())
+			}
+		}
+		if misses > seeds/20 {
+			t.Errorf("symmetric %t: %d misses in %d runs", symmetric, misses, seeds)
+		}
 	}
-	if with, without := declared.Report.Queries.A, plain.Report.Queries.A; 3*with > 2*without {
-		t.Errorf("%d products with symmetry and %d without", with, without)
+	if 3*products[true] > 2*products[false] {
+		t.Errorf("%d products with symmetry and %d without", products[true], products[false])
 	}
+}
+
+// deflated learns a band of a with the default targets from each seed. It returns the mean
+// products, and fails unless every run is accurate.
+func deflated(t *testing.T, a lowRank, halfWidth int, opt family.Options, seeds int) (meanProducts float64) {
+	t.Helper()
+	for seed := range uint64(seeds) {
+		opt.Seed = seed
+		res := learn(t, a.operator(), pattern.Banded{HalfWidth: halfWidth}, opt)
+		if e := distance(res, a.at) / a.norm(halfWidth); e > 0.1 || !res.Report.Met {
+			t.Errorf("seed %d: relative error %.3f, report %+v", seed, e, res.Report)
+		}
+		meanProducts += float64(res.Report.Queries.A+res.Report.Queries.AT) / float64(seeds)
+	}
+	return meanProducts
 }
 
 func TestRankFiftyDiagonal(t *testing.T) {
 	long(t)
 	a := newLowRank(10000, 50, flat, 0)
 	for _, opt := range []family.Options{{}, {PSD: true}} {
-		res := learn(t, a.operator(), pattern.Diagonal{}, opt)
-		if e := distance(res, a.at) / a.norm(0); e > 0.1 || !res.Report.Met || res.Report.Queries.A > 80 {
-			t.Errorf("%+v: relative error %.3f, report %+v", opt, e, res.Report)
+		if products := deflated(t, a, 0, opt, 4); products > 80 {
+			t.Errorf("psd %t: %.1f products", opt.PSD, products)
 		}
 	}
 }
@@ -200,9 +229,8 @@ func TestDeflation(t *testing.T) {
 		{"decay, banded", newLowRank(n, 100, power(2), 0), 2, 90},
 		{"not symmetric", lopsided, 0, 50},
 	} {
-		res := learn(t, c.a.operator(), pattern.Banded{HalfWidth: c.halfWidth}, family.Options{})
-		if e := distance(res, c.a.at) / c.a.norm(c.halfWidth); e > 0.1 || !res.Report.Met || res.Report.Queries.Total-res.Report.Queries.Check > c.most {
-			t.Errorf("%s: relative error %.3f, report %+v", c.name, e, res.Report)
+		if products := deflated(t, c.a, c.halfWidth, family.Options{}, 5); products > float64(c.most) {
+			t.Errorf("%s: %.1f products", c.name, products)
 		}
 	}
 }

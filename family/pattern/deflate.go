@@ -6,16 +6,14 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// mostSketched is the most probes from which a low-rank part is fitted.
-const mostSketched = 512
-
-// deflator learns a low-rank matrix L from the rounds so far, so that later
-// rounds need only estimate A − L, whose noise is less.
+// deflator learns a low-rank matrix L from the rounds so far, as a control variate:
+// later rounds estimate only A − L, whose variance is less.
 //
 // L never depends on the round that it is subtracted from. So those rounds stay
 // unbiased, and their disagreement stays a true measure, however wrong L may
@@ -23,43 +21,43 @@ const mostSketched = 512
 // products suggest so.
 type deflator struct {
 	problem contract.Problem
-	port    port
+	part    submatrix
 	support sparse.Support
 	mirror  sparse.Mirror
 
-	trial int // the fewest products that can test a prior
+	leastTest int // the fewest products that can test an in-sample estimate
 
 	rounds   stage // all so far; nil once given up
 	probes   int   // in them
 	room     int   // the most probes to keep; 0 once given up
 	fittedAt int   // probes at the last fit
 
-	sparse  []float64 // the part of A that L need not hold
-	q, atq  dense.Mat // without symmetry: an orthonormal basis, and Aᵀ times it
-	control *control
-	prior   *prior // from the last fit, until a stage has tested it
-	tally   *tally // of the rounds since the last fit
+	sparse   []float64 // the part of A that L need not hold
+	q, atq   dense.Mat // without symmetry: an orthonormal basis, and Aᵀ times it
+	control  *controlVariate
+	untested *inSample // from the last fit, until a stage has tested it
+	average  *average  // of the rounds since the last fit
 }
 
-// control is L = left·core·rightᵀ, with its entries on the support.
-type control struct {
+// controlVariate is L = left·core·rightᵀ, with its entries on the support.
+type controlVariate struct {
 	left, core, right dense.Mat
 	entries           []float64
 }
 
-// prior is an estimate that the rounds so far give once they are deflated. It
-// has no guarantee, so the next stage measures its distance from the truth.
-type prior struct {
+// inSample is the estimate that the rounds so far give once L, which they made, is
+// subtracted. It has no guarantee, so the next stage measures its error.
+type inSample struct {
 	values []float64
 	energy float64 // what L is expected to leave
 	probes int
 }
 
-func newDeflator(p contract.Problem, port port, s sparse.Support, mirror sparse.Mirror, colours int) *deflator {
+func newDeflator(p contract.Problem, part submatrix, s sparse.Support, mirror sparse.Mirror, colours int) *deflator {
 	const copies = 3 // of the probes and of the answers, while fitting
 	fits := p.Memory / 2 / (8 * copies * int64(s.Rows+s.Cols))
 	d := &deflator{
-		problem: p, port: port, support: s, mirror: mirror, trial: max(2*colours+2, 6),
+		problem: p, part: part, support: s, mirror: mirror, leastTest: max(2*colours+2, 6),
 		q: dense.New(s.Rows, 0), atq: dense.New(s.Cols, 0),
 	}
 	if s.Rows == s.Cols || p.Transpose {
@@ -79,7 +77,7 @@ func (d *deflator) keep(s stage) {
 	d.rounds = append(d.rounds, s...)
 }
 
-// add keeps a stage, and tallies it with L subtracted.
+// add keeps a stage, and averages it with L subtracted.
 func (d *deflator) add(s stage) {
 	d.keep(s)
 	c := d.control
@@ -99,58 +97,61 @@ func (d *deflator) add(s stage) {
 		dense.Axpy(1, c.entries, r.values)
 		deflated = append(deflated, r)
 	}
-	d.tally.add(deflated)
-	d.tally.measureDirections(deflated)
-	if d.prior != nil {
-		d.tally.mergeOther(d.prior.values, d.prior.share())
-		d.prior = nil
+	d.average.add(deflated)
+	d.average.measureStableRank(deflated)
+	if d.untested != nil {
+		d.average.addEstimate(d.untested.values, d.untested.relativeVariance())
+		d.untested = nil
 	}
 }
 
-// share is the noise to expect per unit, as in a tally. Leave-one-out
-// estimates are not independent, hence the factor.
-func (p *prior) share() float64 { return 1.5 / float64(p.probes) }
+// relativeVariance is the variance to expect, over U as in [average].
+func (p *inSample) relativeVariance() float64 { return inSampleVariance / float64(p.probes) }
 
-// hopeful reports whether deflation may yet pay within so many more products.
+// variance is that to expect, given the average of the rounds without L.
+func (p *inSample) variance(plain *average) float64 {
+	return p.relativeVariance() * plain.oneProbe.total * p.energy / plain.off.total
+}
+
+// mayPay reports whether deflation may yet pay within so many more products.
 // Removing k directions takes at most √(k/r) of the energy, for a stable rank r.
-func (d *deflator) hopeful(plain *tally, products int) bool {
+func (d *deflator) mayPay(plain *average, products int) bool {
 	reach := float64(min(d.room, d.probes+min(products, d.room)))
-	return plain.stableRank() <= min(reach, fullRank(d.support)) && products >= d.trial
+	return plain.stableRank() <= min(reach, fullRank(d.support)) && products >= d.leastTest
 }
 
 // refit renews L if that is due. It returns how many probes the next stage
 // should have at most, which is math.MaxInt if deflation has no say.
-func (d *deflator) refit(ctx context.Context, plain *tally, g goal) (suggested int, err error) {
-	if !d.hopeful(plain, math.MaxInt) || plain.stableRank() > float64(d.probes+2*g.products) {
+func (d *deflator) refit(ctx context.Context, plain *average, g goal) (untilRefit int, err error) {
+	if !d.mayPay(plain, math.MaxInt) || plain.stableRank() > float64(d.probes+2*g.products) {
 		d.giveUp()
 		return math.MaxInt, nil
 	}
-	growth := max(d.probes*2/5, int(plain.stableRank())-d.probes)
-	if left := d.room - d.probes; left > d.probes/8 {
+	growth := max(int(deflatedGrowth*float64(d.probes)), int(plain.stableRank())-d.probes)
+	if left := d.room - d.probes; left > d.probes/refitGrowth {
 		growth = min(growth, left)
 	}
-	if float64(d.probes) < plain.stableRank() || d.probes < d.fittedAt*9/8 || d.port.Remaining() < d.trial {
+	if float64(d.probes) < plain.stableRank() || d.probes < d.fittedAt+d.fittedAt/refitGrowth || d.part.Remaining() < d.leastTest {
 		return growth, nil
 	}
-	c, p, err := d.fit(ctx, plain, (d.port.Remaining()-d.trial)/2)
+	c, p, err := d.fit(ctx, plain, (d.part.Remaining()-d.leastTest)/2)
 	switch {
 	case err != nil || d.room == 0:
 		return math.MaxInt, err
-	case p == nil || p.energy > 0.8*plain.off.total:
+	case p == nil || p.energy > worthDeflating*plain.off.total:
 		return growth, nil
 	}
-	d.control, d.prior, d.tally = c, p, newTally(d.support, d.mirror)
-	if g.noise > 0 {
-		noise := p.share() * plain.unit.total * p.energy / plain.off.total
-		growth = int(min(float64(growth), float64(d.probes)*(1.2*noise/g.noise-1)))
+	d.control, d.untested, d.average = c, p, newAverage(d.support, d.mirror)
+	if g.variance > 0 {
+		growth = min(growth, sketch.Forecast(d.probes, min(deflatedMargin*p.variance(plain)/g.variance, math.MaxInt32)))
 	}
 	return growth, nil
 }
 
-// polish deflates a budget's only round after the fact, and moves its estimate
-// toward the result as far as their distance shows that to be better.
-func (d *deflator) polish(ctx context.Context, plain *tally, e *evidence) error {
-	if !d.hopeful(plain, math.MaxInt) || e.off.Freedom == 0 || e.off.Mean == 0 || plain.stableRank() > float64(d.probes) {
+// deflateOnlyRound deflates a budget's only round after the fact, and moves its
+// estimate toward the result as far as their distance shows that to be better.
+func (d *deflator) deflateOnlyRound(ctx context.Context, plain *average, e *assessment) error {
+	if !d.mayPay(plain, math.MaxInt) || e.off.Freedom == 0 || e.off.Mean == 0 || plain.stableRank() > float64(d.probes) {
 		return nil
 	}
 	_, p, err := d.fit(ctx, plain, 0)
@@ -159,17 +160,17 @@ func (d *deflator) polish(ctx context.Context, plain *tally, e *evidence) error 
 	}
 	d.mirror.Average(p.values)
 	gap := difference(p.values, plain.values)
-	noise := p.share() * plain.unit.total * p.energy / plain.off.total
-	if w := 1 - noise/squares(gap); w > 0 {
+	variance := p.variance(plain)
+	if w := 1 - variance/squares(gap); w > 0 {
 		plain.values = combination(1, plain.values, w, gap)
-		e.size, e.noise = squares(plain.values), min(e.noise, w*noise)
+		e.size, e.variance = squares(plain.values), min(e.variance, w*variance)
 	}
 	return nil
 }
 
-// fit returns a new L and its prior, or nils if it finds none. It may spend so
+// fit returns a new L and its in-sample estimate, or nils if it finds none. It may spend so
 // many products with the transpose.
-func (d *deflator) fit(ctx context.Context, plain *tally, products int) (*control, *prior, error) {
+func (d *deflator) fit(ctx context.Context, plain *average, products int) (*controlVariate, *inSample, error) {
 	d.fittedAt = d.probes
 	x, y := d.pairs()
 	if d.sparse == nil {
@@ -201,12 +202,10 @@ func (d *deflator) pairs() (x, y dense.Mat) {
 
 // fitSymmetric takes the Nyström approximation of A, or of A less a sparse part
 // if that is clearly better.
-func (d *deflator) fitSymmetric(ctx context.Context, x, y dense.Mat) (*control, *prior, error) {
-	// A sparse part that is fitted to the same probes flatters the estimate of
-	// the energy.
-	const flattery, exact = 1.3, 1e-10
+func (d *deflator) fitSymmetric(ctx context.Context, x, y dense.Mat) (*controlVariate, *inSample, error) {
+	const exact = 1e-10
 	n := newNystrom(x, y)
-	var sparse []float64
+	var sparsePart []float64
 	if n.energy > exact*y.SumSquares()/float64(y.Cols) {
 		mirror := d.support.Mirror()
 		r, err := rowfit.Separate(ctx, d.support, mirror, d.sparse, x, y)
@@ -221,21 +220,21 @@ func (d *deflator) fitSymmetric(ctx context.Context, x, y dense.Mat) (*control, 
 			}
 			d.support.Residual(r, d.sparse, x, y)
 		}
-		if rest := newNystrom(x, r); flattery*rest.energy < n.energy {
-			n, sparse = rest, d.sparse
+		if rest := newNystrom(x, r); optimism*rest.energy < n.energy {
+			n, sparsePart = rest, d.sparse
 		}
 	}
-	p := &prior{values: n.leaveOneOut(d.support, x), energy: n.energy, probes: d.probes}
-	if sparse != nil {
-		dense.Axpy(1, sparse, p.values)
+	p := &inSample{values: n.leaveOneOut(d.support, x), energy: n.energy, probes: d.probes}
+	if sparsePart != nil {
+		dense.Axpy(1, sparsePart, p.values)
 	}
 	dense.Gemm(false, false, 1, n.r, n.k.re, 0, x) // the probes are no longer needed
-	return &control{left: n.r, core: n.k.re, right: n.r, entries: d.support.Sample(n.r, x)}, p, nil
+	return &controlVariate{left: n.r, core: n.k.re, right: n.r, entries: d.support.Sample(n.r, x)}, p, nil
 }
 
 // fitTwoSided takes L = Q·Qᵀ·(A − S), for a sparse part S and the leading
 // directions Q of (A − S)·X. Each new direction costs a product with Aᵀ.
-func (d *deflator) fitTwoSided(ctx context.Context, x, y dense.Mat, products int) (*control, *prior, error) {
+func (d *deflator) fitTwoSided(ctx context.Context, x, y dense.Mat, products int) (*controlVariate, *inSample, error) {
 	r, err := rowfit.Separate(ctx, d.support, nil, d.sparse, x, y)
 	if err != nil {
 		return nil, nil, err
@@ -249,7 +248,7 @@ func (d *deflator) fitTwoSided(ctx context.Context, x, y dense.Mat, products int
 		q, _ := dense.QR(dense.Mul(r, vectors.ColRange(d.probes-k, d.probes)))
 		dense.ProjectOut(q, d.q)
 		atq := dense.New(d.support.Cols, k)
-		if err := d.port.transposed().mul(ctx, atq, q); err != nil {
+		if err := d.part.ApplyInto(ctx, atq, q, true); err != nil {
 			return nil, nil, err
 		}
 		d.q, d.atq = dense.HStack(d.q, q), dense.HStack(d.atq, atq)
@@ -263,8 +262,8 @@ func (d *deflator) fitTwoSided(ctx context.Context, x, y dense.Mat, products int
 			dense.Axpy(-d.sparse[d.support.Start[i]+at], d.q.Row(i), right.Row(int(j)))
 		}
 	}
-	c := &control{left: d.q, core: dense.Eye(d.q.Cols), right: right, entries: d.support.Sample(d.q, right)}
-	p := &prior{values: slices.Clone(c.entries), energy: energy, probes: max(1, d.probes-d.q.Cols)}
+	c := &controlVariate{left: d.q, core: dense.Eye(d.q.Cols), right: right, entries: d.support.Sample(d.q, right)}
+	p := &inSample{values: slices.Clone(c.entries), energy: energy, probes: max(1, d.probes-d.q.Cols)}
 	dense.Axpy(1, d.sparse, p.values)
 	return c, p, nil
 }
@@ -279,7 +278,7 @@ func worthReading(spectrum []float64, freedom, most int) (k int, energy float64)
 		rest[j+1] = rest[j] + max(v, 1e-14*spectrum[m-1])
 	}
 	energy = rest[m] / float64(max(freedom, 1))
-	cost := 0.8 * energy
+	cost := worthDeflating * energy
 	for j := 1; j <= min(most, freedom-3); j++ {
 		// Directions found from the same answers leave more of fresh ones.
 		left := rest[m-j] / float64(freedom-j) * float64(freedom-1) / float64(freedom-j-1)

@@ -42,7 +42,7 @@ func (l *learner) regress(ctx context.Context, s sparse.Support, data sides, wid
 		} else if first[k], err = l.fitFirst(ctx, v, len(views) > 1, widely); err != nil {
 			return nil, 0, err
 		}
-		unexplained, total = unexplained+spreadOf(first[k].Noise).total*float64(v.x.Cols), total+v.energy
+		unexplained, total = unexplained+profileOf(first[k].Noise).total*float64(v.x.Cols), total+v.energy
 	}
 	if values = first[0].Values; len(views) > 1 || first[0].from != nil {
 		values, err = l.combine(ctx, views, first)
@@ -53,7 +53,7 @@ func (l *learner) regress(ctx context.Context, s sparse.Support, data sides, wid
 	if data.scale != 1 {
 		dense.Wrap(len(values), 1, values).Scale(1 / data.scale)
 	}
-	return values, share(unexplained, total), err
+	return values, quotient(unexplained, total), err
 }
 
 // fitFirst fits those rows of a view that need no help from the other.

@@ -17,7 +17,7 @@ import (
 // excess is 1/m for every A (published). Its memory does not grow with m.
 type hutchinson struct {
 	problem contract.Problem
-	port    port
+	part    submatrix
 	support sparse.Support // the main diagonal
 	stream  *random.Stream
 
@@ -29,9 +29,9 @@ type hutchinson struct {
 	keep func(x, y dense.Mat) // if set, sees every block
 }
 
-func newHutchinson(p contract.Problem, port port, s sparse.Support) *hutchinson {
+func newHutchinson(p contract.Problem, part submatrix, s sparse.Support) *hutchinson {
 	return &hutchinson{
-		problem: p, port: port, support: s, stream: port.Stream("pattern/hutchinson"),
+		problem: p, part: part, support: s, stream: part.Stream("pattern/hutchinson"),
 		mean: dense.Make[float64](s.Len()), squares: dense.Make[float64](s.Rows), directions: 1,
 	}
 }
@@ -43,27 +43,21 @@ func signWidth(p contract.Problem) int {
 
 func (h *hutchinson) estimate() []float64 { return dense.Copy(h.mean) }
 
-func (h *hutchinson) step(ctx context.Context, g goal) (evidence, error) {
-	const first = 6
-	count := min(g.products, 2*h.probes)
-	switch {
-	case h.problem.Untargeted():
-		count = g.products
-	case h.problem.Block > 0:
-		count = h.problem.Block
-	case h.probes == 0:
-		count = first
+func (h *hutchinson) step(ctx context.Context, g goal) (assessment, error) {
+	count := g.products
+	if !h.problem.Untargeted() {
+		count = sketch.Growth{First: leastSigns, Block: h.problem.Block}.Next(h.probes, g.products)
 	}
-	if count = min(count, h.port.Remaining()); count == 0 {
-		return evidence{}, oracle.ErrBudget
+	if count = min(count, h.part.Remaining()); count == 0 {
+		return assessment{}, oracle.ErrBudget
 	}
 	for width := signWidth(h.problem); count > 0; count -= width {
 		width = min(width, count)
-		room := h.port.Scratch(width, h.support.Cols, h.support.Rows)
+		room := h.part.Scratch(width, h.support.Cols, h.support.Rows)
 		x, y := room[0], room[1]
 		h.stream.FillSigns(x)
-		if err := h.port.mul(ctx, y, x); err != nil {
-			return evidence{}, err
+		if err := h.part.ApplyInto(ctx, y, x, false); err != nil {
+			return assessment{}, err
 		}
 		if h.keep != nil {
 			h.keep(x, y)
@@ -75,7 +69,7 @@ func (h *hutchinson) step(ctx context.Context, g goal) (evidence, error) {
 			h.directions = max(h.directions, sketch.MeasureEnergy(residual).Freedom/float64(width))
 		}
 	}
-	return h.evidence(), nil
+	return h.assess(), nil
 }
 
 // absorb updates the means and squares.
@@ -88,20 +82,19 @@ func (h *hutchinson) absorb(x, y dense.Mat) {
 	}
 }
 
-func (h *hutchinson) evidence() evidence {
+func (h *hutchinson) assess() assessment {
 	if h.probes < 2 {
-		return evidence{}
+		return assessment{}
 	}
 	m := float64(h.probes)
-	rows, below := spreadOf(h.squares[:len(h.mean)]), spreadOf(h.squares[len(h.mean):])
-	e := evidence{
+	rows, below := profileOf(h.squares[:len(h.mean)]), profileOf(h.squares[len(h.mean):])
+	e := assessment{
 		size: squares(h.mean), basis: family.Theorem,
-		off:   sketch.Energy{Mean: rows.total/(m-1) + below.total/m, Freedom: (m - 1) * h.directions},
-		noise: rows.total / (m - 1) / m, bound: math.Inf(1), freedom: rows.count,
+		off:      sketch.Energy{Mean: rows.total/(m-1) + below.total/m, Freedom: (m - 1) * h.directions},
+		variance: rows.total / (m - 1) / m, bound: math.Inf(1), freedom: rows.participation,
 	}
-	// A few signs may all agree by chance, and hide an entry.
-	if h.probes >= 6 {
-		e.bound = e.noise * margin(e.freedom, e.off.Freedom)
+	if h.probes >= leastSigns {
+		e.bound = e.variance * chiSquaredMargin(e.freedom, e.off.Freedom)
 	}
 	return e
 }
@@ -112,16 +105,13 @@ func (h *hutchinson) evidence() evidence {
 // products show that A is not symmetric, it is hutchinson.
 type xnysdiag struct {
 	*hutchinson
-	allX, allY *dense.Columns
-	values     []float64 // nil where they are those of hutchinson
+	pairs  sketch.Store
+	values []float64 // nil where they are those of hutchinson
 }
 
-func newXNysDiag(p contract.Problem, port port, s sparse.Support) *xnysdiag {
-	n := &xnysdiag{hutchinson: newHutchinson(p, port, s), allX: dense.NewColumns(s.Cols, 0), allY: dense.NewColumns(s.Rows, 0)}
-	n.keep = func(x, y dense.Mat) {
-		n.allX.Append(x)
-		n.allY.Append(y)
-	}
+func newXNysDiag(p contract.Problem, part submatrix, s sparse.Support) *xnysdiag {
+	n := &xnysdiag{hutchinson: newHutchinson(p, part, s)}
+	n.keep = func(x, y dense.Mat) { n.pairs.Append(x.Clone(), y.Clone()) }
 	return n
 }
 
@@ -132,7 +122,7 @@ func (n *xnysdiag) estimate() []float64 {
 	return n.values
 }
 
-func (n *xnysdiag) step(ctx context.Context, g goal) (evidence, error) {
+func (n *xnysdiag) step(ctx context.Context, g goal) (assessment, error) {
 	if !n.problem.Untargeted() {
 		g.products = min(g.products, max(n.probes/4, 2))
 	}
@@ -140,7 +130,7 @@ func (n *xnysdiag) step(ctx context.Context, g goal) (evidence, error) {
 	if err != nil {
 		return e, err
 	}
-	x, y := n.allX.Mat(), n.allY.Mat()
+	x, y := n.pairs.X, n.pairs.AX
 	if x.Cols > x.Rows || !looksSymmetric(x, y, e.off.Mean) {
 		n.values = nil
 		return e, nil
@@ -148,16 +138,16 @@ func (n *xnysdiag) step(ctx context.Context, g goal) (evidence, error) {
 	approximation := newNystrom(x, y)
 	n.values = approximation.leaveOneOut(n.support, x)
 	residual := dense.Mul(y, approximation.t.re)
-	deviations := make([]float64, x.Rows)
-	dense.AddMoments(make([]float64, x.Rows), deviations, 0, x, residual)
-	rows := spreadOf(deviations)
+	scatter := make([]float64, x.Rows)
+	dense.AddMoments(make([]float64, x.Rows), scatter, 0, x, residual)
+	rows := profileOf(scatter)
 	// Two probes that each help to deflate the other make their errors correlate,
 	// which can double the variance.
 	m := float64(x.Cols)
-	e.size, e.noise, e.freedom = squares(n.values), rows.total/(m-1)/m, rows.count
+	e.size, e.variance, e.freedom = squares(n.values), rows.total/(m-1)/m, rows.participation
 	if !math.IsInf(e.bound, 1) {
-		e.bound = 2 * e.noise * margin(e.freedom, m)
+		e.bound = 2 * e.variance * chiSquaredMargin(e.freedom, m)
 	}
-	e.basis, e.hopeful = family.Measured, n.port.Remaining() > 0
+	e.basis, e.accelerating = family.Measured, n.part.Remaining() > 0
 	return e, nil
 }

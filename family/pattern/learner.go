@@ -12,16 +12,19 @@ import (
 	"github.com/matprobe/matprobe/internal/usage"
 )
 
-// learner is a method, prepared for a pattern of known size.
+// learner is a method, prepared for a pattern of known size. The default first reads
+// any dense rows and columns (see [split]), and samples the rest by [colouring]. It falls
+// back on [gaussian] if that would take too many colours, and on [masking] if the budget
+// is too small for either.
 type learner struct {
 	family  family.Family
 	problem contract.Problem
 	shape   shape
 
 	// The plan of the default method.
-	split   split
-	rest    *part    // nil if the whole matrix is sampled
-	palette *palette // nil if it is sampled by regression
+	split    split
+	rest     *sampledPart // nil if the whole matrix is sampled
+	colourer *colourer    // nil if it is sampled by regression
 }
 
 func newLearner(ctx context.Context, f family.Family, s shape, p contract.Problem) (l *learner, err error) {
@@ -48,12 +51,12 @@ func (l *learner) plan(ctx context.Context) (err error) {
 	p, s := l.problem, l.shape
 	// Every line of a square band is about as full as any other.
 	if s.given == nil && (s.rows == s.cols || l.modelMemory() > p.Memory/4) {
-		l.palette = &palette{least: s.widest}
+		l.colourer = &colourer{least: s.widest}
 	} else if sampled := l.divide(s.support()); sampled.Len() > 0 {
-		l.palette, err = newPalette(ctx, sampled)
+		l.colourer, err = newColourer(ctx, sampled)
 	}
-	if l.palette != nil && p.Budget > 0 && p.Budget-l.lines() < l.palette.least {
-		l.palette = nil
+	if l.colourer != nil && p.Budget > 0 && p.Budget-l.lines() < l.colourer.least {
+		l.colourer = nil
 	}
 	return err
 }
@@ -67,7 +70,7 @@ func (l *learner) divide(whole sparse.Support) sparse.Support {
 	}
 	rest := l.split.rest(whole, p.Symmetric, p.Tol == 0 && !p.Symmetric)
 	if p.Tol == 0 && rest.support.Len() == 0 {
-		rest = part{partial: rest.partial || rest.support.Rows > 0}
+		rest = sampledPart{partial: rest.partial || rest.support.Rows > 0}
 	}
 	l.rest = &rest
 	return rest.support
@@ -75,14 +78,14 @@ func (l *learner) divide(whole sparse.Support) sparse.Support {
 
 func (l *learner) lines() int { return len(l.split.lines[columnLine]) + len(l.split.lines[rowLine]) }
 
-// masks reports whether the default method has no colouring, and a budget that it
+// usesMasking reports whether the default method has no colouring, and a budget that it
 // may as well spend at once.
-func (l *learner) masks() bool {
+func (l *learner) usesMasking() bool {
 	p, widest := l.problem, l.shape.widest
 	if l.rest != nil {
 		widest = l.rest.support.Widest()
 	}
-	return p.Method == methodColouring && l.palette == nil && p.Budget > 0 && (p.Untargeted() || p.Budget-l.lines() < widest+spareProbes)
+	return p.Method == methodColouring && l.colourer == nil && p.Budget > 0 && (p.Untargeted() || p.Budget-l.lines() < widest+oversampling)
 }
 
 // methodUsed names what the default method turned out to be, or is empty.
@@ -90,9 +93,9 @@ func (l *learner) methodUsed() string {
 	switch {
 	case l.lines() > 0:
 		return "split"
-	case l.masks():
+	case l.usesMasking():
 		return "masking"
-	case l.problem.Method == methodColouring && l.palette == nil:
+	case l.problem.Method == methodColouring && l.colourer == nil:
 		return methodGaussian
 	}
 	return ""
@@ -131,7 +134,7 @@ func (l *learner) finish(ctx context.Context, s sparse.Support, values []float64
 	case l.shape.widest == 1:
 		err = clipBlocks(ctx, s, values, 1)
 	default:
-		fitted.Shift, err = mend(ctx, s, values, l.shape.given == nil)
+		fitted.Shift, err = makeSemidefinite(ctx, s, values, l.shape.given == nil)
 	}
 	fitted.Model, fitted.Family = NewModel(rowfit.Matrix(s, values), symmetric), l.family.String()
 	return fitted, err

@@ -21,40 +21,37 @@ type masking struct {
 	values []float64
 }
 
-// mostMasked is the most probes from which L is fitted.
-const mostMasked = 2 * mostSketched
-
 func (m *masking) estimate() []float64 { return m.values }
 
-func (m *masking) step(ctx context.Context, _ goal) (evidence, error) {
+func (m *masking) step(ctx context.Context, _ goal) (assessment, error) {
 	g := m.probes
-	if g.port.Remaining() == 0 {
-		return evidence{}, oracle.ErrBudget
+	if g.part.Remaining() == 0 {
+		return assessment{}, oracle.ErrBudget
 	}
 	masked, err := m.ask(ctx)
 	if err != nil {
-		return evidence{}, err
+		return assessment{}, err
 	}
 	best, err := m.correlate(ctx)
 	if err != nil {
-		return evidence{}, err
+		return assessment{}, err
 	}
 	e, err := m.regress(ctx, best)
 	if err != nil {
-		return evidence{}, err
+		return assessment{}, err
 	}
 	for i := 0; masked.values != nil && i < g.support.Rows; i++ {
 		if best.adopt(g.support.Start[i], masked, g.support.Start[i], g.support.Start[i+1]) {
-			e = evidence{}
+			e = assessment{}
 		}
 	}
-	m.values = best.mirrored(g.mirror).shrunk(g.support, g.port)
+	m.values = best.mirrored(g.mirror).shrunk(g.support, g.part)
 	e.size = squares(best.values)
 	return e, nil
 }
 
 // adopt copies the places lo to hi−1 of another estimate, if they have less variance.
-func (n noisy) adopt(at int, other noisy, lo, hi int) bool {
+func (n unbiased) adopt(at int, other unbiased, lo, hi int) bool {
 	if !(floats.Sum(other.variances[lo:hi]) <= floats.Sum(n.variances[at:][:hi-lo])) || lo == hi {
 		return false
 	}
@@ -68,15 +65,15 @@ func (n noisy) adopt(at int, other noisy, lo, hi int) bool {
 }
 
 // ask spends the budget, and returns the estimate by L if there is one.
-func (m *masking) ask(ctx context.Context) (masked noisy, err error) {
+func (m *masking) ask(ctx context.Context) (masked unbiased, err error) {
 	g := m.probes
 	symmetric := func() bool {
-		x, y := g.x.Mat(), g.y.Mat()
+		x, y := g.pairs.X, g.pairs.AX
 		return g.mirror != nil || looksSymmetric(x, y, y.SumSquares()/float64(x.Cols))
 	}
 	// Without symmetry L takes products from the regression, which must be lost anyway.
-	room := g.port.Remaining()
-	if first := min(room*9/20, mostMasked); g.problem.Transpose && g.mirror == nil && g.support.Widest() > room && first > spareProbes {
+	room := g.part.Remaining()
+	if first := min(room*9/20, mostMasked); g.problem.Transpose && g.mirror == nil && g.support.Widest() > room && first > oversampling {
 		if err := g.draw(ctx, first); err != nil {
 			return masked, err
 		}
@@ -84,33 +81,33 @@ func (m *masking) ask(ctx context.Context) (masked noisy, err error) {
 			return m.twoSided(ctx)
 		}
 	}
-	if err := g.draw(ctx, g.port.Remaining()); err != nil || g.x.Mat().Cols < 2 || !symmetric() {
+	if err := g.draw(ctx, g.part.Remaining()); err != nil || g.pairs.Len() < 2 || !symmetric() {
 		return masked, err
 	}
-	count := min(g.x.Mat().Cols, mostMasked, g.support.Cols)
-	x, y := g.x.Mat().ColRange(0, count), g.y.Mat().ColRange(0, count)
+	count := min(g.pairs.Len(), mostMasked, g.support.Cols)
+	x, y := g.pairs.X.ColRange(0, count), g.pairs.AX.ColRange(0, count)
 	l := newNystrom(x, y)
 	// Probes that help to deflate each other can double the variance.
 	variances := byRow(g.support, meanSquares(dense.Mul(y, l.t.re)), 2/float64(count))
-	return noisy{l.leaveOneOut(g.support, x), variances, g.support.Sample(y, dense.Mul(y, l.k.re)), variances}, nil
+	return unbiased{l.leaveOneOut(g.support, x), variances, g.support.Sample(y, dense.Mul(y, l.k.re)), variances}, nil
 }
 
 // twoSided takes L = Q·Qᵀ·A, for the leading directions Q of the answers so far.
-func (m *masking) twoSided(ctx context.Context) (masked noisy, err error) {
+func (m *masking) twoSided(ctx context.Context) (masked unbiased, err error) {
 	g := m.probes
-	seen := g.y.Mat().Cols
-	spectrum, vectors := dense.SymEig(dense.Gram(g.y.Mat()))
-	k, _ := worthReading(spectrum, seen, g.port.Remaining()-spareProbes)
-	q, _ := dense.QR(dense.Mul(g.y.Mat(), vectors.ColRange(seen-k, seen)))
+	seen := g.pairs.Len()
+	spectrum, vectors := dense.SymEig(dense.Gram(g.pairs.AX))
+	k, _ := worthReading(spectrum, seen, g.part.Remaining()-oversampling)
+	q, _ := dense.QR(dense.Mul(g.pairs.AX, vectors.ColRange(seen-k, seen)))
 	atq := dense.New(g.support.Cols, q.Cols)
-	if err := g.port.transposed().mul(ctx, atq, q); err != nil {
+	if err := g.part.ApplyInto(ctx, atq, q, true); err != nil {
 		return masked, err
 	}
-	if err := g.draw(ctx, g.port.Remaining()); err != nil || k == 0 {
+	if err := g.draw(ctx, g.part.Remaining()); err != nil || k == 0 {
 		return masked, err
 	}
-	all := g.x.Mat().Cols
-	x, residual := g.x.Mat().ColRange(seen, all), g.y.Mat().ColRange(seen, all).Clone()
+	all := g.pairs.Len()
+	x, residual := g.pairs.X.ColRange(seen, all), g.pairs.AX.ColRange(seen, all).Clone()
 	dense.Gemm(false, false, -1, q, dense.TMul(atq, x), 1, residual)
 	masked = m.mean(x, residual)
 	masked.prior = g.support.Sample(q, atq)
@@ -119,9 +116,9 @@ func (m *masking) twoSided(ctx context.Context) (masked noisy, err error) {
 }
 
 // mean returns the mean of y·xᵀ over the columns.
-func (m *masking) mean(x, y dense.Mat) noisy {
+func (m *masking) mean(x, y dense.Mat) unbiased {
 	s, weight := m.probes.support, 1/float64(x.Cols)
-	n := noisy{values: s.Sample(y, x), variances: byRow(s, meanSquares(y), weight), prior: make([]float64, s.Len())}
+	n := unbiased{values: s.Sample(y, x), variances: byRow(s, meanSquares(y), weight), prior: make([]float64, s.Len())}
 	floats.Scale(weight, n.values)
 	n.scales = dense.Copy(n.variances)
 	return n
@@ -129,13 +126,13 @@ func (m *masking) mean(x, y dense.Mat) noisy {
 
 // correlate fits the diagonal, which is often most of a row, and takes the mean of
 // y·xᵀ over what that leaves.
-func (m *masking) correlate(ctx context.Context) (noisy, error) {
+func (m *masking) correlate(ctx context.Context) (unbiased, error) {
 	g := m.probes
-	s, x, y := g.support, g.x.Mat(), g.y.Mat()
-	diagonal, from := s.Select(func(i, k int) bool { return g.port.distance(i, s.Col[k]) == 0 })
+	s, x, y := g.support, g.pairs.X, g.pairs.AX
+	diagonal, from := s.Select(func(i, k int) bool { return g.part.distance(i, s.Col[k]) == 0 })
 	fit, err := rowfit.Regress(ctx, diagonal, x, y, rowfit.Options{})
 	if err != nil {
-		return noisy{}, err
+		return unbiased{}, err
 	}
 	residual := dense.New(s.Rows, x.Cols)
 	diagonal.Residual(residual, fit.Values, x, y)
@@ -147,16 +144,16 @@ func (m *masking) correlate(ctx context.Context) (noisy, error) {
 }
 
 // regress fits the rows that the probes determine, and offers them to best.
-func (m *masking) regress(ctx context.Context, best noisy) (e evidence, err error) {
+func (m *masking) regress(ctx context.Context, best unbiased) (e assessment, err error) {
 	g := m.probes
-	s, x, y := g.support, g.x.Mat(), g.y.Mat()
+	s, x, y := g.support, g.pairs.X, g.pairs.AX
 	short, _ := s.Select(func(i, _ int) bool { return len(s.Row(i)) <= x.Cols })
 	fit, err := rowfit.Regress(ctx, short, x, y, rowfit.Options{Gains: true})
 	if err != nil {
 		return e, err
 	}
 	if short.Len() == s.Len() {
-		e = g.evidence(fit)
+		e = g.assess(fit)
 	}
 	// A row with few probes to spare may look less noisy than the others by chance.
 	var noise, energy float64
@@ -168,10 +165,10 @@ func (m *masking) regress(ctx context.Context, best noisy) (e evidence, err erro
 	}
 	for i := range s.Rows {
 		spare := float64(max(0, x.Cols-len(s.Row(i))))
-		pooled := (spare*fit.Noise[i] + 2*spareProbes*share(noise, energy)*energies[i]) / (spare + 2*spareProbes)
+		pooled := (spare*fit.Noise[i] + 2*oversampling*quotient(noise, energy)*energies[i]) / (spare + 2*oversampling)
 		fit.Noise[i] = max(fit.Noise[i], pooled)
 	}
-	regressed := noisy{values: fit.Values, variances: byRow(short, fit.Noise, 1)}
+	regressed := unbiased{values: fit.Values, variances: byRow(short, fit.Noise, 1)}
 	floats.Mul(regressed.variances, fit.Gains)
 	for i := range s.Rows {
 		best.adopt(s.Start[i], regressed, short.Start[i], short.Start[i+1])

@@ -108,5 +108,5 @@ func looksSymmetric(x, y dense.Mat, energy float64) bool {
 	}
 	h := dense.TMul(x, y)
 	h.AddScaled(-1, h.T())
-	return h.Norm()/math.Sqrt(float64(x.Cols*(x.Cols-1))) <= 0.01*math.Sqrt(energy)
+	return h.Norm()/math.Sqrt(float64(x.Cols*(x.Cols-1))) <= asymmetry*math.Sqrt(energy)
 }

@@ -2,7 +2,15 @@
 // on the diagonal, in a band, in diagonal blocks, among near points, or anywhere that
 // a sparse matrix stores an entry. The best member copies those entries of A.
 //
-// No method needs the transpose.
+// No method needs the transpose. Each gives a random estimate B of that best member, and
+//
+//	‖A − B‖² = ‖A − best‖² + ‖B − best‖².
+//
+// The code calls these two terms off and variance, and variance/off the excess. An energy
+// is a squared Frobenius norm, and a place is a position in the pattern.
+//
+// The default method is in colouring.go, the rule for stopping in assessment.go, and the
+// fit to given pairs in fit.go.
 package pattern
 
 import (
@@ -65,9 +73,6 @@ func diagonalMethods() []family.Method {
 		family.Method{Name: methodXNysDiag, Mark: family.Derived, Summary: "hutchinson after leave-one-out Nyström deflation, for a symmetric matrix"},
 	)
 }
-
-// defaultAccuracy keeps a model that is near the least error from being mostly noise.
-const defaultAccuracy = 0.1
 
 func info() family.Info {
 	return family.Info{Methods: methods(), Accuracy: defaultAccuracy, Rescales: true}

@@ -10,21 +10,21 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse/lu"
 )
 
-// mend makes a symmetric matrix positive semidefinite, and returns the norm of
+// makeSemidefinite makes a symmetric matrix positive semidefinite, and returns the norm of
 // the change over √n. It adds the least multiple of the identity that will do,
 // and then scales the sum back toward the matrix.
 //
 // Cutting a band out of a smooth kernel calls for a large shift. The entrywise
 // product of that kernel with a triangular window is semidefinite as it stands,
 // so a band is also tried part of the way toward that product (heuristic).
-func mend(ctx context.Context, s sparse.Support, values []float64, band bool) (float64, error) {
-	best, least, err := mendTapered(ctx, s, values, 0)
+func makeSemidefinite(ctx context.Context, s sparse.Support, values []float64, band bool) (float64, error) {
+	best, least, err := shiftTapered(ctx, s, values, 0)
 	if err != nil || least == 0 {
 		return 0, err
 	}
 	relative := least / dense.Norm2(values)
 	for taper := min(1, 2*relative); band && taper > max(relative/4, 0.01); taper /= 1.5 {
-		trial, change, err := mendTapered(ctx, s, values, taper)
+		trial, change, err := shiftTapered(ctx, s, values, taper)
 		if err != nil {
 			return 0, err
 		}
@@ -36,8 +36,8 @@ func mend(ctx context.Context, s sparse.Support, values []float64, band bool) (f
 	return least / math.Sqrt(float64(s.Rows)), nil
 }
 
-// mendTapered is one trial of mend. A taper of 1 is the whole triangular window.
-func mendTapered(ctx context.Context, s sparse.Support, values []float64, taper float64) (mended []float64, change float64, err error) {
+// shiftTapered is one trial of makeSemidefinite. A taper of 1 is the whole triangular window.
+func shiftTapered(ctx context.Context, s sparse.Support, values []float64, taper float64) (mended []float64, change float64, err error) {
 	mended = dense.Copy(values)
 	if taper > 0 {
 		slope := taper / float64(len(s.Row(0)))
@@ -51,7 +51,7 @@ func mendTapered(ctx context.Context, s sparse.Support, values []float64, taper 
 	if err != nil || shift == 0 && taper == 0 {
 		return mended, 0, err
 	}
-	dense.Wrap(len(mended), 1, mended).Scale(max(0, share(dense.Dot(mended, values), squares(mended))))
+	dense.Wrap(len(mended), 1, mended).Scale(max(0, quotient(dense.Dot(mended, values), squares(mended))))
 	return mended, dense.Norm2(difference(mended, values)), nil
 }
 

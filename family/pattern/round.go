@@ -12,12 +12,12 @@ import (
 // has two columns of one colour, and what A answered to it. Probe c holds the
 // signs of the columns of colour c.
 type round struct {
-	colours int
-	code    []int32 // for each column, twice its colour, plus 1 if its sign is minus
-	clash   float64 // the chance that two far columns have one colour
+	colours   int
+	code      []int32 // for each column, twice its colour, plus 1 if its sign is minus
+	collision float64 // the chance that two far columns have one colour
 
-	values []float64 // B_ij = sign(j)·answers[i, colour(j)] on the support
-	spare  dense.Mat // the answers, with those cells cleared
+	values   []float64 // B_ij = sign(j)·answers[i, colour(j)] on the support
+	residual dense.Mat // A·X − B·X, which is the answers with zeros where B took them
 }
 
 func decode(code int32) (colour int, sign float64) { return int(code >> 1), float64(1 - 2*(code&1)) }
@@ -46,14 +46,14 @@ func (r round) answered(s sparse.Support, y dense.Mat) round {
 			}
 		}
 	})
-	r.values, r.spare = values, y
+	r.values, r.residual = values, y
 	return r
 }
 
 // answers sets y to the answers as they came.
 func (r round) answers(s sparse.Support, y dense.Mat) {
 	s.EachRange(func(lo, hi int) {
-		y.RowRange(lo, hi).CopyFrom(r.spare.RowRange(lo, hi))
+		y.RowRange(lo, hi).CopyFrom(r.residual.RowRange(lo, hi))
 		for i := lo; i < hi; i++ {
 			row, from := y.Data[i*y.Stride:], r.values[s.Start[i]:]
 			for k, j := range s.Row(i) {
@@ -64,11 +64,11 @@ func (r round) answers(s sparse.Support, y dense.Mat) {
 	})
 }
 
-// widened returns an unanswered round in which every second column of the count
+// refinement returns an unanswered round in which every second column of the count
 // fullest colours has moved to a new one, and lists those colours. That doubles
 // the distance between their columns. Only the new probes need to be asked,
 // since the answers for what stayed follow by subtraction.
-func (r round) widened(count int) (wide round, parents []int) {
+func (r round) refinement(count int) (fine round, parents []int) {
 	sizes, order := make([]int, r.colours), make([]int, r.colours)
 	for _, code := range r.code {
 		sizes[code>>1]++
@@ -79,7 +79,7 @@ func (r round) widened(count int) (wide round, parents []int) {
 	slices.SortStableFunc(order, func(a, b int) int { return sizes[b] - sizes[a] })
 	parents = order[:count]
 
-	wide = round{colours: r.colours + count, code: dense.Make[int32](len(r.code)), clash: r.clash}
+	fine = round{colours: r.colours + count, code: dense.Make[int32](len(r.code)), collision: r.collision}
 	turns := make([][2]int32, r.colours) // the colours that the next two columns get
 	for c := range turns {
 		turns[c] = [2]int32{int32(c), int32(c)}
@@ -87,16 +87,16 @@ func (r round) widened(count int) (wide round, parents []int) {
 	for k, c := range parents {
 		turns[c][1] = int32(r.colours + k)
 		fraction := float64(sizes[c]) / float64(len(r.code))
-		wide.clash -= fraction * fraction / 2
+		fine.collision -= fraction * fraction / 2
 	}
 	for j, code := range r.code {
 		turn := &turns[code>>1]
-		wide.code[j], turn[0], turn[1] = turn[0]<<1|code&1, turn[1], turn[0]
+		fine.code[j], turn[0], turn[1] = turn[0]<<1|code&1, turn[1], turn[0]
 	}
-	return wide, parents
+	return fine, parents
 }
 
-// stage is the rounds that are tallied together: one, or a pair.
+// stage is the rounds that are averaged together: one, or a pair.
 type stage []round
 
 func (s stage) probes() (count int) {
@@ -106,10 +106,10 @@ func (s stage) probes() (count int) {
 	return count
 }
 
-// cells returns up to 32 columns of the spare answers, as a sample of them all.
-func (s stage) cells() (parts []dense.Mat) {
+// residuals returns some columns of the residuals, as a sample of them all.
+func (s stage) residuals() (parts []dense.Mat) {
 	for _, r := range s {
-		parts = append(parts, r.spare.ColRange(0, min(r.colours, 32/len(s))))
+		parts = append(parts, r.residual.ColRange(0, min(r.colours, comparedProbes/len(s))))
 	}
 	return parts
 }

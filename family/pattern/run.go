@@ -19,51 +19,51 @@ type run struct {
 
 	unread [2][]int
 	read   []float64 // the entries of the lines, on the whole support
-	known  known
+	known  readPart
 
 	sampler sampler // nil if the lines hold every place
 	sampled int     // products that it has spent
 	goal    goal
-	last    evidence
-	part    sparse.Support // that it samples
-	port    port
+	last    assessment
+	places  sparse.Support // that it samples
+	part    submatrix
 }
 
 // Start implements [contract.Learner].
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	r := &run{learner: l, oracle: o, support: l.shape.support(), unread: l.split.lines}
-	rest := part{support: r.support}
+	rest := sampledPart{support: r.support}
 	if l.rest != nil {
 		rest, r.read = *l.rest, make([]float64, r.support.Len())
 		r.known.partial = rest.partial
 	}
 	if s := rest.support; s.Rows > 0 && s.Cols > 0 {
-		r.part, r.port = s, port{o, l.split.transpose, rest.rows, rest.cols}
-		r.sampler = l.newSampler(r.port, s)
+		r.places, r.part = s, submatrix{o, l.split.transpose, rest.rows, rest.cols}
+		r.sampler = l.newSampler(r.part, s)
 	}
-	r.goal, _ = evidence{}.next(l.problem, r.known, 0)
+	r.goal, _ = assessment{}.next(l.problem, r.known, 0)
 	return r
 }
 
-func (l *learner) newSampler(port port, s sparse.Support) sampler {
+func (l *learner) newSampler(part submatrix, s sparse.Support) sampler {
 	p := l.problem
 	switch p.Method {
 	case methodHutchinson:
-		return newHutchinson(p, port, s)
+		return newHutchinson(p, part, s)
 	case methodXNysDiag:
-		return newXNysDiag(p, port, s)
+		return newXNysDiag(p, part, s)
 	}
 	var mirror sparse.Mirror
 	if p.Symmetric {
 		mirror = s.Mirror()
 	}
-	if l.masks() {
-		return &masking{newGaussian(p, port, s, mirror), make([]float64, s.Len())}
+	if l.usesMasking() {
+		return &masking{newGaussian(p, part, s, mirror), make([]float64, s.Len())}
 	}
-	if l.palette == nil {
-		return newGaussian(p, port, s, mirror)
+	if l.colourer == nil {
+		return newGaussian(p, part, s, mirror)
 	}
-	return newColouring(p, port, s, mirror, l.palette)
+	return newColouring(p, part, s, mirror, l.colourer)
 }
 
 // Step implements [contract.Run].
@@ -84,15 +84,15 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	r.sampled, r.last = r.sampled+r.oracle.Spent()-before, e
 	s := e.standing(r.known)
 	var sure bool
-	if r.goal, sure = e.next(r.problem, r.known, r.sampled); sure && !e.hopeful {
+	if r.goal, sure = e.next(r.problem, r.known, r.sampled); sure && !e.accelerating {
 		s.Needs = r.goal.products
 	}
 	return s, nil
 }
 
-func (r *run) sample(ctx context.Context) (evidence, error) {
+func (r *run) sample(ctx context.Context) (assessment, error) {
 	if r.sampler == nil {
-		return evidence{off: exactly(0), freedom: 1, exact: true}, nil
+		return assessment{off: exactly(0), freedom: 1, exact: true}, nil
 	}
 	return r.sampler.step(ctx, r.goal)
 }
@@ -103,7 +103,7 @@ func (r *run) readLines(ctx context.Context, kind int) error {
 		return nil
 	}
 	p := r.problem
-	reader := newLineReader(r.support, r.split.masks(r.support, p.Symmetric)[columnLine])
+	reader := newLineReader(r.support, r.split.linesRead(r.support, p.Symmetric)[columnLine])
 	length := [2]int{columnLine: p.Cols, rowLine: p.Rows}[kind]
 	for len(r.unread[kind]) > 0 {
 		lines := r.unread[kind]
@@ -130,7 +130,7 @@ func (r *run) readLines(ctx context.Context, kind int) error {
 }
 
 // lineReader files the entries of a line: those on the support in values, and
-// the energy of all in a known. An entry where two lines cross is the column's.
+// the energy of all in a readPart. An entry where two lines cross is the column's.
 type lineReader struct {
 	byRow, byColumn sparse.Support
 	from            []int32
@@ -142,7 +142,7 @@ func newLineReader(s sparse.Support, columnIsRead []bool) lineReader {
 	return lineReader{s, byColumn, from, columnIsRead}
 }
 
-func (l lineReader) column(values []float64, k *known, j int, entries []float64) {
+func (l lineReader) column(values []float64, k *readPart, j int, entries []float64) {
 	for at, i := range l.byColumn.Row(j) {
 		values[l.from[l.byColumn.Start[j]+at]] = entries[i]
 		k.on += entries[i] * entries[i]
@@ -151,7 +151,7 @@ func (l lineReader) column(values []float64, k *known, j int, entries []float64)
 	k.off += dense.Dot(entries, entries)
 }
 
-func (l lineReader) row(values []float64, k *known, i int, entries []float64) {
+func (l lineReader) row(values []float64, k *readPart, i int, entries []float64) {
 	for at, j := range l.byRow.Row(i) {
 		if !l.columnIsRead[j] {
 			values[l.byRow.Start[i]+at] = entries[j]
@@ -167,18 +167,18 @@ func (l lineReader) row(values []float64, k *known, i int, entries []float64) {
 }
 
 // estimate returns the sampler's entries. The default method shrinks them where no
-// target has kept their noise small.
+// target has kept their variance small.
 func (r *run) estimate() []float64 {
 	p := r.problem
-	s, ok := r.sampler.(interface{ noisy() noisy }) // with variances up to a factor
-	if !ok || p.Method != methodColouring || p.Tol > 0 || p.Accuracy > 0 || !(r.last.noise > defaultAccuracy*defaultAccuracy*r.last.size) {
+	s, ok := r.sampler.(interface{ unbiased() unbiased }) // with variances up to a factor
+	if !ok || p.Method != methodColouring || p.Tol > 0 || p.Accuracy > 0 || !(r.last.variance > defaultAccuracy*defaultAccuracy*r.last.size) {
 		return r.sampler.estimate()
 	}
-	n := s.noisy()
+	n := s.unbiased()
 	if total := floats.Sum(n.variances); total > 0 {
-		floats.Scale(r.last.noise/total, n.variances)
+		floats.Scale(r.last.variance/total, n.variances)
 	}
-	return n.shrunk(r.part, r.port)
+	return n.shrunk(r.places, r.part)
 }
 
 // Fitted implements [contract.Run].

@@ -7,10 +7,10 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// noisy is an unbiased estimate of the entries on a support.
-type noisy struct {
+// unbiased is an unbiased estimate of the entries on a support.
+type unbiased struct {
 	values, variances []float64
-	prior             []float64 // a guess without their noise; nil for zero
+	prior             []float64 // a guess without their variance; nil for zero
 
 	// scales are the variances if all the answers were noise. Grouping by the
 	// estimated variances would collect the rows in which those are too low.
@@ -18,7 +18,7 @@ type noisy struct {
 }
 
 // mirrored averages each place with its mirror image.
-func (n noisy) mirrored(mirror sparse.Mirror) noisy {
+func (n unbiased) mirrored(mirror sparse.Mirror) unbiased {
 	mirror.Average(n.values)
 	mirror.Average(n.variances)
 	mirror.Average(n.scales)
@@ -33,17 +33,13 @@ func (n noisy) mirrored(mirror sparse.Mirror) noisy {
 	return n
 }
 
-// mostlySignal is how many times their noise some estimates must hold to be left
-// alone. A variance that was merely assumed then cannot spoil accurate entries.
-const mostlySignal = 3
-
 // shrunk returns the James–Stein estimate. It groups the places by the octave of
 // their distance from the diagonal and by their scale, and moves
-// each group toward the prior by the share of its energy that is noise. The main
+// each group toward the prior by the share of its energy that is variance. The main
 // diagonal keeps its mean. So a group is not expected to do worse than the prior,
 // nor a pattern than a narrower one.
-func (n noisy) shrunk(s sparse.Support, part port) []float64 {
-	type group struct{ count, sum, energy, noise float64 }
+func (n unbiased) shrunk(s sparse.Support, part submatrix) []float64 {
+	type group struct{ count, sum, energy, variance float64 }
 	const distances, exponents = 33, 1 << 10
 	groups, of, values := make([]group, distances*exponents), make([]uint16, s.Len()), make([]float64, s.Len())
 	copy(values, n.prior)
@@ -52,7 +48,7 @@ func (n noisy) shrunk(s sparse.Support, part port) []float64 {
 			octave := bits.Len(uint(part.distance(i, s.Col[k])))
 			of[k] = uint16(octave*exponents) + uint16(math.Float64bits(n.scales[k])>>53)%exponents
 			g, change := &groups[of[k]], n.values[k]-values[k]
-			g.count, g.sum, g.energy, g.noise = g.count+1, g.sum+change, g.energy+change*change, g.noise+n.variances[k]
+			g.count, g.sum, g.energy, g.variance = g.count+1, g.sum+change, g.energy+change*change, g.variance+n.variances[k]
 		}
 	}
 	for k, v := range n.values {
@@ -60,8 +56,8 @@ func (n noisy) shrunk(s sparse.Support, part port) []float64 {
 		if of[k] < exponents {
 			mean = g.sum / g.count
 		}
-		if scatter := g.energy - mean*g.sum; scatter < mostlySignal*g.noise {
-			v = values[k] + mean + (1-g.noise/max(scatter, g.noise))*(v-values[k]-mean)
+		if scatter := g.energy - mean*g.sum; scatter < mostlySignal*g.variance {
+			v = values[k] + mean + (1-g.variance/max(scatter, g.variance))*(v-values[k]-mean)
 		}
 		values[k] = v
 	}

@@ -34,7 +34,7 @@ func chooseSplit(s sparse.Support, places [2][]int32, p contract.Problem) split 
 	}
 	// Reading half of the matrix is left to the driver, which first lets the
 	// sampler find out whether the entries decay.
-	most := readCost(p) / 2
+	most := p.ReadCost() / 2
 	if p.Budget > 0 {
 		most = min(most, p.Budget)
 	}
@@ -86,8 +86,8 @@ func splitCost(p contract.Problem, lines, widest int) float64 {
 		cost += float64(widest) // a tolerance may or may not take a second round
 	}
 	if budget := float64(p.Budget); budget > 0 && (cost > budget || p.Untargeted()) {
-		noise := float64(widest) / (budget - float64(lines) + 0.1)
-		return budget + 1 + noise
+		excess := float64(widest) / (budget - float64(lines) + 0.1)
+		return budget + 1 + excess
 	}
 	return cost
 }
@@ -156,8 +156,8 @@ func (r *remainder) remove(kind, index int) {
 	}
 }
 
-// part is what a split leaves to be sampled, as a matrix of its own.
-type part struct {
+// sampledPart is what a split leaves to be sampled, as a matrix of its own.
+type sampledPart struct {
 	support    sparse.Support
 	from       []int32 // the index of each place in the whole support; nil if that is its own
 	rows, cols []int   // of A, or of Aᵀ; nil for all of them
@@ -165,10 +165,10 @@ type part struct {
 }
 
 // rest returns the part of s that the split does not read. If lean is set it
-// leaves out the columns without a place, which would only add noise.
-func (sp split) rest(s sparse.Support, symmetric, lean bool) part {
-	isRead := sp.masks(s, symmetric)
-	var p part
+// leaves out the columns without a place, which would only add variance.
+func (sp split) rest(s sparse.Support, symmetric, lean bool) sampledPart {
+	isRead := sp.linesRead(s, symmetric)
+	var p sampledPart
 	p.support, p.from = s.Select(func(i, k int) bool { return !isRead[rowLine][i] && !isRead[columnLine][s.Col[k]] })
 	dropRow, dropColumn := isRead[rowLine], isRead[columnLine]
 	if sp.transpose {
@@ -190,8 +190,8 @@ func (sp split) rest(s sparse.Support, symmetric, lean bool) part {
 	return p
 }
 
-// masks tells for each column and row whether it is read.
-func (sp split) masks(s sparse.Support, symmetric bool) (isRead [2][]bool) {
+// linesRead tells for each column and row whether it is read.
+func (sp split) linesRead(s sparse.Support, symmetric bool) (isRead [2][]bool) {
 	isRead = [2][]bool{columnLine: make([]bool, s.Cols), rowLine: make([]bool, s.Rows)}
 	if symmetric {
 		isRead[rowLine] = isRead[columnLine]
@@ -205,7 +205,7 @@ func (sp split) masks(s sparse.Support, symmetric bool) (isRead [2][]bool) {
 }
 
 // compact renumbers the rows and columns, without some that hold no place.
-func (p *part) compact(dropRow, dropColumn []bool) {
+func (p *sampledPart) compact(dropRow, dropColumn []bool) {
 	s := &p.support
 	if p.rows = kept(dropRow); p.rows != nil {
 		start := make([]int, 1, len(p.rows)+1)

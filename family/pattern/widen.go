@@ -21,7 +21,7 @@ import (
 // The variance of a value and the error on a new pair both go as noise/(m−w−1),
 // for m pairs and w columns, so that is made least on a sample of the rows.
 func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.Mat, func(int, []int32) []int32, error) {
-	s, pairs, rows := v.support, v.x.Cols, spreadOf(noise)
+	s, pairs, rows := v.support, v.x.Cols, profileOf(noise)
 	if rows.total*float64(pairs) <= 1e-26*v.energy {
 		return v.x, nil, nil
 	}
@@ -54,13 +54,13 @@ func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.M
 			if err != nil {
 				return v.x, nil, err
 			}
-			if misfit < 0.98*least {
+			if misfit < widerGain*least {
 				best, least, failures = w, misfit, 0
 			}
 		}
 	}
 	// The gain must be larger than chance, which is large if few rows hold the noise.
-	if least > 0.97-0.5/math.Sqrt(min(rows.count, sampledRows)) {
+	if least > 0.97-0.5/math.Sqrt(min(rows.participation, sampledRows)) {
 		return v.x, nil, nil
 	}
 	if best.far {
@@ -71,7 +71,7 @@ func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.M
 
 // tooDear reports whether a regression of this size takes more than a few seconds.
 func tooDear(rows, width, pairs int) bool {
-	return float64(rows)*float64(width)*float64(width)*float64(pairs+width) > 5e10
+	return float64(rows)*float64(width)*float64(width)*float64(pairs+width) > mostWork
 }
 
 // correlated reports whether inputs fill clearly fewer directions than white ones.
@@ -79,8 +79,6 @@ func (s side) correlated() bool {
 	directions := sketch.MeasureEnergy(s.x).Directions
 	return directions > 0 && directions < 0.75*float64(s.x.Rows)
 }
-
-const sampledRows = 256
 
 // rowSample is rows drawn in proportion to their noise.
 type rowSample struct {

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/matprobe/matprobe/internal/sparse"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
 
 // Options adds to what Regress does.

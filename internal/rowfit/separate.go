@@ -4,10 +4,13 @@ import (
 	"context"
 	"math"
 
-	"github.com/matprobe/matprobe/internal/sparse"
-
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/ridge"
+	"github.com/matprobe/matprobe/internal/sparse"
 )
+
+// slowSweep is the fall in the ridge, from one sweep to the next, at which they end.
+const slowSweep = 0.97
 
 // Separate finds the part S on the support of a matrix A = S + L, where L has
 // nearly low rank, from right products y = A·x with random probes of like size.
@@ -28,15 +31,14 @@ func Separate(ctx context.Context, s sparse.Support, mirror sparse.Mirror, value
 	whitened := dense.New(x.Rows, x.Cols)
 	level := math.Inf(1)
 	for range sweeps(s, x.Cols) {
-		spectrum, basis := dense.SymEig(dense.Gram(residual))
-		last := level
-		if level = noiseLevel(spectrum, width); level == 0 || level > 0.97*last {
+		axes, last := ridge.AxesOfGram(dense.Gram(residual)), level
+		// Fitting width entries of each row has taken about so much energy out of every direction.
+		// Without that ridge the sweeps would drive width of the singular values to zero, whatever A is.
+		if level = ridge.ForFreedom(axes.S, width); level == 0 || level > slowSweep*last {
 			break
 		}
-		for j, v := range spectrum {
-			spectrum[j] = math.Sqrt(level / (max(v, 0) + level))
-		}
-		basis.ScaleCols(spectrum)
+		basis := axes.Whitener(level)
+		basis.Scale(math.Sqrt(level))
 		dense.Gemm(false, false, 1, x, basis, 0, whitened)
 		mulInPlace(residual, basis)
 		step, err := Regress(ctx, s, whitened, residual, Options{})
@@ -55,30 +57,6 @@ func sweeps(s sparse.Support, probes int) int {
 	const allowance = 1e11 // operations
 	work := 2 * float64(probes) * float64(s.Len()) * float64(s.Widest()) * 10
 	return int(min(max(allowance/work, 3), 40))
-}
-
-// noiseLevel returns the δ for which Σ δ/(λ + δ) = width, over the ascending
-// eigenvalues λ of the residual's Gram matrix. That is about the energy which
-// fitting width entries of each row has taken out of every direction. Without
-// it the sweeps would drive width of the eigenvalues to zero, whatever A is.
-func noiseLevel(spectrum []float64, width float64) float64 {
-	top := spectrum[len(spectrum)-1]
-	if top <= 0 {
-		return 0
-	}
-	lo, hi := 1e-15*top, float64(len(spectrum))*top
-	for hi > 1.001*lo {
-		mid, taken := math.Sqrt(lo)*math.Sqrt(hi), 0.0
-		for _, v := range spectrum {
-			taken += mid / (max(v, 0) + mid)
-		}
-		if taken < width {
-			lo = mid
-		} else {
-			hi = mid
-		}
-	}
-	return hi
 }
 
 // mulInPlace replaces a by a·b, for a square b.

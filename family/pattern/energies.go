@@ -6,15 +6,15 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// spread describes a list of energies.
-type spread struct {
+// profile describes how energy is spread over some rows or columns.
+type profile struct {
 	total, largest float64
-	count          float64 // how many equal ones they are worth
+	participation  float64 // (Σe)²/Σe², the number of equal ones that they are worth
 }
 
-func spreadOf(energies []float64) spread {
+func profileOf(energies []float64) profile {
 	const grain = 1 << 15
-	parts := make([]spread, (len(energies)+grain-1)/grain)
+	parts := make([]profile, (len(energies)+grain-1)/grain)
 	parallel.Range(len(energies), grain, func(lo, hi int) {
 		var total, largest float64
 		for _, e := range energies[lo:hi] {
@@ -22,24 +22,24 @@ func spreadOf(energies []float64) spread {
 				largest = e
 			}
 		}
-		parts[lo/grain] = spread{total: total, largest: largest}
+		parts[lo/grain] = profile{total: total, largest: largest}
 	})
-	s := spread{count: float64(max(len(energies), 1))}
+	s := profile{participation: float64(max(len(energies), 1))}
 	for _, part := range parts {
 		s.total, s.largest = s.total+part.total, max(s.largest, part.largest)
 	}
 	if s.total > 0 {
 		root := s.total / dense.Norm2(energies)
-		s.count = root * root
+		s.participation = root * root
 	}
 	return s
 }
 
-// columnSpread sums, over each column, the variances ofRow[i]·ofPlace[k] of its
+// columnProfile sums, over each column, the variances ofRow[i]·ofPlace[k] of its
 // places; a nil ofPlace is all ones. Averaging a place with its mirror image
 // halves its variance. Errors in one column come from the same random signs and
 // may move together, so a column counts as one degree of freedom.
-func columnSpread(s sparse.Support, mirror sparse.Mirror, ofRow, ofPlace []float64) spread {
+func columnProfile(s sparse.Support, mirror sparse.Mirror, ofRow, ofPlace []float64) profile {
 	columns := dense.Make[float64](s.Cols)
 	for i, variance := range ofRow {
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {
@@ -53,7 +53,7 @@ func columnSpread(s sparse.Support, mirror sparse.Mirror, ofRow, ofPlace []float
 			columns[s.Col[k]] += v
 		}
 	}
-	return spreadOf(columns)
+	return profileOf(columns)
 }
 
 // addRowSquares adds weight times the sum of the squares in row i of m to sums[i].

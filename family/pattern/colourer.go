@@ -10,8 +10,8 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// palette draws colourings of one support.
-type palette struct {
+// colourer draws colourings of one support.
+type colourer struct {
 	least int // the fewest colours that it can do with
 
 	// base is a colouring with that many, and byRow and byColumn are the support
@@ -21,10 +21,10 @@ type palette struct {
 	byRow, byColumn sparse.Support
 }
 
-// newPalette returns a palette for s, or nil if it would need so many colours
+// newColourer returns a colourer for s, or nil if it would need so many colours
 // that regression is cheaper.
-func newPalette(ctx context.Context, s sparse.Support) (*palette, error) {
-	const mostWork = 1 << 33
+func newColourer(ctx context.Context, s sparse.Support) (*colourer, error) {
+	const mostVisits = 1 << 33
 	widest, extent, work := s.Widest(), 1, 0.0
 	for i := range s.Rows {
 		if row := s.Row(i); len(row) > 0 {
@@ -33,12 +33,12 @@ func newPalette(ctx context.Context, s sparse.Support) (*palette, error) {
 		}
 	}
 	if 4*extent <= 5*widest || 2*widest >= s.Cols {
-		return &palette{least: extent}, nil
+		return &colourer{least: extent}, nil
 	}
-	if work > mostWork || widest == 0 {
+	if work > mostVisits || widest == 0 {
 		return nil, nil
 	}
-	p := &palette{base: make([]int32, s.Cols), byRow: s}
+	p := &colourer{base: make([]int32, s.Cols), byRow: s}
 	p.byColumn, _ = s.T()
 	takenBy := slices.Repeat([]int{-1}, 3*widest+1)
 	for j := range s.Cols {
@@ -66,10 +66,10 @@ func newPalette(ctx context.Context, s sparse.Support) (*palette, error) {
 // others, those of its nearest neighbours, are ruled out. Half of the spare
 // colours thus buy distance, and half keep any two far columns from sharing a
 // colour often.
-func (p *palette) choices(m int) int { return (m - p.least + 2) / 2 }
+func (p *colourer) choices(m int) int { return (m - p.least + 2) / 2 }
 
 // draw returns a round of m colours, at least p.least, for so many columns.
-func (p *palette) draw(ctx context.Context, rng *rand.Rand, columns, m int) (round, error) {
+func (p *colourer) draw(ctx context.Context, rng *rand.Rand, columns, m int) (round, error) {
 	code := dense.Make[int32](columns)
 	switch {
 	case m >= columns:
@@ -94,7 +94,7 @@ func (p *palette) draw(ctx context.Context, rng *rand.Rand, columns, m int) (rou
 			word[j], signs = colour<<1|int32(signs&1), signs>>1
 		}
 	}
-	return round{colours: m, code: code, clash: 1 / float64(m)}, context.Cause(ctx)
+	return round{colours: m, code: code, collision: 1 / float64(m)}, context.Cause(ctx)
 }
 
 // colourInTurn gives each column one of the choices colours that the
@@ -124,9 +124,9 @@ const uncoloured = -1
 
 // recolour gives each column in turn a random colour that no column near it
 // has. It reports false if one is left without a choice.
-func (p *palette) recolour(ctx context.Context, colour []int32, rng *rand.Rand, m int) bool {
+func (p *colourer) recolour(ctx context.Context, colour []int32, rng *rand.Rand, m int) bool {
 	near := neighbours{
-		palette: p, colour: colour,
+		colourer: p, colour: colour,
 		rowSeen: make([]int32, p.byRow.Rows), columnSeen: make([]int32, len(colour)), ruledOut: make([]int32, m),
 	}
 	for j := range colour {
@@ -148,7 +148,7 @@ func (p *palette) recolour(ctx context.Context, colour []int32, rng *rand.Rand, 
 // neighbours searches outward from a column, in the graph that joins the
 // columns of each row. Its slices hold mark where the present search has been.
 type neighbours struct {
-	*palette
+	*colourer
 	colour                        []int32
 	rowSeen, columnSeen, ruledOut []int32
 	mark                          int32

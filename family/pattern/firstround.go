@@ -1,0 +1,157 @@
+package pattern
+
+import (
+	"context"
+	"math"
+
+	"github.com/matprobe/matprobe/family/internal/contract"
+	"github.com/matprobe/matprobe/internal/dense"
+)
+
+// firstRound is a round with no other to compare it to. While the held-out probes can
+// measure its variance, it may be all that a run takes. It is then refined, as in
+// hierarchical probing: each colour that is split in two costs one more product.
+type firstRound struct {
+	round
+	heldOut  heldOut
+	measured *roundVariance // nil if the held-out probes cannot tell
+
+	coarser []coarserRound // the widths that it had before each refinement
+	ceiling float64        // on its variance, going by what the last refinement removed
+	endings int            // refinements that were sized to end the run
+}
+
+// coarserRound is an earlier width of the first round, and how much more variance it had.
+type coarserRound struct {
+	colours int
+	extra   float64
+}
+
+// firstWidth returns the colours of the first round: enough spare ones that two
+// rounds seldom hide the same entry, and that a member is recognised.
+func firstWidth(least int) int { return least + max(leastSpareColours, least/spareColourShare) }
+
+// heldOutCount returns how many Gaussian probes follow the first round. A tolerance
+// gets enough of them to be met without a second.
+func heldOutCount(p contract.Problem) int {
+	if p.Tol > 0 {
+		return moreHeldOutProbes
+	}
+	return heldOutProbes
+}
+
+// askFirstRound asks one round and the held-out probes.
+func (c *colouring) askFirstRound(ctx context.Context) (assessment, error) {
+	room, least := c.part.Remaining(), c.colourer.least
+	held := min(heldOutCount(c.problem), room-least)
+	m := room - held
+	if m/2 >= least {
+		m = min(max(firstWidth(least), c.problem.Block), m/2)
+	}
+	s, err := c.ask(ctx, m)
+	if err != nil {
+		return assessment{}, err
+	}
+	c.first = &firstRound{round: s[0], heldOut: heldOut{part: c.part, support: c.support, stream: c.part.Stream(heldOutStream)}}
+	c.restart(s[0])
+	return c.assessFirstRound(ctx, held)
+}
+
+// assessFirstRound adds so many held-out probes, and measures the first round by them all.
+func (c *colouring) assessFirstRound(ctx context.Context, more int) (e assessment, err error) {
+	f := c.first
+	if more > 0 {
+		err = f.heldOut.Draw(ctx, c.part, f.heldOut.stream, more)
+	}
+	if err == nil {
+		e, f.measured = f.heldOut.assess(f.round, c.plain)
+	}
+	return e, err
+}
+
+// planFirstRound returns how many held-out probes to add or how many colours to split,
+// for the variance that is allowed. Both are 0 if it is time for another round.
+func (c *colouring) planFirstRound(allowed float64) (heldOut, refined int) {
+	f, room := c.first, c.part.Remaining()
+	if f == nil || f.measured == nil || f.measured.bound <= allowed || c.problem.Block > firstWidth(c.colourer.least) {
+		return 0, 0
+	}
+	m, block := f.colours, max(c.problem.Block, 1)
+	refined = min((f.coloursToSplit(allowed)+block-1)/block*block, m)
+	// Leave room for a second round, unless this step may be the last.
+	if refined > min(room, c.mostAtOnce(true)-m, c.support.Cols/2-m) || refined == m && room < 3*m {
+		refined = 0
+	}
+	const more = moreHeldOutProbes - heldOutProbes
+	if f.heldOut.Len() == heldOutProbes && room >= more && f.measured.tighter < tighterShare*allowed && (refined == 0 || refined > more) {
+		return more, 0
+	}
+	return 0, refined
+}
+
+// coloursToSplit returns how many of the m colours are worth splitting. Splitting them all
+// halves the variance v of entries that do not decay, which is U/m, and removes nearly all
+// of that of entries that do. So it should remove
+//
+//	fall = v·(1 − ½·min(v/(U/m), 1)),
+//
+// and m·(bound − allowed)/fall colours should end the run.
+func (f *firstRound) coloursToSplit(allowed float64) int {
+	v, m := f.measured, float64(f.colours)
+	low := max(v.estimate-v.deviation, 0)
+	fall := low * (1 - min(v.estimate/v.flat, 1)/2)
+	switch count := m * (v.bound - allowed) / fall; {
+	case count < refinementReach*m && v.bound-v.estimate < slackShare*allowed && f.endings < lastRefinements:
+		f.endings++
+		return min(max(1, int(math.Ceil(count))), f.colours)
+	case low < pairReach*allowed:
+		return 0 // a second round halves the variance too, and measures it better
+	case len(f.coarser) == 0 || v.estimate < refinedDecay*v.flat: // slow decay shows only at some width
+		return f.colours
+	}
+	return 0
+}
+
+// secondWidth returns the colours of the second round. The mean of the two has the variance
+// (v₁ + v₂)/4, so after a refinement one of the coarser widths may do.
+func (f *firstRound) secondWidth(allowed float64) int {
+	if v := f.measured; v != nil {
+		own := min(v.estimate+v.deviation, ceilingMargin*f.ceiling)
+		for _, coarse := range f.coarser {
+			if usualMargin*(2*own+coarse.extra)/4 < allowed {
+				return coarse.colours
+			}
+		}
+	}
+	return f.colours
+}
+
+// refineFirstRound splits so many colours of the first round.
+func (c *colouring) refineFirstRound(ctx context.Context, count int) (assessment, error) {
+	f, m := c.first, c.first.colours
+	fine, parents := f.refinement(count)
+	x, y := c.part.Scratch(count, c.support.Cols)[0], dense.New(c.support.Rows, fine.colours)
+	fine.fill(x, m, 1)
+	if err := c.part.ApplyInto(ctx, y.ColRange(m, fine.colours), x, false); err != nil {
+		return assessment{}, err
+	}
+	f.answers(c.support, y.ColRange(0, m))
+	c.support.EachRow(func(i int) {
+		row := y.Row(i)
+		for k, parent := range parents {
+			row[parent] -= row[m+k]
+		}
+	})
+	before := c.plain.values
+	f.round, c.width = fine.answered(c.support, y), fine.colours
+	c.restart(f.round)
+
+	removed := squares(difference(before, c.plain.values))
+	f.coarser = append(f.coarser, coarserRound{colours: m})
+	for k := range f.coarser {
+		f.coarser[k].extra += removed
+	}
+	// Splitting a colour removes at least half of its variance, unless entries grow with distance.
+	f.ceiling = removed * (2*float64(m)/float64(count) - 1)
+	return c.assessFirstRound(ctx, 0)
+}

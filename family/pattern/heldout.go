@@ -1,0 +1,128 @@
+package pattern
+
+import (
+	"math"
+
+	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/sparse"
+)
+
+// heldOutStream is part of what a seed means, and so of every journal.
+const heldOutStream = "pattern/witness"
+
+// heldOut is p Gaussian probes G that no estimate uses. They measure a single round of
+// m colours. An entry off the support lands either in the round's residual R or on a place, so
+//
+//	E‖R‖² = off − v   and   E‖(A − B)·G‖²/p = off + v,
+//
+// and half of their difference estimates the variance v. Its standard deviation is about
+//
+//	(off + v)·√((1/p + 1/m)/(2r)),
+//
+// for the stable rank r of A − B. That is precise enough to stop on if r is large and no row
+// stands out (heuristic).
+type heldOut struct {
+	sketch.Store
+	part    submatrix
+	support sparse.Support
+	stream  *random.Stream
+	column  float64 // the share of the energy that one column may hold
+}
+
+// roundVariance is the variance of a round, as the held-out probes measure it.
+type roundVariance struct {
+	estimate, deviation, bound float64
+	tighter                    float64 // the bound to expect from twice the probes
+	flat                       float64 // U/m, the variance if entries did not decay
+}
+
+// residual returns (A − B)·G, in scratch memory, and the mean square of each row.
+func (h *heldOut) residual(values []float64) (residual dense.Mat, energy []float64) {
+	s := h.support
+	residual, energy = h.part.Scratch(h.Len(), s.Rows)[0], dense.Make[float64](s.Rows)
+	s.Residual(residual, values, h.X, h.AX)
+	s.EachRange(func(lo, hi int) { addRowSquares(energy[lo:hi], 1/float64(h.Len()), residual.RowRange(lo, hi)) })
+	return residual, energy
+}
+
+// assess judges a, the average of the round r alone. The variance is nil if the probes
+// can tell only the error.
+func (h *heldOut) assess(r round, a *average) (e assessment, v *roundVariance) {
+	e = a.assess(a.offEnergy())
+	p := h.Len()
+	if p == 0 {
+		return e, nil
+	}
+	residual, rows := h.residual(a.values)
+	gram := gramOf(residual, stage{r}.residuals()[0])
+	total := sketch.EnergyOfGram(gram.Slice(0, p, 0, p), len(rows))
+	flatExcess, unexplained, seen := quotient(e.variance, e.off.Mean), r.residual.SumSquares(), profileOf(rows)
+	e.variance = total.Mean * quotient(e.variance, e.variance+e.off.Mean)
+
+	inverseRank := max(h.inverseStableRank(gram), 1/seen.participation/2)
+	if p > 1 && unexplained > rounding*e.size && !a.concentrated() && leastStableRank*inverseRank < 1 {
+		if a.mirror != nil {
+			unexplained += squares(difference(r.values, a.values)) // the variance that symmetry removed
+		}
+		estimate := max(total.Mean-unexplained, 0) / 2
+		deviation := total.Mean * math.Sqrt(inverseRank*(1/float64(p)+1/float64(r.colours))/2)
+		collision := r.collision * float64(a.support.Len()) / float64(len(rows))
+		v = &roundVariance{
+			estimate: estimate, deviation: deviation, flat: flatExcess * (total.Mean - estimate),
+			bound:   estimate + slack(p, deviation, seen.largest, collision),
+			tighter: estimate + slack(2*p, deviationFall*deviation, worstRowFall*seen.largest, collision),
+		}
+		e.variance, e.bound, e.accelerating = estimate, v.bound, true
+	}
+	e.off, e.errorMeasured = sketch.Energy{Mean: total.Mean - e.variance, Freedom: total.Freedom}, true
+	return e, v
+}
+
+// slack returns how far the variance may exceed its estimate from so many probes: by some
+// standard deviations, or by one large entry. That collides with a place with the given
+// chance, and may meet only small weights in the probes, so that its row shows no more
+// energy than the worst.
+func slack(probes int, deviation, worstRow, collision float64) float64 {
+	p := float64(probes)
+	return max(deviations*deviation, worstRow/2*p/sketch.ChiSquared(p, min(loneEntryRisk/collision, 0.5)))
+}
+
+// inverseStableRank estimates Σσ⁴/(Σσ²)² of A − B, from the inner products of the
+// probes' residuals and then the round's. The probes may have missed a strong direction,
+// which makes the round's residuals correlate, or a strong column, which makes one
+// colour stand out. That shows only at first, while the colours are equally full.
+func (h *heldOut) inverseStableRank(gram dense.Mat) float64 {
+	p, lengths := h.Len(), make([]float64, gram.Rows)
+	for j := range lengths {
+		lengths[j] = gram.At(j, j)
+	}
+	probes, colours := profileOf(lengths[:p]), profileOf(lengths[p:])
+	if h.column == 0 {
+		h.column = columnCaution * (colours.largest/colours.total - 1/float64(gram.Rows-p))
+	}
+	across := gram.Slice(0, p, p, gram.Cols).Norm() / math.Sqrt(probes.total) / math.Sqrt(colours.total)
+	within := sketch.EnergyOfGram(gram.Slice(p, gram.Rows, p, gram.Cols), math.MaxInt).Directions
+	return max(across*across, 1/within, h.column*h.column)
+}
+
+// undetected bounds the variance that rounds hid by agreeing. An entry that has the colour
+// and sign of a place in every round leaves no trace in them, but the probes find its row
+// of A − B far larger than the rounds allow.
+func (h *heldOut) undetected(a *average, values []float64) float64 {
+	if h.Len() == 0 {
+		return 0
+	}
+	_, rows := h.residual(values)
+	typical := a.off.total / float64(len(rows))
+	found := rows[:0]
+	for i, seen := range rows {
+		if seen > outlier*(a.rowEnergy[i]+typical) {
+			found = append(found, seen)
+		}
+	}
+	// Half of it is the entries, and half their copies on the support.
+	s := profileOf(found)
+	return sketch.Energy{Mean: s.total / 2, Freedom: s.participation * float64(h.Len())}.High(undetectedRisk)
+}
