@@ -14,21 +14,12 @@ import (
 // well beside a heavy one, while a huge entry, such as the penalty of a boundary
 // condition, hides its neighbours from every probe that touches it.
 
-const (
-	// noiseMargin is how many times its estimate the noise of a row may be. The
-	// estimate comes from the heaviest rows alone, which may be few.
-	noiseMargin = 10
-
-	// mostUncovered is the most products that are spent on what huge entries hide.
-	mostUncovered = 256
-)
-
-// blur returns the share of a row's squared norm that is the operator's noise.
-func (r *run) blur() float64 { return r.oracle.Floor() * r.oracle.Floor() }
+// relativeFloor returns the share of a row's squared norm that is the operator's noise.
+func (r *run) relativeFloor() float64 { return r.oracle.Floor() * r.oracle.Floor() }
 
 // hides reports whether the noise beside one squared norm may be as large as another.
 func (r *run) hides(large, small float64) bool {
-	return noiseMargin*noiseMargin*r.blur()*large >= small
+	return noiseMargin*noiseMargin*r.relativeFloor()*large >= small
 }
 
 // quantile returns a quantile of the positive values, or +Inf if there are none.
@@ -77,36 +68,58 @@ func (r *run) typicalEntry() float64 {
 // entry hides another.
 func (r *run) readRow(values []float64, typical float64) pursuit.Row {
 	if energy := dense.Dot(values, values); !r.hides(energy, typical) {
-		return r.limit.ReadRow(values, r.blur()*energy)
+		return r.limit.ReadRow(values, r.relativeFloor()*energy)
 	}
 	return r.limit.ReadRow(values, 0)
 }
 
 // uncover looks beside the entries whose rounding would hide a typical one. It
-// reads their rows, or else their columns, which later probes then leave out.
+// reads their rows, or else their columns, which later probes then leave out. If there
+// are many, it keeps to the rows that show fewer entries than most: the others are
+// large as a whole.
 func (r *run) uncover(ctx context.Context) error {
-	var rows, columns []int
 	typical := r.typicalEntry()
+	rows, columns := r.hugeEntries(typical, math.Inf(1))
+	needed := func() int {
+		if r.Transpose {
+			return len(rows)
+		}
+		return len(columns)
+	}
+	if needed() > fewHuge-r.uncovered {
+		lengths := make([]float64, r.Rows)
+		for i, row := range r.rows {
+			lengths[i] = float64(len(row.Entries))
+		}
+		rows, columns = r.hugeEntries(typical, quantile(lengths, 0.5))
+	}
+	r.covered = 0
+	switch {
+	case len(rows) == 0:
+	case r.Transpose && needed() <= r.oracle.Remaining():
+		r.uncovered += needed()
+		return r.read(ctx, rows)
+	case !r.Transpose && needed()+2*r.pairs.Len() <= r.oracle.Remaining():
+		r.uncovered += needed()
+		return r.leaveOut(ctx, columns, typical)
+	default:
+		r.covered = len(rows)
+	}
+	return nil
+}
+
+// hugeEntries returns the rows and columns of the entries whose rounding would hide a
+// typical one, in the unread rows that show fewer entries than the given length.
+func (r *run) hugeEntries(typical, length float64) (rows, columns []int) {
 	for i, row := range r.rows {
 		for _, e := range row.Entries {
-			if !row.Read && row.Rest == 0 && r.hides(e.Value*e.Value, typical) {
+			if !row.Read && row.Rest == 0 && float64(len(row.Entries)) < length && r.hides(e.Value*e.Value, typical) {
 				rows, columns = append(rows, i), append(columns, e.Col)
 			}
 		}
 	}
 	slices.Sort(columns)
-	rows, columns = slices.Compact(rows), slices.Compact(columns)
-	room := min(r.oracle.Remaining(), mostUncovered-r.uncovered)
-	switch {
-	case len(rows) == 0:
-	case r.Transpose && len(rows) <= room:
-		r.uncovered += len(rows)
-		return r.read(ctx, rows)
-	case !r.Transpose && len(columns) <= min(room, r.oracle.Remaining()-2*r.pairs.Len()):
-		r.uncovered += len(columns)
-		return r.leaveOut(ctx, columns, typical)
-	}
-	return nil
+	return slices.Compact(rows), slices.Compact(columns)
 }
 
 // leaveOut reads some columns, sets their huge entries aside and starts the
@@ -155,7 +168,7 @@ func (r *run) draw(ctx context.Context, count int) error {
 	for _, c := range r.leftOut {
 		dense.Gemm(false, false, 1, dense.Wrap(r.Rows, 1, c.values), x.RowRange(c.index, c.index+1), 1, y)
 	}
-	r.pairs.X, r.pairs.AX = dense.HStack(r.pairs.X, x), dense.HStack(r.pairs.AX, y)
+	r.pairs.Append(x, y)
 	return nil
 }
 

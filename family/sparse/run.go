@@ -3,6 +3,7 @@ package sparse
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -17,16 +18,11 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// leastProbes is how many probes make it unlikely that a heavy row looks light.
-const leastProbes = 6
-
-// slowProbes is how many make a search take seconds.
-const slowProbes = 192
-
-// readBlock is how many rows or columns are read at once.
-const readBlock = 64
-
-// run adds Gaussian probes until few enough rows are in doubt to read them.
+// run adds Gaussian probes, and searches each row by orthogonal matching pursuit. Given
+// the transpose, it reads the rows that are left in doubt once they are few enough. With
+// err the member's squared error and x the bound of [pursuit.Selection.Excess], it meets eps when
+//
+//	err/(err − x) ≤ (1 + eps)².
 type run struct {
 	*learner
 	oracle *oracle.Oracle
@@ -40,14 +36,15 @@ type run struct {
 	huge       []linop.Entry
 	leftOut    []readColumn
 	uncovered  int  // products spent on that
+	covered    int  // rows in which there were too few products to look
 	aboveNoise bool // some row is not explained on its own scale
 
 	wereHeavy int // how many rows were heavy before the last step, if it probed
 
-	selection   pursuit.Selection
-	member      *linop.Sparse // of the selection
-	outstanding []int
-	doubt       pursuit.Doubt
+	selection pursuit.Selection
+	member    *linop.Sparse // of the selection
+	outliers  []int
+	excess    pursuit.Excess
 }
 
 // Start implements [contract.Learner].
@@ -60,7 +57,11 @@ func (l *learner) Start(o *oracle.Oracle) contract.Run {
 
 // Fitted implements [contract.Run].
 func (r *run) Fitted(context.Context) (contract.Fitted, error) {
-	return contract.Fitted{Model: pattern.NewModel(r.member, r.selection.Symmetric)}, nil
+	fitted := contract.Fitted{Model: pattern.NewModel(r.member, r.selection.Symmetric)}
+	if r.covered > 0 {
+		fitted.Notes = []string{fmt.Sprintf("in %d rows the rounding of a huge entry may hide the others; reading those takes a product each", r.covered)}
+	}
+	return fitted, nil
 }
 
 // Step implements [contract.Run].
@@ -83,8 +84,8 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 		return contract.Standing{}, err
 	}
 	energy := r.residualEnergy()
-	r.outstanding = pursuit.Outstanding(r.rows, r.pairs.Len())
-	r.doubt = r.selection.Doubt(r.outstanding, energy.Directions)
+	r.outliers = pursuit.Outliers(r.rows, r.pairs.Len())
+	r.excess = r.selection.Excess(r.outliers, energy.Directions)
 	return r.standing(energy), nil
 }
 
@@ -109,23 +110,39 @@ func (r *run) reselect() {
 	r.member = r.selection.Matrix()
 }
 
-// moreProbes returns about a sixth of the probes so far, in a block that four
-// workers can share. Where searches are slow and the target is far, it is up to half.
+// moreProbes returns the size of the next step. The excess can fall abruptly, so its
+// forecast is heeded only where searches are slow, and then by half.
 func (r *run) moreProbes() int {
-	m := r.pairs.Len()
-	switch {
-	case r.Block > 0:
-		return r.Block
-	case m == 0 && r.limit.PerRow:
-		return 8
-	case m < 8:
-		return 2
+	m, growth := r.pairs.Len(), sketch.Growth{Least: probeBlock, Block: r.Block}
+	if m < firstProbes {
+		growth.Least = probeBlock / 2
 	}
-	if m >= slowProbes && r.doubt.Bound > 0 {
-		far := r.doubt.Bound/(r.TargetExcess()*r.selection.Resolved) - 1 // times m, if the doubt falls as 1/m
-		return int(float64(m)*min(max(far/2, 1.0/6), 0.5)) / 4 * 4
+	if r.limit.PerRow && m == 0 && r.Block == 0 {
+		growth.First = firstProbes
 	}
-	return max(1, m/24) * 4
+	next := growth.Next(m, 0)
+	if m >= slowProbes {
+		next = max(next, growth.Next(m, r.forecast()/2))
+	}
+	if r.Block == 0 && next > probeBlock {
+		next -= next % probeBlock
+	}
+	return next
+}
+
+// forecast returns how many more probes would meet eps if the excess fell as their inverse.
+func (r *run) forecast() int {
+	return sketch.Forecast(r.pairs.Len(), r.excess.Bound/(r.TargetExcess()*r.selection.Resolved))
+}
+
+// tooSlow reports whether the searches still to come would take long, to save at most
+// some of the products of reading A. It waits until a member would have been found. A search
+// takes a pass over the probes for each entry, and more probes make it try more entries.
+func (r *run) tooSlow() bool {
+	m, more, size := float64(r.pairs.Len()), r.forecast(), float64(r.limit.Size(r.Rows, r.Cols))
+	read, member := float64(r.ReadCost()), memberMargin*pursuit.Probes(size/float64(r.Rows), r.Cols)
+	last := min(m+float64(more), read)
+	return more > 0 && m >= max(read/readShare, member) && size*float64(r.Cols)*last*(last/m) > mostWork
 }
 
 // norm estimates ‖A‖_F.
@@ -139,18 +156,18 @@ func (r *run) probe(ctx context.Context) error {
 		if err := r.draw(ctx, min(r.moreProbes(), r.oracle.Remaining())); err != nil {
 			return err
 		}
-		doubt, err := r.settings().Trial(ctx, r.rows, r.pairs.X, r.pairs.AX)
+		excess, err := r.settings().Trial(ctx, r.rows, r.pairs.X, r.pairs.AX)
 		if err != nil {
 			return err
 		}
 		energy := r.pairs.AX.SumSquares() / float64(r.pairs.Len())
-		early = doubt > max(0.25, 1.25*r.TargetExcess(), 2*r.Tol*r.Tol)*energy && r.oracle.Remaining() >= 3*r.moreProbes()
+		early = excess > max(0.25, 1.25*r.TargetExcess(), 2*r.Tol*r.Tol)*energy && r.oracle.Remaining() >= 3*r.moreProbes()
 	}
 	return r.search(ctx)
 }
 
 func (r *run) settings() pursuit.Search {
-	s := pursuit.Search{Limit: r.limit, Blur: r.blur(), Share: r.TargetExcess() / 3, Cheap: r.Cheap}
+	s := pursuit.Search{Limit: r.limit, RelativeFloor: r.relativeFloor(), Share: r.TargetExcess() / 3, Cheap: r.Cheap}
 	if r.Tol == 0 {
 		s.Noise = 0.6 * r.AllowedExcess()
 	}
@@ -168,7 +185,7 @@ func (r *run) search(ctx context.Context) error {
 			return err
 		}
 		r.judgeRows()
-		if r.reselect(); !r.Symmetric || r.selection.Resolved == 0 || !(r.selection.Resolved < 0.8*last) {
+		if r.reselect(); !r.Symmetric || r.selection.Resolved == 0 || !(r.selection.Resolved < worthRepeating*last) {
 			return nil
 		}
 	}
@@ -200,31 +217,31 @@ func unitVectors(length int, which []int) dense.Mat {
 }
 
 // heavyRows returns the rows that stand out from the others by what is still
-// unexplained in them, most doubtful first, and no more than the target needs.
+// unexplained in them, those with the most excess first, and no more than the target needs.
 func (r *run) heavyRows() (heavy []int) {
 	if !r.Transpose {
 		return nil
 	}
-	others := r.selection.Resolved                     // the error that would be left
-	certain := r.selection.Resolved - r.doubt.Variance // and what would be even if those rows were explained
-	for _, i := range r.outstanding {
+	others := r.selection.Resolved                      // the error that would be left
+	certain := r.selection.Resolved - r.excess.Variance // and what would be even if those rows were explained
+	for _, i := range r.outliers {
 		certain -= r.rows[i].Rest
-		if r.doubt.Rows[i] > 0 {
-			heavy, others = append(heavy, i), others-min(r.doubt.Rows[i], r.rows[i].Rest)
+		if r.excess.Rows[i] > 0 {
+			heavy, others = append(heavy, i), others-min(r.excess.Rows[i], r.rows[i].Rest)
 		}
 	}
 	if certain <= 1e-9*r.selection.Resolved {
 		others = 0 // A looks like a member, so the lightest rows will have their turn too
 	}
-	slices.SortStableFunc(heavy, func(i, j int) int { return cmp.Compare(r.doubt.Rows[j], r.doubt.Rows[i]) })
+	slices.SortStableFunc(heavy, func(i, j int) int { return cmp.Compare(r.excess.Rows[j], r.excess.Rows[i]) })
 	room := r.TargetExcess() / 2 * others
 	if r.Untargeted() {
 		room /= 10
 	} else if goal := r.Tol * r.norm(); r.Eps == 0 {
 		room = max(room, goal*goal/2-others)
 	}
-	for len(heavy) > 0 && r.doubt.Rows[heavy[len(heavy)-1]] <= room {
-		room -= r.doubt.Rows[heavy[len(heavy)-1]]
+	for len(heavy) > 0 && r.excess.Rows[heavy[len(heavy)-1]] <= room {
+		room -= r.excess.Rows[heavy[len(heavy)-1]]
 		heavy = heavy[:len(heavy)-1]
 	}
 	return heavy
@@ -232,7 +249,7 @@ func (r *run) heavyRows() (heavy []int) {
 
 // worthReading reports whether to read so many rows rather than probe on. It
 // does once the probes have cost as much, which is within twice the better
-// choice, and sooner if the rows hold too many entries for probes to be cheaper.
+// choice.
 func (r *run) worthReading(heavy int) bool {
 	if heavy == 0 {
 		return false
@@ -245,12 +262,7 @@ func (r *run) worthReading(heavy int) bool {
 	if heavy < r.wereHeavy && heavy*(r.wereHeavy-heavy) > r.moreProbes()*r.wereHeavy {
 		return false
 	}
-	entries := float64(r.limit.Count)
-	if !r.limit.PerRow {
-		entries = max(1, float64(r.limit.Count-r.selection.Len())/float64(heavy))
-	}
-	dear := pursuit.Probes(entries, r.Cols) >= float64(m+heavy)
-	return heavy <= left && (heavy+r.reads <= m || dear && heavy+r.reads <= 3*m)
+	return heavy <= left && heavy+r.reads <= m
 }
 
 func (r *run) standing(energy sketch.Energy) contract.Standing {
@@ -261,13 +273,13 @@ func (r *run) standing(energy sketch.Energy) contract.Standing {
 		}
 		return math.Sqrt(squared / max(squared-excess, 0))
 	}
-	energy.Mean = r.selection.Error // the residual itself is flattered by the fit
+	energy.Mean = r.selection.Error // the residual itself is too small, having been fitted
 	s := contract.Standing{
 		Norm:  r.norm(),
-		Error: contract.About(math.Sqrt(energy.Mean), math.Sqrt(energy.High(0.01)+r.doubt.Variance/2+r.doubt.Unseen)),
-		Ratio: contract.About(ratio(r.doubt.Variance), ratio(r.doubt.Bound*(1+3/float64(m)))),
+		Error: contract.About(math.Sqrt(energy.Mean), math.Sqrt(energy.Upper()+r.excess.Variance/2+r.excess.Unseen)),
+		Ratio: contract.About(ratio(r.excess.Variance), ratio(r.excess.Bound*(1+3/float64(m)))),
 	}
-	if m < leastProbes && r.doubt.Bound > 0 {
+	if m < leastProbes && r.excess.Bound > 0 {
 		s.Ratio = contract.Guess(s.Ratio.Value)
 	}
 	// Entries that went unnoticed have no estimate, only a bound.
@@ -275,8 +287,15 @@ func (r *run) standing(energy sketch.Energy) contract.Standing {
 	if r.aboveNoise && !(s.Ratio.Bound <= math.Sqrt(1+contract.DefaultExcess)) {
 		s.Noise = contract.AboveNoise
 	}
+	switch {
+	case r.Untargeted():
+	case r.covered > 0:
+		s.State, s.Noise, s.Final = contract.Stalled, contract.AboveNoise, s.Ratio.Within(math.Sqrt(1+r.TargetExcess()))
+	case r.tooSlow() && (r.Eps > 0 || !s.Error.Within(r.Tol*s.Norm)):
+		s.State = contract.Stalled
+	}
 	if r.Eps > 0 && s.Ratio.Bound < 1.5 {
-		s.Needs = int(min(max(0, r.doubt.Variance/(r.TargetExcess()*squared)-1)*float64(m), math.MaxInt32))
+		s.Needs = sketch.Forecast(m, r.excess.Variance/(r.TargetExcess()*squared))
 	}
 	return s
 }

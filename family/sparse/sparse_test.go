@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"github.com/matprobe/matprobe/family"
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/driver"
+	"github.com/matprobe/matprobe/family/internal/pursuit"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/testkit"
@@ -54,8 +56,16 @@ func TestDecayingRowsWithoutATranspose(t *testing.T) {
 		}
 	}
 	f := Family{Count: 3, PerRow: true}
-	if _, e, products := learn(t, a, false, f, family.Options{}); e > 1.1*optimum(a, f) || products > 80 {
-		t.Errorf("ratio %.3f from %d products", e/optimum(a, f), products)
+	const seeds = 6
+	total := 0
+	for seed := range uint64(seeds) {
+		_, e, products := learn(t, a, false, f, family.Options{Seed: seed})
+		if total += products; e > 1.1*optimum(a, f) {
+			t.Errorf("seed %d: ratio %.3f", seed, e/optimum(a, f))
+		}
+	}
+	if total > 80*seeds {
+		t.Errorf("%d runs took %d products", seeds, total)
 	}
 }
 
@@ -156,5 +166,23 @@ func TestRowsOfUnequalNoise(t *testing.T) {
 	a.AddScaled(0.01*a.Norm()/noise.Norm(), noise)
 	if res, e, _ := learn(t, a, true, f, family.Options{}); e > 1.1*optimum(a, f) || res.Report.Queries.Total > 170 {
 		t.Errorf("ratio %.3f from %+v", e/optimum(a, f), res.Report.Queries)
+	}
+}
+
+// In a wide kernel no entry stands out, so the search would go on for nearly n probes.
+func TestSlowSearchGivesWayToReading(t *testing.T) {
+	const n = 2000
+	r := &run{learner: &learner{Problem: contract.Problem{Rows: n, Cols: n, Eps: 0.1}}}
+	r.selection.Resolved = 1
+	for _, c := range []struct {
+		probes, entries int
+		excess          float64
+		want            bool
+	}{{450, 30, 0.8, true}, {200, 30, 0.8, false}, {450, 30, 0.25, false}, {450, 2, 0.8, false}, {450, 100, 0.8, false}} {
+		r.pairs.X.Cols, r.excess.Bound = c.probes, c.excess
+		r.limit = pursuit.Limit{Count: c.entries, PerRow: true}
+		if r.tooSlow() != c.want {
+			t.Errorf("%+v: got the opposite", c)
+		}
 	}
 }

@@ -2,7 +2,9 @@ package sparse
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -31,6 +33,14 @@ func inSingle(a dense.Mat) linop.Operator {
 	}}
 }
 
+// worstEntry returns the largest error of an entry, relative to it if it exceeds 1.
+func worstEntry(t *testing.T, a dense.Mat, res *family.Result) (worst float64) {
+	for k, v := range testkit.Entries(t, res.Model).Data {
+		worst = max(worst, math.Abs(v-a.Data[k])/max(1, a.Data[k]))
+	}
+	return worst
+}
+
 func TestHugeEntriesHideNothing(t *testing.T) {
 	const n = 400
 	adjacent := map[int]float64{}
@@ -56,11 +66,7 @@ func TestHugeEntriesHideNothing(t *testing.T) {
 					continue // out of its range
 				}
 				res := testkit.Learn(t, c.a, f, family.Options{Symmetric: c.symmetric})
-				worst := 0.0
-				for k, v := range testkit.Entries(t, res.Model).Data {
-					worst = max(worst, math.Abs(v-a.Data[k])/max(1, a.Data[k]))
-				}
-				if worst > 1e-5 || res.Report.Queries.Total > 70+2*len(penalties) {
+				if worst := worstEntry(t, a, res); worst > 1e-5 || res.Report.Queries.Total > 70+2*len(penalties) {
 					t.Errorf("%s, %v, %s: an entry is off by %g after %d products", name, f, kind, worst, res.Report.Queries.Total)
 				}
 			}
@@ -86,5 +92,24 @@ func TestSymmetricRunsMeetEps(t *testing.T) {
 				t.Errorf("%v at eps %g: the ratio is 1 + %.3g", c.f, c.eps, e/optimum(c.a, c.f)-1)
 			}
 		}
+	}
+}
+
+func TestManyHugeEntriesHideNothing(t *testing.T) {
+	const n = 800
+	penalties := map[int]float64{}
+	for i := 0; i < n; i += 3 {
+		penalties[i] = 1e30
+	}
+	a, f := penalised(n, penalties), Family{3, true}
+	for _, transpose := range []bool{true, false} {
+		res, _, products := learn(t, a, transpose, f, family.Options{})
+		if worst := worstEntry(t, a, res); worst > 1e-10 || products > len(penalties)+100 {
+			t.Errorf("transpose %t: an entry is off by %g after %d products", transpose, worst, products)
+		}
+	}
+	res, _, _ := learn(t, a, true, f, family.Options{Eps: 0.1, Queries: 100})
+	if res.Report.Met || !strings.Contains(fmt.Sprint(res.Report.Notes), "huge entry") {
+		t.Errorf("with too few products: %+v", res.Report)
 	}
 }

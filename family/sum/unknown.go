@@ -120,7 +120,7 @@ func (u *unknown) search(ctx context.Context, s *linop.Sparse, data regression, 
 		return sparseTerm{}, err
 	}
 	e, best := u.choose(rows)
-	doubt := best.Doubt(nil, directions)
+	doubt := best.Excess(nil, directions)
 	e.excess, e.bound, e.error = doubt.Variance, doubt.Bound, best.Error
 	return e, nil
 }

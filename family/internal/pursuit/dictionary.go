@@ -34,7 +34,7 @@ type shortlist struct {
 func newDictionary(x dense.Mat, s Search) *dictionary {
 	d := &dictionary{Search: s, x: x, screen: dense.NewScreen(x)}
 	d.maxAtoms = min(x.Cols-1, x.Cols/2+1, s.Limit.candidates(), x.Rows)
-	d.usual = d.shortlist(4)
+	d.usual = d.shortlist(usualShortlist)
 	for s := range d.maxAtoms + 1 {
 		d.choices = append(d.choices, logChoose(x.Rows, s)+(logChoose(x.Cols, s)+float64(s))/2)
 		d.significant = append(d.significant, -math.Expm1(-2*math.Log(float64(x.Rows))/float64(x.Cols-s)))

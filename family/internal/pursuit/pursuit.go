@@ -42,7 +42,7 @@ type Row struct {
 	freedom int     // the probes that are left over to estimate Rest; 0 if it was not searched
 
 	Read    bool // the row was seen whole, so it hides nothing larger than Entries
-	suspect bool // the best column that was turned down fitted better than most do by chance
+	flagged bool // the best column that was turned down fitted better than most do by chance
 	settled bool // its search ended before any column was turned down
 }
 
@@ -56,19 +56,16 @@ func (r Row) With(e Entry) Row {
 
 // Search holds the settings of a search for the entries of a member of Limit.
 type Search struct {
-	Limit Limit
-	Floor float64 // a squared norm that in one row is only rounding
-	Blur  float64 // the share of a row's own squared norm that is
-	Share float64 // the share of the error that may be left in rows that are not searched
-	Cheap bool    // products are so quick that saving a few is not worth a long search
+	Limit         Limit
+	Floor         float64 // a squared norm that in one row is only rounding
+	RelativeFloor float64 // the share of a row's own squared norm that is
+	Share         float64 // the share of the error that may be left in rows that are not searched
+	Cheap         bool    // products are so quick that saving a few is not worth a long search
 
 	// Noise is the variance that a row's entries may have, as a share of its Rest.
 	// Until then entries beyond the limit are sought too, as finding them cuts it.
 	Noise float64
 }
-
-// batch is how many fits pass over the atoms together.
-const batch = 32
 
 // Update fits every row that has not been read to y = A·x, where x is Gaussian.
 // The columns of a row's Entries are tried first.
@@ -144,7 +141,7 @@ func (s Search) negligible(energies []float64) float64 {
 // Trial searches a few rows, and returns how much squared error a search of all
 // would at least leave in doubt. It returns 0 if that search is about as quick.
 func (s Search) Trial(ctx context.Context, rows []Row, x, y dense.Mat) (float64, error) {
-	const tried, outliers = 128, 8
+	const tried, trimmed = 128, 8
 	if len(rows) < 4*tried || s.Limit.Size(len(rows), x.Rows) < len(rows) {
 		return 0, nil
 	}
@@ -161,9 +158,9 @@ func (s Search) Trial(ctx context.Context, rows []Row, x, y dense.Mat) (float64,
 	if err := s.Update(ctx, some, x, answers); err != nil {
 		return 0, err
 	}
-	doubt := s.Limit.Select(some, x.Rows).doubt(nil, tried, -0.5)
-	slices.Sort(doubt.Rows)
-	return scale * (min(doubt.Bound, floats.Sum(doubt.Rows)) - floats.Sum(doubt.Rows[tried-outliers:])), nil
+	excess := s.Limit.Select(some, x.Rows).excess(nil, tried, -0.5)
+	slices.Sort(excess.Rows)
+	return scale * (min(excess.Bound, floats.Sum(excess.Rows)) - floats.Sum(excess.Rows[tried-trimmed:])), nil
 }
 
 // scattered returns all the indices below n if there are no more than count, and
@@ -178,9 +175,9 @@ func scattered(count, n int) []int {
 	return which
 }
 
-// Outstanding returns the rows that have not been read, and in which so many
+// Outliers returns the rows that have not been read, and in which so many
 // probes leave clearly more unexplained than in an ordinary row.
-func Outstanding(rows []Row, probes int) (which []int) {
+func Outliers(rows []Row, probes int) (which []int) {
 	var rests []float64
 	for _, i := range scattered(1024, len(rows)) {
 		rests = append(rests, rows[i].Rest)

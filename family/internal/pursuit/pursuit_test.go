@@ -92,8 +92,8 @@ func TestTrialForetellsTheSearch(t *testing.T) {
 	a, s := spikes(600, 500), Search{Limit: Limit{Count: 3, PerRow: true}}
 	for probes, hopeless := range map[int]bool{8: true, 32: false} {
 		x := random.New(0, "x").Gaussian(a.Cols, probes)
-		doubt, err := s.Trial(context.Background(), make([]Row, a.Rows), x, dense.Mul(a, x))
-		if share := doubt / a.SumSquares(); err != nil || hopeless && share < 0.5 || !hopeless && share > 0.05 {
+		excess, err := s.Trial(context.Background(), make([]Row, a.Rows), x, dense.Mul(a, x))
+		if share := excess / a.SumSquares(); err != nil || hopeless && share < 0.5 || !hopeless && share > 0.05 {
 			t.Errorf("%d probes leave %g in doubt, %v", probes, share, err)
 		}
 	}

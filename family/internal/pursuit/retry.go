@@ -9,27 +9,19 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-// wave is how many other beginnings a row is given at a time.
-const wave = 8
-
-// mostRetried is the most probes at which rows are given other beginnings. A row that
-// needs more has so many entries that its first choice hardly matters.
-const mostRetried = 128
-
 // retry gives other beginnings to the rows whose search seems to have failed. A
 // greedy search fails mostly by its first choice, and the last few rows to fail
 // would otherwise set the number of probes for all. The effort is at most a few
 // times that of the search, and ends when it finds nothing.
 func (d *dictionary) retry(ctx context.Context, rows []Row, y dense.Mat, searched int) {
-	const maxWaves, patience = 8, 4
 	if d.maxAtoms < 2 || d.x.Cols > mostRetried {
 		return
 	}
-	failed, effort, idle := d.stragglers(rows), searched/2+4*patience, 0
+	failed, effort, idle := d.failures(rows), searched/2+4*patience, 0
 	if d.Cheap {
 		effort = searched/8 + 4*patience
 	}
-	for w := 0; w < maxWaves && 0 < len(failed) && len(failed) <= effort && idle < patience; w++ {
+	for w := 0; w < mostWaves && 0 < len(failed) && len(failed) <= effort && idle < patience; w++ {
 		list, found := d.shortlist(1+(w+1)*wave), make([]bool, len(failed))
 		parallel.Range(len(failed), max(1, len(failed)/64), func(lo, hi int) {
 			fits := d.newFits(1 + wave)
@@ -50,10 +42,10 @@ func (d *dictionary) retry(ctx context.Context, rows []Row, y dense.Mat, searche
 	}
 }
 
-// stragglers returns the outstanding rows, without the lightest, which together
+// failures returns the outlying rows, without the lightest, which together
 // hardly matter.
-func (d *dictionary) stragglers(rows []Row) []int {
-	which := slices.DeleteFunc(Outstanding(rows, d.x.Cols), func(i int) bool { return rows[i].freedom == 0 || rows[i].settled })
+func (d *dictionary) failures(rows []Row) []int {
+	which := slices.DeleteFunc(Outliers(rows, d.x.Cols), func(i int) bool { return rows[i].freedom == 0 || rows[i].settled })
 	slices.SortStableFunc(which, func(i, j int) int { return cmp.Compare(rows[i].Rest, rows[j].Rest) })
 	var room float64
 	for i := range rows {
@@ -70,7 +62,7 @@ func (d *dictionary) stragglers(rows []Row) []int {
 func (d *dictionary) restart(ctx context.Context, row *Row, answers []float64, fits []*rowFit, list shortlist) bool {
 	base, seeds := fits[0], slices.Clone(row.Entries)
 	base.start(answers, seeds)
-	goal := base.surprise() - sure
+	goal := base.logNFA() - sure
 	seeds = slices.DeleteFunc(seeds, func(e Entry) bool { return e.marginal })
 	if base.start(answers, seeds); base.done() {
 		return false
@@ -86,8 +78,8 @@ func (d *dictionary) restart(ctx context.Context, row *Row, answers []float64, f
 		f.extend(atoms[k : k+1])
 	}
 	d.pursue(ctx, fits)
-	best := slices.MinFunc(fits, func(a, b *rowFit) int { return cmp.Compare(a.surprise(), b.surprise()) })
-	if best.surprise() >= goal {
+	best := slices.MinFunc(fits, func(a, b *rowFit) int { return cmp.Compare(a.logNFA(), b.logNFA()) })
+	if best.logNFA() >= goal {
 		return false
 	}
 	*row = best.finish()

@@ -10,21 +10,18 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// sure is the fall in surprise that chance does not explain.
-const sure = 8
-
 // rowFit is the least-squares fit of one row's answers to a growing list of
 // atoms, by Gram–Schmidt. It can be started again, which reuses its memory.
 type rowFit struct {
 	*dictionary
 	answers, residual []float64
 
-	stages  []stage   // the first has no atom
+	steps   []step    // the first has no atom
 	q       []float64 // the orthonormal vectors, end to end
 	inverse []float64 // the columns of the triangular factor's inverse, end to end
 
 	seeds   int // how many of the atoms came from an earlier fit
-	best    int // how many of the atoms give the least surprise
+	best    int // how many of the atoms give the least logNFA
 	stuck   bool
 	settled bool // nothing that is left could displace the entries of the member
 
@@ -33,15 +30,19 @@ type rowFit struct {
 	entries []Entry // scratch
 }
 
-// stage is a fit just after it has taken an atom.
-type stage struct {
+// step is a fit just after it has taken an atom.
+type step struct {
 	col    int
 	weight float64 // of the atom's orthonormal vector in the answers
 	rest   float64 // the squared residual
 
-	// surprise is about the logarithm of how many sets of as many atoms would fit
-	// pure noise as well as these fit the answers.
-	surprise float64
+	// logNFA is the logarithm of the number of false alarms: about how many sets of s atoms
+	// out of n would fit pure noise as well as these fit the m answers y,
+	//
+	//	ln C(n, s) + (ln C(m, s) + s)/2 + (m − s)/2·ln(‖residual‖²/‖y‖²).
+	//
+	// The fit with the least is kept.
+	logNFA float64
 }
 
 func (d *dictionary) newFits(count int) []*rowFit {
@@ -55,7 +56,7 @@ func (d *dictionary) newFits(count int) []*rowFit {
 // start begins a fit with the columns of the seeds, which it sorts by size.
 func (f *rowFit) start(answers []float64, seeds []Entry) {
 	copy(f.residual, answers)
-	f.answers, f.stages = answers, append(f.stages[:0], stage{rest: dense.Dot(answers, answers)})
+	f.answers, f.steps = answers, append(f.steps[:0], step{rest: dense.Dot(answers, answers)})
 	f.q, f.inverse, f.best, f.stuck, f.settled = f.q[:0], f.inverse[:0], 0, false, false
 	slices.SortFunc(seeds, bySize)
 	for _, e := range seeds {
@@ -66,9 +67,9 @@ func (f *rowFit) start(answers []float64, seeds []Entry) {
 	f.seeds = f.atoms()
 }
 
-func (f *rowFit) atoms() int        { return len(f.stages) - 1 }
-func (f *rowFit) rest() float64     { return f.stages[f.atoms()].rest }
-func (f *rowFit) surprise() float64 { return f.stages[f.best].surprise }
+func (f *rowFit) atoms() int      { return len(f.steps) - 1 }
+func (f *rowFit) rest() float64   { return f.steps[f.atoms()].rest }
+func (f *rowFit) logNFA() float64 { return f.steps[f.best].logNFA }
 
 // along returns the length of the residual along an atom.
 func (f *rowFit) along(col int) float64 {
@@ -77,7 +78,7 @@ func (f *rowFit) along(col int) float64 {
 
 // rounding returns the squared residual that counts as zero.
 func (f *rowFit) rounding() float64 {
-	return max(f.Floor*float64(len(f.answers)), max(f.Blur, 1e-29)*f.stages[0].rest)
+	return max(f.Floor*float64(len(f.answers)), max(f.RelativeFloor, 1e-29)*f.steps[0].rest)
 }
 
 func (f *rowFit) explained() bool { return f.rest() <= f.rounding() }
@@ -94,14 +95,14 @@ func (f *rowFit) done() bool {
 		return true
 	}
 	past := s - f.best
-	return past >= 3 && s > f.seeds && f.stages[s].surprise-f.surprise() > 2.2*float64(past)+24/float64(len(f.answers))
+	return past >= leastOvershoot && s > f.seeds && f.steps[s].logNFA-f.logNFA() > risePerAtom*float64(past)+fewProbesMargin/float64(len(f.answers))
 }
 
 // settles reports whether the row has all the entries that a member may have,
 // each well above all the rest together, and knows them well enough.
 func (f *rowFit) settles() bool {
 	count, freedom := f.Limit.Count, float64(len(f.answers)-f.best)
-	if !f.Limit.PerRow || f.best < count || f.surprise() > -sure || float64(count) > f.Noise*freedom {
+	if !f.Limit.PerRow || f.best < count || f.logNFA() > -sure || float64(count) > f.Noise*freedom {
 		return false
 	}
 	row := f.row(f.best)
@@ -135,13 +136,12 @@ func (f *rowFit) add(col int) bool {
 	}
 	floats.Scale(1/length, v)
 	floats.Scale(1/length, column)
-	next := stage{col: col, weight: dense.Dot(v, f.residual)}
+	next := step{col: col, weight: dense.Dot(v, f.residual)}
 	dense.Axpy(-next.weight, v, f.residual)
 	next.rest = dense.Dot(f.residual, f.residual)
-	// The last term is a margin for few probes, where a chance fit leaves almost no residual.
-	next.surprise = float64(m-s-1)/2*math.Log(max(next.rest, f.rounding())/f.stages[0].rest) + f.choices[s+1] + 24/float64(m)
-	f.stages, f.q, f.inverse = append(f.stages, next), q, inverse
-	if next.surprise < f.surprise() {
+	next.logNFA = float64(m-s-1)/2*math.Log(max(next.rest, f.rounding())/f.steps[0].rest) + f.choices[s+1] + fewProbesMargin/float64(m)
+	f.steps, f.q, f.inverse = append(f.steps, next), q, inverse
+	if next.logNFA < f.logNFA() {
 		f.best = s + 1
 	}
 	return true
@@ -172,22 +172,22 @@ func (f *rowFit) extend(shortlist []Entry) {
 // finish returns the best fit, without the atoms that later ones made needless.
 // It spends f.
 func (f *rowFit) finish() Row {
-	s, surprise, settled := f.best, f.surprise(), f.settled
+	s, logNFA, settled := f.best, f.logNFA(), f.settled
 	row := f.row(s)
 	row.Entries = slices.Clone(row.Entries)
-	suspect := !settled && s < f.atoms() && f.chance(s) < suspectLevel
+	flagged := !settled && s < f.atoms() && f.chance(s) < flagLevel
 	least := float64(row.freedom) * f.significant[s] / (1 - f.significant[s])
 	kept := slices.DeleteFunc(f.entries, func(e Entry) bool { return e.Value*e.Value < least*e.Variance/2 })
 	if 0 < len(kept) && len(kept) < s {
-		if f.start(f.answers, kept); f.stages[f.atoms()].surprise < surprise {
+		if f.start(f.answers, kept); f.steps[f.atoms()].logNFA < logNFA {
 			row = f.row(f.atoms())
 			row.Entries = slices.Clone(row.Entries)
 		}
 	}
-	row.suspect, row.settled = suspect, settled
+	row.flagged, row.settled = flagged, settled
 	for k, e := range row.Entries {
 		weak := e.Value*e.Value < 2*least*e.Variance
-		row.Entries[k].marginal, row.suspect = weak || surprise > -sure, weak || row.suspect
+		row.Entries[k].marginal, row.flagged = weak || logNFA > -sure, weak || row.flagged
 	}
 	slices.SortFunc(row.Entries, byColumn)
 	return row
@@ -196,20 +196,20 @@ func (f *rowFit) finish() Row {
 // chance returns how many atoms are expected to fit noise as well as the one
 // after the first s fits their residual.
 func (f *rowFit) chance(s int) float64 {
-	return float64(f.x.Rows) * mathext.RegIncBeta(float64(len(f.answers)-s-1)/2, 0.5, min(1, f.stages[s+1].rest/f.stages[s].rest))
+	return float64(f.x.Rows) * mathext.RegIncBeta(float64(len(f.answers)-s-1)/2, 0.5, min(1, f.steps[s+1].rest/f.steps[s].rest))
 }
 
 // row returns the fit to the first s atoms. Its entries last until the next call.
 func (f *rowFit) row(s int) Row {
-	row, rest := Row{Entries: f.entries[:0], freedom: len(f.answers) - s}, f.stages[s].rest
+	row, rest := Row{Entries: f.entries[:0], freedom: len(f.answers) - s}, f.steps[s].rest
 	noise := max(rest, f.rounding()) / float64(row.freedom)
 	if rest > f.rounding() {
 		row.Rest = noise
 	}
-	for k, stage := range f.stages[1 : s+1] {
-		row.Entries = append(row.Entries, Entry{Col: stage.col})
+	for k, step := range f.steps[1 : s+1] {
+		row.Entries = append(row.Entries, Entry{Col: step.col})
 		for i, c := range f.column(k) {
-			row.Entries[i].Value += stage.weight * c
+			row.Entries[i].Value += step.weight * c
 			row.Entries[i].Variance += noise * c * c
 		}
 	}

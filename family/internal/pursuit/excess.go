@@ -11,42 +11,42 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// Doubt is how much of a member's squared error a better member could remove.
-type Doubt struct {
+// Excess is how much of a member's squared error a better member could remove.
+type Excess struct {
 	Variance float64   // the expected part, from noise in the entries that were found
 	Unseen   float64   // error that the estimate may lack, in rows whose search failed
 	Bound    float64   // a cautious whole, with the entries that may have been missed
 	Rows     []float64 // what each row would contribute to Bound in the worst case
 }
 
-// suspectLevel is about the share of rows of pure noise that are suspect.
-const suspectLevel = 0.1
-
-// Doubt judges the member. An entry may have been missed if its square is below
-// a certain multiple of the variance of an estimate, and the worst case is that
-// such entries would displace the weakest of the member's. This is a heuristic.
+// Excess judges the member (heuristic). With v_k the variances of its entries,
 //
-// An outstanding row may be one whose search failed. That comes of unlucky probes
+//	Bound = 1.15·Σv_k + 2.5·√(2·Σv_k²) + missed + Unseen + the entries that may be flukes.
+//
+// An entry may have been missed if its square is below 3·ln n times the variance of an
+// estimate. The worst case is that such entries would displace the weakest of the member's.
+//
+// An outlying row may be one whose search failed. That comes of unlucky probes
 // and wrong columns, and both hide much of its error. With probes to spare it is
 // more likely just a row with a heavier tail.
 //
 // Directions is how many directions share the energy of the residual.
-func (s Selection) Doubt(outstanding []int, directions float64) Doubt {
-	return s.doubt(outstanding, directions, 1)
+func (s Selection) Excess(outliers []int, directions float64) Excess {
+	return s.excess(outliers, directions, 1)
 }
 
-// doubt is Doubt with the margins for luck in the rows multiplied by caution.
-func (s Selection) doubt(outstanding []int, directions, caution float64) Doubt {
-	blind := 3 * math.Log(float64(s.cols)+1)
+// excess is Excess with the margins for luck in the rows multiplied by caution.
+func (s Selection) excess(outliers []int, directions, caution float64) Excess {
+	detectionLimit := detectionFactor * math.Log(float64(s.cols)+1)
 	open := s.open()
-	worst := s.hidden(open, blind)
-	hidden := min(floats.Sum(worst), s.hiddenGivenSuspects(open, worst, blind, directions, caution))
-	d := Doubt{Rows: dense.Make[float64](len(s.rows))}
+	worst := s.missed(open, detectionLimit)
+	missed := min(floats.Sum(worst), s.missedGivenFlags(open, worst, detectionLimit, directions, caution))
+	d := Excess{Rows: dense.Make[float64](len(s.rows))}
 	for k, i := range open {
 		d.Rows[i] = worst[k]
 	}
 	risks := dense.Make[float64](len(s.rows))
-	for _, i := range outstanding {
+	for _, i := range outliers {
 		if s.rows[i].freedom > 0 {
 			risks[i] = s.risk(i)
 			d.addUnseen(i, risks[i]*d.Rows[i])
@@ -68,7 +68,7 @@ func (s Selection) doubt(outstanding []int, directions, caution float64) Doubt {
 		}
 	}
 	// A column that fits one row by chance fits all the rows that are like it.
-	d.Bound = hidden + d.Unseen + marginal*min(1, 3/max(directions, 1)) + 1.15*d.Variance + 2.5*math.Sqrt(2*squares)
+	d.Bound = missed + d.Unseen + marginal*min(1, 3/max(directions, 1)) + varianceMargin*d.Variance + varianceDeviations*math.Sqrt(2*squares)
 	return d
 }
 
@@ -84,7 +84,7 @@ func (s Selection) risk(i int) float64 {
 
 // addUnseen counts twice what a failed row may have wrong: as entries that it
 // lacks, and as those that it keeps in their place.
-func (d *Doubt) addUnseen(row int, energy float64) {
+func (d *Excess) addUnseen(row int, energy float64) {
 	d.Unseen += 2 * energy
 	d.Rows[row] += 2 * energy
 }
@@ -109,9 +109,9 @@ func (s Selection) open() (open []int) {
 	return open
 }
 
-// hidden returns what each open row could gain from entries whose squares are
+// missed returns what each open row could gain from entries whose squares are
 // level times the variance of an estimate.
-func (s Selection) hidden(open []int, level float64) []float64 {
+func (s Selection) missed(open []int, level float64) []float64 {
 	gains, order := make([]float64, len(open)), make([]Entry, len(open))
 	for k, i := range open {
 		order[k] = Entry{Col: k, Value: s.rows[i].Rest * min(1, level/max(float64(s.rows[i].freedom), 1e-9))}
@@ -141,12 +141,11 @@ func (s Selection) hidden(open []int, level float64) []float64 {
 	return gains
 }
 
-// hiddenGivenSuspects bounds the hidden energy by how few rows are suspect. One
-// row says little, but entries that were hidden in many rows would make more of
-// them suspect than chance does.
-func (s Selection) hiddenGivenSuspects(open []int, worst []float64, blind, directions, caution float64) float64 {
-	const leastFreedom = 16
-	var total, squares, suspect, freedom, others float64
+// missedGivenFlags bounds the hidden energy by how few rows are flagged. One
+// row says little, but entries that were hidden in many rows would flag more of
+// them than chance does.
+func (s Selection) missedGivenFlags(open []int, worst []float64, detectionLimit, directions, caution float64) float64 {
+	var total, squares, flagged, freedom, others float64
 	for k, i := range open {
 		row := &s.rows[i]
 		if row.freedom < leastFreedom {
@@ -154,29 +153,29 @@ func (s Selection) hiddenGivenSuspects(open []int, worst []float64, blind, direc
 			continue
 		}
 		total, squares, freedom = total+row.Rest, squares+row.Rest*row.Rest, freedom+row.Rest*float64(row.freedom)
-		if row.suspect {
-			suspect += row.Rest
+		if row.flagged {
+			flagged += row.Rest
 		}
 	}
-	witnesses := min(total*total/squares, 2*directions) // rows that are alike count as one
-	share := suspect/total + caution*(0.7/math.Sqrt(witnesses)+3/witnesses)
-	if !(share < 0.6) {
+	independent := min(total*total/squares, 2*directions) // rows that are alike count as one
+	share := flagged/total + caution*(0.7/math.Sqrt(independent)+3/independent)
+	if !(share < mostFlagged) {
 		return math.Inf(1)
 	}
-	perRow := max(-math.Log1p(-share)-suspectLevel, 0.01)
+	perRow := max(-math.Log1p(-share)-flagLevel, 0.01)
 	freedom /= total
 
-	// An entry makes its row suspect if its t statistic passes this threshold.
-	left := mathext.InvRegIncBeta((freedom-1)/2, 0.5, suspectLevel/float64(s.cols))
+	// An entry flags its row if its t statistic passes this threshold.
+	left := mathext.InvRegIncBeta((freedom-1)/2, 0.5, flagLevel/float64(s.cols))
 	threshold := math.Sqrt((freedom - 1) * (1 - left) / left)
 	spread := math.Sqrt(1 + threshold*threshold/(2*freedom))
 	passes := func(level float64) float64 { return distuv.UnitNormal.CDF((math.Sqrt(level) - threshold) / spread) }
 
 	bound := 0.0
-	for level := blind; level > 0.5; level /= 1.4 {
-		bySuspects := others + level*total/freedom*perRow/(passes(level)-passes(0))
-		bySlots := floats.Sum(s.hidden(open, level))
-		if bound = max(bound, min(bySuspects, bySlots)); bySlots <= bySuspects {
+	for level := detectionLimit; level > 0.5; level /= 1.4 {
+		byFlags := others + level*total/freedom*perRow/(passes(level)-passes(0))
+		bySlots := floats.Sum(s.missed(open, level))
+		if bound = max(bound, min(byFlags, bySlots)); bySlots <= byFlags {
 			break
 		}
 	}
