@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/ridge"
 )
 
 // orthogonalSolver fits rows by modified Gram–Schmidt, which does not square the
@@ -93,26 +94,25 @@ func (s *orthogonalSolver) solve(b, y []float64, opt Options) (noise float64, ga
 // likeliestRidge returns the noise over the variance of an entry, for the
 // variance under which independent Gaussian entries make the answers likeliest.
 // It is 0 if the unshrunk solution b is safe as it stands.
-func (s *orthogonalSolver) likeliestRidge(b, gains []float64, noise float64) (ridge float64) {
+func (s *orthogonalSolver) likeliestRidge(b, gains []float64, noise float64) float64 {
 	w, inputs, explained := float64(len(b)), dense.Dot(s.r.data, s.r.data), dense.Dot(s.coeff, s.coeff)
 	if !needsRidge(gains, inputs, explained, noise) {
 		return 0
 	}
-	// The likelihood may have several peaks, so search a grid. It runs from entries
-	// too small to explain the answers to entries as large as b.
-	least, lowest := math.Inf(1), noise/dense.Dot(b, b)
 	trial := slices.Clone(b)
-	for try, steps := 4*noise*inputs/explained, 0; try >= lowest && steps < 60; try, steps = try/3, steps+1 {
+	deviance := func(lambda float64) float64 {
 		copy(trial, s.coeff)
-		cost := s.ridged.addRidge(&s.r, trial, try)/noise - w*math.Log(try)
+		sum := s.ridged.addRidge(&s.r, trial, lambda)/noise - w*math.Log(lambda)
 		for k := range b {
-			cost += 2 * math.Log(s.ridged.row(k)[k])
+			sum += 2 * math.Log(s.ridged.row(k)[k])
 		}
-		if cost < least {
-			least, ridge = cost, try
-		}
+		return sum
 	}
-	return ridge
+	// The search runs from entries too small to explain the answers to entries as large as b.
+	const widestRange = 1e28
+	from := 4 * noise * inputs / explained
+	best, _ := ridge.Minimize(deviance, from, max(noise/dense.Dot(b, b), from/widestRange), 1.0/3)
+	return best
 }
 
 // solveRidged minimises ‖r·b − coeff‖² + ridge·‖b‖².
