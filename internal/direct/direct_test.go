@@ -143,7 +143,7 @@ func TestComplexSingularAndBadlyScaled(t *testing.T) {
 }
 
 func TestSymmetricIsNotHermitian(t *testing.T) {
-	a := masked(dense.Complex, 9, func(i, j int) bool { return true })
+	a := masked(dense.Complex, 9, func(_, _ int) bool { return true })
 	a.SymmetrizePlain()
 	for storage, s := range bothStorages(a) {
 		if s.Hermitian() || s.CheckMirrored(dense.Adjoint, 1e-6) == nil || s.CheckMirrored(dense.PlainTransposed, 0) != nil {

@@ -26,7 +26,7 @@ type Excess struct {
 // An entry may have been missed if its square is below 3·ln n times the variance of an
 // estimate. The worst case is that such entries would displace the weakest of the member's.
 //
-// An outlying row may be one whose search failed. That comes of unlucky probes
+// An outlying row may be one whose search failed. That comes of ill-suited probes
 // and wrong columns, and both hide much of its error. With probes to spare it is
 // more likely just a row with a heavier tail.
 //
