@@ -80,7 +80,9 @@ func (t trend) step(goal float64) int {
 	return max(1, int(math.Round(min(columns, max(float64(t.last().Size+fewestHeld)/4, 4)))))
 }
 
-// longStep is step where a fit takes long, and the error falls steadily: it aims at the goal.
+// longStep is step where a fit takes long, and the error falls steadily: it aims the
+// error at the goal. The margin of the bound comes and goes with the fit, and is left out.
 func (t trend) longStep(goal float64) int {
+	t.bound = t.last().Error
 	return max(1, int(math.Ceil(min(t.extrapolate(goal, recentSpan), float64(t.last().Size)))))
 }

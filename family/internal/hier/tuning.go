@@ -67,7 +67,7 @@ const (
 
 	conversionGain  = 2   // the factor by which it must beat the trees to be worth converting
 	conversionShare = 0.5 // of its error, or of the goal, that the conversion may add
-	freeGrowth      = 8   // a step of free products adds at least one column in so many
+	freeGrowth      = 4   // a step of free products adds at least one column in so many
 	denseShare      = 6   // all entries are formed in place of one column in so many rows
 
 	mostCoordinates, leastForAdvice = 4, 256 // of the points for which the family multiscale is advised
