@@ -32,23 +32,35 @@ type call struct {
 	pending []share // the next comes last
 }
 
+// length returns the real numbers in a probe or its answer, whichever is longer.
+func (c *call) length() int { return max(c.x.Rows, c.dst.Rows) * c.x.Field().Planes() }
+
 // MulIncremental implements [linop.Incremental]. done may be nil.
 func (p *Pool) MulIncremental(ctx context.Context, dst, x *mat.Dense, transpose bool, done func(lo, hi int) error) error {
+	if p.hello.field() == dense.Complex {
+		return linop.ErrComplex
+	}
 	if err := linop.CheckShapes(dst, p, x, transpose); err != nil {
 		return err
 	}
-	c := &call{dst: dense.Of(dst), x: dense.Of(x), tag: tagMul}
-	c.pending = []share{{hi: c.x.Cols}}
-	if transpose && p.hello.Transpose {
+	return p.MulPlanesIncremental(ctx, dense.Of(dst), dense.Of(x), transpose, done)
+}
+
+// MulPlanes implements [linop.Planar].
+func (p *Pool) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return p.MulPlanesIncremental(ctx, dst, x, adjoint, nil)
+}
+
+// MulPlanesIncremental implements [linop.PlanarIncremental]. done may be nil.
+func (p *Pool) MulPlanesIncremental(ctx context.Context, dst, x dense.Mat, adjoint bool, done func(lo, hi int) error) error {
+	c := &call{dst: dst, x: x, tag: tagMul, pending: []share{{hi: x.Cols}}}
+	if adjoint && p.hello.Transpose {
 		c.tag = tagMulT
-	} else if transpose && !p.hello.Symmetric {
+	} else if adjoint && !p.hello.traits().SelfAdjoint() {
 		return linop.ErrNoTranspose
 	}
 	if p.copied != nil {
-		if err := linop.Apply(ctx, dst, p.copied, x, c.tag == tagMulT); err != nil || done == nil {
-			return err
-		}
-		return done(0, c.x.Cols)
+		return linop.ProductIncremental(ctx, dst, p.copied, x, c.tag == tagMulT, done)
 	}
 
 	p.turn.Lock()
@@ -129,7 +141,7 @@ func (c *call) take(width int) share {
 
 // width returns the most vectors that w should be given now.
 func (p *Pool) width(c *call, w *worker) int {
-	width := max(1, maxRequestNumbers/max(c.x.Rows, c.dst.Rows))
+	width := max(1, maxRequestNumbers/c.length())
 	if w.MaxBlock > 0 {
 		width = int(min(float64(width), w.MaxBlock))
 	}
@@ -150,7 +162,7 @@ func (p *Pool) pacedWidth(c *call, w *worker) int {
 	if w != p.host {
 		return p.pace.width
 	}
-	width := max(1, min(p.pace.width, hostRequestNumbers/max(c.x.Rows, c.dst.Rows)))
+	width := max(1, min(p.pace.width, hostRequestNumbers/c.length()))
 	lanes := max(1, p.config.Workers)
 	return (width + lanes - 1) / lanes * lanes
 }

@@ -10,7 +10,9 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -30,6 +32,7 @@ type hello struct {
 	Cols      float64 `json:"cols"`
 	Transpose bool    `json:"transpose"`
 	Symmetric bool    `json:"symmetric"`
+	Hermitian bool    `json:"hermitian,omitempty"`
 	MaxBlock  float64 `json:"max_block,omitempty"`
 	Dtype     string  `json:"dtype,omitempty"`
 	Cheap     bool    `json:"cheap,omitempty"`
@@ -81,22 +84,34 @@ func (h hello) validate() error {
 		return fmt.Errorf("it asks for protocol version %v, and this matprobe speaks version %d", h.Version, protocolVersion)
 	case !isCount(h.Rows) || !isCount(h.Cols) || max(h.Rows, h.Cols) > maxDim:
 		return fmt.Errorf(`"rows" and "cols" must be whole numbers from 1 to %d, not %v and %v`, maxDim, h.Rows, h.Cols)
-	case h.Symmetric && h.Rows != h.Cols:
-		return fmt.Errorf("a %.0f×%.0f matrix cannot be symmetric", h.Rows, h.Cols)
+	case (h.Symmetric || h.Hermitian) && h.Rows != h.Cols:
+		return fmt.Errorf("a %.0f×%.0f matrix cannot be symmetric or Hermitian", h.Rows, h.Cols)
 	case h.MaxBlock != 0 && !isCount(h.MaxBlock):
 		return fmt.Errorf(`"max_block" must be a positive whole number, not %v`, h.MaxBlock)
-	case h.Dtype != "" && h.Dtype != "f8" && h.Dtype != "f4":
-		return fmt.Errorf(`"dtype" must be "f8" or "f4", not %.20q (complex numbers are not supported)`, h.Dtype)
+	case !slices.Contains([]string{"", "f8", "f4", "c16", "c8"}, h.Dtype):
+		return fmt.Errorf(`"dtype" must be "f8", "f4", "c16" or "c8", not %.20q`, h.Dtype)
 	case h.Noise < 0 || h.Noise >= 1:
 		return fmt.Errorf(`"noise" must be at least 0 and below 1, not %v`, h.Noise)
 	}
 	return nil
 }
 
-func (h hello) single() bool { return h.Dtype == "f4" }
+func (h hello) single() bool { return h.Dtype == "f4" || h.Dtype == "c8" }
+
+func (h hello) field() dense.Field {
+	if h.Dtype == "c16" || h.Dtype == "c8" {
+		return dense.Complex
+	}
+	return dense.Real
+}
 
 func (h hello) traits() linop.Traits {
 	t := linop.Traits{Transpose: h.Transpose, Symmetric: h.Symmetric, Cheap: h.Cheap, Noise: h.Noise}
+	if t.Complex = h.field() == dense.Complex; t.Complex {
+		t.Hermitian = h.Hermitian
+	} else if h.Hermitian {
+		t.Symmetric = true
+	}
 	if h.single() {
 		t.Noise = max(t.Noise, singleNoise)
 	}
@@ -109,5 +124,9 @@ func (h hello) shape() string {
 
 // operator describes all that the workers of one pool must agree on.
 func (h hello) operator() string {
-	return fmt.Sprintf("%s (transpose %t, symmetric %t)", h.shape(), h.Transpose, h.Symmetric)
+	t := h.traits()
+	if t.Complex {
+		return fmt.Sprintf("%s (transpose %t, symmetric %t, hermitian %t)", h.shape(), t.Transpose, t.Symmetric, t.Hermitian)
+	}
+	return fmt.Sprintf("%s (transpose %t, symmetric %t)", h.shape(), t.Transpose, t.Symmetric)
 }

@@ -51,6 +51,7 @@ type Config struct {
 }
 
 // Pool is an operator whose products are shared among workers. Calls take turns.
+// If they are complex, multiply with [linop.ApplyC].
 //
 // A worker that dies or passes the timeout is replaced, and each vector of its
 // share is tried at most three times in all.

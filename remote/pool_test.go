@@ -154,7 +154,7 @@ func TestStartFailures(t *testing.T) {
 		hello(`1, "rows": 0, "cols": 1`):                    "whole numbers",
 		hello(`1, "rows": 1e12, "cols": 1`):                 "whole numbers",
 		hello(`1, "rows": 2, "cols": 1, "symmetric": true`): "cannot be symmetric",
-		hello(`1, "rows": 1, "cols": 1, "dtype": "c16"`):    "complex",
+		hello(`1, "rows": 1, "cols": 1, "dtype": "i4"`):     "dtype",
 		hello(`1, "rows": 1, "cols": 1, "max_block": -1`):   "max_block",
 		hello(`1, "rows": 1, "cols": 1, "transpose": True`): "hello line is wrong",
 		`echo "{'matprobe': 1, 'rows': 1, 'cols': 1}"; cat`: "hello line is wrong",

@@ -3,12 +3,12 @@ package remote
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"math/cmplx"
 	"net"
 	"slices"
 
@@ -66,13 +66,14 @@ type session struct {
 	w        io.Writer
 	maxBlock int
 	wire     vectors
-	byRows   bool // the next request and its answer hold a block row by row
+	byRows   bool        // the next request and its answer hold a block row by row
+	field    dense.Field // of the numbers of the next request and its answer
 	x, y     []float64
 	factored []shifted // the last used comes last
 }
 
 type shifted struct {
-	shift float64
+	shift complex128
 	linop.Factorization
 }
 
@@ -80,14 +81,18 @@ func serve(ctx context.Context, server Server, r io.Reader, w io.Writer, token s
 	a := server.Operator
 	widenBuffers(r, w)
 	rows, cols := a.Dims()
-	s := &session{Server: server, r: bufio.NewReader(r), w: w, maxBlock: max(1, maxServedNumbers/max(rows, cols, 1))}
 	traits := linop.TraitsOf(a)
+	s := &session{Server: server, r: bufio.NewReader(r), w: w, field: traits.Field(), maxBlock: max(1, maxServedNumbers/max(rows, cols, 1))}
 	_, factors := a.(linop.Factorer)
-	err := json.NewEncoder(w).Encode(hello{
+	h := hello{
 		Version: protocolVersion, Rows: float64(rows), Cols: float64(cols),
-		Transpose: traits.Transpose || traits.Symmetric, Symmetric: traits.Symmetric, Noise: traits.Noise,
+		Transpose: traits.TwoSided(), Symmetric: traits.Symmetric, Noise: traits.Noise,
 		MaxBlock: float64(s.maxBlock), Solve: factors && rows == cols, Token: token,
-	})
+	}
+	if traits.Complex {
+		h.Dtype, h.Hermitian = "c16", traits.Hermitian
+	}
+	err := json.NewEncoder(w).Encode(h)
 	if err != nil {
 		return err
 	}
@@ -120,21 +125,24 @@ func (s *session) answer(ctx context.Context) error {
 		return err
 	}
 	tag, k := parseHeader(head[:])
-	var shift float64
+	var parts [2]float64 // of the shift
 	switch tag {
 	case tagByRows:
 		s.byRows = true
 		return nil
+	case tagComplex:
+		s.field = dense.Complex
+		return nil
 	case tagMul, tagMulT:
 	case tagSolve, tagSolveT, tagLogDet, tagDefinite, tagError, tagErrorT:
-		if binary.Read(s.r, binary.LittleEndian, &shift) != nil {
+		if _, err := io.ReadFull(s.r, le.Bytes(parts[:s.field.Planes()])); err != nil {
 			return errCutRequest
 		}
 	default:
 		return s.giveUp(fmt.Errorf("unknown request %q", head[:]))
 	}
-	byRows := s.byRows || k == 1
-	s.byRows = false
+	shift, byRows := complex(parts[0], parts[1]), s.byRows || k == 1
+	s.wire.field, s.field, s.byRows = s.field, linop.TraitsOf(s.Operator).Field(), false
 	if k > s.maxBlock {
 		return s.giveUp(fmt.Errorf("a request for %d vectors exceeds max_block, which is %d", k, s.maxBlock))
 	}
@@ -143,7 +151,7 @@ func (s *session) answer(ctx context.Context) error {
 	if transpose {
 		in = rows
 	}
-	if s.receive(k*in) != nil {
+	if s.receive(k*in*s.wire.field.Planes()) != nil {
 		return errCutRequest
 	}
 	if tag == tagLogDet {
@@ -178,18 +186,24 @@ func (s *session) multiply(ctx context.Context, a linop.Operator, k int, transpo
 	if transpose {
 		out, in = in, out
 	}
-	s.y = dense.Resize(s.y, out*k)
-	x, y := dense.Wrap(in, k, s.wire.f8), dense.Wrap(out, k, s.y)
-	if byRows {
-		return le.Bytes(s.y), linop.Apply(ctx, y.Dense(), a, x.Dense(), transpose)
+	field := s.wire.field
+	s.y = dense.Resize(s.y, out*k*field.Planes())
+	y := field.Wrap(out, k, s.y)
+	if byRows && field == dense.Real {
+		return le.Bytes(s.y), linop.Product(ctx, y, a, dense.Wrap(in, k, s.wire.f8), transpose)
 	}
-	s.x = dense.Resize(s.x, in*k)
-	x.Data = s.x
-	s.wire.unpack(x)
-	if err := linop.Apply(ctx, y.Dense(), a, x.Dense(), transpose); err != nil {
+	s.x = dense.Resize(s.x, in*k*field.Planes())
+	x := field.Wrap(in, k, s.x)
+	// A block row by row is one long vector.
+	xWire, yWire := x, y
+	if byRows {
+		xWire, yWire = x.Reshape(in*k, 1), y.Reshape(out*k, 1)
+	}
+	s.wire.unpack(xWire)
+	if err := linop.Product(ctx, y, a, x, transpose); err != nil {
 		return nil, err
 	}
-	return s.wire.pack(y), nil
+	return s.wire.pack(yWire), nil
 }
 
 // receive reads n numbers, taking memory only in proportion to what has come.
@@ -222,15 +236,15 @@ func (s *session) giveUp(fault error) error {
 	return fault
 }
 
-func (s *session) factor(ctx context.Context, shift float64) (linop.Factorization, error) {
-	a, ok := s.Operator.(linop.Factorer)
+func (s *session) factor(ctx context.Context, shift complex128) (linop.Factorization, error) {
+	_, ok := s.Operator.(linop.Factorer)
 	if rows, cols := s.Operator.Dims(); rows != cols {
 		return nil, fmt.Errorf("a %d×%d matrix is not square, so it has no inverse or determinant", rows, cols)
 	} else if !ok {
 		return nil, errors.New("this operator cannot be factorised")
 	}
-	if math.IsNaN(shift) || math.IsInf(shift, 0) {
-		return nil, fmt.Errorf("the shift must be finite, not %v", shift)
+	if cmplx.IsNaN(shift) || cmplx.IsInf(shift) {
+		return nil, fmt.Errorf("the shift must be finite, not %v", real(shift)+imag(shift))
 	}
 	var f linop.Factorization
 	if i := slices.IndexFunc(s.factored, func(f shifted) bool { return f.shift == shift }); i >= 0 {
@@ -241,7 +255,7 @@ func (s *session) factor(ctx context.Context, shift float64) (linop.Factorizatio
 			s.factored = slices.Delete(s.factored, 0, 1)
 		}
 		var err error
-		if f, err = a.Factor(ctx, shift); err != nil {
+		if f, err = linop.FactorC(ctx, s.Operator, shift); err != nil {
 			return nil, err
 		}
 	}
@@ -249,23 +263,26 @@ func (s *session) factor(ctx context.Context, shift float64) (linop.Factorizatio
 	return f, nil
 }
 
-// logDet returns log|det|, the sign, and 1 if the matrix is positive definite.
-func (s *session) logDet(ctx context.Context, shift float64) ([]float64, error) {
+// logDet returns log|det|, the sign or the two parts of the phase, and 1 if the matrix is positive definite.
+func (s *session) logDet(ctx context.Context, shift complex128) ([]float64, error) {
+	values := make([]float64, 2+s.wire.field.Planes())
 	f, err := s.factor(ctx, shift)
 	if errors.Is(err, linop.ErrSingular) {
-		return []float64{math.Inf(-1), 0, 0}, nil
+		values[0] = math.Inf(-1)
+		return values, nil
 	} else if err != nil {
 		return nil, err
 	}
-	logAbs, sign, err := f.LogDet()
+	logAbs, phase, err := linop.LogDetC(f)
+	copy(values[:len(values)-1], []float64{logAbs, real(phase), imag(phase)})
 	if f.Definite() {
-		return []float64{logAbs, sign, 1}, err
+		values[len(values)-1] = 1
 	}
-	return []float64{logAbs, sign, 0}, err
+	return values, err
 }
 
 // definite returns 1 if the matrix is positive definite, and otherwise 0.
-func (s *session) definite(ctx context.Context, shift float64) (float64, error) {
+func (s *session) definite(ctx context.Context, shift complex128) (float64, error) {
 	f, err := s.factor(ctx, shift)
 	switch {
 	case errors.Is(err, linop.ErrSingular):
@@ -277,12 +294,12 @@ func (s *session) definite(ctx context.Context, shift float64) (float64, error) 
 }
 
 // solveError returns NaN if it is not known.
-func (s *session) solveError(ctx context.Context, shift float64, transpose bool) (float64, error) {
+func (s *session) solveError(ctx context.Context, shift complex128, transpose bool) (float64, error) {
 	f, err := s.factor(ctx, shift)
 	if err != nil || s.SolveError == nil {
 		return math.NaN(), err
 	}
-	bound, err := s.SolveError(ctx, f, complex(shift, 0), transpose)
+	bound, err := s.SolveError(ctx, f, shift, transpose)
 	if bound == nil {
 		return math.NaN(), err
 	}

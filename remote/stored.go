@@ -7,6 +7,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/le"
 	"github.com/matprobe/matprobe/internal/memlimit"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -30,9 +31,10 @@ func (w *worker) copyStored(h hello) (linop.Operator, error) {
 	if h.Stored.ByColumns {
 		rows, cols = cols, rows
 	}
-	size, nonzeros := 8*h.Rows*h.Cols, h.Stored.Nonzeros
+	entry := 8 * float64(h.field().Planes())
+	size, nonzeros := entry*h.Rows*h.Cols, h.Stored.Nonzeros
 	if nonzeros != nil {
-		size = 12 * (float64(rows) + float64(*nonzeros))
+		size = (4 + entry) * (float64(rows) + float64(*nonzeros))
 	}
 	if nonzeros != nil && *nonzeros < 0 || size > float64(memlimit.Default()/copyShare) {
 		return nil, nil
@@ -40,7 +42,7 @@ func (w *worker) copyStored(h hello) (linop.Operator, error) {
 	if err := w.send(tagCopy, 0, nil); err != nil {
 		return nil, err
 	}
-	a, err := readStored(w.r, rows, cols, nonzeros)
+	a, err := readStored(w.r, h.field(), rows, cols, nonzeros)
 	if err != nil {
 		return nil, fmt.Errorf("%w: its answer to %s: %w", errProtocol, tagCopy, err)
 	}
@@ -50,7 +52,7 @@ func (w *worker) copyStored(h hello) (linop.Operator, error) {
 	return a, nil
 }
 
-func readStored(r io.Reader, rows, cols int, nonzeros *int) (_ linop.Operator, err error) {
+func readStored(r io.Reader, field dense.Field, rows, cols int, nonzeros *int) (_ linop.Operator, err error) {
 	fill := func(array []byte) {
 		if err == nil {
 			_, err = io.ReadFull(r, array)
@@ -61,15 +63,21 @@ func readStored(r io.Reader, rows, cols int, nonzeros *int) (_ linop.Operator, e
 	if tag, _ := parseHeader(head); err == nil && tag != tagOkay {
 		return nil, fmt.Errorf("it starts with %q", tag)
 	}
-	if nonzeros == nil {
-		a := dense.New(rows, cols)
-		fill(le.Bytes(a.Data))
-		return linop.NewDense(a.Dense()), err
+	entries := func(rows, cols int) dense.Mat {
+		data := dense.New(rows, cols*field.Planes())
+		if fill(le.Bytes(data.Data)); field == dense.Complex {
+			return dense.FromComplex(rows, cols, dense.AsComplex(data.Data))
+		}
+		return data
 	}
-	starts, col, val := dense.Make[int32](rows+1), dense.Make[int32](*nonzeros), dense.Make[float64](*nonzeros)
+	if nonzeros == nil {
+		a := entries(rows, cols)
+		return linop.DenseOf(a), err
+	}
+	starts, col := dense.Make[int32](rows+1), dense.Make[int32](*nonzeros)
 	fill(le.Bytes(starts))
 	fill(le.Bytes(col))
-	fill(le.Bytes(val))
+	values := entries(1, *nonzeros)
 	if err != nil {
 		return nil, err
 	}
@@ -77,5 +85,9 @@ func readStored(r io.Reader, rows, cols int, nonzeros *int) (_ linop.Operator, e
 	for i, start := range starts {
 		rowStart[i] = int(start)
 	}
-	return linop.NewCSR(rows, cols, rowStart, col, val)
+	s, err := linop.NewCSR(rows, cols, rowStart, col, values.Real().Row(0))
+	if err != nil || field == dense.Real {
+		return s, err
+	}
+	return (*linop.Sparse)((*sparse.Matrix)(s).With(s.Values(), append([]float64{}, values.Imag().Row(0)...))), nil
 }

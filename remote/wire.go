@@ -21,6 +21,7 @@ const (
 	tagError    = "ERRN"
 	tagErrorT   = "ERRT"
 	tagByRows   = "ROWS"
+	tagComplex  = "CPLX"
 	tagCopy     = "COPY"
 	tagOkay     = "OKAY"
 	tagFail     = "FAIL"
@@ -55,13 +56,15 @@ func parseHeader(head []byte) (tag string, count int) {
 
 // vectors is a reusable block in the order of the wire: one vector after another.
 type vectors struct {
-	single bool // the wire carries float32
+	field  dense.Field // a complex number is its real part and then its imaginary one
+	single bool        // the wire carries float32
 	f8     []float64
 	f4     []float32
 }
 
 // reserve makes room for n numbers and returns their bytes.
 func (v *vectors) reserve(n int) []byte {
+	n *= v.field.Planes()
 	v.f8 = dense.Resize(v.f8, n)
 	if !v.single {
 		return le.Bytes(v.f8)
@@ -73,7 +76,11 @@ func (v *vectors) reserve(n int) []byte {
 // pack returns the bytes of the columns of x.
 func (v *vectors) pack(x dense.Mat) []byte {
 	body := v.reserve(x.Rows * x.Cols)
-	rearrange(dense.Wrap(x.Cols, x.Rows, v.f8), x)
+	if v.field == dense.Complex {
+		dense.Interleave(dense.AsComplex(v.f8), x.Rows, x.As(dense.PlainTransposed))
+	} else {
+		rearrange(dense.Wrap(x.Cols, x.Rows, v.f8), x)
+	}
 	for i := range v.f4 {
 		v.f4[i] = float32(v.f8[i])
 	}
@@ -85,7 +92,11 @@ func (v *vectors) unpack(dst dense.Mat) {
 	for i, f := range v.f4 {
 		v.f8[i] = float64(f)
 	}
-	rearrange(dst, dense.Wrap(dst.Cols, dst.Rows, v.f8))
+	if v.field == dense.Complex {
+		dst.SetTo(dense.PlainTransposed, dense.FromComplex(dst.Cols, dst.Rows, dense.AsComplex(v.f8)))
+	} else {
+		rearrange(dst, dense.Wrap(dst.Cols, dst.Rows, v.f8))
+	}
 }
 
 // rearrange is TransposeFrom, except that a single vector is plainly copied.

@@ -78,7 +78,8 @@ func (w *worker) greet(banner io.Writer) error {
 // begin readies a worker that has said hello for requests.
 func (w *worker) begin(h hello) {
 	w.hello = h
-	w.request.single, w.answer.single = h.single(), h.single()
+	w.request = vectors{field: h.field(), single: h.single()}
+	w.answer = w.request
 	w.watch()
 }
 

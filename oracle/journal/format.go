@@ -20,7 +20,6 @@ import (
 // damaged one does not hide those that follow.
 const (
 	magic      = "matprobe journal"
-	version    = 1
 	headerSize = 32
 	leadWords  = 2 // of a record: checksum and kind, then seconds
 )
@@ -37,7 +36,16 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-type shape struct{ rows, cols int }
+// shape is that of the real form, which for a complex operator has twice its rows and columns.
+// The version of the format is the number of planes: 1 for a real operator and 2 for a complex one.
+type shape struct {
+	rows, cols int
+	field      dense.Field
+}
+
+func (s shape) String() string {
+	return fmt.Sprintf("%s %d×%d", s.field, s.rows/s.field.Planes(), s.cols/s.field.Planes())
+}
 
 // lengths returns those of a probe and of its answer.
 func (s shape) lengths(k kind) (in, out int) {
@@ -52,7 +60,8 @@ func (s shape) recordSize() int64 { return 8 * int64(s.recordWords()) }
 
 func (s shape) header() []byte {
 	head := []byte(magic)
-	for _, v := range []int{version, s.rows, s.cols} {
+	planes := s.field.Planes()
+	for _, v := range []int{planes, s.rows / planes, s.cols / planes} {
 		head = binary.LittleEndian.AppendUint32(head, uint32(v))
 	}
 	return binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, castagnoli))
@@ -71,11 +80,15 @@ func readHeader(f *os.File) (shape, error) {
 	if n < headerSize {
 		return shape{}, io.EOF
 	}
-	field := func(i int) int { return int(binary.LittleEndian.Uint32(head[len(magic)+4*i:])) }
-	if field(0) != version {
-		return shape{}, fmt.Errorf("the journal %s has format version %d, and this matprobe reads version %d", f.Name(), field(0), version)
+	word := func(i int) int { return int(binary.LittleEndian.Uint32(head[len(magic)+4*i:])) }
+	version := word(0)
+	if version != 1 && version != 2 {
+		return shape{}, fmt.Errorf("the journal %s has format version %d, and this matprobe reads versions 1 and 2", f.Name(), version)
 	}
-	s := shape{field(1), field(2)}
+	s := shape{rows: version * word(1), cols: version * word(2)}
+	if version == 2 {
+		s.field = dense.Complex
+	}
 	if !bytes.Equal(head, s.header()) || s.rows < 1 || s.cols < 1 {
 		return shape{}, fmt.Errorf("the header of the journal %s is damaged", f.Name())
 	}

@@ -20,8 +20,9 @@ import (
 // can. It asks the operator that it wraps for the rest, and records each answer
 // as soon as that is done. Calls take turns.
 type Journal struct {
-	op   linop.Operator
-	path string
+	op     linop.Operator // real: a complex one is held in its real form
+	traits linop.Traits   // of the operator that was given
+	path   string
 	shape
 	workers int // of the run that recorded the first product
 
@@ -43,8 +44,11 @@ type Journal struct {
 // transpose has changed, just the transposed records are given up. A torn last
 // record is dropped. After an error the file is as it was.
 func Open(ctx context.Context, path string, op linop.Operator) (*Journal, error) {
-	j := &Journal{op: op, path: path, workers: linop.TraitsOf(op).Workers}
-	j.rows, j.cols = op.Dims()
+	j := &Journal{op: op, traits: linop.TraitsOf(op), path: path, workers: linop.TraitsOf(op).Workers}
+	if j.field = j.traits.Field(); j.traits.Complex {
+		j.op = realForm{op}
+	}
+	j.rows, j.cols = j.op.Dims()
 	if err := j.acquire(); err != nil {
 		return nil, err
 	}
@@ -89,7 +93,7 @@ func (j *Journal) resume(ctx context.Context) error {
 		return err
 	}
 	if recorded != j.shape {
-		return j.otherOperator("that one is %d×%d and this is %d×%d", recorded.rows, recorded.cols, j.rows, j.cols)
+		return j.otherOperator("that one is %v and this is %v", recorded, j.shape)
 	}
 	first := 1
 	j.end, err = scan(ctx, j.file, j.shape, func(r record, offset int64) {

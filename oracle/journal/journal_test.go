@@ -240,7 +240,7 @@ func TestNaNIsNotRecorded(t *testing.T) {
 
 func TestCutOrDamagedAnywhere(t *testing.T) {
 	_, content := recorded(t, new(solver))
-	size := int(shape{rows, cols}.recordSize())
+	size := int(shape{rows: rows, cols: cols}.recordSize())
 	for at := 0; at < len(content); at += 13 {
 		damaged := bytes.Clone(content)
 		damaged[max(at, headerSize)] ^= 1
@@ -330,10 +330,10 @@ func FuzzOpen(f *testing.F) {
 		changed[source.IntN(len(seed))] = byte(source.Uint32())
 		f.Add(changed, i%4 > 0)
 	}
-	f.Add(shape{math.MaxUint32, math.MaxUint32}.header(), false)
+	f.Add(shape{rows: math.MaxUint32, cols: math.MaxUint32}.header(), false)
 	f.Fuzz(func(t *testing.T, content []byte, reseal bool) {
 		// Without sound checksums the fuzzer would not get past them.
-		r := make(record, shape{rows, cols}.recordWords())
+		r := make(record, shape{rows: rows, cols: cols}.recordWords())
 		for at := headerSize; reseal && at+8*len(r) <= len(content); at += 8 * len(r) {
 			content = bytes.Clone(content)
 			copy(le.Bytes(r), content[at:])

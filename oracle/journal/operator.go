@@ -16,13 +16,15 @@ import (
 const panel = 8
 
 // Dims returns the shape of the wrapped operator.
-func (j *Journal) Dims() (rows, cols int) { return j.rows, j.cols }
+func (j *Journal) Dims() (rows, cols int) {
+	return j.rows / j.field.Planes(), j.cols / j.field.Planes()
+}
 
 // Traits returns those of the wrapped operator, but with the workers of the run
 // that began the journal. A method that sizes its blocks by the workers then
 // asks for the recorded products again, however many there are now.
 func (j *Journal) Traits() linop.Traits {
-	t := linop.TraitsOf(j.op)
+	t := j.traits
 	t.Workers = j.workers
 	return t
 }
@@ -39,16 +41,43 @@ func (j *Journal) MulT(ctx context.Context, dst, x *mat.Dense) error {
 
 // MulIncremental implements [linop.Incremental]. done may be nil.
 func (j *Journal) MulIncremental(ctx context.Context, dst, x *mat.Dense, transpose bool, done func(lo, hi int) error) error {
+	if j.traits.Complex {
+		return linop.ErrComplex
+	}
+	if err := linop.CheckShapes(dst, j, x, transpose); err != nil {
+		return err
+	}
+	return j.multiply(ctx, dense.Of(dst), dense.Of(x), transpose, done)
+}
+
+// MulPlanes implements [linop.Planar].
+func (j *Journal) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return j.MulPlanesIncremental(ctx, dst, x, adjoint, nil)
+}
+
+// MulPlanesIncremental implements [linop.PlanarIncremental]. done may be nil.
+func (j *Journal) MulPlanesIncremental(ctx context.Context, dst, x dense.Mat, adjoint bool, done func(lo, hi int) error) error {
+	if !j.traits.Complex {
+		return j.multiply(ctx, dst, x, adjoint, done)
+	}
+	answers, probes := dense.New(2*dst.Rows, dst.Cols), dense.New(2*x.Rows, x.Cols)
+	paired(probes).CopyFrom(x)
+	return j.multiply(ctx, answers, probes, adjoint, func(lo, hi int) error {
+		if dst.ColRange(lo, hi).CopyFrom(paired(answers).ColRange(lo, hi)); done == nil {
+			return nil
+		}
+		return done(lo, hi)
+	})
+}
+
+// multiply works on the real form.
+func (j *Journal) multiply(ctx context.Context, answers, probes dense.Mat, transpose bool, done func(lo, hi int) error) error {
 	if done == nil {
 		done = func(int, int) error { return nil }
 	}
 	k := forward
 	if transpose {
 		k = transposed
-	}
-	answers, probes := dense.Of(dst), dense.Of(x)
-	if err := linop.CheckShapes(dst, j, x, transpose); err != nil {
-		return err
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

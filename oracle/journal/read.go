@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/linop"
 )
 
 // Pairs holds recorded products, one in each column: AX = A·X and ATY = Aᵀ·Y.
@@ -18,11 +19,35 @@ type Pairs struct {
 	X, AX, Y, ATY *mat.Dense
 }
 
-// Read returns all the products in a journal, which it does not change.
+// Read returns all the products in the journal of a real operator, which it does not change.
 func Read(path string) (Pairs, error) {
-	f, err := os.Open(path)
+	p, err := ReadPlanes(path)
 	if err != nil {
 		return Pairs{}, err
+	}
+	if dense.FieldOf(p.X, p.Y) == dense.Complex {
+		return Pairs{}, fmt.Errorf("the journal %s: %w", path, linop.ErrComplex)
+	}
+	orNil := func(m dense.Mat) *mat.Dense {
+		if m.Empty() {
+			return nil
+		}
+		return m.Dense()
+	}
+	return Pairs{orNil(p.X), orNil(p.AX), orNil(p.Y), orNil(p.ATY)}, nil
+}
+
+// Planes are [Pairs] in matprobe's own blocks, of either field, with ATY = Aᴴ·Y.
+// Those of a side with no products are empty.
+type Planes struct {
+	X, AX, Y, ATY dense.Mat
+}
+
+// ReadPlanes is [Read] for any journal.
+func ReadPlanes(path string) (Planes, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Planes{}, err
 	}
 	defer f.Close()
 	var probes, answers [2][]float64
@@ -39,20 +64,24 @@ func Read(path string) (Pairs, error) {
 		})
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return Pairs{}, err
+		return Planes{}, err
 	}
 	if probes[forward] == nil && probes[transposed] == nil {
-		return Pairs{}, fmt.Errorf("the journal %s holds no products", path)
+		return Planes{}, fmt.Errorf("the journal %s holds no products", path)
 	}
-	return Pairs{
-		X: columns(probes[forward], s.cols), AX: columns(answers[forward], s.rows),
-		Y: columns(probes[transposed], s.rows), ATY: columns(answers[transposed], s.cols),
+	return Planes{
+		X: s.columns(probes[forward], s.cols), AX: s.columns(answers[forward], s.rows),
+		Y: s.columns(probes[transposed], s.rows), ATY: s.columns(answers[transposed], s.cols),
 	}, nil
 }
 
-func columns(vectors []float64, length int) *mat.Dense {
+func (s shape) columns(vectors []float64, length int) dense.Mat {
 	if vectors == nil {
-		return nil
+		return dense.Mat{}
 	}
-	return dense.Wrap(len(vectors)/length, length, vectors).T().Dense()
+	m := dense.Wrap(len(vectors)/length, length, vectors).T()
+	if s.field == dense.Complex {
+		return paired(m).Clone()
+	}
+	return m
 }

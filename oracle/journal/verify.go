@@ -24,8 +24,7 @@ func (j *Journal) otherOperator(format string, args ...any) error {
 // verify makes sure that the records belong to the operator, and reports whether
 // the transposed ones must be given up, as when a wrong transpose has been fixed.
 func (j *Journal) verify(ctx context.Context) (retract bool, err error) {
-	traits := j.Traits()
-	canTranspose := traits.Transpose || traits.Symmetric
+	canTranspose := j.traits.TwoSided()
 	first := forward
 	switch {
 	case j.sides[forward].empty() && j.sides[transposed].empty():
