@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/spf13/cobra"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/linop"
@@ -14,8 +13,8 @@ const matrixOutputUsage = "write the result to `FILE`: .npy, .csv, .tsv, .txt, .
 
 func (c *console) applyCommand() *cobra.Command {
 	var (
-		output, name       string
-		transpose, noCheck bool
+		output, name                string
+		transpose, adjoint, noCheck bool
 	)
 	cmd := &cobra.Command{
 		Use:   "apply MODEL.npz X -o Y",
@@ -38,14 +37,16 @@ func (c *console) applyCommand() *cobra.Command {
 			}
 			if transpose {
 				b = linop.Transposed(b)
+			} else if adjoint {
+				b = linop.Adjoint(b)
 			}
 			rows, cols := b.Dims()
 			x, vector, err := c.readVectors(args[1], cols)
 			if err != nil {
 				return err
 			}
-			y := mat.NewDense(rows, x.RawMatrix().Cols, nil)
-			if err := b.Mul(cmd.Context(), y, x); err != nil {
+			y := (linop.TraitsOf(b).Field() | x.Field()).New(rows, x.Cols)
+			if err := linop.Product(cmd.Context(), y, b, x, false); err != nil {
 				return err
 			}
 			if err := writeDense(output, y, vector); err != nil || noCheck || !inverts(name) {
@@ -55,7 +56,7 @@ func (c *console) applyCommand() *cobra.Command {
 		},
 	}
 	addOutputFlag(cmd, &output, matrixOutputUsage)
-	cmd.Flags().BoolVar(&transpose, "transpose", false, "multiply by the transpose")
+	addSideFlags(cmd, &transpose, &adjoint, "multiply by")
 	addFuncFlag(cmd, &name)
 	addNoCheckFlag(cmd, &noCheck)
 	return cmd

@@ -12,11 +12,12 @@ import (
 )
 
 type checkFlags struct {
-	operator        operatorFlags
-	model           string
-	probes          int
-	seed            uint64
-	symmetric, json bool
+	operator operatorFlags
+	model    string
+	probes   int
+	seed     uint64
+	declared symmetry
+	json     bool
 }
 
 func (c *console) checkCommand() *cobra.Command {
@@ -25,7 +26,7 @@ func (c *console) checkCommand() *cobra.Command {
 		Use:   "check [OPERATOR]",
 		Short: "Test an operator, and measure its distance from a model",
 		Long: `Test, in at most 7 products, that an operator is linear, repeats its answers and
-matches its transpose. A fault is named, and ends with status 1.
+matches its transpose or adjoint. A fault is named, and ends with status 1.
 
 ` + operatorHelp(),
 		Example: `  matprobe check --exec ./solver
@@ -37,7 +38,7 @@ matches its transpose. A fault is named, and ends with status 1.
 	f.StringVar(&flags.model, "model", "", "also measure the distance from `MODEL.npz`")
 	f.IntVar(&flags.probes, "check", 8, "spend `P` products on the distance from --model")
 	f.Uint64Var(&flags.seed, "seed", 0, "the random seed `S`")
-	f.BoolVar(&flags.symmetric, "symmetric", false, "fail unless the operator is symmetric")
+	flags.declared.add(cmd, "fail unless the operator is")
 	addJSONFlag(cmd, &flags.json)
 	flags.operator.add(cmd)
 	return cmd
@@ -66,14 +67,14 @@ func (c *console) check(cmd *cobra.Command, flags *checkFlags, args []string) er
 	}
 	d.attach(src.host)
 	var found oracle.Findings
-	a, err := flags.operator.derive(ctx, src.Operator, flags.symmetric)
+	a, err := flags.operator.derive(ctx, src.Operator, flags.declared)
 	if err == nil {
 		found, err = oracle.Examine(ctx, a, model, flags.probes, flags.seed)
 	}
 	if err := cmp.Or(src.explain(ctx, err), src.close()); err != nil {
 		return err
 	}
-	if flags.symmetric && !found.Symmetric {
+	if flags.declared.symmetric && !found.Symmetric || flags.declared.hermitian && !found.Hermitian && (found.Complex || !found.Symmetric) {
 		return oracle.ErrNotSymmetric
 	}
 	return d.print(flags.json, found, findingsTable(found))
@@ -81,11 +82,14 @@ func (c *console) check(cmd *cobra.Command, flags *checkFlags, args []string) er
 
 func findingsTable(f oracle.Findings) table {
 	var t table
-	t.add("shape", "%d×%d", f.Rows, f.Cols)
+	t.add("shape", "%d×%d%s", f.Rows, f.Cols, either(f.Complex, ", complex", ""))
 	t.add("linear", "yes")
 	t.add("repeatable", "yes")
-	t.add("transpose", "%s", either(f.Transpose, "matches", "none"))
+	t.add(either(f.Complex, "adjoint", "transpose"), "%s", either(f.Transpose, "matches", "none"))
 	t.add("symmetric", "%s", either(f.Symmetric, "yes; --symmetric saves products", "no"))
+	if f.Complex {
+		t.add("hermitian", "%s", either(f.Hermitian, "yes; --hermitian saves products", "no"))
+	}
 	t.add("noise", "%.2g, relative", f.Noise)
 	if f.Error != nil {
 		t.addError(*f.Error)

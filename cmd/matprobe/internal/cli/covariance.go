@@ -30,7 +30,7 @@ can be solved with. A size that is left out is chosen by held-out likelihood.`,
 			if err := result.check(args...); err != nil {
 				return err
 			}
-			samples, _, err := c.readDense(args[1])
+			samples, err := c.readReal(args[1])
 			if err != nil {
 				return err
 			}

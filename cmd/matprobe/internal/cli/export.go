@@ -61,11 +61,12 @@ func export(ctx context.Context, modelFile, output string, inverse bool) error {
 	if ext := strings.ToLower(filepath.Ext(output)); isSparse && (ext == ".mtx" || ext == ".npz") {
 		return matfile.Write(output, &matfile.Matrix{Rows: rows, Cols: cols, Sparse: sparse})
 	}
-	if limit := min(matfile.MaxEntries, memlimit.Default()/8); int64(rows)*int64(cols) > limit {
-		return fmt.Errorf("a dense %d×%d matrix is past the limit of %s; %s", rows, cols, memlimit.Format(8*limit),
+	entry := 8 * int64(linop.TraitsOf(matrix).Field().Planes())
+	if limit := min(matfile.MaxEntries, memlimit.Default()/entry); int64(rows)*int64(cols) > limit {
+		return fmt.Errorf("a dense %d×%d matrix is past the limit of %s; %s", rows, cols, memlimit.Format(entry*limit),
 			either(isSparse, "export it to .mtx, which is sparse", "use apply, or read the factors in the model file"))
 	}
-	entries, err := linop.ToDense(ctx, matrix)
+	entries, err := linop.ToPlanes(ctx, matrix)
 	if err != nil {
 		return err
 	}

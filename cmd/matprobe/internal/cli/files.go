@@ -15,49 +15,58 @@ import (
 	"github.com/matprobe/matprobe/matfile"
 )
 
-// readDense reads vectors or samples, and reports whether they were one-dimensional.
-func (c *console) readDense(name string) (m *mat.Dense, vector bool, err error) {
-	return c.readRows(name, 0)
+// readReal reads data that cannot be complex.
+func (c *console) readReal(name string) (*mat.Dense, error) {
+	m, _, err := c.readRows(name, 0)
+	if err != nil {
+		return nil, err
+	}
+	if m.Field() == dense.Complex {
+		return nil, fmt.Errorf("%s: the numbers are complex, where only real ones will do", name)
+	}
+	return m.Dense(), nil
 }
 
-// readRows is readDense where the number of rows to expect may help.
-func (c *console) readRows(name string, rows int) (m *mat.Dense, vector bool, err error) {
+// readRows reads vectors or samples, and reports whether they were one-dimensional.
+// The number of rows to expect may help, and is 0 if it is not known.
+func (c *console) readRows(name string, rows int) (m dense.Mat, vector bool, err error) {
 	file, err := matfile.ReadData(name, rows)
 	if err != nil {
-		return nil, false, err
+		return m, false, err
 	}
 	file.TellSkipped(name, c.tell)
-	m, err = file.ToDense()
+	m, err = file.ToPlanes()
 	return m, file.Vector, err
 }
 
 // readVectors reads a matrix whose columns must have the given length. It
 // takes a single row of that length for a vector, as MATLAB files store one.
-func (c *console) readVectors(name string, length int) (x *mat.Dense, vector bool, err error) {
+func (c *console) readVectors(name string, length int) (x dense.Mat, vector bool, err error) {
 	x, vector, err = c.readRows(name, length)
 	if err != nil {
-		return nil, false, err
+		return x, false, err
 	}
-	rows, cols := x.Dims()
+	rows, cols := x.Rows, x.Cols
 	if rows == 1 && cols == length && length > 1 {
-		return mat.NewDense(length, 1, x.RawRowView(0)), true, nil
+		return x.Reshape(length, 1), true, nil
 	}
 	if rows != length {
 		hint := ""
 		if cols == length {
 			hint = "; transpose it"
 		}
-		return nil, false, fmt.Errorf("%s is %d×%d, but %d rows were expected, with one vector in each column%s", name, rows, cols, length, hint)
+		return x, false, fmt.Errorf("%s is %d×%d, but %d rows were expected, with one vector in each column%s", name, rows, cols, length, hint)
 	}
 	return x, vector, nil
 }
 
-func writeDense(path string, m *mat.Dense, vector bool) error {
-	if !dense.Of(m).Finite() {
+func writeDense(path string, m dense.Mat, vector bool) error {
+	if !m.Finite() {
 		return fmt.Errorf("the result overflows, so %s was not written", path)
 	}
-	rows, cols := m.Dims()
-	return matfile.Write(path, &matfile.Matrix{Rows: rows, Cols: cols, Dense: m, Vector: vector && cols == 1})
+	file := matfile.OfPlanes(m)
+	file.Vector = vector && m.Cols == 1
+	return matfile.Write(path, file)
 }
 
 func addOutputFlag(cmd *cobra.Command, target *string, usage string) {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"github.com/spf13/cobra"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/oracle/journal"
 )
 
@@ -35,7 +35,7 @@ hodlr, multiscale, linear, finite and auto.`,
 	f.StringVar(&flags.inputs, "inputs", "", "the matrix file `X`")
 	f.StringVar(&flags.outputs, "outputs", "", "the matrix file `Y` = A·X")
 	f.StringVar(&flags.tInputs, "t-inputs", "", "the matrix file `X` of inputs to the transpose")
-	f.StringVar(&flags.tOutputs, "t-outputs", "", "the matrix file `Y` = Aᵀ·X")
+	f.StringVar(&flags.tOutputs, "t-outputs", "", "the matrix file `Y` = Aᵀ·X, or Aᴴ·X if A is complex")
 	f.StringVar(&flags.journal, "journal", "", "take the pairs from the journal `FILE`")
 	flags.result.add(cmd)
 	flags.options.addFitFlags(cmd)
@@ -61,12 +61,12 @@ func (c *console) fit(cmd *cobra.Command, flags *fitFlags, spelling string) erro
 	if err != nil {
 		return err
 	}
-	if side := cmp.Or(pairs.Outputs, pairs.TInputs); side != nil {
-		if err := flags.options.grid.place(&opt.Points, side.RawMatrix().Rows); err != nil {
+	if rows := cmp.Or(pairs.AX.Rows, pairs.Y.Rows); rows > 0 {
+		if err := flags.options.grid.place(&opt.Points, rows); err != nil {
 			return err
 		}
 	}
-	res, missed := matprobe.Fit(cmd.Context(), pairs, f, opt)
+	res, missed := matprobe.FitPlanes(cmd.Context(), pairs.X, pairs.AX, pairs.Y, pairs.ATY, f, opt)
 	if res == nil {
 		return missed
 	}
@@ -76,17 +76,16 @@ func (c *console) fit(cmd *cobra.Command, flags *fitFlags, spelling string) erro
 	return cmp.Or(flags.result.present(cmd.Context(), &display{console: c}, res), missed)
 }
 
-func (f *fitFlags) pairs(c *console) (pairs matprobe.Pairs, err error) {
+func (f *fitFlags) pairs(c *console) (pairs journal.Planes, err error) {
 	if f.journal != "" {
-		kept, err := journal.Read(f.journal)
-		return matprobe.Pairs{Inputs: kept.X, Outputs: kept.AX, TInputs: kept.Y, TOutputs: kept.ATY}, err
+		return journal.ReadPlanes(f.journal)
 	}
-	read := func(name string) (m *mat.Dense) {
+	read := func(name string) (m dense.Mat) {
 		if name != "" && err == nil {
-			m, _, err = c.readDense(name)
+			m, _, err = c.readRows(name, 0)
 		}
 		return m
 	}
-	pairs = matprobe.Pairs{Inputs: read(f.inputs), Outputs: read(f.outputs), TInputs: read(f.tInputs), TOutputs: read(f.tOutputs)}
+	pairs = journal.Planes{X: read(f.inputs), AX: read(f.outputs), Y: read(f.tInputs), ATY: read(f.tOutputs)}
 	return pairs, err
 }

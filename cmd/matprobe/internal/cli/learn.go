@@ -65,7 +65,7 @@ func (c *console) learn(cmd *cobra.Command, flags *learnFlags, args []string) er
 		if err := flags.options.grid.place(&opt.Points, rows); err != nil {
 			return err
 		}
-		a, err := flags.operator.derive(ctx, a, opt.Symmetric || opt.PSD)
+		a, err := flags.operator.derive(ctx, a, symmetry{opt.Symmetric, opt.Hermitian || opt.PSD})
 		if err != nil {
 			return err
 		}

@@ -191,10 +191,8 @@ func (c *console) openNamed(name string) (linop.Operator, error) {
 }
 
 // derive returns the function of a that the flags ask for.
-func (o *operatorFlags) derive(ctx context.Context, a linop.Operator, symmetric bool) (linop.Operator, error) {
-	if rows, cols := a.Dims(); symmetric && rows == cols {
-		a = linop.AsSymmetric(a)
-	}
+func (o *operatorFlags) derive(ctx context.Context, a linop.Operator, declared symmetry) (linop.Operator, error) {
+	a = declared.declare(a)
 	if o.inverse {
 		return linop.Inverse(ctx, a)
 	}

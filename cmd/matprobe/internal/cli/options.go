@@ -26,6 +26,7 @@ func (o *optionFlags) addFitFlags(cmd *cobra.Command) {
 	f.SortFlags = false
 	f.Float64Var(&o.Tol, "tol", 0, "stop when ‖A − B‖ ≤ `T`·‖A‖")
 	f.BoolVar(&o.Symmetric, "symmetric", false, "A is symmetric, which saves products")
+	f.BoolVar(&o.Hermitian, "hermitian", false, "A is Hermitian, which saves products too")
 	f.BoolVar(&o.PSD, "psd", false, "A is positive semidefinite, and the model must be")
 	f.Uint64Var(&o.Seed, "seed", 0, "the random seed `S`")
 	f.StringVar(&o.points, "points", "", "a `FILE` with a row of coordinates for each index (default: a gallery operator's own)")
@@ -39,7 +40,7 @@ func (o *optionFlags) add(cmd *cobra.Command) {
 	f.Float64Var(&o.Eps, "eps", 0, "aim for 1+`E` times the family's least error, which for inverse:F is ‖I − B⁻¹A‖ (default 0.1)")
 	f.Float64Var(&o.Accuracy, "accuracy", 0, "aim for ‖B − best‖ ≤ `R`·‖best‖ in a known pattern (default 0.1), or each value of lowrank within R (0.01)")
 	f.Float64Var(&o.SolveTol, "solve-tol", 0, "stop when no solution with B + S·I is off by more than `T`, relative to its size")
-	f.Float64Var(&o.Shift, "shift", 0, "the `S` of the solves that the model is for; B still models A")
+	f.Var(shiftFlag{&o.Shift, &o.ShiftImag}, "shift", "the `S`, real or complex, of the solves that the model is for; B still models A")
 	o.addFitFlags(cmd)
 	f.IntVar(&o.Queries, "queries", 0, "spend at most `M` products, checks included; with no target, get the most from them")
 	f.IntVar(&o.Check, "check", 0, "`P` products that only check; 0 for none (default 8, at most M/8)")

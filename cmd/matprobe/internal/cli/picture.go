@@ -76,7 +76,7 @@ func cellNorms(ctx context.Context, m linop.Operator, order []int) (dense.Mat, e
 	}
 	norms := dense.New(min(rows, cells), min(cols, cells))
 	rng := random.New(0, "picture").Rand()
-	x, y := dense.New(cols, width), dense.New(rows, width)
+	x, y := dense.New(cols, width), linop.TraitsOf(m).Field().New(rows, width)
 	for first := 0; first < norms.Cols; first += width {
 		x.Zero()
 		for j := range cols {
@@ -84,12 +84,13 @@ func cellNorms(ctx context.Context, m linop.Operator, order []int) (dense.Mat, e
 				x.Set(index(j), c, 1+rng.Float64()/4)
 			}
 		}
-		if err := m.Mul(ctx, y.Dense(), x.Dense()); err != nil {
+		if err := linop.Product(ctx, y, m, x, false); err != nil {
 			return norms, err
 		}
+		sizes := y.Abs()
 		for i := range rows {
 			row := norms.Row(i * norms.Rows / rows)[first:]
-			for c, v := range y.Row(index(i))[:min(width, len(row))] {
+			for c, v := range sizes.Row(index(i))[:min(width, len(row))] {
 				row[c] = math.Hypot(row[c], v)
 			}
 		}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -17,9 +16,10 @@ import (
 // Each scale has four times the points of the next, and near points lie together within it.
 func scalesPlot(r *record.Record) *plot.Plot {
 	n := r.Rows
+	moduli := func(name string) []float64 { return r.Vector(name, record.AnySize).Abs().Data }
 	order, guides, near := r.Ints("order", n), r.Ints("guides", n), r.Ints("near", n)
-	neighbours, diagonal := r.Ints("neighbours", record.AnySize), r.Floats("diagonal", n)
-	w, a := r.Floats("w", record.AnySize), r.Floats("a", record.AnySize)
+	neighbours, diagonal := r.Ints("neighbours", record.AnySize), moduli("diagonal")
+	w, a := moduli("w"), moduli("a")
 
 	lists := make([][]int, n)
 	for k := range order {
@@ -29,8 +29,8 @@ func scalesPlot(r *record.Record) *plot.Plot {
 	position, tiles := layOutScales(order, lists)
 	sizes := dense.New(min(n, 2*cells), min(n, 2*cells))
 	mark := func(i, j int, value float64) {
-		if cell := &sizes.Row(position[i] * sizes.Rows / n)[position[j]*sizes.Cols/n]; math.Abs(value) > *cell {
-			*cell = min(math.Abs(value), 1)
+		if cell := &sizes.Row(position[i] * sizes.Rows / n)[position[j]*sizes.Cols/n]; value > *cell {
+			*cell = min(value, 1)
 		}
 	}
 	for k, i := range order {

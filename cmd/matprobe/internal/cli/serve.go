@@ -13,8 +13,8 @@ import (
 
 func (c *console) serveCommand() *cobra.Command {
 	var (
-		operator  operatorFlags
-		symmetric bool
+		operator operatorFlags
+		declared symmetry
 	)
 	cmd := &cobra.Command{
 		Use:   "serve MODEL.npz|OPERATOR",
@@ -37,16 +37,16 @@ A model also answers requests to solve and for its log-determinant.
 			if err != nil {
 				return err
 			}
-			return cmp.Or(c.serve(cmd.Context(), &operator, src, symmetric), src.close())
+			return cmp.Or(c.serve(cmd.Context(), &operator, src, declared), src.close())
 		},
 	}
-	cmd.Flags().BoolVar(&symmetric, "symmetric", false, "declare that the operator is symmetric")
+	declared.add(cmd, "declare that the operator is")
 	operator.add(cmd)
 	return cmd
 }
 
-func (c *console) serve(ctx context.Context, operator *operatorFlags, src *source, symmetric bool) error {
-	a, err := operator.derive(ctx, src.Operator, symmetric)
+func (c *console) serve(ctx context.Context, operator *operatorFlags, src *source, declared symmetry) error {
+	a, err := operator.derive(ctx, src.Operator, declared)
 	if err := cmp.Or(err, operator.checkInversion(ctx, src)); err != nil {
 		return err
 	}

@@ -17,11 +17,12 @@ import (
 
 type solveFlags struct {
 	matprobe.SolveOptions
-	operator        operatorFlags
-	journal         journalFlags
-	output          string
-	shifts          []float64
-	symmetric, json bool
+	operator operatorFlags
+	journal  journalFlags
+	output   string
+	shifts   shiftList
+	declared symmetry
+	json     bool
 }
 
 func (c *console) solveCommand() *cobra.Command {
@@ -50,13 +51,12 @@ the model as a preconditioner. A rougher model then only takes more products.`,
 	f := cmd.Flags()
 	f.SortFlags = false
 	addOutputFlag(cmd, &flags.output, matrixOutputUsage)
-	f.Float64SliceVar(&flags.shifts, "shift", nil, "add `S`·I to the model; repeat it for several shifts")
-	cmd.Flag("shift").DefValue = "0"
-	f.BoolVar(&flags.Transpose, "transpose", false, "solve with the transpose")
+	f.Var(&flags.shifts, "shift", "add `S`·I to the model, as in 0.1 or 0.1+0.2j; repeat it for several shifts")
+	addSideFlags(cmd, &flags.Transpose, &flags.Adjoint, "solve with")
 	addJSONFlag(cmd, &flags.json)
 	f.Float64Var(&flags.RTol, "rtol", 0, "iterate on the operator to the relative residual `R` (default: as far as its noise allows)")
 	f.StringVar(&flags.operator.name, "operator", "", "the `OPERATOR` that the model stands for: a file, or gallery:NAME")
-	f.BoolVar(&flags.symmetric, "symmetric", false, "the operator is symmetric")
+	flags.declared.add(cmd, "the operator is")
 	flags.operator.add(cmd)
 	flags.journal.add(cmd)
 	return cmd
@@ -77,26 +77,32 @@ func (c *console) solve(ctx context.Context, flags *solveFlags, modelFile, right
 	}
 	shifts, d := flags.shifts, &display{console: c}
 	if len(shifts) == 0 {
-		shifts = []float64{0}
+		shifts = shiftList{0}
 	}
 	solveAll := func(a linop.Operator) error {
-		_, k := b.Dims()
-		x, all := dense.New(n, k*len(shifts)), make([]matprobe.SolveReport, len(shifts))
+		k, field := b.Cols, b.Field()|res.Model.Traits().Field()
+		if a != nil {
+			field |= linop.TraitsOf(a).Field()
+		}
+		for _, shift := range shifts {
+			field |= dense.FieldOfNumber(shift)
+		}
+		x, all := field.New(n, k*len(shifts)), make([]matprobe.SolveReport, len(shifts))
 		var missed error
 		for i, shift := range shifts {
 			opt := flags.SolveOptions
-			opt.Shift, opt.Operator, opt.NoCheck = shift, a, flags.operator.noCheck
-			if all[i], err = matprobe.Solve(ctx, x.ColRange(i*k, (i+1)*k).Dense(), res, b, opt); err == nil {
+			opt.Shift, opt.ShiftImag, opt.Operator, opt.NoCheck = real(shift), imag(shift), a, flags.operator.noCheck
+			if all[i], err = matprobe.SolvePlanes(ctx, x.ColRange(i*k, (i+1)*k), res, b, opt); err == nil {
 				continue
 			}
-			if missed = fmt.Errorf("solving with shift %g: %w", shift, err); status(err) != exitNotMet {
+			if missed = fmt.Errorf("solving with shift %s: %w", formatShift(opt.Shift, opt.ShiftImag), err); status(err) != exitNotMet {
 				return missed
 			}
 		}
 		if a == nil && all[0].SolveError == nil && !flags.operator.noCheck {
 			d.notify("this model cannot tell how far its solution is from the operator's; --operator would check it")
 		}
-		if err := writeDense(flags.output, x.Dense(), vector); err != nil {
+		if err := writeDense(flags.output, x, vector); err != nil {
 			return err
 		}
 		var result any = all[0]
@@ -106,7 +112,11 @@ func (c *console) solve(ctx context.Context, flags *solveFlags, modelFile, right
 		return cmp.Or(d.print(flags.json, result, solvedTable(all)), missed)
 	}
 	if flags.operator.sources() > 0 {
-		return c.withOperator(ctx, d, &flags.operator, &flags.journal, flags.output, flags.symmetric || res.Model.Traits().Symmetric && flags.Transpose, solveAll)
+		declared := flags.declared
+		if model := res.Model.Traits(); (flags.Transpose || flags.Adjoint) && declared == (symmetry{}) {
+			declared = symmetry{model.Symmetric, model.Hermitian}
+		}
+		return c.withOperator(ctx, d, &flags.operator, &flags.journal, flags.output, declared, solveAll)
 	}
 	if flags.operator.inverse || flags.operator.function != "" {
 		return usage.Errorf("--inverse and --func describe an operator, and none was given")
@@ -115,7 +125,7 @@ func (c *console) solve(ctx context.Context, flags *solveFlags, modelFile, right
 }
 
 // withOperator opens an operator behind its journal, and calls run with it.
-func (c *console) withOperator(ctx context.Context, d *display, o *operatorFlags, j *journalFlags, output string, symmetric bool, run func(linop.Operator) error) error {
+func (c *console) withOperator(ctx context.Context, d *display, o *operatorFlags, j *journalFlags, output string, declared symmetry, run func(linop.Operator) error) error {
 	if err := o.choose(nil); err != nil {
 		return err
 	}
@@ -125,7 +135,7 @@ func (c *console) withOperator(ctx context.Context, d *display, o *operatorFlags
 	}
 	d.attach(src.host)
 	return j.with(ctx, src, output, d.notify, func(a linop.Operator) error {
-		a, err := o.derive(ctx, a, symmetric)
+		a, err := o.derive(ctx, a, declared)
 		if err == nil {
 			err = src.explain(ctx, run(a))
 		}
@@ -136,7 +146,7 @@ func (c *console) withOperator(ctx context.Context, d *display, o *operatorFlags
 func solvedTable(all []matprobe.SolveReport) table {
 	var t table
 	for _, s := range all {
-		t.add("shift", "%g", s.Shift)
+		t.add("shift", "%s", formatShift(s.Shift, s.ShiftImag))
 		if s.Residual != nil {
 			t.add("residual", "%.3g with the operator, after %d iterations", *s.Residual, s.Iterations)
 			t.addProducts(*s.Queries)
@@ -145,8 +155,10 @@ func solvedTable(all []matprobe.SolveReport) table {
 		} else {
 			t.add("solve error", "not known: the model holds no residuals for this")
 		}
-		if s.LogDet != nil {
+		if s.Sign != nil {
 			t.add("log|det|", "%.15g for the model, with sign %+g", *s.LogDet, *s.Sign)
+		} else if s.LogDet != nil {
+			t.add("log|det|", "%.15g for the model, with a phase of %.15g radians", *s.LogDet, *s.Phase)
 		}
 		if s.LogDetLow != nil {
 			t.add("of the operator", "%.10g to %.10g (95%% interval)", *s.LogDetLow, *s.LogDetHigh)

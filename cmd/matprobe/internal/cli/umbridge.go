@@ -64,7 +64,7 @@ func (c *console) readList(name string) ([]float64, error) {
 	if name == "" {
 		return nil, nil
 	}
-	m, _, err := c.readDense(name)
+	m, err := c.readReal(name)
 	if err != nil {
 		return nil, err
 	}
