@@ -4,6 +4,7 @@ package integration
 
 import (
 	"math"
+	"math/cmplx"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -74,6 +75,24 @@ func TestC(t *testing.T) {
 	s.compile("cc", "heat")
 	s.learn("banded:30", "--exec", "./heat 300", "--workers", "2")
 	s.wantWithin(tridiagonalInverse(t, 300, -1, 3, -1), 1e-9)
+}
+
+// The worker's operator is the Green's function of a string, exp(iθ|j − k|)/(−2i·sin θ).
+func TestComplexC(t *testing.T) {
+	const n, step = 300, 0.96 + 0.28i
+	s := newScratch(t)
+	s.compile("cc", "helmholtz")
+	s.learn("multiscale", "--exec", "./helmholtz 300", "--workers", "2", "--tol", "1e-9")
+	fields := strings.Fields(strings.NewReplacer(",", " ", "j", "i").Replace(s.model()))
+	if len(fields) != n*n {
+		t.Fatalf("the model has %d entries", len(fields))
+	}
+	for at, field := range fields {
+		want := cmplx.Pow(step, complex(math.Abs(float64(at/n-at%n)), 0)) / complex(0, -2*imag(step))
+		if got, err := strconv.ParseComplex(field, 128); err != nil || cmplx.Abs(got-want) > 1e-6 {
+			t.Fatalf("entry %d is %s, want %v", at, field, want)
+		}
+	}
 }
 
 func TestOctave(t *testing.T) {

@@ -268,7 +268,7 @@ func TestRefusals(t *testing.T) {
 	for path, want := range map[string]string{
 		inUse:                      "in use by another run",
 		fileOf(t, []byte("1,2\n")): "not a matprobe journal",
-		edited(16):                 "version 2",
+		edited(17):                 "version 257",
 		edited(20):                 "damaged",
 		t.TempDir():                "not a regular file",
 	} {

@@ -15,15 +15,18 @@ def is_sparse(value: object) -> bool:
     return sparse is not None and hasattr(sparse, "issparse") and bool(sparse.issparse(value))
 
 
-def require_real(dtype: np.dtype[Any], name: str) -> None:
-    if dtype.kind == "c":
-        raise TypeError(f"{name} is complex, and matprobe takes only real numbers")
-    if dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, not {dtype}")
+def require_numbers(dtype: np.dtype[Any], name: str) -> None:
+    if dtype.kind not in "biufc":
+        raise TypeError(f"{name} must hold numbers, not {dtype}")
 
 
-def real_array(value: Any, name: str) -> Array:
-    """Return value as a plain array of some real type, without a copy if it is one."""
+def double(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return float64, or complex128 for a complex type."""
+    return np.dtype("<c16" if dtype.kind == "c" else "<f8")
+
+
+def number_array(value: Any, name: str) -> Array:
+    """Return value as a plain array of some real or complex type, without a copy if it is one."""
     if type(value) is not np.ndarray:
         if is_sparse(value):
             value = value.toarray()
@@ -31,18 +34,26 @@ def real_array(value: Any, name: str) -> Array:
             raise ValueError(f"{name} has masked entries; fill them first")
         array = np.asarray(value)
         if array.ndim == 0 and array.dtype.kind in "OUS":
-            raise TypeError(f"{name} must be an array of real numbers, not {type(value).__name__}")
+            raise TypeError(f"{name} must be an array of numbers, not {type(value).__name__}")
         value = array
-    require_real(value.dtype, name)
+    require_numbers(value.dtype, name)
     return np.asarray(value)
 
 
-def real_matrix(value: Any, name: str) -> Any:
-    """Return value as a plain array or a sparse matrix, of two dimensions and some real type."""
+def real_array(value: Any, name: str) -> Array:
+    """Return value as number_array does, unless it is complex."""
+    array = number_array(value, name)
+    if array.dtype.kind == "c":
+        raise TypeError(f"{name} is complex, where only real numbers will do")
+    return array
+
+
+def number_matrix(value: Any, name: str) -> Any:
+    """Return value as a plain array or a sparse matrix, of two dimensions and some numeric type."""
     if is_sparse(value):
-        require_real(value.dtype, name)
+        require_numbers(value.dtype, name)
     else:
-        value = real_array(value, name)
+        value = number_array(value, name)
     if value.ndim != 2 or 0 in value.shape:
         raise ValueError(f"{name} must be a matrix with at least one row and column, not of shape {value.shape}")
     return value

@@ -29,8 +29,9 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
         known pattern and 0.01 for lowrank.
     solve_tol, shift
         The target for a model to solve with: no solution with B + shift·I is off by more than solve_tol.
-    symmetric, psd, noise
-        What is known of A. noise is the relative error of its answers.
+    symmetric, hermitian, psd, noise
+        What is known of A: A = Aᵀ, A = Aᴴ, and that it is Hermitian and semidefinite.
+        noise is the relative error of its answers.
     inverse, func
         Learn A⁻¹, or "exp", "log", "sqrt" or "invsqrt" of A.
     points, grid
@@ -41,9 +42,9 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
 
     The others belong to Python:
 
-    shape, transpose, vectorized, dtype, max_block
-        For a function: its shape, the function for Aᵀ·x, whether both take a block with one vector in each column,
-        float32 or float64, and the widest block.
+    shape, transpose, adjoint, vectorized, dtype, max_block
+        For a function: its shape, the function for Aᵀ·x or that for Aᴴ·x, whether they take a block with one vector
+        in each column, the type of the vectors (float, complex, or their single forms), and the widest block.
     pattern, matrices
         The matrix of "pattern" or "inverse:pattern", and the list of "linear" or "finite".
     progress
@@ -65,8 +66,8 @@ def learn(A: Any, family: str, **options: Unpack[LearnOptions]) -> Model:
 def fit(family: str, inputs: Any = None, outputs: Any = None, **options: Unpack[FitOptions]) -> Model:
     """Fit a member of a family to given pairs, with no new products.
 
-    The pairs are the columns of inputs and outputs ≈ A·inputs, with t_inputs and t_outputs for Aᵀ if there are any.
-    Or they are the products in journal=.
+    The pairs are the columns of inputs and outputs ≈ A·inputs, with t_inputs and t_outputs for Aᵀ if there are any
+    (Aᴴ if A is complex). Or they are the products in journal=.
     """
     with Files() as files:
         line = CommandLine("fit", files, options, FitOptions)
@@ -80,7 +81,7 @@ def covariance(family: str, samples: Any, **options: Unpack[CovarianceOptions]) 
     with Files() as files:
         line = CommandLine("covariance", files, options, CovarianceOptions)
         line.add_family(family)
-        line.add(files.add_matrix(samples, "samples"))
+        line.add(files.add_matrix(samples, "samples", real=True))
         return _make_model(line)
 
 

@@ -9,7 +9,7 @@ from typing import IO, Any, Self, TypeGuard
 
 import numpy as np
 
-from ._arrays import is_sparse, real_array, real_matrix
+from ._arrays import double, is_sparse, number_array, number_matrix, real_array
 
 Path = str | os.PathLike[str]
 
@@ -60,7 +60,7 @@ class Files:
         file.flush()
         return path
 
-    def add_matrix(self, value: Any, label: str) -> str:
+    def add_matrix(self, value: Any, label: str, *, real: bool = False) -> str:
         """Return a path to a vector or a dense or sparse matrix, or value itself if it is a path."""
         if is_path(value):
             return os.fspath(value)
@@ -68,9 +68,9 @@ class Files:
         if is_sparse(value):
             from scipy.sparse import csr_array, save_npz
 
-            save_npz(file, csr_array(real_matrix(value, label), dtype=np.float64), compressed=False)
+            save_npz(file, csr_array(number_matrix(value, label), dtype=double(value.dtype)), compressed=False)
         else:
-            np.save(file, real_array(value, label))
+            np.save(file, (real_array if real else number_array)(value, label))
         file.flush()
         return path
 
@@ -78,14 +78,14 @@ class Files:
         """Return a path to a list of matrices, of which the sparse ones stay sparse."""
         if isinstance(matrices, str | os.PathLike | np.ndarray):
             return self.add_matrix(matrices, label)
-        members = {f"m{i}": real_matrix(m, f"{label}[{i}]") for i, m in enumerate(matrices)}
+        members = {f"m{i}": number_matrix(m, f"{label}[{i}]") for i, m in enumerate(matrices)}
         if not members:
             raise ValueError(f"{label} is empty")
         file, path = self.create(label)
         if any(map(is_sparse, members.values())):
             from scipy.io import savemat
 
-            savemat(file, {name: m.astype(np.float64, copy=False) for name, m in members.items()})
+            savemat(file, {name: m.astype(double(m.dtype), copy=False) for name, m in members.items()})
         else:
             np.savez(file, **members)
         file.flush()

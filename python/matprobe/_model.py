@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, load_npz
 from scipy.sparse.linalg import LinearOperator
 
-from ._arrays import Array, real_array
+from ._arrays import Array, number_array
 from ._errors import Error, InaccurateError, TargetNotMetWarning
 from ._files import Files, Path
 from ._options import CommandLine, Func, SolveOptions
@@ -34,38 +34,38 @@ _PANEL = 1 << 22  # numbers in a block of the identity
 class SlogdetResult(NamedTuple):
     """As numpy.linalg.slogdet gives it."""
 
-    sign: float
+    sign: complex  # det/|det|; a float unless the model or the shift is complex
     logabsdet: float
 
 
 class _Operator(LinearOperator):  # type: ignore[misc]
     """A LinearOperator whose every product goes through apply."""
 
-    def apply(self, x: ArrayLike, *, transpose: bool = False) -> Array:
+    def apply(self, x: ArrayLike, *, transpose: bool = False, adjoint: bool = False) -> Array:
         raise NotImplementedError
 
     def toarray(self) -> Array:
         """Return the entries as a dense array."""
         rows, cols = self.shape
         by_rows = rows <= cols
-        entries = np.empty((min(rows, cols), max(rows, cols)))
+        entries = np.empty((min(rows, cols), max(rows, cols)), self.dtype)
         step = max(1, _PANEL // max(rows, cols))
         for first in range(0, len(entries), step):
             panel = entries[first : first + step]
             panel[:] = self.apply(np.eye(len(panel), len(entries), first).T, transpose=by_rows).T
         return entries if by_rows else entries.T
 
-    def _matmat(self, x: Array, transpose: bool = False) -> Array:
+    def _matmat(self, x: Array, adjoint: bool = False) -> Array:
         if x.ndim <= 2:
-            return self.apply(x, transpose=transpose)
+            return self.apply(x, adjoint=adjoint)
         columns = np.moveaxis(x, -2, 0)  # SciPy allows a batch of blocks
-        product = self.apply(columns.reshape(len(columns), -1), transpose=transpose)
+        product = self.apply(columns.reshape(len(columns), -1), adjoint=adjoint)
         return np.moveaxis(product.reshape(-1, *columns.shape[1:]), 0, -2)
 
-    def _matvec(self, x: Array, transpose: bool = False) -> Array:
-        if x.shape[-1] == self.shape[not transpose] and x.ndim > 1:  # and a batch of vectors
-            return self._matmat(np.asarray(x)[..., np.newaxis], transpose)[..., 0]
-        return self.apply(x, transpose=transpose)
+    def _matvec(self, x: Array, adjoint: bool = False) -> Array:
+        if x.shape[-1] == self.shape[not adjoint] and x.ndim > 1:  # and a batch of vectors
+            return self._matmat(np.asarray(x)[..., np.newaxis], adjoint)[..., 0]
+        return self.apply(x, adjoint=adjoint)
 
     def _rmatmat(self, x: Array) -> Array:
         return self._matmat(x, True)
@@ -77,8 +77,9 @@ class _Operator(LinearOperator):  # type: ignore[misc]
 class Model(_Operator):
     """A structured matrix B, from learn, fit, covariance or load.
 
-    It is a SciPy LinearOperator of float64. A process that starts on first use does the arithmetic, and ends when the
-    model is closed or collected. A model can be pickled, and used from several threads and after a fork.
+    It is a SciPy LinearOperator of float64 or complex128, and either takes complex vectors and shifts. A process that
+    starts on first use does the arithmetic, and ends when the model is closed or collected. A model can be pickled,
+    and used from several threads and after a fork.
 
     report is what ``--json`` prints: the products that were spent, the error and why the run stopped.
     """
@@ -86,11 +87,13 @@ class Model(_Operator):
     __module__ = "matprobe"
 
     def __init__(self, data: bytes, report: dict[str, Any]) -> None:
-        super().__init__(np.float64, (report["rows"], report["cols"]))
+        with np.load(io.BytesIO(data)) as archive:
+            self._header = json.loads(archive[_HEADER_ENTRY].item())
+        super().__init__(np.complex128 if self._header.get("complex") else np.float64, (report["rows"], report["cols"]))
         self.report = report
         self._data = data  # the model file
         self._servers: dict[Func | None, Server] = {}
-        self._solve_errors: dict[tuple[float, bool], float] = {}
+        self._solve_errors: dict[tuple[complex, bool], float] = {}
 
     def __reduce__(self) -> tuple[Callable[..., Model], tuple[bytes, dict[str, Any]]]:
         return Model, (self._data, self.report)
@@ -111,9 +114,13 @@ class Model(_Operator):
 
     @property
     def symmetric(self) -> bool:
-        """Whether the model is stored as a symmetric matrix."""
-        with np.load(io.BytesIO(self._data)) as archive:
-            return bool(json.loads(archive[_HEADER_ENTRY].item())["symmetric"])
+        """Whether the model is stored as a matrix with B = Bᵀ."""
+        return bool(self._header["symmetric"])
+
+    @property
+    def hermitian(self) -> bool:
+        """Whether the model is stored as a matrix with B = Bᴴ."""
+        return bool(self._header.get("hermitian" if self.dtype.kind == "c" else "symmetric"))
 
     @property
     def factors(self) -> dict[str, Array]:
@@ -121,12 +128,20 @@ class Model(_Operator):
         with np.load(io.BytesIO(self._data)) as archive:
             return {name: archive[name] for name in archive.files if name not in (_HEADER_ENTRY, "residuals")}
 
-    def apply(self, x: ArrayLike, *, transpose: bool = False, func: Func | None = None, check: bool = True) -> Array:
-        """Return B·x or Bᵀ·x, for a vector or a block of columns. With func, that function of B takes its place.
+    def apply(
+        self,
+        x: ArrayLike,
+        *,
+        transpose: bool = False,
+        adjoint: bool = False,
+        func: Func | None = None,
+        check: bool = True,
+    ) -> Array:
+        """Return B·x, Bᵀ·x or Bᴴ·x, for a vector or a block of columns. With func, that function of B takes its place.
 
         "invsqrt" and "log" are checked as solve is.
         """
-        y = self._ask(b"MULT" if transpose else b"MULN", x, transpose, func=func)
+        y = self._ask(b"MUL", x, transpose, adjoint, func=func)
         if check and func in ("invsqrt", "log"):
             try:
                 self._check(0, False)
@@ -139,9 +154,10 @@ class Model(_Operator):
     def solve(
         self,
         b: ArrayLike,
-        shift: float = 0,
+        shift: complex = 0,
         *,
         transpose: bool = False,
+        adjoint: bool = False,
         check: bool = True,
         operator: Any = None,
         rtol: float | None = None,
@@ -149,46 +165,50 @@ class Model(_Operator):
     ) -> Array:
         """Return the x for which (B + shift·I)·x = b. The factorisations of the last four shifts are kept.
 
+        With transpose or adjoint it solves with that of B + shift·I.
+
         If x may be more than a tenth off the solution with A, this raises InaccurateError, unless check is false.
 
         Given A itself as operator=, with the keywords that learn takes for it, this iterates on A to the relative
-        residual rtol. B only preconditions, so it may be rough. For transpose, A must have rmatvec.
+        residual rtol. B only preconditions, so it may be rough. For those two, A must have rmatvec.
         """
         self._require_square()
-        shift = _real_number(shift)
+        shift = _number(shift)
         if operator is not None or rtol is not None or options:
-            return self._iterate(self._vectors(b, transpose), operator, shift, transpose, rtol, options)
-        x = self._ask(b"SOLT" if transpose else b"SOLN", b, transpose, shift=shift)
+            flags = {"shift": shift, "transpose": transpose, "adjoint": adjoint, "rtol": rtol}
+            return self._iterate(self._vectors(b, False), operator, flags, options)
+        x = self._ask(b"SOL", b, transpose, adjoint, shift=shift)
         if check:
-            self._check(shift, transpose)
+            self._check(shift, transpose or adjoint)
         return x
 
-    def solve_error(self, shift: float = 0, *, transpose: bool = False) -> float | None:
+    def solve_error(self, shift: complex = 0, *, transpose: bool = False) -> float | None:
         """Return the most that a solution may be off, relative to its size, or None if the model cannot tell."""
         self._require_square()
-        key = (_real_number(shift), transpose)
+        key = (_number(shift), transpose)
         if (error := self._solve_errors.get(key)) is None:
             error = self._solve_errors[key] = self._server().solve_error(*key)
         return None if math.isnan(error) else error
 
-    def inverse(self, shift: float = 0) -> LinearOperator:
+    def inverse(self, shift: complex = 0) -> LinearOperator:
         """Return (B + shift·I)⁻¹ as a LinearOperator, such as the M of scipy.sparse.linalg.cg. It is not checked."""
         self._require_square()
-        return _Inverse(self, _real_number(shift))
+        return _Inverse(self, _number(shift))
 
-    def slogdet(self, shift: float = 0, *, check: bool = True) -> SlogdetResult:
+    def slogdet(self, shift: complex = 0, *, check: bool = True) -> SlogdetResult:
         """Return the sign and the logarithm of |det(B + shift·I)|, as NumPy does. It is checked as solve is."""
-        logarithm, sign, _ = self._log_determinant(shift)
+        self._require_square()
+        sign, logarithm = self._server().log_determinant(_number(shift))
         if check and sign != 0:
             self._check(shift, False)
         elif check and (self.report["error"]["relative"] or 0) > _EXACT:  # B is singular, and A need not be
             raise InaccurateError(math.inf)
-        return SlogdetResult(float(sign), float(logarithm))
+        return SlogdetResult(sign, logarithm)
 
-    def definite(self, shift: float = 0) -> bool:
-        """Tell whether B + shift·I is symmetric and positive definite."""
+    def definite(self, shift: complex = 0) -> bool:
+        """Tell whether B + shift·I is Hermitian, or real and symmetric, and positive definite."""
         self._require_square()
-        return self._server().definite(_real_number(shift))
+        return self._server().definite(_number(shift))
 
     def tosparse(self, *, inverse: bool = False) -> csr_array:
         """Return the entries as a CSR array. Only a sparse family avoids forming them all.
@@ -236,9 +256,10 @@ class Model(_Operator):
             partial.unlink(missing_ok=True)
 
     def _adjoint(self) -> LinearOperator:
-        return _Transpose(self)
+        return _Transpose(self, conjugate=True)
 
-    _transpose = _adjoint
+    def _transpose(self) -> LinearOperator:
+        return _Transpose(self, conjugate=False)
 
     def _require_square(self) -> None:
         if self.shape[0] != self.shape[1]:
@@ -247,26 +268,20 @@ class Model(_Operator):
     def _server(self, func: Func | None = None) -> Server:
         return self._servers.get(func) or self._servers.setdefault(func, Server(self._data, func))
 
-    def _log_determinant(self, shift: float) -> Array:
-        self._require_square()
-        return self._server().log_determinant(_real_number(shift))
-
-    def _check(self, shift: float, transpose: bool) -> None:
+    def _check(self, shift: complex, transpose: bool) -> None:
         if (error := self.solve_error(shift, transpose=transpose) or 0) > _MAX_SOLVE_ERROR:
             raise InaccurateError(error)
 
-    def _iterate(
-        self, b: Array, operator: Any, shift: float, transpose: bool, rtol: float | None, options: dict[str, Any]
-    ) -> Array:
+    def _iterate(self, b: Array, operator: Any, flags: dict[str, Any], options: dict[str, Any]) -> Array:
         with Files() as files, tempfile.TemporaryDirectory(prefix="matprobe-") as folder:
             line = CommandLine("solve", files, options, SolveOptions)
             if callable(operator) and not hasattr(operator, "shape"):
                 line.options.setdefault("shape", self.shape)
+                line.options.setdefault("dtype", self.dtype)
             line.add_operator(operator, flag="operator")
             output = pathlib.Path(folder, "x.npy")
-            line.options |= {"shift": shift, "transpose": transpose, "rtol": rtol, "output": output}
-            if rtol is None:
-                del line.options["rtol"]
+            line.options |= {name: value for name, value in flags.items() if value is not None and value is not False}
+            line.options["output"] = output
             if "journal" not in line.options:
                 line.options["no_journal"] = True
             line.add(line.model(self, "the model"))
@@ -277,7 +292,7 @@ class Model(_Operator):
             return x.reshape(b.shape)
 
     def _vectors(self, x: ArrayLike, transpose: bool) -> Array:
-        x, length = real_array(x, "the right-hand side"), self.shape[not transpose]
+        x, length = number_array(x, "the right-hand side"), self.shape[not transpose]
         if x.ndim not in (1, 2) or len(x) != length:
             raise ValueError(
                 f"expected shape ({length},), or ({length}, k) with one vector in each column, not {x.shape}"
@@ -285,10 +300,25 @@ class Model(_Operator):
         return x
 
     def _ask(
-        self, tag: bytes, x: ArrayLike, transpose: bool, *, shift: float | None = None, func: Func | None = None
+        self,
+        verb: bytes,
+        x: ArrayLike,
+        transpose: bool,
+        adjoint: bool,
+        *,
+        shift: complex | None = None,
+        func: Func | None = None,
     ) -> Array:
-        x, rows = self._vectors(x, transpose), self.shape[bool(transpose)]
-        answers = self._server(func).ask(tag, x if x.ndim == 2 else x[:, np.newaxis], rows, shift)
+        if transpose and adjoint:
+            raise ValueError("choose the transpose or the adjoint, not both")
+        flipped = bool(transpose or adjoint)
+        x = self._vectors(x, flipped)
+        conjugate = transpose and (self.dtype.kind == "c" or isinstance(shift, complex))  # the server has the adjoint
+        block = x if x.ndim == 2 else x[:, np.newaxis]
+        tag = verb + (b"T" if flipped else b"N")
+        answers = self._server(func).ask(tag, block.conj() if conjugate else block, self.shape[flipped], shift)
+        if conjugate:
+            np.conjugate(answers, out=answers)
         return answers if x.ndim == 2 else answers[:, 0]
 
     def _run(self, command: str, **options: Any) -> str:
@@ -299,40 +329,55 @@ class Model(_Operator):
 
 
 class _Transpose(_Operator):
-    """Bᵀ, which shares the process of B."""
+    """Bᵀ or Bᴴ, which shares the process of B."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, conjugate: bool) -> None:
         super().__init__(model.dtype, model.shape[::-1])
-        self._model = model
+        self._model, self._conjugate = model, conjugate and model.dtype.kind == "c"
 
-    def apply(self, x: ArrayLike, *, transpose: bool = False) -> Array:
-        return self._model.apply(x, transpose=not transpose)
+    def apply(self, x: ArrayLike, *, transpose: bool = False, adjoint: bool = False) -> Array:
+        if not (transpose or adjoint):
+            return self._model.apply(x, transpose=not self._conjugate, adjoint=self._conjugate)
+        if self._undone_by(adjoint):
+            return self._model.apply(x)
+        return self._model.apply(number_array(x, "the right-hand side").conj()).conj()
 
-    def solve(self, b: ArrayLike, shift: float = 0, *, check: bool = True) -> Array:
+    def solve(self, b: ArrayLike, shift: complex = 0, *, check: bool = True) -> Array:
+        if self._conjugate:
+            return self._model.solve(b, _number(shift).conjugate(), adjoint=True, check=check)
         return self._model.solve(b, shift, transpose=True, check=check)
 
-    def slogdet(self, shift: float = 0, *, check: bool = True) -> SlogdetResult:
+    def slogdet(self, shift: complex = 0, *, check: bool = True) -> SlogdetResult:
+        if self._conjugate:
+            sign, logarithm = self._model.slogdet(_number(shift).conjugate(), check=check)
+            return SlogdetResult(sign.conjugate(), logarithm)
         return self._model.slogdet(shift, check=check)
 
-    def _adjoint(self) -> Model:
-        return self._model
+    def _undone_by(self, adjoint: bool) -> bool:
+        """Tell whether the adjoint, or else the transpose, of this is B."""
+        return self.dtype.kind != "c" or adjoint == self._conjugate
 
-    _transpose = _adjoint
+    def _adjoint(self) -> LinearOperator:
+        return self._model if self._undone_by(True) else super()._adjoint()
+
+    def _transpose(self) -> LinearOperator:
+        return self._model if self._undone_by(False) else super()._transpose()
 
 
 class _Inverse(_Operator):
     """(B + shift·I)⁻¹."""
 
-    def __init__(self, model: Model, shift: float) -> None:
-        super().__init__(model.dtype, model.shape)
+    def __init__(self, model: Model, shift: complex) -> None:
+        super().__init__(np.result_type(model.dtype, shift), model.shape)
         self._model, self._shift = model, shift
 
-    def apply(self, x: ArrayLike, *, transpose: bool = False) -> Array:
-        return self._model.solve(x, self._shift, transpose=transpose, check=False)
+    def apply(self, x: ArrayLike, *, transpose: bool = False, adjoint: bool = False) -> Array:
+        return self._model.solve(x, self._shift, transpose=transpose, adjoint=adjoint, check=False)
 
 
-def _real_number(shift: float) -> float:
-    value = real_array(shift, "the shift")
+def _number(shift: complex) -> complex:
+    """Return a float, unless the shift has an imaginary part."""
+    value = number_array(shift, "the shift")
     if value.ndim or not np.isfinite(value):
         raise ValueError(f"the shift must be one finite number, not {shift}")
-    return float(value)
+    return complex(value) if value.imag else float(value.real)

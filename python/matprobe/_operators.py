@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._arrays import Array, is_sparse, real_array, real_matrix, require_real
+from ._arrays import Array, double, is_sparse, number_array, number_matrix, require_numbers
 from ._wire import Channel
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class Description(TypedDict, total=False):
 
     shape: int | tuple[int, int] | None
     transpose: Function | bool | None
+    adjoint: Function | bool | None
     vectorized: bool
     dtype: DTypeLike | None
     max_block: int | None
@@ -32,7 +33,7 @@ class Description(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Side:
-    """A·x or Aᵀ·x, for one vector or for a block with a vector in each column."""
+    """A·x or Aᴴ·x, for one vector or for a block with a vector in each column."""
 
     function: Function
     vectorized: bool
@@ -47,6 +48,7 @@ class Operator:
     backward: Side | None
     dtype: np.dtype[Any]  # of the vectors, on the wire and for the functions
     symmetric: bool = False
+    hermitian: bool = False
     max_block: int | None = None
     matrix: Any = None  # the entries, if they are stored
     doubtful: bool = False  # backward is an rmatvec, which may not be implemented
@@ -59,6 +61,7 @@ class Operator:
             "cols": cols,
             "transpose": self.backward is not None,
             "symmetric": self.symmetric,
+            "hermitian": self.hermitian,
             "dtype": self.dtype.str[1:],
             "cheap": self.matrix is not None,
             "blocks": self.forward.vectorized,
@@ -76,10 +79,11 @@ class Operator:
     def send_copy(self, channel: Channel) -> None:
         """Send the matrix that was offered."""
         matrix = self.matrix
+        entry = double(self.dtype).str
         if isinstance(matrix, np.ndarray):
-            arrays = [(matrix.ravel("K"), "<f8")]
+            arrays = [(matrix.ravel("K"), entry)]
         else:
-            arrays = [(matrix.indptr, "<i4"), (matrix.indices[: matrix.nnz], "<i4"), (matrix.data[: matrix.nnz], "<f8")]
+            arrays = [(matrix.indptr, "<i4"), (matrix.indices[: matrix.nnz], "<i4"), (matrix.data[: matrix.nnz], entry)]
         channel.send(b"OKAY", 0)
         for array, dtype in arrays:
             channel.send_array(np.ascontiguousarray(array, dtype))
@@ -98,14 +102,14 @@ class Operator:
         count, length = len(probes), self.shape[transpose]
         name = "the answer of " + ("the transpose" if transpose else "the operator")
         if side.vectorized:
-            block = _shaped(side.function(probes.T), (length, count), name)
+            block = self._shaped(side.function(probes.T), (length, count), name)
             return np.ascontiguousarray(block.T, self.dtype)
         if count == 1:
-            return np.ascontiguousarray(_shaped(side.function(probes[0]), (length,), name)[None], self.dtype)
+            return np.ascontiguousarray(self._shaped(side.function(probes[0]), (length,), name)[None], self.dtype)
         products = np.empty((count, length), self.dtype)
 
         def fill(i: int) -> None:  # at once, since the function may use one array for all its answers
-            products[i] = _shaped(side.function(probes[i]), (length,), name)
+            products[i] = self._shaped(side.function(probes[i]), (length,), name)
 
         if threads is None:
             for i in range(count):
@@ -115,13 +119,14 @@ class Operator:
                 task.result()
         return products
 
-
-def _shaped(answer: Any, shape: tuple[int, ...], name: str) -> Array:
-    """Return an answer in the given shape. A single vector may come as a row, a column or flat."""
-    array = real_array(answer, name)
-    if array.squeeze().shape != tuple(side for side in shape if side != 1):
-        raise ValueError(f"{name} has shape {array.shape}, where {shape} was expected")
-    return array.reshape(shape)
+    def _shaped(self, answer: Any, shape: tuple[int, ...], name: str) -> Array:
+        """Return an answer in the given shape. A single vector may come as a row, a column or flat."""
+        array = number_array(answer, name)
+        if array.dtype.kind == "c" and self.dtype.kind != "c":
+            raise TypeError(f"{name} is complex, though its vectors are real; give dtype=complex")
+        if array.squeeze().shape != tuple(side for side in shape if side != 1):
+            raise ValueError(f"{name} has shape {array.shape}, where {shape} was expected")
+        return array.reshape(shape)
 
 
 def is_model(value: object) -> bool:
@@ -132,8 +137,7 @@ def is_model(value: object) -> bool:
 
 def adapt(source: Any, description: Description) -> Operator:
     """Return the operator for an array, a sparse matrix, a LinearOperator or a function."""
-    shape, transpose = description.get("shape"), description.get("transpose")
-    vectorized = description.get("vectorized", False)
+    shape, vectorized = description.get("shape"), description.get("vectorized", False)
     if hasattr(source, "matvec") and hasattr(source, "shape"):
         found = _from_linear_operator(source)
     elif not callable(source):
@@ -145,15 +149,29 @@ def adapt(source: Any, description: Description) -> Operator:
 
     if shape is not None and _shape(shape) != found.shape:
         raise ValueError(f"shape={shape} was given for an operator of shape {found.shape}")
-    if callable(transpose):
-        found = replace(found, backward=Side(transpose, vectorized), matrix=None, doubtful=False)
-    elif transpose is False:
-        found = replace(found, backward=None)
-    elif transpose is not None:
-        raise TypeError(f"transpose must be the function that gives Aᵀ·x, or False, not {type(transpose).__name__}")
     if (dtype := description.get("dtype")) is not None:
+        if found.dtype.kind == "c" and _wire_type(dtype).kind != "c":
+            raise TypeError(f"dtype={np.dtype(dtype)} was given for a complex operator")
         found = replace(found, dtype=_wire_type(dtype))
+
+    transpose, adjoint = description.get("transpose"), description.get("adjoint")
+    if transpose is not None and adjoint is not None:
+        raise TypeError("give transpose= or adjoint=, not both")
+    keyword, product, backward = ("transpose", "Aᵀ·x", transpose) if adjoint is None else ("adjoint", "Aᴴ·x", adjoint)
+    if callable(backward):
+        if adjoint is None and found.dtype.kind == "c":
+            backward = _conjugated(backward)
+        found = replace(found, backward=Side(backward, vectorized), matrix=None, doubtful=False)
+    elif backward is False:
+        found = replace(found, backward=None)
+    elif backward is not None:
+        raise TypeError(f"{keyword} must be the function that gives {product}, or False, not {type(backward).__name__}")
     return replace(found, max_block=description.get("max_block"))
+
+
+def _conjugated(function: Function) -> Function:
+    """Turn the product with Aᵀ into that with Aᴴ."""
+    return lambda x: number_array(function(x.conj()), "the answer of the transpose").conj()
 
 
 def _shape(shape: Any) -> tuple[int, int]:
@@ -165,23 +183,28 @@ def _shape(shape: Any) -> tuple[int, int]:
 
 def _wire_type(dtype: Any) -> np.dtype[Any]:
     dtype = np.dtype(dtype)
-    require_real(dtype, "the operator")
-    return np.dtype("<f4" if dtype.kind == "f" and dtype.itemsize <= 4 else "<f8")
+    require_numbers(dtype, "the operator")
+    if dtype == np.complex64:
+        return np.dtype("<c8")
+    return np.dtype("<f4" if dtype.kind == "f" and dtype.itemsize <= 4 else double(dtype))
 
 
 def _from_matrix(source: Any) -> Operator:
-    matrix = real_matrix(source, "the operator")
+    matrix = number_matrix(source, "the operator")
+    dtype = double(matrix.dtype)
     # Converted once here, it would otherwise be converted in every product.
     if is_sparse(matrix):
-        matrix = (matrix if matrix.format in ("csr", "csc") else matrix.tocsr()).astype(np.float64, copy=False)
+        matrix = (matrix if matrix.format in ("csr", "csc") else matrix.tocsr()).astype(dtype, copy=False)
         forward, backward = matrix.__matmul__, matrix.T.__matmul__
     else:
-        matrix = np.asarray(matrix, np.float64)
+        matrix = np.asarray(matrix, dtype)
         if not (matrix.flags.forc and matrix.flags.aligned):
             matrix = matrix.copy()
         # Written so, the vectors stay in rows, as the protocol has them.
         forward, backward = (lambda x: (x.T @ matrix.T).T), (lambda x: (x.T @ matrix).T)
-    return Operator(matrix.shape, Side(forward, True), Side(backward, True), np.dtype("<f8"), matrix=matrix)
+    if dtype.kind == "c":
+        backward = _conjugated(backward)
+    return Operator(matrix.shape, Side(forward, True), Side(backward, True), dtype, matrix=matrix)
 
 
 def _from_linear_operator(source: Any) -> Operator:
@@ -202,5 +225,6 @@ def _from_linear_operator(source: Any) -> Operator:
         side(backward, "rmatvec", "rmatmat") if backward else None,
         _wire_type(getattr(source, "dtype", None)),
         symmetric=getattr(source, "symmetric", False) is True,
+        hermitian=getattr(source, "hermitian", False) is True,
         doubtful=bool(backward),
     )

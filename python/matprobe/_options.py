@@ -32,6 +32,7 @@ class Outputs(TypedDict, total=False):
 class Assumptions(FamilyData, total=False):
     tol: float | None
     symmetric: bool
+    hermitian: bool
     psd: bool
     seed: int | None
     points: Any
@@ -43,7 +44,7 @@ class PlanOptions(Assumptions, total=False):
     eps: float | None
     accuracy: float | None
     solve_tol: float | None
-    shift: float | None
+    shift: complex | None
     queries: int | None
     check: int | None
     block: int | None
@@ -80,6 +81,7 @@ class LearnOptions(PlanOptions, OperatorOptions, Outputs, total=False):
 
 class SolveOptions(OperatorOptions, total=False):
     symmetric: bool
+    hermitian: bool
     journal: Path | None
 
 
@@ -87,6 +89,7 @@ class CheckOptions(OperatorOptions, total=False):
     check: int | None
     seed: int | None
     symmetric: bool
+    hermitian: bool
 
 
 class FitOptions(Assumptions, Outputs, total=False):
@@ -102,9 +105,11 @@ class CovarianceOptions(FamilyData, Outputs, total=False):
 
 class ServeOptions(Derivation, total=False):
     symmetric: bool
+    hermitian: bool
 
 
-_MATRIX_FLAGS = {"points", "inputs", "outputs", "t_inputs", "t_outputs", "umbridge_point", "umbridge_sens"}
+_REAL_FLAGS = {"points", "umbridge_point", "umbridge_sens"}
+_MATRIX_FLAGS = {"inputs", "outputs", "t_inputs", "t_outputs", *_REAL_FLAGS}
 _EXTERNAL = ("exec", "listen", "umbridge")
 
 
@@ -194,7 +199,7 @@ class CommandLine:
 
     def _text(self, name: str, value: Any) -> str:
         if name in _MATRIX_FLAGS:
-            return self.files.add_matrix(value, name)
+            return self.files.add_matrix(value, name, real=name in _REAL_FLAGS)
         if name == "grid" and isinstance(value, tuple | list | np.ndarray):
             return "x".join(map(str, value)).replace("xperiodic", ",periodic")
         if isinstance(value, bool | np.bool_):

@@ -68,7 +68,7 @@ def _host(channel: Channel, line: CommandLine, display: Display, trial: Trial) -
                 threads = ThreadPoolExecutor(workers)
                 cleanup.callback(threads.shutdown, wait=False, cancel_futures=True)
             multiply = functools.partial(operator.multiply, threads=threads)
-            if operator.doubtful and not operator.symmetric:
+            if operator.doubtful and not (operator.symmetric or operator.hermitian):
                 multiply = functools.partial(trial.answer, multiply)
         while True:
             tag, count = channel.read_header()

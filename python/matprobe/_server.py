@@ -1,7 +1,6 @@
 """The client of ``matprobe serve``, which computes with a model."""
 
 import os
-import struct
 import sys
 import threading
 import time
@@ -25,7 +24,7 @@ class Server:
     def __init__(self, data: bytes, func: Func | None = None) -> None:
         self._data, self._func = data, func
         self._process: Process | None = None
-        self._max_block = 1
+        self._max_block, self._complex = 1, False
         self._turn = threading.Lock()
         self._last_use = 0.0
         _servers[id(self)] = self
@@ -34,13 +33,12 @@ class Server:
         with self._turn:
             self._stop()
 
-    def ask(self, tag: bytes, x: Array, rows: int, shift: float | None = None) -> Array:
+    def ask(self, tag: bytes, x: Array, rows: int, shift: complex | None = None) -> Array:
         """Return the answers, each of so many rows, to the columns of x."""
-        prefix = b"" if shift is None else struct.pack("<d", shift)
         with self._turn:
             self._last_use = time.monotonic()
             try:
-                answer = self._exchange(tag, prefix, x, rows)
+                answer = self._exchange(tag, shift, x, rows)
             except Hangup:
                 assert self._process is not None
                 error = self._process.error()
@@ -53,33 +51,39 @@ class Server:
             raise failure(answer)
         return answer
 
-    def log_determinant(self, shift: float) -> Array:
-        """Return log|det|, the sign, and 1 if the matrix is positive definite."""
-        return self.ask(b"LDET", np.empty((0, 0)), 1, shift).ravel()
+    def log_determinant(self, shift: complex) -> tuple[complex, float]:
+        """Return det/|det|, which is a float unless the matrix is complex, and log|det|."""
+        logarithm, *phase, _ = self.ask(b"LDET", np.empty((0, 0)), 1, shift).ravel().tolist()
+        return complex(*phase) if len(phase) == 2 else phase[0], logarithm
 
-    def definite(self, shift: float) -> bool:
+    def definite(self, shift: complex) -> bool:
         """Tell whether the matrix is positive definite."""
         return bool(self.ask(b"DEFN", np.empty((0, 0)), 1, shift).item())
 
-    def solve_error(self, shift: float, transpose: bool) -> float:
+    def solve_error(self, shift: complex, transpose: bool) -> float:
         """Return the solve error, or NaN if the model cannot tell."""
         return float(self.ask(b"ERRT" if transpose else b"ERRN", np.empty((0, 0)), 1, shift).item())
 
-    def _exchange(self, tag: bytes, prefix: bytes, x: Array, rows: int) -> Array | str:
+    def _exchange(self, tag: bytes, shift: complex | None, x: Array, rows: int) -> Array | str:
         """Return the answers, or the message of a FAIL, after which the process is still usable."""
         if self._process is None or not self._process.running():
             self._start()
         assert self._process is not None
         channel, answers = self._process.channel, []
+        is_complex = self._complex or x.dtype.kind == "c" or isinstance(shift, complex)
+        dtype = "<c16" if is_complex else "<f8"
+        prefix = b"" if shift is None else np.array(shift, dtype).tobytes()
         for first in range(0, max(1, x.shape[1]), self._max_block):
             part = x[:, first : first + self._max_block]
             if by_rows := not part.flags.f_contiguous:  # NumPy is slow to transpose
                 channel.send(b"ROWS", 0)
-            channel.send(tag, part.shape[1], prefix, np.ascontiguousarray(part if by_rows else part.T, "<f8"))
+            if is_complex:
+                channel.send(b"CPLX", 0)
+            channel.send(tag, part.shape[1], prefix, np.ascontiguousarray(part if by_rows else part.T, dtype))
             reply, count = channel.read_header()
             if reply != b"OKAY":
                 return channel.read(count).decode(errors="replace")
-            answer = np.empty((rows, count) if by_rows else (count, rows), "<f8")
+            answer = np.empty((rows, count) if by_rows else (count, rows), dtype if len(x) else "<f8")
             channel.read_into(answer)
             answers.append(answer if by_rows else answer.T)
         return answers[0] if len(answers) == 1 else np.hstack(answers)
@@ -91,7 +95,8 @@ class Server:
             line = CommandLine("serve", files, {"func": self._func})
             line.add(files.add_bytes(self._data, "the model"))
             self._process = Process(line.hosted(), files)
-            self._max_block = int(self._process.channel.read_hello()["max_block"])
+            hello = self._process.channel.read_hello()
+            self._max_block, self._complex = int(hello["max_block"]), hello.get("dtype") == "c16"
 
     def _stop(self) -> None:
         process, self._process = self._process, None

@@ -39,18 +39,20 @@ def serve(A: Any, *, address: str | None = None, token: str | None = None, **opt
     if line.options.get("inverse") or "func" in line.options:
         raise UsageError("serve takes inverse= and func= only for a stored matrix; give them to the run instead")
     hello = line.operator.hello()
-    hello["symmetric"] |= bool(line.options.get("symmetric"))
+    for claim in "symmetric", "hermitian":
+        hello[claim] |= bool(line.options.get(claim))
     with contextlib.closing(_join(address) if address else _take_standard_streams()) as channel:
         _answer(channel, line.operator, hello | ({"token": token} if address else {}))
 
 
 def _answer(channel: Channel, operator: Operator, hello: dict[str, Any]) -> None:
     first_error = None
+    self_adjoint = hello["hermitian"] or (hello["symmetric"] and operator.dtype.kind != "c")
     for transpose, count in _requests(channel, hello):
         with contextlib.suppress(Hangup):
             probes = operator.receive(channel, count, transpose)
             try:
-                products = operator.multiply(probes, transpose and not hello["symmetric"])
+                products = operator.multiply(probes, transpose and not self_adjoint)
             except Exception as error:
                 first_error = first_error or error
                 message = f"{type(error).__name__}: {error}".encode(errors="replace")[:_MAX_MESSAGE]

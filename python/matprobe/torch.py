@@ -204,7 +204,7 @@ def _choose(model: torch.nn.Module, parameters: Iterable[Tensor] | None) -> dict
     if any(p not in names for p in chosen):
         raise ValueError("parameters= must hold parameters of the model, as model.parameters() gives them")
     if any(p.is_complex() for p in chosen):
-        raise TypeError("the model is complex, and matprobe takes only real numbers")
+        raise TypeError("the model is complex, and curvature is taken only in real parameters")
     return {names[p]: p for p in chosen}
 
 

@@ -55,7 +55,7 @@ def test_keywords_reach_the_run(rng):
         ("diagonal", {"pattern": np.eye(9)}, matprobe.UsageError, "pattern= is only for"),
         ("pattern", {"pattern": np.full((9, 9), np.nan)}, matprobe.Error, "^[^/]*pattern[^/]*$"),
         ("linear", {"matrices": []}, ValueError, "matrices is empty"),
-        ("linear", {"matrices": [np.eye(9), 1j * np.eye(9)]}, TypeError, r"matrices\[1\] is complex"),
+        ("linear", {"matrices": [np.eye(9), np.full((9, 9), "a")]}, TypeError, r"matrices\[1\] must hold numbers"),
     ],
 )
 def test_wrong_usage(family, options, kind, message):

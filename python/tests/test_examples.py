@@ -71,3 +71,10 @@ def test_preconditioners_for_a_surface(example):
         assert charge == pytest.approx(1, abs=2e-3)
     assert rows["multiscale"][1] < rows["none"][1] / 4
     assert rows["inverse:near:12"][1] < rows["none"][1] * 0.7
+
+
+def test_one_model_serves_many_incident_waves(example):
+    rows = {row[0]: [float(word) for word in row[3:]] for row in example("scattering")}
+    for name, (_, residual, imbalance) in rows.items():
+        assert max(residual, imbalance) < (1e-3 if name == "model" else 2e-8)
+    assert rows["preconditioned"][0] < rows["gmres"][0] / 3

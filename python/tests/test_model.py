@@ -82,10 +82,8 @@ def test_a_singular_model_stays_usable():
 
 
 def test_refusals(B, A):
-    with pytest.raises(TypeError, match="complex"):
-        B @ np.ones(50, complex)
-    with pytest.raises(TypeError, match="complex"):
-        B.slogdet(1j)
+    with pytest.raises(ValueError, match="not both"):
+        B.solve(np.ones(50), transpose=True, adjoint=True)
     with pytest.raises(ValueError, match=r"\(50, k\).*not \(2, 50\)"):
         B.solve(np.ones((2, 50)))
     with pytest.raises(ValueError, match="one finite number"):

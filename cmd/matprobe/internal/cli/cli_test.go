@@ -43,7 +43,7 @@ func runJSON[T any](t *testing.T, status int, line string) (result T) {
 
 func write(t *testing.T, path string, m dense.Mat) {
 	t.Helper()
-	if err := matfile.Write(path, &matfile.Matrix{Rows: m.Rows, Cols: m.Cols, Dense: m.Dense()}); err != nil {
+	if err := matfile.Write(path, matfile.OfPlanes(m)); err != nil {
 		t.Fatal(err)
 	}
 }
