@@ -98,7 +98,7 @@ func (r *run) nextSize() int {
 		enough = min(r.search.PairsFor(factor), float64(r.Rows))
 	}
 	growth := sketch.Growth{First: firstPairs, Least: leastGrowth, Block: r.Block}
-	more := growth.Next(r.pairs, int(math.Ceil(carefulShare*(enough-s))))
+	more := growth.Next(r.pairs, int(math.Ceil(min(carefulShare*(enough-s), max(carefulGrowth*s, firstPairs)))))
 	if r.Cheap && r.Rows >= boldFrom && r.Block == 0 {
 		if enough *= boldMargin; enough > boldGrowth*s { // the last fit but one is to cost little
 			enough = min(max(enough/2, 1.5*s), 2*s)

@@ -9,9 +9,10 @@ const (
 
 	retryFactor = 3 // by which the error is to fall if the driver rejects a model
 
-	// While products are dear or fits quick, a step goes at most this share of the way to
-	// where the target seems to be.
-	carefulShare = 0.8
+	// While products are dear or fits quick, a step goes at most carefulShare of the way to
+	// where the target seems to be, and adds at most carefulGrowth of the pairs: the error of an
+	// oscillatory operator lingers, and then drops at once.
+	carefulShare, carefulGrowth = 0.8, 0.2
 	// Otherwise it grows by up to boldGrowth, to boldMargin times that size.
 	boldGrowth, boldMargin = 2.4, 1.04
 	boldFrom               = 20000 // points
