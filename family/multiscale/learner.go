@@ -20,8 +20,13 @@ import (
 type learner struct{ contract.Problem }
 
 func (l *learner) newSearch() *multiscale.Search {
-	return multiscale.NewSearch(l.Rows, l.Field, l.symmetry(), l.Points, random.New(l.Seed, "multiscale/order").Rand())
+	s := multiscale.NewSearch(l.Rows, l.Field, l.symmetry(), l.Points, random.New(l.Seed, "multiscale/order").Rand())
+	s.Thorough = !l.hurried()
+	return s
 }
+
+// hurried reports whether the fits take far longer than the products.
+func (l *learner) hurried() bool { return l.Cheap && l.Rows >= boldFrom }
 
 func (l *learner) symmetry() multiscale.Symmetry {
 	switch {

@@ -63,6 +63,10 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	if r.shortfall() > 1 {
 		switch standing.Reason = r.hopeless(pairs); {
 		case standing.Reason == "":
+			// The last fits take most of the time, so they are spared if they cannot be enough.
+			if far := r.search.PairsFor(r.shortfall()) > 2*float64(r.mostPairs()); far && 2*s >= r.mostPairs() && !r.Untargeted() {
+				standing.State = contract.Stalled
+			}
 		case r.Rows <= worthReading*r.spent() && r.Tol >= r.oracle.Floor():
 			standing.Final = true
 		default:
@@ -99,7 +103,7 @@ func (r *run) nextSize() int {
 	}
 	growth := sketch.Growth{First: firstPairs, Least: leastGrowth, Block: r.Block}
 	more := growth.Next(r.pairs, int(math.Ceil(min(carefulShare*(enough-s), max(carefulGrowth*s, firstPairs)))))
-	if r.Cheap && r.Rows >= boldFrom && r.Block == 0 {
+	if r.hurried() && r.Block == 0 {
 		if enough *= boldMargin; enough > boldGrowth*s { // the last fit but one is to cost little
 			enough = min(max(enough/2, 1.5*s), 2*s)
 		}

@@ -19,10 +19,13 @@ type Search struct {
 	Best  Trial        // zero until a fit does better
 	Trend sketch.Trend // the least relative error, by the pairs on a side
 
+	Thorough bool // spend time on further fits wherever that may save products
+
 	points dense.Mat
 	rng    *rand.Rand
 	layout *layout
 	ring   bool
+	rested bool // a smaller ridge did not help the last fit, so the next one does not try it
 }
 
 // Trial is a fit, with what held-out probes say of it.
@@ -45,6 +48,8 @@ func NewSearch(n int, field dense.Field, symmetry Symmetry, points dense.Mat, rn
 //
 // The stencil is the widest that the pairs can determine. If that does no better than Best,
 // because it magnifies noise or some weights have blown up, Best's stencil is tried again.
+// A ridge that is too large holds the error near what was expected, so a smaller one is tried
+// if the fit does far better than that, and in a thorough search at least every other time.
 func (s *Search) Fit(ctx context.Context, pairs contract.Pairs, held sketch.Store, norm float64) error {
 	count := pairs.X.Cols
 	if !pairs.Y.Empty() {
@@ -78,14 +83,18 @@ func (s *Search) Fit(ctx context.Context, pairs contract.Pairs, held sketch.Stor
 		}
 		return err
 	}
-	narrow := s.Best.stencil
-	err := try(stencilFor(count), expected)
-	switch now := relative(s.Best); {
-	case err != nil:
-	case now >= before:
-		err = try(narrow, before)
-	case now < expected/pessimism && expected*ridgeFloor > ridgeRounding:
-		err = try(stencilFor(count), now/pessimism)
+	narrow, wide := s.Best.stencil, stencilFor(count)
+	err := try(wide, expected)
+	again := pessimism*relative(s.Best) < expected || s.Thorough && !s.rested && count <= thoroughPairs
+	if err == nil && relative(s.Best) >= before {
+		err, again = try(narrow, before), false
+	}
+	for s.rested = false; err == nil && again && expected*ridgeFloor > ridgeRounding; {
+		before = relative(s.Best)
+		expected = min(expected, before) / optimism
+		err = try(wide, expected)
+		gain := before / relative(s.Best)
+		again, s.rested = s.Thorough && gain > largeGain, gain < smallGain
 	}
 	s.Trend.Add(count, relative(s.Best))
 	return err

@@ -14,8 +14,12 @@ const (
 
 // The constants of the search, all heuristic.
 const (
+	pessimism            = 30      // a fit so many times better than expected is made again
+	optimism             = 15      // expecting so many times better still
+	thoroughPairs        = 140     // the most for which a thorough search takes that trouble
+	smallGain, largeGain = 1.25, 4 // from that: the least that counts, and enough to go on
+
 	leastPilot = 8   // pairs
-	pessimism  = 30  // a fit so much better than expected had too large a ridge, and is made again
 	decaySpan  = 0.8 // of the pairs, since when the fall of the error is measured
 )
 
