@@ -25,6 +25,9 @@ func (t *trial) box(m truth) *box {
 }
 
 func (b *box) operator(transpose bool) linop.Operator {
+	if b.a.Field() == dense.Complex {
+		return b.complexOperator(transpose)
+	}
 	side := func(transpose bool) func(context.Context, *mat.Dense, *mat.Dense) error {
 		return func(_ context.Context, dst, x *mat.Dense) error {
 			b.products += x.RawMatrix().Cols
@@ -39,13 +42,28 @@ func (b *box) operator(transpose bool) linop.Operator {
 	return f
 }
 
+func (b *box) complexOperator(adjoint bool) linop.Operator {
+	side := func(adjoint bool) func(context.Context, *mat.CDense, *mat.CDense) error {
+		return func(_ context.Context, dst, x *mat.CDense) error {
+			b.products += x.RawCMatrix().Cols
+			b.answer(dense.FromCDense(x), adjoint).CopyToCDense(dst)
+			return nil
+		}
+	}
+	f := linop.ComplexFunc{Rows: b.a.Rows, Cols: b.a.Cols, Apply: side(false)}
+	if adjoint {
+		f.ApplyH = side(true)
+	}
+	return f
+}
+
 // answer makes its errors in the variables' own units, as a solver does.
 func (b *box) answer(x dense.Mat, transpose bool) dense.Mat {
 	in, out := b.right, b.left
 	if transpose {
 		in, out = out, in
 	}
-	x, y := x.Clone(), dense.New(len(out), x.Cols)
+	x, y := x.Clone(), b.a.Field().New(len(out), x.Cols)
 	x.ScaleRows(in)
 	if b.answers == "float32" {
 		toSingle(x)
@@ -55,8 +73,10 @@ func (b *box) answer(x dense.Mat, transpose bool) dense.Mat {
 	case "float32":
 		toSingle(y)
 	case "iteration":
-		for j := range y.Cols {
-			y.SetCol(j, iterate(y.Col(j), b.rtol))
+		for p := range y.Field().Planes() {
+			for j := range y.Cols {
+				y.Plane(p).SetCol(j, iterate(y.Plane(p).Col(j), b.rtol))
+			}
 		}
 	}
 	y.ScaleRows(out)
@@ -70,8 +90,13 @@ func (b *box) noise(x dense.Mat) float64 {
 }
 
 func toSingle(m dense.Mat) {
-	for i, v := range m.Data {
-		m.Data[i] = float64(float32(v))
+	for p := range m.Field().Planes() {
+		for i := range m.Rows {
+			row := m.Plane(p).Row(i)
+			for j, v := range row {
+				row[j] = float64(float32(v))
+			}
+		}
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/matprobe/matprobe"
 	"github.com/matprobe/matprobe/covariance"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -28,7 +26,7 @@ func (t *trial) inputs(n int) func(count int) dense.Mat {
 			colour.Set(i, i, t.logUniform(0.01, 100))
 		}
 	}
-	return func(count int) dense.Mat { return dense.Mul(colour, t.gaussian(n, count)) }
+	return func(count int) dense.Mat { return dense.Mul(colour, t.normal(n, count)) }
 }
 
 // judgeFit holds the model to ‖A − B‖ ≤ ‖A‖, and its figures to new inputs like the given ones.
@@ -40,26 +38,26 @@ func judgeFit(t *trial, o *outcome) {
 	level := pick(t.rng, 0, 0, 1e-3, 1e-2)
 	observe := func(x dense.Mat, transpose bool) dense.Mat {
 		y := j.answer(x, transpose)
-		noise := t.gaussian(y.Rows, y.Cols)
+		noise := t.normal(y.Rows, y.Cols)
 		y.AddScaled(level*y.Norm()/noise.Norm(), noise)
 		return y
 	}
-	record := func(source func(int) dense.Mat, transpose bool) (inputs, outputs *mat.Dense) {
+	record := func(source func(int) dense.Mat, transpose bool) (inputs, outputs dense.Mat) {
 		x := source(count)
 		if t.is("inputs", "repeated") {
 			x = x.ColRange(0, count/2)
 			x = dense.HStack(x, x, x)
 		}
-		return x.Dense(), observe(x, transpose).Dense()
+		return x, observe(x, transpose)
 	}
-	var pairs matprobe.Pairs
+	var left, leftOutputs dense.Mat
 	source := t.inputs(t.cols)
-	pairs.Inputs, pairs.Outputs = record(source, false)
-	if !t.symmetric() && !t.is("symmetry", "one-sided") {
-		pairs.TInputs, pairs.TOutputs = record(t.inputs(t.rows), true)
+	inputs, outputs := record(source, false)
+	if !t.symmetric() && !t.is("symmetry", "one-sided", "plain") {
+		left, leftOutputs = record(t.inputs(t.rows), true)
 	}
 	res := o.measure(j.family, j.options, func() (*matprobe.Result, error) {
-		return matprobe.Fit(context.Background(), pairs, j.family, j.options)
+		return matprobe.FitPlanes(context.Background(), inputs, outputs, left, leftOutputs, j.family, j.options)
 	})
 	if res == nil {
 		return
@@ -132,7 +130,7 @@ func divergence(sigma, b dense.Mat) float64 {
 }
 
 func solve(a, b dense.Mat) dense.Mat {
-	x := b.Clone()
+	x := a.Field().Clone(b)
 	dense.FactorLU(a).Solve(x, false)
 	return x
 }

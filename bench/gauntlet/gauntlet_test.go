@@ -7,13 +7,17 @@ import (
 
 // TestSlice runs the first seeds at small sizes, and holds them to the promise of 19 in 20.
 func TestSlice(t *testing.T) {
-	runs := uint64(240)
+	t.Run("real", func(t *testing.T) { slice(t, "real", 240) })
+	t.Run("complex", func(t *testing.T) { slice(t, "complex", 30) })
+}
+
+func slice(t *testing.T, field string, runs uint64) {
 	if testing.Short() {
 		runs = 6
 	}
 	var all []outcome
 	for seed := range runs {
-		o := run(draw(seed, map[string][]string{"size": {"tiny"}}))
+		o := run(draw(seed, map[string][]string{"size": {"tiny"}, "field": {field}}))
 		if all = append(all, o); o.Miss != "" || o.Status == failed {
 			t.Log(o)
 		}

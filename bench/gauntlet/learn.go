@@ -29,7 +29,11 @@ type job struct {
 }
 
 func (t *trial) declared() matprobe.Options {
-	return matprobe.Options{Seed: t.seed, Symmetric: t.symmetric(), PSD: t.definite() && t.subject.can("psd")}
+	hermitian := t.symmetric() && t.field() == dense.Complex
+	return matprobe.Options{
+		Seed: t.seed, Hermitian: hermitian, Symmetric: t.symmetric() && !hermitian || t.plainSymmetric(),
+		PSD: t.definite() && t.subject.can("psd"),
+	}
 }
 
 // job draws the matrix and the target.
@@ -40,7 +44,7 @@ func (t *trial) job() *job {
 		j.options.Points = in.points.Dense()
 	}
 	norm := j.a.Norm()
-	j.slack = max(rounding, magnification*j.noise(t.gaussian(t.cols, 8))) * norm
+	j.slack = max(rounding, magnification*j.noise(t.normal(t.cols, 8))) * norm
 	if in.optimum == nil || t.is("target", "tol", "solve-tol") && in.unsized != "" && t.rng.IntN(4) > 0 {
 		j.family = parse("%s", in.unsized)
 	} else if !t.is("target", "solve-tol") {
@@ -69,8 +73,8 @@ func (j *job) leastError() float64 {
 	if !j.planted.Empty() {
 		least = min(least, distance(j.a, j.planted))
 	}
-	opt := matprobe.Options{Method: family.ReadMethod, Symmetric: j.options.Symmetric, PSD: j.options.PSD}
-	if res, _ := matprobe.Learn(context.Background(), linop.NewDense(j.a.Dense()), j.family, opt); res != nil {
+	opt := matprobe.Options{Method: family.ReadMethod, Symmetric: j.options.Symmetric, Hermitian: j.options.Hermitian, PSD: j.options.PSD}
+	if res, _ := matprobe.Learn(context.Background(), linop.DenseOf(j.a), j.family, opt); res != nil {
 		least = min(least, distance(j.a, read(res.Model)))
 	}
 	return least

@@ -3,6 +3,7 @@
 //
 //	go run ./bench/gauntlet -from 1000 -runs 500
 //	go run ./bench/gauntlet -set task=learn,family=lowrank,answers=float32 -v
+//	go run ./bench/gauntlet -set field=complex,symmetry=plain
 //
 // A seed picks one value on each axis in trial.go, independently. To extend the
 // gauntlet, add a value to an axis, a structure to matrices.go, a kind of

@@ -24,10 +24,10 @@ func (t *trial) truth(in instance) truth {
 	var plain, planted dense.Mat
 	switch t.kind["structure"] {
 	case "member":
-		plain = in.member()
+		plain = t.inField(in.member())
 		planted = plain
 	case "near":
-		planted, plain = in.member(), t.rotated(min(t.rows, t.cols, 200))
+		planted, plain = t.inField(in.member()), t.rotated(min(t.rows, t.cols, 200))
 		plain.Scale(t.logUniform(1e-4, 0.3) * planted.Norm() / plain.Norm())
 		plain.AddScaled(1, planted)
 	case "real":
@@ -45,14 +45,12 @@ func (t *trial) truth(in instance) truth {
 	case "green":
 		plain = t.green()
 	}
-	m := truth{plain: t.conform(plain), left: t.units(t.rows)}
-	if m.right = m.left; !t.symmetric() && (t.rows != t.cols || t.rng.IntN(2) == 0) {
+	m := truth{plain: t.conform(t.inField(plain)), left: t.units(t.rows)}
+	if m.right = m.left; !t.symmetric() && !t.plainSymmetric() && (t.rows != t.cols || t.rng.IntN(2) == 0) {
 		m.right = t.units(t.cols)
 	}
 	m.a = scaled(m.plain, m.left, m.right)
-	if t.symmetric() {
-		m.a.Symmetrize()
-	}
+	t.symmetrize(m.a)
 	// Scaling keeps the members of a sum and of hss, but butterfly's was never quite one.
 	if !planted.Empty() && in.bounded && t.subject.name != "butterfly" {
 		m.planted = scaled(planted, m.left, m.right)
@@ -62,12 +60,11 @@ func (t *trial) truth(in instance) truth {
 
 // conform returns a, made symmetric or semidefinite if it must be.
 func (t *trial) conform(a dense.Mat) dense.Mat {
-	if !t.symmetric() {
+	a = a.Clone()
+	if t.symmetrize(a); !t.definite() {
 		return a
 	}
-	a = a.Clone()
-	a.Symmetrize()
-	if _, ok := dense.Cholesky(shifted(a, 1e-14*a.Norm())); t.definite() && !ok {
+	if _, ok := dense.Cholesky(shifted(a, 1e-14*a.Norm())); !ok {
 		return dense.Gram(a)
 	}
 	return a
@@ -119,10 +116,12 @@ func (t *trial) spectrum(k int) []float64 {
 
 // rotated returns a matrix of rank k with the trial's spectrum and random vectors.
 func (t *trial) rotated(k int) dense.Mat {
-	u, _ := dense.QR(t.gaussian(t.rows, k))
+	u, _ := dense.QR(t.normal(t.rows, k))
 	v, s := u.Clone(), t.spectrum(k)
-	if !t.symmetric() {
-		v, _ = dense.QR(t.gaussian(t.cols, k))
+	if t.plainSymmetric() {
+		v.Conjugate()
+	} else if !t.symmetric() {
+		v, _ = dense.QR(t.normal(t.cols, k))
 	} else if !t.definite() {
 		for i := range s {
 			s[i] *= pick(t.rng, -1.0, 1)
@@ -134,10 +133,8 @@ func (t *trial) rotated(k int) dense.Mat {
 
 // random returns Gaussian entries, symmetric if A is to be.
 func (t *trial) random() dense.Mat {
-	g := t.gaussian(t.rows, t.cols)
-	if t.symmetric() {
-		g.Symmetrize()
-	}
+	g := t.normal(t.rows, t.cols)
+	t.symmetrize(g)
 	return g
 }
 

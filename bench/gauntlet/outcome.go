@@ -85,7 +85,7 @@ func (o *outcome) missIf(missed bool, format string, args ...any) {
 func (o outcome) String() string {
 	var kind []string
 	for _, a := range axes {
-		if v := o.Kind[a.name]; v != "" && a.name != "family" && a.name != "size" {
+		if v := o.Kind[a.name]; v != "" && a.name != "family" && a.name != "size" && (a.name != "field" || v != "real") {
 			kind = append(kind, v)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"github.com/matprobe/matprobe"
@@ -20,9 +21,13 @@ func judgeSolve(t *trial, o *outcome) {
 	if t.subject.name != "lowrank" && t.is("structure", "member", "near", "process", "integral", "real", "kernel", "green") && t.rng.IntN(3) > 0 {
 		shift = 0
 	}
+	z := complex(shift, 0)
+	if t.field() == dense.Complex && t.rng.IntN(2) == 0 {
+		z = cmplx.Rect(shift, math.Pi*(t.rng.Float64()-0.5))
+	}
 	transpose := false
 	if t.is("target", "solve-tol") {
-		j.options.SolveTol, j.options.Shift = t.logUniform(1e-6, 0.1), shift
+		j.options.SolveTol, j.options.Shift, j.options.ShiftImag = t.logUniform(1e-6, 0.1), real(z), imag(z)
 	} else {
 		transpose = t.rng.IntN(4) == 0
 	}
@@ -31,12 +36,15 @@ func judgeSolve(t *trial, o *outcome) {
 		return
 	}
 	learned := o.Status
-	a, x := shifted(j.a, shift), dense.New(n, n)
-	if transpose {
-		a = a.T()
+	a, x, opt := shiftedC(j.a, z), t.field().New(n, n), matprobe.SolveOptions{Shift: real(z), ShiftImag: imag(z)}
+	switch {
+	case transpose && t.field() == dense.Complex && t.rng.IntN(2) == 0:
+		a, opt.Adjoint = a.T(), true
+	case transpose:
+		a, opt.Transpose = a.As(dense.PlainTransposed), true
 	}
 	// Solving for the columns of A + S gives I + E.
-	report, err := matprobe.Solve(context.Background(), x.Dense(), res, a.Dense(), matprobe.SolveOptions{Shift: shift, Transpose: transpose})
+	report, err := matprobe.SolvePlanes(context.Background(), x, res, a, opt)
 	switch {
 	case errors.Is(err, linop.ErrSingular), errors.Is(err, errors.ErrUnsupported):
 		o.missIf(j.options.SolveTol > 0, "the model cannot be solved with: %v", err)
@@ -46,7 +54,7 @@ func judgeSolve(t *trial, o *outcome) {
 		return
 	}
 	e := dense.SingularValues(shifted(x, -1))[0]
-	if m := shifted(b, shift); !transpose && e < 1 { // lest the solver's errors cancel the model's
+	if m := shiftedC(b, z); !transpose && e < 1 { // lest the solver's errors cancel the model's
 		e = max(e, dense.SingularValues(solve(m, minus(j.a, b)))[0]/2)
 	}
 	const exact = 1e-13
@@ -57,7 +65,7 @@ func judgeSolve(t *trial, o *outcome) {
 		o.wrongIf(err == nil && e > family.MaxSolveError, "the solve error is %.3g, and was reported as %.3g", e, *report.SolveError)
 	}
 	if report.LogDetLow != nil {
-		logDet, _ := dense.FactorLU(scaled(shifted(j.a, shift), reciprocals(j.left), reciprocals(j.right))).LogDet()
+		logDet, _ := dense.FactorLU(scaled(shiftedC(j.a, z), reciprocals(j.left), reciprocals(j.right))).LogDetC()
 		for i := range n {
 			logDet += math.Log(j.left[i] * j.right[i])
 		}

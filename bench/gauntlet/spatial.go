@@ -49,11 +49,15 @@ func sparseInverse(t *trial) instance {
 	in := instance{family: inverse.Family{Of: of.family.(pattern.Family)}, points: of.points}
 	in.member = func() dense.Mat {
 		s, margin := of.project(t.random()), t.logUniform(1e-4, 1)
-		for i := range s.Rows {
-			for j, v := range s.Row(i) {
-				s.Set(i, j, -math.Abs(v)*indicator(i != j && (!t.symmetric() || mask.At(j, i) != 0)))
-			}
-			s.Set(i, i, margin-floats.Sum(s.Row(i)))
+		if s.Field() == dense.Real {
+			s = s.Abs()
+			s.Scale(-1)
+		}
+		s.MulEntries(entries(s.Rows, s.Cols, func(i, j int) float64 {
+			return indicator(i != j && (!t.symmetric() && !t.plainSymmetric() || mask.At(j, i) != 0))
+		}))
+		for i, sizes := 0, s.Abs(); i < s.Rows; i++ {
+			s.SetC(i, i, complex(margin+floats.Sum(sizes.Row(i)), 0))
 		}
 		return solve(s, dense.Eye(s.Rows))
 	}
@@ -64,12 +68,17 @@ func sparseInverse(t *trial) instance {
 
 // leastResidual returns the S that minimises ‖I − SA‖_F and is zero where the mask is.
 func leastResidual(a, mask dense.Mat) dense.Mat {
-	s, identity, norms := dense.New(a.Rows, a.Rows), dense.Eye(a.Rows), a.T().ColNorms()
+	s, identity, norms := a.Field().New(a.Rows, a.Rows), dense.Eye(a.Rows), a.T().ColNorms()
 	for i := range a.Rows {
 		places, _ := floats.Find(nil, func(v float64) bool { return v != 0 }, mask.Row(i), -1)
-		design := entries(a.Cols, len(places), func(j, k int) float64 { return a.At(places[k], j) / norms[places[k]] })
-		for k, v := range dense.LeastSquares(design, identity.ColRange(i, i+1)).Col(0) {
-			s.Set(i, places[k], v/norms[places[k]])
+		design := a.Field().New(len(places), a.Cols)
+		for k, place := range places {
+			for j := range a.Cols {
+				design.SetC(k, j, a.AtC(place, j)/complex(norms[place], 0))
+			}
+		}
+		for k, v := range dense.LeastSquares(design.As(dense.PlainTransposed), identity.ColRange(i, i+1)).Complex128s() {
+			s.SetC(i, places[k], v/complex(norms[places[k]], 0))
 		}
 	}
 	return s
@@ -78,7 +87,7 @@ func leastResidual(a, mask dense.Mat) dense.Mat {
 // residuals returns ‖I − SA‖_F for a model and for the best S, and as much of it as
 // rounding and the noise of the answers excuse.
 func (j *job) residuals(t *trial, m family.InverseModel) (model, least, slack float64) {
-	best, x := j.bestInverse(j.a), t.gaussian(t.cols, 8)
+	best, x := j.bestInverse(j.a), t.normal(t.cols, 8)
 	residual := func(s dense.Mat) float64 { return shifted(dense.Mul(s, j.a), -1).Norm() }
 	noise := dense.Mul(best, minus(j.answer(x, false), dense.Mul(j.a, x))).Norm() / math.Sqrt(8)
 	terms := best.Clone()

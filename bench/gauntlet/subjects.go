@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"slices"
 	"strings"
 
@@ -122,9 +123,9 @@ func subspace(t *trial, f family.Family, project func(dense.Mat) dense.Mat) inst
 }
 
 func masked(t *trial, f family.Family, holds func(i, j int) bool) instance {
-	return subspace(t, f, func(a dense.Mat) dense.Mat {
+	return subspace(t, f, planewise(func(a dense.Mat) dense.Mat {
 		return entries(a.Rows, a.Cols, func(i, j int) float64 { return a.At(i, j) * indicator(holds(i, j)) })
-	})
+	}))
 }
 
 func band(b int) func(i, j int) bool { return func(i, j int) bool { return max(i-j, j-i) <= b } }
@@ -170,8 +171,8 @@ func largest(t *trial, byRow bool) instance {
 			return masked(t, f, neighbours).member()
 		},
 		optimum: func(a dense.Mat) (rest float64) {
-			for group := range slices.Chunk(a.Clone().Data, length) {
-				slices.SortFunc(group, func(x, y float64) int { return cmp.Compare(math.Abs(y), math.Abs(x)) })
+			for group := range slices.Chunk(a.Abs().Data, length) {
+				slices.SortFunc(group, func(x, y float64) int { return cmp.Compare(y, x) })
 				rest = math.Hypot(rest, floats.Norm(group[count:], 2))
 			}
 			return rest
@@ -182,7 +183,7 @@ func largest(t *trial, byRow bool) instance {
 // averaged is a family whose members are constant on each class of places.
 func averaged(name string, class func(i, j, n int) int) func(*trial) instance {
 	return func(t *trial) instance {
-		return subspace(t, parse("%s", name), func(a dense.Mat) dense.Mat {
+		return subspace(t, parse("%s", name), planewise(func(a dense.Mat) dense.Mat {
 			sums, counts := make([]float64, 2*(a.Rows+a.Cols)), make([]float64, 2*(a.Rows+a.Cols))
 			for i := range a.Rows {
 				for j, v := range a.Row(i) {
@@ -192,7 +193,7 @@ func averaged(name string, class func(i, j, n int) int) func(*trial) instance {
 			}
 			floats.Div(sums, counts)
 			return entries(a.Rows, a.Cols, func(i, j int) float64 { return sums[a.Cols+class(i, j, a.Cols)] })
-		})
+		}))
 	}
 }
 
@@ -210,14 +211,18 @@ func hodlrOptimum(a dense.Mat, rank, leaf int) float64 {
 
 // semiseparable returns a matrix whose blocks off the diagonal have the given rank.
 func (t *trial) semiseparable(rank int) dense.Mat {
-	part := func() dense.Mat { return dense.MulT(t.gaussian(t.rows, rank), t.gaussian(t.rows, rank)) }
+	part := func() dense.Mat { return dense.MulT(t.normal(t.rows, rank), t.normal(t.rows, rank)) }
 	upper, lower, reach := part(), part(), t.logUniform(5, 1000)
 	if t.symmetric() {
 		lower = upper.T()
+	} else if t.plainSymmetric() {
+		lower = upper.As(dense.PlainTransposed)
 	}
-	return t.dominant(entries(t.rows, t.rows, func(i, j int) float64 {
-		return (upper.At(i, j)*indicator(i <= j) + lower.At(i, j)*indicator(i > j)) * math.Exp(-math.Abs(float64(i-j))/reach)
-	}))
+	decay := func(i, j int) float64 { return math.Exp(-math.Abs(float64(i-j)) / reach) }
+	upper.MulEntries(entries(t.rows, t.rows, func(i, j int) float64 { return indicator(i <= j) * decay(i, j) }))
+	lower.MulEntries(entries(t.rows, t.rows, func(i, j int) float64 { return indicator(i > j) * decay(i, j) }))
+	upper.AddScaled(1, lower)
+	return t.dominant(upper)
 }
 
 func hodlr(t *trial) instance {
@@ -237,12 +242,15 @@ func hss(t *trial) instance {
 	}
 }
 
-// butterfly's member is only near one: a cosine transform on uneven points.
+// butterfly's member is only near one: a cosine or Fourier transform on uneven points.
 func butterfly(t *trial) instance {
 	return instance{
 		family: parse("butterfly:%d", t.between(4, 12)), unsized: "butterfly", bounded: true, optimum: dense.Mat.Norm,
 		member: func() dense.Mat {
 			x, frequency := t.line(max(t.rows, t.cols)), t.logUniform(0.2, 2)*float64(min(t.rows, t.cols))
+			if t.field() == dense.Complex {
+				return entries(t.rows, t.cols, func(i, j int) complex128 { return cmplx.Rect(1, frequency*x[i]*x[j]) })
+			}
 			return entries(t.rows, t.cols, func(i, j int) float64 { return math.Cos(frequency * x[i] * x[j]) })
 		},
 	}
@@ -273,9 +281,9 @@ func plusLowRank(name string) func(*trial) instance {
 func span(t *trial) instance {
 	q, n := t.between(3, 24), min(t.rows, t.cols)
 	var basis []linop.Operator
-	flat := dense.New(q, t.rows*t.cols)
+	flat := t.field().New(q, t.rows*t.cols)
 	for k := range q {
-		b, g := dense.Wrap(t.rows, t.cols, flat.Row(k)), t.random()
+		b, g := flat.RowRange(k, k+1).Reshape(t.rows, t.cols), t.random()
 		lo, hi := max(0, k-1)*n/q, (k+1)*n/q
 		b.Slice(lo, hi, lo, hi).CopyFrom(g.Slice(lo, hi, lo, hi))
 		if k == 0 {
@@ -283,9 +291,10 @@ func span(t *trial) instance {
 		}
 		basis = append(basis, sparse(b))
 	}
+	flat.Conjugate()
 	return subspace(t, linear.Family{Basis: basis}, func(a dense.Mat) dense.Mat {
-		weights := dense.LeastSquares(dense.MulT(flat, flat), dense.Mul(flat, dense.Wrap(flat.Cols, 1, a.Clone().Data)))
-		return dense.Wrap(t.rows, t.cols, dense.TMul(flat, weights).Data)
+		weights := dense.LeastSquares(dense.MulT(flat, flat), dense.Mul(flat, a.Clone().Reshape(flat.Cols, 1)))
+		return dense.TMul(flat, weights).Reshape(t.rows, t.cols)
 	})
 }
 

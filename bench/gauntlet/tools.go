@@ -7,14 +7,15 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-func entries(rows, cols int, at func(i, j int) float64) dense.Mat {
-	a := dense.New(rows, cols)
-	for i := range rows {
-		for j := range cols {
-			a.Set(i, j, at(i, j))
-		}
+func entries[T float64 | complex128](rows, cols int, at func(i, j int) T) dense.Mat {
+	data := make([]T, rows*cols)
+	for k := range data {
+		data[k] = at(k/cols, k%cols)
 	}
-	return a
+	if z, ok := any(data).([]complex128); ok {
+		return dense.FromComplex(rows, cols, z)
+	}
+	return dense.Wrap(rows, cols, any(data).([]float64))
 }
 
 func indicator(holds bool) float64 {
@@ -25,22 +26,23 @@ func indicator(holds bool) float64 {
 }
 
 func read(a linop.Operator) dense.Mat {
-	m, err := linop.ToDense(context.Background(), a)
+	m, err := linop.ToPlanes(context.Background(), a)
 	check(err)
-	return dense.Of(m)
+	return m
 }
 
 func sparse(a dense.Mat) *linop.Sparse {
 	var is, js []int
-	var values []float64
-	for i := range a.Rows {
-		for j, v := range a.Row(i) {
-			if v != 0 {
-				is, js, values = append(is, i), append(js, j), append(values, v)
-			}
+	var values []complex128
+	for k, v := range a.Complex128s() {
+		if v != 0 {
+			is, js, values = append(is, k/a.Cols), append(js, k%a.Cols), append(values, v)
 		}
 	}
-	s, err := linop.NewSparse(a.Rows, a.Cols, is, js, values)
+	s, err := linop.NewSparseC(a.Rows, a.Cols, is, js, values)
+	if a.Field() == dense.Real {
+		s, err = linop.NewSparse(a.Rows, a.Cols, is, js, dense.FromComplex(1, len(values), values).Real().Row(0))
+	}
 	check(err)
 	return s
 }
@@ -53,11 +55,11 @@ func minus(a, b dense.Mat) dense.Mat {
 
 func distance(a, b dense.Mat) float64 { return minus(a, b).Norm() }
 
-func shifted(a dense.Mat, shift float64) dense.Mat {
+func shifted(a dense.Mat, shift float64) dense.Mat { return shiftedC(a, complex(shift, 0)) }
+
+func shiftedC(a dense.Mat, shift complex128) dense.Mat {
 	a = a.Clone()
-	for i := range a.Rows {
-		a.Row(i)[i] += shift
-	}
+	a.AddToDiagonal(shift)
 	return a
 }
 

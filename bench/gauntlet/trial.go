@@ -19,9 +19,10 @@ type axis struct {
 }
 
 var axes = []axis{
+	{"field", []string{"real"}},
 	{"task", strings.Fields("learn learn learn learn learn learn solve solve solve fit fit covariance")},
 	{"family", subjectNames()},
-	{"symmetry", strings.Fields("general general symmetric psd psd rectangular one-sided")},
+	{"symmetry", strings.Fields("general general symmetric psd psd rectangular one-sided plain plain")},
 	{"structure", strings.Fields("member near near real rotated process integral hessian kernel kernel kernel green green")},
 	{"points", strings.Fields("uniform grid graded clustered coincident several far periodic anisotropic surface curve")},
 	{"given", strings.Fields("true true true true true true true true true shuffled nothing nothing nothing")},
@@ -34,7 +35,7 @@ var axes = []axis{
 }
 
 // onRequest are further values, which are drawn only where they are named.
-var onRequest = map[string][]string{"inputs": {"windowed"}}
+var onRequest = map[string][]string{"inputs": {"windowed"}, "field": {"complex"}}
 
 // sizes are the ranges of n.
 var sizes = map[string][2]float64{"tiny": {48, 120}, "small": {48, 400}, "medium": {400, 1000}, "large": {1000, 2000}}
@@ -110,9 +111,14 @@ func draw(seed uint64, fixed map[string][]string) *trial {
 func (t *trial) allows(axis, value string) bool {
 	task, s := t.kind["task"], t.subject
 	switch axis {
+	case "task":
+		return value != "covariance" || t.field() == dense.Real
 	case "family":
-		return subjectNamed(value).can(task)
+		return subjectNamed(value).can(task) && (t.field() == dense.Real || takesComplex(value))
 	case "symmetry":
+		if value == "plain" {
+			return t.field() == dense.Complex
+		}
 		return task != "covariance" && (value != "rectangular" || task != "solve" && s.can(value)) && (value != "one-sided" || s.can(value))
 	case "structure":
 		onPoints := value == "kernel" || value == "green"
@@ -136,8 +142,11 @@ func (t *trial) allows(axis, value string) bool {
 
 func (t *trial) is(axis string, values ...string) bool { return slices.Contains(values, t.kind[axis]) }
 
-func (t *trial) definite() bool  { return t.is("symmetry", "psd") || t.is("task", "covariance") }
-func (t *trial) symmetric() bool { return t.is("symmetry", "symmetric") || t.definite() }
+func (t *trial) definite() bool { return t.is("symmetry", "psd") || t.is("task", "covariance") }
+
+// symmetric reports whether A = Aᴴ, and plainSymmetric whether a complex A = Aᵀ.
+func (t *trial) plainSymmetric() bool { return t.is("symmetry", "plain") }
+func (t *trial) symmetric() bool      { return t.is("symmetry", "symmetric") || t.definite() }
 
 func (t *trial) gaussian(rows, cols int) dense.Mat { return t.normals.Gaussian(rows, cols) }
 
