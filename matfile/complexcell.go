@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 )
 
 // A form is one way to write a number.
@@ -13,7 +14,7 @@ type form uint8
 const (
 	realForm      form = iota
 	imaginaryForm      // 2j
-	sumForm            // 1+2j, 1 - 2i, 1.0 + 2.0im or (1+2j), from NumPy, MATLAB, R, Julia and spreadsheets
+	sumForm            // 1+2j, 1 - 2i, 1.0 + 2.0im or (1+2j), from NumPy, MATLAB, R, Julia, Mathematica (1+2*I) and spreadsheets
 	pairForm           // (1,2), from Fortran, Octave and C++
 )
 
@@ -27,6 +28,7 @@ func parseComplex(c cell) (re, im float64, f form) {
 	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' {
 		s = bytes.TrimSpace(s[1 : len(s)-1])
 	}
+	capital := len(s) > 0 && s[len(s)-1] < 'a'
 	s, ok := cutImaginaryUnit(s)
 	if !ok {
 		return 0, 0, realForm
@@ -38,7 +40,7 @@ func parseComplex(c cell) (re, im float64, f form) {
 	if n == 0 {
 		return 0, 0, realForm
 	}
-	if n == len(s) {
+	if n == len(s) && !capital { // 5J may be five joules
 		return 0, re, imaginaryForm
 	}
 	s = bytes.TrimLeft(s[n:], " ")
@@ -56,8 +58,8 @@ func parseComplex(c cell) (re, im float64, f form) {
 }
 
 func cutImaginaryUnit(s []byte) ([]byte, bool) {
-	if n := len(s); n > 1 && (s[n-1] == 'j' || s[n-1] == 'i') {
-		return s[:n-1], true
+	if n := len(s); n > 1 && strings.IndexByte("ijIJ", s[n-1]) >= 0 {
+		return bytes.TrimSuffix(s[:n-1], []byte("*")), true
 	}
 	return bytes.CutSuffix(s, []byte("im"))
 }

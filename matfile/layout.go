@@ -108,7 +108,7 @@ func (l *layout) isText(r *row, below []*row) bool {
 		// Only a header below it, or its place, tells a title from a named row with gaps.
 		return l.names == nil && r.width == 1 || below[0].names > 0
 	case numbers == 0:
-		return r.named || wording.Match(r.text) || words > 1 && letter.Match(r.text)
+		return r.named || wording.Match(r.text) || words > 1 && letter.Match(r.text) && (r.names > 0 || !l.typical.complex)
 	case r.width == l.width: // a row of data with a fault must not pass for a header
 		return (r.named || r.names > 0) && words-count(l.labeled) > numbers && (l.names == nil || l.names.width != l.width)
 	}
