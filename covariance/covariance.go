@@ -19,6 +19,7 @@ import (
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/usage"
 	public "github.com/matprobe/matprobe/oracle"
@@ -45,6 +46,10 @@ func Estimate(ctx context.Context, samples *mat.Dense, f family.Family, opt Opti
 		return nil, fmt.Errorf("at least 3 samples were expected, one in each row, but the array is %d×%d", all.Rows, all.Cols)
 	case !all.Finite():
 		return nil, errors.New("the samples hold NaN or Inf")
+	}
+	// A standardised copy of the samples, and a label and a table entry for each.
+	if err := memlimit.Check(8 * float64(all.Rows) * float64(2*all.Cols+6)); err != nil {
+		return nil, fmt.Errorf("estimating from %d samples of %d variables %w", all.Rows, all.Cols, err)
 	}
 	s := &study{Options: opt}
 	all, s.groups = groupRepeats(all)
