@@ -118,7 +118,8 @@ func TestOctaveTransposePrintsAndErrors(t *testing.T) {
 	a := mat.NewDense(30, 20, nil)
 	a.Apply(func(i, _ int, _ float64) float64 { return float64(i + 1) }, a)
 	s.wantWithin(a, 1e-9)
-	s.fails("must be a real 30-by", "lowrank:1", "--exec", serving("@(X) 1i * A * X, @(X) A' * X"))
+	s.fails("the product is complex", "lowrank:1", "--exec", serving("@(X) 1i * A * X, @(X) A' * X"))
+	s.run(0, "matprobe", "check", "--exec", serving("@(X) (1 + 2i) * A * X, @(X) (1 - 2i) * A' * X, 'complex'"))
 }
 
 func TestMPI(t *testing.T) {

@@ -247,12 +247,12 @@ func (h *mtxHeader) sparse(body mtxBody) (*Matrix, error) {
 				run[p].Value = body.imag[k][p]
 			}
 		}
-		imag, err := sparse.Assemble(rows, cols, runs, h.imagMirror())
+		second, err := sparse.Assemble(rows, cols, runs, h.imagMirror())
 		if err != nil {
 			return nil, err
 		}
 		re, _ := s.Values()
-		im, _ := imag.Values()
+		im, _ := second.Values()
 		s = s.With(re, append([]float64{}, im...))
 	}
 	return wrapSparse(h.shape(), (*linop.Sparse)(s))

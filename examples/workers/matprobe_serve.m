@@ -1,7 +1,7 @@
-function matprobe_serve(rows, cols, apply, apply_transpose)
+function matprobe_serve(rows, cols, apply, apply_transpose, field)
 % MATPROBE_SERVE  Be a matprobe worker.
 %   APPLY(X) returns A*X for a block of columns. APPLY_TRANSPOSE(X), which may be
-%   left out, returns A'*X.
+%   left out or [], returns A'*X. If A is complex, FIELD must be 'complex'.
 %
 %   If MATPROBE_ADDRESS is HOST:PORT in the environment, it connects there with
 %   MATPROBE_TOKEN; Octave needs its instrument-control package for that.
@@ -16,8 +16,10 @@ function matprobe_serve(rows, cols, apply, apply_transpose)
     receive = @(n) read(link, n, 'uint8');
     send = @(bytes) write(link, bytes);
   end
-  hello = struct('matprobe', 1, 'rows', rows, 'cols', cols, 'transpose', nargin > 3, ...
-                 'token', getenv('MATPROBE_TOKEN'));
+  parts = 1 + (nargin > 4 && strcmp(field, 'complex'));
+  types = {'f8', 'c16'};
+  hello = struct('matprobe', 1, 'rows', rows, 'cols', cols, 'transpose', nargin > 3 && ~isempty(apply_transpose), ...
+                 'dtype', types{parts}, 'token', getenv('MATPROBE_TOKEN'));
   send([uint8(jsonencode(hello)), 10]);
 
   while true
@@ -31,11 +33,20 @@ function matprobe_serve(rows, cols, apply, apply_transpose)
     else
       [f, n, m] = deal(apply, cols, rows);
     end
-    X = reshape(typecast(receive(8 * n * k), 'double'), n, k);
+    X = typecast(receive(8 * parts * n * k), 'double');
+    if parts == 2
+      X = complex(X(1:2:end), X(2:2:end));
+    end
+    X = reshape(X, n, k);
     try
       evalc('Y = f(X);');  % keeps the solver's prints off stdout
-      assert(isreal(Y) && isequal(size(Y), [m, k]), 'the product must be a real %d-by-%d matrix', m, k);
-      answer = frame('OKAY', k, typecast(full(double(Y(:).')), 'uint8'));
+      assert(isreal(Y) || parts == 2, 'the product is complex, so the fifth argument of matprobe_serve must be ''complex''');
+      assert(isequal(size(Y), [m, k]), 'the product must be a %d-by-%d matrix', m, k);
+      Y = full(double(Y(:).'));
+      if parts == 2
+        Y = reshape([real(Y); imag(Y)], 1, []);
+      end
+      answer = frame('OKAY', k, typecast(Y, 'uint8'));
     catch failure
       text = unicode2native(failure.message, 'UTF-8');
       answer = frame('FAIL', numel(text), text);
