@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"sync"
 
 	"gonum.org/v1/gonum/mat"
@@ -26,32 +27,39 @@ func newElimination(it *iteration) *elimination {
 	e.determinant = sync.OnceValues(func() (determinant, error) {
 		// A singular matrix leaves about 1/√n of a random right-hand side.
 		const regular = 1e-7
-		_, det, err := e.refine(context.Background(), random.New(0, "singular").Gaussian(it.matrix.shape.rows, 1), false, regular)
+		_, det, err := e.refine(context.Background(), random.New(0, "singular").GaussianIn(it.matrix.shape.field, it.matrix.shape.rows, 1), false, regular)
 		return det, err
 	})
 	return e
 }
 
 func (e *elimination) Mul(ctx context.Context, dst, b *mat.Dense) error {
-	return e.solve(ctx, dst, b, false)
+	return linop.MulReal(ctx, dst, e, b, false)
 }
 
 func (e *elimination) MulT(ctx context.Context, dst, b *mat.Dense) error {
-	return e.solve(ctx, dst, b, true)
+	return linop.MulReal(ctx, dst, e, b, true)
 }
 
-func (e *elimination) solve(ctx context.Context, dst, b *mat.Dense, transpose bool) error {
-	x, _, err := e.refine(ctx, dense.Of(b), transpose, 0)
+func (e *elimination) MulPlanes(ctx context.Context, dst, b dense.Mat, transpose bool) error {
+	x, _, err := e.refine(ctx, b, transpose, 0)
 	if err == nil {
 		x.Scale(1 / e.unit)
-		dense.Of(dst).CopyFrom(x)
+		dst.CopyFrom(x)
 	}
 	return err
 }
 
 func (e *elimination) LogDet() (logAbs, sign float64, err error) {
+	return linop.RealLogDet(e.LogDetC())
+}
+
+func (e *elimination) LogDetC() (logAbs float64, phase complex128, err error) {
 	det, err := e.determinant()
-	return det.logAbs + float64(e.matrix.shape.rows)*math.Log(e.unit), det.sign, err
+	if e.matrix.shape.hermitian {
+		det.phase = complex(math.Copysign(1, real(det.phase)), 0)
+	}
+	return det.logAbs + float64(e.matrix.shape.rows)*math.Log(e.unit), det.phase, err
 }
 
 // refine solves by iterative refinement, until the relative residuals are within
@@ -61,14 +69,17 @@ func (e *elimination) refine(ctx context.Context, b dense.Mat, transpose bool, e
 		settled  = 1e-7 // a correction of this size leaves about its square
 		reliable = 1e-2 // the last correction of a matrix that is not singular
 	)
-	c, err := newCauchyLike(ctx, b.Rows, func(i, j int) float64 {
-		if transpose {
-			i, j = j, i
-		}
+	at := func(i, j int) complex128 {
 		if i == j {
-			return e.matrix.At(i, j) + e.shift
+			return e.matrix.AtC(i, j) + e.shift
 		}
-		return e.matrix.At(i, j)
+		return e.matrix.AtC(i, j)
+	}
+	c, err := newCauchyLike(ctx, b.Field(), b.Rows, func(i, j int) complex128 {
+		if transpose {
+			return cmplx.Conj(at(j, i))
+		}
+		return at(i, j)
 	})
 	if err != nil {
 		return b, determinant{}, err
@@ -82,7 +93,7 @@ func (e *elimination) refine(ctx context.Context, b dense.Mat, transpose bool, e
 		}
 		return err
 	}
-	x, previous, usable := dense.New(b.Rows, b.Cols), math.Inf(1), false
+	x, previous, usable := b.Field().New(b.Rows, b.Cols), math.Inf(1), false
 	err = krylov.Refine(ctx, x, product, solve, b, math.MaxInt, func(correction, residual dense.Mat) bool {
 		change := worstRatio(correction, x)
 		stalled := !(change < previous/3)

@@ -3,6 +3,7 @@ package toeplitz
 import (
 	"errors"
 	"math"
+	"math/cmplx"
 	"testing"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -44,8 +45,8 @@ func TestEliminationAgreesWithDenseFactors(t *testing.T) {
 		{Hankel, 400, seasonal, 1e-7, 1e-3},
 	} {
 		m := modelOf(c.f, c.n, c.k)
-		got := newElimination(m.newIteration(c.shift))
-		want, err := m.factorDense(t.Context(), c.shift)
+		got := newElimination(m.newIteration(complex(c.shift, 0)))
+		want, err := m.factorDense(t.Context(), complex(c.shift, 0))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -60,6 +61,46 @@ func TestEliminationAgreesWithDenseFactors(t *testing.T) {
 			if d := testkit.Distance(x, exact) / exact.Norm(); err != nil || !(d < c.error/100) {
 				t.Errorf("%s of order %d: the solution is off by %g, %v", c.f, c.n, d, err)
 			}
+		}
+	}
+}
+
+func TestComplexSolversAgreeWithDenseFactors(t *testing.T) {
+	const n, shift = 300, 3 - 2i
+	for _, kind := range []Family{Toeplitz, Hankel} {
+		m := newModel(shape{kind: kind, rows: n, cols: n, field: dense.Complex}, random.New(3, "diagonals").Gaussian(4*n-2, 1).Data)
+		want, err := m.factorDense(t.Context(), shift)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantLog, wantPhase, _ := linop.LogDetC(want)
+		b, x, exact := random.New(2, "b").GaussianIn(dense.Complex, n, 2), dense.Complex.New(n, 2), dense.Complex.New(n, 2)
+		for _, got := range []linop.Factorization{m.newIteration(shift), newElimination(m.newIteration(shift))} {
+			if logAbs, phase, err := linop.LogDetC(got); err != nil || !(math.Abs(logAbs-wantLog)+cmplx.Abs(phase-wantPhase) < 1e-9) {
+				t.Errorf("%s by %T: %v·exp(%v), %v; want %v·exp(%v)", kind, got, phase, logAbs, err, wantPhase, wantLog)
+			}
+			for _, adjoint := range []bool{false, true} {
+				err := errors.Join(linop.Product(t.Context(), x, got, b, adjoint), linop.Product(t.Context(), exact, want, b, adjoint))
+				if d := testkit.Distance(x, exact) / exact.Norm(); err != nil || !(d < 1e-11) {
+					t.Errorf("%s by %T: the solution is off by %g, %v", kind, got, d, err)
+				}
+			}
+		}
+	}
+}
+
+// For a matrix that is its own nearest circulant, the preconditioner is the inverse.
+func TestComplexPreconditionerInvertsACirculant(t *testing.T) {
+	const n = 12
+	for _, kind := range []Family{Toeplitz, Hankel} {
+		s, diagonals := shape{kind: Circulant, rows: n, cols: n, field: dense.Complex}, random.New(4, "diagonals").Gaussian(4*n-2, 1).Data
+		s.unfold(diagonals)
+		s.kind = kind
+		product, options := newModel(s, diagonals).newIteration(1 + 1i).system(false)
+		inverse, both := dense.Complex.New(n, n), dense.Complex.New(n, n)
+		err := errors.Join(options.Preconditioner(t.Context(), inverse, dense.Complex.Eye(n)), product(t.Context(), both, inverse))
+		if d := testkit.Distance(both, dense.Eye(n)); err != nil || !(d < 1e-12) {
+			t.Errorf("%s: off by %g, %v", kind, d, err)
 		}
 	}
 }
@@ -94,12 +135,12 @@ func TestSolvesFarFromACirculant(t *testing.T) {
 func TestLogDeterminantOfAnIllConditionedKernel(t *testing.T) {
 	m := modelOf(Toeplitz, 1000, seasonal)
 	for _, shift := range []float64{1e-8, 1e-10} {
-		want, err := m.factorDense(t.Context(), shift)
+		want, err := m.factorDense(t.Context(), complex(shift, 0))
 		if err != nil {
 			t.Fatal(err)
 		}
 		wantLog, _, _ := want.LogDet()
-		if got, definite := m.newIteration(shift).schur(); !definite || math.Abs(got-wantLog) > 1e-10/shift {
+		if got, definite := m.newIteration(complex(shift, 0)).schur(); !definite || math.Abs(got-wantLog) > 1e-10/shift {
 			t.Errorf("shift %g: got %v, definite %v; want %v", shift, got, definite, wantLog)
 		}
 	}

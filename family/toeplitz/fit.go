@@ -12,7 +12,6 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/fft"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/ridge"
 )
@@ -104,9 +103,11 @@ func newFit(s shape, x, ax dense.Mat) *regression {
 		roots[d] = math.Sqrt(float64(r.length(d)))
 	}
 	r.precondition = func(dst, gradient []float64) {
-		dense.Column(r.expand(r.sums, gradient)).ScaleRows(roots)
-		filter(r.sums)
-		dense.Column(r.sums).ScaleRows(roots)
+		s.column(r.expand(r.sums, gradient)).ScaleRows(roots)
+		for p := range s.planes() {
+			filter(s.plane(r.sums, p))
+		}
+		s.column(r.sums).ScaleRows(roots)
 		r.project(dst, r.sums)
 	}
 	return r
@@ -116,10 +117,10 @@ func newFit(s shape, x, ax dense.Mat) *regression {
 // are zero under many boundary conditions.
 func (s shape) excited(x dense.Mat) (lo, hi int) {
 	first, last, rounding := 0, x.Rows-1, roundingShare*x.SumSquares()/float64(x.Rows)
-	for first < last && dense.Dot(x.Row(first), x.Row(first)) <= rounding {
+	for first < last && x.RowRange(first, first+1).SumSquares() <= rounding {
 		first++
 	}
-	for first < last && dense.Dot(x.Row(last), x.Row(last)) <= rounding {
+	for first < last && x.RowRange(last, last+1).SumSquares() <= rounding {
 		last--
 	}
 	a, b := s.diagonalOf(0, first), s.diagonalOf(0, last)
@@ -130,15 +131,17 @@ func (s shape) excited(x dense.Mat) (lo, hi int) {
 // unknown for each frequency. A ridge, the power of the residual over that of
 // a typical eigenvalue, damps the frequencies that the inputs hardly excite.
 func (s shape) fitCirculant(ctx context.Context, x, ax dense.Mat) ([]float64, error) {
-	plan, count := fft.NewRealPlan(s.cols), s.cols/2+1
-	sides, terms := [2]dense.Mat{x.T(), ax.T()}, [2][]complex128{}
+	plan := newTransform(s.field, s.cols)
+	sides, terms, count := [2]dense.Mat{x.As(dense.PlainTransposed), ax.As(dense.PlainTransposed)}, [2][]complex128{}, plan.terms()
 	cross, power := dense.Make[complex128](count), dense.Make[float64](count)
 	var energy, residual float64
 	for j := range x.Cols {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
-		parallel.For(2, func(side int) { terms[side] = plan.Spectrum(terms[side], sides[side].Row(j)) })
+		parallel.For(2, func(side int) {
+			terms[side] = plan.forward(terms[side], sides[side].RowRange(j, j+1).Reshape(s.cols, 1))
+		})
 		for k, in := range terms[0] {
 			// Recursive least squares gives a residual that is small without cancellation.
 			out, before := terms[1][k], power[k]
@@ -152,13 +155,13 @@ func (s shape) fitCirculant(ctx context.Context, x, ax dense.Mat) ([]float64, er
 	lambda := 1e-26*mean + 0x1p-1000 // below this an input is rounding error
 	lambda += mean * ridge.FromMoments(residual, float64(x.Cols-1), energy, 1)
 	for k, z := range cross {
-		if s.symmetric {
+		if s.selfAdjoint() {
 			z = complex(real(z), 0)
 		}
 		cross[k] = z * complex(1/(power[k]+lambda), 0)
 	}
-	diagonals := dense.Make[float64](s.diagonals())
-	plan.Sequence(diagonals[s.cols-1:], cross)
+	diagonals := s.stacked(s.diagonals())
+	plan.inverse(s.firstColumn(diagonals), cross)
 	s.unfold(diagonals)
 	return diagonals, nil
 }
@@ -166,7 +169,7 @@ func (s shape) fitCirculant(ctx context.Context, x, ax dense.Mat) ([]float64, er
 // withLeftPairs counts left pairs as right ones. Aᵀ has the same Hankel
 // projection as a square A, and Aᵀ turned by half a turn has the same Toeplitz one.
 func (s shape) withLeftPairs(pairs contract.Pairs) (x, ax dense.Mat) {
-	x, ax = pairs.Y, pairs.ATY
+	x, ax = pairs.Y.As(dense.Conjugated), pairs.ATY.As(dense.Conjugated)
 	if s.kind != Hankel {
 		x, ax = upsideDown(x), upsideDown(ax)
 	}
@@ -177,9 +180,9 @@ func (s shape) withLeftPairs(pairs contract.Pairs) (x, ax dense.Mat) {
 }
 
 func upsideDown(x dense.Mat) dense.Mat {
-	flipped := dense.New(x.Rows, x.Cols)
+	flipped := x.Field().New(x.Rows, x.Cols)
 	for i := range x.Rows {
-		copy(flipped.Row(x.Rows-1-i), x.Row(i))
+		flipped.RowRange(x.Rows-1-i, x.Rows-i).CopyFrom(x.RowRange(i, i+1))
 	}
 	return flipped
 }

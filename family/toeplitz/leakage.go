@@ -23,7 +23,7 @@ type trials struct {
 // wrongly they seem to have few directions, which widens the margin.
 func (t *trials) add(fit *regression, first int) {
 	if t.count == 0 {
-		t.scores = dense.New(window, fit.parameters())
+		t.scores = dense.New(window, len(fit.coordinates))
 	}
 	flat, shared := fit.load(), fit.gradient
 	excess := fit.excess(flat, first)

@@ -12,9 +12,9 @@ import (
 // regression is the least squares fit of a member to a growing list of pairs.
 type regression struct {
 	basis
-	probes      *fft.Probes
+	probes      *fft.Probes // one for each plane of each x
 	coordinates []float64
-	residuals   dense.Mat // row k is Ax − Bx for probe k
+	residuals   dense.Mat // row k is Ax − Bx for probe k, stacked
 	energy      float64   // Σ‖Ax‖²
 	ridge       float64   // the weight of ‖B‖² beside the squared residuals
 	steps       int       // of the last solve
@@ -30,11 +30,11 @@ type regression struct {
 
 // newRegression returns the zero fit, with room for about so many pairs.
 func newRegression(s shape, pairs int) *regression {
-	vector := func() []float64 { return dense.Make[float64](s.parameters()) }
+	vector := func() []float64 { return s.stacked(s.parameters()) }
 	return &regression{
-		basis: newBasis(s), probes: fft.NewProbes(s.rows, s.cols), residuals: dense.Wrap(0, s.rows, dense.Make[float64](pairs*s.rows)),
+		basis: newBasis(s), probes: fft.NewProbes(s.rows, s.cols), residuals: dense.Wrap(0, s.planes()*s.rows, s.stacked(pairs*s.rows)),
 		coordinates: vector(), gradient: vector(),
-		sums: dense.Make[float64](s.diagonals()), room: dense.Make[float64](pairs * max(s.rows, s.cols)),
+		sums: s.stacked(s.diagonals()), room: s.stacked(pairs * max(s.rows, s.cols)),
 	}
 }
 
@@ -56,17 +56,20 @@ func (r *regression) scratch(rows, cols int) dense.Mat {
 
 // add takes in new pairs, and returns their residuals as rows.
 func (r *regression) add(x, ax dense.Mat) dense.Mat {
-	first, probes := r.pairs(), r.scratch(x.Cols, x.Rows)
-	probes.TransposeFrom(x)
+	first, probes := r.pairs(), r.scratch(x.Cols, r.planes()*x.Rows)
+	r.stackAsRows(probes, x)
 	for k := range probes.Rows {
-		if r.kind == Hankel { // which is a Toeplitz matrix with its columns reversed
-			slices.Reverse(probes.Row(k))
+		for p := range r.planes() {
+			probe := r.plane(probes.Row(k), p)
+			if r.kind == Hankel { // which is a Toeplitz matrix with its columns reversed
+				slices.Reverse(probe)
+			}
+			r.probes.Add(probe)
 		}
-		r.probes.Add(probes.Row(k))
 	}
-	r.residuals = resized(r.residuals.Data, first+x.Cols, r.rows)
+	r.residuals = resized(r.residuals.Data, first+x.Cols, r.residuals.Cols)
 	fresh := r.residuals.RowRange(first, r.pairs())
-	fresh.TransposeFrom(ax)
+	r.stackAsRows(fresh, ax)
 	r.energy += fresh.SumSquares()
 	if slices.ContainsFunc(r.coordinates, func(c float64) bool { return c != 0 }) {
 		fresh.AddScaled(-1, r.products(r.coordinates, first))
@@ -74,17 +77,46 @@ func (r *regression) add(x, ax dense.Mat) dense.Mat {
 	return fresh
 }
 
+// stackAsRows sets the rows of dst to the stacked columns of x.
+func (s shape) stackAsRows(dst, x dense.Mat) {
+	for p := range s.planes() {
+		dst.ColRange(p*x.Rows, (p+1)*x.Rows).TransposeFrom(x.Plane(p))
+	}
+}
+
+// apart views stacked answers with a row for each plane.
+func (s shape) apart(answers dense.Mat) dense.Mat {
+	return answers.Reshape(answers.Rows*s.planes(), s.rows)
+}
+
+// joined views complex stacked answers as complex rows.
+func (s shape) joined(answers dense.Mat) dense.Mat {
+	return dense.FromPlanes(answers.ColRange(0, s.rows), answers.ColRange(s.rows, 2*s.rows))
+}
+
 // products returns, as rows, a member's answers to the probes from first on.
 func (r *regression) products(coordinates []float64, first int) dense.Mat {
-	answers := r.scratch(r.pairs()-first, r.rows)
-	r.probes.Products(answers, r.expand(r.sums, coordinates), first)
+	answers, diagonals := r.scratch(r.pairs()-first, r.residuals.Cols), r.expand(r.sums, coordinates)
+	r.probes.Products(r.apart(answers), r.plane(diagonals, 0), first*r.planes())
+	if r.field == dense.Complex {
+		more, loan := dense.Real.Borrow(answers.Rows, answers.Cols)
+		defer loan.Release()
+		r.probes.Products(r.apart(more), r.plane(diagonals, 1), 2*first)
+		r.joined(answers).AddScaledC(1i, r.joined(more))
+	}
 	return answers
 }
 
-// score sets dst to the projection of Σ r·xᵀ, over the residuals r of the
+// score sets dst to the projection of Σ r·xᴴ, over the residuals r of the
 // probes x from lo to hi−1.
 func (r *regression) score(dst []float64, lo, hi int) {
-	r.probes.Correlate(r.sums, r.residuals.RowRange(lo, hi), lo)
+	residuals := r.residuals.RowRange(lo, hi)
+	r.probes.Correlate(r.plane(r.sums, 0), r.apart(residuals), lo*r.planes())
+	if r.field == dense.Complex { // the imaginary part of z is the real part of −iz
+		turned := residuals.Clone()
+		r.joined(turned).ScaleC(-1i)
+		r.probes.Correlate(r.plane(r.sums, 1), r.apart(turned), 2*lo)
+	}
 	r.project(dst, r.sums)
 }
 

@@ -106,16 +106,19 @@ func (r *run) readEdges(ctx context.Context, count int) error {
 	x, ax := blocks[0], blocks[1]
 	x.Zero()
 	for k, j := range edges {
-		x.Set(j, k, 1)
+		x.SetC(j, k, 1)
 	}
 	if err := r.oracle.ApplyInto(ctx, ax, x, r.flipped()); err != nil {
 		return err
 	}
 	for k, j := range edges {
-		dense.Column(diagonals[s.diagonalOf(0, j):][:s.rows]).CopyFrom(ax.ColRange(k, k+1))
+		s.column(diagonals).RowRange(s.diagonalOf(0, j), s.diagonalOf(0, j)+s.rows).CopyFrom(ax.ColRange(k, k+1))
 	}
-	for p, v := range s.free(diagonals) {
-		r.fit.coordinates[p] = v / r.fit.entry[p]
+	for p := range s.planes() {
+		coordinates := s.plane(r.fit.coordinates, p)
+		for k, v := range s.free(s.plane(diagonals, p)) {
+			coordinates[k] = v / r.fit.entry[k]
+		}
 	}
 	return nil
 }

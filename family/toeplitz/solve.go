@@ -12,7 +12,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/internal/fft"
 	"github.com/matprobe/matprobe/internal/krylov"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
@@ -21,7 +20,7 @@ import (
 const (
 	// directSize is the largest matrix that is factorised densely at once.
 	directSize = 256
-	// denseSize is the largest that is, for its log-determinant or when iterating fails.
+	// denseSize is the largest that is, for its log-determinant or when iterating fails. For a complex one it is half that.
 	denseSize = 8192
 	// eliminationSize is the largest that is eliminated in its Cauchy-like form instead.
 	eliminationSize = 1 << 16
@@ -33,9 +32,20 @@ const (
 // Toeplitz or Hankel matrix is factorised densely, and a large one is solved by
 // Krylov iteration with the nearest circulant as its preconditioner, or by
 // elimination in O(n²) time if that fails. Past n = 65,536 these two have no
-// log-determinant, unless the model is a symmetric Toeplitz matrix that is
+// log-determinant, unless the model is a real symmetric Toeplitz matrix that is
 // positive definite.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
+	return m.FactorC(ctx, complex(shift, 0))
+}
+
+// FactorC implements [linop.ComplexFactorer].
+func (m *Model) FactorC(ctx context.Context, shift complex128) (linop.Factorization, error) {
+	if s := m.shape; imag(shift) != 0 {
+		s.field, s.symmetric, s.hermitian = dense.Complex, false, false
+		diagonals := s.stacked(s.diagonals())
+		copy(diagonals, m.diagonals)
+		m = newModel(s, diagonals)
+	}
 	switch s := m.shape; {
 	case s.rows != s.cols:
 		return nil, fmt.Errorf("solving needs a square model, not a %d×%d one", s.rows, s.cols)
@@ -47,30 +57,35 @@ func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization,
 	return m.newIteration(shift), nil
 }
 
-func (m *Model) factorDense(ctx context.Context, shift float64) (linop.Factorization, error) {
-	entries := mat.NewDense(m.shape.rows, m.shape.cols, nil)
-	for i := range m.shape.rows {
-		row := entries.RawRowView(i)
-		for j := range row {
-			row[j] = m.At(i, j)
+func (m *Model) factorDense(ctx context.Context, shift complex128) (linop.Factorization, error) {
+	s := m.shape
+	entries := s.field.New(s.rows, s.cols)
+	for p := range s.planes() {
+		own, plane := s.plane(m.diagonals, p), entries.Plane(p)
+		for i := range s.rows {
+			row := plane.Row(i)
+			for j := range row {
+				row[j] = own[s.diagonalOf(i, j)]
+			}
 		}
 	}
-	return linop.NewDense(entries).Factor(ctx, shift)
+	return linop.DenseOf(entries).FactorC(ctx, shift)
 }
 
 // iteration solves with unit·(matrix + shift·I), where unit keeps the numbers near 1.
 type iteration struct {
 	matrix         *Model
-	shift, unit    float64
-	preconditioner *fft.Convolver
+	shift          complex128
+	unit           float64
+	preconditioner convolver
 	direct         func() (linop.Factorization, error) // of the matrix as it was given
 	definite       func() bool
 	schur          func() (logDet float64, definite bool)
 }
 
 // unitOf returns a power of two near the norm of some entries, or a shift if that is larger.
-func unitOf(entries []float64, shift float64) float64 {
-	_, exponent := math.Frexp(max(math.Abs(shift), min(dense.Norm2(entries), math.MaxFloat64)))
+func unitOf(entries dense.Mat, shift complex128) float64 {
+	_, exponent := math.Frexp(max(cmplx.Abs(shift), min(entries.Norm(), math.MaxFloat64)))
 	return math.Ldexp(1, max(exponent-1, -1022))
 }
 
@@ -80,23 +95,23 @@ func divided(entries []float64, unit float64) []float64 {
 	return entries
 }
 
-func (m *Model) newIteration(shift float64) *iteration {
-	unit := unitOf(m.diagonals, shift)
-	it := &iteration{matrix: newModel(m.shape, divided(m.diagonals, unit)), shift: shift / unit, unit: unit}
+func (m *Model) newIteration(shift complex128) *iteration {
+	unit := unitOf(dense.Column(m.diagonals), shift)
+	it := &iteration{matrix: newModel(m.shape, divided(m.diagonals, unit)), shift: over(shift, unit), unit: unit}
 	it.preconditioner = it.invertNearest()
 	it.direct = sync.OnceValues(func() (linop.Factorization, error) {
-		if m.shape.rows <= denseSize {
+		if m.shape.rows*m.shape.planes() <= denseSize {
 			return m.factorDense(context.Background(), shift)
 		}
 		return newElimination(it), nil
 	})
 	it.definite = sync.OnceValue(it.testDefinite)
 	it.schur = sync.OnceValues(func() (float64, bool) {
-		if m.shape.kind != Toeplitz || !slices.Equal(m.diagonals, reversed(m.diagonals)) {
+		if m.shape.kind != Toeplitz || m.shape.field == dense.Complex || !slices.Equal(m.diagonals, reversed(m.diagonals)) {
 			return 0, false
 		}
 		column := slices.Clone(it.matrix.diagonals[m.shape.cols-1:])
-		column[0] += it.shift
+		column[0] += real(it.shift)
 		logDet, definite := definiteLogDet(column)
 		return logDet + float64(len(column))*math.Log(unit), definite
 	})
@@ -106,9 +121,9 @@ func (m *Model) newIteration(shift float64) *iteration {
 // invertNearest returns (C + shift·I)⁻¹ for the nearest circulant C, with its
 // columns reversed if the matrix is Hankel. Then C² is a circulant, and the
 // inverse is (C − shift·I)(C² − shift²·I)⁻¹.
-func (it *iteration) invertNearest() *fft.Convolver {
-	n, shift := it.matrix.shape.rows, complex(it.shift, 0)
-	nearest := spectrumOf(nearestCirculant(it.matrix.diagonals))
+func (it *iteration) invertNearest() convolver {
+	s, shift := it.matrix.shape, it.shift
+	nearest := spectrumOf(s.nearestCirculant(it.matrix.diagonals))
 	least := 1e-28 * max(nearest.largest(), 1)
 	inverse := func(z complex128, least float64) complex128 {
 		if squared(z) < least {
@@ -117,56 +132,61 @@ func (it *iteration) invertNearest() *fft.Convolver {
 		return reciprocal(z)
 	}
 	if it.matrix.shape.kind != Hankel {
-		return fft.NewConvolver(n, n, nearest.mapped(func(z complex128) complex128 { return inverse(z+shift, least) }), nil)
+		return s.newConvolver(nearest.mapped(func(z, _ complex128) complex128 { return inverse(z+shift, least) }), nil)
 	}
-	ofSquare := func(z complex128) complex128 { return inverse(z*cmplx.Conj(z)-shift*shift, least*least) }
-	return fft.NewConvolver(n, n,
-		nearest.mapped(func(z complex128) complex128 { return -shift * ofSquare(z) }),
-		nearest.mapped(func(z complex128) complex128 { return z * ofSquare(z) }))
+	ofSquare := func(z, opposite complex128) complex128 { return inverse(z*opposite-shift*shift, least*least) }
+	return s.newConvolver(
+		nearest.mapped(func(z, opposite complex128) complex128 { return -shift * ofSquare(z, opposite) }),
+		nearest.mapped(func(z, opposite complex128) complex128 { return z * ofSquare(z, opposite) }))
 }
 
 // system returns the product with the shifted matrix or its transpose, and the
 // options to solve with it.
 func (it *iteration) system(transpose bool) (krylov.Op, krylov.Options) {
+	shift := it.shift
+	if transpose {
+		shift = cmplx.Conj(shift)
+	}
 	product := func(ctx context.Context, dst, x dense.Mat) error {
-		err := it.matrix.convolver().Mul(ctx, dst, x, transpose)
-		dst.AddScaled(it.shift, x)
+		err := it.matrix.convolver().mul(ctx, dst, x, transpose)
+		dst.AddScaledC(shift, x)
 		return err
 	}
 	return product, krylov.Options{
 		Tol: 1e-14, MaxIterations: maxIterations, BestEffort: true,
 		Preconditioner: func(ctx context.Context, dst, x dense.Mat) error {
-			return it.preconditioner.Mul(ctx, dst, x, transpose)
+			return it.preconditioner.mul(ctx, dst, x, transpose)
 		},
 	}
 }
 
 func (it *iteration) Dims() (rows, cols int) { return it.matrix.Dims() }
 
+func (it *iteration) Traits() linop.Traits {
+	return linop.Traits{Transpose: true}.In(it.matrix.shape.field)
+}
+
 func (it *iteration) Mul(ctx context.Context, dst, b *mat.Dense) error {
-	return it.solve(ctx, dst, b, false)
+	return linop.MulReal(ctx, dst, it, b, false)
 }
 
 func (it *iteration) MulT(ctx context.Context, dst, b *mat.Dense) error {
-	return it.solve(ctx, dst, b, true)
+	return linop.MulReal(ctx, dst, it, b, true)
 }
 
-func (it *iteration) solve(ctx context.Context, dst, b *mat.Dense, transpose bool) error {
-	if err := linop.CheckShapes(dst, it, b, transpose); err != nil {
-		return err
-	}
+func (it *iteration) MulPlanes(ctx context.Context, dst, b dense.Mat, transpose bool) error {
 	product, options := it.system(transpose)
 	n := it.matrix.shape.rows
 	if n <= eliminationSize {
 		options.MaxIterations = min(n/8, max(maxIterations/10, n/128))
 	}
-	result, err := krylov.GMRES(ctx, dense.Of(dst), product, dense.Of(b), options)
+	result, err := krylov.GMRES(ctx, dst, product, b, options)
 	if err == nil && n <= eliminationSize && result.Noise > 0 && result.Iterations >= options.MaxIterations {
 		err = krylov.ErrNotConverged // it was still improving, and a direct solve does better
 	}
 	switch {
 	case !errors.Is(err, krylov.ErrNotConverged):
-		dense.Of(dst).Scale(1 / it.unit)
+		dst.Scale(1 / it.unit)
 		return err
 	case n > eliminationSize:
 		return fmt.Errorf("past n = %d a %s model is solved only by iteration, and this one is too far from a circulant (a shift may help): %w",
@@ -176,22 +196,26 @@ func (it *iteration) solve(ctx context.Context, dst, b *mat.Dense, transpose boo
 	if err != nil {
 		return err
 	}
-	return linop.Apply(ctx, dst, f, b, transpose)
+	return linop.Product(ctx, dst, f, b, transpose)
 }
 
 func (it *iteration) LogDet() (logAbs, sign float64, err error) {
+	return linop.RealLogDet(it.LogDetC())
+}
+
+func (it *iteration) LogDetC() (logAbs float64, phase complex128, err error) {
 	if logDet, definite := it.schur(); definite {
 		return logDet, 1, nil
 	}
 	if it.matrix.shape.rows > eliminationSize {
-		return 0, 0, fmt.Errorf("%w: past n = %d a %s model has a log-determinant only if it is Toeplitz, symmetric and positive definite; learn an hss model of it for one",
+		return 0, 0, fmt.Errorf("%w: past n = %d a %s model has a log-determinant only if it is Toeplitz, real, symmetric and positive definite; learn an hss model of it for one",
 			errors.ErrUnsupported, eliminationSize, it.matrix.shape.kind)
 	}
 	f, err := it.direct()
 	if err != nil {
 		return 0, 0, err
 	}
-	return f.LogDet()
+	return linop.LogDetC(f)
 }
 
 func (it *iteration) Definite() bool { return it.definite() }
@@ -200,15 +224,19 @@ func (it *iteration) Definite() bool { return it.definite() }
 // runs conjugate gradients on a random vector, which cannot shrink its part
 // along a negative eigenvalue without meeting negative curvature.
 func (it *iteration) testDefinite() bool {
-	if it.matrix.shape.kind == Toeplitz {
+	s := it.matrix.shape
+	if s.field == dense.Complex && !s.hermitian {
+		return false
+	}
+	if s.field == dense.Real && s.kind == Toeplitz {
 		_, definite := it.schur()
 		return definite
 	}
-	n := it.matrix.shape.rows
+	n := s.rows
 	product, _ := it.system(false) // the preconditioner may be indefinite where the matrix is not
 	options := krylov.Options{Tol: 1e-9, MaxIterations: maxIterations, BestEffort: true}
-	_, err := krylov.CG(context.Background(), dense.New(n, 1), product, random.New(0, "definite").Gaussian(n, 1), options)
-	if errors.Is(err, krylov.ErrNotConverged) && n <= denseSize {
+	_, err := krylov.CG(context.Background(), s.field.New(n, 1), product, random.New(0, "definite").GaussianIn(s.field, n, 1), options)
+	if errors.Is(err, krylov.ErrNotConverged) && n*s.planes() <= denseSize {
 		f, err := it.direct()
 		return err == nil && f.Definite()
 	}

@@ -56,7 +56,7 @@ func Entries() []family.Entry {
 func (f Family) String() string { return names[f] }
 
 // Info implements [family.Family].
-func (Family) Info() family.Info { return family.Info{Methods: methods} }
+func (Family) Info() family.Info { return family.Info{Methods: methods, Complex: true} }
 
 // Driver implements [family.Family].
 func (f Family) Driver() family.Driver { return driver.For(f) }
@@ -70,7 +70,8 @@ func (f Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner
 	} else if p.PSD {
 		return nil, fmt.Errorf("%s cannot keep a model positive semidefinite; declare the operator symmetric instead, or use circulant", f)
 	}
-	return &learner{problem: p, shape: shape{kind: f, rows: p.Rows, cols: p.Cols, symmetric: p.Symmetric}}, nil
+	s := shape{kind: f, rows: p.Rows, cols: p.Cols, field: p.Field, symmetric: p.PaidSides() == 1, hermitian: p.Symmetric && p.Field == dense.Complex}
+	return &learner{problem: p, shape: s}, nil
 }
 
 type learner struct {
@@ -108,13 +109,16 @@ func (l *learner) Cost() contract.Cost {
 // Project averages each diagonal.
 func (l *learner) Project(_ context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	s := l.shape
-	sums := make([]float64, s.diagonals())
-	for i := range a.Rows {
-		for j, v := range a.Row(i) {
-			sums[s.diagonalOf(i, j)] += v
+	sums := s.stacked(s.diagonals())
+	for p := range s.planes() {
+		own, entries := s.plane(sums, p), a.Plane(p)
+		for i := range a.Rows {
+			for j, v := range entries.Row(i) {
+				own[s.diagonalOf(i, j)] += v
+			}
 		}
 	}
-	basis, coordinates := newBasis(s), make([]float64, s.parameters())
+	basis, coordinates := newBasis(s), s.stacked(s.parameters())
 	basis.project(coordinates, sums)
 	return l.fitted(s, basis.member(coordinates)), nil
 }
@@ -123,7 +127,7 @@ func (l *learner) Project(_ context.Context, a dense.Mat, _ float64) (contract.F
 // is that of A or of Aᵀ.
 func (l *learner) fitted(s shape, diagonals []float64) contract.Fitted {
 	if s != l.shape {
-		diagonals = s.transposeDiagonals(diagonals)
+		diagonals = s.transposeDiagonals(diagonals, true)
 	}
 	if l.problem.PSD {
 		diagonals = s.clipSpectrum(diagonals)

@@ -354,3 +354,35 @@ func Example() {
 	fmt.Printf("%d products, stop %s, B[1,0] = %.4f\n", res.Report.Queries.A, res.Report.Stop, res.Model.(*toeplitz.Model).At(1, 0))
 	// Output: 3 products, stop exact, B[1,0] = 0.6667
 }
+
+// The family's span has a real basis, so the nearest member is found for each plane by itself.
+func TestComplexMembersAreNearlyTheBest(t *testing.T) {
+	const n, seeds = 120, 10
+	nearestC := func(f toeplitz.Family, a dense.Mat) dense.Mat {
+		return dense.FromPlanes(nearest(f, a.Real()), nearest(f, a.Imag()))
+	}
+	stream := random.New(5, "complex")
+	for _, f := range kinds {
+		member := nearestC(f, stream.GaussianIn(dense.Complex, n, n))
+		for _, opt := range []family.Options{{}, {Hermitian: true}, {Symmetric: true}} {
+			a := testkit.Noisy(member, 0.05, 5)
+			if opt.Hermitian {
+				a.Symmetrize()
+			} else if opt.Symmetric {
+				a.SymmetrizePlain()
+			}
+			best := testkit.Distance(a, nearestC(f, a))
+			for opt.Seed = range seeds {
+				res := testkit.Learn(t, testkit.NewBox(a), f, opt)
+				if e := testkit.TrueError(t, a, res.Model); !(e <= 1.1*best) || res.Report.Queries.Total > 40 {
+					t.Errorf("%s with %+v: ratio %.3f after %d products", f, opt, e/best, res.Report.Queries.Total)
+				}
+			}
+		}
+		x, y := stream.GaussianIn(dense.Complex, n, 3), stream.GaussianIn(dense.Complex, n, 3)
+		res, err := f.Driver().FitPlanes(ctx, x, dense.Mul(member, x), y, dense.TMul(member, y), family.Options{})
+		if err != nil || !(testkit.TrueError(t, member, res.Model) < 1e-9*member.Norm()) {
+			t.Errorf("%s was not recovered from pairs: %v", f, err)
+		}
+	}
+}
