@@ -269,3 +269,13 @@ func TestStayingSemidefiniteCostsLittle(t *testing.T) {
 		t.Errorf("ratio %g, reported as %g; least eigenvalue %g, shift %g", ratio, r.Ratio.Estimate, least, r.Shift)
 	}
 }
+
+// Points in the plane, in no useful order.
+func TestANearlyDenseModelForSolvesIsExact(t *testing.T) {
+	const n = 200
+	a := testkit.Entries(t, testkit.Gallery(t, "matern2d", n))
+	res, e := learn(t, a, hodlr.Family{}, family.Options{PSD: true, SolveTol: 1e-3})
+	if res.Report.Parameters != n*n || e > 1e-13*a.Norm() {
+		t.Errorf("relative error %g, report %+v", e/a.Norm(), res.Report)
+	}
+}

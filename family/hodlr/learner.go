@@ -77,12 +77,31 @@ func (l *learner) project(ctx context.Context, f *hier.Form, room, least float64
 	}
 	err = hier.Within(l.problem.Rows, room, least, func(slack float64) (hier.Trim, error) {
 		matrix, distance, err := p.Project(ctx, peel.Cut{Rank: l.rank, Slack: slack})
+		if err == nil && l.prefersDense(matrix) {
+			matrix, distance, err = wholeOf(ctx, f)
+		}
 		if err == nil {
 			m, err = l.mended(ctx, matrix, distance)
 		}
 		return m.Trim, err
 	})
 	return m, err
+}
+
+// prefersDense reports whether m is for solves and saves too few numbers to be worth its
+// error, which solves magnify. Each tighter tolerance would cost another projection.
+func (l *learner) prefersDense(m *peel.Matrix) bool {
+	n := float64(l.problem.Rows)
+	return l.problem.Solving && l.leaf == 0 && float64(m.Parameters()) > nearlyDense*n*n
+}
+
+// wholeOf returns f as a single leaf, and its distance.
+func wholeOf(ctx context.Context, f *hier.Form) (*peel.Matrix, float64, error) {
+	p, err := peel.NewProjector(ctx, f, f.Tree.N, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	return p.Project(ctx, peel.Cut{})
 }
 
 // onTree returns the matrix on the learner's tree that is nearest to f under a cut.

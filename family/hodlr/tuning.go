@@ -15,6 +15,9 @@ const (
 	ranksPerDigit = 2 // of a smooth kernel on a curve, for a plan
 )
 
+// nearlyDense is the share of the entries from which a model for solves keeps them all.
+const nearlyDense = 0.75
+
 // The refit.
 const (
 	extraRank  = 2 // beyond that of its result

@@ -58,7 +58,7 @@ func NewGeometry(ctx context.Context, points dense.Mat) (Geometry, error) {
 // chosen says that a tolerance chose its leaves.
 func (g Geometry) Notes(n, parameters int, chosen bool) (notes []string) {
 	if chosen && parameters == n*n {
-		notes = append(notes, fmt.Sprintf("the structure does not fit: the dense matrix, of %d numbers, is the smallest model; "+
+		notes = append(notes, fmt.Sprintf("the structure does not fit: no model is much smaller than the dense matrix, of %d numbers; "+
 			"another ordering of the indices may help (see points)", n*n))
 	}
 	if g.Dimension > 1 && g.Points.Cols <= mostCoordinates && n >= leastForAdvice {
