@@ -61,7 +61,7 @@ func (e *elimination) eliminate(w *arena.Scratch, store *arena.Store, system, ba
 	rows, basisR, rowSign := w.QR(basis, size)
 	e.complement = store.Clone(rows.ColRange(kept, size))
 	q, r, unknownSign := w.QR(w.TMul(system, e.complement), size)
-	e.q, e.r, e.sign = store.Clone(q), store.Clone(r), rowSign*unknownSign
+	e.q, e.r, e.sign = store.Clone(q), store.Clone(r), real(rowSign*unknownSign)
 
 	if kept*solved%2 == 1 { // [U⊥ U] has the columns of the reflections' [U U⊥] in another order
 		e.sign = -e.sign

@@ -49,7 +49,7 @@ func Each(ctx context.Context, n int, visit func(w *Scratch, i int)) error {
 	return context.Cause(ctx)
 }
 
-// Mat returns a matrix with arbitrary contents.
+// Mat returns a real matrix with arbitrary contents.
 func (w *Scratch) Mat(rows, cols int) dense.Mat {
 	if w == nil {
 		return dense.New(rows, cols)
@@ -61,23 +61,31 @@ func (w *Scratch) Mat(rows, cols int) dense.Mat {
 	return dense.Mat{Rows: rows, Cols: cols, Stride: cols, Data: w.buffer[start : start+size]}
 }
 
+// MatIn is Mat in the given field. The methods below take that of their operands.
+func (w *Scratch) MatIn(field dense.Field, rows, cols int) dense.Mat {
+	if field == dense.Real {
+		return w.Mat(rows, cols)
+	}
+	return field.Wrap(rows, cols, w.Mat(2*rows, cols).Data)
+}
+
 // Clone returns a copy of a.
 func (w *Scratch) Clone(a dense.Mat) dense.Mat {
-	m := w.Mat(a.Rows, a.Cols)
+	m := w.MatIn(a.Field(), a.Rows, a.Cols)
 	m.CopyFrom(a)
 	return m
 }
 
-// T returns aᵀ.
+// T returns aᴴ.
 func (w *Scratch) T(a dense.Mat) dense.Mat {
-	m := w.Mat(a.Cols, a.Rows)
+	m := w.MatIn(a.Field(), a.Cols, a.Rows)
 	m.TransposeFrom(a)
 	return m
 }
 
 // Stack returns a above b.
 func (w *Scratch) Stack(a, b dense.Mat) dense.Mat {
-	m := w.Mat(a.Rows+b.Rows, a.Cols)
+	m := w.MatIn(a.Field()|b.Field(), a.Rows+b.Rows, a.Cols)
 	m.RowRange(0, a.Rows).CopyFrom(a)
 	m.RowRange(a.Rows, m.Rows).CopyFrom(b)
 	return m
@@ -85,7 +93,7 @@ func (w *Scratch) Stack(a, b dense.Mat) dense.Mat {
 
 // Beside returns a to the left of b.
 func (w *Scratch) Beside(a, b dense.Mat) dense.Mat {
-	m := w.Mat(a.Rows, a.Cols+b.Cols)
+	m := w.MatIn(a.Field()|b.Field(), a.Rows, a.Cols+b.Cols)
 	m.ColRange(0, a.Cols).CopyFrom(a)
 	m.ColRange(a.Cols, m.Cols).CopyFrom(b)
 	return m
@@ -93,7 +101,7 @@ func (w *Scratch) Beside(a, b dense.Mat) dense.Mat {
 
 // Quadrants returns the matrix with a and b above c and d.
 func (w *Scratch) Quadrants(a, b, c, d dense.Mat) dense.Mat {
-	m := w.Mat(a.Rows+d.Rows, a.Cols+d.Cols)
+	m := w.MatIn(dense.FieldOf(a, b, c, d), a.Rows+d.Rows, a.Cols+d.Cols)
 	m.Slice(0, a.Rows, 0, a.Cols).CopyFrom(a)
 	m.Slice(0, a.Rows, a.Cols, m.Cols).CopyFrom(b)
 	m.Slice(a.Rows, m.Rows, 0, a.Cols).CopyFrom(c)
@@ -101,14 +109,14 @@ func (w *Scratch) Quadrants(a, b, c, d dense.Mat) dense.Mat {
 	return m
 }
 
-// Product returns op(a)·op(b), where op transposes if asked.
+// Product returns op(a)·op(b), where op takes the adjoint if asked.
 func (w *Scratch) Product(transA, transB bool, a, b dense.Mat) dense.Mat {
-	m := w.Mat(productShape(transA, transB, &a, &b))
+	m := w.MatIn(productShape(transA, transB, &a, &b))
 	dense.Gemm(transA, transB, 1, a, b, 0, m)
 	return m
 }
 
-func productShape(transA, transB bool, a, b *dense.Mat) (rows, cols int) {
+func productShape(transA, transB bool, a, b *dense.Mat) (field dense.Field, rows, cols int) {
 	rows, cols = a.Rows, b.Cols
 	if transA {
 		rows = a.Cols
@@ -116,21 +124,21 @@ func productShape(transA, transB bool, a, b *dense.Mat) (rows, cols int) {
 	if transB {
 		cols = b.Rows
 	}
-	return rows, cols
+	return a.Field() | b.Field(), rows, cols
 }
 
 // Mul returns a·b.
 func (w *Scratch) Mul(a, b dense.Mat) dense.Mat { return w.Product(false, false, a, b) }
 
-// TMul returns aᵀ·b.
+// TMul returns aᴴ·b.
 func (w *Scratch) TMul(a, b dense.Mat) dense.Mat { return w.Product(true, false, a, b) }
 
-// MulT returns a·bᵀ.
+// MulT returns a·bᴴ.
 func (w *Scratch) MulT(a, b dense.Mat) dense.Mat { return w.Product(false, true, a, b) }
 
 // MulDiag returns diag(l, r)·m.
 func (w *Scratch) MulDiag(l, r, m dense.Mat) dense.Mat {
-	out := w.Mat(l.Rows+r.Rows, m.Cols)
+	out := w.MatIn(l.Field()|r.Field()|m.Field(), l.Rows+r.Rows, m.Cols)
 	dense.Gemm(false, false, 1, l, m.RowRange(0, l.Cols), 0, out.RowRange(0, l.Rows))
 	dense.Gemm(false, false, 1, r, m.RowRange(l.Cols, m.Rows), 0, out.RowRange(l.Rows, out.Rows))
 	return out
@@ -138,10 +146,10 @@ func (w *Scratch) MulDiag(l, r, m dense.Mat) dense.Mat {
 
 // QR returns the first cols columns of the square q in a = q·r, the rows of r that
 // are not zero, and the determinant of q. The scratch must not be nil.
-func (w *Scratch) QR(a dense.Mat, cols int) (q, r dense.Mat, sign float64) {
-	q, r = w.Mat(a.Rows, cols), w.Mat(min(a.Rows, a.Cols), a.Cols)
+func (w *Scratch) QR(a dense.Mat, cols int) (q, r dense.Mat, det complex128) {
+	q, r = w.MatIn(a.Field(), a.Rows, cols), w.MatIn(a.Field(), min(a.Rows, a.Cols), a.Cols)
 	w.qr.Factor(a)
 	w.qr.QInto(q, 0)
 	w.qr.RInto(r)
-	return q, r, w.qr.DetSign()
+	return q, r, w.qr.Det()
 }

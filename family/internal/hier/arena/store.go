@@ -18,7 +18,7 @@ type Store struct {
 // largestSlab is the most entries of an array that is shared.
 const largestSlab = 1 << 20
 
-// New returns a zero matrix.
+// New returns a real zero matrix.
 func (s *Store) New(rows, cols int) dense.Mat {
 	size := rows * cols
 	if size == 0 || size > largestSlab/16 {
@@ -34,23 +34,31 @@ func (s *Store) New(rows, cols int) dense.Mat {
 	return dense.Mat{Rows: rows, Cols: cols, Stride: cols, Data: data}
 }
 
+// NewIn is New in the given field. The methods below take that of their operands.
+func (s *Store) NewIn(field dense.Field, rows, cols int) dense.Mat {
+	if field == dense.Real {
+		return s.New(rows, cols)
+	}
+	return field.Wrap(rows, cols, s.New(2*rows, cols).Data)
+}
+
 // Clone returns a copy of a.
 func (s *Store) Clone(a dense.Mat) dense.Mat {
-	m := s.New(a.Rows, a.Cols)
+	m := s.NewIn(a.Field(), a.Rows, a.Cols)
 	m.CopyFrom(a)
 	return m
 }
 
-// T returns aᵀ.
+// T returns aᴴ.
 func (s *Store) T(a dense.Mat) dense.Mat {
-	m := s.New(a.Cols, a.Rows)
+	m := s.NewIn(a.Field(), a.Cols, a.Rows)
 	m.TransposeFrom(a)
 	return m
 }
 
-// Product returns op(a)·op(b), where op transposes if asked.
+// Product returns op(a)·op(b), where op takes the adjoint if asked.
 func (s *Store) Product(transA, transB bool, a, b dense.Mat) dense.Mat {
-	m := s.New(productShape(transA, transB, &a, &b))
+	m := s.NewIn(productShape(transA, transB, &a, &b))
 	dense.Gemm(transA, transB, 1, a, b, 0, m)
 	return m
 }

@@ -3,6 +3,7 @@ package spectrum
 
 import (
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"github.com/matprobe/matprobe/family/internal/hier/arena"
@@ -52,17 +53,18 @@ func Quick(w *arena.Scratch, a dense.Mat, limit int, floor float64) Spectrum {
 	q, r, _ := w.QR(w.T(lt), lt.Rows)
 	tails := w.Mat(1, q.Cols+1).Data
 	tails[q.Cols] = rest
+	rowSquares(tails[:q.Cols], r)
 	for i := q.Cols - 1; i >= 0; i-- {
-		tails[i] = tails[i+1] + dense.Dot(r.Row(i), r.Row(i))
+		tails[i] += tails[i+1]
 	}
 	return Spectrum{q, tails}
 }
 
 // pivotRows runs Gram–Schmidt on the rows of a, the longest first, and returns
-// Lᵀ and the squared norm of what is left in a.
+// Lᴴ and the squared norm of what is left in a.
 func pivotRows(w *arena.Scratch, a dense.Mat, limit int, floor float64) (lt dense.Mat, rest float64) {
-	lt = w.Mat(min(limit, a.Rows, a.Cols), a.Rows)
-	squares, q := w.Mat(1, a.Rows).Data, w.Mat(1, a.Cols)
+	lt = w.MatIn(a.Field(), min(limit, a.Rows, a.Cols), a.Rows)
+	squares, q := w.Mat(1, a.Rows).Data, w.MatIn(a.Field(), 1, a.Cols)
 	trusted := math.Inf(1) // below this, the running squares have lost too many digits
 	for k := 0; ; k++ {
 		if rest < trusted {
@@ -72,27 +74,36 @@ func pivotRows(w *arena.Scratch, a dense.Mat, limit int, floor float64) (lt dens
 		if k == lt.Rows || rest <= floor {
 			return lt.RowRange(0, k), rest
 		}
-		copy(q.Data, a.Row(largest(squares)))
-		l, unit := dense.Wrap(1, a.Rows, lt.Row(k)), 1/math.Sqrt(dense.Dot(q.Data, q.Data))
+		p, l := largest(squares), lt.RowRange(k, k+1)
+		q.CopyFrom(a.RowRange(p, p+1))
+		unit := 1 / math.Sqrt(rowSquares(make([]float64, 1), q))
 		dense.Gemm(false, true, unit, q, a, 0, l)
 		dense.Gemm(true, false, -unit, l, q, 1, a)
-		rest = 0
-		for i, v := range l.Data {
+		rest = takeSquares(squares, l)
+	}
+}
+
+// takeSquares subtracts the squared moduli of the entries of a row from squares, and returns their new sum.
+func takeSquares(squares []float64, row dense.Mat) (sum float64) {
+	for p := range row.Field().Planes() {
+		sum = 0
+		for i, v := range row.Plane(p).Row(0) {
 			squares[i] -= v * v
-			rest += squares[i]
+			sum += squares[i]
 		}
 	}
+	return sum
 }
 
 // blockedRank is the least rank for which pivotRowsBlocked is the quicker.
 const blockedRank = 48
 
 // pivotRowsBlocked is pivotRows in products of matrices. The pivoted Cholesky factor of
-// a·aᵀ is the same L, but with half the digits, so it is taken only while the rows keep
+// a·aᴴ is the same L, but with half the digits, so it is taken only while the rows keep
 // 10⁻⁴ of their norm. They are then updated, and the rest follows in the same way.
 func pivotRowsBlocked(w *arena.Scratch, a dense.Mat, limit int, floor float64) (lt dense.Mat, rest float64) {
-	lt = w.Mat(min(limit, a.Rows, a.Cols), a.Rows)
-	squares, gram := w.Mat(1, a.Rows).Data, w.Mat(a.Rows, a.Rows)
+	lt = w.MatIn(a.Field(), min(limit, a.Rows, a.Cols), a.Rows)
+	squares, gram := w.Mat(1, a.Rows).Data, w.MatIn(a.Field(), a.Rows, a.Rows)
 	for k := 0; ; {
 		if rest = rowSquares(squares, a); k == lt.Rows || !(rest > floor) {
 			return lt.RowRange(0, k), rest
@@ -101,22 +112,19 @@ func pivotRowsBlocked(w *arena.Scratch, a dense.Mat, limit int, floor float64) (
 		first, trusted := k, max(floor, 1e-8*rest)
 		var pivots []int
 		for ; k < lt.Rows && rest > trusted; k++ {
-			p, l := largest(squares), lt.Row(k)
-			copy(l, gram.Row(p))
+			p, l := largest(squares), lt.RowRange(k, k+1)
+			l.CopyFrom(gram.RowRange(p, p+1))
 			for j := first; j < k; j++ {
-				dense.Axpy(-lt.At(j, p), lt.Row(j), l)
+				l.AddScaledC(-cmplx.Conj(lt.AtC(j, p)), lt.RowRange(j, j+1))
 			}
-			unit := 1 / math.Sqrt(l[p])
-			pivots, rest = append(pivots, p), 0
-			for i := range l {
-				l[i] *= unit
-				squares[i] -= l[i] * l[i]
-				rest += squares[i]
-			}
+			l.Scale(1 / math.Sqrt(real(l.AtC(0, p))))
+			pivots, rest = append(pivots, p), takeSquares(squares, l)
 		}
-		stage, r, q := lt.RowRange(first, k), w.Mat(k-first, k-first), w.Mat(k-first, a.Cols)
-		for j := range stage.Rows {
-			dense.Gather(r.Row(j), stage.Row(j), pivots)
+		stage, r, q := lt.RowRange(first, k), w.MatIn(a.Field(), k-first, k-first), w.MatIn(a.Field(), k-first, a.Cols)
+		for p := range a.Field().Planes() {
+			for j := range stage.Rows {
+				dense.Gather(r.Plane(p).Row(j), stage.Plane(p).Row(j), pivots)
+			}
 		}
 		dense.GatherRows(q, a, pivots)
 		dense.SolveTriangular(r, q, true)
@@ -125,9 +133,14 @@ func pivotRowsBlocked(w *arena.Scratch, a dense.Mat, limit int, floor float64) (
 }
 
 func rowSquares(squares []float64, a dense.Mat) (sum float64) {
-	for i := range squares {
-		squares[i] = dense.Dot(a.Row(i), a.Row(i))
-		sum += squares[i]
+	clear(squares)
+	for p := range a.Field().Planes() {
+		plane := a.Plane(p)
+		sum = 0
+		for i := range squares {
+			squares[i] += dense.Dot(plane.Row(i), plane.Row(i))
+			sum += squares[i]
+		}
 	}
 	return sum
 }
