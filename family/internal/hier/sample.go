@@ -37,15 +37,6 @@ func (s sample) symmetric() bool { return len(s) == 1 }
 
 func (s sample) width() int { return min(s[0].width(), s[len(s)-1].width()) }
 
-// rows views rows lo to hi−1.
-func (s sample) rows(lo, hi int) sample {
-	out := make(sample, len(s))
-	for i, in := range s {
-		out[i] = oneSide{in.probes.RowRange(lo, hi), in.answers.RowRange(lo, hi), in.held}
-	}
-	return out
-}
-
 // stack returns the sample of a parent, from those that its children passed up.
 func stack(w *arena.Scratch, upper, lower sample) sample {
 	out := make(sample, len(upper))
