@@ -14,13 +14,13 @@ const assumedRank = 10
 // side, as measured on singular values that fall like 1/i.
 func (l *learner) basisSize(width int) int {
 	k := float64(cmp.Or(l.rank, assumedRank))
-	perTerm, perVector := 1.15+0.17*math.Log(1+1/l.TargetExcess()), 1.5+2/float64(l.Sides())
+	perTerm, perVector := 1.15+0.17*math.Log(1+1/l.TargetExcess()), 1.5+2/float64(l.PaidSides())
 	if l.Accuracy > 0 {
-		perTerm = max(perTerm, 1.3+0.8/float64(l.Sides()))
+		perTerm = max(perTerm, 1.3+0.8/float64(l.PaidSides()))
 	}
 	size := int(k*perTerm + perVector*float64(width) + 1)
 	if l.Budget > 0 {
-		size = min(size, l.Budget/l.Sides()+1)
+		size = min(size, l.Budget/l.PaidSides()+1)
 	}
 	return min(size, l.Rows, l.Cols)
 }
@@ -49,14 +49,14 @@ func (l *learner) Cost() contract.Cost {
 	case methodKrylov:
 		narrow, wide := l.krylovWidths()
 		width = wide
-		c.Expected = 2 * l.Sides() * (narrow + wide)
+		c.Expected = 2 * l.PaidSides() * (narrow + wide)
 	case methodNystrom:
 		width = l.capped(float64(k) * (1 + 1/math.Sqrt(l.TargetExcess())) * 2)
 		c.Expected, copies = 3*width+heldOutProbes, 2
 	default:
-		c.Expected = l.Sides()*l.basisSize(width) + 2
+		c.Expected = l.PaidSides()*l.basisSize(width) + 2
 		// Steep values take far fewer, and reading would lose the small ones in noise.
-		if read := min(l.Rows, l.Cols); l.Sides()*(k*6/5+10*width) < read {
+		if read := min(l.Rows, l.Cols); l.PaidSides()*(k*6/5+10*width) < read {
 			c.Expected = min(c.Expected, read-1)
 		}
 	}
@@ -64,7 +64,7 @@ func (l *learner) Cost() contract.Cost {
 	if l.Budget > 0 {
 		held, width = min(held, l.Budget), min(width, l.Budget)
 	}
-	core := int64(held / l.Sides())
+	core := int64(held / l.PaidSides())
 	c.PerProduct = copies * vector
 	c.Memory = int64(held)*c.PerProduct + int64(6*width+4)*vector + 8*int64(c.Parameters) + 6*8*core*core
 	return c

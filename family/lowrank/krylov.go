@@ -36,7 +36,7 @@ func (l *learner) newKrylov(o *oracle.Oracle) *blockKrylov {
 // Step implements [contract.Run].
 func (r *blockKrylov) Step(ctx context.Context) (contract.Standing, error) {
 	turn := 0
-	if shallow := r.runs[1]; r.spent[1] < r.spent[0] && shallow.oracle.Remaining() >= shallow.Sides()*shallow.width {
+	if shallow := r.runs[1]; r.spent[1] < r.spent[0] && shallow.oracle.Remaining() >= shallow.PaidSides()*shallow.width {
 		turn = 1
 	}
 	run := r.runs[turn]

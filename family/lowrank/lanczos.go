@@ -98,7 +98,7 @@ func (r *lanczos) tighten() {
 func (r *lanczos) begin(ctx context.Context) error {
 	r.width = min(r.width, max(1, r.oracle.Remaining()/2))
 	capacity := r.basisSize(r.width)*5/4 + 4 // with room, as growing copies
-	s, count := newSpace(r.oracle, r.Symmetric, capacity), r.width
+	s, count := newSpace(r.oracle, r.Problem, capacity), r.width
 	if r.Cheap && r.width >= wideBlock && r.Budget == 0 {
 		count += r.freshWidth() // to hold out, which saves a pass over A
 	}
@@ -115,7 +115,7 @@ func (r *lanczos) begin(ctx context.Context) error {
 	// Two products show whether the answers are noisy. A Gaussian probe has a large
 	// answer but lies among the small values, so its noise would pass for one.
 	if r.oracle.Noise() > exactAnswers && r.oracle.Remaining() > 2*r.width {
-		r.space, r.steps = newSpace(r.oracle, r.Symmetric, capacity), nil
+		r.space, r.steps = newSpace(r.oracle, r.Problem, capacity), nil
 		r.process, r.front = r.space.start(first, none, r.stream)
 	}
 	return r.advance(ctx, r.stepsToTake())
@@ -142,7 +142,7 @@ func (r *lanczos) needsFreshStart() bool {
 	if r.held.Len() == 0 || r.held.Len()+r.oracle.Remaining() < shortestProcess {
 		return false
 	}
-	return r.needsBounds() && r.meetsWithGuesses() || len(r.steps) > r.Sides() && r.sampledNorm() > normMargin*r.remainderNorm
+	return r.needsBounds() && r.meetsWithGuesses() || len(r.steps) > r.PaidSides() && r.sampledNorm() > normMargin*r.remainderNorm
 }
 
 // advance multiplies by the front, and then by the next, so many times.
@@ -186,7 +186,7 @@ func (r *lanczos) stepsToTake() int {
 		}
 		pairs = max(pairs, int(min(wanting, float64(size))/2))
 	}
-	return max(1, pairs*r.Sides()/max(1, r.front.width))
+	return max(1, pairs*r.PaidSides()/max(1, r.front.width))
 }
 
 // turnToResiduals turns the front to the residuals of the k leading pairs, if less than
@@ -205,7 +205,7 @@ func (r *lanczos) turnToResiduals() {
 		m.ScaleCols(weights)
 		return m
 	}
-	transpose := !r.Symmetric && weighted(true).Norm() > weighted(false).Norm()
+	transpose := !r.space.symmetric && weighted(true).Norm() > weighted(false).Norm()
 	ahead, best := weighted(r.front.transpose).RowRange(0, r.front.width), weighted(transpose)
 	if 2*ahead.SumSquares() < best.SumSquares() {
 		width := max(r.width, r.front.width)
@@ -222,7 +222,7 @@ func (r *lanczos) Fitted(context.Context) (contract.Fitted, error) {
 	core, all := r.space.core(), r.pairs.Model
 	// Where the pairs may not have converged, the open directions have much to add.
 	if r.space.exhausted() || r.Tol == 0 && (r.Untargeted() || !r.meetsWithBounds()) {
-		all = Decompose(core, r.Symmetric)
+		all = r.space.decompose(core)
 	}
 	m := r.member(all.Above(r.zeroLevel), r.k)
 	fitted := r.fitted(r.space.lift(m))

@@ -1,4 +1,5 @@
-// Package lowrank learns matrices of low rank.
+// Package lowrank learns matrices of low rank, real or complex. For complex ones, ᵀ and
+// "transpose" mean the adjoint here, and "symmetric" Hermitian, unless they are called plain.
 package lowrank
 
 import (
@@ -62,7 +63,7 @@ func (f Family) String() string {
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Unsized: f.Rank == 0, Singular: true, Accuracy: defaultAccuracy}
+	return family.Info{Methods: methods, Unsized: f.Rank == 0, Singular: true, Complex: true, Accuracy: defaultAccuracy}
 }
 
 // Driver implements [family.Family].
@@ -144,12 +145,12 @@ func (l *learner) sketched(m *Model, k int, held sketch.Store, floor float64) co
 
 // zero returns the model of rank 0.
 func (l *learner) zero() *Model {
-	return &Model{u: dense.New(l.Rows, 0), v: dense.New(l.Cols, 0), symmetric: l.Symmetric}
+	return &Model{u: l.Field.New(l.Rows, 0), v: l.Field.New(l.Cols, 0), symmetric: l.Symmetric}
 }
 
 // fitted fixes the signs of m, and names the rank if it was left open.
 func (l *learner) fitted(m *Model) contract.Fitted {
-	m.fixSigns()
+	m = m.in(l.Field).fixSigns()
 	if l.rank > 0 {
 		return contract.Fitted{Model: m}
 	}

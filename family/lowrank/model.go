@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -24,7 +25,7 @@ const (
 
 // Model is the matrix U·diag(s)·Vᵀ, where U and V have orthonormal columns and
 // s falls in magnitude. It is an SVD, or if symmetric a set of eigenpairs: V is
-// then U, and s has signs.
+// then U, and s has signs. U and V are both real or both complex, and s is real.
 type Model struct {
 	u, v      dense.Mat
 	s         []float64
@@ -64,6 +65,33 @@ func Decompose(a dense.Mat, symmetric bool) *Model {
 	return NewEigen(vectors, values).sorted()
 }
 
+// takagi returns an SVD of the complex a, which equals its plain transpose, in which V is
+// the conjugate of U. So does then every truncation, even one among equal values. The
+// columns of U are the eigenvectors for +σ of x ↦ a·conj(x), as a real matrix of twice the size.
+func takagi(a dense.Mat) *Model {
+	n := a.Rows
+	a = dense.Complex.Promote(a)
+	both := dense.VStack(dense.HStack(a.Real(), a.Imag()), dense.HStack(a.Imag(), a.Real()))
+	both.Slice(n, 2*n, n, 2*n).Scale(-1)
+	values, vectors := dense.SymEig(both)
+	upper := values[n:]
+	for j, v := range upper {
+		upper[j] = max(v, 0)
+	}
+	m := NewEigen(dense.FromPlanes(vectors.Slice(0, n, n, 2*n), vectors.Slice(n, 2*n, n, 2*n)), upper).sorted()
+	u, _ := dense.QR(m.u) // near zero, rounding mixes the vectors for +σ and −σ
+	return NewSVD(u, m.s, u.As(dense.Conjugated))
+}
+
+// in returns m with factors whose field holds f.
+func (m *Model) in(f dense.Field) *Model {
+	f |= dense.FieldOf(m.u, m.v)
+	if m.symmetric {
+		return NewEigen(f.Promote(m.u), m.s)
+	}
+	return NewSVD(f.Promote(m.u), m.s, f.Promote(m.v))
+}
+
 // sorted returns a copy of m whose values fall in magnitude.
 func (m *Model) sorted() *Model {
 	order := make([]int, len(m.s))
@@ -77,11 +105,11 @@ func (m *Model) sorted() *Model {
 // pick returns a copy of the terms with the given indices.
 func (m *Model) pick(terms []int) *Model {
 	columns := func(all dense.Mat) dense.Mat {
-		some := dense.New(all.Rows, len(terms))
-		for i := range some.Rows {
-			from, to := all.Row(i), some.Row(i)
-			for j, term := range terms {
-				to[j] = from[term]
+		some := all.Field().New(all.Rows, len(terms))
+		for p := range all.Field().Planes() {
+			source, target := all.Plane(p), some.Plane(p)
+			for i := range some.Rows {
+				dense.Gather(target.Row(i), source.Row(i), terms)
 			}
 		}
 		return some
@@ -117,24 +145,40 @@ func (m *Model) filter(keep func(j int) bool) *Model {
 	return m.pick(terms)
 }
 
-// fixSigns makes the largest entry of each left vector positive, and returns m.
+// fixSigns makes the largest entry of each left vector real and positive, and returns m.
 func (m *Model) fixSigns() *Model {
-	largest := make([]float64, m.Rank())
-	for i := range m.u.Rows {
-		for j, entry := range m.u.Row(i) {
-			if math.Abs(entry) > math.Abs(largest[j]) {
-				largest[j] = entry
+	sizes, largest, at := m.u, make([]float64, m.Rank()), make([]int, m.Rank())
+	if m.u.Field() == dense.Complex {
+		sizes = m.u.Abs()
+	}
+	for i := range sizes.Rows {
+		for j, entry := range sizes.Row(i) {
+			if math.Abs(entry) > largest[j] {
+				largest[j], at[j] = math.Abs(entry), i
 			}
 		}
 	}
-	for j, entry := range largest {
-		largest[j] = math.Copysign(1, entry)
+	phases := m.u.Field().New(1, m.Rank())
+	for j, i := range at {
+		phases.SetC(0, j, cmplx.Conj(phase(m.u.AtC(i, j))))
 	}
-	m.u.ScaleCols(largest)
+	m.u.ScaleColsBy(phases)
+	for j, i := range at {
+		m.u.SetC(i, j, complex(largest[j], 0)) // without the rounding
+	}
 	if !m.symmetric {
-		m.v.ScaleCols(largest)
+		m.v.ScaleColsBy(phases)
 	}
 	return m
+}
+
+// phase returns z/|z|, or 1 for zero.
+func phase(z complex128) complex128 {
+	if z == 0 {
+		return 1
+	}
+	size := cmplx.Abs(z)
+	return complex(real(z)/size, imag(z)/size)
 }
 
 // transposed returns Bᵀ.
@@ -186,20 +230,22 @@ func (m *Model) Dims() (rows, cols int) { return m.u.Rows, m.v.Rows }
 
 // Traits implements [linop.Describer].
 func (m *Model) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}
+	return linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}.In(m.u.Field())
 }
 
 // Mul implements [linop.Operator].
-func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, false) }
+func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, false)
+}
 
 // MulT implements [linop.Transposer].
-func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, true) }
+func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, true)
+}
 
-func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := cmp.Or(linop.CheckShapes(dst, m, x, transpose), ctx.Err()); err != nil {
-		return err
-	}
-	m.Gemm(transpose, 1, dense.Of(x), 0, dense.Of(dst))
+// MulPlanes implements [linop.Planar].
+func (m *Model) MulPlanes(_ context.Context, dst, x dense.Mat, adjoint bool) error {
+	m.Gemm(adjoint, 1, x, 0, dst)
 	return nil
 }
 
@@ -278,5 +324,5 @@ func Decode(r *record.Record) (family.Model, error) {
 	if len(s) > min(r.Rows, r.Cols) {
 		return nil, fmt.Errorf("a %d×%d model cannot have rank %d", r.Rows, r.Cols, len(s))
 	}
-	return m, nil
+	return m.in(r.Field()), nil
 }

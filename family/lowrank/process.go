@@ -14,16 +14,17 @@ import (
 //
 // Let μ be the spectral measure of M·G. If i singular values are x or more, then
 // μ(|t| ≥ x) is at least x² times the squared norm of G's part along their
-// vectors, which is χ²(ip). The process's Jacobi matrix gives the first moments of
-// μ, and so by the Chebyshev–Markov–Stieltjes inequalities
+// vectors, which is χ²(ip), or χ²(2ip)/2 if G is complex. The process's Jacobi matrix gives
+// the first moments of μ, and so by the Chebyshev–Markov–Stieltjes inequalities
 //
 //	μ(|t| ≥ x) ≤ Gauss(|t| ≥ x) + λ(x) + λ(−x),
 //
 // for its Gauss quadrature rule and its Christoffel function λ = 1/Σ pⱼ². So the
 // i-th singular value is below any x at which this is less than x² times a low
-// quantile of χ²(ip). Beyond the rule's nodes λ falls geometrically with each step.
+// quantile of that law. Beyond the rule's nodes λ falls geometrically with each step.
 type process struct {
 	probes      int
+	field       dense.Field
 	mass        float64   // of μ
 	alpha, beta []float64 // the Jacobi matrix: on its diagonal, and beside it
 
@@ -33,7 +34,7 @@ type process struct {
 
 // newProcess returns the process whose start has these coordinates.
 func newProcess(start dense.Mat, locked *Model) *process {
-	p := &process{probes: start.Cols, mass: start.SumSquares(), locked: locked, before: dense.New(0, start.Cols), last: start}
+	p := &process{probes: start.Cols, field: start.Field(), mass: start.SumSquares(), locked: locked, before: dense.New(0, start.Cols), last: start}
 	if p.mass > 0 {
 		start.Scale(1 / start.Norm())
 	}
@@ -44,7 +45,7 @@ func newProcess(start dense.Mat, locked *Model) *process {
 // are Gaussian outside the closed directions, and inside those products are free.
 func (s *space) start(h sketch.Store, locked *Model, stream *random.Stream) (*process, front) {
 	in, out := s.sides(h.Transpose)
-	g := dense.VStack(stream.Gaussian(in.closed, h.Len()), dense.Mul(in.vectors(in.open()), h.X))
+	g := s.mirror(dense.VStack(stream.GaussianIn(s.oracle.Field(), in.closed, h.Len()), dense.Mul(in.vectors(in.open()), h.X)))
 	deflate(g, locked, !h.Transpose)
 	known := dense.Mul(s.block(out.all(), in.all(), h.Transpose), g)
 	negligible := 2 * roundoff * rms(h.AX)
@@ -68,12 +69,12 @@ func deflate(x dense.Mat, m *Model, right bool) {
 
 // advance takes one step, once s has multiplied by the last block and rotated its
 // answers to the front f. It returns the front that the next step needs. The inner
-// product is Frobenius's, so a block of any width gives one scalar recurrence.
+// product is the real part of Frobenius's, so a block of any width gives one scalar recurrence.
 func (p *process) advance(s *space, transpose bool, f front) front {
 	_, out := s.sides(transpose)
-	next := dense.Mul(s.block(out.all(), span{0, p.last.Rows}, transpose), p.last)
+	next := s.times(out.all(), span{0, p.last.Rows}, p.last, transpose)
 	orthogonalize := func(q dense.Mat) float64 {
-		along := dense.Inner(q, next.RowRange(0, q.Rows))
+		along := dense.RealInner(q, next.RowRange(0, q.Rows))
 		next.RowRange(0, q.Rows).AddScaled(-along, q)
 		return along
 	}
@@ -100,8 +101,9 @@ func (p *process) bounds(k int) (upper, limit []float64) {
 	gauss := p.quadrature()
 	total := func(x float64) float64 { return min(p.mass, gauss(x)+p.christoffel(x)+p.christoffel(-x)) }
 	upper, limit = make([]float64, k), make([]float64, k)
+	planes := p.field.Planes()
 	for i := range k {
-		least := sketch.ChiSquared(float64((i+1)*p.probes), hiddenRisk)
+		least := sketch.ChiSquared(float64((i+1)*p.probes*planes), hiddenRisk) / float64(planes)
 		top := math.Sqrt(p.mass / least)
 		if i > 0 {
 			top = min(top, upper[i-1])

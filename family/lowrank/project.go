@@ -60,12 +60,13 @@ func (l *learner) iterate(ctx context.Context, a dense.Mat) (*Model, error) {
 	if l.rank == 0 || n < max(400, 16*width) {
 		return nil, ctx.Err()
 	}
-	o := oracle.New(linop.NewDense(a.Dense()), oracle.Config{Symmetric: l.Symmetric})
-	s := newSpace(o, l.Symmetric, 8*width)
+	o := oracle.New(linop.DenseOf(a), oracle.Config{Symmetric: l.Symmetric, PlainSymmetric: l.PlainSymmetric})
+	s := newSpace(o, l.Problem, 8*width)
 	var start sketch.Store
 	if err := start.Draw(ctx, o, o.Stream("lowrank/project"), width); err != nil {
 		return nil, err
 	}
+	start.X = s.mirror(start.X)
 	f, _ := s.adopt(start)
 	for lookAt := 3 * width; s.size() < n/2; {
 		if f.width == 0 || s.size() >= lookAt {

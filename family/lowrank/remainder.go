@@ -28,9 +28,9 @@ func (s *space) draw(ctx context.Context, h *remainderProbes, stream *random.Str
 		return nil
 	}
 	in, out := s.sides(h.Transpose)
-	x := stream.Gaussian(in.Length(), count)
+	x := stream.GaussianIn(s.oracle.Field(), in.Length(), count)
 	in.Remove(x, 0, in.closed)
-	ax, err := s.oracle.Apply(ctx, x, h.Transpose)
+	ax, err := s.oracle.Apply(ctx, s.mirror(x), h.Transpose)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *space) refresh(h *remainderProbes) {
 	in, out := s.sides(h.Transpose)
 	if h.Len() > 0 {
 		closed := span{h.in, in.closed}
-		known := dense.Mul(s.block(out.open(), closed, h.Transpose), dense.Mul(in.vectors(closed), h.X))
+		known := s.times(out.open(), closed, dense.Mul(in.vectors(closed), h.X), h.Transpose)
 		dense.Gemm(true, false, -1, out.vectors(out.open()), known, 1, h.AX)
 		out.Remove(h.AX, h.out, out.closed)
 	}
@@ -83,9 +83,9 @@ func (r *lanczos) measureRemainder() {
 	}
 }
 
-// lowRemainder returns a low estimate of ‖C‖²_F. For p Gaussian probes G, the root mean
-// square of the ‖Cg‖ has a deviation of about s/√(2p), where s² = Σσ⁴/Σσ². A process
-// from G measures s with its first step, and otherwise h₁ bounds it.
+// lowRemainder returns a low estimate of ‖C‖²_F. For p Gaussian probes G, a complex one
+// counting twice, the root mean square of the ‖Cg‖ has a deviation of about s/√(2p), where
+// s² = Σσ⁴/Σσ². A process from G measures s with its first step, and otherwise h₁ bounds it.
 func (r *lanczos) lowRemainder() float64 {
 	if len(r.hidden) == 0 || r.space.exhausted() {
 		return 0
@@ -94,14 +94,14 @@ func (r *lanczos) lowRemainder() float64 {
 	if q := r.process; r.held.Len() == 0 && q != nil && len(q.beta) > 0 {
 		s, p = math.Hypot(q.alpha[0], q.beta[0]), q.probes
 	}
-	root := max(0, math.Sqrt(r.held.energy)-lowDeviations*s/math.Sqrt(float64(2*p)))
+	root := max(0, math.Sqrt(r.held.energy)-lowDeviations*s/math.Sqrt(float64(2*p*r.Field.Planes())))
 	return max(0, root*root-r.space.learned)
 }
 
 // recentNorm estimates ‖C‖₂ by |α| + 2β, the edge of the spectrum of a Jacobi
 // matrix that goes on like the last steps.
 func (r *lanczos) recentNorm() float64 {
-	window := min(len(r.steps), max(r.Sides(), 2*r.Sides()/max(1, r.front.width), len(r.steps)/16))
+	window := min(len(r.steps), max(r.PaidSides(), 2*r.PaidSides()/max(1, r.front.width), len(r.steps)/16))
 	if window == 0 {
 		return r.space.largest
 	}

@@ -17,9 +17,9 @@ type ritz struct {
 
 func (s *space) ritz() ritz {
 	rows, cols := span{0, s.left.closed}, span{0, s.right.closed}
-	m := Decompose(s.block(rows, cols, false), s.symmetric)
+	m := s.decompose(s.block(rows, cols, false))
 	left, right := dense.Mul(s.block(s.left.open(), cols, false), m.v), dense.Mul(s.block(s.right.open(), rows, true), m.u)
-	return ritz{m, left, right, dense.VStack(left, right).ColSumSquares()}
+	return ritz{m, left, s.mirror(right), dense.VStack(left, right).ColSumSquares()}
 }
 
 // open returns the residuals that A, or Aᵀ, can be multiplied by.
@@ -43,7 +43,7 @@ func (s *space) unpaired(m *Model, negligible float64) (f front) {
 		in, out := s.sides(transpose)
 		answers := s.block(span{0, out.closed}, in.open(), transpose).Clone()
 		deflate(answers, m, transpose)
-		if f = s.rotateToFront(answers.T(), negligible, transpose); f.width > 0 {
+		if f = s.rotateToFront(answers.As(s.flip()), negligible, transpose); f.width > 0 {
 			break
 		}
 	}

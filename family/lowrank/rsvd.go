@@ -63,7 +63,7 @@ func (r *rsvd) Step(ctx context.Context) (contract.Standing, error) {
 	if r.width == 0 || 2*r.width > room {
 		return contract.Standing{}, oracle.ErrBudget
 	}
-	probes, _ := dense.QR(dense.HStack(r.next, r.stream.Gaussian(r.Cols, r.width-r.next.Cols)))
+	probes, _ := dense.QR(dense.HStack(r.next, r.stream.GaussianIn(r.Field, r.Cols, r.width-r.next.Cols)))
 	y, err := r.oracle.Mul(ctx, probes)
 	if err != nil {
 		return contract.Standing{}, err

@@ -5,8 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
-
-	"gonum.org/v1/gonum/mat"
+	"math/cmplx"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
@@ -24,88 +23,88 @@ const roundoff = 0x1p-52
 // however small the shift.
 type inverse struct {
 	model       *Model // in units, as is the shift
-	shift, unit float64
+	shift       complex128
+	unit        float64
 	head, headT *dense.LU // of the small systems for B and Bᵀ; at full rank, of the whole
 	definite    bool
 }
 
 // Factor implements [linop.Factorer], in O(n·k²) time.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
+	return m.FactorC(ctx, complex(shift, 0))
+}
+
+// FactorC is Factor with a complex shift.
+func (m *Model) FactorC(ctx context.Context, shift complex128) (linop.Factorization, error) {
 	n, k := m.u.Rows, m.Rank()
 	switch {
 	case n != m.v.Rows:
 		return nil, fmt.Errorf("solving needs a square model, not a %d×%d one", n, m.v.Rows)
-	case math.IsNaN(shift) || math.IsInf(shift, 0):
-		return nil, fmt.Errorf("the shift must be finite, not %v", shift)
+	case cmplx.IsNaN(shift) || cmplx.IsInf(shift):
+		return nil, fmt.Errorf("the shift must be finite, not %v", plainest(shift))
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	}
-	unit := math.Abs(shift)
+	unit := cmplx.Abs(shift)
 	for _, s := range m.s {
 		unit = max(unit, math.Abs(s))
 	}
-	if k < n && math.Abs(shift) <= roundoff*unit {
+	if k < n && cmplx.Abs(shift) <= roundoff*unit {
 		return nil, fmt.Errorf("%w: the model has rank %d and size %d; add a shift, of more than %.1g in magnitude", linop.ErrSingular, k, n, roundoff*unit)
 	}
 	unit = cmp.Or(unit, 1)
-	f := &inverse{model: m.scaled(1 / unit), shift: shift / unit, unit: unit}
+	f := &inverse{model: m.scaled(1 / unit), shift: complex(real(shift)/unit, imag(shift)/unit), unit: unit}
 	head, headT, congruent := f.heads()
 	if values := dense.SingularValues(head); k > 0 && values[k-1] <= 4*roundoff {
-		return nil, fmt.Errorf("%w: with a shift of %g the model has an eigenvalue of zero; choose another shift", linop.ErrSingular, shift)
+		return nil, fmt.Errorf("%w: with a shift of %g the model has an eigenvalue of zero; choose another shift", linop.ErrSingular, plainest(shift))
 	}
 	f.head, f.headT = dense.FactorLU(head), dense.FactorLU(headT)
-	f.definite = m.symmetric && (k == n || shift > 0) && dense.CholeskyInPlace(congruent)
-	return f, nil
+	f.definite = f.Hermitian() && (k == n || real(shift) > 0) && dense.CholeskyInPlace(congruent)
+	return linop.Factored(f, n, m.u.Field()|dense.FieldOfNumber(shift)), nil
+}
+
+// plainest returns z for printing, as a real number if it is one.
+func plainest(z complex128) any {
+	if imag(z) == 0 {
+		return real(z)
+	}
+	return z
 }
 
 // heads returns the matrices of the two small systems, and for a symmetric model
 // a symmetric one whose eigenvalues have the signs of theirs.
 func (f *inverse) heads() (head, headT, congruent dense.Mat) {
-	m, identity := f.model, dense.Eye(f.model.Rank())
+	m, field := f.model, f.model.u.Field()|dense.FieldOfNumber(f.shift)
 	if f.whole() {
-		head = identity.Clone()
-		m.Gemm(false, 1, identity, f.shift, head)
+		head = field.Eye(m.Rank())
+		m.Gemm(false, 1, dense.Eye(m.Rank()), real(f.shift), head)
+		head.AddToDiagonal(complex(0, imag(f.shift)))
 		return head, head.T(), head.Clone()
 	}
-	overlap := dense.TMul(m.v, m.u)
+	overlap := field.Promote(dense.TMul(m.v, m.u))
 	head, headT = overlap.Clone(), overlap.T()
-	for _, h := range []dense.Mat{head, headT} {
-		h.ScaleRows(m.s)
-		h.AddScaled(f.shift, identity)
-	}
+	head.ScaleRows(m.s)
+	head.AddToDiagonal(f.shift)
+	headT.ScaleRows(m.s)
+	headT.AddToDiagonal(cmplx.Conj(f.shift))
 	return head, headT, dense.Mul(overlap, head)
 }
 
 // whole reports whether the model has full rank.
 func (f *inverse) whole() bool { return f.model.Rank() == f.model.u.Rows }
 
-func (f *inverse) Dims() (rows, cols int) { return f.model.Dims() }
-
-func (f *inverse) Traits() linop.Traits { return f.model.Traits() }
-
-func (f *inverse) Mul(ctx context.Context, dst, b *mat.Dense) error {
-	return f.solve(ctx, dst, b, false)
-}
-
-func (f *inverse) MulT(ctx context.Context, dst, b *mat.Dense) error {
-	return f.solve(ctx, dst, b, true)
-}
-
-func (f *inverse) solve(ctx context.Context, dst, b *mat.Dense, transpose bool) error {
-	if err := cmp.Or(linop.CheckShapes(dst, f, b, transpose), ctx.Err()); err != nil {
-		return err
-	}
-	m, head, x := f.model, f.head, dense.Of(dst)
+func (f *inverse) Solve(_ context.Context, x, b dense.Mat, transpose bool) error {
+	m, head, shift := f.model, f.head, f.shift
 	if transpose {
-		m, head = m.transposed(), f.headT
+		m, head, shift = m.transposed(), f.headT, cmplx.Conj(shift)
 	}
-	if x.CopyFrom(dense.Of(b)); f.whole() {
+	if x.CopyFrom(b); f.whole() {
 		head.Solve(x, false)
 		x.Scale(1 / f.unit)
 		return nil
 	}
 	y := dense.TMul(m.u, x)
-	dense.Gemm(false, false, -1/f.shift, m.u, y, 1/f.shift, x)
+	dense.GemmC(dense.AsIs, dense.AsIs, -1/shift, m.u, y, 1/shift, x)
 	coupling := dense.TMul(m.v, x)
 	coupling.ScaleRows(m.s)
 	y.AddScaled(-1, coupling)
@@ -114,16 +113,25 @@ func (f *inverse) solve(ctx context.Context, dst, b *mat.Dense, transpose bool) 
 	return nil
 }
 
-func (f *inverse) LogDet() (logAbs, sign float64, err error) {
-	logAbs, sign = f.head.LogDet()
-	n, _ := f.Dims()
+func (f *inverse) LogDet() (logAbs float64, sign complex128) {
+	logAbs, sign = f.head.LogDetC()
+	n := f.model.u.Rows
 	if rest := n - f.model.Rank(); rest > 0 {
-		logAbs += float64(rest) * math.Log(math.Abs(f.shift))
-		if f.shift < 0 && rest%2 == 1 {
+		logAbs += float64(rest) * math.Log(cmplx.Abs(f.shift))
+		if imag(f.shift) != 0 {
+			sign *= cmplx.Rect(1, float64(rest)*cmplx.Phase(f.shift))
+		} else if real(f.shift) < 0 && rest%2 == 1 {
 			sign = -sign
 		}
 	}
-	return logAbs + float64(n)*math.Log(f.unit), sign, nil
+	if f.Hermitian() {
+		sign = complex(math.Copysign(1, real(sign)), 0)
+	}
+	return logAbs + float64(n)*math.Log(f.unit), sign
 }
 
+func (f *inverse) Hermitian() bool { return f.model.symmetric && imag(f.shift) == 0 }
+
 func (f *inverse) Definite() bool { return f.definite }
+
+func (f *inverse) Noise() float64 { return 0 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
@@ -35,26 +36,47 @@ func (s *side) vectors(r span) dense.Mat { return s.Rows().RowRange(r.lo, r.hi) 
 // answer in turn is Golub–Kahan bidiagonalisation of C, with full
 // reorthogonalisation. If A is symmetric, U is V and it is Lanczos.
 //
+// If A is complex and equals its plain transpose, V is the conjugate of U, and the space is
+// mirrored. It is then Lanczos on x ↦ A·conj(x), which is symmetric in the inner product
+// Re xᴴy and has the eigenvalues ±σ. Only U is kept, and probes and fronts are written in it.
+//
 // An entry uᵀAv that two products give is taken from the later. Its probe is
 // orthogonal to the large directions, so its answer and its noise are small.
 type space struct {
 	oracle      *oracle.Oracle
 	left, right *side
-	symmetric   bool
+	symmetric   bool // the two sides are one
+	mirrored    bool
 	room        dense.Mat // the core is its top left corner
 	largest     float64   // the largest answer to a unit vector
 	noise       float64   // the most that an answer has contradicted the one before
 	learned     float64   // the energy that has moved from C to the core since it was last reset
 }
 
-func newSpace(o *oracle.Oracle, symmetric bool, capacity int) *space {
+func newSpace(o *oracle.Oracle, p contract.Problem, capacity int) *space {
 	rows, cols := o.Dims()
-	s := &space{oracle: o, symmetric: symmetric, left: &side{Basis: sketch.NewBasis(rows, capacity)}}
+	s := &space{oracle: o, symmetric: p.PaidSides() == 1, mirrored: p.PlainSymmetric, left: &side{Basis: sketch.NewBasis(rows, capacity)}}
 	s.right = s.left
-	if !symmetric {
+	if !s.symmetric {
 		s.right = &side{Basis: sketch.NewBasis(cols, capacity)}
 	}
 	return s
+}
+
+// mirror returns the conjugate of x if the space is mirrored, and otherwise x itself.
+func (s *space) mirror(x dense.Mat) dense.Mat {
+	if s.mirrored {
+		return x.As(dense.Conjugated)
+	}
+	return x
+}
+
+// flip returns the kind of transposition that a symmetric space is unchanged by.
+func (s *space) flip() dense.Op {
+	if s.mirrored {
+		return dense.PlainTransposed
+	}
+	return dense.Adjoint
 }
 
 // front is the first few open directions of a side, which are to be multiplied
@@ -104,13 +126,19 @@ func (s *space) block(to, from span, transpose bool) dense.Mat {
 	return s.room.Slice(to.lo, to.hi, from.lo, from.hi)
 }
 
+// times returns the coordinates, along some directions, of the answers to a
+// combination c of others.
+func (s *space) times(to, from span, c dense.Mat, transpose bool) dense.Mat {
+	return dense.Mul(s.block(to, from, transpose), s.mirror(c))
+}
+
 // setAnswers enters the coordinates of the answers to some directions.
 func (s *space) setAnswers(from span, answers dense.Mat, transpose bool) {
 	if s.symmetric || !transpose {
 		s.room.Slice(0, answers.Rows, from.lo, from.hi).CopyFrom(answers)
 	}
 	if s.symmetric || transpose {
-		s.room.Slice(from.lo, from.hi, 0, answers.Rows).TransposeFrom(answers)
+		s.room.Slice(from.lo, from.hi, 0, answers.Rows).SetTo(s.flip(), answers)
 	}
 }
 
@@ -119,7 +147,7 @@ func (s *space) setAnswers(from span, answers dense.Mat, transpose bool) {
 func (s *space) extend(to *side, y dense.Mat, negligible float64) dense.Mat {
 	c := to.Extend(y, negligible)
 	if old := s.room; c.Rows > old.Rows {
-		s.room = dense.New(c.Rows*3/2, c.Rows*3/2)
+		s.room = s.oracle.Field().New(c.Rows*3/2, c.Rows*3/2)
 		s.room.Slice(0, old.Rows, 0, old.Cols).CopyFrom(old)
 	}
 	return c
@@ -140,7 +168,7 @@ func (s *space) rotateToFront(part dense.Mat, negligible float64, transpose bool
 	}
 	rotation := dense.HStack(u, dense.FactorQR(u).QCols(u.Cols, u.Rows))
 	in.Rotate(in.closed, rotation)
-	s.setAnswers(in.open(), dense.Mul(s.block(out.all(), in.open(), transpose), rotation), transpose)
+	s.setAnswers(in.open(), s.times(out.all(), in.open(), rotation, transpose), transpose)
 	part.CopyFrom(dense.TMul(rotation, part))
 	return f
 }
@@ -151,7 +179,7 @@ func (s *space) ask(ctx context.Context, f front) (front, coefficients, error) {
 	in, out := s.sides(f.transpose)
 	room := s.oracle.Scratch(f.width, in.Length(), out.Length())
 	x, y := room[0], room[1]
-	x.TransposeFrom(in.vectors(span{in.closed, in.closed + f.width}))
+	x.SetTo(s.flip(), in.vectors(span{in.closed, in.closed + f.width}))
 	if err := s.oracle.ApplyInto(ctx, y, x, f.transpose); err != nil {
 		return f, coefficients{}, err
 	}
@@ -168,10 +196,10 @@ func (s *space) adopt(h sketch.Store) (next front, answers dense.Mat) {
 	f := s.rotateToFront(probes, 1e-2, h.Transpose)
 	probes = probes.RowRange(0, f.width)
 	answers = s.extend(out, h.AX.Clone(), 2*roundoff*rms(h.AX))
-	answers = dense.Mul(answers, dense.LeastSquares(probes, dense.Eye(f.width)))
+	answers = dense.Mul(answers, s.mirror(dense.LeastSquares(probes, dense.Eye(f.width))))
 	s.largest = rms(answers)
 	next, _ = s.close(f, answers)
-	return next, dense.Mul(s.block(out.all(), span{0, f.width}, h.Transpose), probes)
+	return next, s.times(out.all(), span{0, f.width}, probes, h.Transpose)
 }
 
 // close enters the coordinates of the answers to f, and overwrites them.
@@ -184,7 +212,11 @@ func (s *space) close(f front, answers dense.Mat) (front, coefficients) {
 	s.noise = max(s.noise, seen.noise)
 	if s.symmetric {
 		own := answers.RowRange(asked.lo, asked.hi)
-		own.Symmetrize()
+		if s.mirrored {
+			own.SymmetrizePlain()
+		} else {
+			own.Symmetrize()
+		}
 		seen.alpha = rms(own)
 	}
 	s.setAnswers(asked, answers, f.transpose)
@@ -201,10 +233,22 @@ func (s *space) close(f front, answers dense.Mat) (front, coefficients) {
 // rms returns the root mean square of the lengths of the columns.
 func rms(m dense.Mat) float64 { return m.Norm() / math.Sqrt(float64(m.Cols)) }
 
+// decompose returns all the terms of the core, or of its top left corner.
+func (s *space) decompose(core dense.Mat) *Model {
+	if s.mirrored {
+		return takagi(core)
+	}
+	return Decompose(core, s.symmetric)
+}
+
 // lift returns the model of A that a model of the core, or of its top left
 // corner, stands for.
 func (s *space) lift(m *Model) *Model {
-	if s.symmetric {
+	switch {
+	case s.mirrored:
+		u := s.left.Combine(m.u)
+		return NewSVD(u, m.s, s.mirror(u))
+	case s.symmetric:
 		return NewEigen(s.left.Combine(m.u), m.s)
 	}
 	return NewSVD(s.left.Combine(m.u), m.s, s.right.Combine(m.v))
