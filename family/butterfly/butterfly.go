@@ -64,7 +64,7 @@ func (f Family) String() string { return contract.SpellTree("butterfly", f.Rank,
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Unsized: f.Rank == 0, Heuristic: true, NoSolver: true}
+	return family.Info{Methods: methods, Unsized: f.Rank == 0, Heuristic: true, NoSolver: true, Complex: true}
 }
 
 // Driver implements [family.Family].
@@ -83,6 +83,7 @@ func (f Family) Prepare(_ context.Context, p contract.Problem) (contract.Learner
 	if f.Leaf == 0 {
 		f.Leaf = f.Rank - f.Rank/2
 	}
+	p.Memory /= int64(p.Field.Planes()) // the costs here are those of real numbers
 	l := &learner{family: f, problem: p, rank: min(f.Rank, p.Rows, p.Cols)}
 	if l.shape = guessShape(p.Rows, p.Cols); f.Leaf > 0 {
 		l.shape = newShape(p.Rows, p.Cols, f.Leaf)

@@ -256,3 +256,23 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestFourierTransform(t *testing.T) {
+	testkit.SkipIfShort(t)
+	const tol = 1e-4
+	a := testkit.Entries(t, testkit.Gallery(t, "dft", 512))
+	for _, method := range []string{middleMethod, levelsMethod} {
+		for _, leaf := range []int{16, 32} { // depths of both parities
+			var products [2]int
+			for k, symmetric := range []bool{false, true} {
+				res := learn(t, testkit.NewBox(a), Family{Leaf: leaf}, family.Options{Tol: tol, Method: method, Symmetric: symmetric, Queries: 5000})
+				if products[k] = res.Report.Queries.Total; relativeError(t, a, res) > tol {
+					t.Errorf("error %g, report %+v", relativeError(t, a, res), res.Report)
+				}
+			}
+			if share := float64(products[1]) / float64(products[0]); share > 0.9 || method == middleMethod && share > 0.75 {
+				t.Errorf("%s with leaves of %d: %d products, and %d with symmetry", method, leaf, products[0], products[1])
+			}
+		}
+	}
+}

@@ -58,7 +58,7 @@ func fourierRank(leaf int, tol float64) int {
 
 // strips returns how many middle nodes are probed.
 func (l *learner) strips(s shape) int {
-	if l.problem.Symmetric {
+	if l.problem.PaidSides() == 1 {
 		return s.nodes(colSide)
 	}
 	return s.nodes(rowSide) + s.nodes(colSide)

@@ -17,7 +17,7 @@ type draft struct {
 	cores []core // each block, in coordinates of the method's choosing
 	size  int    // how many numbers those coordinates take, if that may be many
 
-	// mirrored says that block (j, i) is the transpose of block (i, j). Only at an
+	// mirrored says that block (j, i) is the adjoint of block (i, j). Only at an
 	// even depth are the middle nodes of the two sides the same.
 	mirrored bool
 
@@ -75,9 +75,9 @@ func symmetricCore(a dense.Mat) core {
 	}
 	slices.SortStableFunc(order, func(p, q int) int { return cmp.Compare(math.Abs(eigenvalues[q]), math.Abs(eigenvalues[p])) })
 	var c core
-	v := dense.New(a.Rows, a.Rows)
+	v := a.Field().New(a.Rows, a.Rows)
 	for k, from := range order {
-		v.SetCol(k, eigenvectors.Col(from))
+		v.ColRange(k, k+1).CopyFrom(eigenvectors.ColRange(from, from+1))
 		c.values, c.signs = append(c.values, math.Abs(eigenvalues[from])), append(c.signs, math.Copysign(1, eigenvalues[from]))
 	}
 	c.vectors = [2]dense.Mat{v.Clone(), v}

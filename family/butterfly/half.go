@@ -1,6 +1,7 @@
 package butterfly
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/matprobe/matprobe/internal/dense"
@@ -53,6 +54,18 @@ func (h half) withMiddle(middle []dense.Mat) *half {
 	return &h
 }
 
+// conjugate returns a copy of h with the conjugates of its matrices.
+func (h half) conjugate() half {
+	h.levels = slices.Clone(h.levels)
+	for d, level := range h.levels {
+		h.levels[d] = make([]dense.Mat, len(level))
+		for k, w := range level {
+			h.levels[d][k] = w.As(dense.Conjugated)
+		}
+	}
+	return h
+}
+
 // window is some of the blocks at one depth: owns of the half's own nodes from
 // own on, with others of the other side's nodes from other on.
 type window struct{ depth, own, owns, other, others int }
@@ -75,12 +88,13 @@ type layer struct {
 	window
 	start []int // the first row of each block
 	z     dense.Mat
+	room  []float64 // that holds z
 }
 
 var spareLayers = sync.Pool{New: func() any { return new(layer) }}
 
 // newLayer returns a layer with arbitrary contents.
-func (h *half) newLayer(w window, vectors int) *layer {
+func (h *half) newLayer(w window, field dense.Field, vectors int) *layer {
 	l := spareLayers.Get().(*layer)
 	l.window, l.start = w, append(l.start[:0], 0)
 	rows := 0
@@ -90,7 +104,8 @@ func (h *half) newLayer(w window, vectors int) *layer {
 			l.start = append(l.start, rows)
 		}
 	}
-	l.z = dense.Wrap(rows, vectors, dense.Resize(l.z.Data, rows*vectors))
+	l.room = dense.Resize(l.room, field.Planes()*rows*vectors)
+	l.z = field.Wrap(rows, vectors, l.room)
 	return l
 }
 
@@ -128,7 +143,7 @@ func (h *half) gather(x dense.Mat, w window) *layer {
 		defer below.release()
 		input = func(own, other int) dense.Mat { return below.of(2*own, other/2, 2) }
 	}
-	l := h.newLayer(w, x.Cols)
+	l := h.newLayer(w, x.Field(), x.Cols)
 	l.spread(w.owns*w.others, func(k int) {
 		own, other := w.nodes(k)
 		if basis := h.at(w.depth, own, other); basis.Cols > 0 {
@@ -147,7 +162,7 @@ func (h *half) scatter(y dense.Mat, l *layer) {
 		}
 	}
 	for l.depth < h.outer {
-		below := h.newLayer(l.below(), y.Cols)
+		below := h.newLayer(l.below(), y.Field(), y.Cols)
 		l.spread(l.owns*below.others, func(k int) {
 			own, parent := l.nodes(k)
 			combine(below.of(2*own, parent, 2), own, 2*parent, 2)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
-	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
@@ -19,19 +18,19 @@ type learner struct {
 
 // Start implements [contract.Learner].
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
-	r := run{learner: l, prober: &prober{oracle: o, stream: o.Stream("butterfly")}}
+	r := run{learner: l, prober: &prober{oracle: o, stream: o.Stream("butterfly"), conjugates: l.problem.PlainSymmetric}}
 	if l.rank == 0 {
 		return &toleranceRun{run: r}
 	}
 	if _, _, fits := l.middleCost(l.rank); fits && l.problem.Method == middleMethod {
-		r.middle = newMiddle(r.prober, l.shape, l.problem.Symmetric)
+		r.middle = newMiddle(r.prober, l.shape, l.problem.PaidSides() == 1)
 	}
 	return &rankRun{run: r}
 }
 
 // fitted spells the family of m, and gives it the order that it was learned in.
 func (l *learner) fitted(m *Model, order reversal) contract.Fitted {
-	m.reversed = order
+	m.reversed, m.field = order, l.problem.Field
 	f := l.family
 	if f.Rank == 0 {
 		f.Rank = m.rank()
@@ -74,7 +73,7 @@ func (r *run) heldEnergy() float64 { return sketch.MeasureEnergy(r.held.AX).Mean
 
 // measure returns the squared error of an approximation, from the held-out probes.
 func (r *run) measure(ctx context.Context, times product) (sketch.Energy, error) {
-	residual := dense.New(r.held.AX.Rows, r.held.Len())
+	residual := r.problem.Field.New(r.held.AX.Rows, r.held.Len())
 	err := times(ctx, residual, r.held.X)
 	residual.AddScaled(-1, r.held.AX)
 	return sketch.MeasureEnergy(residual), err
@@ -113,7 +112,7 @@ func (r *run) sample(ctx context.Context) (complete bool, err error) {
 // newLevels returns a pass of the levels method whose bases end at nodes of the
 // given size.
 func (r *run) newLevels(s shape, nodeSize int) *levels {
-	return &levels{prober: r.prober, shape: s, symmetric: r.problem.Symmetric,
+	return &levels{prober: r.prober, shape: s, symmetric: r.problem.PaidSides() == 1,
 		outer: [2]int{s.outer(rowSide, nodeSize), s.outer(colSide, nodeSize)}}
 }
 

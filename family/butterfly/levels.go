@@ -63,6 +63,9 @@ func (l *levels) draft(ctx context.Context) (*draft, error) {
 	cols := *rows
 	cols.inner = l.shape.inner(colSide)
 	cols.levels = rows.levels[min(cols.inner-rows.inner, len(rows.levels)):]
+	if l.symmetric && l.conjugates {
+		cols = cols.conjugate()
+	}
 	halves := [2]*half{rows, &cols}
 	if !l.symmetric {
 		if halves[colSide], err = l.half(ctx, colSide); err != nil {
@@ -173,7 +176,7 @@ func (l *levels) join(ctx context.Context, halves [2]*half) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := newDraft(s, l.symmetric)
+	d := newDraft(s, l.symmetric && !l.conjugates)
 	d.nested = halves
 	d.expand = func(w *arena.Scratch, side, block int, c dense.Mat) dense.Mat {
 		return w.Mul(*halves[side].middle(s, side, block), c)

@@ -23,7 +23,7 @@ type middle struct {
 	strips  [2][]strip // by side, and by the node of the other side
 	lanes   []*lane
 	shared  bool // the sketches of the row side serve the column side too
-	derived bool // the column side is made of sums of the row side's answers
+	derived bool // the column side is made from the row side's answers: their sums at an odd depth, and their conjugates if need be
 }
 
 // strip is the probes on one node, and the sketches of that node's blocks.
@@ -43,7 +43,8 @@ type lane struct {
 }
 
 func newMiddle(p *prober, s shape, symmetric bool) *middle {
-	m := &middle{prober: p, shape: s, shared: symmetric && s.depth%2 == 0, derived: symmetric && s.depth%2 == 1}
+	m := &middle{prober: p, shape: s, shared: symmetric && s.depth%2 == 0 && !p.conjugates}
+	m.derived = symmetric && !m.shared
 	for side := range m.strips {
 		m.strips[side] = make([]strip, s.nodes(1-side))
 		if symmetric && side == colSide {
@@ -51,7 +52,7 @@ func newMiddle(p *prober, s shape, symmetric bool) *middle {
 		}
 		count := 1
 		if m.derived {
-			count = 2
+			count += s.depth % 2
 		}
 		for first := 0; first < len(m.strips[side]); first += count {
 			m.lanes = append(m.lanes, &lane{side: side, first: first, count: count, most: s.fullRank() + spareProbes})
@@ -160,9 +161,16 @@ func (m *middle) askBatch(ctx context.Context, batch []*lane) error {
 		l := batch[k]
 		own, miss := requests[k*l.count:][:l.count], 0.0
 		if m.derived {
-			total := own[0].answers.Clone()
-			total.AddScaled(1, own[1].answers)
-			miss = m.extend(ctx, colSide, l.first/2, request{probes: dense.VStack(own[0].probes, own[1].probes), answers: total})
+			total := request{probes: own[0].probes.Clone(), answers: own[0].answers.Clone()}
+			for _, r := range own[1:] {
+				total.probes = dense.VStack(total.probes, r.probes)
+				total.answers.AddScaled(1, r.answers)
+			}
+			if m.conjugates {
+				total.probes.Conjugate()
+				total.answers.Conjugate()
+			}
+			miss = m.extend(ctx, colSide, l.first/l.count, total)
 		}
 		for c, r := range own {
 			miss += m.extend(ctx, side, l.first+c, r)

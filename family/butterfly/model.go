@@ -12,13 +12,14 @@ import (
 
 // Model is a butterfly matrix. It is a [family.TiledModel].
 //
-// Its middle block (i, j) is U·Vᵀ, where U and V are the nested bases that its
+// Its middle block (i, j) is U·Vᴴ, where U and V are the nested bases that its
 // two halves hold for that block.
 type Model struct {
 	shape     shape
 	halves    [2]*half
 	symmetric bool
 	reversed  reversal
+	field     dense.Field
 }
 
 // zeroModel returns the zero matrix.
@@ -39,24 +40,26 @@ func (m *Model) Dims() (rows, cols int) {
 
 // Traits implements [linop.Describer].
 func (m *Model) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}
+	return linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}.In(m.field)
 }
 
 // Mul implements [linop.Operator].
 func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error {
-	return m.checkedApply(ctx, dst, x, rowSide)
+	return linop.MulReal(ctx, dst, m, x, false)
 }
 
 // MulT implements [linop.Transposer].
 func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	return m.checkedApply(ctx, dst, x, colSide)
+	return linop.MulReal(ctx, dst, m, x, true)
 }
 
-func (m *Model) checkedApply(ctx context.Context, dst, x *mat.Dense, side int) error {
-	if err := linop.CheckShapes(dst, m, x, side == colSide); err != nil {
-		return err
+// MulPlanes implements [linop.Planar].
+func (m *Model) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	side := rowSide
+	if adjoint {
+		side = colSide
 	}
-	return m.reversed.around(side, dense.Of(dst), dense.Of(x), func(dst, x dense.Mat) error { return m.apply(ctx, dst, x, side) })
+	return m.reversed.around(side, dst, x, func(dst, x dense.Mat) error { return m.apply(ctx, dst, x, side) })
 }
 
 // times is the model as a [product], in the order of its trees.
@@ -70,7 +73,7 @@ func (m *Model) apply(ctx context.Context, dst, x dense.Mat, side int) error {
 	from, to := m.halves[1-side], m.halves[side]
 	for lo := 0; lo < x.Cols && ctx.Err() == nil; lo += panel {
 		hi := min(lo+panel, x.Cols)
-		in, out := from.gather(x.ColRange(lo, hi), from.whole()), to.newLayer(to.whole(), hi-lo)
+		in, out := from.gather(x.ColRange(lo, hi), from.whole()), to.newLayer(to.whole(), x.Field(), hi-lo)
 		out.spread(m.shape.blocks(), func(k int) {
 			own, other := out.nodes(k)
 			out.of(own, other, 1).CopyFrom(in.of(other, own, 1))
@@ -126,7 +129,7 @@ func (m *Model) Scaled(c float64) family.Model {
 		middle[k] = w.Clone()
 		middle[k].Scale(c)
 	}
-	return &Model{m.shape, [2]*half{rows.withMiddle(middle), m.halves[colSide]}, m.symmetric, m.reversed}
+	return &Model{m.shape, [2]*half{rows.withMiddle(middle), m.halves[colSide]}, m.symmetric, m.reversed, m.field}
 }
 
 // Tiles implements [family.TiledModel]: the blocks of the middle level, unless a

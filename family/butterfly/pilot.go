@@ -50,7 +50,7 @@ func (r *toleranceRun) search(ctx context.Context) (pilot, error) {
 // runPilot widens one central lane until it is accurate enough, or until all lanes
 // would cost more than the given products at its width.
 func (r *toleranceRun) runPilot(ctx context.Context, s shape, products int) (pilot, error) {
-	m := newMiddle(r.prober, s, r.problem.Symmetric)
+	m := newMiddle(r.prober, s, r.problem.PaidSides() == 1)
 	p := pilot{m, m.lanes[s.nodes(colSide)/m.lanes[0].count/2], r.missGoal() / float64(len(m.lanes))}
 	most := min(products/r.strips(s)+1, r.affordableRank(s, s.fullRank())+spareProbes)
 	for !p.settled() {

@@ -11,10 +11,11 @@ import (
 
 // prober asks for products with Gaussian probes that are zero outside one node.
 type prober struct {
-	oracle   *oracle.Oracle
-	stream   *random.Stream
-	reversed reversal  // the order of the probes and the answers
-	x, y     []float64 // room for a block of probes, all zero between calls, and for its answers
+	oracle     *oracle.Oracle
+	stream     *random.Stream
+	conjugates bool      // any symmetry is the plain one of a complex matrix, whose two sides are conjugates
+	reversed   reversal  // the order of the probes and the answers
+	x, y       []float64 // room for a block of probes, all zero between calls, and for its answers
 }
 
 // request is probes on the indices from lo on, and then their answers.
@@ -24,7 +25,7 @@ type request struct {
 }
 
 func (p *prober) request(lo, hi, width int) request {
-	return request{lo: lo, probes: p.stream.Gaussian(hi-lo, width)}
+	return request{lo: lo, probes: p.stream.GaussianIn(p.oracle.Field(), hi-lo, width)}
 }
 
 // batchWidth returns how many products are worth sending together.
@@ -40,13 +41,14 @@ func (p *prober) send(ctx context.Context, side int, requests []request) error {
 		width += r.probes.Cols
 	}
 	out, in := p.oracle.Dims()
-	if size := max(out, in) * width; len(p.x) < size {
+	field := p.oracle.Field()
+	if size := field.Planes() * max(out, in) * width; len(p.x) < size {
 		p.x, p.y = make([]float64, size+size/2), make([]float64, size+size/2)
 	}
 	if side == colSide {
 		out, in = in, out
 	}
-	x, y := dense.Wrap(in, width, p.x), dense.Wrap(out, width, p.y)
+	x, y := field.Wrap(in, width, p.x), field.Wrap(out, width, p.y)
 	first := 0
 	for k, r := range requests {
 		end := first + r.probes.Cols

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/matprobe/matprobe/family"
-	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
 )
 
@@ -24,17 +23,16 @@ func (m *Model) Record() *record.Record {
 			r.PutInts(prefixes[side]+"reversed", []int{m.reversed[side]})
 		}
 		var ranks []int
-		flat := dense.Make[float64](h.parameters())[:0]
+		flat, at := m.field.New(h.parameters(), 1), 0
 		for _, level := range slices.Backward(h.levels) {
 			for _, w := range level {
 				ranks = append(ranks, w.Cols)
-				for i := range w.Rows {
-					flat = append(flat, w.Row(i)...)
-				}
+				flat.RowRange(at, at+w.Rows*w.Cols).Reshape(w.Rows, w.Cols).CopyFrom(w)
+				at += w.Rows * w.Cols
 			}
 		}
 		r.PutInts(prefixes[side]+"ranks", ranks)
-		r.PutFloats(prefixes[side]+"factors", flat)
+		r.PutVector(prefixes[side]+"factors", flat)
 	}
 	return r
 }
@@ -49,7 +47,7 @@ func decode(r *record.Record) (family.Model, error) {
 	if r.Layout != layout || depth[0] < 0 || depth[0] > maxDepth {
 		return nil, fmt.Errorf("the arrays do not describe a %d×%d butterfly model", r.Rows, r.Cols)
 	}
-	m := &Model{shape: shape{[2]axis{axis(r.Rows), axis(r.Cols)}, depth[0]}, symmetric: r.Symmetric}
+	m := &Model{shape: shape{[2]axis{axis(r.Rows), axis(r.Cols)}, depth[0]}, symmetric: r.Symmetric, field: r.Field()}
 	for side := range m.halves {
 		var err error
 		if m.reversed[side], err = decodeReversed(r, m.shape, side); err != nil {
@@ -85,7 +83,7 @@ func decodeReversed(r *record.Record, s shape, side int) (int, error) {
 
 func decodeHalf(r *record.Record, s shape, side int) (*half, error) {
 	prefix := prefixes[side]
-	ranks, flat := r.Ints(prefix+"ranks", record.AnySize), r.Floats(prefix+"factors", record.AnySize)
+	ranks, flat := r.Ints(prefix+"ranks", record.AnySize), r.Vector(prefix+"factors", record.AnySize)
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
@@ -99,12 +97,12 @@ func decodeHalf(r *record.Record, s shape, side int) (*half, error) {
 		depth, block := outer-k/s.blocks(), k%s.blocks()
 		own, other := block%(1<<depth), block>>depth
 		rows := h.inputs(depth, own, other)
-		if rank < 0 || rank > h.axis.size(depth, own) || rows*rank > len(flat) {
+		if rank < 0 || rank > h.axis.size(depth, own) || rows*rank > flat.Rows {
 			return nil, misfit
 		}
-		*h.at(depth, own, other), flat = dense.Wrap(rows, rank, flat), flat[rows*rank:]
+		*h.at(depth, own, other), flat = flat.RowRange(0, rows*rank).Reshape(rows, rank), flat.RowRange(rows*rank, flat.Rows)
 	}
-	if len(flat) > 0 {
+	if flat.Rows > 0 {
 		return nil, misfit
 	}
 	return h, nil

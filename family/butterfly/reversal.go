@@ -24,7 +24,7 @@ func (r reversal) of(side int, x dense.Mat) dense.Mat {
 	for i := range order {
 		order[i] = int(bits.Reverse(uint(i/leaf))>>(bits.UintSize-r[side]))*leaf + i%leaf
 	}
-	y := dense.New(x.Rows, x.Cols)
+	y := x.Field().New(x.Rows, x.Cols)
 	dense.GatherRows(y, x, order)
 	return y
 }
@@ -112,7 +112,7 @@ func (s shape) chooseReversal(rank int, poor float64, first dense.Mat, fetch blo
 // plain returns l for the matrix with one side reversed, which is not symmetric.
 func (l *learner) plain() *learner {
 	plain := *l
-	plain.problem.Symmetric = false
+	plain.problem.Symmetric, plain.problem.PlainSymmetric = false, false
 	return &plain
 }
 

@@ -33,7 +33,7 @@ func (b *blockSketch) extend(w *arena.Scratch, y dense.Mat) {
 	y = w.Clone(y)
 	b.rotate(y)
 	had, width := b.r.Rows, b.r.Cols
-	r := dense.New(min(y.Rows, width+y.Cols), width+y.Cols)
+	r := y.Field().New(min(y.Rows, width+y.Cols), width+y.Cols)
 	r.Slice(0, had, 0, width).CopyFrom(b.r)
 	r.Slice(0, had, width, r.Cols).CopyFrom(y.RowRange(0, had))
 	if had < y.Rows {
@@ -45,7 +45,7 @@ func (b *blockSketch) extend(w *arena.Scratch, y dense.Mat) {
 	const wellAbove = 4
 	useful := 0
 	for i := range r.Rows {
-		if square(r.At(i, i)) > wellAbove*b.miss {
+		if square(real(r.AtC(i, i))) > wellAbove*b.miss {
 			useful++
 		}
 	}
@@ -70,7 +70,7 @@ func (b *blockSketch) rotate(y dense.Mat) {
 	}
 }
 
-// coordinates returns Qᵀ·x.
+// coordinates returns Qᴴ·x.
 func (b *blockSketch) coordinates(w *arena.Scratch, x dense.Mat) dense.Mat {
 	y := w.Clone(x)
 	b.rotate(y)
@@ -79,7 +79,7 @@ func (b *blockSketch) coordinates(w *arena.Scratch, x dense.Mat) dense.Mat {
 
 // expand returns Q·c.
 func (b *blockSketch) expand(w *arena.Scratch, c dense.Mat) dense.Mat {
-	y := w.Mat(b.height, c.Cols)
+	y := w.MatIn(b.r.Field()|c.Field(), b.height, c.Cols)
 	y.RowRange(c.Rows, y.Rows).Zero()
 	y.RowRange(0, c.Rows).CopyFrom(c)
 	for i := len(b.pieces) - 1; i >= 0; i-- {
@@ -98,12 +98,15 @@ func leaveOneOut(w *arena.Scratch, r dense.Mat) (mean float64) {
 	}
 	unit := w.Clone(r)
 	for i := range r.Cols {
-		if math.Abs(r.At(i, i)) < square(rounding)*norm {
+		if math.Abs(real(r.AtC(i, i))) < square(rounding)*norm {
 			return 0
 		}
 	}
 	unit.Scale(1 / norm)
 	inverse := dense.InvertTriangular(unit)
+	if inverse.Field() == dense.Complex {
+		inverse = inverse.Abs()
+	}
 	for i := range r.Cols {
 		// A row that overflows stands for a distance of zero.
 		if length := dense.Dot(inverse.Row(i), inverse.Row(i)); length < math.Inf(1) {
@@ -121,9 +124,9 @@ func sketchedTail(answers dense.Mat, rank int) float64 {
 
 // nystrom returns the core C of the generalized Nyström approximation
 //
-//	Q·C·Q'ᵀ = (A·X)·(Yᵀ·A·X)⁺·(Aᵀ·Y)ᵀ
+//	Q·C·Q'ᴴ = (A·X)·(Yᴴ·A·X)⁺·(Aᴴ·Y)ᴴ
 //
-// of a block, from its sketches A·X = Q·R and Aᵀ·Y = Q'·R'. The pseudoinverse is
+// of a block, from its sketches A·X = Q·R and Aᴴ·Y = Q'·R'. The pseudoinverse is
 // damped by what the sketches miss, so neither needs more probes than the other.
 func nystrom(w *arena.Scratch, right, left *blockSketch, y dense.Mat) dense.Mat {
 	s, t := right.r.Cols, left.r.Cols
@@ -133,11 +136,11 @@ func nystrom(w *arena.Scratch, right, left *blockSketch, y dense.Mat) dense.Mat 
 		return dense.New(right.r.Rows, left.r.Rows)
 	}
 	damping := max(right.damping(), left.damping(), rounding/10*norm)
-	stack := w.Mat(t+s, s)
+	stack := w.MatIn(cross.Field(), t+s, s)
 	stack.RowRange(0, t).CopyFrom(cross)
 	stack.RowRange(t, t+s).Zero()
 	for i := range s {
-		stack.Set(t+i, i, damping)
+		stack.SetC(t+i, i, complex(damping, 0))
 	}
 	q, triangle, _ := w.QR(stack, s)
 	// In this order the two ill-conditioned triangles cancel.

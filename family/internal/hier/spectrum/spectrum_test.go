@@ -18,13 +18,18 @@ func Example() {
 }
 
 func TestQuickTailsAreTrueAndNearTheBest(t *testing.T) {
+	checkQuickTails(t, dense.Real)
+	checkQuickTails(t, dense.Complex)
+}
+
+func checkQuickTails(t *testing.T, field dense.Field) {
 	for size, slack := range map[int]float64{20: 2, 100: 3} { // the larger is pivoted in blocks
 		stream := random.New(0, "graded")
-		left := stream.Gaussian(size, size)
+		left := stream.GaussianIn(field, size, size)
 		for j := range left.Cols {
 			left.ColRange(j, j+1).Scale(math.Pow(1e-14, float64(j)/float64(size)))
 		}
-		a := dense.Mul(left, stream.Gaussian(size, 7*size/4))
+		a := dense.Mul(left, stream.GaussianIn(field, size, 7*size/4))
 		quick, best := spectrum.Quick(new(arena.Scratch), a.Clone(), size, 0), spectrum.Exact(a)
 		for rank := range 4 * size / 5 {
 			u, rest := quick.Vectors.ColRange(0, rank), a.Clone()
