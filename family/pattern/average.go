@@ -22,7 +22,7 @@ import (
 // participation ratio of U over the columns, lessened for the error in U itself (heuristic).
 type average struct {
 	support sparse.Support
-	mirror  sparse.Mirror
+	mirror  symmetry
 
 	values []float64 // replaced, never changed; nil before the first stage
 	stageVariance
@@ -45,7 +45,7 @@ type stageVariance struct {
 	observed, observedLow float64 // the variance by disagreement alone, and a low estimate of that
 }
 
-func newAverage(s sparse.Support, mirror sparse.Mirror) *average {
+func newAverage(s sparse.Support, mirror symmetry) *average {
 	return &average{support: s, mirror: mirror, directions: 1}
 }
 
@@ -80,8 +80,7 @@ func (a *average) updateEnergies(rounds stage, gap []float64, weight float64) {
 		for i := lo; i < hi; i++ {
 			energy := a.rowEnergy[i]
 			if gap != nil {
-				row := gap[s.Start[i]:s.Start[i+1]]
-				energy += weight * dense.Dot(row, row)
+				energy += weight * s.RowSquares(gap, i)
 			} else if m < s.Cols {
 				energy *= float64(m) / float64(max(1, m-(s.Start[i+1]-s.Start[i])))
 			}
@@ -112,7 +111,7 @@ func updatedEnergy(old, fresh, w, large float64) float64 {
 
 // symmetric returns b, averaged with its mirror image if A is symmetric.
 func (a *average) symmetric(b []float64) []float64 {
-	if a.mirror != nil {
+	if a.mirror.known() {
 		b = dense.Copy(b)
 		a.mirror.Average(b)
 	}
@@ -170,8 +169,10 @@ func (a *average) merge(b []float64, v stageVariance) {
 func (a *average) disagreement(gap []float64) sketch.Energy {
 	a.mirror.Average(gap)
 	columns := dense.Make[float64](a.support.Cols)
-	for k, j := range a.support.Col {
-		columns[j] += gap[k] * gap[k]
+	for _, parts := range a.support.Planes(gap) {
+		for k, j := range a.support.Col {
+			columns[j] += parts[k] * parts[k]
+		}
 	}
 	d := profileOf(columns)
 	// The participation ratio of n Gaussian squares comes out near n/3.
@@ -188,7 +189,7 @@ func (a *average) measureStableRank(s stage) {
 	if compared*free*free <= a.judgedFrom {
 		return
 	}
-	a.judgedFrom, a.directions = compared*free*free, sketch.EnergyOfGram(gramOf(parts...), a.support.Rows).Freedom/compared
+	a.judgedFrom, a.directions = compared*free*free, signDirections(gramOf(parts...), a.support.Rows)
 	if a.directions < fullRank(a.support) {
 		// The zeros in the residuals weaken every correlation by the factor free.
 		a.directions = max(1, a.directions*free*free)
@@ -199,7 +200,7 @@ func (a *average) measureStableRank(s stage) {
 // like white noise.
 func fullRank(s sparse.Support) float64 { return max(float64(min(s.Rows, s.Cols))/8, 2) }
 
-// stableRank returns a low estimate of ‖E‖⁴/‖EᵀE‖², for the part E off the
+// stableRank returns a low estimate of ‖E‖⁴/‖EᴴE‖², for the part E off the
 // support. It is at most the number of rows that hold the energy.
 func (a *average) stableRank() float64 { return min(a.directions, a.off.participation) }
 
@@ -249,7 +250,7 @@ func (a *average) hugeRows(size, floor float64) bool {
 		return false
 	}
 	for i, energy := range a.rowEnergy {
-		if row := a.values[a.support.Start[i]:a.support.Start[i+1]]; energy > noise*dense.Dot(row, row) {
+		if energy > noise*a.support.RowSquares(a.values, i) {
 			above++
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
 // anyBand learns the narrowest band that meets a tolerance.
@@ -37,9 +38,11 @@ func (a anyBand) Cost() contract.Cost {
 // Project implements [contract.Learner].
 func (a anyBand) Project(ctx context.Context, m dense.Mat, tol float64) (contract.Fitted, error) {
 	energy := make([]float64, max(m.Rows, m.Cols)) // by distance from the diagonal
-	for i := range m.Rows {
-		for j, v := range m.Row(i) {
-			energy[max(i-j, j-i)] += v * v
+	for _, plane := range rowfit.RowsOf(m) {
+		for i := range m.Rows {
+			for j, v := range plane.Row(i) {
+				energy[max(i-j, j-i)] += v * v
+			}
 		}
 	}
 	b, spare := len(energy)-1, tol*tol*profileOf(energy).total
@@ -100,7 +103,8 @@ type bandSearch struct {
 	stream *random.Stream
 
 	signs   []float64
-	y       dense.Mat // a column for each colour
+	y       dense.Mat   // a column for each colour
+	planes  rowfit.Rows // of y
 	heldOut sketch.Store
 
 	aim       float64 // the relative error sought
@@ -183,18 +187,19 @@ func (r *bandSearch) split(ctx context.Context) error {
 		r.y.ColRange(0, m-old).AddScaled(-1, y)
 		y = dense.HStack(r.y, y)
 	}
-	r.y = y
+	r.y, r.planes = y, rowfit.RowsOf(y)
 	return nil
 }
 
-// entry estimates A_ij.
-func (r *bandSearch) entry(i, j int) float64 {
-	if r.y.Cols == 0 {
+// entry estimates the real or the imaginary part of A_ij.
+func (r *bandSearch) entry(plane, i, j int) float64 {
+	if plane >= len(r.planes) {
 		return 0
 	}
-	v := r.signs[j] * r.y.At(i, j%r.y.Cols)
-	if r.problem.Symmetric {
-		return (v + r.signs[i]*r.y.At(j, i%r.y.Cols)) / 2
+	y := &r.planes[plane]
+	v := r.signs[j] * y.At(i, j%y.Cols)
+	if r.problem.Symmetric || r.problem.PlainSymmetric {
+		return (v + planeSign(plane, r.problem.Symmetric)*r.signs[i]*y.At(j, i%y.Cols)) / 2
 	}
 	return v
 }
@@ -238,13 +243,14 @@ func (r *bandSearch) choose(ctx context.Context) (contract.Standing, error) {
 // subtractDiagonals takes the diagonals at distance b out of the held-out probes'
 // residual, and adds their squares to the size of each row.
 func (r *bandSearch) subtractDiagonals(residual dense.Mat, size []float64, b int) {
+	into, probes := rowfit.RowsOf(residual), rowfit.RowsOf(r.heldOut.X)
 	parallel.Range(residual.Rows, 1<<12, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			for j := i - b; j <= i+b; j += max(2*b, 1) {
 				if j >= 0 && j < r.problem.Cols {
-					v := r.entry(i, j)
-					dense.Axpy(-v, r.heldOut.X.Row(j), residual.Row(i))
-					size[i] += v * v
+					re, im := r.entry(0, i, j), r.entry(1, i, j)
+					into.Add(i, complex(-re, -im), probes, j)
+					size[i] += re*re + im*im
 				}
 			}
 		}

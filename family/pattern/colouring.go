@@ -35,7 +35,7 @@ type colouring struct {
 	problem  contract.Problem
 	part     submatrix
 	support  sparse.Support
-	mirror   sparse.Mirror
+	mirror   symmetry
 	colourer *colourer
 	rng      *rand.Rand
 
@@ -46,7 +46,7 @@ type colouring struct {
 	best     *average // the plain one or the deflator's
 }
 
-func newColouring(p contract.Problem, part submatrix, s sparse.Support, mirror sparse.Mirror, colourer *colourer) *colouring {
+func newColouring(p contract.Problem, part submatrix, s sparse.Support, mirror symmetry, colourer *colourer) *colouring {
 	c := &colouring{
 		problem: p, part: part, support: s, mirror: mirror, colourer: colourer,
 		rng: part.Stream("pattern/colours").Rand(), plain: newAverage(s, mirror), deflator: newDeflator(p, part, s, mirror, colourer.least),
@@ -185,7 +185,7 @@ func (c *colouring) ask(ctx context.Context, widths ...int) (s stage, err error)
 	}
 	var x, y dense.Mat
 	if c.plain.probes == 0 || c.deflator.room > 0 { // the answers outlast this step
-		x, y = c.part.Scratch(s.probes(), c.support.Cols)[0], dense.New(c.support.Rows, s.probes())
+		x, y = c.part.Scratch(s.probes(), c.support.Cols)[0], c.problem.Field.New(c.support.Rows, s.probes())
 	} else {
 		room := c.part.Scratch(s.probes(), c.support.Cols, c.support.Rows)
 		x, y = room[0], room[1]
@@ -239,7 +239,7 @@ func (c *colouring) exact(r round) assessment {
 
 func (c *colouring) estimate() []float64 {
 	if c.best.values == nil {
-		return make([]float64, c.support.Len())
+		return c.support.Zeros(c.problem.Field)
 	}
 	return c.best.values
 }
@@ -248,8 +248,7 @@ func (c *colouring) unbiased() unbiased {
 	s, a := c.support, c.best
 	answers := make([]float64, s.Rows)
 	s.EachRow(func(i int) {
-		row := a.values[s.Start[i]:s.Start[i+1]]
-		answers[i] = dense.Dot(row, row) + a.rowEnergy[i]*max(0, 1-float64(len(row))/float64(a.probes))
+		answers[i] = s.RowSquares(a.values, i) + a.rowEnergy[i]*max(0, 1-float64(len(s.Row(i)))/float64(a.probes))
 	})
 	return unbiased{values: dense.Copy(a.values), variances: byRow(s, a.rowEnergy, 1), scales: byRow(s, answers, 1)}.mirrored(c.mirror)
 }

@@ -13,7 +13,7 @@ import (
 func (l *learner) Cost() contract.Cost {
 	p, s := l.problem, l.shape
 	c := contract.Cost{Parameters: s.places, Floor: (s.places + max(s.rows, s.cols) - 1) / max(s.rows, s.cols)}
-	if p.Symmetric {
+	if mirrored(p) {
 		c.Floor = (c.Floor + 1) / 2
 	}
 	if p.Accuracy > 0 {
@@ -26,7 +26,7 @@ func (l *learner) Cost() contract.Cost {
 	if l.rest != nil {
 		widest, mean = l.rest.support.Widest(), float64(l.rest.support.Len())/float64(max(l.rest.support.Rows, 1))
 	}
-	if p.Symmetric {
+	if mirrored(p) {
 		mean = (mean + min(mean, 1)) / 2
 	}
 	pair := 8 * int64(s.rows+s.cols) // bytes in a probe and its answer

@@ -3,6 +3,7 @@ package pattern
 import (
 	"context"
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
@@ -17,13 +18,13 @@ import (
 //
 // L never depends on the round that it is subtracted from. So those rounds stay
 // unbiased, and their disagreement stays a true measure, however wrong L may
-// be. In particular it does no harm to build L as if A were symmetric when the
+// be. In particular it does no harm to build L as if A were self-adjoint when the
 // products suggest so.
 type deflator struct {
 	problem contract.Problem
 	part    submatrix
 	support sparse.Support
-	mirror  sparse.Mirror
+	mirror  symmetry
 
 	leastTest int // the fewest products that can test an in-sample estimate
 
@@ -33,13 +34,13 @@ type deflator struct {
 	fittedAt int   // probes at the last fit
 
 	sparse   []float64 // the part of A that L need not hold
-	q, atq   dense.Mat // without symmetry: an orthonormal basis, and Aᵀ times it
+	q, atq   dense.Mat // without symmetry: an orthonormal basis, and Aᴴ times it
 	control  *controlVariate
 	untested *inSample // from the last fit, until a stage has tested it
 	average  *average  // of the rounds since the last fit
 }
 
-// controlVariate is L = left·core·rightᵀ, with its entries on the support.
+// controlVariate is L = left·core·rightᴴ, with its entries on the support.
 type controlVariate struct {
 	left, core, right dense.Mat
 	entries           []float64
@@ -53,12 +54,12 @@ type inSample struct {
 	probes int
 }
 
-func newDeflator(p contract.Problem, part submatrix, s sparse.Support, mirror sparse.Mirror, colours int) *deflator {
+func newDeflator(p contract.Problem, part submatrix, s sparse.Support, mirror symmetry, colours int) *deflator {
 	const copies = 3 // of the probes and of the answers, while fitting
-	fits := p.Memory / 2 / (8 * copies * int64(s.Rows+s.Cols))
+	fits := p.Memory / 2 / (8 * copies * int64(p.Field.Planes()*(s.Rows+s.Cols)))
 	d := &deflator{
 		problem: p, part: part, support: s, mirror: mirror, leastTest: max(2*colours+2, 6),
-		q: dense.New(s.Rows, 0), atq: dense.New(s.Cols, 0),
+		q: p.Field.New(s.Rows, 0), atq: p.Field.New(s.Cols, 0),
 	}
 	if s.Rows == s.Cols || p.Transpose {
 		d.room = min(mostSketched, min(s.Rows, s.Cols), int(fits))
@@ -86,10 +87,11 @@ func (d *deflator) add(s stage) {
 	}
 	var deflated stage
 	for _, r := range s {
-		sums, y := dense.New(r.colours, c.right.Cols), dense.New(d.support.Rows, r.colours)
+		sums, y := d.problem.Field.New(r.colours, c.right.Cols), d.problem.Field.New(d.support.Rows, r.colours)
+		into, right := rowfit.RowsOf(sums), rowfit.RowsOf(c.right)
 		for j, code := range r.code {
 			colour, sign := decode(code)
-			dense.Axpy(sign, c.right.Row(j), sums.Row(colour))
+			into.Add(colour, complex(sign, 0), right, j)
 		}
 		r.answers(d.support, y)
 		dense.Gemm(false, false, -1, c.left, dense.MulT(c.core, sums), 1, y)
@@ -177,7 +179,7 @@ func (d *deflator) fit(ctx context.Context, plain *average, products int) (*cont
 		d.sparse = slices.Clone(plain.values)
 	}
 	switch {
-	case d.mirror != nil || looksSymmetric(x, y, plain.off.total):
+	case d.mirror.selfAdjoint() || looksSymmetric(x, y, plain.off.total):
 		return d.fitSymmetric(ctx, x, y)
 	case d.problem.Transpose && products > 0:
 		return d.fitTwoSided(ctx, x, y, products)
@@ -186,9 +188,9 @@ func (d *deflator) fit(ctx context.Context, plain *average, products int) (*cont
 	return nil, nil, nil
 }
 
-// pairs returns the probes so far, scaled so that E[x·xᵀ] = I, and their answers.
+// pairs returns the probes so far, scaled so that E[x·xᴴ] = I, and their answers.
 func (d *deflator) pairs() (x, y dense.Mat) {
-	x, y = dense.New(d.support.Cols, d.probes), dense.New(d.support.Rows, d.probes)
+	x, y = d.problem.Field.New(d.support.Cols, d.probes), d.problem.Field.New(d.support.Rows, d.probes)
 	lo := 0
 	for _, r := range d.rounds {
 		scale, answers := math.Sqrt(float64(r.colours)), y.ColRange(lo, lo+r.colours)
@@ -213,11 +215,7 @@ func (d *deflator) fitSymmetric(ctx context.Context, x, y dense.Mat) (*controlVa
 			return nil, nil, err
 		}
 		if !mirror.Whole() {
-			for k, image := range mirror {
-				if image < 0 {
-					d.sparse[k] = 0
-				}
-			}
+			mirror.ClearUnpaired(d.sparse)
 			d.support.Residual(r, d.sparse, x, y)
 		}
 		if rest := newNystrom(x, r); optimism*rest.energy < n.energy {
@@ -232,8 +230,8 @@ func (d *deflator) fitSymmetric(ctx context.Context, x, y dense.Mat) (*controlVa
 	return &controlVariate{left: n.r, core: n.k.re, right: n.r, entries: d.support.Sample(n.r, x)}, p, nil
 }
 
-// fitTwoSided takes L = Q·Qᵀ·(A − S), for a sparse part S and the leading
-// directions Q of (A − S)·X. Each new direction costs a product with Aᵀ.
+// fitTwoSided takes L = Q·Qᴴ·(A − S), for a sparse part S and the leading
+// directions Q of (A − S)·X. Each new direction costs a product with Aᴴ.
 func (d *deflator) fitTwoSided(ctx context.Context, x, y dense.Mat, products int) (*controlVariate, *inSample, error) {
 	r, err := rowfit.Separate(ctx, d.support, nil, d.sparse, x, y)
 	if err != nil {
@@ -247,7 +245,7 @@ func (d *deflator) fitTwoSided(ctx context.Context, x, y dense.Mat, products int
 	if k > 0 {
 		q, _ := dense.QR(dense.Mul(r, vectors.ColRange(d.probes-k, d.probes)))
 		dense.ProjectOut(q, d.q)
-		atq := dense.New(d.support.Cols, k)
+		atq := d.problem.Field.New(d.support.Cols, k)
 		if err := d.part.ApplyInto(ctx, atq, q, true); err != nil {
 			return nil, nil, err
 		}
@@ -257,9 +255,10 @@ func (d *deflator) fitTwoSided(ctx context.Context, x, y dense.Mat, products int
 		return nil, nil, nil
 	}
 	right := d.atq.Clone()
+	into, q := rowfit.RowsOf(right), rowfit.RowsOf(d.q)
 	for i := range d.support.Rows {
 		for at, j := range d.support.Row(i) {
-			dense.Axpy(-d.sparse[d.support.Start[i]+at], d.q.Row(i), right.Row(int(j)))
+			into.Add(int(j), -cmplx.Conj(d.support.At(d.sparse, d.support.Start[i]+at)), q, i)
 		}
 	}
 	c := &controlVariate{left: d.q, core: dense.Eye(d.q.Cols), right: right, entries: d.support.Sample(d.q, right)}

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
 	"github.com/matprobe/matprobe/internal/sparse"
@@ -39,7 +40,7 @@ func profileOf(energies []float64) profile {
 // places; a nil ofPlace is all ones. Averaging a place with its mirror image
 // halves its variance. Errors in one column come from the same random signs and
 // may move together, so a column counts as one degree of freedom.
-func columnProfile(s sparse.Support, mirror sparse.Mirror, ofRow, ofPlace []float64) profile {
+func columnProfile(s sparse.Support, mirror symmetry, ofRow, ofPlace []float64) profile {
 	columns := dense.Make[float64](s.Cols)
 	for i, variance := range ofRow {
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {
@@ -56,15 +57,24 @@ func columnProfile(s sparse.Support, mirror sparse.Mirror, ofRow, ofPlace []floa
 	return profileOf(columns)
 }
 
-// addRowSquares adds weight times the sum of the squares in row i of m to sums[i].
+// addRowSquares adds weight times the sum of the squared moduli in row i of m to sums[i].
 func addRowSquares(sums []float64, weight float64, m dense.Mat) {
-	for i := range sums {
-		var sum float64
-		for _, v := range m.Data[i*m.Stride:][:m.Cols] {
-			sum += v * v
+	for plane := range m.Field().Planes() {
+		m := m.Plane(plane)
+		for i := range sums {
+			var sum float64
+			for _, v := range m.Data[i*m.Stride:][:m.Cols] {
+				sum += v * v
+			}
+			sums[i] += weight * sum
 		}
-		sums[i] += weight * sum
 	}
+}
+
+// signDirections returns a low estimate of a stable rank, from the inner products of the answers
+// to real signs. Unlike complex probes, those do not count twice.
+func signDirections(gram dense.Mat, length int) float64 {
+	return sketch.EnergyOfGram(gram, length).Freedom / float64(gram.Cols*gram.Field().Planes())
 }
 
 // squares returns the squared norm of v.

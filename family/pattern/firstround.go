@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family/internal/contract"
-	"github.com/matprobe/matprobe/internal/dense"
+	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
 // firstRound is a round with no other to compare it to. While the held-out probes can
@@ -130,18 +130,20 @@ func (f *firstRound) secondWidth(allowed float64) int {
 func (c *colouring) refineFirstRound(ctx context.Context, count int) (assessment, error) {
 	f, m := c.first, c.first.colours
 	fine, parents := f.refinement(count)
-	x, y := c.part.Scratch(count, c.support.Cols)[0], dense.New(c.support.Rows, fine.colours)
+	x, y := c.part.Scratch(count, c.support.Cols)[0], c.problem.Field.New(c.support.Rows, fine.colours)
 	fine.fill(x, m, 1)
 	if err := c.part.ApplyInto(ctx, y.ColRange(m, fine.colours), x, false); err != nil {
 		return assessment{}, err
 	}
 	f.answers(c.support, y.ColRange(0, m))
-	c.support.EachRow(func(i int) {
-		row := y.Row(i)
-		for k, parent := range parents {
-			row[parent] -= row[m+k]
-		}
-	})
+	for _, plane := range rowfit.RowsOf(y) {
+		c.support.EachRow(func(i int) {
+			row := plane.Row(i)
+			for k, parent := range parents {
+				row[parent] -= row[m+k]
+			}
+		})
+	}
 	before := c.plain.values
 	f.round, c.width = fine.answered(c.support, y), fine.colours
 	c.restart(f.round)

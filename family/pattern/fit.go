@@ -79,7 +79,7 @@ func (l *learner) fitFirst(ctx context.Context, v view, gains, widely bool) (f l
 func (l *learner) combine(ctx context.Context, views []view, fits []lineFit) ([]float64, error) {
 	const mostPasses = 8
 	n := views[0].support.Len()
-	values, weights, open := dense.Make[float64](n), dense.Make[float64](n), n+1
+	values, weights, open := views[0].support.Zeros(l.problem.Field), dense.Make[float64](n), n+1
 	for pass := 0; ; pass++ {
 		for k, v := range views {
 			v.average(fits[k], values, weights)
@@ -110,7 +110,7 @@ func (l *learner) combine(ctx context.Context, views []view, fits []lineFit) ([]
 type view struct {
 	side
 	support sparse.Support
-	from    []int32 // the index of each place in the family's support; nil if that is its own
+	from    []int32 // the index of each place in the family's support; nil unless the view is of Aᴴ
 }
 
 func (data sides) views(s sparse.Support) []view {
@@ -123,6 +123,9 @@ func (data sides) views(s sparse.Support) []view {
 }
 
 func (v view) index(k int) int { return indexIn(v.from, k) }
+
+// sign turns a plane of the family's values into that of the view's, and back.
+func (v view) sign(plane int) float64 { return planeSign(plane, v.from != nil) }
 
 func indexIn(from []int32, k int) int {
 	if from == nil {
@@ -171,10 +174,13 @@ func (v view) fitOpen(ctx context.Context, values, weights []float64) (f lineFit
 // family's support.
 func (v view) residual(values []float64, y dense.Mat) dense.Mat {
 	own := make([]float64, len(values))
-	for k := range own {
-		own[k] = values[v.index(k)]
+	for plane, parts := range v.support.Planes(own) {
+		from, sign := values[plane*len(parts):], v.sign(plane)
+		for k := range parts {
+			parts[k] = sign * from[v.index(k)]
+		}
 	}
-	r := dense.New(y.Rows, y.Cols)
+	r := y.Field().New(y.Rows, y.Cols)
 	v.support.Residual(r, own, v.x, y)
 	return r
 }
@@ -186,13 +192,16 @@ func (v view) average(f lineFit, values, weights []float64) {
 	}
 	// A row with few answers to spare borrows its noise from the typical row.
 	s, typical := f.support, roughMedian(f.Noise)+1e-30*v.energy/float64(v.y.Rows*v.y.Cols)
+	fitted, into := s.Planes(f.Values), v.support.Planes(values)
 	s.EachRow(func(i int) {
 		spare := float64(v.x.Cols - len(s.Row(i)))
 		noise := (spare*f.Noise[i] + 2*typical) / (spare + 2)
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {
 			at, weight := v.index(indexIn(f.from, k)), min(max(1/(noise*f.Gains[k]), 1e-300), 1e300)
 			weights[at] += weight
-			values[at] += weight / weights[at] * (f.Values[k] - values[at])
+			for plane, parts := range into {
+				parts[at] += weight / weights[at] * (v.sign(plane)*fitted[plane][k] - parts[at])
+			}
 		}
 	})
 }

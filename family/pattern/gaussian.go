@@ -24,7 +24,7 @@ type gaussian struct {
 	problem contract.Problem
 	part    submatrix
 	support sparse.Support
-	mirror  sparse.Mirror
+	mirror  symmetry
 	stream  *random.Stream
 
 	pairs  sketch.Store
@@ -32,10 +32,10 @@ type gaussian struct {
 	fit    rowfit.Fit
 }
 
-func newGaussian(p contract.Problem, part submatrix, s sparse.Support, mirror sparse.Mirror) *gaussian {
+func newGaussian(p contract.Problem, part submatrix, s sparse.Support, mirror symmetry) *gaussian {
 	return &gaussian{
 		problem: p, part: part, support: s, mirror: mirror, stream: part.Stream("pattern/gaussian"),
-		values: dense.Make[float64](s.Len()),
+		values: s.Zeros(p.Field),
 	}
 }
 
@@ -96,7 +96,7 @@ func (g *gaussian) assess(fit rowfit.Fit) assessment {
 		return assessment{}
 	}
 	compared := min(x.Cols, comparedProbes)
-	residual := dense.New(s.Rows, compared)
+	residual := y.Field().New(s.Rows, compared)
 	s.Residual(residual, fit.Values, x.ColRange(0, compared), y.ColRange(0, compared))
 	free := float64(spare) / float64(x.Cols) // the fit weakens every correlation by this factor
 	directions := max(1, sketch.MeasureEnergy(residual).Freedom/float64(compared)*free*free)

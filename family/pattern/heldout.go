@@ -63,7 +63,7 @@ func (h *heldOut) assess(r round, a *average) (e assessment, v *roundVariance) {
 
 	inverseRank := max(h.inverseStableRank(gram), 1/seen.participation/2)
 	if p > 1 && unexplained > rounding*e.size && !a.concentrated() && leastStableRank*inverseRank < 1 {
-		if a.mirror != nil {
+		if a.mirror.known() {
 			unexplained += squares(difference(r.values, a.values)) // the variance that symmetry removed
 		}
 		estimate := max(total.Mean-unexplained, 0) / 2
@@ -96,7 +96,7 @@ func slack(probes int, deviation, worstRow, collision float64) float64 {
 func (h *heldOut) inverseStableRank(gram dense.Mat) float64 {
 	p, lengths := h.Len(), make([]float64, gram.Rows)
 	for j := range lengths {
-		lengths[j] = gram.At(j, j)
+		lengths[j] = gram.Real().At(j, j)
 	}
 	probes, colours := profileOf(lengths[:p]), profileOf(lengths[p:])
 	if h.column == 0 {

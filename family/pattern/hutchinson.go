@@ -10,10 +10,11 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// hutchinson averages x∘(A·x) over m vectors x of random signs. The expected
+// hutchinson averages x∘(A·x) over m vectors x of real random signs. The expected
 // excess is 1/m for every A (published). Its memory does not grow with m.
 type hutchinson struct {
 	problem contract.Problem
@@ -23,7 +24,7 @@ type hutchinson struct {
 
 	probes     int
 	mean       []float64
-	squares    []float64 // of each row's samples, about their mean
+	squares    []float64 // of each row's samples, about their mean; a plane after the other
 	directions float64   // a low estimate of the stable rank off the diagonal
 
 	keep func(x, y dense.Mat) // if set, sees every block
@@ -32,7 +33,7 @@ type hutchinson struct {
 func newHutchinson(p contract.Problem, part submatrix, s sparse.Support) *hutchinson {
 	return &hutchinson{
 		problem: p, part: part, support: s, stream: part.Stream("pattern/hutchinson"),
-		mean: dense.Make[float64](s.Len()), squares: dense.Make[float64](s.Rows), directions: 1,
+		mean: s.Zeros(p.Field), squares: dense.Make[float64](p.Field.Planes() * s.Rows), directions: 1,
 	}
 }
 
@@ -54,7 +55,7 @@ func (h *hutchinson) step(ctx context.Context, g goal) (assessment, error) {
 	for width := signWidth(h.problem); count > 0; count -= width {
 		width = min(width, count)
 		room := h.part.Scratch(width, h.support.Cols, h.support.Rows)
-		x, y := room[0], room[1]
+		x, y := room[0].Real(), room[1]
 		h.stream.FillSigns(x)
 		if err := h.part.ApplyInto(ctx, y, x, false); err != nil {
 			return assessment{}, err
@@ -64,9 +65,9 @@ func (h *hutchinson) step(ctx context.Context, g goal) (assessment, error) {
 		}
 		h.absorb(x, y)
 		if width == count && !h.problem.Untargeted() {
-			residual := dense.New(y.Rows, width)
+			residual := y.Field().New(y.Rows, width)
 			h.support.Residual(residual, h.mean, x, y)
-			h.directions = max(h.directions, sketch.MeasureEnergy(residual).Freedom/float64(width))
+			h.directions = max(h.directions, signDirections(dense.Gram(residual), y.Rows))
 		}
 	}
 	return h.assess(), nil
@@ -74,12 +75,23 @@ func (h *hutchinson) step(ctx context.Context, g goal) (assessment, error) {
 
 // absorb updates the means and squares.
 func (h *hutchinson) absorb(x, y dense.Mat) {
-	n := len(h.mean)
-	dense.AddMoments(h.mean, h.squares[:n], h.probes, x.RowRange(0, n), y.RowRange(0, n))
-	h.probes += x.Cols
-	for i := n; i < y.Rows; i++ {
-		h.squares[i] += dense.Dot(y.Row(i), y.Row(i))
+	n := h.support.Len()
+	for plane, y := range rowfit.RowsOf(y) {
+		squares := h.squares[plane*y.Rows:]
+		dense.AddMoments(h.mean[plane*n:][:n], squares[:n], h.probes, x.RowRange(0, n), y.RowRange(0, n))
+		for i := n; i < y.Rows; i++ {
+			squares[i] += dense.Dot(y.Row(i), y.Row(i))
+		}
 	}
+	h.probes += x.Cols
+}
+
+// sumOfPlanes adds up the planes of n numbers each.
+func sumOfPlanes(planes []float64, n int) []float64 {
+	if len(planes) == n {
+		return planes
+	}
+	return combination(1, planes[:n], 1, planes[n:])
 }
 
 func (h *hutchinson) assess() assessment {
@@ -87,7 +99,8 @@ func (h *hutchinson) assess() assessment {
 		return assessment{}
 	}
 	m := float64(h.probes)
-	rows, below := profileOf(h.squares[:len(h.mean)]), profileOf(h.squares[len(h.mean):])
+	scatter := sumOfPlanes(h.squares, h.support.Rows)
+	rows, below := profileOf(scatter[:h.support.Len()]), profileOf(scatter[h.support.Len():])
 	e := assessment{
 		size: squares(h.mean), basis: family.Theorem,
 		off:      sketch.Energy{Mean: rows.total/(m-1) + below.total/m, Freedom: (m - 1) * h.directions},
@@ -102,7 +115,7 @@ func (h *hutchinson) assess() assessment {
 // xnysdiag is hutchinson with the Nyström approximation from all the other
 // probes subtracted from each, which leaves it unbiased. It follows the published
 // XNysDiag, and departs from it in the ridge that nystrom describes. If the
-// products show that A is not symmetric, it is hutchinson.
+// products show that A is not self-adjoint, it is hutchinson.
 type xnysdiag struct {
 	*hutchinson
 	pairs  sketch.Store
@@ -138,9 +151,11 @@ func (n *xnysdiag) step(ctx context.Context, g goal) (assessment, error) {
 	approximation := newNystrom(x, y)
 	n.values = approximation.leaveOneOut(n.support, x)
 	residual := dense.Mul(y, approximation.t.re)
-	scatter := make([]float64, x.Rows)
-	dense.AddMoments(make([]float64, x.Rows), scatter, 0, x, residual)
-	rows := profileOf(scatter)
+	scatter := n.support.Zeros(y.Field())
+	for plane, squares := range n.support.Planes(scatter) {
+		dense.AddMoments(make([]float64, x.Rows), squares, 0, x, residual.Plane(plane))
+	}
+	rows := profileOf(sumOfPlanes(scatter, x.Rows))
 	// Two probes that each help to deflate the other make their errors correlate,
 	// which can double the variance.
 	m := float64(x.Cols)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
+	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
 // fitJointly moves values toward the least-squares fit to the pairs of all views.
@@ -15,24 +16,30 @@ import (
 // steps of conjugate gradients restore it, and leave alone what is hardly excited.
 func fitJointly(ctx context.Context, views []view, values []float64) error {
 	const tol, steps = 1e-4, 100
-	n := len(values)
-	// gather adds the entries of r·xᵀ on the support.
+	n := len(values) // real unknowns, in either field
+	// gather adds the entries of r·xᴴ on the support.
 	gather := func(dst []float64, v view, r dense.Mat) {
-		for k, e := range v.support.Sample(r, v.x) {
-			dst[v.index(k)] += e
+		for plane, parts := range v.support.Planes(v.support.Sample(r, v.x)) {
+			into, sign := dst[plane*len(parts):], v.sign(plane)
+			for k, e := range parts {
+				into[v.index(k)] += sign * e
+			}
 		}
 	}
 	gradient, weights := make([]float64, n), make([]float64, n)
 	for _, v := range views {
 		gather(gradient, v, v.residual(values, v.y))
-		for k, j := range v.support.Col {
-			weights[v.index(k)] += dense.Dot(v.x.Row(int(j)), v.x.Row(int(j)))
+		inputs := rowfit.RowsOf(v.x)
+		for _, parts := range v.support.Planes(weights) {
+			for k, j := range v.support.Col {
+				parts[v.index(k)] += inputs.Squares(int(j))
+			}
 		}
 	}
 	normal := func(_ context.Context, dst, x dense.Mat) error {
 		sum := make([]float64, n)
 		for _, v := range views {
-			gather(sum, v, v.residual(x.Col(0), dense.New(v.y.Rows, v.y.Cols)))
+			gather(sum, v, v.residual(x.Col(0), v.y.Field().New(v.y.Rows, v.y.Cols)))
 		}
 		dst.SetCol(0, sum)
 		dst.Scale(-1)

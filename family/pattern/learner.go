@@ -68,7 +68,7 @@ func (l *learner) divide(whole sparse.Support) sparse.Support {
 	if l.lines() == 0 && !l.split.transpose && !slices.Contains(places[columnLine], 0) {
 		return whole
 	}
-	rest := l.split.rest(whole, p.Symmetric, p.Tol == 0 && !p.Symmetric)
+	rest := l.split.rest(whole, mirrored(p), p.Tol == 0 && !mirrored(p))
 	if p.Tol == 0 && rest.support.Len() == 0 {
 		rest = sampledPart{partial: rest.partial || rest.support.Rows > 0}
 	}
@@ -103,16 +103,19 @@ func (l *learner) methodUsed() string {
 
 // Project implements [contract.Learner].
 func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
-	return l.fill(ctx, a.At)
+	planes := rowfit.RowsOf(l.problem.Field.Promote(a))
+	return l.fill(ctx, func(plane, i, j int) float64 { return planes[plane].At(i, j) })
 }
 
-// fill returns the model that takes each of its entries from a function.
-func (l *learner) fill(ctx context.Context, entry func(i, j int) float64) (contract.Fitted, error) {
+// fill returns the model that takes each part of its entries from a function.
+func (l *learner) fill(ctx context.Context, entry func(plane, i, j int) float64) (contract.Fitted, error) {
 	s := l.shape.support()
-	values := make([]float64, 0, s.Len())
-	for i := range s.Rows {
-		for _, j := range s.Row(i) {
-			values = append(values, entry(i, int(j)))
+	values := s.Zeros(l.problem.Field)[:0]
+	for plane := range l.problem.Field.Planes() {
+		for i := range s.Rows {
+			for _, j := range s.Row(i) {
+				values = append(values, entry(plane, i, int(j)))
+			}
 		}
 	}
 	return l.finish(ctx, s, values)
@@ -122,8 +125,8 @@ func (l *learner) fill(ctx context.Context, entry func(i, j int) float64) (contr
 // them symmetric and positive semidefinite as far as the problem asks.
 func (l *learner) finish(ctx context.Context, s sparse.Support, values []float64) (fitted contract.Fitted, err error) {
 	symmetric := l.shape.block == 1 && s.Rows == s.Cols
-	if l.problem.Symmetric && !symmetric {
-		mirror := s.Mirror()
+	if mirrored(l.problem) && (!symmetric || l.problem.Field == dense.Complex) {
+		mirror := symmetryOf(l.problem, s)
 		mirror.Average(values)
 		symmetric = mirror.Whole()
 	}
@@ -136,6 +139,10 @@ func (l *learner) finish(ctx context.Context, s sparse.Support, values []float64
 	default:
 		fitted.Shift, err = makeSemidefinite(ctx, s, values, l.shape.given == nil)
 	}
-	fitted.Model, fitted.Family = NewModel(rowfit.Matrix(s, values), symmetric), l.family.String()
+	entries := rowfit.MatrixIn(l.problem.Field, s, values)
+	fitted.Model, fitted.Family = NewModel(entries, symmetric), l.family.String()
+	if symmetric && !l.problem.Symmetric {
+		fitted.Model = NewPlainSymmetricModel(entries)
+	}
 	return fitted, err
 }

@@ -12,7 +12,7 @@ import (
 
 // masking spends a budget that is too small for a colouring, on Gaussian probes.
 // It estimates each row in up to three ways, and takes the one of least variance:
-// by the mean of y·xᵀ, by regression, and by masking a low-rank approximation L and
+// by the mean of y·xᴴ, by regression, and by masking a low-rank approximation L and
 // correcting that from probes which L has not seen. The last needs no more probes
 // than L has rank, however long the rows are. All are unbiased, and the result is
 // then shrunk (heuristic).
@@ -55,11 +55,16 @@ func (n unbiased) adopt(at int, other unbiased, lo, hi int) bool {
 	if !(floats.Sum(other.variances[lo:hi]) <= floats.Sum(n.variances[at:][:hi-lo])) || lo == hi {
 		return false
 	}
-	copy(n.values[at:], other.values[lo:hi])
-	copy(n.variances[at:], other.variances[lo:hi])
+	copyPlaces := func(dst, src []float64) {
+		for ; len(src) > 0; dst, src = dst[len(n.variances):], src[len(other.variances):] {
+			copy(dst[at:], src[lo:hi])
+		}
+	}
+	copyPlaces(n.values, other.values)
+	copyPlaces(n.variances, other.variances)
 	if other.prior != nil {
-		copy(n.scales[at:], other.scales[lo:hi])
-		copy(n.prior[at:], other.prior[lo:hi])
+		copyPlaces(n.scales, other.scales)
+		copyPlaces(n.prior, other.prior)
 	}
 	return true
 }
@@ -69,11 +74,11 @@ func (m *masking) ask(ctx context.Context) (masked unbiased, err error) {
 	g := m.probes
 	symmetric := func() bool {
 		x, y := g.pairs.X, g.pairs.AX
-		return g.mirror != nil || looksSymmetric(x, y, y.SumSquares()/float64(x.Cols))
+		return g.mirror.selfAdjoint() || looksSymmetric(x, y, y.SumSquares()/float64(x.Cols))
 	}
 	// Without symmetry L takes products from the regression, which must be lost anyway.
 	room := g.part.Remaining()
-	if first := min(room*9/20, mostMasked); g.problem.Transpose && g.mirror == nil && g.support.Widest() > room && first > oversampling {
+	if first := min(room*9/20, mostMasked); g.problem.Transpose && !g.mirror.selfAdjoint() && g.support.Widest() > room && first > oversampling {
 		if err := g.draw(ctx, first); err != nil {
 			return masked, err
 		}
@@ -92,14 +97,14 @@ func (m *masking) ask(ctx context.Context) (masked unbiased, err error) {
 	return unbiased{l.leaveOneOut(g.support, x), variances, g.support.Sample(y, dense.Mul(y, l.k.re)), variances}, nil
 }
 
-// twoSided takes L = Q·Qᵀ·A, for the leading directions Q of the answers so far.
+// twoSided takes L = Q·Qᴴ·A, for the leading directions Q of the answers so far.
 func (m *masking) twoSided(ctx context.Context) (masked unbiased, err error) {
 	g := m.probes
 	seen := g.pairs.Len()
 	spectrum, vectors := dense.SymEig(dense.Gram(g.pairs.AX))
 	k, _ := worthReading(spectrum, seen, g.part.Remaining()-oversampling)
 	q, _ := dense.QR(dense.Mul(g.pairs.AX, vectors.ColRange(seen-k, seen)))
-	atq := dense.New(g.support.Cols, q.Cols)
+	atq := q.Field().New(g.support.Cols, q.Cols)
 	if err := g.part.ApplyInto(ctx, atq, q, true); err != nil {
 		return masked, err
 	}
@@ -115,17 +120,17 @@ func (m *masking) twoSided(ctx context.Context) (masked unbiased, err error) {
 	return masked, nil
 }
 
-// mean returns the mean of y·xᵀ over the columns.
+// mean returns the mean of y·xᴴ over the columns.
 func (m *masking) mean(x, y dense.Mat) unbiased {
 	s, weight := m.probes.support, 1/float64(x.Cols)
-	n := unbiased{values: s.Sample(y, x), variances: byRow(s, meanSquares(y), weight), prior: make([]float64, s.Len())}
+	n := unbiased{values: s.Sample(y, x), variances: byRow(s, meanSquares(y), weight), prior: s.Zeros(y.Field())}
 	floats.Scale(weight, n.values)
 	n.scales = dense.Copy(n.variances)
 	return n
 }
 
 // correlate fits the diagonal, which is often most of a row, and takes the mean of
-// y·xᵀ over what that leaves.
+// y·xᴴ over what that leaves.
 func (m *masking) correlate(ctx context.Context) (unbiased, error) {
 	g := m.probes
 	s, x, y := g.support, g.pairs.X, g.pairs.AX
@@ -134,11 +139,13 @@ func (m *masking) correlate(ctx context.Context) (unbiased, error) {
 	if err != nil {
 		return unbiased{}, err
 	}
-	residual := dense.New(s.Rows, x.Cols)
+	residual := y.Field().New(s.Rows, x.Cols)
 	diagonal.Residual(residual, fit.Values, x, y)
 	n := m.mean(x, residual)
-	for k, at := range from {
-		n.values[at] = fit.Values[k]
+	for plane, parts := range diagonal.Planes(fit.Values) {
+		for k, at := range from {
+			n.values[plane*s.Len()+int(at)] = parts[k]
+		}
 	}
 	return n, nil
 }

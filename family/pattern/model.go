@@ -10,6 +10,7 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
+	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -24,11 +25,22 @@ const (
 // [linop.Factorer].
 type Model struct {
 	entries   *linop.Sparse
-	symmetric bool
+	symmetric bool // it equals its adjoint
+	plain     bool // it is complex, and equals its plain transpose
 }
 
-// NewModel returns s as a model. Set symmetric only if s equals its transpose.
-func NewModel(s *linop.Sparse, symmetric bool) *Model { return &Model{s, symmetric} }
+// NewModel returns s as a model. Set symmetric only if s equals its transpose, or if complex its adjoint.
+func NewModel(s *linop.Sparse, symmetric bool) *Model {
+	return &Model{entries: s, symmetric: symmetric}
+}
+
+// NewPlainSymmetricModel returns as a model an s that equals its plain transpose, in either field.
+func NewPlainSymmetricModel(s *linop.Sparse) *Model {
+	isComplex := s.Traits().Complex
+	return &Model{s, !isComplex, isComplex}
+}
+
+func (m *Model) stored() *sparse.Matrix { return (*sparse.Matrix)(m.entries) }
 
 // Sparse returns the entries.
 func (m *Model) Sparse() *linop.Sparse { return m.entries }
@@ -38,18 +50,24 @@ func (m *Model) Dims() (rows, cols int) { return m.entries.Dims() }
 
 // Traits implements [linop.Describer].
 func (m *Model) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}
+	t := linop.Traits{Transpose: true, Symmetric: m.symmetric, Cheap: true}.In(m.stored().Field())
+	t.Symmetric = t.Symmetric || m.plain
+	return t
 }
 
 // Mul implements [linop.Operator].
-func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.entries.Mul(ctx, dst, x) }
+func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, false)
+}
 
 // MulT implements [linop.Transposer].
 func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	if m.symmetric {
-		return m.entries.Mul(ctx, dst, x)
-	}
-	return m.entries.MulT(ctx, dst, x)
+	return linop.MulReal(ctx, dst, m, x, true)
+}
+
+// MulPlanes implements [linop.Planar].
+func (m *Model) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return m.entries.MulPlanes(ctx, dst, x, adjoint && !m.symmetric)
 }
 
 // Parameters returns the number of stored entries.
@@ -57,53 +75,60 @@ func (m *Model) Parameters() int { return m.entries.NNZ() }
 
 // Scaled implements [family.Model].
 func (m *Model) Scaled(c float64) family.Model {
-	rows, cols := m.Dims()
-	start, col, values := m.entries.CSR()
-	scaled := dense.Copy(values)
-	dense.Wrap(len(scaled), 1, scaled).Scale(c)
-	s, _ := linop.NewCSR(rows, cols, start, col, scaled) // the places are those of a valid matrix
-	return NewModel(s, m.symmetric)
+	return m.changed(func(_ sparse.Support, parts []float64) { dense.Column(parts).Scale(c) })
 }
 
 // Rescaled implements [family.RescalableModel].
 func (m *Model) Rescaled(left, right []float64) family.Model {
-	out := m.Scaled(1).(*Model)
-	start, col, values := out.entries.CSR()
-	for i := range left {
-		for k := start[i]; k < start[i+1]; k++ {
-			values[k] *= left[i] * right[col[k]]
+	return m.changed(func(s sparse.Support, parts []float64) {
+		for i := range left {
+			for k := s.Start[i]; k < s.Start[i+1]; k++ {
+				parts[k] *= left[i] * right[s.Col[k]]
+			}
 		}
+	})
+}
+
+// changed returns a copy of m, to each plane of whose values a change was made.
+func (m *Model) changed(change func(s sparse.Support, parts []float64)) *Model {
+	s, values := rowfit.SupportOf(m.entries), rowfit.ValuesOf(m.entries)
+	for _, parts := range s.Planes(values) {
+		change(s, parts)
 	}
-	return out
+	return &Model{rowfit.MatrixIn(m.stored().Field(), s, values), m.symmetric, m.plain}
 }
 
 // Record returns the array "diagonal" if the model stores just its main
 // diagonal, and otherwise the compressed rows "indptr", "indices" and "data".
 func (m *Model) Record() *record.Record {
-	start, col, values := m.entries.CSR()
-	if m.isDiagonal() {
+	s := m.stored().Support()
+	re, im := m.stored().Values()
+	values := dense.Column(re)
+	if im != nil {
+		values = dense.FromPlanes(values, dense.Column(im))
+	}
+	if isDiagonal(s) {
 		r := record.New(layoutDiagonal, m)
-		r.PutFloats("diagonal", values)
+		r.PutVector("diagonal", values)
 		return r
 	}
-	indices := dense.Make[int](len(col))
-	for k, j := range col {
+	indices := dense.Make[int](s.Len())
+	for k, j := range s.Col {
 		indices[k] = int(j)
 	}
 	r := record.New(layoutCSR, m)
-	r.PutInts("indptr", start)
+	r.PutInts("indptr", s.Start)
 	r.PutInts("indices", indices)
-	r.PutFloats("data", values)
+	r.PutVector("data", values)
 	return r
 }
 
-func (m *Model) isDiagonal() bool {
-	start, col, _ := m.entries.CSR()
-	if len(col) != min(m.Dims()) {
+func isDiagonal(s sparse.Support) bool {
+	if s.Len() != min(s.Rows, s.Cols) {
 		return false
 	}
-	for k, j := range col {
-		if int(j) != k || start[k+1] != k+1 {
+	for k, j := range s.Col {
+		if int(j) != k || s.Start[k+1] != k+1 {
 			return false
 		}
 	}
@@ -121,24 +146,43 @@ func Decode(r *record.Record) (family.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Symmetric && !r.Has("diagonal") && !s.IsSymmetric() {
+	m := &Model{s, r.Symmetric, r.PlainSymmetric}
+	if m.symmetric && (r.Complex || !r.Has("diagonal")) && !s.IsSymmetric() || m.plain && !m.equalsTranspose() {
 		return nil, fmt.Errorf("it is marked symmetric, but its entries are not")
 	}
-	return NewModel(s, r.Symmetric), nil
+	return m, nil
+}
+
+// equalsTranspose reports whether both planes of a complex model are symmetric.
+func (m *Model) equalsTranspose() bool {
+	re, im := m.stored().Values()
+	return (*linop.Sparse)(m.stored().With(re, nil)).IsSymmetric() && (*linop.Sparse)(m.stored().With(im, nil)).IsSymmetric()
+}
+
+// partsOf returns the planes of a column of values. In a complex record im is never nil.
+func partsOf(r *record.Record, values dense.Mat) (re, im []float64) {
+	if values = r.Field().Promote(values); r.Complex {
+		im = append([]float64{}, values.Imag().Data[:values.Rows]...)
+	}
+	return values.Real().Data[:values.Rows], im
 }
 
 func decodeDiagonal(r *record.Record) (*linop.Sparse, error) {
-	values := r.Floats("diagonal", min(r.Rows, r.Cols))
+	values := r.Vector("diagonal", min(r.Rows, r.Cols))
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
-	d, err := sparse.Diagonal(r.Rows, r.Cols, values)
-	return (*linop.Sparse)(d), err
+	re, im := partsOf(r, values)
+	d, err := sparse.Diagonal(r.Rows, r.Cols, re)
+	if err != nil {
+		return nil, err
+	}
+	return (*linop.Sparse)(d.With(re, im)), nil
 }
 
 func decodeCSR(r *record.Record) (*linop.Sparse, error) {
-	start, values := r.Ints("indptr", r.Rows+1), r.Floats("data", record.AnySize)
-	indices := r.Ints("indices", len(values))
+	start, values := r.Ints("indptr", r.Rows+1), r.Vector("data", record.AnySize)
+	indices := r.Ints("indices", values.Rows)
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
@@ -149,10 +193,20 @@ func decodeCSR(r *record.Record) (*linop.Sparse, error) {
 		}
 		col[k] = int32(j)
 	}
-	return linop.NewCSR(r.Rows, r.Cols, start, col, values)
+	re, im := partsOf(r, values)
+	s, err := linop.NewCSR(r.Rows, r.Cols, start, col, re)
+	if err != nil {
+		return nil, err
+	}
+	return (*linop.Sparse)((*sparse.Matrix)(s).With(re, im)), nil
 }
 
 // Factor implements [linop.Factorer].
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
 	return m.entries.Factor(ctx, shift)
+}
+
+// FactorC is Factor at a complex shift.
+func (m *Model) FactorC(ctx context.Context, shift complex128) (linop.Factorization, error) {
+	return m.entries.FactorC(ctx, shift)
 }

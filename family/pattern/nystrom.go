@@ -7,8 +7,8 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// nystrom is the approximation L = R·Re(K)·Rᵀ of a symmetric matrix M, from
-// R = M·X and K = (XᵀR − iμ)⁻¹.
+// nystrom is the approximation L = R·Re(K)·Rᴴ of a self-adjoint matrix M, from
+// R = M·X and K = (XᴴR − iμ)⁻¹.
 //
 // As μ goes to zero it is the Nyström approximation. The real part of the
 // resolvent is λ/(λ² + μ²), which keeps it stable when M is indefinite, and
@@ -21,9 +21,11 @@ type nystrom struct {
 	energy float64 // the leave-one-out estimate of ‖M − L‖²
 }
 
+// complexMat is re + i·im. For a complex M its parts are complex themselves, and the
+// real part of K is (K + Kᴴ)/2.
 type complexMat struct{ re, im dense.Mat }
 
-// newNystrom needs independent probes with E[x·xᵀ] = I.
+// newNystrom needs independent probes with E[x·xᴴ] = I.
 func newNystrom(x, r dense.Mat) nystrom {
 	values, vectors := dense.SymEig(dense.TMul(x, r))
 	gram := dense.Gram(r)
@@ -37,7 +39,7 @@ func newNystrom(x, r dense.Mat) nystrom {
 		k := resolvent(values, vectors, mu)
 		t := k.overDiagonal()
 		// The second term is the rounding of the first.
-		energy := (dense.Inner(t.re, dense.Mul(gram, t.re)) + 1e-15*total*t.re.SumSquares()/float64(m)) / float64(m)
+		energy := (dense.RealInner(t.re, dense.Mul(gram, t.re)) + 1e-15*total*t.re.SumSquares()/float64(m)) / float64(m)
 		if energy >= 0 && energy < best.energy {
 			best = nystrom{r, k, t, energy}
 		}
@@ -61,25 +63,28 @@ func resolvent(values []float64, vectors dense.Mat, mu float64) complexMat {
 // overDiagonal returns k with each column divided by its diagonal entry.
 func (k complexMat) overDiagonal() complexMat {
 	m := k.re.Rows
-	t := complexMat{dense.New(m, m), dense.New(m, m)}
+	t := complexMat{k.re.Field().New(m, m), k.re.Field().New(m, m)}
 	inverse := make([]complex128, m)
 	for j := range inverse {
-		inverse[j] = 1 / complex(k.re.At(j, j), k.im.At(j, j))
+		inverse[j] = 1 / complex(k.re.Real().At(j, j), k.im.Real().At(j, j))
 	}
-	for i := range m {
-		re, im := k.re.Row(i), k.im.Row(i)
-		for j, d := range inverse {
-			z := complex(re[j], im[j]) * d
-			t.re.Set(i, j, real(z))
-			t.im.Set(i, j, imag(z))
+	for plane := range k.re.Field().Planes() {
+		fromRe, fromIm, toRe, toIm := k.re.Plane(plane), k.im.Plane(plane), t.re.Plane(plane), t.im.Plane(plane)
+		for i := range m {
+			re, im := fromRe.Row(i), fromIm.Row(i)
+			for j, d := range inverse {
+				z := complex(re[j], im[j]) * d
+				toRe.Set(i, j, real(z))
+				toIm.Set(i, j, imag(z))
+			}
 		}
 	}
 	return t
 }
 
 // leaveOneOut estimates M on the support. Each probe x gives the unbiased
-// estimate L′ + (M − L′)·x·xᵀ, where L′ is built from the other probes, and
-// these are averaged. The result has the form R·Vᵀ.
+// estimate L′ + (M − L′)·x·xᴴ, where L′ is built from the other probes, and
+// these are averaged. The result has the form R·Vᴴ.
 func (n nystrom) leaveOneOut(s sparse.Support, x dense.Mat) []float64 {
 	const chunk = 1 << 12
 	v := dense.Mul(n.r, n.k.re)
@@ -88,19 +93,20 @@ func (n nystrom) leaveOneOut(s sparse.Support, x dense.Mat) []float64 {
 		hi := min(lo+chunk, v.Rows)
 		part := v.RowRange(lo, hi)
 		re, im := part.Clone(), dense.Mul(n.r.RowRange(lo, hi), n.k.im)
-		for j := range part.Rows {
-			a, b := re.Row(j), im.Row(j)
-			for c, probe := range x.Row(lo + j) {
-				a[c], b[c] = probe-probe*probe*a[c], probe*probe*b[c]
-			}
-		}
+		probes := x.RowRange(lo, hi)
+		weights := probes.Abs()
+		weights.MulEntries(weights)
+		im.MulEntries(weights)
+		re.MulEntries(weights)
+		re.Scale(-1)
+		re.AddScaled(1, probes)
 		dense.Gemm(false, true, weight, re, n.t.re, 1, part)
 		dense.Gemm(false, true, weight, im, n.t.im, 1, part)
 	}
 	return s.Sample(n.r, v)
 }
 
-// looksSymmetric reports whether y = A·x shows ‖A − Aᵀ‖² to be negligible
+// looksSymmetric reports whether y = A·x shows ‖A − Aᴴ‖² to be negligible
 // beside the given energy.
 func looksSymmetric(x, y dense.Mat, energy float64) bool {
 	if x.Rows != y.Rows || x.Cols < 2 {

@@ -9,6 +9,8 @@
 // The code calls these two terms off and variance, and variance/off the excess. An energy
 // is a squared Frobenius norm, and a place is a position in the pattern.
 //
+// Values on a support are slices, with a second plane if they are complex: see [sparse.Support].
+//
 // The default method is in colouring.go, the rule for stopping in assessment.go, and the
 // fit to given pairs in fit.go.
 package pattern
@@ -75,12 +77,12 @@ func diagonalMethods() []family.Method {
 }
 
 func info() family.Info {
-	return family.Info{Methods: methods(), Accuracy: defaultAccuracy, Rescales: true}
+	return family.Info{Methods: methods(), Accuracy: defaultAccuracy, Rescales: true, Complex: true}
 }
 
 // Info implements [family.Family].
 func (Diagonal) Info() family.Info {
-	return family.Info{Methods: diagonalMethods(), Accuracy: defaultAccuracy, Rescales: true}
+	return family.Info{Methods: diagonalMethods(), Accuracy: defaultAccuracy, Rescales: true, Complex: true}
 }
 
 // Driver implements [family.Family].
@@ -89,7 +91,7 @@ func (f Diagonal) Driver() family.Driver { return driver.For(f) }
 // Info implements [family.Family].
 func (f Banded) Info() family.Info {
 	if f.HalfWidth == contract.NoSize {
-		return family.Info{Methods: methods()[:1], Accuracy: defaultAccuracy, Rescales: true, Unsized: true}
+		return family.Info{Methods: methods()[:1], Accuracy: defaultAccuracy, Rescales: true, Complex: true, Unsized: true}
 	}
 	return info()
 }

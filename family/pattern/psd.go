@@ -10,7 +10,7 @@ import (
 	"github.com/matprobe/matprobe/internal/sparse/lu"
 )
 
-// makeSemidefinite makes a symmetric matrix positive semidefinite, and returns the norm of
+// makeSemidefinite makes a Hermitian matrix positive semidefinite, and returns the norm of
 // the change over √n. It adds the least multiple of the identity that will do,
 // and then scales the sum back toward the matrix.
 //
@@ -41,11 +41,13 @@ func shiftTapered(ctx context.Context, s sparse.Support, values []float64, taper
 	mended = dense.Copy(values)
 	if taper > 0 {
 		slope := taper / float64(len(s.Row(0)))
-		s.EachRow(func(i int) {
-			for k, j := range s.Row(i) {
-				mended[s.Start[i]+k] *= 1 - slope*math.Abs(float64(i-int(j)))
-			}
-		})
+		for _, parts := range s.Planes(mended) {
+			s.EachRow(func(i int) {
+				for k, j := range s.Row(i) {
+					parts[s.Start[i]+k] *= 1 - slope*math.Abs(float64(i-int(j)))
+				}
+			})
+		}
 	}
 	shift, err := lu.ShiftToSemidefinite(ctx, s, mended)
 	if err != nil || shift == 0 && taper == 0 {
@@ -59,14 +61,14 @@ func shiftTapered(ctx context.Context, s sparse.Support, values []float64, taper
 // of a positive semidefinite A have none, so this never adds to the error.
 func clipBlocks(ctx context.Context, s sparse.Support, values []float64, size int) error {
 	if size == 1 {
-		for k, v := range values {
+		for k, v := range values[:s.Len()] {
 			values[k] = max(v, 0)
 		}
 		return nil
 	}
 	parallel.For((s.Rows+size-1)/size, func(b int) {
 		lo, hi := b*size, min(b*size+size, s.Rows)
-		block := dense.Wrap(hi-lo, hi-lo, values[s.Start[lo]:s.Start[hi]])
+		block := s.Column(values).RowRange(s.Start[lo], s.Start[hi]).Reshape(hi-lo, hi-lo)
 		if _, ok := dense.Cholesky(block); ok || ctx.Err() != nil {
 			return
 		}

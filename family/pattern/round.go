@@ -10,7 +10,7 @@ import (
 
 // round is one signed colouring of the columns, in which no row of the support
 // has two columns of one colour, and what A answered to it. Probe c holds the
-// signs of the columns of colour c.
+// signs of the columns of colour c. They are real in either field, so each plane of A is probed alike.
 type round struct {
 	colours   int
 	code      []int32 // for each column, twice its colour, plus 1 if its sign is minus
@@ -24,11 +24,12 @@ func decode(code int32) (colour int, sign float64) { return int(code >> 1), floa
 
 // fill sets x to the probes from colour first on, times scale.
 func (r round) fill(x dense.Mat, first int, scale float64) {
+	re := x.Real()
 	parallel.Range(x.Rows, 1+(1<<14)/x.Cols, func(lo, hi int) {
 		x.RowRange(lo, hi).Zero()
 		for j, code := range r.code[lo:hi] {
 			if c, sign := decode(code); c >= first {
-				x.Data[(lo+j)*x.Stride+c-first] = scale * sign
+				re.Data[(lo+j)*re.Stride+c-first] = scale * sign
 			}
 		}
 	})
@@ -36,16 +37,19 @@ func (r round) fill(x dense.Mat, first int, scale float64) {
 
 // answered returns the round with the answers y, which it keeps and changes.
 func (r round) answered(s sparse.Support, y dense.Mat) round {
-	values := dense.Make[float64](s.Len())
-	s.EachRange(func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row, into := y.Data[i*y.Stride:], values[s.Start[i]:]
-			for k, j := range s.Row(i) {
-				c, sign := decode(r.code[j])
-				into[k], row[c] = sign*row[c], 0
+	values := s.Zeros(y.Field())
+	for plane, parts := range s.Planes(values) {
+		y := y.Plane(plane)
+		s.EachRange(func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				row, into := y.Data[i*y.Stride:], parts[s.Start[i]:]
+				for k, j := range s.Row(i) {
+					c, sign := decode(r.code[j])
+					into[k], row[c] = sign*row[c], 0
+				}
 			}
-		}
-	})
+		})
+	}
 	r.values, r.residual = values, y
 	return r
 }
@@ -54,11 +58,14 @@ func (r round) answered(s sparse.Support, y dense.Mat) round {
 func (r round) answers(s sparse.Support, y dense.Mat) {
 	s.EachRange(func(lo, hi int) {
 		y.RowRange(lo, hi).CopyFrom(r.residual.RowRange(lo, hi))
-		for i := lo; i < hi; i++ {
-			row, from := y.Data[i*y.Stride:], r.values[s.Start[i]:]
-			for k, j := range s.Row(i) {
-				c, sign := decode(r.code[j])
-				row[c] = sign * from[k]
+		for plane, parts := range s.Planes(r.values) {
+			y := y.Plane(plane)
+			for i := lo; i < hi; i++ {
+				row, from := y.Data[i*y.Stride:], parts[s.Start[i]:]
+				for k, j := range s.Row(i) {
+					c, sign := decode(r.code[j])
+					row[c] = sign * from[k]
+				}
 			}
 		}
 	})

@@ -34,7 +34,7 @@ func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	r := &run{learner: l, oracle: o, support: l.shape.support(), unread: l.split.lines}
 	rest := sampledPart{support: r.support}
 	if l.rest != nil {
-		rest, r.read = *l.rest, make([]float64, r.support.Len())
+		rest, r.read = *l.rest, r.support.Zeros(l.problem.Field)
 		r.known.partial = rest.partial
 	}
 	if s := rest.support; s.Rows > 0 && s.Cols > 0 {
@@ -53,12 +53,9 @@ func (l *learner) newSampler(part submatrix, s sparse.Support) sampler {
 	case methodXNysDiag:
 		return newXNysDiag(p, part, s)
 	}
-	var mirror sparse.Mirror
-	if p.Symmetric {
-		mirror = s.Mirror()
-	}
+	mirror := symmetryOf(p, s)
 	if l.usesMasking() {
-		return &masking{newGaussian(p, part, s, mirror), make([]float64, s.Len())}
+		return &masking{newGaussian(p, part, s, mirror), s.Zeros(p.Field)}
 	}
 	if l.colourer == nil {
 		return newGaussian(p, part, s, mirror)
@@ -103,7 +100,7 @@ func (r *run) readLines(ctx context.Context, kind int) error {
 		return nil
 	}
 	p := r.problem
-	reader := newLineReader(r.support, r.split.linesRead(r.support, p.Symmetric)[columnLine])
+	reader := newLineReader(r.support, r.split.linesRead(r.support, mirrored(p))[columnLine])
 	length := [2]int{columnLine: p.Cols, rowLine: p.Rows}[kind]
 	for len(r.unread[kind]) > 0 {
 		lines := r.unread[kind]
@@ -116,12 +113,15 @@ func (r *run) readLines(ctx context.Context, kind int) error {
 		if err != nil {
 			return err
 		}
-		for c, index := range lines {
-			if kind == columnLine {
-				reader.column(r.read, &r.known, index, answers.Col(c))
-			}
-			if kind == rowLine || p.Symmetric {
-				reader.row(r.read, &r.known, index, answers.Col(c))
+		for plane := range p.Field.Planes() {
+			values, parts := r.read[plane*r.support.Len():], answers.Plane(plane)
+			for c, index := range lines {
+				if kind == columnLine {
+					reader.column(values, &r.known, index, parts.Col(c))
+				}
+				if kind == rowLine || mirrored(p) {
+					reader.row(values, &r.known, index, parts.Col(c), planeSign(plane, !p.PlainSymmetric))
+				}
 			}
 		}
 		r.unread[kind] = r.unread[kind][len(lines):]
@@ -151,10 +151,10 @@ func (l lineReader) column(values []float64, k *readPart, j int, entries []float
 	k.off += dense.Dot(entries, entries)
 }
 
-func (l lineReader) row(values []float64, k *readPart, i int, entries []float64) {
+func (l lineReader) row(values []float64, k *readPart, i int, entries []float64, sign float64) {
 	for at, j := range l.byRow.Row(i) {
 		if !l.columnIsRead[j] {
-			values[l.byRow.Start[i]+at] = entries[j]
+			values[l.byRow.Start[i]+at] = sign * entries[j]
 			k.on += entries[j] * entries[j]
 		}
 		entries[j] = 0
@@ -186,12 +186,15 @@ func (r *run) Fitted(ctx context.Context) (contract.Fitted, error) {
 	values := dense.Copy(r.read)
 	switch {
 	case r.rest == nil:
-		if values = r.estimate(); r.problem.Symmetric {
+		if values = r.estimate(); mirrored(r.problem) {
 			values = dense.Copy(values) // which finish changes
 		}
 	case r.sampler != nil:
-		for k, v := range r.estimate() {
-			values[r.rest.from[k]] = v
+		for plane, parts := range r.places.Planes(r.estimate()) {
+			into, sign := values[plane*r.support.Len():], planeSign(plane, r.split.transpose)
+			for k, v := range parts {
+				into[r.rest.from[k]] = sign * v
+			}
 		}
 	}
 	fitted, err := r.finish(ctx, r.support, values)

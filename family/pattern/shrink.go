@@ -18,14 +18,14 @@ type unbiased struct {
 }
 
 // mirrored averages each place with its mirror image.
-func (n unbiased) mirrored(mirror sparse.Mirror) unbiased {
+func (n unbiased) mirrored(mirror symmetry) unbiased {
 	mirror.Average(n.values)
 	mirror.Average(n.variances)
 	mirror.Average(n.scales)
 	if n.prior != nil {
 		mirror.Average(n.prior)
 	}
-	for k := range mirror {
+	for k := range mirror.Mirror {
 		if mirror.Paired(k) {
 			n.variances[k] /= 2
 		}
@@ -39,27 +39,39 @@ func (n unbiased) mirrored(mirror sparse.Mirror) unbiased {
 // diagonal keeps its mean. So a group is not expected to do worse than the prior,
 // nor a pattern than a narrower one.
 func (n unbiased) shrunk(s sparse.Support, part submatrix) []float64 {
-	type group struct{ count, sum, energy, variance float64 }
+	type group struct {
+		count, energy, variance float64
+		sum                     [2]float64 // by plane
+	}
 	const distances, exponents = 33, 1 << 10
-	groups, of, values := make([]group, distances*exponents), make([]uint16, s.Len()), make([]float64, s.Len())
+	groups, of, values := make([]group, distances*exponents), make([]uint16, s.Len()), make([]float64, len(n.values))
 	copy(values, n.prior)
+	raw, moved := s.Planes(n.values), s.Planes(values)
 	for i := range s.Rows {
 		for k := s.Start[i]; k < s.Start[i+1]; k++ {
 			octave := bits.Len(uint(part.distance(i, s.Col[k])))
 			of[k] = uint16(octave*exponents) + uint16(math.Float64bits(n.scales[k])>>53)%exponents
-			g, change := &groups[of[k]], n.values[k]-values[k]
-			g.count, g.sum, g.energy, g.variance = g.count+1, g.sum+change, g.energy+change*change, g.variance+n.variances[k]
+			g := &groups[of[k]]
+			g.count, g.variance = g.count+1, g.variance+n.variances[k]
+			for plane := range raw {
+				change := raw[plane][k] - moved[plane][k]
+				g.sum[plane], g.energy = g.sum[plane]+change, g.energy+change*change
+			}
 		}
 	}
-	for k, v := range n.values {
-		g, mean := groups[of[k]], 0.0
-		if of[k] < exponents {
-			mean = g.sum / g.count
+	for k, at := range of {
+		g, mean := &groups[at], [2]float64{}
+		if at < exponents {
+			mean = [2]float64{g.sum[0] / g.count, g.sum[1] / g.count}
 		}
-		if scatter := g.energy - mean*g.sum; scatter < mostlySignal*g.variance {
-			v = values[k] + mean + (1-g.variance/max(scatter, g.variance))*(v-values[k]-mean)
+		scatter := g.energy - mean[0]*g.sum[0] - mean[1]*g.sum[1]
+		for plane, mean := range mean[:len(raw)] {
+			v, prior := raw[plane][k], moved[plane][k]
+			if scatter < mostlySignal*g.variance {
+				v = prior + mean + (1-g.variance/max(scatter, g.variance))*(v-prior-mean)
+			}
+			moved[plane][k] = v
 		}
-		values[k] = v
 	}
 	return values
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-// side is pairs y = M·x, where M is A or Aᵀ times a power of two. They may be
+// side is pairs y = M·x, where M is A or Aᴴ times a power of two. They may be
 // the caller's own, and are not to be changed.
 type side struct {
 	x, y   dense.Mat
@@ -53,7 +53,9 @@ func newSide(x, y dense.Mat, in, out int) side {
 	}
 	own := reciprocals(x.ColNorms())
 	if every := (x.Rows + 1023) / 1024; even(own) && oracle.SafeScale(own[0]) == 1 {
-		sample := dense.Mat{Rows: x.Rows / every, Cols: x.Cols, Stride: x.Stride * every, Data: x.Data}
+		sample := x.View(func(x dense.Mat) dense.Mat {
+			return dense.Mat{Rows: x.Rows / every, Cols: x.Cols, Stride: x.Stride * every, Data: x.Data}
+		})
 		if even(balance(sample, own)) {
 			return side{x: x, y: y}
 		}
@@ -76,7 +78,7 @@ func balance(x dense.Mat, own []float64) []float64 {
 	x.ScaleCols(own)
 	lengths := make([]float64, x.Rows)
 	for i := range lengths {
-		lengths[i] = dense.Norm2(x.Row(i))
+		lengths[i] = x.RowRange(i, i+1).Norm()
 	}
 	x.ScaleRows(reciprocals(lengths))
 	return reciprocals(x.ColNorms())

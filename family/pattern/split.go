@@ -13,14 +13,14 @@ import (
 // The two kinds of line in a matrix.
 const (
 	columnLine = iota // read by a product with A
-	rowLine           // read by a product with Aᵀ
+	rowLine           // read by a product with Aᴴ
 )
 
 // split divides a support between lines that are read, at one product each,
 // and the rest, which is sampled at a cost that grows with its longest row.
 type split struct {
 	lines     [2][]int // by kind; the rows of a symmetric matrix come free with its columns
-	transpose bool     // the rest is sampled through Aᵀ, so its columns count as rows
+	transpose bool     // the rest is sampled through Aᴴ, so its columns count as rows
 	cost      float64
 }
 
@@ -29,7 +29,7 @@ type split struct {
 func chooseSplit(s sparse.Support, places [2][]int32, p contract.Problem) split {
 	byColumn := sync.OnceValue(func() sparse.Support { t, _ := s.T(); return t })
 	orders := [][]int{{columnLine}}
-	if p.Transpose && !p.Symmetric {
+	if p.Transpose && !mirrored(p) {
 		orders = append(orders, []int{rowLine}, []int{columnLine, rowLine})
 	}
 	// Reading half of the matrix is left to the driver, which first lets the
@@ -53,19 +53,19 @@ func chooseSplit(s sparse.Support, places [2][]int32, p contract.Problem) split 
 			if cost := splitCost(p, count, fullest[rowLine].places); cost < best.cost {
 				best = split{lines, false, cost}
 			}
-			if cost := splitCost(p, count, fullest[columnLine].places); cost < 0.9*best.cost && p.Transpose && !p.Symmetric {
+			if cost := splitCost(p, count, fullest[columnLine].places); cost < 0.9*best.cost && p.Transpose && !mirrored(p) {
 				best = split{lines, true, cost}
 			}
 			if fullest[rowLine].places == 0 || count == most {
 				break
 			}
 			kind := kinds[0]
-			if (len(kinds) == 2 || p.Symmetric) && fullest[rowLine].places > fullest[columnLine].places {
+			if (len(kinds) == 2 || mirrored(p)) && fullest[rowLine].places > fullest[columnLine].places {
 				kind = rowLine
 			}
 			index := fullest[kind].index
 			left.remove(kind, index)
-			if p.Symmetric {
+			if mirrored(p) {
 				left.remove(1-kind, index)
 				kind = columnLine
 			}
@@ -160,7 +160,7 @@ func (r *remainder) remove(kind, index int) {
 type sampledPart struct {
 	support    sparse.Support
 	from       []int32 // the index of each place in the whole support; nil if that is its own
-	rows, cols []int   // of A, or of Aᵀ; nil for all of them
+	rows, cols []int   // of A, or of Aᴴ; nil for all of them
 	partial    bool    // columns that hold no place were left out, unread
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // submatrix is the oracle for the part of A that is sampled: some rows and columns of
-// A, or of Aᵀ.
+// A, or of Aᴴ.
 type submatrix struct {
 	*oracle.Oracle
 	transpose  bool
@@ -34,7 +34,7 @@ func (p submatrix) Dims() (rows, cols int) {
 	return rows, cols
 }
 
-// ApplyInto sets dst to the part, or its transpose, times x.
+// ApplyInto sets dst to the part, or its adjoint, times x.
 func (p submatrix) ApplyInto(ctx context.Context, dst, x dense.Mat, transpose bool) error {
 	if transpose {
 		p = submatrix{p.Oracle, !p.transpose, p.cols, p.rows}
@@ -44,14 +44,14 @@ func (p submatrix) ApplyInto(ctx context.Context, dst, x dense.Mat, transpose bo
 	}
 	out, in := p.wholeDims()
 	if p.cols != nil {
-		whole := dense.New(in, x.Cols)
+		whole := x.Field().New(in, x.Cols)
 		dense.ScatterRows(whole, x, p.cols)
 		x = whole
 	}
 	if p.rows == nil {
 		return p.Oracle.ApplyInto(ctx, dst, x, p.transpose)
 	}
-	whole := dense.New(out, x.Cols)
+	whole := dst.Field().New(out, x.Cols)
 	if err := p.Oracle.ApplyInto(ctx, whole, x, p.transpose); err != nil {
 		return err
 	}

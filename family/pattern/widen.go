@@ -43,7 +43,7 @@ func (v view) widen(ctx context.Context, noise []float64, memory int64) (dense.M
 			failures++
 		}
 		for _, w.far = range []bool{false, true} {
-			if w.reach == 0 && !w.far || w.far && int64(s.Cols)*int64(pairs)*48 > memory {
+			if w.reach == 0 && !w.far || w.far && int64(s.Cols)*int64(pairs*v.x.Field().Planes()*v.x.Field().Planes())*48 > memory {
 				continue
 			}
 			wide := sample.widened(w)
@@ -104,7 +104,7 @@ func newRowSample(v view, noise []float64, total float64) rowSample {
 			sample.weights = append(sample.weights, draws/sampledRows*float64(max(1, v.x.Cols-places-1))/e)
 		}
 	}
-	sample.y = dense.New(len(sample.rows), v.y.Cols)
+	sample.y = v.y.Field().New(len(sample.rows), v.y.Cols)
 	dense.GatherRows(sample.y, v.y, sample.rows)
 	return sample
 }

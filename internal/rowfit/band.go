@@ -18,18 +18,20 @@ func RegressBand(halfWidth int, x, y dense.Mat) (sparse.Support, []float64) {
 		}
 		s.Start[i+1] = len(s.Col)
 	}
-	values := make([]float64, s.Len())
+	field := dense.FieldOf(x, y)
+	values := s.Zeros(field)
+	all := field.Wrap(s.Len(), 1, values)
 	parallel.Range(s.Rows, halfWidth+1, func(top, bottom int) {
 		first, _ := span(top)
 		_, last := span(bottom - 1)
-		gram, room := dense.Gram(x.RowRange(first, last).T()), dense.New(2*halfWidth+1, 2*halfWidth+1)
+		gram, room := dense.Gram(x.RowRange(first, last).T()), field.New(2*halfWidth+1, 2*halfWidth+1)
 		for i := top; i < bottom; i++ {
 			lo, hi := span(i)
 			inputs, r := x.RowRange(lo, hi), room.Slice(0, hi-lo, 0, hi-lo)
 			if r.CopyFrom(gram.Slice(lo-first, hi-first, lo-first, hi-first)); !dense.CholeskyInPlace(r) {
 				continue
 			}
-			row, residual := dense.Wrap(hi-lo, 1, values[s.Start[i]:]), y.RowRange(i, i+1).T()
+			row, residual := all.RowRange(s.Start[i], s.Start[i+1]), field.Promote(y.RowRange(i, i+1).T())
 			for range 2 { // the second pass restores the digits that the normal equations lose
 				step := dense.Mul(inputs, residual)
 				dense.SolveCholesky(r, step)
@@ -38,5 +40,6 @@ func RegressBand(halfWidth int, x, y dense.Mat) (sparse.Support, []float64) {
 			}
 		}
 	})
+	all.Conjugate() // each row was solved for as its adjoint
 	return s, values
 }

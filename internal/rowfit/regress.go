@@ -36,7 +36,7 @@ type Options struct {
 
 // Fit is the result of Regress.
 type Fit struct {
-	Values []float64
+	Values []float64 // in the field of the pairs, as a [sparse.Support] lays them out
 
 	// Noise estimates, for each row, the variance of what the support cannot
 	// explain in one answer. It is 0 where no answers are left over to tell.
@@ -52,6 +52,9 @@ type Fit struct {
 //
 // A row with w places costs about w²m + w³ operations for m pairs.
 func Regress(ctx context.Context, s sparse.Support, x, y dense.Mat, opt Options) (Fit, error) {
+	if dense.FieldOf(x, y) == dense.Complex {
+		return regressComplex(ctx, s, x, y, opt)
+	}
 	fit := Fit{Values: dense.Make[float64](s.Len()), Noise: dense.Make[float64](s.Rows)}
 	if opt.Gains {
 		fit.Gains = dense.Make[float64](s.Len())

@@ -14,7 +14,7 @@ const slowSweep = 0.97
 
 // Separate finds the part S on the support of a matrix A = S + L, where L has
 // nearly low rank, from right products y = A·x with random probes of like size.
-// It improves values, a first guess at S, in place, keeps them symmetric if it
+// It improves values, a first guess at S, in place, keeps them self-adjoint if it
 // is given a mirror, and returns y − S·x. S leaves out what L has on the support.
 //
 // The rows of y − S·x lie near one subspace, that of L. Each sweep whitens them
@@ -22,13 +22,13 @@ const slowSweep = 0.97
 // row anew. For L of rank k and rows of w places it takes more than k + w
 // probes. This is a heuristic: it has no proof of convergence.
 func Separate(ctx context.Context, s sparse.Support, mirror sparse.Mirror, values []float64, x, y dense.Mat) (dense.Mat, error) {
-	residual := dense.New(y.Rows, y.Cols)
+	residual := y.Field().New(y.Rows, y.Cols)
 	s.Residual(residual, values, x, y)
 	width := float64(s.Len()) / float64(s.Rows)
 	if s.Len() == 0 || x.Cols < s.Widest()+2 {
 		return residual, nil
 	}
-	whitened := dense.New(x.Rows, x.Cols)
+	whitened := y.Field().New(x.Rows, x.Cols)
 	level := math.Inf(1)
 	for range sweeps(s, x.Cols) {
 		axes, last := ridge.AxesOfGram(dense.Gram(residual)), level
@@ -61,7 +61,7 @@ func sweeps(s sparse.Support, probes int) int {
 
 // mulInPlace replaces a by a·b, for a square b.
 func mulInPlace(a, b dense.Mat) {
-	buffer := dense.New(min(a.Rows, 1<<13), a.Cols)
+	buffer := a.Field().New(min(a.Rows, 1<<13), a.Cols)
 	for lo := 0; lo < a.Rows; lo += buffer.Rows {
 		part := a.RowRange(lo, min(lo+buffer.Rows, a.Rows))
 		product := buffer.RowRange(0, part.Rows)

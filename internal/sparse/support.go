@@ -10,7 +10,7 @@ import (
 )
 
 // Support is the set of places where a matrix may be nonzero, in compressed
-// rows. Values on it are a slice that runs parallel to Col.
+// rows. Values on it are a slice that runs parallel to Col: see values.go.
 type Support struct {
 	Rows, Cols int
 	Start      []int   // row i is Col[Start[i]:Start[i+1]]
@@ -30,11 +30,6 @@ func (s Support) Widest() int {
 		widest = max(widest, s.Start[i+1]-s.Start[i])
 	}
 	return widest
-}
-
-// Matrix returns the real matrix with the given values, whose memory it shares.
-func (s Support) Matrix(values []float64) *Matrix {
-	return &Matrix{layout: &layout{Support: s}, re: values[:s.Len()]}
 }
 
 // T returns the transposed support, and for each of its places the index of
@@ -98,27 +93,6 @@ func (s Support) EachRow(f func(i int)) {
 	})
 }
 
-// Sample returns the entries of the real u·vᵀ on the support.
-func (s Support) Sample(u, v dense.Mat) []float64 {
-	values := make([]float64, s.Len())
-	s.EachRow(func(i int) {
-		for k := s.Start[i]; k < s.Start[i+1]; k++ {
-			values[k] = dense.Dot(u.Row(i), v.Row(int(s.Col[k])))
-		}
-	})
-	return values
-}
-
-// Residual sets dst = y − S·x, for the matrix S that has the given values.
-func (s Support) Residual(dst dense.Mat, values []float64, x, y dense.Mat) {
-	s.EachRange(func(lo, hi int) {
-		part := dst.RowRange(lo, hi)
-		dense.SparseMul(part, s.Start[lo:hi+1], s.Col, values, x)
-		part.Scale(-1)
-		part.AddScaled(1, y.RowRange(lo, hi))
-	})
-}
-
 // CanBeSemidefinite reports whether s is symmetric and holds the diagonal.
 func (s Support) CanBeSemidefinite() bool {
 	for i := range s.Rows {
@@ -149,13 +123,3 @@ func (m Mirror) Whole() bool { return m != nil && !slices.Contains(m, -1) }
 
 // Paired reports whether place k has a mirror image other than itself.
 func (m Mirror) Paired(k int) bool { return m != nil && m[k] >= 0 && int(m[k]) != k }
-
-// Average replaces each value and its mirror image by their mean.
-func (m Mirror) Average(values []float64) {
-	for k, image := range m {
-		if int(image) > k {
-			mean := values[k]/2 + values[image]/2
-			values[k], values[image] = mean, mean
-		}
-	}
-}

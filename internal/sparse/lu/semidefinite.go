@@ -4,20 +4,21 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/cmplx"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/sparse"
 )
 
-// ShiftToSemidefinite adds to the diagonal of a real symmetric matrix the least shift
+// ShiftToSemidefinite adds to the diagonal of a Hermitian matrix the least shift
 // that makes it positive semidefinite, found to a thousandth by bisection. If
 // the matrix is too large to factorise, it adds Gershgorin's bound.
 func ShiftToSemidefinite(ctx context.Context, s sparse.Support, values []float64) (shift float64, err error) {
 	var scale float64
 	for i := range s.Rows {
 		var sum float64
-		for _, v := range values[s.Start[i]:s.Start[i+1]] {
-			sum += math.Abs(v)
+		for k := s.Start[i]; k < s.Start[i+1]; k++ {
+			sum += cmplx.Abs(s.At(values, k))
 		}
 		diagonal := values[s.Find(i, i)]
 		scale, shift = max(scale, sum), max(shift, sum-math.Abs(diagonal)-diagonal)
@@ -42,8 +43,9 @@ func leastShift(ctx context.Context, s sparse.Support, values []float64, negligi
 	if err != nil {
 		return 0, err
 	}
+	re, im := s.Parts(values)
 	for low, try := negligible, negligible; enough > 1.001*low; try = math.Sqrt(low) * math.Sqrt(enough) {
-		switch _, err := plan.Factor(ctx, Matrix{Values: values, Shift: dense.Constant(s.Rows, complex(try, 0))}, Positive); {
+		switch _, err := plan.Factor(ctx, Matrix{Values: re, Imag: im, Shift: dense.Constant(s.Rows, complex(try, 0))}, Positive); {
 		case err == nil:
 			enough = try
 		case errors.Is(err, ErrPivot):
