@@ -85,9 +85,6 @@ func moduli(m *matfile.Matrix) linop.Operator {
 
 func (r familyFiles) readList(name string) ([]linop.Operator, error) {
 	list, err := matfile.ReadList(name)
-	if slices.ContainsFunc(list, (*matfile.Matrix).IsComplex) {
-		return nil, fmt.Errorf("%s: the matrices of a list must be real", name)
-	}
 	operators := make([]linop.Operator, len(list))
 	for i, m := range list {
 		operators[i] = m.Stored()

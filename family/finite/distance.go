@@ -27,13 +27,19 @@ type metric struct {
 // between returns ‖b − c‖², or ‖b‖² if c is nil.
 func (r metric) between(ctx context.Context, b, c linop.Operator) (gap, error) {
 	if isStored(b) && (c == nil || isStored(c)) {
-		return gap{squared: r.stored(b, c)}, nil
+		return gap{squared: r.stored(planeOf(b, 0), planeOf(c, 0)) + r.stored(planeOf(b, 1), planeOf(c, 1))}, nil
 	}
 	return r.sampled(ctx, difference{b, c, r.scale})
 }
 
-// stored subtracts the entries row by row, in time that is linear in them.
+// stored subtracts real entries row by row, in time that is linear in them. Nil stands for zeros.
 func (r metric) stored(b, c linop.Operator) float64 {
+	if b == nil {
+		b, c = c, b
+	}
+	if b == nil {
+		return 0
+	}
 	rows, _ := b.Dims()
 	var sumOver func(lo, hi int) float64
 	sparseB, okB := b.(*linop.Sparse)
@@ -120,7 +126,15 @@ type difference struct {
 	scale float64
 }
 
+func (d difference) field() dense.Field {
+	if d.c == nil {
+		return linop.TraitsOf(d.b).Field()
+	}
+	return linop.TraitsOf(d.b).Field() | linop.TraitsOf(d.c).Field()
+}
+
 func (d difference) times(ctx context.Context, x dense.Mat, transpose bool) (dense.Mat, error) {
+	x = d.field().Promote(x)
 	dx, err := product(ctx, d.b, d.scale, x, transpose)
 	if err != nil || d.c == nil {
 		return dx, err
@@ -155,7 +169,7 @@ func (r metric) sampled(ctx context.Context, d difference) (gap, error) {
 // samples the rest.
 func (d difference) estimate(ctx context.Context, stream *random.Stream, width int) (gap, error) {
 	_, cols := d.b.Dims()
-	dx, err := d.times(ctx, stream.Signs(cols, 2*width), false)
+	dx, err := d.times(ctx, stream.SignsIn(d.field(), cols, 2*width), false)
 	if err != nil {
 		return gap{}, err
 	}

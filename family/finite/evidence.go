@@ -30,7 +30,7 @@ func newEvidence(o *oracle.Oracle) *evidence {
 	rows, cols := o.Dims()
 	return &evidence{
 		oracle: o, stream: o.Stream("finite/right"),
-		q: dense.New(rows, 0), atq: dense.New(cols, 0),
+		q: o.Field().New(rows, 0), atq: o.Field().New(cols, 0),
 	}
 }
 
@@ -138,7 +138,7 @@ func (s split) energy() energy {
 		return energy{low: exact, value: exact, high: exact}
 	}
 	// This term vanishes unless w is itself an estimate.
-	overlap := 2 * dense.Inner(dense.TMul(s.w, s.y), dense.TMul(s.q, s.z)) / float64(s.y.Cols)
+	overlap := 2 * dense.RealInner(dense.TMul(s.w, s.y), dense.TMul(s.q, s.z)) / float64(s.y.Cols)
 	rest := sketch.MeasureEnergy(s.z)
 	exact = max(0, exact+overlap)
 	return energy{exact + rest.Lower(), exact + rest.Mean, exact + math.Abs(overlap) + rest.Upper(), rest}

@@ -22,7 +22,8 @@ import (
 // Family is a list of matrices, given either by Members or by Count and Member.
 // The report's Member is the index of the one that was chosen, from 0.
 //
-// A member may be any operator of the shape of A. The model shares its memory.
+// A member may be any operator of the shape of A, and complex if A is. The model
+// shares its memory.
 type Family struct {
 	Members []linop.Operator
 
@@ -82,7 +83,7 @@ func (f Family) String() string {
 }
 
 // Info implements [family.Family].
-func (Family) Info() family.Info { return family.Info{Methods: methods} }
+func (Family) Info() family.Info { return family.Info{Methods: methods, Complex: true} }
 
 // Driver implements [family.Family].
 func (f Family) Driver() family.Driver { return driver.For(f) }

@@ -101,7 +101,7 @@ func (r *fixedRun) leadingPart(ctx context.Context, c *comparison, sample dense.
 	if r.problem.Method == methodDeflate {
 		left = dense.Orth(sample, 1e-12)
 	} else {
-		left = r.stream.Gaussian(r.rows, 2*sample.Cols+1)
+		left = r.stream.GaussianIn(r.field, r.rows, 2*sample.Cols+1)
 	}
 	answers, err := r.oracle.MulT(ctx, left)
 	if err != nil {

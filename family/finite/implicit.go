@@ -17,8 +17,8 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// Implicit is a family too large to list. Learning it takes memory for a few
-// dense matrices of the shape of A.
+// Implicit is a family of real matrices, too large to list. Learning it takes memory
+// for a few dense matrices of the shape of A.
 type Implicit struct {
 	// Nearest returns the member nearest to a in the Frobenius norm. It may change
 	// a and keep it, but must not change a member that it has returned.
@@ -97,7 +97,7 @@ func (l *projector) Project(ctx context.Context, a dense.Mat, _ float64) (contra
 }
 
 func (l *projector) fitted(b point) contract.Fitted {
-	return contract.Fitted{Model: newModel(b.member, l.scale, false)}
+	return contract.Fitted{Model: newModel(b.member, dense.Real, l.scale, false)}
 }
 
 // point is a member, as it was given and as dense entries. Neither is scaled.
@@ -112,7 +112,7 @@ func (l *projector) nearest(ctx context.Context, a dense.Mat) (b point, err erro
 		a.Scale(1 / l.scale)
 	}
 	if b.member, err = l.Nearest(ctx, a.Dense()); err == nil {
-		b.member, err = admit(b.member, a.Rows, a.Cols)
+		b.member, err = admit(b.member, a.Rows, a.Cols, dense.Real)
 	}
 	if err == nil {
 		b.entries, err = entriesOf(ctx, b.member)

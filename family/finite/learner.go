@@ -58,17 +58,19 @@ func (l *learner) nearest(ctx context.Context, a dense.Mat, indices []int) (inde
 		row := dense.New(1, l.cols)
 		return func(place int, b linop.Operator) error {
 			if !isStored(b) {
-				entries, err := linop.ToDense(ctx, b)
+				entries, err := linop.ToPlanes(ctx, b)
 				if err != nil {
 					return err
 				}
-				b = linop.NewDense(entries)
+				b = linop.DenseOf(entries)
 			}
-			add := rowAdder(b)
-			for i := range l.rows {
-				copy(row.Data, a.Row(i))
-				add(row.Data, i, -l.scale)
-				distances[place] = math.Hypot(distances[place], row.Norm())
+			for p := range a.Field().Planes() {
+				from, add := a.Plane(p), rowAdder(planeOf(b, p))
+				for i := range l.rows {
+					copy(row.Data, from.Row(i))
+					add(row.Data, i, -l.scale)
+					distances[place] = math.Hypot(distances[place], row.Norm())
+				}
 			}
 			if math.IsNaN(distances[place]) || math.IsInf(distances[place], 0) && l.scale <= 1 {
 				return errNotFinite
@@ -108,7 +110,7 @@ func (l *learner) Cost() contract.Cost {
 	p := l.problem
 	perProduct := 8 * 6 * int64(l.rows+l.cols)
 	c := contract.Cost{
-		WorstCase: sketchSize(l.Count, 1+l.eps()), Floor: 1, Parameters: l.entries, PerProduct: perProduct,
+		WorstCase: l.sketchSize(1 + l.eps()), Floor: 1, Parameters: l.entries, PerProduct: perProduct,
 		Bound: "ln(N/δ)/ln((1+γ²)/2γ) products from one side give a ratio of γ = 1+ε with probability 1 − δ, here 0.975; " +
 			"two sides give 3+ε from about √log N, with constants that are not stated",
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/matprobe/matprobe/family/internal/densemodel"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -18,6 +19,7 @@ import (
 type list struct {
 	Family
 	rows, cols int
+	field      dense.Field // of A
 	scale      float64
 	psd        bool
 	stored     bool // every member is dense or sparse, so many can be used at once
@@ -27,7 +29,7 @@ type list struct {
 // newList checks the members that are at hand. Those that a function generates
 // are checked as they come, unless all must be positive semidefinite.
 func newList(ctx context.Context, f Family, p contract.Problem) (*list, error) {
-	l := &list{Family: f, rows: p.Rows, cols: p.Cols, scale: 1, psd: p.PSD, stored: f.Member == nil}
+	l := &list{Family: f, rows: p.Rows, cols: p.Cols, field: p.Field, scale: 1, psd: p.PSD, stored: f.Member == nil}
 	l.Count = max(f.Count, len(f.Members))
 	checked := max(len(f.Members), 1)
 	if p.PSD {
@@ -62,18 +64,21 @@ func (l *list) at(i int) (b linop.Operator, err error) {
 	} else if b, err = l.Member(i); err != nil {
 		return nil, l.fault(i, err)
 	}
-	b, err = admit(b, l.rows, l.cols)
+	b, err = admit(b, l.rows, l.cols, l.field)
 	return b, l.fault(i, err)
 }
 
-// admit checks the shape of a member, and brings its entries in reach if it is
+// admit checks the shape and field of a member, and brings its entries in reach if it is
 // a model that holds them.
-func admit(b linop.Operator, rows, cols int) (linop.Operator, error) {
+func admit(b linop.Operator, rows, cols int, field dense.Field) (linop.Operator, error) {
 	if b == nil {
 		return nil, errors.New("it is nil")
 	}
 	if r, c := b.Dims(); r != rows || c != cols {
 		return nil, fmt.Errorf("it is %d×%d, but the operator is %d×%d", r, c, rows, cols)
+	}
+	if field == dense.Real && linop.TraitsOf(b).Complex {
+		return nil, errors.New("it is complex, but the operator is real")
 	}
 	switch m := b.(type) {
 	case family.SparseModel:
@@ -108,24 +113,40 @@ func isStored(b linop.Operator) bool {
 	return false
 }
 
-func hasTranspose(b linop.Operator) bool {
-	traits := linop.TraitsOf(b)
-	return traits.Transpose || traits.Symmetric
+// planeOf views the real part of a stored matrix for p = 0, and its imaginary part for
+// p = 1. It returns nil if there is none.
+func planeOf(b linop.Operator, p int) linop.Operator {
+	switch b := b.(type) {
+	case *linop.Dense:
+		if m := b.Planes(); p < m.Field().Planes() {
+			return linop.DenseOf(m.Plane(p))
+		}
+	case *linop.Sparse:
+		m := (*sparse.Matrix)(b)
+		if re, im := m.Values(); im != nil {
+			return (*linop.Sparse)(m.With([2][]float64{re, im}[p], nil))
+		} else if p == 0 && m.Field() == dense.Real {
+			return b
+		}
+	}
+	return nil
 }
+
+func hasTranspose(b linop.Operator) bool { return linop.TraitsOf(b).TwoSided() }
 
 var errNotFinite = errors.New("it holds NaN or Inf")
 
 // requireFinite checks the entries of b, if they are in reach.
 func requireFinite(b linop.Operator) error {
-	var entries dense.Mat
+	finite := true
 	switch b := b.(type) {
 	case *linop.Dense:
-		entries = dense.Of(b.Matrix())
+		finite = b.Planes().Finite()
 	case *linop.Sparse:
-		_, _, values := b.CSR()
-		entries = dense.Wrap(1, len(values), values)
+		re, im := (*sparse.Matrix)(b).Values()
+		finite = dense.Wrap(1, len(re), re).Finite() && dense.Wrap(1, len(im), im).Finite()
 	}
-	if !entries.Finite() {
+	if !finite {
 		return errNotFinite
 	}
 	return nil
@@ -137,7 +158,7 @@ func product(ctx context.Context, b linop.Operator, scale float64, x dense.Mat, 
 	if transpose {
 		rows = cols
 	}
-	dst := dense.New(rows, x.Cols)
+	dst := (linop.TraitsOf(b).Field() | x.Field()).New(rows, x.Cols)
 	return dst, productInto(ctx, dst, b, scale, x, transpose)
 }
 
@@ -199,7 +220,7 @@ func (l *list) differences(ctx context.Context, indices []int, x, minus dense.Ma
 		minus = minus.Clone() // it is read once for each member
 	}
 	return l.each(ctx, indices, func() visitor {
-		d := dense.New(minus.Rows, minus.Cols)
+		d := l.field.New(minus.Rows, minus.Cols)
 		return func(place int, b linop.Operator) error {
 			if err := productInto(ctx, d, b, l.scale, x, transpose); err != nil {
 				return err
@@ -224,7 +245,7 @@ func (l *list) fitted(i int) (contract.Fitted, error) {
 	if err != nil {
 		return contract.Fitted{}, err
 	}
-	return contract.Fitted{Model: newModel(b, l.scale, l.psd), Member: &i}, nil
+	return contract.Fitted{Model: newModel(b, l.field, l.scale, l.psd), Member: &i}, nil
 }
 
 // least returns the first place of the least value.

@@ -12,6 +12,7 @@ import (
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
+	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -19,18 +20,22 @@ import (
 // it is saved.
 type model struct {
 	member    linop.Operator
+	field     dense.Field
 	scale     float64
 	symmetric bool
 }
 
-// newModel returns scale·b. With psd, b has passed requireSemidefinite.
-func newModel(b linop.Operator, scale float64, psd bool) family.Model {
-	var m family.Model = &model{b, 1, psd || linop.TraitsOf(b).Symmetric}
+// newModel returns scale·b in the given field. With psd, b has passed requireSemidefinite.
+func newModel(b linop.Operator, field dense.Field, scale float64, psd bool) family.Model {
+	var m family.Model = &model{b, field, 1, psd || linop.TraitsOf(b).SelfAdjoint()}
 	switch b := b.(type) {
 	case *linop.Sparse:
+		if b.Traits().Field() != field {
+			b = rowfit.MatrixIn(field, rowfit.SupportOf(b), b.Values())
+		}
 		m = pattern.NewModel(b, psd || b.IsSymmetric())
 	case *linop.Dense:
-		entries := dense.Of(b.Matrix())
+		entries := field.Promote(b.Planes())
 		if psd {
 			entries = entries.Clone()
 			entries.Symmetrize()
@@ -60,33 +65,39 @@ func (m *model) Parameters() int        { return parameters(m.member) }
 
 func (m *model) Traits() linop.Traits {
 	traits := linop.TraitsOf(m.member)
-	traits.Symmetric, traits.Transpose = m.symmetric, traits.Transpose || m.symmetric
-	return traits
+	traits.Symmetric, traits.Transpose = m.symmetric, traits.TwoSided() || m.symmetric
+	return traits.In(m.field)
 }
 
-func (m *model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, false) }
+func (m *model) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, false)
+}
 
 func (m *model) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	return m.apply(ctx, dst, x, !m.symmetric)
+	return linop.MulReal(ctx, dst, m, x, true)
 }
 
-func (m *model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := linop.CheckShapes(dst, m, x, transpose); err != nil {
-		return err
-	}
-	err := linop.Apply(ctx, dst, m.member, x, transpose)
+func (m *model) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	err := linop.Product(ctx, dst, m.member, x, adjoint && !m.symmetric)
 	if err == nil && m.scale != 1 {
-		dense.Of(dst).Scale(m.scale)
+		dst.Scale(m.scale)
 	}
 	return err
 }
 
-func (m *model) Scaled(c float64) family.Model { return &model{m.member, c * m.scale, m.symmetric} }
+func (m *model) Scaled(c float64) family.Model {
+	return &model{m.member, m.field, c * m.scale, m.symmetric}
+}
 
 // Factor implements [linop.Factorer] where the member does.
 func (m *model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
+	return m.FactorC(ctx, complex(shift, 0))
+}
+
+// FactorC implements [linop.ComplexFactorer] where the member does.
+func (m *model) FactorC(ctx context.Context, shift complex128) (linop.Factorization, error) {
 	if f, ok := m.member.(linop.Factorer); ok && m.scale == 1 {
-		return f.Factor(ctx, shift)
+		return linop.FactorC(ctx, f, shift)
 	}
 	return nil, fmt.Errorf("the member is known only by its products, so it cannot be factorised: %w", errors.ErrUnsupported)
 }
@@ -101,9 +112,9 @@ func (m *model) Record() *record.Record {
 		return r
 	}
 	if d, ok := b.(*linop.Dense); ok && m.symmetric {
-		dense.Of(d.Matrix()).Symmetrize()
+		d.Planes().Symmetrize()
 	}
-	return newModel(b, 1, false).Record()
+	return newModel(b, m.field, 1, false).Record()
 }
 
 var errTooManyEntries = errors.New("too many entries")
@@ -114,13 +125,20 @@ func readEntries(ctx context.Context, b linop.Operator) (linop.Operator, error) 
 	rows, cols := b.Dims()
 	limit := min(rows*cols, dense.MaxEntries) / 8
 	var is, js []int
-	var values []float64
+	var values, imag []float64
 	err := unitPanels(rows, cols, func(first int, units dense.Mat) error {
 		columns, err := product(ctx, b, 1, units, false)
 		for i := range rows {
-			for j, v := range columns.Row(i) {
-				if v != 0 {
-					is, js, values = append(is, i), append(js, first+j), append(values, v)
+			var im []float64
+			if columns.Field() == dense.Complex {
+				im = columns.Imag().Row(i)
+			}
+			for j, v := range columns.Real().Row(i) {
+				if v == 0 && (im == nil || im[j] == 0) {
+					continue
+				}
+				if is, js, values = append(is, i), append(js, first+j), append(values, v); im != nil {
+					imag = append(imag, im[j])
 				}
 			}
 		}
@@ -130,17 +148,20 @@ func readEntries(ctx context.Context, b linop.Operator) (linop.Operator, error) 
 		}
 		return err
 	})
+	if err == nil && imag != nil {
+		return linop.NewSparseC(rows, cols, is, js, dense.FromPlanes(dense.Column(values), dense.Column(imag)).Complex128s())
+	}
 	if err == nil {
 		return linop.NewSparse(rows, cols, is, js, values)
 	}
 	if !errors.Is(err, errTooManyEntries) {
 		return nil, err
 	}
-	entries, err := linop.ToDense(ctx, b)
+	entries, err := linop.ToPlanes(ctx, b)
 	if err != nil {
 		return nil, err
 	}
-	return linop.NewDense(entries), nil
+	return linop.DenseOf(entries), nil
 }
 
 // decode returns the model that a record holds.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -26,11 +25,11 @@ func requireSemidefinite(ctx context.Context, b linop.Operator) error {
 		return nil
 	}
 	if d, ok := b.(*linop.Dense); ok {
-		entries := dense.Of(d.Matrix()).Clone()
+		entries := d.Planes().Clone()
 		entries.Symmetrize()
-		b = linop.NewDense(entries.Dense())
+		b = linop.DenseOf(entries)
 		skew := entries.Clone()
-		skew.AddScaled(-1, dense.Of(d.Matrix()))
+		skew.AddScaled(-1, d.Planes())
 		if skew.Norm() > shift {
 			return errNotSemidefinite
 		}

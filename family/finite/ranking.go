@@ -184,12 +184,12 @@ type sampledScore struct {
 // It matters when D is a part of E: probes that miss one miss the other.
 func (s split) sample(g gap, d dense.Mat) sampledScore {
 	r, k := s.w.Cols, s.y.Cols
-	out := sampledScore{value: g.squared - 2*dense.Inner(d.ColRange(0, r), s.q), missed: 1}
+	out := sampledScore{value: g.squared - 2*dense.RealInner(d.ColRange(0, r), s.q), missed: 1}
 	if k == 0 {
 		return out
 	}
 	dy := d.ColRange(r, r+k)
-	out.value -= 2 * dense.Inner(dy, s.z) / float64(k)
+	out.value -= 2 * dense.RealInner(dy, s.z) / float64(k)
 	if k < leastFresh {
 		return out
 	}
@@ -206,12 +206,15 @@ func (s split) sample(g gap, d dense.Mat) sampledScore {
 	return out
 }
 
-// offDiagonal returns the entries of m + mᵀ below the diagonal.
+// offDiagonal returns the entries of m + mᴴ below the diagonal, with imaginary parts as
+// further entries. A complex probe has half the variance of a real one, as they have.
 func offDiagonal(m dense.Mat) []float64 {
-	entries := make([]float64, 0, m.Rows*(m.Rows-1)/2)
-	for i := range m.Rows {
-		for j, v := range m.Row(i)[:i] {
-			entries = append(entries, v+m.At(j, i))
+	sum, planes := m.T(), m.Field().Planes()
+	sum.AddScaled(1, m)
+	entries := make([]float64, 0, planes*m.Rows*(m.Rows-1)/2)
+	for p := range planes {
+		for i := range m.Rows {
+			entries = append(entries, sum.Plane(p).Row(i)[:i]...)
 		}
 	}
 	return entries

@@ -104,7 +104,7 @@ func (r *refineRun) Step(ctx context.Context) (contract.Standing, error) {
 		s.Ratio = contract.AtMost(3 + refineSlack)
 		_, err = r.validate(ctx, least(r.asked))
 	}
-	s.Error = sampledError(r.misfit, r.sizes.validation, r.Count)
+	s.Error = r.sampledError(r.misfit, r.sizes.validation)
 	return s, err
 }
 
@@ -121,7 +121,7 @@ func (r *refineRun) bracket(ctx context.Context) (contract.Standing, error) {
 		return contract.Standing{}, err
 	}
 	r.asked, r.best = misfits, least(misfits)
-	e, root := sampledError(misfits[r.best], x.Cols, r.Count), math.Sqrt(6*float64(r.Count))
+	e, root := r.sampledError(misfits[r.best], x.Cols), math.Sqrt(6*float64(r.Count))
 	r.low, r.high = e.Value/root, e.Value*root
 	return contract.Standing{Norm: ax.Norm() / math.Sqrt(float64(x.Cols)), Error: e}, nil
 }
@@ -132,7 +132,7 @@ func (r *refineRun) sketch(ctx context.Context) (err error) {
 	if r.oracle.Remaining() < r.sizes.left+r.sizes.validation {
 		return oracle.ErrBudget
 	}
-	r.psi = normPreserving(r.oracle.Stream("finite/left"), r.rows, r.sizes.left)
+	r.psi = r.normPreserving(r.oracle.Stream("finite/left"), r.rows, r.sizes.left)
 	if r.atPsi, err = r.oracle.MulT(ctx, r.psi); err != nil {
 		return err
 	}
@@ -146,8 +146,8 @@ func (r *refineRun) sketch(ctx context.Context) (err error) {
 	return err
 }
 
-func normPreserving(stream *random.Stream, rows, cols int) dense.Mat {
-	x := stream.Gaussian(rows, cols)
+func (l *list) normPreserving(stream *random.Stream, rows, cols int) dense.Mat {
+	x := stream.GaussianIn(l.field, rows, cols)
 	x.Scale(1 / math.Sqrt(float64(cols)))
 	return x
 }
@@ -195,7 +195,7 @@ func (r *refineRun) trial(ctx context.Context, m float64) (member int, found boo
 func (r *refineRun) block(round, j int) *block {
 	key := [2]int{round, j}
 	if r.blocks[key] == nil {
-		r.blocks[key] = &block{x: normPreserving(r.oracle.Stream("finite/blocks").Sub(round).Sub(j), r.cols, r.sizes.width)}
+		r.blocks[key] = &block{x: r.normPreserving(r.oracle.Stream("finite/blocks").Sub(round).Sub(j), r.cols, r.sizes.width)}
 	}
 	return r.blocks[key]
 }
@@ -207,7 +207,7 @@ func (r *refineRun) simulate(ctx context.Context, round int, sample []int, limit
 	for j := range r.sizes.blocks {
 		b := r.block(round, j)
 		core, misfits := dense.TMul(r.atPsi, b.x), make([]float64, len(sample))
-		err := r.differences(ctx, sample, b.x, dense.New(r.rows, b.x.Cols), false, func(place int, bx dense.Mat) {
+		err := r.differences(ctx, sample, b.x, r.field.New(r.rows, b.x.Cols), false, func(place int, bx dense.Mat) {
 			d := dense.TMul(r.psi, bx)
 			d.AddScaled(-1, core)
 			misfits[place] = d.Norm()

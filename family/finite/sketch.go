@@ -11,22 +11,26 @@ import (
 	"github.com/matprobe/matprobe/internal/oracle"
 )
 
-// sketchSize returns how many Gaussian probes make the nearest of n members on
+// samples returns how many real probes m of the list's field are worth. A Hermitian form
+// on a complex Gaussian vector is distributed as the mean of a real one on two.
+func (l *list) samples(m int) int { return l.field.Planes() * m }
+
+// sketchSize returns how many Gaussian probes make the nearest of the members on
 // them be within ratio of the best. A member that much farther than the best
-// looks nearer on m probes with probability at most (2·ratio/(1+ratio²))^m.
-func sketchSize(n int, ratio float64) int {
-	if n == 1 {
+// looks nearer on m samples with probability at most (2·ratio/(1+ratio²))^m.
+func (l *list) sketchSize(ratio float64) int {
+	if l.Count == 1 {
 		return firstProbes
 	}
-	perProbe := math.Log1p((ratio - 1) * (ratio - 1) / (2 * ratio))
-	return int(max(firstProbes, min(math.Ceil(math.Log(float64(n-1)/risk)/perProbe), 1<<40)))
+	perProbe := float64(l.samples(1)) * math.Log1p((ratio-1)*(ratio-1)/(2*ratio))
+	return int(max(firstProbes, min(math.Ceil(math.Log(float64(l.Count-1)/risk)/perProbe), 1<<40)))
 }
 
 // distortion returns the most by which m probes understate the ratio of any of
-// n members. It holds for all m at once.
-func distortion(n, m int) float64 {
-	k := float64(m)
-	c := math.Pow(float64(max(n-1, 1))*k*(k+1)/risk, 1/k)
+// the members. It holds for all m at once.
+func (l *list) distortion(m int) float64 {
+	k := float64(l.samples(m))
+	c := math.Pow(float64(max(l.Count-1, 1))*k*(k+1)/risk, 1/k)
 	return c + math.Sqrt(c*c-1)
 }
 
@@ -41,8 +45,8 @@ type choice struct {
 // which grows at each step.
 //
 // After m probes, with l₁ ≤ l₂ the two least of those norms, the ratio is at
-// most distortion(N, m)·l₁/l₂. It is also at most 1+ε once m reaches
-// [sketchSize], which is O(log N/ε²). That order is published (arXiv:2507.19290);
+// most distortion(m)·l₁/l₂. It is also at most 1+ε once m reaches
+// [list.sketchSize], which is O(log N/ε²). That order is published (arXiv:2507.19290);
 // the constants and the sequential rule are ours.
 type sketchRun struct {
 	*learner
@@ -87,7 +91,7 @@ func (r *sketchRun) Step(ctx context.Context) (s contract.Standing, err error) {
 func (r *sketchRun) stepWidth() int {
 	m := r.probes()
 	count := sketch.Growth{First: firstProbes, Block: r.problem.Block}.Next(m, 0)
-	if left := sketchSize(r.Count, 1+r.eps()) - m; left > 0 && r.problem.Block == 0 {
+	if left := r.sketchSize(1+r.eps()) - m; left > 0 && r.problem.Block == 0 {
 		count = min(count, left)
 	}
 	return min(count, r.oracle.Remaining())
@@ -108,7 +112,7 @@ func (r *sketchRun) grow(ctx context.Context, count int) error {
 		r.misfits[place] = math.Hypot(r.misfits[place], misfit)
 	}
 	best, tied := slices.Min(r.misfits), false
-	limit := distortion(r.Count, r.probes()) * best
+	limit := r.distortion(r.probes()) * best
 	r.keep(func(place int) bool {
 		if r.misfits[place] > best*(1+sameMisfit) {
 			return r.misfits[place] <= limit
@@ -144,19 +148,19 @@ func (r *sketchRun) solve(ctx context.Context) (contract.Standing, error) {
 func (r *sketchRun) leader(ctx context.Context) (choice, error) {
 	place, m := least(r.misfits), r.probes()
 	bound, err := r.ratioBound(ctx, place)
-	if m >= sketchSize(r.Count, 1+r.eps()) {
+	if m >= r.sketchSize(1+r.eps()) {
 		bound = min(bound, 1+r.eps())
 	}
 	return choice{
 		member: r.live[place], ratio: contract.About(bound, bound), basis: family.Theorem,
-		error: sampledError(r.misfits[place], m, r.Count),
+		error: r.sampledError(r.misfits[place], m),
 	}, err
 }
 
-// sampledError returns the error of a member that was picked from n for its
+// sampledError returns the error of a member that was picked from the list for its
 // misfit on m probes.
-func sampledError(misfit float64, m, n int) contract.Estimate {
-	_, high := oracle.Spread(m, risk/float64(n))
+func (l *list) sampledError(misfit float64, m int) contract.Estimate {
+	_, high := oracle.Spread(l.samples(m), risk/float64(l.Count))
 	rms := misfit / math.Sqrt(float64(m))
 	return contract.About(rms, high*rms)
 }
@@ -165,8 +169,8 @@ func sampledError(misfit float64, m, n int) contract.Estimate {
 // probes cannot tell from it does no harm if the two are close to each other.
 func (r *sketchRun) ratioBound(ctx context.Context, leader int) (float64, error) {
 	m, goal := r.probes(), 1+r.eps()
-	reach := distortion(r.Count, m) * r.misfits[leader]
-	low, _ := oracle.Spread(m, risk/10/float64(m*(m+1)))
+	reach := r.distortion(m) * r.misfits[leader]
+	low, _ := oracle.Spread(r.samples(m), risk/10/float64(m*(m+1)))
 	bound := 1.0
 	for place, misfit := range r.misfits {
 		if place == leader || misfit == 0 {
@@ -217,7 +221,7 @@ func (r *sketchRun) forecast(goal float64) int {
 		}
 	}
 	more := 1
-	for more < 1<<20 && distortion(r.Count, r.probes()+more)*r.misfits[leader] > goal*second {
+	for more < 1<<20 && r.distortion(r.probes()+more)*r.misfits[leader] > goal*second {
 		more += 1 + more/4
 	}
 	return more
