@@ -16,7 +16,7 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// member is one of the given matrices.
+// member is one of the given matrices, or of the [realMembers] that stand for them.
 type member struct {
 	dense dense.Mat // if most of its entries are not zero, until it is listed
 
@@ -120,21 +120,24 @@ func (f Family) readBasis(ctx context.Context, p contract.Problem) ([]member, er
 		if rows, cols := b.Dims(); rows != p.Rows || cols != p.Cols {
 			return nil, fmt.Errorf("matrix %d of %s, counted from 0, is %d×%d, but the operator is %d×%d", k, f, rows, cols, p.Rows, p.Cols)
 		}
+		if linop.TraitsOf(b).Complex && p.Field == dense.Real {
+			return nil, fmt.Errorf("matrix %d of %s, counted from 0, is complex, but the operator is real", k, f)
+		}
 	}
 	const batch = 8 // taken in at once, between checks of the limits
-	members, nonzeros := make([]member, 0, len(f.Basis)), 0
+	members, nonzeros := make([]member, 0, p.Field.Planes()*len(f.Basis)), 0
 	for operators := range slices.Chunk(f.Basis, batch) {
 		stored, err := storedForms(ctx, operators)
 		if err != nil {
 			return nil, err
 		}
-		var finite [batch]bool
-		first := len(members)
+		stored = realMembers(stored, p.Field)
+		first, finite := len(members), make([]bool, len(stored))
 		members = members[:first+len(stored)]
 		parallel.For(len(stored), func(k int) { members[first+k], finite[k] = newMember(stored[k]) })
 		for k, m := range members[first:] {
 			if nonzeros += m.nonzeros; !finite[k] {
-				return nil, fmt.Errorf("matrix %d of %s, counted from 0, holds NaN or Inf", first+k, f)
+				return nil, fmt.Errorf("matrix %d of %s, counted from 0, holds NaN or Inf", (first+k)/p.Field.Planes(), f)
 			}
 		}
 		if nonzeros > math.MaxInt32/2 {
@@ -156,11 +159,11 @@ func storedForms(ctx context.Context, operators []linop.Operator) ([]linop.Opera
 		case family.SparseModel:
 			stored[k] = b.Sparse()
 		default:
-			entries, err := linop.ToDense(ctx, b)
+			entries, err := linop.ToPlanes(ctx, b)
 			if err != nil {
 				return nil, err
 			}
-			stored[k] = linop.NewDense(entries)
+			stored[k] = linop.DenseOf(entries)
 		}
 	}
 	return stored, context.Cause(ctx)

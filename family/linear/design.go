@@ -169,7 +169,7 @@ func (l *learner) plan() design {
 
 // Cost implements [contract.Learner].
 func (l *learner) Cost() contract.Cost {
-	p, d := l.problem, l.design
+	p, d, planes := l.problem, l.design, l.field.Planes()
 	// A product reveals a number for each row, or column, that members reach.
 	revealed := max(l.spectra[left].active, 1)
 	if p.Transpose {
@@ -177,13 +177,13 @@ func (l *learner) Cost() contract.Cost {
 	}
 	c := contract.Cost{
 		Expected:   d.products(),
-		Floor:      count(l.share * float64(l.dimension) / float64(revealed)),
-		Parameters: min(len(l.members), l.Len()),
+		Floor:      count(l.share * float64(l.dimension) / float64(planes*revealed)),
+		Parameters: min(len(l.members), l.Len()) / planes,
 		PerProduct: 8 * int64(p.Rows+p.Cols) * 2 * folds,
 		Bound:      "Õ(√q) products, for a span of dimension q and an operator with a transpose, give 3+eps and a small added error; no constant is given",
 	}
 	c.Memory = bytesPerFill*int64(l.inBlocks) + 48*int64(l.inSparse()) + 8*int64(l.Len())*(4*folds+6)
-	c.Memory += int64(c.Expected) * c.PerProduct
+	c.Memory = c.Memory/int64(planes) + int64(c.Expected)*c.PerProduct
 	c.Notes = l.notes(c.Floor)
 	return c
 }
@@ -195,7 +195,7 @@ func (l *learner) notes(floor int) []string {
 		about = "about "
 	}
 	notes := []string{
-		fmt.Sprintf("%d matrices span %s%d dimensions, so the floor is %d", len(l.members), about, l.dimension, floor),
+		fmt.Sprintf("%d matrices span %s%d dimensions, so the floor is %d", len(l.members)/l.field.Planes(), about, l.dimension/l.field.Planes(), floor),
 		fmt.Sprintf("%d directions are read and %d Gaussian probes sample the rest, which has at most %s%.3g parameters along any direction",
 			d.directions, d.probes, about, l.spectra[d.read].top(d.directions)),
 	}

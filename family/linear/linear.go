@@ -11,6 +11,7 @@
 // The next eigenvalue t is at most q/(r+1), and the squared error exceeds the
 // best by a share of about t/(s − t − 1), so r and s both grow as √q. The same
 // is planned for Aᵀ, and the cheaper is run. Without a transpose r is 0.
+// For a complex A, read adjoints for the transposes.
 //
 // The estimator and its order of cost are from an unrefereed note by
 // M. Colbrook. The constants are derived, and the stopping rule is a heuristic.
@@ -30,6 +31,7 @@ type Family struct {
 	// Basis holds matrices of one shape, which may be dependent, zero or of
 	// any scale. A *linop.Sparse is never made dense. Any operator other than
 	// that or a *linop.Dense is read, one product for each column.
+	// They may be complex if A is, and so are their weights then.
 	Basis []linop.Operator
 
 	Name string // where the basis came from, for the family's spelling
@@ -49,7 +51,7 @@ func methods() []family.Method {
 }
 
 // Info implements [family.Family].
-func (Family) Info() family.Info { return family.Info{Methods: methods()} }
+func (Family) Info() family.Info { return family.Info{Methods: methods(), Complex: true} }
 
 // Driver implements [family.Family].
 func (f Family) Driver() family.Driver { return driver.For(f) }

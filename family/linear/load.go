@@ -14,10 +14,15 @@ import (
 //
 // Sparse members that overlap stand in for an orthonormal basis of their span,
 // so their share is an approximation, but one with the right range and trace.
+//
+// A complex S is held as the real matrix that acts on the [stacked] parts of u, or of
+// its conjugate on the right.
 type load struct {
 	span  *span
 	on    side
 	whole []float64 // the diagonal of S
+
+	index, line []int32 // of each place: the entry of a stacked probe that meets it, and its line across
 
 	// S is a diagonal plus FFᵀ for each term F, which only findTerms adds.
 	diagonal []float64
@@ -32,8 +37,8 @@ type term struct {
 }
 
 func newLoad(s *span, on side) *load {
-	l := &load{span: s, on: on, whole: dense.Make[float64](s.length(on)), diagonal: dense.Make[float64](s.length(on))}
-	index := s.index(on)
+	n, index := s.field.Planes()*s.length(on), s.indexByPlace(on, s.length(on))
+	l := &load{span: s, on: on, index: index, line: s.indexByPlace(on.other(), 0), whole: dense.Make[float64](n), diagonal: dense.Make[float64](n)}
 	for at, place := range s.overlap.Col {
 		l.whole[index[place]] += s.overlap.weight() * s.overlap.values[at] * s.overlap.values[at]
 	}
@@ -48,6 +53,7 @@ func newLoad(s *span, on side) *load {
 			l.whole[index[place]] += dense.Dot(b.basis.Row(at), b.basis.Row(at))
 		}
 	}
+	l.whole = l.whole[:s.length(on)] // the imaginary parts repeat it
 	return l
 }
 
@@ -77,7 +83,7 @@ func (l *load) findTerms() {
 		l.add(s.members[k].places, dense.Column(s.members[k].values))
 	}
 	for _, b := range s.blocks {
-		if len(b.places) == s.Rows*s.Cols {
+		if s.full && len(b.places) == s.Len() && (s.field == dense.Real || l.on == left) {
 			l.addWhole(b.basis)
 		} else {
 			l.add(b.places, b.basis)
@@ -92,13 +98,13 @@ func (l *load) addWhole(basis dense.Mat) {
 		within, between = between, within
 	}
 	for line := range l.span.length(l.on.other()) {
-		l.terms = append(l.terms, term{from: dense.Mat{Rows: len(l.whole), Cols: basis.Cols, Stride: within, Data: basis.Data[line*between:]}})
+		l.terms = append(l.terms, term{from: dense.Mat{Rows: len(l.diagonal), Cols: basis.Cols, Stride: within, Data: basis.Data[line*between:]}})
 	}
 }
 
 // add takes in basis matrices, whose values at the given places are the columns of basis.
 func (l *load) add(at []int32, basis dense.Mat) {
-	index, line := l.span.index(l.on), l.span.index(l.on.other())
+	index, line := l.index, l.line
 	order := make([]int, len(at))
 	for k := range order {
 		order[k] = k
@@ -122,6 +128,15 @@ func (l *load) add(at []int32, basis dense.Mat) {
 
 // mul returns S·x.
 func (l *load) mul(x dense.Mat) dense.Mat {
+	if x.Field() == dense.Real {
+		return l.mulStacked(x)
+	}
+	op := [2]dense.Op{right: dense.Conjugated, left: dense.AsIs}[l.on]
+	y := l.mulStacked(stacked(x.As(op)))
+	return dense.FromPlanes(y.RowRange(0, x.Rows), y.RowRange(x.Rows, y.Rows)).As(op)
+}
+
+func (l *load) mulStacked(x dense.Mat) dense.Mat {
 	// The terms are shared out in a way that does not depend on the threads.
 	sums := make([]dense.Mat, max(1, min(8, 1<<20/(x.Rows*x.Cols))))
 	parallel.For(len(sums), func(k int) {

@@ -2,11 +2,11 @@ package linear
 
 import (
 	"math"
-	"slices"
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/densemodel"
 	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
@@ -19,35 +19,46 @@ type Model interface {
 	linop.Factorer
 
 	// Coefficients returns the weight of each matrix of the basis. If those are
-	// dependent, it is one of many choices that give the same model.
+	// dependent, it is one of many choices that give the same model. It panics
+	// if the model is complex.
 	Coefficients() []float64
+
+	// CoefficientsC is Coefficients for a real or a complex model.
+	CoefficientsC() []complex128
 }
 
 // model returns the model that has the given values and coefficients.
-func (s *span) model(values []float64, coefficients weights) Model {
-	coefficients = coefficients.scaled(1)
-	if s.full {
-		return &denseModel{densemodel.New(s.matrix(values)), coefficients}
+func (s *span) model(values, coefficients []float64) Model {
+	w := weights{dense.Column(coefficients)}
+	if s.field == dense.Complex {
+		z := dense.AsComplex(coefficients)
+		w.column = dense.FromComplex(len(z), 1, z)
 	}
-	return &sparseModel{pattern.NewModel(rowfit.Matrix(s.Support, values), s.mirror != nil), coefficients}
+	if w = w.scaled(1); s.full {
+		return &denseModel{densemodel.New(s.matrix(values)), w}
+	}
+	return &sparseModel{pattern.NewModel(rowfit.MatrixIn(s.field, s.Support, values), s.mirror != nil), w}
 }
 
 // weights is a model's coefficients.
-type weights []float64
+type weights struct{ column dense.Mat }
 
-func (w weights) Coefficients() []float64 { return slices.Clone(w) }
+func (w weights) Coefficients() []float64     { return w.column.Col(0) }
+func (w weights) CoefficientsC() []complex128 { return w.column.Complex128s() }
 
 // scaled returns c·w, kept finite so that a model of valid entries can be saved.
 func (w weights) scaled(c float64) weights {
-	scaled := make(weights, len(w))
-	for k, v := range w {
-		scaled[k] = max(-math.MaxFloat64, min(c*v, math.MaxFloat64))
+	scaled := w.column.Clone()
+	for p := range scaled.Field().Planes() {
+		for k, v := range scaled.Plane(p).Col(0) {
+			scaled.Plane(p).Set(k, 0, max(-math.MaxFloat64, min(c*v, math.MaxFloat64)))
+		}
 	}
-	return scaled
+	return weights{scaled}
 }
 
 func (w weights) addTo(r *record.Record) *record.Record {
-	r.PutFloats("coefficients", w)
+	r.PutVector("coefficients", w.column)
 	return r
 }
 
@@ -56,7 +67,7 @@ type sparseModel struct {
 	weights
 }
 
-func (m *sparseModel) Parameters() int        { return min(len(m.weights), m.Model.Parameters()) }
+func (m *sparseModel) Parameters() int        { return min(m.column.Rows, m.Model.Parameters()) }
 func (m *sparseModel) Record() *record.Record { return m.addTo(m.Model.Record()) }
 
 func (m *sparseModel) Scaled(c float64) family.Model {
@@ -68,7 +79,7 @@ type denseModel struct {
 	weights
 }
 
-func (m *denseModel) Parameters() int        { return min(len(m.weights), m.Model.Parameters()) }
+func (m *denseModel) Parameters() int        { return min(m.column.Rows, m.Model.Parameters()) }
 func (m *denseModel) Record() *record.Record { return m.addTo(m.Model.Record()) }
 
 func (m *denseModel) Scaled(c float64) family.Model {
@@ -77,7 +88,7 @@ func (m *denseModel) Scaled(c float64) family.Model {
 
 // decode returns the [Model] that a record holds.
 func decode(r *record.Record) (family.Model, error) {
-	coefficients := r.Floats("coefficients", record.AnySize) // either decoder reports a failure
+	coefficients := weights{r.Vector("coefficients", record.AnySize)} // either decoder reports a failure
 	if r.Has(densemodel.Array) {
 		entries, err := densemodel.Decode(r)
 		if err != nil {

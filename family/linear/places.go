@@ -19,10 +19,12 @@ const (
 func (s side) other() side { return 1 - s }
 
 // places is where members may be nonzero. A member is held as a vector of
-// values, one for each place.
+// values, one for each place. Complex entries have two places: those of all the
+// real parts come first.
 type places struct {
 	sparse.Support
-	full bool // every entry is a place, so that values are a dense matrix
+	field dense.Field
+	full  bool // every entry is a place, so that values are a dense matrix
 
 	row      func() []int32                   // of each place
 	byColumn func() (sparse.Support, []int32) // the transpose, and the place of each of its entries
@@ -30,11 +32,12 @@ type places struct {
 
 // newPlaces returns the entries that are nonzero in some member. If those are
 // most of the matrix, it takes all of it.
-func newPlaces(rows, cols int, members []member) *places {
-	p := &places{full: anyDense(members)}
+func newPlaces(rows, cols int, field dense.Field, members []member) *places {
+	p := &places{field: field, full: anyDense(members)}
 	if !p.full {
-		p.Support = union(rows, cols, members)
-		p.full = 2*p.Len() > rows*cols
+		all := union(field.Planes()*rows, cols, members)
+		p.Support = sparse.Support{Rows: rows, Cols: cols, Start: all.Start[:rows+1], Col: all.Col[:all.Start[rows]]}
+		p.full = 2*len(p.Col) > rows*cols
 	}
 	if p.full {
 		p.Support = sparse.Support{Rows: rows, Cols: cols, Start: make([]int, rows+1), Col: make([]int32, 0, rows*cols)}
@@ -47,7 +50,7 @@ func newPlaces(rows, cols int, members []member) *places {
 	}
 	p.byColumn = sync.OnceValues(p.T)
 	p.row = sync.OnceValue(func() []int32 {
-		row := dense.Make[int32](p.Len())
+		row := dense.Make[int32](len(p.Col))
 		for i := range rows {
 			for k := p.Start[i]; k < p.Start[i+1]; k++ {
 				row[k] = int32(i)
@@ -88,10 +91,16 @@ func union(rows, cols int, members []member) sparse.Support {
 	return all
 }
 
-// find returns the place of an entry that has one.
+// Len returns the number of places.
+func (p *places) Len() int { return p.field.Planes() * len(p.Col) }
+
+// find returns the place of an entry that has one. Imaginary parts are in the rows from Rows on.
 func (p *places) find(i, j int) int {
 	if p.full {
 		return i*p.Cols + j
+	}
+	if i >= p.Rows {
+		return len(p.Col) + p.Find(i-p.Rows, j)
 	}
 	return p.Find(i, j)
 }
@@ -99,7 +108,7 @@ func (p *places) find(i, j int) int {
 // length returns the length of a probe on the given side.
 func (p *places) length(s side) int { return [2]int{right: p.Cols, left: p.Rows}[s] }
 
-// index returns, for each place, the entry of a probe that multiplies it.
+// index returns, for each entry of the support, the entry of a probe that multiplies it.
 func (p *places) index(s side) []int32 {
 	if s == left {
 		return p.row()
@@ -107,20 +116,34 @@ func (p *places) index(s side) []int32 {
 	return p.Col
 }
 
-func (p *places) matrix(values []float64) dense.Mat { return dense.Wrap(p.Rows, p.Cols, values) }
+// indexByPlace is index for each place. That of an imaginary part is raised by the offset.
+func (p *places) indexByPlace(s side, offset int) []int32 {
+	if p.field == dense.Real {
+		return p.index(s)
+	}
+	index := slices.Repeat(p.index(s), 2)
+	for k := len(p.Col); k < len(index); k++ {
+		index[k] += int32(offset)
+	}
+	return index
+}
+
+func (p *places) matrix(values []float64) dense.Mat { return p.field.Wrap(p.Rows, p.Cols, values) }
 
 // mul returns B·x or Bᵀ·x, for the matrix B that has the given values.
 func (p *places) mul(s side, values []float64, x dense.Mat) dense.Mat {
-	y := dense.New(p.length(s.other()), x.Cols)
+	y := p.field.New(p.length(s.other()), x.Cols)
 	switch {
 	case y.Empty():
 	case p.full:
 		dense.Gemm(s == left, false, 1, p.matrix(values), x, 0, y)
 	case s == right:
-		dense.SparseMul(y, p.Start, p.Col, values, x)
+		re, im := p.Parts(values)
+		dense.SparseMulC(y, p.Start, p.Col, re, im, x)
 	default:
 		t, from := p.byColumn()
-		dense.SparseMul(y, t.Start, t.Col, gathered(values, from), x)
+		re, im := p.Parts(p.adjointValues(values, from))
+		dense.SparseMulC(y, t.Start, t.Col, re, im, x)
 	}
 	return y
 }
@@ -135,18 +158,17 @@ func (p *places) addAdjoint(s side, values []float64, x, y dense.Mat) {
 	case p.full:
 		dense.Gemm(false, true, 1, y, x, 1, p.matrix(values))
 	default:
-		p.EachRow(func(i int) {
-			for k, j := range p.Row(i) {
-				values[p.Start[i]+k] += dense.Dot(y.Row(i), x.Row(int(j)))
-			}
-		})
+		dense.Axpy(1, p.Sample(y, x), values)
 	}
 }
 
 // entries returns the values that a has in the places.
 func (p *places) entries(a dense.Mat) []float64 {
 	values := make([]float64, p.Len())
-	p.EachRow(func(i int) { dense.Gather(values[p.Start[i]:], a.Row(i), p.Row(i)) })
+	for k := range a.Field().Planes() {
+		from, to := a.Plane(k), values[k*len(p.Col):]
+		p.EachRow(func(i int) { dense.Gather(to[p.Start[i]:], from.Row(i), p.Row(i)) })
+	}
 	return values
 }
 

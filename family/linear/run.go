@@ -29,7 +29,7 @@ type run struct {
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	d := l.design
 	none := func(on side) sketch.Store {
-		return sketch.Store{X: dense.New(l.length(on), 0), AX: dense.New(l.length(on.other()), 0), Transpose: on == left}
+		return sketch.Store{X: l.field.New(l.length(on), 0), AX: l.field.New(l.length(on.other()), 0), Transpose: on == left}
 	}
 	r := &run{
 		learner: l, oracle: o, stream: o.Stream("linear"), load: l.spectra[d.read],
@@ -51,7 +51,7 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 		return contract.Standing{}, oracle.ErrBudget
 	}
 	if more := min(r.next.directions-r.read.Len(), r.oracle.Remaining()); more > 0 {
-		if err := r.read.Ask(ctx, r.oracle, r.load.directions(r.read.Len(), r.read.Len()+more)); err != nil {
+		if err := r.read.Ask(ctx, r.oracle, r.field.Promote(r.load.directions(r.read.Len(), r.read.Len()+more))); err != nil {
 			return contract.Standing{}, err
 		}
 	}

@@ -25,14 +25,14 @@ type span struct {
 
 	inBlocks  int           // numbers that the blocks hold
 	used      int           // places where some member is nonzero
-	dimension int           // estimated, as far as the overlap goes
+	dimension int           // over the reals; estimated, as far as the overlap goes
 	mirror    sparse.Mirror // set if only the symmetric members count
 	share     float64       // of the dimension that is left by that
 }
 
 // newSpan sorts the members into parts.
 func newSpan(ctx context.Context, members []member, p contract.Problem) (*span, error) {
-	s := &span{places: newPlaces(p.Rows, p.Cols, members), members: members, share: 1}
+	s := &span{places: newPlaces(p.Rows, p.Cols, p.Field, members), members: members, share: 1}
 	var apart, overlap []int
 	var explicit, implicit []*group
 	allowance := fillAllowance
@@ -163,7 +163,7 @@ func (s *span) keepSymmetric(ctx context.Context) error {
 		return err
 	}
 	whole := dense.Dot(z, z)
-	if closed, err := s.holds(ctx, gathered(z, mirror)); !closed {
+	if closed, err := s.holds(ctx, s.adjointValues(z, mirror)); !closed {
 		return err
 	}
 	mirror.Average(z)

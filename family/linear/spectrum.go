@@ -68,7 +68,7 @@ func (l *load) spectrum(ctx context.Context, costBound func(r int, t float64) in
 // accurate: the fit is unbiased whichever orthonormal vectors are read.
 func (s *spectrum) iterate(ctx context.Context, l *load, width int) error {
 	const passes = 3
-	x := random.New(0, "load").Gaussian(s.length, width)
+	x := random.New(0, "load").GaussianIn(l.span.field, s.length, width)
 	for range passes {
 		if err := context.Cause(ctx); err != nil {
 			return err

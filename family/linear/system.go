@@ -32,7 +32,7 @@ type system struct {
 func newSystem(s *span, accuracy float64) *system {
 	sys := &system{span: s, accuracy: accuracy}
 	for _, on := range []side{right, left} {
-		sys.x[on], sys.y[on] = dense.New(s.length(on), 0), dense.New(s.length(on.other()), 0)
+		sys.x[on], sys.y[on] = s.field.New(s.length(on), 0), s.field.New(s.length(on.other()), 0)
 	}
 	return sys
 }
