@@ -150,6 +150,37 @@ func TestSemidefiniteModelsAreDefinite(t *testing.T) {
 	}
 }
 
+// A solver's boundary rows are zero, or tiny where a penalty holds the values.
+func TestDirichletRows(t *testing.T) {
+	testkit.SkipIfShort(t)
+	a, points := problem(t, "green2d")
+	for _, penalty := range []float64{1e10, 1e30, math.Inf(1)} {
+		// By Woodbury's identity, the inverse of L + penalty·I on every 30th unknown.
+		var fixed []int
+		for i := 0; i < n; i += 30 {
+			fixed = append(fixed, i)
+		}
+		rows := dense.New(len(fixed), n)
+		dense.GatherRows(rows, a, fixed)
+		corner := testkit.Fill(len(fixed), len(fixed), func(i, j int) float64 { return rows.At(i, fixed[j]) })
+		weights, held := dense.LeastSquares(corner, rows), a.Clone()
+		dense.Gemm(true, false, -1, rows, weights, 1, held)
+		for k, i := range fixed {
+			for j := range n {
+				held.Set(i, j, weights.At(k, j)/penalty)
+				held.Set(j, i, held.At(i, j))
+			}
+		}
+		held.Symmetrize()
+		for _, psd := range []bool{false, true} {
+			res, e := learn(t, held, points, family.Options{Tol: 1e-4, Symmetric: true, PSD: psd})
+			if q := res.Report.Queries.Total; e > 1e-4 || q > 110 {
+				t.Errorf("penalty %g, psd %v: error %.2g from %d products", penalty, psd, e, q)
+			}
+		}
+	}
+}
+
 func TestSolvesAgreeWithDenseLU(t *testing.T) {
 	testkit.SkipIfShort(t)
 	for _, c := range []struct {

@@ -12,7 +12,7 @@ import (
 	"github.com/matprobe/matprobe/internal/parallel"
 )
 
-var errIndefinite = errors.New("a pivot is not positive")
+var errIndefinite = errors.New("the model could not be made positive definite")
 
 // multiplier is a point's entry in the column of a step, or the conjugate of that in its row.
 type multiplier struct {

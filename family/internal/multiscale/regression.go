@@ -52,10 +52,15 @@ func (r *regression) solve(p *oneSide, i int, guide, near dense.SparseRow, floor
 			for m, v := range from.Row(local + j)[local:][:j+1] {
 				row[2*m] = v
 			}
-			if reach := ridgeReach * float64(j+1) / float64(guides); j < guides && plane == 0 {
-				row[2*j+1] = level * math.Sqrt(r.squares[j]) * reach * reach * reach
-			}
 		}
+	}
+	for j := range guides {
+		reach, length, own := ridgeReach*float64(j+1)/float64(guides), math.Sqrt(r.squares[j]), math.Sqrt(r.squares[guides])
+		ridge := level * length * reach * reach * reach
+		if length < faintestGuide*own {
+			ridge = own
+		}
+		stack.SetC(j, 2*j+1, complex(ridge, 0))
 	}
 	w := r.ridged.FactorStairs(2).Slice(guides, guides+1, 0, guides)
 	r.ridged.Substitute(w)

@@ -10,6 +10,10 @@ const (
 	ridgeReach    = 2.8
 	ridgeFloor    = 0.015
 	ridgeRounding = 1e-14
+
+	// A row so much smaller than another does not guide it. Such rows come from penalties and
+	// mixed units, and their huge weights would swamp the probes and cancel in the elimination.
+	faintestGuide = 1e-3
 )
 
 // The constants of the search, all heuristic.
@@ -38,8 +42,6 @@ var drops = []float64{2e-6, 1e-9, 1e-12, 0}
 
 const (
 	trialProbes = 4
-
-	unitRounds, unitProbes = 6, 16
 
 	// With factors P of M, and E = P⁻¹M − I, the trace of E corrects the log-determinant to
 	// about ‖E‖_F. That is to be within logDetError·n, and small enough for quick refinement.
