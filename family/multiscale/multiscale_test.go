@@ -234,6 +234,36 @@ func TestSolveToleranceInMixedUnits(t *testing.T) {
 	}
 }
 
+// A matrix that is read after sampling has rounding errors that symmetrising moves to the
+// rows in small units.
+func TestReadMatrixInMixedUnitsKnowsItsSolveError(t *testing.T) {
+	const n = 200
+	a, units := random.New(0, "a").Gaussian(n, n), make([]float64, n)
+	a.Symmetrize()
+	for i := range units {
+		units[i] = math.Pow(1e7, float64(i%2))
+	}
+	wantLog, _ := dense.FactorLU(a.Clone()).LogDet()
+	wantLog += n * math.Log(1e7)
+	a.ScaleRows(units)
+	a.ScaleCols(units)
+	res, _ := learn(t, a, dense.Mat{}, family.Options{Tol: 1e-9, Symmetric: true})
+	f, err := res.Model.(linop.Factorer).Factor(ctx, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := dense.New(n, n)
+	err = f.Mul(ctx, e.Dense(), a.Dense())
+	e.AddToDiagonal(-1)
+	said, errTrust := res.Trust(ctx, f, 0, false)
+	if actual := dense.SingularValues(e)[0]; errors.Join(err, errTrust) != nil || *said.SolveError < actual/3 {
+		t.Errorf("the solve error is %g, but was said to be %g; %v, %v", actual, *said.SolveError, err, errTrust)
+	}
+	if got, _, _ := f.LogDet(); math.Abs(got-wantLog) > 1e-5*n {
+		t.Errorf("log-determinant %v, want %v", got, wantLog)
+	}
+}
+
 func TestFitToGivenPairs(t *testing.T) {
 	a, points := problem(t, "green2d")
 	x := random.New(0, "x").Gaussian(n, 60)

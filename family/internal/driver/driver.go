@@ -67,11 +67,12 @@ func Learn(ctx context.Context, a linop.Operator, f family.Family, opt family.Op
 type driver struct {
 	*job
 	runState
-	oracle  *oracle.Oracle
-	probes  oracle.Sample // of the last check
-	entries dense.Mat     // of A, once it has been read
-	units   *units        // nil unless A was equilibrated
-	reason  string        // why a run found the targets unreachable, if one did
+	oracle    *oracle.Oracle
+	probes    oracle.Sample // of the last check
+	entries   dense.Mat     // of A, once it has been read
+	ofEntries oracle.Sample // free probes of those
+	units     *units        // nil unless A was equilibrated
+	reason    string        // why a run found the targets unreachable, if one did
 }
 
 // runState is what the driver knows of the family's present run.

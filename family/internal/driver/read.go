@@ -27,7 +27,7 @@ func (d *driver) read(ctx context.Context) (outcome, error) {
 		}
 	}
 	if d.probes.G.Empty() {
-		d.probes = d.oracle.SampleOf(d.entries)
+		d.probes = d.ofEntries
 	}
 	computed := end.error
 	err = d.measure(ctx, &end)
@@ -47,6 +47,8 @@ func (d *driver) project(ctx context.Context) (_ outcome, err error) {
 		if err != nil {
 			return outcome{}, err
 		}
+		// Symmetrising moves rounding errors to rows in smaller units, which solves must be seen to feel.
+		d.ofEntries = o.SampleOf(d.entries)
 	}
 	a := d.entries
 	if p.PaidSides() == 1 && !d.info.Inverse { // an inverse would magnify the noise that this moves to rows in small units

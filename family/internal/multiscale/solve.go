@@ -38,7 +38,11 @@ func (f *Form) Factor(ctx context.Context, shift complex128) (linop.Factorizatio
 			return nil, err
 		}
 		last := k == len(tried)-1 || p.tail == 0
-		if s.size <= logDetError*float64(f.Size()) && rate <= slowestRate || last && rate <= hopelessRate {
+		accurate := s.size <= logDetError*float64(f.Size())
+		if accurate && rate <= slowestRate || last && rate <= hopelessRate {
+			if !accurate || p.tail == 0 { // E is then rounding, magnified by mixed units, and its trace mostly chance
+				s.trace = 0
+			}
 			return linop.Factored(s, f.Size(), m.Field()), nil
 		}
 		if last {
