@@ -49,10 +49,10 @@ func (l *learner) Cost() contract.Cost {
 			c.WorstCase = c.Expected
 		}
 	case l.rank == 0:
-		c.Expected = l.sides() * hier.RankWidth(s.rank+2)
+		c.Expected = p.PaidSides() * hier.RankWidth(s.rank+2)
 	default:
 		// A node has two neighbours, and each further rank typically halves the error.
-		c.Expected = l.sides() * hier.RankWidth(2*s.rank+int(1-math.Log2(min(1, hier.Excess(l.problem)))/2))
+		c.Expected = p.PaidSides() * hier.RankWidth(2*s.rank+int(1-math.Log2(min(1, hier.Excess(l.problem)))/2))
 		c.Notes = []string{"these figures are for a matrix with nested bases, such as a smooth kernel on a curve; " +
 			"others take several times as many products, and the floor is for those"}
 	}

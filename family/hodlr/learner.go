@@ -48,7 +48,9 @@ type member struct {
 	hier.Trim
 }
 
-func (l *learner) zero() member { return member{matrix: peel.Zero(l.tree(), l.problem.Symmetric)} }
+func (l *learner) zero() member {
+	return member{matrix: peel.Zero(l.tree(), l.problem.Field, l.problem.Symmetric)}
+}
 
 // mended returns a matrix with the shift that it needs, if the model must be
 // positive semidefinite.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/mat"
@@ -28,25 +29,32 @@ func (m *Model) Dims() (rows, cols int) { return m.matrix.Tree.N, m.matrix.Tree.
 
 // Traits implements [linop.Describer].
 func (m *Model) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: m.matrix.Symmetric, Cheap: true}
+	return linop.Traits{Transpose: true, Symmetric: m.matrix.Symmetric, Cheap: true}.In(m.matrix.Field)
 }
 
 // Mul implements [linop.Operator].
-func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, false) }
+func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, false)
+}
 
 // MulT implements [linop.Transposer].
-func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, true) }
+func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, true)
+}
 
-func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := linop.CheckShapes(dst, m, x, transpose); err != nil {
-		return err
-	}
-	return m.matrix.Apply(ctx, m.order, dense.Of(dst), dense.Of(x), transpose)
+// MulPlanes implements [linop.Planar].
+func (m *Model) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return m.matrix.Apply(ctx, m.order, dst, x, adjoint)
 }
 
 // Factor implements [linop.Factorer]. Diagonal blocks may be singular. The first
 // call rewrites the matrix with nested bases, which later shifts reuse.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
+	return m.FactorC(ctx, complex(shift, 0))
+}
+
+// FactorC implements [linop.ComplexFactorer].
+func (m *Model) FactorC(ctx context.Context, shift complex128) (linop.Factorization, error) {
 	f, order, err := m.Nested(ctx)
 	if err != nil {
 		return nil, err
@@ -71,7 +79,7 @@ func solvable(ctx context.Context, m *peel.Matrix) (*hier.Form, error) {
 	if 2*m.Parameters() < n*n {
 		return m.Nested(ctx)
 	}
-	entries := dense.New(n, n)
+	entries := m.Field.New(n, n)
 	err := m.Apply(ctx, nil, entries, dense.Eye(n), false)
 	if m.Symmetric {
 		entries.Symmetrize()
@@ -103,10 +111,10 @@ func (m *Model) Record() *record.Record {
 	r := record.New(layout, m)
 	r.PutInts("leaf", []int{m.matrix.Tree.Leaf})
 	r.PutInts("ranks", m.matrix.Ranks)
-	r.PutFloats("u", m.matrix.U)
 	r.PutFloats("s", m.matrix.S)
-	r.PutFloats("v", m.matrix.V)
-	r.PutFloats("diagonal", m.matrix.D)
+	for name, array := range map[string][]float64{"u": m.matrix.U, "v": m.matrix.V, "diagonal": m.matrix.D} {
+		r.PutVector(name, r.Field().Wrap(len(array)/r.Field().Planes(), 1, array))
+	}
 	if m.order != nil {
 		r.PutInts("order", m.order)
 	}
@@ -115,9 +123,15 @@ func (m *Model) Record() *record.Record {
 
 // decode returns the model that [Model.Record] stored.
 func decode(r *record.Record) (family.Model, error) {
-	floats := func(name string) []float64 { return r.Floats(name, record.AnySize) }
+	stacked := func(name string) []float64 {
+		v := r.Field().Promote(r.Vector(name, record.AnySize))
+		if r.Complex {
+			return slices.Concat(v.Real().Data, v.Imag().Data)
+		}
+		return v.Data
+	}
 	leaf := r.Ints("leaf", 1)
-	arrays := peel.Arrays{Ranks: r.Ints("ranks", record.AnySize), U: floats("u"), S: floats("s"), V: floats("v"), D: floats("diagonal")}
+	arrays := peel.Arrays{Ranks: r.Ints("ranks", record.AnySize), U: stacked("u"), S: r.Floats("s", record.AnySize), V: stacked("v"), D: stacked("diagonal")}
 	var order hier.Order
 	if r.Has("order") {
 		order = r.Ints("order", r.Rows)
@@ -128,7 +142,7 @@ func decode(r *record.Record) (family.Model, error) {
 	if r.Layout != layout || r.Rows != r.Cols || r.Rows < 1 {
 		return nil, fmt.Errorf("the arrays do not describe a %d×%d hodlr model", r.Rows, r.Cols)
 	}
-	matrix, err := peel.FromArrays(r.Rows, leaf[0], r.Symmetric, arrays)
+	matrix, err := peel.FromArrays(r.Rows, leaf[0], r.Field(), r.Symmetric, arrays)
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (r *publishedRun) Step(ctx context.Context) (contract.Standing, error) {
 	if width == 0 {
 		return contract.Standing{}, oracle.ErrBudget
 	}
-	p := peel.NewPeeler(r.tree(), r.problem.Symmetric, r.asker(r.oracle))
+	p := peel.NewPeeler(r.tree(), r.problem.Field, r.problem.Symmetric, r.asker(r.oracle))
 	level := func() error { return p.Level(ctx, r.stream, r.rank, width) }
 	leaves := func() error { return p.ReadLeaves(ctx) }
 	if r.problem.Method == nystrom {
@@ -108,12 +108,12 @@ func peelAll(p *peel.Peeler, level, leaves func() error) error {
 func (r *publishedRun) stepWithin(ctx context.Context) (contract.Standing, error) {
 	const probes = 4 // for the norm
 	n, ask := r.problem.Rows, r.asker(r.oracle)
-	answers, err := ask(ctx, r.stream.Gaussian(n, probes), false)
+	answers, err := ask(ctx, r.stream.GaussianIn(r.problem.Field, n, probes), false)
 	if err != nil {
 		return contract.Standing{}, err
 	}
 	tol := max(r.problem.Tol, r.oracle.Floor()) * answers.Norm() / math.Sqrt(probes)
-	p := peel.NewPeeler(hier.NewTree(n, cmp.Or(r.leaf, 8*peel.SmallestLeaf)), r.problem.Symmetric, ask)
+	p := peel.NewPeeler(hier.NewTree(n, cmp.Or(r.leaf, 8*peel.SmallestLeaf)), r.problem.Field, r.problem.Symmetric, ask)
 	err = peelAll(p, func() error { return p.LevelWithin(ctx, r.stream, tol/10) }, func() error { return p.ReadLeaves(ctx) })
 	if err != nil && !errors.Is(err, oracle.ErrBudget) {
 		return contract.Standing{}, err

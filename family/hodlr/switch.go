@@ -120,7 +120,7 @@ func (r *run) nestedCost() float64 {
 			then = g
 		}
 	}
-	products := float64(now.columns * r.sides())
+	products := float64(now.columns * r.problem.PaidSides())
 	switch {
 	case then == now || now.factor <= 1:
 		return products
@@ -149,7 +149,7 @@ func (r *run) needs() int {
 func (r *run) peel(ctx context.Context) (*peel.Matrix, error) {
 	p, pairs, norm := &r.peeling, r.pairs(), r.sketch.Norm()
 	if p.splitter == nil {
-		p.splitter = peel.NewSplitter(r.tree(), r.problem.Symmetric, r.askAndKeep)
+		p.splitter = peel.NewSplitter(r.tree(), r.problem.Field, r.problem.Symmetric, r.askAndKeep)
 	}
 	p.tried = r.sketch.Columns()
 	d := peel.Demand{Least: r.rank, Most: r.resolvedRank(), Goal: max(r.goal*norm/4, r.exact()), Exact: r.exact()}

@@ -31,11 +31,11 @@ func (l *learner) Cost() contract.Cost {
 		}
 		c.WorstCase = c.Expected
 	case l.rank == 0:
-		c.Expected = l.problem.Sides() * hier.RankWidth(rank)
+		c.Expected = l.problem.PaidSides() * hier.RankWidth(rank)
 	default:
 		// Each further rank of the richer fit typically halves its error.
 		more := 2 - math.Log2(min(1, hier.Excess(p)))/2
-		c.Expected = l.problem.Sides() * hier.RankWidth(rank+int(more))
+		c.Expected = l.problem.PaidSides() * hier.RankWidth(rank+int(more))
 	}
 	if l.rank > 0 {
 		// A leaf's diagonal block is free, and a product on each side tells one

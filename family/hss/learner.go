@@ -101,7 +101,7 @@ func (l *learner) finish(ctx context.Context, m member) (contract.Fitted, error)
 }
 
 func (l *learner) zero() member {
-	return member{form: hier.Zero(hier.NewTree(l.problem.Rows, cmp.Or(l.leaf, min(8, l.problem.Rows))), l.problem.Symmetric)}
+	return member{form: hier.Zero(hier.NewTree(l.problem.Rows, cmp.Or(l.leaf, min(8, l.problem.Rows))), l.problem.Field, l.problem.Symmetric)}
 }
 
 // Project implements [contract.Learner] by greedy truncation from the leaves up.

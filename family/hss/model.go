@@ -22,25 +22,32 @@ func (m *Model) Dims() (rows, cols int) { return m.form.Tree.N, m.form.Tree.N }
 
 // Traits implements [linop.Describer].
 func (m *Model) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: m.form.Symmetric, Cheap: true}
+	return linop.Traits{Transpose: true, Symmetric: m.form.Symmetric, Cheap: true}.In(m.form.Field())
 }
 
 // Mul implements [linop.Operator].
-func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, false) }
+func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, false)
+}
 
 // MulT implements [linop.Transposer].
-func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, true) }
+func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, true)
+}
 
-func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := linop.CheckShapes(dst, m, x, transpose); err != nil {
-		return err
-	}
-	return m.form.Apply(ctx, m.order, dense.Of(dst), dense.Of(x), transpose)
+// MulPlanes implements [linop.Planar].
+func (m *Model) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return m.form.Apply(ctx, m.order, dst, x, adjoint)
 }
 
 // Factor implements [linop.Factorer], in time linear in the size. Diagonal blocks
 // may be singular.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
+	return m.FactorC(ctx, complex(shift, 0))
+}
+
+// FactorC implements [linop.ComplexFactorer].
+func (m *Model) FactorC(ctx context.Context, shift complex128) (linop.Factorization, error) {
 	return m.form.Factor(ctx, m.order, shift)
 }
 

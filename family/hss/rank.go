@@ -37,7 +37,7 @@ type choice struct {
 func newRankRun(l *learner, sketch *hier.Sketch) *rankRun {
 	excess := hier.Excess(l.problem)
 	// The sketch starts narrow, since A may have a lower rank than the family.
-	sketch.Checkpoint = hier.RankColumns(l.rank, l.problem.Symmetric)
+	sketch.Checkpoint = hier.RankColumns(l.rank, l.problem.PaidSides() == 1)
 	return &rankRun{
 		learner: l, sketch: sketch, excess: excess, directAt: hier.DirectWidth(l.rank, l.leaf, excess),
 		goal: hier.FitShare * l.problem.Tol, best: choice{member: l.zero()},
@@ -64,7 +64,7 @@ func (r *rankRun) Step(ctx context.Context) (contract.Standing, error) {
 		r.sketch.Checkpoint = r.directAt
 	}
 	if left := r.sketch.Checkpoint - r.sketch.Columns(); left > 0 {
-		s.Needs = min(s.Needs, left*r.problem.Sides())
+		s.Needs = min(s.Needs, left*r.problem.PaidSides())
 	}
 	s.Final = r.sketch.OutOfReach(r.goal) && r.directAt > 8*r.sketch.Columns()
 	return s, nil

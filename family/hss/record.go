@@ -52,21 +52,20 @@ func (m *Model) Record() *record.Record {
 			b := array.block(&f.Blocks[i])
 			size += b.Rows * b.Cols
 		}
-		flat := dense.Make[float64](size)[:0]
+		flat, at := f.Field().New(size, 1), 0
 		for i := range f.Blocks {
 			b := array.block(&f.Blocks[i])
-			for row := range b.Rows {
-				flat = append(flat, b.Row(row)...)
-			}
+			flat.RowRange(at, at+b.Rows*b.Cols).Reshape(b.Rows, b.Cols).CopyFrom(*b)
+			at += b.Rows * b.Cols
 		}
-		r.PutFloats(array.name, flat)
+		r.PutVector(array.name, flat)
 	}
 	return r
 }
 
 // decode returns the model that [Model.Record] stored.
 func decode(r *record.Record) (family.Model, error) {
-	n, leaf, diagonal := r.Rows, r.Ints("leaf", 1), r.Floats("diagonal", record.AnySize)
+	n, leaf, diagonal := r.Rows, r.Ints("leaf", 1), r.Vector("diagonal", record.AnySize)
 	var order hier.Order
 	if r.Has("order") {
 		order = r.Ints("order", n)
@@ -75,7 +74,7 @@ func decode(r *record.Record) (family.Model, error) {
 		return nil, err
 	}
 	// The diagonal bounds n, and so the memory that the tree takes.
-	if r.Layout != layout || n != r.Cols || n < 1 || n > len(diagonal) || leaf[0] < 1 {
+	if r.Layout != layout || n != r.Cols || n < 1 || n > diagonal.Rows || leaf[0] < 1 {
 		return nil, fmt.Errorf("the arrays do not describe a %d×%d hss model", r.Rows, r.Cols)
 	}
 	f, err := shaped(r, hier.NewTree(n, leaf[0]))
@@ -83,8 +82,8 @@ func decode(r *record.Record) (family.Model, error) {
 		return nil, err
 	}
 	for _, array := range arrays[:stored(f.Symmetric)] {
-		if flat := r.Floats(array.name, record.AnySize); !fill(f, array.block, flat) {
-			return nil, cmp.Or(r.Err(), fmt.Errorf("the array %q has %d numbers, which does not fit the ranks", array.name, len(flat)))
+		if flat := r.Field().Promote(r.Vector(array.name, record.AnySize)); !fill(f, array.block, flat) {
+			return nil, cmp.Or(r.Err(), fmt.Errorf("the array %q has %d numbers, which does not fit the ranks", array.name, flat.Rows))
 		}
 	}
 	if f.Symmetric {
@@ -122,13 +121,13 @@ func shaped(r *record.Record, t *hier.Tree) (*hier.Form, error) {
 
 // fill points one block of every node into flat, and reports whether that uses
 // it up exactly.
-func fill(f *hier.Form, block func(*hier.Blocks) *dense.Mat, flat []float64) bool {
+func fill(f *hier.Form, block func(*hier.Blocks) *dense.Mat, flat dense.Mat) bool {
 	for i := range f.Blocks {
 		b := block(&f.Blocks[i])
-		if b.Rows*b.Cols > len(flat) {
+		if b.Rows*b.Cols > flat.Rows {
 			return false
 		}
-		*b, flat = dense.Wrap(b.Rows, b.Cols, flat), flat[b.Rows*b.Cols:]
+		*b, flat = flat.RowRange(0, b.Rows*b.Cols).Reshape(b.Rows, b.Cols), flat.RowRange(b.Rows*b.Cols, flat.Rows)
 	}
-	return len(flat) == 0
+	return flat.Rows == 0
 }

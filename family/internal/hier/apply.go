@@ -19,7 +19,7 @@ func (f *Form) Apply(ctx context.Context, order Order, dst, x dense.Mat, transpo
 	return order.InPanels(ctx, dst, x, func(dst, x dense.Mat) {
 		w := arena.Get()
 		defer w.Release()
-		up, down := w.Mat(in[len(in)-1], x.Cols), w.Mat(out[len(out)-1], x.Cols)
+		up, down := w.MatIn(dst.Field(), in[len(in)-1], x.Cols), w.MatIn(dst.Field(), out[len(out)-1], x.Cols)
 		f.Tree.byLevels(ctx, func(_ *arena.Scratch, i int) {
 			v := f.Tree.Nodes[i]
 			dense.Gemm(true, false, 1, f.Blocks[i].basis(!transpose), below(v, x, up, in), 0, up.RowRange(in[i], in[i+1]))
@@ -78,7 +78,7 @@ func (o Order) InPanels(ctx context.Context, dst, x dense.Mat, do func(dst, x de
 			do(to, from)
 			return
 		}
-		ordered := dense.New(to.Rows, to.Cols)
+		ordered := to.Field().New(to.Rows, to.Cols)
 		do(ordered, o.ToTree(from))
 		dense.ScatterRows(to, ordered, o)
 	})

@@ -35,7 +35,8 @@ func newCholesky(f *Form) *cholesky { return &cholesky{form: f, nodes: make([]pi
 
 func (c *cholesky) newPivot(w *arena.Scratch, u dense.Mat) pivot {
 	solved := u.Rows - u.Cols
-	p := pivot{c.store.New(u.Rows, u.Rows), c.store.New(solved, solved), c.store.New(solved, u.Cols), c.store.New(u.Cols, u.Cols)}
+	zeros := func(rows, cols int) dense.Mat { return c.store.NewIn(c.form.Field(), rows, cols) }
+	p := pivot{zeros(u.Rows, u.Rows), zeros(solved, solved), zeros(solved, u.Cols), zeros(u.Cols, u.Cols)}
 	q, _, _ := w.QR(u, u.Rows)
 	p.rotation.ColRange(0, solved).CopyFrom(q.ColRange(u.Cols, u.Rows))
 	p.rotation.ColRange(solved, u.Rows).CopyFrom(u)
@@ -60,7 +61,7 @@ func (c *cholesky) factor(ctx context.Context, add change) (bool, error) {
 			system = w.Clone(b.D)
 			add(w, i, system)
 		} else {
-			upper := w.Clone(b.Upper)
+			upper := w.Clone(f.Field().Promote(b.Upper))
 			add(w, i, upper)
 			system = w.Quadrants(c.nodes[v.Left].passed, upper, w.T(upper), c.nodes[v.Left+1].passed)
 		}
@@ -92,9 +93,9 @@ func (c *cholesky) invert(ctx context.Context, add, see change) (logDet float64,
 	err := f.Tree.Down(ctx, func(w *arena.Scratch, i int) {
 		p := &c.nodes[i]
 		for j := range p.r.Rows {
-			logs[i] += 2 * math.Log(p.r.At(j, j))
+			logs[i] += 2 * math.Log(real(p.r.AtC(j, j)))
 		}
-		own, passed := w.Clone(p.rotation.ColRange(0, p.r.Rows)), w.Clone(f.Blocks[i].U)
+		own, passed := w.Clone(p.rotation.ColRange(0, p.r.Rows)), w.Clone(f.Field().Promote(f.Blocks[i].U))
 		dense.SolveTriangularRight(p.r, own, false)
 		dense.Gemm(false, false, -1, own, p.cross, 1, passed)
 		block := w.MulT(own, own)
@@ -118,7 +119,7 @@ func (c *cholesky) invert(ctx context.Context, add, see change) (logDet float64,
 func (c *cholesky) definite(ctx context.Context, shift float64) (bool, error) {
 	return c.factor(ctx, func(_ *arena.Scratch, i int, block dense.Mat) {
 		if c.form.Tree.Nodes[i].IsLeaf() {
-			addIdentity(block, shift)
+			block.AddToDiagonal(complex(shift, 0))
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/matprobe/matprobe/family/internal/sketch"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 )
 
@@ -15,6 +16,10 @@ type sampler struct {
 	oracle  sketch.Oracle
 	streams []*random.Stream // of each side
 	draws   [][]sketch.Store
+
+	// mirrors says that A is complex and equals its plain transpose. Only its right side is
+	// then drawn and counted, and the pairs that are not held out give the left.
+	mirrors bool
 
 	width, held int     // pairs to fit on each side, and pairs held out
 	squares     float64 // of all the answers
@@ -55,8 +60,28 @@ func (s *sampler) draw(ctx context.Context, count int) error {
 		}
 		s.squares += stores[side].AX.SumSquares()
 	}
-	s.draws, s.width, s.held = append(s.draws, stores), width, held
+	s.draws = append(s.draws, stores)
+	if s.mirrors {
+		s.draws[len(s.draws)-1] = append(stores, s.mirrored(s.width, width))
+	}
+	s.width, s.held = width, held
 	return nil
+}
+
+// mirrored returns the left pairs that follow from the right ones from lo to hi−1.
+func (s *sampler) mirrored(lo, hi int) sketch.Store {
+	n, _ := s.oracle.Dims()
+	left := sketch.Store{X: dense.Complex.New(n, 0), AX: dense.Complex.New(n, 0), Transpose: true}
+	for _, stores := range s.draws {
+		right := &stores[0]
+		if from, to := max(lo, 0), min(hi, right.Len()); from < to {
+			part := right.Range(from, to)
+			part = part.Mirror()
+			left.Append(part.X, part.AX)
+		}
+		lo, hi = lo-right.Len(), hi-right.Len()
+	}
+	return left
 }
 
 // data views all the pairs. Probes that were forgotten have only their shapes.

@@ -13,6 +13,8 @@ import (
 // the same way, and all bases have orthonormal columns. The block of the matrix
 // in the rows of a left child and the columns of its sibling is Uₗ·Upper·Vᵣᵀ,
 // and the opposite one is Uᵣ·Lower·Vₗᵀ.
+//
+// In a complex form every transpose is an adjoint. All its D are complex, but a basis may be real.
 type Form struct {
 	Tree   *Tree
 	Blocks []Blocks // one for each node
@@ -31,16 +33,19 @@ type Blocks struct {
 }
 
 // Zero returns the zero matrix on t.
-func Zero(t *Tree, symmetric bool) *Form {
+func Zero(t *Tree, field dense.Field, symmetric bool) *Form {
 	f := &Form{Tree: t, Blocks: make([]Blocks, len(t.Nodes)), Symmetric: symmetric}
-	zeros := make([]float64, min(t.Leaf, t.N)*min(t.Leaf, t.N))
+	zeros := make([]float64, field.Planes()*min(t.Leaf, t.N)*min(t.Leaf, t.N))
 	for i, v := range t.Nodes {
 		if m := v.Size(); v.IsLeaf() {
-			f.Blocks[i] = Blocks{U: dense.New(m, 0), V: dense.New(m, 0), D: dense.Wrap(m, m, zeros)}
+			f.Blocks[i] = Blocks{U: dense.New(m, 0), V: dense.New(m, 0), D: field.Wrap(m, m, zeros)}
 		}
 	}
 	return f
 }
+
+// Field returns the field of the matrix.
+func (f *Form) Field() dense.Field { return f.Blocks[len(f.Blocks)-1].D.Field() }
 
 // basis returns U, or V if columns is set.
 func (b *Blocks) basis(columns bool) dense.Mat {
@@ -104,7 +109,7 @@ func (f *Form) Scaled(c float64) *Form {
 func (f *Form) Shifted(shift float64) *Form {
 	return f.mapped(func(b *Blocks) {
 		b.D = b.D.Clone()
-		addIdentity(b.D, shift)
+		b.D.AddToDiagonal(complex(shift, 0))
 	})
 }
 
@@ -126,12 +131,6 @@ func scaled(c float64, m dense.Mat) dense.Mat {
 	m = m.Clone()
 	m.Scale(c)
 	return m
-}
-
-func addIdentity(m dense.Mat, shift float64) {
-	for i := range m.Rows {
-		m.Row(i)[i] += shift
-	}
 }
 
 // WithLeaf returns the same matrix on the tree with the given leaf size. Nodes

@@ -19,7 +19,7 @@ var background = context.Background()
 // randomForm has ragged ranks, some of them 0 and some full.
 func randomForm(n, leaf int, symmetric bool, seed uint64) *Form {
 	stream := random.New(seed, "form")
-	rng, f := stream.Rand(), Zero(NewTree(n, leaf), symmetric)
+	rng, f := stream.Rand(), Zero(NewTree(n, leaf), dense.Real, symmetric)
 	basis := func(i, rows int) dense.Mat {
 		q, _ := dense.QR(stream.Gaussian(rows, min(rng.IntN(7), rows, i*n)))
 		return q
@@ -106,7 +106,7 @@ func TestCutsKeepToTheirLimits(t *testing.T) {
 func checkFactor(t *testing.T, f *Form, shift float64) {
 	t.Helper()
 	a := matrixOf(f.Shifted(shift))
-	inverse, err := f.Factor(background, nil, shift)
+	inverse, err := f.Factor(background, nil, complex(shift, 0))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -167,10 +167,10 @@ func TestSingularMatrixIsAnError(t *testing.T) {
 		shift float64
 	}{"zero": {dense.New(n, n), 0}, "cancelled": {dense.Eye(n), -1}, "laplacian": {laplacian, 0}, "low rank": {dense.MulT(thin, thin), 0}} {
 		f := compressed(t, c.a, 8, true)
-		if _, err := f.Factor(background, nil, c.shift); !errors.Is(err, linop.ErrSingular) {
+		if _, err := f.Factor(background, nil, complex(c.shift, 0)); !errors.Is(err, linop.ErrSingular) {
 			t.Errorf("%s: got %v", name, err)
 		}
-		if _, err := f.Factor(background, nil, c.shift+1e-10); err != nil {
+		if _, err := f.Factor(background, nil, complex(c.shift+1e-10, 0)); err != nil {
 			t.Errorf("%s, shifted a little: %v", name, err)
 		}
 	}

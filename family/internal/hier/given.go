@@ -24,6 +24,10 @@ type Given struct {
 // [family.ErrTooFewPairs] unless each side has least independent inputs.
 func NewGiven(pairs contract.Pairs, g Geometry, p contract.Problem, least int) (Given, error) {
 	symmetric := p.Symmetric
+	if p.PlainSymmetric && pairs.Y.Empty() {
+		pairs = pairs.Mirrored()
+	}
+	p.PlainSymmetric = false
 	s := sample{{probes: pairs.X, answers: pairs.AX}, {probes: pairs.Y, answers: pairs.ATY}}
 	switch {
 	case !symmetric:

@@ -36,9 +36,9 @@ func (l *loss) measure(w *arena.Scratch, t factors, s sample, expected [2]float6
 		miss := w.Clone(h.answers)
 		dense.Gemm(i == 1, false, -1, t.d, h.probes, 1, miss)
 		dense.Gemm(false, false, -1, u, w.TMul(u, miss), 1, miss)
-		sum := dense.Inner(miss, miss)
+		sum := dense.RealInner(miss, miss)
 		l.held += sum / float64(l.probes)
-		l.variance += 2 * float64(in.held) * square(max(sum/float64(in.held), expected[i])/float64(l.probes))
+		l.variance += 2 / float64(miss.Field().Planes()) * float64(in.held) * square(max(sum/float64(in.held), expected[i])/float64(l.probes))
 	}
 }
 

@@ -32,8 +32,10 @@ func newMultiscaleFit(g Geometry, p contract.Problem) *multiscaleFit {
 	rng, symmetry := random.New(p.Seed, "hier/multiscale").Rand(), multiscale.General
 	if p.Symmetric {
 		symmetry = multiscale.Hermitian
+	} else if p.PlainSymmetric {
+		symmetry = multiscale.PlainSymmetric
 	}
-	return &multiscaleFit{search: multiscale.NewSearch(p.Rows, dense.Real, symmetry, g.Points, rng), problem: p}
+	return &multiscaleFit{search: multiscale.NewSearch(p.Rows, p.Field, symmetry, g.Points, rng), problem: p}
 }
 
 func (m *multiscaleFit) isAhead() bool { return m != nil && m.ahead }
@@ -65,7 +67,7 @@ func (m *multiscaleFit) update(ctx context.Context, s search) error {
 	all := s.data.joined(arena.Heap)
 	right, out := all[0].fitted(), all[0].heldOut()
 	pairs, held := contract.Pairs{X: right.probes, AX: right.answers}, sketch.Store{X: out.probes, AX: out.answers}
-	if !all.symmetric() {
+	if m.problem.PaidSides() == 2 {
 		pairs.Y, pairs.ATY = all[1].probes, all[1].answers
 	}
 	if m.width == 0 && width > quickMultiscale { // only a search that has begun can test the points
@@ -111,7 +113,7 @@ func (m *multiscaleFit) convert(ctx context.Context, b *multiscale.Form, f floor
 	fit := treeFit{sampler: newSampler(freeOracle{b}, p.Symmetric, stream), steadyGoal: true}
 	widest := math.MaxInt
 	if p.Memory > 0 {
-		widest = int(p.Memory / BytesPerProduct(p.Rows) / int64(p.Sides()))
+		widest = int(p.Memory / BytesPerProduct(p.Rows) / int64(p.Sides()*p.Field.Planes()))
 	}
 	for count := max(m.conversionWidth, m.width+fewestHeld); ; {
 		if columns := fit.Columns() + count; denseShare*columns >= p.Rows {
@@ -141,7 +143,7 @@ func (m *multiscaleFit) convert(ctx context.Context, b *multiscale.Form, f floor
 // compressOperator returns a nested form within the given distance of a, from all its entries.
 func compressOperator(ctx context.Context, a sketch.Oracle, symmetric bool, distance float64) (*Form, float64, error) {
 	n, _ := a.Dims()
-	entries := dense.New(n, n)
+	entries := a.Field().New(n, n)
 	if err := a.ApplyInto(ctx, entries, dense.Eye(n), false); err != nil {
 		return nil, 0, err
 	}

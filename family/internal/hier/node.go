@@ -155,7 +155,7 @@ func regress(w *arena.Scratch, s oneSide, precise bool) (g, residual dense.Mat) 
 func evenDiagonal(r dense.Mat) bool {
 	least, most := math.Inf(1), 0.0
 	for i := range r.Rows {
-		least, most = min(least, r.At(i, i)), max(most, r.At(i, i))
+		least, most = min(least, real(r.AtC(i, i))), max(most, real(r.AtC(i, i)))
 	}
 	return most <= 100*least
 }

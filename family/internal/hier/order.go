@@ -91,7 +91,7 @@ func (o Order) ToTree(x dense.Mat) dense.Mat {
 	if o == nil || x.Empty() {
 		return x
 	}
-	out := dense.New(x.Rows, x.Cols)
+	out := x.Field().New(x.Rows, x.Cols)
 	dense.GatherRows(out, x, o)
 	return out
 }
@@ -101,7 +101,7 @@ func (o Order) ToUser(x dense.Mat) dense.Mat {
 	if o == nil || x.Empty() {
 		return x
 	}
-	out := dense.New(x.Rows, x.Cols)
+	out := x.Field().New(x.Rows, x.Cols)
 	dense.ScatterRows(out, x, o)
 	return out
 }
@@ -117,11 +117,10 @@ func (o Order) Matrix(a dense.Mat) dense.Mat {
 	if o == nil {
 		return a
 	}
-	out := dense.New(a.Rows, a.Cols)
-	for i, from := range o {
-		to, row := out.Row(i), a.Row(from)
-		for j, k := range o {
-			to[j] = row[k]
+	out := a.Field().New(a.Rows, a.Cols)
+	for p := range a.Field().Planes() {
+		for i, from := range o {
+			dense.Gather(out.Plane(p).Row(i), a.Plane(p).Row(from), o)
 		}
 	}
 	return out

@@ -47,7 +47,7 @@ func newBarrier(ctx context.Context, f *Form, rank int) (*barrier, error) {
 		b.left[i], _, b.right[i] = dense.LeadingSVD(upper, min(rank, upper.Rows, upper.Cols))
 	})
 	for i := range nodes {
-		b.starts[i+1] = b.starts[i] + b.side(i)*b.side(i)
+		b.starts[i+1] = b.starts[i] + f.Field().Planes()*b.side(i)*b.side(i)
 	}
 	return b, err
 }
@@ -88,14 +88,14 @@ func (b *barrier) side(i int) int { return b.form.Blocks[i].D.Rows + b.left[i].C
 
 // part views the block or the core of node i in p.
 func (b *barrier) part(p []float64, i int) dense.Mat {
-	return dense.Wrap(b.side(i), b.side(i), p[b.starts[i]:])
+	return b.form.Field().Wrap(b.side(i), b.side(i), p[b.starts[i]:])
 }
 
 func (b *barrier) identity(shift float64) []float64 {
 	p := dense.Make[float64](b.starts[len(b.starts)-1])
 	for i := range b.form.Blocks {
 		for j := range b.form.Blocks[i].D.Rows {
-			b.part(p, i).Set(j, j, shift)
+			b.part(p, i).SetC(j, j, complex(shift, 0))
 		}
 	}
 	return p
@@ -120,7 +120,7 @@ func (b *barrier) plus(f *Form, c float64, p []float64) *Form {
 			to.D = to.D.Clone()
 			add(arena.Heap, i, to.D)
 		} else {
-			to.Upper = to.Upper.Clone()
+			to.Upper = f.Field().Clone(to.Upper)
 			add(arena.Heap, i, to.Upper)
 			to.Lower = to.Upper.T()
 		}

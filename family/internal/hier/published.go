@@ -55,7 +55,7 @@ func (s Source) ask(ctx context.Context, probes func(side int) dense.Mat) (sampl
 func (s Source) OneSketch(ctx context.Context, rank int) (*Form, error) {
 	n, _ := s.Oracle.Dims()
 	stream := s.Oracle.Stream("hier/one")
-	data, err := s.ask(ctx, func(int) dense.Mat { return stream.Gaussian(n, 3*rank) })
+	data, err := s.ask(ctx, func(int) dense.Mat { return stream.GaussianIn(s.Field(), n, 3*rank) })
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (s Source) FreshSketches(ctx context.Context, t *Tree, rank, width int) (*F
 		if c.next == 0 {
 			columns, kind = width, oneSketch
 		}
-		data, err := s.ask(ctx, func(side int) dense.Mat { return c.probes(stream, side, columns) })
+		data, err := s.ask(ctx, func(side int) dense.Mat { return c.probes(stream, s.Field(), side, columns) })
 		if err != nil {
 			return nil, err
 		}
@@ -97,8 +97,8 @@ func fixed(rank int, kind ruleKind) rules {
 
 // probes returns vectors that lie in the bases fitted so far and are Gaussian
 // there, so that the levels below add no noise to the next one.
-func (c *sweep) probes(stream *random.Stream, side, columns int) dense.Mat {
-	x := stream.Gaussian(c.tree.N, columns)
+func (c *sweep) probes(stream *random.Stream, field dense.Field, side, columns int) dense.Mat {
+	x := stream.GaussianIn(field, c.tree.N, columns)
 	if c.next == c.tree.Depth() {
 		return x
 	}
@@ -118,7 +118,7 @@ func (c *sweep) probes(stream *random.Stream, side, columns int) dense.Mat {
 	}
 	first, end := c.tree.Level(c.next + 1)
 	for i := first; i < end; i++ {
-		lift(i, stream.Gaussian(basis(i).Cols, columns))
+		lift(i, stream.GaussianIn(field, basis(i).Cols, columns))
 	}
 	return x
 }

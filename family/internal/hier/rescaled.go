@@ -32,58 +32,65 @@ type rescaled struct {
 func Rescaled(m Model, left, right []float64) family.Model { return &rescaled{m, left, right} }
 
 func (m *rescaled) Mul(ctx context.Context, dst, x *mat.Dense) error {
-	return between(ctx, dst, m.left, m.Model, m.right, x, false)
+	return linop.MulReal(ctx, dst, m, x, false)
 }
 
 func (m *rescaled) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	return between(ctx, dst, m.left, m.Model, m.right, x, true)
+	return linop.MulReal(ctx, dst, m, x, true)
 }
 
-// between multiplies by diag(left)·a·diag(right), or by its transpose.
-func between(ctx context.Context, dst *mat.Dense, left []float64, a linop.Operator, right []float64, x *mat.Dense, transpose bool) error {
-	if err := linop.CheckShapes(dst, a, x, transpose); err != nil {
-		return err
-	}
-	if transpose {
+func (m *rescaled) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return between(ctx, dst, m.left, m.Model, m.right, x, adjoint)
+}
+
+// between multiplies by diag(left)·a·diag(right), or by its adjoint.
+func between(ctx context.Context, dst dense.Mat, left []float64, a linop.Operator, right []float64, x dense.Mat, adjoint bool) error {
+	if adjoint {
 		left, right = right, left
 	}
-	in := dense.Of(x).Clone()
-	in.ScaleRows(right)
-	defer dense.Of(dst).ScaleRows(left)
-	return linop.Apply(ctx, dst, a, in.Dense(), transpose)
+	x = x.Clone()
+	x.ScaleRows(right)
+	defer dst.ScaleRows(left)
+	return linop.Product(ctx, dst, a, x, adjoint)
 }
 
 func (m *rescaled) Scaled(c float64) family.Model {
 	return &rescaled{m.Model.Scaled(c).(Model), m.left, m.right}
 }
 
-// Factor moves the shift inside the scales, where it is a diagonal matrix.
 func (m *rescaled) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
+	return m.FactorC(ctx, complex(shift, 0))
+}
+
+// FactorC moves the shift inside the scales, where it is a diagonal matrix.
+func (m *rescaled) FactorC(ctx context.Context, shift complex128) (linop.Factorization, error) {
 	f, order, err := m.Nested(ctx)
 	if err != nil {
 		return nil, err
 	}
 	n := len(m.left)
 	inverse := rescaledInverse{left: make([]float64, n), right: make([]float64, n)}
-	diagonal := dense.New(n, 1)
+	diagonal := dense.FieldOfNumber(shift).New(n, 1)
 	for i := range n {
 		inverse.left[i], inverse.right[i] = 1/m.right[i], 1/m.left[i]
 		inverse.logScale += math.Log(m.left[i]) + math.Log(m.right[i])
-		diagonal.Set(i, 0, shift/m.left[i]/m.right[i])
+		diagonal.SetC(i, 0, complex(real(shift)/m.left[i]/m.right[i], imag(shift)/m.left[i]/m.right[i]))
 	}
 	if shift != 0 {
-		f = f.plusDiagonal(order.ToTree(diagonal).Data)
+		f = f.plusDiagonal(order.ToTree(diagonal))
 	}
 	inverse.Factorization, err = f.Factor(ctx, order, 0)
 	return inverse, err
 }
 
 // plusDiagonal returns the matrix plus diag(d), with d in the tree's order.
-func (f *Form) plusDiagonal(d []float64) *Form {
-	g := f.mapped(func(b *Blocks) { b.D = b.D.Clone() })
+func (f *Form) plusDiagonal(d dense.Mat) *Form {
+	g := f.mapped(func(*Blocks) {})
+	g.Symmetric = f.Symmetric && d.Field() == dense.Real
 	for k, v := range f.Tree.Nodes {
-		for i := range g.Blocks[k].D.Rows {
-			g.Blocks[k].D.Row(i)[i] += d[v.Lo+i]
+		if b := &g.Blocks[k]; v.IsLeaf() {
+			b.D = d.Field().Clone(b.D)
+			b.D.Diagonal().AddScaled(1, d.RowRange(v.Lo, v.Hi))
 		}
 	}
 	return g
@@ -98,16 +105,24 @@ type rescaledInverse struct {
 func (f rescaledInverse) Traits() linop.Traits { return linop.TraitsOf(f.Factorization) }
 
 func (f rescaledInverse) Mul(ctx context.Context, dst, x *mat.Dense) error {
-	return between(ctx, dst, f.left, f.Factorization, f.right, x, false)
+	return linop.MulReal(ctx, dst, f, x, false)
 }
 
 func (f rescaledInverse) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	return between(ctx, dst, f.left, f.Factorization, f.right, x, true)
+	return linop.MulReal(ctx, dst, f, x, true)
+}
+
+func (f rescaledInverse) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return between(ctx, dst, f.left, f.Factorization, f.right, x, adjoint)
 }
 
 func (f rescaledInverse) LogDet() (logAbs, sign float64, err error) {
-	logAbs, sign, err = f.Factorization.LogDet()
-	return logAbs + f.logScale, sign, err
+	return linop.RealLogDet(f.LogDetC())
+}
+
+func (f rescaledInverse) LogDetC() (logAbs float64, phase complex128, err error) {
+	logAbs, phase, err = linop.LogDetC(f.Factorization)
+	return logAbs + f.logScale, phase, err
 }
 
 const rescaledPrefix = "scaled-"

@@ -83,7 +83,8 @@ func (b batches) gather(w *arena.Scratch, part func(dense.Mat) dense.Mat) sample
 	out := make(sample, len(b[0]))
 	for i, first := range b[0] {
 		columns := b.columns(i)
-		out[i] = oneSide{w.Mat(part(first.probes).Rows, columns), w.Mat(part(first.answers).Rows, columns), b[len(b)-1][i].held}
+		field := first.answers.Field()
+		out[i] = oneSide{w.MatIn(field, part(first.probes).Rows, columns), w.MatIn(field, part(first.answers).Rows, columns), b[len(b)-1][i].held}
 		at := 0
 		for _, s := range b {
 			to := out[i].columns(at, at+s[i].probes.Cols)

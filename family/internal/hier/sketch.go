@@ -41,7 +41,8 @@ type Sketch struct {
 // NewSketch returns a sketch without products, whose fit is zero.
 func NewSketch(o *oracle.Oracle, g Geometry, p contract.Problem) *Sketch {
 	s := &Sketch{source: Source{o, g, p.Symmetric}, problem: p}
-	s.treeFit = treeFit{sampler: newSampler(s.source, p.Symmetric, o.Stream), steadyGoal: p.Eps == 0}
+	s.treeFit = treeFit{sampler: newSampler(s.source, p.PaidSides() == 1, o.Stream), steadyGoal: p.Eps == 0}
+	s.mirrors = p.PlainSymmetric
 	if !p.Cheap || p.Rows <= smallOrder {
 		s.multiscale = newMultiscaleFit(g, p)
 	}
@@ -158,7 +159,7 @@ func (s *Sketch) Norm() float64 {
 // Form returns the fit, on a tree whose leaves suit it.
 func (s *Sketch) Form(ctx context.Context) (_ *Form, err error) {
 	if s.best == nil || s.width < RankWidth(0) {
-		return Zero(NewTree(s.problem.Rows, 2*leastLeaf), s.problem.Symmetric), nil
+		return Zero(NewTree(s.problem.Rows, 2*leastLeaf), s.problem.Field, s.problem.Symmetric), nil
 	}
 	if s.form == nil {
 		if s.best, err = s.best.finished(ctx); err != nil {

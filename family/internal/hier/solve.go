@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"sync"
 
 	"gonum.org/v1/gonum/mat"
@@ -17,18 +18,18 @@ import (
 // Factor factorises B + shift·I, in time linear in n. It uses orthogonal
 // transformations and triangular solves only, and assumes no diagonal block to
 // be invertible. Solves take and give vectors in the user's order.
-func (f *Form) Factor(ctx context.Context, order Order, shift float64) (linop.Factorization, error) {
-	if math.IsNaN(shift) || math.IsInf(shift, 0) {
-		return nil, fmt.Errorf("the shift must be a finite number, not %v", shift)
+func (f *Form) Factor(ctx context.Context, order Order, shift complex128) (linop.Factorization, error) {
+	if cmplx.IsNaN(shift) || cmplx.IsInf(shift) {
+		return nil, fmt.Errorf("the shift must be a finite number, not %v", real(shift)+imag(shift))
 	}
-	unit, scale, norm := f.toUnit(shift)
-	s := &solver{order: order, scale: scale, form: unit}
-	shift *= scale
+	unit, scale, norm := f.toUnit(cmplx.Abs(shift))
+	s := &solver{order: order, scale: scale, form: unit, symmetric: f.Symmetric && imag(shift) == 0}
+	shift *= complex(scale, 0)
 	var err error
 	if s.forward, err = newULV(ctx, unit, shift); err != nil {
 		return nil, err
 	}
-	singular, err := s.forward.singular(ctx, norm, math.Abs(shift))
+	singular, err := s.forward.singular(ctx, norm, cmplx.Abs(shift))
 	if err != nil {
 		return nil, err
 	}
@@ -36,11 +37,11 @@ func (f *Form) Factor(ctx context.Context, order Order, shift float64) (linop.Fa
 		return nil, fmt.Errorf("%w to working precision; a shift may help", linop.ErrSingular)
 	}
 	s.backward = sync.OnceValue(func() *ulv {
-		u, _ := newULV(context.Background(), unit.transposed(), shift) // only a context could stop it
+		u, _ := newULV(context.Background(), unit.transposed(), cmplx.Conj(shift)) // only a context could stop it
 		return u
 	})
 	s.definite = sync.OnceValue(func() bool {
-		definite, _ := newCholesky(unit).definite(context.Background(), shift)
+		definite, _ := newCholesky(unit).definite(context.Background(), real(shift))
 		return definite
 	})
 	return s, nil
@@ -62,36 +63,35 @@ func (f *Form) toUnit(shift float64) (unit *Form, scale, norm float64) {
 
 // solver is a [linop.Factorization] of form/scale, shifted.
 type solver struct {
-	form     *Form
-	scale    float64
-	order    Order
-	forward  *ulv
-	backward func() *ulv // of the transpose
-	definite func() bool
+	form      *Form
+	scale     float64
+	order     Order
+	forward   *ulv
+	backward  func() *ulv // of the transpose
+	definite  func() bool
+	symmetric bool // with its shift
 }
 
 func (s *solver) Dims() (rows, cols int) { return s.form.Tree.N, s.form.Tree.N }
 
 func (s *solver) Traits() linop.Traits {
-	return linop.Traits{Transpose: true, Symmetric: s.form.Symmetric, Cheap: true}
+	return linop.Traits{Transpose: true, Symmetric: s.symmetric, Cheap: true}.In(s.forward.field)
 }
 
 func (s *solver) Mul(ctx context.Context, dst, x *mat.Dense) error {
-	return s.solve(ctx, s.forward, dst, x)
+	return linop.MulReal(ctx, dst, s, x, false)
 }
 
 func (s *solver) MulT(ctx context.Context, dst, x *mat.Dense) error {
-	if s.form.Symmetric {
-		return s.Mul(ctx, dst, x)
-	}
-	return s.solve(ctx, s.backward(), dst, x)
+	return linop.MulReal(ctx, dst, s, x, true)
 }
 
-func (s *solver) solve(ctx context.Context, u *ulv, dst, x *mat.Dense) error {
-	if err := linop.CheckShapes(dst, s, x, false); err != nil {
-		return err
+func (s *solver) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	u := s.forward
+	if adjoint && !s.symmetric {
+		u = s.backward()
 	}
-	return s.order.InPanels(ctx, dense.Of(dst), dense.Of(x), func(dst, b dense.Mat) {
+	return s.order.InPanels(ctx, dst, x, func(dst, b dense.Mat) {
 		u.solve(ctx, dst, b)
 		if s.scale != 1 {
 			dst.Scale(s.scale)
@@ -99,19 +99,23 @@ func (s *solver) solve(ctx context.Context, u *ulv, dst, x *mat.Dense) error {
 	})
 }
 
-func (s *solver) LogDet() (logAbs, sign float64, err error) {
-	logAbs, sign = s.forward.logDet()
-	return logAbs - float64(s.form.Tree.N)*math.Log(s.scale), sign, nil
+func (s *solver) LogDet() (logAbs, sign float64, err error) { return linop.RealLogDet(s.LogDetC()) }
+
+func (s *solver) LogDetC() (logAbs float64, phase complex128, err error) {
+	if logAbs, phase = s.forward.logDet(); s.symmetric { // any imaginary part is rounding
+		phase = complex(math.Copysign(1, real(phase)), 0)
+	}
+	return logAbs - float64(s.form.Tree.N)*math.Log(s.scale), phase, nil
 }
 
-func (s *solver) Definite() bool { return s.form.Symmetric && s.definite() }
+func (s *solver) Definite() bool { return s.symmetric && s.definite() }
 
 // singular reports whether max(‖B‖₂, shift)·‖(B + shift·I)⁻¹‖_F, as a few probes
 // show it, reaches the singular condition.
 func (u *ulv) singular(ctx context.Context, frobenius, shift float64) (bool, error) {
 	const probes, powerSteps = 4, 4
 	n := u.form.Tree.N
-	x, y := random.New(0, "hier/condition").Gaussian(n, probes), dense.New(n, probes)
+	x, y := random.New(0, "hier/condition").GaussianIn(u.field, n, probes), u.field.New(n, probes)
 	u.solve(ctx, y, x)
 	inverse := y.Norm() / math.Sqrt(probes)
 	singular := func(norm float64) bool { return !(max(norm, shift)*inverse < singularCondition) }

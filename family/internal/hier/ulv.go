@@ -3,6 +3,7 @@ package hier
 import (
 	"context"
 	"math"
+	"math/cmplx"
 
 	"github.com/matprobe/matprobe/family/internal/hier/arena"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -15,6 +16,7 @@ import (
 type ulv struct {
 	form  *Form
 	nodes []elimination
+	field dense.Field // of the shifted matrix
 }
 
 // elimination is one node's part: with [U⊥ U] and Q = [Q₁ Q₂] orthogonal,
@@ -25,7 +27,7 @@ type elimination struct {
 	onKept     dense.Mat // Uᵀ·M·Q₁: what the solved unknowns add to the other equations
 	onOutside  dense.Mat // likewise, transposed, to the coefficients of the node's column basis
 
-	sign float64 // the determinant of the two orthogonal matrices
+	phase complex128 // the determinant of [U⊥ U] over that of Q
 }
 
 // remainder is what a node leaves to its parent: Uᵀ·M·Q₂, and the transpose of
@@ -33,16 +35,17 @@ type elimination struct {
 type remainder struct{ system, outward dense.Mat }
 
 // newULV factorises f + shift·I.
-func newULV(ctx context.Context, f *Form, shift float64) (*ulv, error) {
-	u := &ulv{f, make([]elimination, len(f.Blocks))}
+func newULV(ctx context.Context, f *Form, shift complex128) (*ulv, error) {
+	u := &ulv{f, make([]elimination, len(f.Blocks)), f.Field() | dense.FieldOfNumber(shift)}
 	remainders := make([]remainder, len(f.Blocks))
 	var store, passing arena.Store
 	return u, f.Tree.Up(ctx, func(w *arena.Scratch, i int) {
 		v, b := f.Tree.Nodes[i], &f.Blocks[i]
 		var system, outward dense.Mat
 		if v.IsLeaf() {
-			system, outward = w.Clone(b.D), b.V
-			addIdentity(system, shift)
+			system, outward = w.MatIn(u.field, v.Size(), v.Size()), b.V
+			system.CopyFrom(b.D)
+			system.AddToDiagonal(shift)
 		} else {
 			l, r := remainders[v.Left], remainders[v.Left+1]
 			remainders[v.Left], remainders[v.Left+1] = remainder{}, remainder{}
@@ -58,16 +61,16 @@ func newULV(ctx context.Context, f *Form, shift float64) (*ulv, error) {
 func (e *elimination) eliminate(w *arena.Scratch, store *arena.Store, system, basis, outward dense.Mat) remainder {
 	size, kept := basis.Rows, basis.Cols
 	solved := size - kept
-	rows, basisR, rowSign := w.QR(basis, size)
+	rows, basisR, rowDet := w.QR(basis, size)
 	e.complement = store.Clone(rows.ColRange(kept, size))
-	q, r, unknownSign := w.QR(w.TMul(system, e.complement), size)
-	e.q, e.r, e.sign = store.Clone(q), store.Clone(r), real(rowSign*unknownSign)
+	q, r, unknownDet := w.QR(w.TMul(system, e.complement), size)
+	e.q, e.r, e.phase = store.Clone(q), store.Clone(r), rowDet*cmplx.Conj(unknownDet)
 
 	if kept*solved%2 == 1 { // [U⊥ U] has the columns of the reflections' [U U⊥] in another order
-		e.sign = -e.sign
+		e.phase = -e.phase
 	}
 	for j := range kept {
-		e.sign *= math.Copysign(1, basisR.At(j, j))
+		e.phase *= complex(math.Copysign(1, real(basisR.AtC(j, j))), 0)
 	}
 
 	keptRows, outward := w.Mul(w.TMul(basis, system), q), w.TMul(q, outward)
@@ -75,18 +78,19 @@ func (e *elimination) eliminate(w *arena.Scratch, store *arena.Store, system, ba
 	return remainder{keptRows.ColRange(solved, size), outward.RowRange(solved, size)}
 }
 
-// logDet returns log|det B| and the sign of det B.
-func (u *ulv) logDet() (logAbs, sign float64) {
-	sign = 1
+// logDet returns log|det B| and the phase of det B.
+func (u *ulv) logDet() (logAbs float64, phase complex128) {
+	phase = 1
 	for i := range u.nodes {
 		e, own := &u.nodes[i], 0.0
-		sign *= e.sign
+		phase *= e.phase
 		for j := range e.r.Rows {
-			own, sign = own+math.Log(math.Abs(e.r.At(j, j))), sign*math.Copysign(1, e.r.At(j, j))
+			pivot := real(e.r.AtC(j, j))
+			own, phase = own+math.Log(math.Abs(pivot)), phase*complex(math.Copysign(1, pivot), 0)
 		}
 		logAbs += own
 	}
-	return logAbs, sign
+	return logAbs, phase
 }
 
 // solve sets dst = B⁻¹·b. If ctx ends, dst means nothing.
@@ -98,7 +102,7 @@ func (u *ulv) solve(ctx context.Context, dst, b dense.Mat) {
 	// wait where the node's answer will go. Going down, kept holds unknowns.
 	all := arena.Get()
 	defer all.Release()
-	kept, known := all.Mat(rowAt[len(rowAt)-1], b.Cols), all.Mat(colAt[len(colAt)-1], b.Cols)
+	kept, known := all.MatIn(u.field, rowAt[len(rowAt)-1], b.Cols), all.MatIn(u.field, colAt[len(colAt)-1], b.Cols)
 	known.Zero()
 	dst.CopyFrom(b)
 	_ = f.Tree.Up(ctx, func(w *arena.Scratch, i int) {

@@ -95,7 +95,7 @@ func (e *expansion) basis(i int) dense.Mat {
 
 // push returns a matrix on the stack, whose entries mean nothing.
 func (e *expansion) push(rows, cols int) dense.Mat {
-	start := len(e.stack)
-	e.stack = slices.Grow(e.stack, rows*cols)[:start+rows*cols]
-	return dense.Wrap(rows, cols, e.stack[start:])
+	start, size := len(e.stack), e.out.Field.Planes()*rows*cols
+	e.stack = slices.Grow(e.stack, size)[:start+size]
+	return e.out.Field.Wrap(rows, cols, e.stack[start:])
 }

@@ -15,7 +15,7 @@ type point struct {
 // newPoint returns the zero point with the layout of m.
 func newPoint(m *Matrix) point {
 	like := *m
-	all := zeros(m.Parameters())
+	all := zeros(m.Field.Planes() * m.Parameters())
 	like.U, like.V, like.D = all[:len(m.U)], all[len(m.U):len(m.U)+len(m.V)], all[len(m.U)+len(m.V):]
 	return point{&like, all}
 }
@@ -48,11 +48,11 @@ func (r *record) panels(m *Matrix) (out []*panel) {
 			}
 			p := &panel{
 				x: x.ColRange(lo, hi).Clone(), ax: r.ax[s].ColRange(lo, hi), transpose: s == 1, order: order,
-				residual: dense.New(x.Rows, hi-lo), work: dense.New(x.Rows, hi-lo),
-				inner: make([]dense.Mat, len(m.Ranks)), scratch: make([]float64, m.Rank()*(hi-lo)), gradient: newPoint(m),
+				residual: m.Field.New(x.Rows, hi-lo), work: m.Field.New(x.Rows, hi-lo),
+				inner: make([]dense.Mat, len(m.Ranks)), scratch: make([]float64, m.Field.Planes()*m.Rank()*(hi-lo)), gradient: newPoint(m),
 			}
 			for i := 1; i < len(p.inner); i++ {
-				p.inner[i] = dense.New(len(m.oriented(i, p.transpose).S), hi-lo)
+				p.inner[i] = m.Field.New(len(m.oriented(i, p.transpose).S), hi-lo)
 			}
 			out = append(out, p)
 		}
@@ -135,5 +135,5 @@ func (p *panel) backward(h point, r dense.Mat) {
 
 // small returns scratch space in the shape of inner[i].
 func (p *panel) small(i int) dense.Mat {
-	return dense.Wrap(p.inner[i].Rows, p.x.Cols, p.scratch[:p.inner[i].Rows*p.x.Cols])
+	return p.work.Field().Wrap(p.inner[i].Rows, p.x.Cols, p.scratch)
 }

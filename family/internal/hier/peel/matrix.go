@@ -19,19 +19,27 @@ import (
 // symmetric matrix stores the low-rank blocks of right children only.
 type Matrix struct {
 	Tree      *hier.Tree
+	Field     dense.Field
 	Symmetric bool
 	Arrays
 
 	starts []offsets // of each node's part of the arrays, and then their ends
 }
 
-// Arrays are the numbers of a matrix: row-major blocks, node after node.
+// Arrays are the numbers of a matrix: row-major blocks, node after node. If it is
+// complex, U, V and D each hold all their real parts and then all their imaginary ones.
 type Arrays struct {
 	Ranks      []int // of each node's block; 0 where none is stored
 	U, S, V, D []float64
 }
 
 type offsets struct{ u, s, v, d int }
+
+// in returns how many real numbers come before these offsets, in a field.
+func (at offsets) in(field dense.Field) offsets {
+	planes := field.Planes()
+	return offsets{planes * at.u, at.s, planes * at.v, planes * at.d}
+}
 
 // Block is the matrix U·diag(S)·Vᵀ. Unless a function says otherwise it is a
 // singular value decomposition.
@@ -95,17 +103,17 @@ func layout(t *hier.Tree, ranks []int) []offsets {
 }
 
 // blank returns a matrix of the given ranks whose numbers are all zero.
-func blank(t *hier.Tree, symmetric bool, ranks []int) *Matrix {
+func blank(t *hier.Tree, field dense.Field, symmetric bool, ranks []int) *Matrix {
 	starts := layout(t, ranks)
-	end := starts[len(t.Nodes)]
-	return &Matrix{t, symmetric, Arrays{ranks, zeros(end.u), zeros(end.s), zeros(end.v), zeros(end.d)}, starts}
+	end := starts[len(t.Nodes)].in(field)
+	return &Matrix{t, field, symmetric, Arrays{ranks, zeros(end.u), zeros(end.s), zeros(end.v), zeros(end.d)}, starts}
 }
 
 func zeros(count int) []float64 { return dense.New(1, count).Data }
 
 // Zero returns the zero matrix.
-func Zero(t *hier.Tree, symmetric bool) *Matrix {
-	return blank(t, symmetric, make([]int, len(t.Nodes)))
+func Zero(t *hier.Tree, field dense.Field, symmetric bool) *Matrix {
+	return blank(t, field, symmetric, make([]int, len(t.Nodes)))
 }
 
 // withBlocks returns a matrix that has the leaves of m and the blocks that
@@ -118,7 +126,7 @@ func (m *Matrix) withBlocks(block func(i int) Block) *Matrix {
 			ranks[i] = len(blocks[i].S)
 		}
 	})
-	out := blank(m.Tree, m.Symmetric, ranks)
+	out := blank(m.Tree, m.Field, m.Symmetric, ranks)
 	for i, b := range blocks {
 		if stored(i, m.Symmetric) {
 			out.Block(i).copyFrom(b)
@@ -129,7 +137,7 @@ func (m *Matrix) withBlocks(block func(i int) Block) *Matrix {
 }
 
 // FromArrays returns the n×n matrix that untrusted arrays describe.
-func FromArrays(n, leaf int, symmetric bool, a Arrays) (*Matrix, error) {
+func FromArrays(n, leaf int, field dense.Field, symmetric bool, a Arrays) (*Matrix, error) {
 	mismatch := errors.New("the arrays do not fit the tree and the ranks")
 	if leaf < 1 || len(a.D) < n {
 		return nil, mismatch
@@ -144,10 +152,10 @@ func FromArrays(n, leaf int, symmetric bool, a Arrays) (*Matrix, error) {
 		}
 	}
 	starts := layout(t, a.Ranks)
-	if starts[len(t.Nodes)] != (offsets{len(a.U), len(a.S), len(a.V), len(a.D)}) {
+	if starts[len(t.Nodes)].in(field) != (offsets{len(a.U), len(a.S), len(a.V), len(a.D)}) {
 		return nil, mismatch
 	}
-	return &Matrix{t, symmetric, a, starts}, nil
+	return &Matrix{t, field, symmetric, a, starts}, nil
 }
 
 // Block views the block in the rows of node i ≥ 1 and the columns of its sibling.
@@ -157,10 +165,19 @@ func (m *Matrix) Block(i int) Block {
 	}
 	lo, hi, k := m.starts[i], m.starts[i+1], m.Ranks[i]
 	return Block{
-		U: dense.Wrap(m.Tree.Nodes[i].Size(), k, m.U[lo.u:hi.u]),
+		U: m.view(m.U, lo.u, m.Tree.Nodes[i].Size(), k),
 		S: m.S[lo.s:hi.s],
-		V: dense.Wrap(m.Tree.Nodes[sibling(i)].Size(), k, m.V[lo.v:hi.v]),
+		V: m.view(m.V, lo.v, m.Tree.Nodes[sibling(i)].Size(), k),
 	}
+}
+
+// view returns the matrix that starts at a place in one of the arrays.
+func (m *Matrix) view(array []float64, at, rows, cols int) dense.Mat {
+	re := dense.Wrap(rows, cols, array[at:][:rows*cols])
+	if m.Field == dense.Real {
+		return re
+	}
+	return dense.FromPlanes(re, dense.Wrap(rows, cols, array[len(array)/2+at:][:rows*cols]))
 }
 
 // oriented is Block of the matrix, or of its transpose.
@@ -174,14 +191,14 @@ func (m *Matrix) oriented(i int, transpose bool) Block {
 // leaf views the dense block of leaf i.
 func (m *Matrix) leaf(i int) dense.Mat {
 	size := m.Tree.Nodes[i].Size()
-	return dense.Wrap(size, size, m.D[m.starts[i].d:m.starts[i+1].d])
+	return m.view(m.D, m.starts[i].d, size, size)
 }
 
 // Rank returns the largest rank of a block.
 func (m *Matrix) Rank() int { return slices.Max(m.Ranks) }
 
 // Parameters counts the entries of the factors and of the leaves.
-func (m *Matrix) Parameters() int { return len(m.U) + len(m.V) + len(m.D) }
+func (m *Matrix) Parameters() int { return (len(m.U) + len(m.V) + len(m.D)) / m.Field.Planes() }
 
 // Scaled returns c times the matrix, for c > 0.
 func (m *Matrix) Scaled(c float64) *Matrix {
@@ -197,8 +214,8 @@ func (m *Matrix) Shifted(shift float64) *Matrix {
 	out := *m
 	out.D = slices.Clone(m.D)
 	for i, v := range m.Tree.Nodes {
-		for j := 0; v.IsLeaf() && j < v.Size(); j++ {
-			out.leaf(i).Row(j)[j] += shift
+		if v.IsLeaf() {
+			out.leaf(i).AddToDiagonal(complex(shift, 0))
 		}
 	}
 	return &out
@@ -208,14 +225,14 @@ func (m *Matrix) Shifted(shift float64) *Matrix {
 // user's order. It fails only if ctx ends.
 func (m *Matrix) Apply(ctx context.Context, order hier.Order, dst, x dense.Mat, transpose bool) error {
 	return order.InPanels(ctx, dst, x, func(dst, x dense.Mat) {
-		p := product{m, dst, x, transpose && !m.Symmetric, m.Rank() * x.Cols}
+		p := product{m, dst, x, transpose && !m.Symmetric, dst.Field().Planes() * m.Rank() * x.Cols}
 		p.diagonal(0, make([]float64, p.scratch))
 	})
 }
 
 // Residual returns ax − B·x, or ax − Bᵀ·x. It fails only if ctx ends.
 func (m *Matrix) Residual(ctx context.Context, x, ax dense.Mat, transpose bool) (dense.Mat, error) {
-	r := dense.New(ax.Rows, ax.Cols)
+	r := m.Field.New(ax.Rows, ax.Cols)
 	if x.Cols == 0 {
 		return r, nil
 	}
@@ -258,7 +275,7 @@ func (p product) child(i int, scratch []float64) {
 	if len(b.S) == 0 {
 		return
 	}
-	c := dense.Wrap(len(b.S), p.x.Cols, scratch[:len(b.S)*p.x.Cols])
+	c := p.dst.Field().Wrap(len(b.S), p.x.Cols, scratch)
 	dense.Gemm(true, false, 1, b.V, rowsOf(t, sibling(i), p.x), 0, c)
 	c.ScaleRows(b.S)
 	dense.Gemm(false, false, 1, b.U, c, 1, rowsOf(t, i, p.dst))

@@ -84,7 +84,7 @@ func (n *nester) nest(keep *arena.Scratch, i int, paths [2]path) (inBases [2]den
 		}
 		var factors dense.Mat
 		if p := paths[side]; v.IsLeaf() {
-			factors = p.rows(w, v)
+			factors = p.rows(w, n.m.Field, v)
 		} else {
 			factors = w.Stack(children[0][side].ColRange(0, len(p.weights)), children[1][side].ColRange(0, len(p.weights)))
 		}
@@ -105,8 +105,8 @@ func (n *nester) fork(v hier.Node, paths [2]path) (children [2][2]dense.Mat) {
 }
 
 // rows returns a leaf's rows of the factors, side by side.
-func (p path) rows(w *arena.Scratch, leaf hier.Node) dense.Mat {
-	out, at := w.Mat(leaf.Size(), len(p.weights)), 0
+func (p path) rows(w *arena.Scratch, field dense.Field, leaf hier.Node) dense.Mat {
+	out, at := w.MatIn(field, leaf.Size(), len(p.weights)), 0
 	for _, f := range p.factors {
 		out.ColRange(at, at+f.Cols).CopyFrom(f.RowRange(leaf.Lo-f.lo, leaf.Hi-f.lo))
 		at += f.Cols

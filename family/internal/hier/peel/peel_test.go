@@ -75,7 +75,7 @@ func TestCutsKnowTheirDistance(t *testing.T) {
 func TestNestedIsTheSameMatrix(t *testing.T) {
 	bothSymmetries(t, func(t *testing.T, symmetric bool) {
 		_, m, _ := projected(t, symmetric, Cut{Rank: 2})
-		for _, m := range []*Matrix{m, m.Scaled(1e-200), Zero(m.Tree, symmetric)} {
+		for _, m := range []*Matrix{m, m.Scaled(1e-200), Zero(m.Tree, m.Field, symmetric)} {
 			a := entries(t, m)
 			f, err := m.Nested(t.Context())
 			if err != nil || apart(t, a, f) > 1e-14*a.Norm() || f.Rank() > 2*m.Tree.Depth() {
@@ -123,7 +123,7 @@ func TestSplittingHalvesTheSamples(t *testing.T) {
 	bothSymmetries(t, func(t *testing.T, symmetric bool) {
 		_, m, _ := projected(t, symmetric, Cut{Rank: 2})
 		a, spent := entries(t, m), 0
-		s := NewSplitter(m.Tree, symmetric, func(_ context.Context, x dense.Mat, transpose bool) (dense.Mat, error) {
+		s := NewSplitter(m.Tree, m.Field, symmetric, func(_ context.Context, x dense.Mat, transpose bool) (dense.Mat, error) {
 			ax := dense.New(x.Rows, x.Cols)
 			dense.Gemm(transpose, false, 1, a, x, 0, ax)
 			spent += x.Cols

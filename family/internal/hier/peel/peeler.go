@@ -23,8 +23,8 @@ type Peeler struct {
 }
 
 // NewPeeler returns a peeler that knows nothing yet.
-func NewPeeler(t *hier.Tree, symmetric bool, ask Ask) *Peeler {
-	return &Peeler{ask: ask, known: Zero(t, symmetric)}
+func NewPeeler(t *hier.Tree, field dense.Field, symmetric bool, ask Ask) *Peeler {
+	return &Peeler{ask: ask, known: Zero(t, field, symmetric)}
 }
 
 // Known returns the blocks learned so far.
@@ -71,7 +71,7 @@ func (p *Peeler) sample(ctx context.Context, x dense.Mat, transpose bool, group 
 			parts = append(parts, part{sibling(i), i, starts[class]})
 		}
 	}
-	probes, out := dense.New(t.N, len(starts)*x.Cols), dense.New(t.N, x.Cols)
+	probes, out := p.known.Field.New(t.N, len(starts)*x.Cols), p.known.Field.New(t.N, x.Cols)
 	for _, q := range parts {
 		rowsOf(t, q.from, probes).ColRange(q.col, q.col+x.Cols).CopyFrom(rowsOf(t, q.from, x))
 	}
@@ -156,7 +156,7 @@ func (p *Peeler) project(ctx context.Context, r ranges, width func(i int) int, r
 			widest = max(widest, r.bases[i].Cols)
 		}
 	}
-	x := dense.New(t.N, widest)
+	x := p.known.Field.New(t.N, widest)
 	for i, u := range r.bases {
 		if u.Cols > 0 {
 			rowsOf(t, i, x).ColRange(0, u.Cols).CopyFrom(u)

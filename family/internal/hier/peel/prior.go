@@ -2,6 +2,7 @@ package peel
 
 import (
 	"math"
+	"slices"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/parallel"
@@ -31,7 +32,25 @@ func (p *prior) setNoise(residuals []dense.Mat) {
 		r := residuals[min(s, len(residuals)-1)]
 		p.noise[s] = make([]float64, r.Rows+1)
 		for i := range r.Rows {
-			p.noise[s][i+1] = p.noise[s][i] + dense.Dot(r.Row(i), r.Row(i))/float64(r.Rows*r.Cols)
+			p.noise[s][i+1] = p.noise[s][i] + rowEnergy(r, i)/float64(r.Rows*r.Cols)
+		}
+	}
+}
+
+func rowEnergy(m dense.Mat, i int) (sum float64) {
+	for p := range m.Field().Planes() {
+		row := m.Plane(p).Row(i)
+		sum += dense.Dot(row, row)
+	}
+	return sum
+}
+
+// setRows sets each row of each plane of m to the given one.
+func setRows(m dense.Mat, row []float64) {
+	for p := range m.Field().Planes() {
+		plane := m.Plane(p)
+		for i := range m.Rows {
+			copy(plane.Row(i), row)
 		}
 	}
 }
@@ -80,10 +99,7 @@ func (f *fit) regularise(m *Matrix) {
 				lambda, share = lambda/2, share/2
 			}
 			f.leaves[i] = 1 / (share + lambda)
-			ridge := f.ridge.leaf(i)
-			for j := range ridge.Data[:v.Size()*v.Size()] {
-				ridge.Data[j] = lambda
-			}
+			setRows(f.ridge.leaf(i), slices.Repeat([]float64{lambda}, v.Size()))
 		}
 	})
 }
@@ -98,11 +114,9 @@ func (f *fit) regulariseBlock(m *Matrix, i int) {
 	}
 	for side, own := range [2]int{i, sibling(i)} {
 		ridge, a := f.ridge.oriented(own, side == 1).U, f.normal(own, side == 1, s)
-		for row := range ridge.Rows {
-			copy(ridge.Row(row), lambda)
-		}
+		setRows(ridge, lambda)
 		for j := range s {
-			a.Row(j)[j] += lambda[j]
+			a.Real().Row(j)[j] += lambda[j]
 		}
 		f.factors[i][side] = inverted(a)
 	}
@@ -112,14 +126,14 @@ func (f *fit) regulariseBlock(m *Matrix, i int) {
 // first factor of oriented(i, transpose) with itself. The products of the other
 // side, which couple the rows, count by their average.
 func (f *fit) normal(i int, transpose bool, s []float64) dense.Mat {
-	a := dense.New(len(s), len(s))
+	a := f.h.Field.New(len(s), len(s))
 	for _, p := range f.panels {
 		if f.h.Symmetric || p.transpose == transpose {
 			dense.Gemm(false, true, 1, p.inner[i], p.inner[i], 1, a)
 		}
 		if f.h.Symmetric || p.transpose != transpose {
 			for j := range s {
-				a.Row(j)[j] += s[j] * float64(p.x.Cols) / float64(p.x.Rows)
+				a.Real().Row(j)[j] += s[j] * float64(p.x.Cols) / float64(p.x.Rows)
 			}
 		}
 	}
@@ -132,7 +146,7 @@ func inverted(a dense.Mat) dense.Mat {
 	if !ok {
 		return dense.New(a.Rows, a.Rows)
 	}
-	inverse := dense.Eye(a.Rows)
+	inverse := a.Field().Eye(a.Rows)
 	dense.SolveCholesky(r, inverse)
 	return inverse
 }

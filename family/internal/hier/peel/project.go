@@ -109,7 +109,7 @@ func (p *Projector) Project(ctx context.Context, cut Cut) (*Matrix, float64, err
 	if err != nil {
 		return nil, 0, err
 	}
-	out := blank(f.Tree, f.Symmetric, ranks)
+	out := blank(f.Tree, f.Field(), f.Symmetric, ranks)
 	parallel.For(2, func(side int) {
 		e := expansion{ctx: ctx, form: f, couplings: p.couplings, out: out, columns: side == 1}
 		e.descend(0, dense.Mat{}, nil)

@@ -15,7 +15,7 @@ const Oversampling = 5
 // randomized SVD from width Gaussian probes, truncated to rank. It takes
 // 4·width products, and half as many of a symmetric matrix.
 func (p *Peeler) Level(ctx context.Context, stream *random.Stream, rank, width int) error {
-	y, err := p.sample(ctx, stream.Gaussian(p.known.Tree.N, width), false, nil)
+	y, err := p.sample(ctx, stream.GaussianIn(p.known.Field, p.known.Tree.N, width), false, nil)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (p *Peeler) LevelWithin(ctx context.Context, stream *random.Stream, goal fl
 	n := p.known.Tree.N
 	sample := dense.New(n, 0)
 	for {
-		y, err := p.sample(ctx, stream.Gaussian(n, max(Oversampling, sample.Cols/4)), false, nil)
+		y, err := p.sample(ctx, stream.GaussianIn(p.known.Field, n, max(Oversampling, sample.Cols/4)), false, nil)
 		if err != nil {
 			return err
 		}
@@ -44,10 +44,10 @@ func (p *Peeler) LevelWithin(ctx context.Context, stream *random.Stream, goal fl
 // largest leaf.
 func (p *Peeler) ReadLeaves(ctx context.Context) error {
 	t := p.known.Tree
-	x := dense.New(t.N, LargestLeaf(t))
+	x := p.known.Field.New(t.N, LargestLeaf(t))
 	for _, v := range t.Nodes {
 		for j := 0; v.IsLeaf() && j < v.Size(); j++ {
-			x.Set(v.Lo+j, j, 1)
+			x.SetC(v.Lo+j, j, 1)
 		}
 	}
 	z, err := p.rest(ctx, x, false)
@@ -66,11 +66,11 @@ func (p *Peeler) ReadLeaves(ctx context.Context) error {
 // products, and half as many of a symmetric matrix.
 func (p *Peeler) NystromLevel(ctx context.Context, stream *random.Stream, rank, right, left, groups int) error {
 	t, rng := p.known.Tree, stream.Rand()
-	ax, err := p.sample(ctx, stream.Gaussian(t.N, right), false, func() int { return rng.IntN(groups) })
+	ax, err := p.sample(ctx, stream.GaussianIn(p.known.Field, t.N, right), false, func() int { return rng.IntN(groups) })
 	if err != nil {
 		return err
 	}
-	y := stream.Gaussian(t.N, left)
+	y := stream.GaussianIn(p.known.Field, t.N, left)
 	aty, err := p.sample(ctx, y, true, nil)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (p *Peeler) NystromLevel(ctx context.Context, stream *random.Stream, rank, 
 // RegressLeaves completes the matrix by least squares on width left Gaussian probes.
 func (p *Peeler) RegressLeaves(ctx context.Context, stream *random.Stream, width int) error {
 	t := p.known.Tree
-	y := stream.Gaussian(t.N, width)
+	y := stream.GaussianIn(p.known.Field, t.N, width)
 	w, err := p.rest(ctx, y, true)
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ type Refinement struct {
 
 // NewRefinement returns a refinement of start that has no products yet.
 func NewRefinement(start *Matrix, ask Ask, stream *random.Stream) *Refinement {
-	return &Refinement{ask, stream, newRecord(start.Tree.N, start.Symmetric), start, Zero(start.Tree, start.Symmetric)}
+	return &Refinement{ask, stream, newRecord(start.Tree.N, start.Symmetric), start, Zero(start.Tree, start.Field, start.Symmetric)}
 }
 
 // Add makes use of products that were paid for earlier. Either side may be empty.
@@ -126,7 +126,7 @@ func (r *Refinement) draw(ctx context.Context, round Round) (held batch, err err
 		if err != nil {
 			return held, err
 		}
-		x := dense.HStack(aimed, r.stream.Gaussian(aimed.Rows, round.Aimed+round.Gaussian-aimed.Cols))
+		x := dense.HStack(aimed, r.stream.GaussianIn(r.rich.Field, aimed.Rows, round.Aimed+round.Gaussian-aimed.Cols))
 		ax, err := r.ask(ctx, x, s == 1)
 		if err != nil {
 			return held, err
@@ -140,8 +140,8 @@ func (r *Refinement) draw(ctx context.Context, round Round) (held batch, err err
 // aim returns probes for one side, drawn from the row space of the last change in
 // the fit, which shows where it is unsure.
 func (r *Refinement) aim(ctx context.Context, count int, transpose bool) (dense.Mat, error) {
-	g := r.stream.Gaussian(r.rich.Tree.N, count)
-	x := dense.New(g.Rows, count)
+	g := r.stream.GaussianIn(r.rich.Field, r.rich.Tree.N, count)
+	x := g.Field().New(g.Rows, count)
 	if err := r.rich.Apply(ctx, nil, x, g, !transpose); err != nil {
 		return x, err
 	}
@@ -159,7 +159,7 @@ func (r *Refinement) fitWithout(ctx context.Context, held batch, round Round) (*
 	if least <= floor {
 		return best, nil, context.Cause(ctx)
 	}
-	if zero := Zero(best.Tree, best.Symmetric); r.previous.Rank() == 0 {
+	if zero := Zero(best.Tree, best.Field, best.Symmetric); r.previous.Rank() == 0 {
 		if rs, squares := held.residuals(ctx, zero); squares < least {
 			best, residuals, least = zero, rs, squares
 		}

@@ -53,7 +53,7 @@ func (m *Matrix) widened(rank int, stream *random.Stream) *Matrix {
 		b, own := m.Block(i).leading(rank), stream.Sub(i)
 		more := min(rank, maxRank(m.Tree, i)) - len(b.S)
 		extend := func(u dense.Mat) dense.Mat {
-			q, _ := dense.QR(dense.HStack(u, own.Gaussian(u.Rows, more)))
+			q, _ := dense.QR(dense.HStack(u, own.GaussianIn(m.Field, u.Rows, more)))
 			return dense.HStack(u, q.ColRange(u.Cols, q.Cols))
 		}
 		if more == 0 {

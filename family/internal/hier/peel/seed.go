@@ -51,8 +51,8 @@ func (f *fit) reseeded(m *Matrix) *Matrix {
 func replaceTrailing(u, target dense.Mat, keep int) {
 	q, r := dense.QR(dense.HStack(u.ColRange(0, keep), target.ColRange(keep, u.Cols)))
 	for j := keep; j < u.Cols; j++ {
-		u.SetCol(j, q.Col(j))
-		if r.At(j, j) < 0 {
+		u.ColRange(j, j+1).CopyFrom(q.ColRange(j, j+1))
+		if real(r.AtC(j, j)) < 0 {
 			u.ColRange(j, j+1).Scale(-1)
 		}
 	}

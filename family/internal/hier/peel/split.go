@@ -19,8 +19,8 @@ type Splitter struct {
 }
 
 // NewSplitter returns a splitter that knows nothing yet.
-func NewSplitter(t *hier.Tree, symmetric bool, ask Ask) *Splitter {
-	return &Splitter{Peeler: NewPeeler(t, symmetric, ask), sampled: dense.New(t.N, 0)}
+func NewSplitter(t *hier.Tree, field dense.Field, symmetric bool, ask Ask) *Splitter {
+	return &Splitter{Peeler: NewPeeler(t, field, symmetric, ask), sampled: dense.New(t.N, 0)}
 }
 
 // Leak returns an estimate of the error of the known blocks.
@@ -79,11 +79,11 @@ func (s *Splitter) split(ctx context.Context, x, ax dense.Mat, count int) error 
 		return nil
 	}
 	t := s.known.Tree
-	g, ag := dense.New(t.N, count), dense.New(t.N, count)
+	g, ag := s.known.Field.New(t.N, count), s.known.Field.New(t.N, count)
 	for j := range count {
 		from := (s.cursor + j) % x.Cols
-		g.SetCol(j, x.Col(from))
-		ag.SetCol(j, ax.Col(from))
+		g.ColRange(j, j+1).CopyFrom(x.ColRange(from, from+1))
+		ag.ColRange(j, j+1).CopyFrom(ax.ColRange(from, from+1))
 	}
 	whole, err := s.known.Residual(ctx, g, ag, false)
 	if err != nil {
