@@ -10,7 +10,6 @@ import (
 
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/pattern"
-	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sparse"
@@ -24,12 +23,17 @@ const roundingFloor = 1e-14
 // answers have the relative error floor, and residual is as [regression.expected].
 func (l *learner) finish(ctx context.Context, f *regression, floor, residual float64) (fitted contract.Fitted, err error) {
 	support, values, symmetric := f.support, f.Values, false
-	if l.problem.Symmetric {
-		if support, values, symmetric = f.symmetrized(floor); !symmetric {
+	if p := l.problem; p.Symmetric || p.PlainSymmetric {
+		if support, values, symmetric = f.symmetrized(floor, p.PlainSymmetric); !symmetric {
 			fitted.Notes = append(fitted.Notes, "the model is not symmetric, since that would take it farther from the best")
 		}
 	}
-	m, lift, err := f.invertible(ctx, support, values, symmetric)
+	m, lift, err := f.invertible(ctx, support, values, func(s *linop.Sparse) *pattern.Model {
+		if symmetric && l.problem.PlainSymmetric {
+			return pattern.NewPlainSymmetricModel(s)
+		}
+		return pattern.NewModel(s, symmetric)
+	})
 	if errors.Is(err, linop.ErrSingular) {
 		return fitted, fmt.Errorf("the fit of %s is singular, and a change to its diagonal does not mend that; try a pattern that has the whole diagonal", l.family.Of)
 	}
@@ -56,47 +60,54 @@ func (l *learner) describe(f *regression, residual float64) string {
 
 // symmetrized returns a symmetric S if noise in the answers explains its residual, or if
 // that is as good, and otherwise the regression's own. The best S for a symmetric A is
-// seldom symmetric unless it is exact.
+// seldom symmetric unless it is exact. A complex S is made Hermitian, unless plain is set.
 //
 // The errors within a row cancel on the smooth vectors that dominate Y. Averaging with
 // the transpose undoes that, and fitting the diagonal again restores most of it.
-func (f *regression) symmetrized(floor float64) (s sparse.Support, values []float64, ok bool) {
+func (f *regression) symmetrized(floor float64, plain bool) (s sparse.Support, values []float64, ok bool) {
 	mirror, mean := f.support.Mirror(), slices.Clone(f.Values)
-	mirror.Average(mean)
-	for k, image := range mirror {
-		if image < 0 {
-			mean[k] = 0
-		}
+	if plain {
+		mirror.AveragePlain(mean)
+	} else {
+		mirror.Average(mean)
 	}
-	r := f.residual(mean, f.x.Cols)
+	mirror.ClearUnpaired(mean)
+	r, column := f.residual(mean, f.x.Cols), f.support.Column(mean)
+	left, answers := rowfit.RowsOf(r), rowfit.RowsOf(f.y)
 	f.support.EachRow(func(i int) {
 		if k := f.support.Find(i, i); k >= 0 && f.answers[i] > 0 {
-			change := dense.Dot(r.Row(i), f.y.Row(i)) / f.answers[i]
-			mean[k] += change
-			dense.Axpy(-change, f.y.Row(i), r.Row(i))
+			along := left.Inner(i, answers, i)
+			change := complex(real(along)/f.answers[i], 0)
+			if plain {
+				change += complex(0, imag(along)/f.answers[i])
+			}
+			column.SetC(k, 0, column.AtC(k, 0)+change)
+			left.Add(i, -change, answers, i)
 		}
 	})
 	if r.Norm() > max(min(f.explained(max(noiseSlack*floor, roundingSlack*roundingFloor)), smallResidual), (1+unnoticed)*f.seen())*f.x.Norm() {
 		return f.support, f.Values, false
 	}
 	s, from := f.support.Select(func(_, k int) bool { return mirror[k] >= 0 })
-	for _, k := range from {
-		values = append(values, mean[k])
+	for _, parts := range f.support.Planes(mean) {
+		for _, k := range from {
+			values = append(values, parts[k])
+		}
 	}
 	return s, values, true
 }
 
 // invertible returns the model whose inverse has the given values. If they are
 // singular, it adds lift/‖row i of A‖ to the diagonal, for about the least lift that will do.
-func (f *regression) invertible(ctx context.Context, s sparse.Support, values []float64, symmetric bool) (m *Model, lift float64, err error) {
-	trial := random.New(0, "inverse/trial").Gaussian(s.Rows, 1).Dense()
+func (f *regression) invertible(ctx context.Context, s sparse.Support, values []float64, declare func(*linop.Sparse) *pattern.Model) (m *Model, lift float64, err error) {
+	trial := random.New(0, "inverse/trial").GaussianIn(f.x.Field(), s.Rows, 1)
 	for lifted := values; ; {
 		entries := rowfit.Matrix(s, lifted)
 		if f.transposed {
 			entries = entries.T()
 		}
-		m = newModel(pattern.NewModel(entries, symmetric))
-		switch err = m.Mul(ctx, dense.New(s.Rows, 1).Dense(), trial); {
+		m = newModel(declare(entries))
+		switch err = linop.Product(ctx, trial.Clone(), m, trial, false); {
 		case !errors.Is(err, linop.ErrSingular):
 			return m, lift, context.Cause(ctx) // a solve that fails for its size leaves a preconditioner
 		case lift > lastLift:

@@ -36,7 +36,7 @@ func forwardOnly(a dense.Mat) *testkit.Box {
 }
 
 func inverseOf(a dense.Mat) dense.Mat {
-	b := dense.Eye(a.Rows)
+	b := a.Field().Eye(a.Rows)
 	dense.FactorLU(a).Solve(b, false)
 	return b
 }

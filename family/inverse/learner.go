@@ -73,13 +73,13 @@ func (l *learner) Cost() contract.Cost {
 			"the memory leaves out the sparse factorisation by which the model is applied",
 		},
 	}
-	if p.Symmetric {
+	if p.Symmetric || p.PlainSymmetric {
 		c.Floor = (c.Floor + 1) / 2
 	}
 	if p.Eps > 0 { // never as many as reading takes, since the first step may find a member
 		weights := make([]float64, widest+1)
 		weights[widest] = 1
-		c.Expected = max(c.Expected, excessLaw{weights, typicalSpread}.pairsFor(p.AllowedExcess(), p.Cols-1))
+		c.Expected = max(c.Expected, excessLaw{weights, typicalSpread, p.Field}.pairsFor(p.AllowedExcess(), p.Cols-1))
 	}
 	c.Memory = bytesPerPlace*int64(places) + c.PerProduct*int64(c.Expected)
 	return c
@@ -93,7 +93,7 @@ func (l *learner) Start(o *oracle.Oracle) contract.Run {
 // Project implements [contract.Learner]. The unit vectors are the inputs, so the
 // result minimises ‖I − SA‖_F itself.
 func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
-	f, err := regress(ctx, l.support, dense.Eye(a.Rows), a)
+	f, err := regress(ctx, l.support, l.problem.Field.Eye(a.Rows), a)
 	if err != nil {
 		return contract.Fitted{}, err
 	}
@@ -104,7 +104,7 @@ func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contra
 	return l.finish(ctx, f, floor, f.seen())
 }
 
-// Fit implements [contract.Fitter]. It prefers the pairs with A. Those with Aᵀ give the
+// Fit implements [contract.Fitter]. It prefers the pairs with A. Those with Aᴴ give the
 // columns of S, and so minimise ‖I − AS‖.
 func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitted, error) {
 	if l.problem.Symmetric {

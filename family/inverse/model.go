@@ -9,6 +9,7 @@ import (
 
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/pattern"
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -32,16 +33,18 @@ func (m *Model) Dims() (rows, cols int) { return m.s.Dims() }
 func (m *Model) Traits() linop.Traits { return m.s.Traits() }
 
 // Mul implements [linop.Operator].
-func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, false) }
+func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, false)
+}
 
 // MulT implements [linop.Transposer].
-func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, true) }
+func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, true)
+}
 
-func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := linop.CheckShapes(dst, m, x, transpose); err != nil {
-		return err
-	}
-	return m.solver.apply(ctx, dst, x, transpose)
+// MulPlanes implements [linop.Planar].
+func (m *Model) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	return m.solver.apply(ctx, dst, x, adjoint)
 }
 
 // Parameters returns the number of entries of S.

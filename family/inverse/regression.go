@@ -20,7 +20,7 @@ type regression struct {
 	support    sparse.Support
 	x, y       dense.Mat
 	given      bool // the inputs are the user's, and need not be white
-	transposed bool // the pairs and the support are those of Aᵀ
+	transposed bool // the pairs and the support are those of Aᴴ
 
 	answers []float64 // the squared norm of each row of Y
 }
@@ -28,7 +28,8 @@ type regression struct {
 func regress(ctx context.Context, s sparse.Support, x, y dense.Mat) (*regression, error) {
 	fit, err := rowfit.Regress(ctx, s, y, x, rowfit.Options{})
 	f := &regression{Fit: fit, support: s, x: x, y: y, answers: make([]float64, s.Rows)}
-	s.EachRow(func(i int) { f.answers[i] = dense.Dot(y.Row(i), y.Row(i)) })
+	rows := rowfit.RowsOf(y)
+	s.EachRow(func(i int) { f.answers[i] = rows.Squares(i) })
 	return f, err
 }
 
@@ -37,7 +38,7 @@ func (f *regression) spare() int { return f.x.Cols - f.support.Widest() }
 
 // residual returns the first columns of X − S·Y, for the S that has these values.
 func (f *regression) residual(values []float64, count int) dense.Mat {
-	r := dense.New(f.x.Rows, count)
+	r := f.x.Field().New(f.x.Rows, count)
 	f.support.Residual(r, values, f.y.ColRange(0, count), f.x.ColRange(0, count))
 	return r
 }
@@ -58,15 +59,17 @@ func (f *regression) expected() float64 {
 	if f.spare() < leastSpare {
 		return math.NaN()
 	}
-	return f.relative(floats.Sum(f.Noise) * (1 + excessLaw{weights: f.weights()}.mean(f.x.Cols)))
+	return f.relative(floats.Sum(f.Noise) * (1 + excessLaw{weights: f.weights(), field: f.x.Field()}.mean(f.x.Cols)))
 }
 
 // explained returns as much of that as errors of the given relative size in the
 // answers would cause.
 func (f *regression) explained(floor float64) float64 {
 	var energy float64
-	for k, j := range f.support.Col {
-		energy += f.Values[k] * f.Values[k] * f.answers[j]
+	for _, parts := range f.support.Planes(f.Values) {
+		for k, j := range f.support.Col {
+			energy += parts[k] * parts[k] * f.answers[j]
+		}
 	}
 	return floor * f.relative(energy/float64(f.x.Cols))
 }
@@ -89,7 +92,8 @@ func (f *regression) weights() []float64 {
 func (f *regression) law() excessLaw {
 	compared := min(f.x.Cols, mostCompared)
 	free := float64(f.spare()) / float64(f.x.Cols) // the fit weakens every correlation by this factor
-	return excessLaw{f.weights(), max(1, sketch.MeasureEnergy(f.residual(f.Values, compared)).Freedom/float64(compared)*free*free)}
+	directions := sketch.MeasureEnergy(f.residual(f.Values, compared)).Freedom / float64(compared*f.x.Field().Planes())
+	return excessLaw{f.weights(), max(1, directions*free*free), f.x.Field()}
 }
 
 // excessLaw is the law of ‖I − SA‖²_F/min − 1, for a regression on m Gaussian pairs.
@@ -99,16 +103,18 @@ func (f *regression) law() excessLaw {
 // their residuals span d directions, the sum is taken to follow an F law with s·d and
 // (m − s + 1)·min(s, d)·(m − s)/m degrees of freedom. That is exact for d = 1, and has
 // the variance of the trace of an inverse Wishart matrix where all rows have the same regressors.
+// Complex pairs double all degrees of freedom, and the mean is then s/(m − s).
 type excessLaw struct {
 	weights    []float64 // see [regression.weights]
 	directions float64
+	field      dense.Field
 }
 
 func (law excessLaw) widest() int { return len(law.weights) - 1 }
 
 func (law excessLaw) mean(m int) (mean float64) {
 	for s, w := range law.weights {
-		mean += w * float64(s) / float64(m-s-1)
+		mean += w * float64(s) / float64(m-s+1-2/law.field.Planes())
 	}
 	return mean
 }
@@ -119,10 +125,10 @@ func (law excessLaw) bound(m int) float64 {
 	for s, w := range law.weights {
 		width += w * float64(s)
 	}
-	spare := float64(m - law.widest())
+	spare, planes := float64(m-law.widest()), float64(law.field.Planes())
 	f := distuv.F{
-		D1: min(width*law.directions, mostFreedom),
-		D2: min((spare+1)*max(1, min(width, law.directions)*spare/float64(m)), mostFreedom),
+		D1: min(planes*width*law.directions, mostFreedom),
+		D2: min(planes*(spare+1)*max(1, min(width, law.directions)*spare/float64(m)), mostFreedom),
 	}
 	return law.mean(m) * f.Quantile(1-sketch.Risk) / f.Mean()
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/sketch"
-	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
 )
@@ -107,7 +106,7 @@ func (r *run) judge(s *contract.Standing) {
 // Fitted implements [contract.Run].
 func (r *run) Fitted(ctx context.Context) (_ contract.Fitted, err error) {
 	if r.fit == nil {
-		nothing := dense.New(r.problem.Rows, 1)
+		nothing := r.problem.Field.New(r.problem.Rows, 1)
 		r.fit, err = regress(ctx, r.support, nothing, nothing)
 	}
 	if r.fitted.Model == nil && err == nil {

@@ -32,7 +32,7 @@ type solver struct {
 
 var errTooSlow = errors.New("factorising is quicker")
 
-func (v *solver) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
+func (v *solver) apply(ctx context.Context, dst, x dense.Mat, transpose bool) error {
 	if v.iterate(ctx, dst, x, transpose) == nil {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (v *solver) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) e
 	if err != nil {
 		return err
 	}
-	return linop.Apply(ctx, dst, inverse, x, transpose)
+	return linop.Product(ctx, dst, inverse, x, transpose)
 }
 
 // factorised returns a [linop.Factorization] of S, or an iteration with no limit if S is too large for one.
@@ -58,10 +58,10 @@ func (v *solver) factorised(ctx context.Context) (linop.Operator, error) {
 }
 
 // iterate fails, and gives up the credit, unless it solves within that.
-func (v *solver) iterate(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
+func (v *solver) iterate(ctx context.Context, dst, x dense.Mat, transpose bool) error {
 	v.lock.Lock()
 	defer v.lock.Unlock()
-	n, columns := x.Dims()
+	n, columns := x.Rows, x.Cols
 	if v.levels == 0 && n >= leastIterated {
 		var widest float64
 		v.levels, widest = searchLevels(rowfit.SupportOf(v.s))
@@ -70,34 +70,49 @@ func (v *solver) iterate(ctx context.Context, dst, x *mat.Dense, transpose bool)
 	if v.inverse != nil || v.credit <= float64(typicalSteps*v.levels*columns) {
 		return errTooSlow
 	}
-	floor := max(0, v.credit-float64(mostSteps*v.levels*columns))
-	err := solveAndRefine(ctx, dst, x, linop.Func{Rows: n, Cols: n, Apply: func(ctx context.Context, dst, x *mat.Dense) error {
-		if v.credit -= float64(x.RawMatrix().Cols); v.credit < floor {
-			return errTooSlow
-		}
-		return linop.Apply(ctx, dst, v.s, x, transpose)
-	}})
+	err := solveAndRefine(ctx, dst, x, metered{v, transpose, max(0, v.credit-float64(mostSteps*v.levels*columns))})
 	if err != nil && ctx.Err() == nil {
 		v.credit = 0
 	}
 	return err
 }
 
+// metered is S or its adjoint, for as long as the solver's credit stays above a floor.
+type metered struct {
+	solver  *solver
+	adjoint bool
+	floor   float64
+}
+
+func (m metered) Dims() (rows, cols int) { return m.solver.s.Dims() }
+
+func (m metered) Traits() linop.Traits { return linop.Traits{}.In(m.solver.s.Traits().Field()) }
+
+func (m metered) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, false)
+}
+
+func (m metered) MulPlanes(ctx context.Context, dst, x dense.Mat, _ bool) error {
+	if m.solver.credit -= float64(x.Cols); m.solver.credit < m.floor {
+		return errTooSlow
+	}
+	return linop.Product(ctx, dst, m.solver.s, x, m.adjoint)
+}
+
 // solveAndRefine iterates, and then a little more on the residual, which takes the result to rounding.
-func solveAndRefine(ctx context.Context, dst, x *mat.Dense, s linop.Operator) error {
+func solveAndRefine(ctx context.Context, dst, x dense.Mat, s linop.Operator) error {
 	fine, errFine := linop.Inverse(ctx, s)
 	rough, errRough := linop.Inverse(ctx, linop.Inexact(s, refinement))
 	if err := cmp.Or(errFine, errRough); err != nil {
 		return err
 	}
-	n, columns := x.Dims()
-	residual, correction := dense.New(n, columns), dense.New(n, columns)
-	if err := cmp.Or(fine.Mul(ctx, dst, x), s.Mul(ctx, residual.Dense(), dst)); err != nil {
+	residual, correction := x.Field().New(x.Rows, x.Cols), x.Field().New(x.Rows, x.Cols)
+	if err := cmp.Or(linop.Product(ctx, dst, fine, x, false), linop.Product(ctx, residual, s, dst, false)); err != nil {
 		return err
 	}
-	residual.AddScaled(-1, dense.Of(x))
-	err := rough.Mul(ctx, correction.Dense(), residual.Dense())
-	dense.Of(dst).AddScaled(-1, correction)
+	residual.AddScaled(-1, x)
+	err := linop.Product(ctx, correction, rough, residual, false)
+	dst.AddScaled(-1, correction)
 	return err
 }
 

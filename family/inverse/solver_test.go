@@ -4,8 +4,10 @@ import (
 	"context"
 	"testing"
 
+	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/internal/testkit"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -33,6 +35,13 @@ func stencil(t *testing.T, side, axes int, diagonal, wind float64) *linop.Sparse
 	return s
 }
 
+// turned returns (1 + i/2)·s.
+func turned(s *linop.Sparse) *linop.Sparse {
+	im := dense.Copy(s.Values())
+	dense.Column(im).Scale(0.5)
+	return (*linop.Sparse)((*sparse.Matrix)(s).With(s.Values(), im))
+}
+
 func TestOnlyAVolumeOnWhichIterationsConvergeIsNotFactorised(t *testing.T) {
 	testkit.SkipIfShort(t)
 	for name, c := range map[string]struct {
@@ -42,19 +51,33 @@ func TestOnlyAVolumeOnWhichIterationsConvergeIsNotFactorised(t *testing.T) {
 	}{
 		"volume":   {stencil(t, 26, 3, 6, 0), 0, false},
 		"advected": {stencil(t, 26, 3, 7, 0.3), 0, false},
+		"complex":  {turned(stencil(t, 26, 3, 8, 0.3)), 0, false},
 		"plane":    {stencil(t, 128, 2, 4, 0), 0, true},
 		"slow":     {stencil(t, 8, 3, 6, 0), 1, true},
 	} {
 		n, _ := c.s.Dims()
-		v, b, x, back := solver{s: c.s, levels: c.levels, credit: 5}, random.New(1, "b").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
-		if err := v.apply(context.Background(), x.Dense(), b.Dense(), true); err != nil {
+		field := c.s.Traits().Field()
+		v, b, x, back := solver{s: c.s, levels: c.levels, credit: 5}, random.New(1, "b").GaussianIn(field, n, 1), field.New(n, 1), field.New(n, 1)
+		if err := v.apply(context.Background(), x, b, true); err != nil {
 			t.Fatal(name, err)
 		}
-		if err := c.s.MulT(context.Background(), back.Dense(), x.Dense()); err != nil {
+		if err := linop.Product(context.Background(), back, c.s, x, true); err != nil {
 			t.Fatal(err)
 		}
 		if e := testkit.Distance(back, b) / b.Norm(); !(e < 1e-14 || c.factorised && e < 1e-11) || (v.inverse != nil) != c.factorised {
 			t.Errorf("%s: the residual is %g; factorised: %v", name, e, v.inverse != nil)
+		}
+	}
+}
+
+func TestDefiniteAllowsOnlyForRounding(t *testing.T) {
+	for _, c := range []struct {
+		diagonal, wind float64
+		definite       bool
+	}{{4, 1e-10, true}, {4, 1e-3, false}, {1.3, 1e-10, false}} {
+		f, err := newModel(pattern.NewModel(stencil(t, 6, 2, c.diagonal, c.wind), false)).Factor(t.Context(), 0)
+		if err != nil || f.Definite() != c.definite {
+			t.Errorf("%+v: got the opposite, or the error %v", c, err)
 		}
 	}
 }

@@ -21,6 +21,8 @@ const (
 	roundingSlack = 100   // or rounding
 	unnoticed     = 1e-12 // or the share by which it may grow in any case
 
+	roundedSkew = 1e-8 // the share of a row of S by which it may be unsymmetric, and still count as definite
+
 	// Iterating with S in place of factorising it.
 	leastIterated           = 1 << 14 // rows
 	typicalSteps, mostSteps = 1, 10   // of a solve, for each level of the graph
