@@ -7,7 +7,7 @@ import (
 
 	"github.com/matprobe/matprobe/family/internal/pursuit"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/linop"
+	"github.com/matprobe/matprobe/internal/rowfit"
 )
 
 // Each answer is rounded on the scale of its own row. So a light row can be known
@@ -36,8 +36,9 @@ func quantile(values []float64, share float64) float64 {
 // rows, and notes whether any row is left with more than noise.
 func (r *run) judgeRows() {
 	energies := make([]float64, r.Rows)
+	answers := rowfit.RowsOf(r.pairs.AX)
 	for i := range energies {
-		energies[i] = dense.Dot(r.pairs.AX.Row(i), r.pairs.AX.Row(i)) / float64(r.pairs.Len())
+		energies[i] = answers.Squares(i) / float64(r.pairs.Len())
 	}
 	light := quantile(energies, 0.25)
 	r.aboveNoise = false
@@ -57,7 +58,7 @@ func (r *run) typicalEntry() float64 {
 	for _, row := range r.rows {
 		for _, e := range row.Entries {
 			if e.Sure() {
-				squares = append(squares, e.Value*e.Value)
+				squares = append(squares, e.Square())
 			}
 		}
 	}
@@ -66,11 +67,11 @@ func (r *run) typicalEntry() float64 {
 
 // readRow returns a row that a unit vector has read, and in which therefore no
 // entry hides another.
-func (r *run) readRow(values []float64, typical float64) pursuit.Row {
-	if energy := dense.Dot(values, values); !r.hides(energy, typical) {
-		return r.limit.ReadRow(values, r.relativeFloor()*energy)
+func (r *run) readRow(values dense.Mat, typical float64) pursuit.Row {
+	if energy := rowfit.RowsOf(values).Squares(0); !r.hides(energy, typical) {
+		return r.limit.ReadRowOf(values, r.relativeFloor()*energy)
 	}
-	return r.limit.ReadRow(values, 0)
+	return r.limit.ReadRowOf(values, 0)
 }
 
 // uncover looks beside the entries whose rounding would hide a typical one. It
@@ -113,7 +114,7 @@ func (r *run) uncover(ctx context.Context) error {
 func (r *run) hugeEntries(typical, length float64) (rows, columns []int) {
 	for i, row := range r.rows {
 		for _, e := range row.Entries {
-			if !row.Read && row.Rest == 0 && float64(len(row.Entries)) < length && r.hides(e.Value*e.Value, typical) {
+			if !row.Read && row.Rest == 0 && float64(len(row.Entries)) < length && r.hides(e.Square(), typical) {
 				rows, columns = append(rows, i), append(columns, e.Col)
 			}
 		}
@@ -131,17 +132,18 @@ func (r *run) leaveOut(ctx context.Context, columns []int, typical float64) erro
 			return err
 		}
 		for k, j := range block {
-			column := answers.Col(k)
-			for i, v := range column {
-				if r.hides(v*v, typical) {
-					r.huge, column[i] = append(r.huge, linop.Entry{Row: i, Col: j, Value: v}), 0
+			column := answers.ColRange(k, k+1).Clone()
+			for i := range column.Rows {
+				if e := pursuit.EntryOf(j, column.AtC(i, 0)); r.hides(e.Square(), typical) {
+					r.huge = append(r.huge, hugeEntry{i, e})
+					column.SetC(i, 0, 0)
 				}
 			}
 			r.leftOut = append(slices.DeleteFunc(r.leftOut, func(c readColumn) bool { return c.index == j }), readColumn{j, column})
 		}
 	}
 	count := r.pairs.Len()
-	r.pairs.X, r.pairs.AX = dense.New(r.Cols, 0), dense.New(r.Rows, 0)
+	r.pairs.X, r.pairs.AX = r.Field.New(r.Cols, 0), r.Field.New(r.Rows, 0)
 	if err := r.draw(ctx, count); err != nil {
 		return err
 	}
@@ -151,22 +153,28 @@ func (r *run) leaveOut(ctx context.Context, columns []int, typical float64) erro
 // readColumn is a column of A, without its huge entries.
 type readColumn struct {
 	index  int
-	values []float64
+	values dense.Mat
+}
+
+// hugeEntry is an entry that is set aside.
+type hugeEntry struct {
+	row int
+	pursuit.Entry
 }
 
 // draw adds probes, with the answers of A less the entries that are set aside.
 func (r *run) draw(ctx context.Context, count int) error {
-	x := r.stream.Gaussian(r.Cols, count)
+	x := r.stream.GaussianIn(r.Field, r.Cols, count)
 	sent := x.Clone()
 	for _, c := range r.leftOut {
-		clear(sent.Row(c.index))
+		sent.RowRange(c.index, c.index+1).Zero()
 	}
 	y, err := r.oracle.Mul(ctx, sent)
 	if err != nil {
 		return err
 	}
 	for _, c := range r.leftOut {
-		dense.Gemm(false, false, 1, dense.Wrap(r.Rows, 1, c.values), x.RowRange(c.index, c.index+1), 1, y)
+		dense.Gemm(false, false, 1, c.values, x.RowRange(c.index, c.index+1), 1, y)
 	}
 	r.pairs.Append(x, y)
 	return nil
@@ -179,7 +187,7 @@ func (r *run) wholeRows() []pursuit.Row {
 	}
 	rows := slices.Clone(r.rows)
 	for _, e := range r.huge {
-		rows[e.Row] = rows[e.Row].With(pursuit.Entry{Col: e.Col, Value: e.Value})
+		rows[e.row] = rows[e.row].With(e.Entry)
 	}
 	return rows
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 	"github.com/matprobe/matprobe/family/internal/pursuit"
 	"github.com/matprobe/matprobe/family/internal/sketch"
-	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
@@ -33,7 +32,7 @@ type run struct {
 	reads int
 
 	// The pairs and the rows are those of A less the huge entries: see uncover.
-	huge       []linop.Entry
+	huge       []hugeEntry
 	leftOut    []readColumn
 	uncovered  int  // products spent on that
 	covered    int  // rows in which there were too few products to look
@@ -50,14 +49,14 @@ type run struct {
 // Start implements [contract.Learner].
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	r := &run{learner: l, oracle: o, stream: o.Stream("sparse"), rows: make([]pursuit.Row, l.Rows)}
-	r.pairs.X, r.pairs.AX = dense.New(l.Cols, 0), dense.New(l.Rows, 0)
+	r.pairs.X, r.pairs.AX = l.Field.New(l.Cols, 0), l.Field.New(l.Rows, 0)
 	r.reselect()
 	return r
 }
 
 // Fitted implements [contract.Run].
 func (r *run) Fitted(context.Context) (contract.Fitted, error) {
-	fitted := contract.Fitted{Model: pattern.NewModel(r.member, r.selection.Symmetric)}
+	fitted := contract.Fitted{Model: r.model(r.member, r.selection.Symmetric)}
 	if r.covered > 0 {
 		fitted.Notes = []string{fmt.Sprintf("in %d rows the rounding of a huge entry may hide the others; reading those takes a product each", r.covered)}
 	}
@@ -84,21 +83,22 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 		return contract.Standing{}, err
 	}
 	energy := r.residualEnergy()
-	r.outliers = pursuit.Outliers(r.rows, r.pairs.Len())
+	r.outliers = pursuit.Outliers(r.rows, r.Field.Planes()*r.pairs.Len())
 	r.excess = r.selection.Excess(r.outliers, energy.Directions)
 	return r.standing(energy), nil
 }
 
 // residualEnergy measures what the member leaves of the answers, rounding aside.
 func (r *run) residualEnergy() sketch.Energy {
-	residual := dense.New(r.Rows, r.pairs.Len())
-	rowfit.SupportOf(r.member).Residual(residual, r.member.Values(), r.pairs.X, r.pairs.AX)
+	residual := r.Field.New(r.Rows, r.pairs.Len())
+	rowfit.SupportOf(r.member).Residual(residual, rowfit.ValuesOf(r.member), r.pairs.X, r.pairs.AX)
 	for _, e := range r.huge {
-		clear(residual.Row(e.Row))
+		residual.RowRange(e.row, e.row+1).Zero()
 	}
+	answers, left := rowfit.RowsOf(r.pairs.AX), rowfit.RowsOf(residual)
 	for i, row := range r.rows {
-		if answers := r.pairs.AX.Row(i); row.Rest == 0 && r.hides(dense.Dot(answers, answers), dense.Dot(residual.Row(i), residual.Row(i))) {
-			clear(residual.Row(i))
+		if row.Rest == 0 && r.hides(answers.Squares(i), left.Squares(i)) {
+			residual.RowRange(i, i+1).Zero()
 		}
 	}
 	return sketch.MeasureEnergy(residual)
@@ -141,13 +141,13 @@ func (r *run) forecast() int {
 func (r *run) tooSlow() bool {
 	m, more, size := float64(r.pairs.Len()), r.forecast(), float64(r.limit.Size(r.Rows, r.Cols))
 	read, member := float64(r.ReadCost()), memberMargin*pursuit.Probes(size/float64(r.Rows), r.Cols)
-	last := min(m+float64(more), read)
-	return more > 0 && m >= max(read/readShare, member) && size*float64(r.Cols)*last*(last/m) > mostWork
+	last, planes := min(m+float64(more), read), float64(r.Field.Planes())
+	return more > 0 && m >= max(read/readShare, member) && planes*planes*size*float64(r.Cols)*last*(last/m) > mostWork
 }
 
 // norm estimates ‖A‖_F.
 func (r *run) norm() float64 {
-	return math.Hypot(dense.Norm2(r.member.Values()), math.Sqrt(r.selection.Error))
+	return math.Hypot(dense.Norm2(rowfit.ValuesOf(r.member)), math.Sqrt(r.selection.Error))
 }
 
 // probe adds probes until a search may be worth its time, and searches the rows.
@@ -177,15 +177,16 @@ func (r *run) settings() pursuit.Search {
 // search fits the rows to the pairs.
 func (r *run) search(ctx context.Context) error {
 	// What one row of a symmetric matrix finds may be what another lacked.
+	mirrored := r.Symmetric || r.PlainSymmetric
 	for last := cmp.Or(r.selection.Resolved, math.Inf(1)); ; last = r.selection.Resolved {
-		if r.Symmetric {
+		if mirrored {
 			pursuit.Seed(r.rows, r.member)
 		}
 		if err := r.settings().Update(ctx, r.rows, r.pairs.X, r.pairs.AX); err != nil {
 			return err
 		}
 		r.judgeRows()
-		if r.reselect(); !r.Symmetric || r.selection.Resolved == 0 || !(r.selection.Resolved < worthRepeating*last) {
+		if r.reselect(); !mirrored || r.selection.Resolved == 0 || !(r.selection.Resolved < worthRepeating*last) {
 			return nil
 		}
 	}
@@ -200,7 +201,7 @@ func (r *run) read(ctx context.Context, rows []int) error {
 			return err
 		}
 		for k, i := range block {
-			r.rows[i] = r.readRow(answers.Col(k), typical)
+			r.rows[i] = r.readRow(answers.ColRange(k, k+1).T(), typical)
 		}
 		r.reads += len(block)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
 	"github.com/matprobe/matprobe/internal/usage"
+	"github.com/matprobe/matprobe/linop"
 )
 
 // Family is the matrices with at most Count nonzeros, anywhere: in all, or in
@@ -43,7 +44,7 @@ func (f Family) String() string {
 }
 
 // Info implements [family.Family].
-func (Family) Info() family.Info { return family.Info{Methods: methods, Rescales: true} }
+func (Family) Info() family.Info { return family.Info{Methods: methods, Rescales: true, Complex: true} }
 
 // Driver implements [family.Family].
 func (f Family) Driver() family.Driver { return driver.For(f) }
@@ -109,14 +110,27 @@ func (l *learner) Cost() contract.Cost {
 // Project implements [contract.Learner].
 func (l *learner) Project(ctx context.Context, a dense.Mat, _ float64) (contract.Fitted, error) {
 	s := l.choose(l.limit.ReadAll(a))
-	return contract.Fitted{Model: pattern.NewModel(s.Matrix(), s.Symmetric)}, context.Cause(ctx)
+	return contract.Fitted{Model: l.model(s.Matrix(), s.Symmetric)}, context.Cause(ctx)
 }
 
 // choose returns the best member that the rows point to.
 func (l *learner) choose(rows []pursuit.Row) pursuit.Selection {
-	if l.Symmetric {
-		_, best := l.limit.SelectSymmetric(rows, min(pursuit.SymmetrySlack, l.TargetExcess()/20))
-		return best
+	var best pursuit.Selection
+	switch slack := min(pursuit.SymmetrySlack, l.TargetExcess()/20); {
+	case l.Symmetric:
+		_, best = l.limit.SelectSymmetric(rows, slack)
+	case l.PlainSymmetric:
+		_, best = l.limit.SelectPlainSymmetric(rows, slack)
+	default:
+		best = l.limit.Select(rows, l.Cols)
 	}
-	return l.limit.Select(rows, l.Cols)
+	return best.In(l.Field)
+}
+
+// model returns a member, which may have the symmetry of A.
+func (l *learner) model(member *linop.Sparse, symmetric bool) *pattern.Model {
+	if symmetric && l.PlainSymmetric {
+		return pattern.NewPlainSymmetricModel(member)
+	}
+	return pattern.NewModel(member, symmetric)
 }

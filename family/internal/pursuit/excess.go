@@ -24,7 +24,7 @@ type Excess struct {
 //	Bound = 1.15·Σv_k + 2.5·√(2·Σv_k²) + missed + Unseen + the entries that may be flukes.
 //
 // An entry may have been missed if its square is below 3·ln n times the variance of an
-// estimate. The worst case is that such entries would displace the weakest of the member's.
+// estimate, or half of that if it is complex. The worst case is that such entries would displace the weakest of the member's.
 //
 // An outlying row may be one whose search failed. That comes of ill-suited probes
 // and wrong columns, and both hide much of its error. With probes to spare it is
@@ -37,7 +37,7 @@ func (s Selection) Excess(outliers []int, directions float64) Excess {
 
 // excess is Excess with the margins for luck in the rows multiplied by caution.
 func (s Selection) excess(outliers []int, directions, caution float64) Excess {
-	detectionLimit := detectionFactor * math.Log(float64(s.cols)+1)
+	detectionLimit := detectionFactor * math.Log(float64(s.cols)+1) / float64(s.field.Planes())
 	open := s.open()
 	worst := s.missed(open, detectionLimit)
 	missed := min(floats.Sum(worst), s.missedGivenFlags(open, worst, detectionLimit, directions, caution))
@@ -53,7 +53,7 @@ func (s Selection) excess(outliers []int, directions, caution float64) Excess {
 		}
 	}
 	for _, p := range s.refuted {
-		d.addUnseen(p.row, p.Value*p.Value/2)
+		d.addUnseen(p.row, p.Square()/2)
 	}
 	var squares, marginal float64
 	for _, p := range s.kept {
@@ -62,7 +62,7 @@ func (s Selection) excess(outliers []int, directions, caution float64) Excess {
 		}
 		d.Rows[p.row] += p.Variance
 		d.Variance, squares = d.Variance+p.Variance, squares+p.Variance*p.Variance
-		if square := p.Value * p.Value; p.marginal {
+		if square := p.Square(); p.marginal {
 			d.addUnseen(p.row, risks[p.row]*square)
 			marginal += (1 - risks[p.row]) * square
 		}
@@ -131,11 +131,11 @@ func (s Selection) missed(open []int, level float64) []float64 {
 		taken := min(float64(free), math.Ceil(left/each))
 		gains[k] = min(left, taken*each)
 		for free, left = free-int(taken), left-gains[k]; len(kept) > 0; left, kept = left-each, kept[:len(kept)-1] {
-			weakest := kept[len(kept)-1].Value
-			if min(each, left) <= weakest*weakest {
+			weakest := kept[len(kept)-1].Square()
+			if min(each, left) <= weakest {
 				break
 			}
-			gains[k] += min(each, left) - weakest*weakest
+			gains[k] += min(each, left) - weakest
 		}
 	}
 	return gains
@@ -166,10 +166,13 @@ func (s Selection) missedGivenFlags(open []int, worst []float64, detectionLimit,
 	freedom /= total
 
 	// An entry flags its row if its t statistic passes this threshold.
-	left := mathext.InvRegIncBeta((freedom-1)/2, 0.5, flagLevel/float64(s.cols))
+	planes := float64(s.field.Planes())
+	left := mathext.InvRegIncBeta(planes*(freedom-1)/2, planes/2, flagLevel/float64(s.cols))
 	threshold := math.Sqrt((freedom - 1) * (1 - left) / left)
 	spread := math.Sqrt(1 + threshold*threshold/(2*freedom))
-	passes := func(level float64) float64 { return distuv.UnitNormal.CDF((math.Sqrt(level) - threshold) / spread) }
+	passes := func(level float64) float64 {
+		return distuv.UnitNormal.CDF(math.Sqrt(planes) * (math.Sqrt(level) - threshold) / spread)
+	}
 
 	bound := 0.0
 	for level := detectionLimit; level > 0.5; level /= 1.4 {

@@ -83,8 +83,29 @@ func (r *Row) setRest(values []float64, floor float64) {
 	}
 }
 
+// ReadRowOf is ReadRow for a matrix of one row, in either field.
+func (l Limit) ReadRowOf(values dense.Mat, floor float64) Row {
+	if values.Field() == dense.Real {
+		return l.ReadRow(values.Row(0), floor)
+	}
+	return withValues([]Row{l.ReadRow(values.Abs().Row(0), floor)}, values)[0]
+}
+
+// withValues turns the rows of the moduli of a into those of a.
+func withValues(rows []Row, a dense.Mat) []Row {
+	for i, row := range rows {
+		for k, e := range row.Entries {
+			row.Entries[k] = EntryOf(e.Col, a.AtC(i, e.Col))
+		}
+	}
+	return rows
+}
+
 // ReadAll returns the rows of a, with the entries that the nearest member may use.
 func (l Limit) ReadAll(a dense.Mat) []Row {
+	if a.Field() == dense.Complex {
+		return withValues(l.ReadAll(a.Abs()), a)
+	}
 	rows := make([]Row, a.Rows)
 	if l.PerRow {
 		for i := range rows {

@@ -17,8 +17,9 @@ import (
 
 // Entry is an entry of a row, with the variance of its estimate.
 type Entry struct {
-	Col             int
-	Value, Variance float64
+	Col         int
+	Value, Imag float64 // the real and the imaginary part
+	Variance    float64
 
 	marginal bool // it could be a fluke
 }
@@ -27,7 +28,7 @@ type Entry struct {
 func (e Entry) Sure() bool { return !e.marginal }
 
 func bySize(a, b Entry) int {
-	if x, y := math.Abs(a.Value), math.Abs(b.Value); x != y {
+	if x, y := a.modulus(), b.modulus(); x != y {
 		return cmp.Compare(y, x)
 	}
 	return byColumn(a, b)
@@ -67,13 +68,14 @@ type Search struct {
 	Noise float64
 }
 
-// Update fits every row that has not been read to y = A·x, where x is Gaussian.
+// Update fits every row that has not been read to y = A·x, where x is Gaussian in the field of y.
 // The columns of a row's Entries are tried first.
 //
 // Each pass over a row costs x.Rows·x.Cols operations on bytes and adds one column
 // or more. A row takes no pass if its old columns explain or settle it.
 func (s Search) Update(ctx context.Context, rows []Row, x, y dense.Mat) error {
-	d, chosen := newDictionary(x, s), s.choose(rows, y)
+	y = sideBySide(y)
+	d, chosen := newDictionary(x, s), s.choose(rows, y, x.Cols)
 	d.maxAtoms = min(d.maxAtoms, s.Limit.longest(rows))
 	parallel.Range(len(chosen), max(batch/2, len(chosen)/64), func(lo, hi int) {
 		fits := d.newFits(min(batch, hi-lo))
@@ -92,11 +94,11 @@ func (s Search) Update(ctx context.Context, rows []Row, x, y dense.Mat) error {
 }
 
 // choose returns the rows worth searching, and empties the others.
-func (s Search) choose(rows []Row, y dense.Mat) (chosen []int) {
+func (s Search) choose(rows []Row, y dense.Mat, probes int) (chosen []int) {
 	energies := dense.Make[float64](len(rows))
 	parallel.Range(len(rows), 1<<13, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			if energy := dense.Dot(y.Row(i), y.Row(i)) / float64(y.Cols); energy > s.Floor {
+			if energy := dense.Dot(y.Row(i), y.Row(i)) / float64(probes); energy > s.Floor {
 				energies[i] = energy
 			}
 		}
@@ -149,7 +151,7 @@ func (s Search) Trial(ctx context.Context, rows []Row, x, y dense.Mat) (float64,
 	if !s.Limit.PerRow {
 		s.Limit.Count = int(float64(s.Limit.Count) / scale)
 	}
-	which, some, answers := scattered(tried, len(rows)), make([]Row, tried), dense.New(tried, y.Cols)
+	which, some, answers := scattered(tried, len(rows)), make([]Row, tried), y.Field().New(tried, y.Cols)
 	dense.GatherRows(answers, y, which)
 	for k, i := range which {
 		some[k] = rows[i]
@@ -158,7 +160,7 @@ func (s Search) Trial(ctx context.Context, rows []Row, x, y dense.Mat) (float64,
 	if err := s.Update(ctx, some, x, answers); err != nil {
 		return 0, err
 	}
-	excess := s.Limit.Select(some, x.Rows).excess(nil, tried, -0.5)
+	excess := s.Limit.Select(some, x.Rows).In(x.Field()).excess(nil, tried, -0.5)
 	slices.Sort(excess.Rows)
 	return scale * (min(excess.Bound, floats.Sum(excess.Rows)) - floats.Sum(excess.Rows[tried-trimmed:])), nil
 }
@@ -176,7 +178,7 @@ func scattered(count, n int) []int {
 }
 
 // Outliers returns the rows that have not been read, and in which so many
-// probes leave clearly more unexplained than in an ordinary row.
+// probes leave clearly more unexplained than in an ordinary row. A complex probe counts twice.
 func Outliers(rows []Row, probes int) (which []int) {
 	var rests []float64
 	for _, i := range scattered(1024, len(rows)) {

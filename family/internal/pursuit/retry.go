@@ -14,7 +14,7 @@ import (
 // would otherwise set the number of probes for all. The effort is at most a few
 // times that of the search, and ends when it finds nothing.
 func (d *dictionary) retry(ctx context.Context, rows []Row, y dense.Mat, searched int) {
-	if d.maxAtoms < 2 || d.x.Cols > mostRetried {
+	if d.maxAtoms < 2 || d.probes > mostRetried {
 		return
 	}
 	failed, effort, idle := d.failures(rows), searched/2+4*patience, 0

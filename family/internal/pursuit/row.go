@@ -25,23 +25,24 @@ type rowFit struct {
 	stuck   bool
 	settled bool // nothing that is left could displace the entries of the member
 
-	query   dense.Query
-	nearest largest
-	entries []Entry // scratch
+	query, turnedQuery dense.Query
+	turned             []float64 // i times a complex residual
+	nearest            largest
+	entries            []Entry // scratch
 }
 
 // step is a fit just after it has taken an atom.
 type step struct {
 	col    int
-	weight float64 // of the atom's orthonormal vector in the answers
-	rest   float64 // the squared residual
+	weight complex128 // of the atom's orthonormal vector in the answers
+	rest   float64    // the squared residual
 
 	// logNFA is the logarithm of the number of false alarms: about how many sets of s atoms
 	// out of n would fit pure noise as well as these fit the m answers y,
 	//
 	//	ln C(n, s) + (ln C(m, s) + s)/2 + (m − s)/2·ln(‖residual‖²/‖y‖²).
 	//
-	// The fit with the least is kept.
+	// For complex answers the last two terms are doubled. The fit with the least is kept.
 	logNFA float64
 }
 
@@ -73,12 +74,12 @@ func (f *rowFit) logNFA() float64 { return f.steps[f.best].logNFA }
 
 // along returns the length of the residual along an atom.
 func (f *rowFit) along(col int) float64 {
-	return dense.Dot(f.x.Row(col), f.residual) * f.screen.Inverse[col]
+	return EntryOf(col, inner(f.field, f.x.Row(col), f.residual)).modulus() * f.screen.Inverse[col]
 }
 
 // rounding returns the squared residual that counts as zero.
 func (f *rowFit) rounding() float64 {
-	return max(f.Floor*float64(len(f.answers)), max(f.RelativeFloor, 1e-29)*f.steps[0].rest)
+	return max(f.Floor*float64(f.probes), max(f.RelativeFloor, 1e-29)*f.steps[0].rest)
 }
 
 func (f *rowFit) explained() bool { return f.rest() <= f.rounding() }
@@ -95,19 +96,19 @@ func (f *rowFit) done() bool {
 		return true
 	}
 	past := s - f.best
-	return past >= leastOvershoot && s > f.seeds && f.steps[s].logNFA-f.logNFA() > risePerAtom*float64(past)+fewProbesMargin/float64(len(f.answers))
+	return past >= leastOvershoot && s > f.seeds && f.steps[s].logNFA-f.logNFA() > risePerAtom*float64(past)+fewProbesMargin/float64(f.probes)
 }
 
 // settles reports whether the row has all the entries that a member may have,
 // each well above all the rest together, and knows them well enough.
 func (f *rowFit) settles() bool {
-	count, freedom := f.Limit.Count, float64(len(f.answers)-f.best)
+	count, freedom := f.Limit.Count, float64(f.probes-f.best)
 	if !f.Limit.PerRow || f.best < count || f.logNFA() > -sure || float64(count) > f.Noise*freedom {
 		return false
 	}
 	row := f.row(f.best)
 	for _, e := range row.Entries {
-		if e.Value*e.Value > 4*row.Rest {
+		if e.Square() > 4*row.Rest {
 			count--
 		}
 	}
@@ -117,18 +118,16 @@ func (f *rowFit) settles() bool {
 // add appends an atom, unless it lies in the span of the others.
 func (f *rowFit) add(col int) bool {
 	s, m := f.atoms(), len(f.answers)
-	q, inverse := append(f.q, f.x.Row(col)...), append(f.inverse, make([]float64, s+1)...)
+	q, inverse := append(f.q, f.x.Row(col)...), append(f.inverse, make([]float64, f.field.Planes()*(s+1))...)
 	v, column := q[s*m:], inverse[len(f.inverse):]
 	column[s] = 1
 	// A second round is needed only if the first cancels much of the atom.
 	length := 1 / f.screen.Inverse[col]
 	for before := math.Inf(1); length < before/2; {
 		for k := range s {
-			c := dense.Dot(q[k*m:][:m], v)
-			dense.Axpy(-c, q[k*m:][:m], v)
-			for i, entry := range f.column(k) {
-				column[i] -= c * entry
-			}
+			c := inner(f.field, q[k*m:][:m], v)
+			addMultiple(dense.Axpy, f.field, -c, q[k*m:][:m], v)
+			addMultiple(shortAxpy, f.field, -c, f.column(k), column)
 		}
 		if before, length = length, math.Sqrt(dense.Dot(v, v)); !(length*f.screen.Inverse[col] > 1e-10) {
 			return false
@@ -136,10 +135,10 @@ func (f *rowFit) add(col int) bool {
 	}
 	floats.Scale(1/length, v)
 	floats.Scale(1/length, column)
-	next := step{col: col, weight: dense.Dot(v, f.residual)}
-	dense.Axpy(-next.weight, v, f.residual)
+	next := step{col: col, weight: inner(f.field, v, f.residual)}
+	addMultiple(dense.Axpy, f.field, -next.weight, v, f.residual)
 	next.rest = dense.Dot(f.residual, f.residual)
-	next.logNFA = float64(m-s-1)/2*math.Log(max(next.rest, f.rounding())/f.steps[0].rest) + f.choices[s+1] + fewProbesMargin/float64(m)
+	next.logNFA = f.half()*float64(f.probes-s-1)*math.Log(max(next.rest, f.rounding())/f.steps[0].rest) + f.choices[s+1] + fewProbesMargin/float64(f.probes)
 	f.steps, f.q, f.inverse = append(f.steps, next), q, inverse
 	if next.logNFA < f.logNFA() {
 		f.best = s + 1
@@ -148,7 +147,10 @@ func (f *rowFit) add(col int) bool {
 }
 
 // column returns the mixture of the first k+1 atoms that is orthonormal vector k.
-func (f *rowFit) column(k int) []float64 { return f.inverse[k*(k+1)/2:][:k+1] }
+func (f *rowFit) column(k int) []float64 {
+	planes := f.field.Planes()
+	return f.inverse[planes*k*(k+1)/2:][:planes*(k+1)]
+}
 
 // extend adds the best atom of a shortlist, and then others while they are
 // clearly significant, which saves passes over the dictionary.
@@ -177,7 +179,7 @@ func (f *rowFit) finish() Row {
 	row.Entries = slices.Clone(row.Entries)
 	flagged := !settled && s < f.atoms() && f.chance(s) < flagLevel
 	least := float64(row.freedom) * f.significant[s] / (1 - f.significant[s])
-	kept := slices.DeleteFunc(f.entries, func(e Entry) bool { return e.Value*e.Value < least*e.Variance/2 })
+	kept := slices.DeleteFunc(f.entries, func(e Entry) bool { return e.Square() < least*e.Variance/2 })
 	if 0 < len(kept) && len(kept) < s {
 		if f.start(f.answers, kept); f.steps[f.atoms()].logNFA < logNFA {
 			row = f.row(f.atoms())
@@ -186,7 +188,7 @@ func (f *rowFit) finish() Row {
 	}
 	row.flagged, row.settled = flagged, settled
 	for k, e := range row.Entries {
-		weak := e.Value*e.Value < 2*least*e.Variance
+		weak := e.Square() < 2*least*e.Variance
 		row.Entries[k].marginal, row.flagged = weak || logNFA > -sure, weak || row.flagged
 	}
 	slices.SortFunc(row.Entries, byColumn)
@@ -196,21 +198,26 @@ func (f *rowFit) finish() Row {
 // chance returns how many atoms are expected to fit noise as well as the one
 // after the first s fits their residual.
 func (f *rowFit) chance(s int) float64 {
-	return float64(f.x.Rows) * mathext.RegIncBeta(float64(len(f.answers)-s-1)/2, 0.5, min(1, f.steps[s+1].rest/f.steps[s].rest))
+	return float64(f.x.Rows) * mathext.RegIncBeta(f.half()*float64(f.probes-s-1), f.half(), min(1, f.steps[s+1].rest/f.steps[s].rest))
 }
 
 // row returns the fit to the first s atoms. Its entries last until the next call.
 func (f *rowFit) row(s int) Row {
-	row, rest := Row{Entries: f.entries[:0], freedom: len(f.answers) - s}, f.steps[s].rest
+	row, rest := Row{Entries: f.entries[:0], freedom: f.probes - s}, f.steps[s].rest
 	noise := max(rest, f.rounding()) / float64(row.freedom)
 	if rest > f.rounding() {
 		row.Rest = noise
 	}
 	for k, step := range f.steps[1 : s+1] {
 		row.Entries = append(row.Entries, Entry{Col: step.col})
-		for i, c := range f.column(k) {
-			row.Entries[i].Value += step.weight * c
+		column, re, im := f.column(k), real(step.weight), imag(step.weight)
+		for i, c := range column[:k+1] {
+			row.Entries[i].Value += re * c
 			row.Entries[i].Variance += noise * c * c
+		}
+		for i, c := range column[k+1:] {
+			e := &row.Entries[i]
+			e.Value, e.Imag, e.Variance = e.Value-im*c, e.Imag+re*c+im*column[i], e.Variance+noise*c*c
 		}
 	}
 	f.entries = row.Entries

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/internal/sparse"
 	"github.com/matprobe/matprobe/linop"
@@ -16,17 +17,21 @@ type place struct {
 	Entry
 }
 
-func (p place) image() place {
-	p.row, p.Col = p.Col, p.row
+// image returns the entry of the adjoint, or of the plain transpose.
+func (p place) image(plain bool) place {
+	if p.row, p.Col = p.Col, p.row; !plain {
+		p.Imag = -p.Imag
+	}
 	return p
 }
 
 // Selection is a member, chosen from the entries of some rows.
 type Selection struct {
-	Symmetric bool
+	Symmetric bool    // in the sense that was asked for
 	Error     float64 // estimates the squared distance from the matrix
 	Resolved  float64 // Error, without the rounding in rows that are explained
 
+	field dense.Field
 	limit Limit
 	rows  []Row
 	cols  int
@@ -42,24 +47,39 @@ func (l Limit) Select(rows []Row, cols int) Selection {
 	if !l.PerRow {
 		slices.SortFunc(all, largestFirst)
 	}
-	return l.fill(rows, cols, all, false)
+	return l.fill(rows, cols, all, false, false)
 }
 
 // SymmetrySlack is the most squared error, as a share, that symmetry is worth.
 const SymmetrySlack = 0.005
 
-// SelectSymmetric is Select for a symmetric matrix. It returns a symmetric member,
+// SelectSymmetric is Select for a self-adjoint matrix. It returns a symmetric member,
 // chosen greedily, and the best member to use, which is the same one unless a
 // member that is not symmetric is nearer by more than slack, a share of the squared error.
 func (l Limit) SelectSymmetric(rows []Row, slack float64) (symmetric, best Selection) {
-	all, refuted, twice := mirrored(rows)
+	return l.selectMirrored(rows, slack, false)
+}
+
+// SelectPlainSymmetric is SelectSymmetric for a complex matrix that equals its plain transpose.
+func (l Limit) SelectPlainSymmetric(rows []Row, slack float64) (symmetric, best Selection) {
+	return l.selectMirrored(rows, slack, true)
+}
+
+// In returns s as a selection from a matrix of the given field, searched with probes of that field.
+func (s Selection) In(field dense.Field) Selection {
+	s.field = field
+	return s
+}
+
+func (l Limit) selectMirrored(rows []Row, slack float64, plain bool) (symmetric, best Selection) {
+	all, refuted, twice := mirrored(rows, plain)
 	slices.SortFunc(all, largestFirst)
-	symmetric, best = l.fill(rows, len(rows), all, true), l.fill(rows, len(rows), all, false)
+	symmetric, best = l.fill(rows, len(rows), all, true, plain), l.fill(rows, len(rows), all, false, plain)
 	symmetric.refuted, best.refuted = refuted, refuted
 	for _, s := range []*Selection{&symmetric, &best} {
 		s.miss(-twice)
 		for _, p := range refuted {
-			s.miss(p.Value * p.Value)
+			s.miss(p.Square())
 		}
 	}
 	if symmetric.Resolved <= (1+slack)*best.Resolved {
@@ -69,7 +89,7 @@ func (l Limit) SelectSymmetric(rows []Row, slack float64) (symmetric, best Selec
 }
 
 func largestFirst(a, b place) int {
-	if x, y := math.Abs(a.Value), math.Abs(b.Value); x != y {
+	if x, y := a.modulus(), b.modulus(); x != y {
 		return cmp.Compare(y, x)
 	}
 	return cmp.Or(a.row-b.row, a.Col-b.Col)
@@ -94,32 +114,35 @@ func placesOf(rows []Row) []place {
 // mirrored returns the entries of a symmetric matrix, each merged with what the
 // row of its mirror image says, and those that it refutes. Some images are also
 // in the Rest of a row that was read, and twice is their energy.
-func mirrored(rows []Row) (all, refuted []place, twice float64) {
+func mirrored(rows []Row, plain bool) (all, refuted []place, twice float64) {
 	taken := map[int]float64{}
 	for _, p := range placesOf(rows) {
 		other := rows[p.Col]
 		at, found := slices.BinarySearchFunc(other.Entries, Entry{Col: p.row}, byColumn)
 		switch {
 		case p.Col == p.row:
+			if !plain {
+				p.Imag = 0
+			}
 			all = append(all, p)
 			continue
 		case found && p.Col < p.row, !found && other.Read && !rows[p.row].Read && !other.mayHold(p.Entry):
 			continue
 		case !found && other.Read:
-			part := min(p.Value*p.Value, other.Rest-taken[p.Col])
+			part := min(p.Square(), other.Rest-taken[p.Col])
 			taken[p.Col], twice = taken[p.Col]+part, twice+part
-		case !found && other.freedom > 0 && !rows[p.row].Read && rows[p.row].Rest > 0 && p.Value*p.Value > 4*other.Rest:
+		case !found && other.freedom > 0 && !rows[p.row].Read && rows[p.row].Rest > 0 && p.Square() > 4*other.Rest:
 			refuted = append(refuted, p) // the other row has no room for it
 			continue
 		case found:
-			image, weight := other.Entries[at], 0.5
+			image, weight := place{p.Col, other.Entries[at]}.image(plain), 0.5
 			if total := p.Variance + image.Variance; total > 0 {
 				weight = p.Variance / total
 			}
 			p.marginal = false
-			p.Value, p.Variance = p.Value+weight*(image.Value-p.Value), (1-weight)*p.Variance
+			p.Value, p.Imag, p.Variance = p.Value+weight*(image.Value-p.Value), p.Imag+weight*(image.Imag-p.Imag), (1-weight)*p.Variance
 		}
-		all = append(all, p, p.image())
+		all = append(all, p, p.image(plain))
 	}
 	return all, refuted, twice
 }
@@ -127,20 +150,20 @@ func mirrored(rows []Row) (all, refuted []place, twice float64) {
 // mayHold reports whether a row that was read may have an entry like e beyond
 // those that it lists, which are its largest.
 func (r Row) mayHold(e Entry) bool {
-	least := math.Abs(e.Value) - 4*math.Sqrt(e.Variance)
-	return r.Rest > 0 && least <= math.Sqrt(r.Rest) && !slices.ContainsFunc(r.Entries, func(listed Entry) bool { return math.Abs(listed.Value) < least })
+	least := e.modulus() - 4*math.Sqrt(e.Variance)
+	return r.Rest > 0 && least <= math.Sqrt(r.Rest) && !slices.ContainsFunc(r.Entries, func(listed Entry) bool { return listed.modulus() < least })
 }
 
 // fill takes the entries that the limit allows in the order given, and in pairs
 // if symmetric.
-func (l Limit) fill(rows []Row, cols int, all []place, symmetric bool) Selection {
+func (l Limit) fill(rows []Row, cols int, all []place, symmetric, plain bool) Selection {
 	s := Selection{Symmetric: symmetric, limit: l, rows: rows, cols: cols, kept: make([]place, 0, min(len(all), l.Size(len(rows), cols)))}
 	var used []int
 	if l.PerRow {
 		used = make([]int, len(rows))
 	}
 	for _, p := range all {
-		group := []place{p, p.image()}
+		group := []place{p, p.image(plain)}
 		if !symmetric || p.Col == p.row {
 			group = group[:1]
 		} else if p.Col < p.row {
@@ -152,7 +175,7 @@ func (l Limit) fill(rows []Row, cols int, all []place, symmetric bool) Selection
 		}
 		for _, g := range group {
 			if !fits {
-				s.miss(g.Value * g.Value)
+				s.miss(g.Square())
 				continue
 			}
 			if s.Error += g.Variance; rows[g.row].Rest > 0 {
@@ -193,26 +216,36 @@ func byRow(places []place, rows int) (sorted []place, start []int) {
 // Len returns the number of entries.
 func (s Selection) Len() int { return len(s.kept) }
 
-// Matrix returns the member.
+// Matrix returns the member. It is complex if an entry is, or if [Selection.In] said so.
 func (s Selection) Matrix() *linop.Sparse {
 	places, start := byRow(s.kept, len(s.rows))
-	support, values := sparse.Support{Rows: len(s.rows), Cols: s.cols, Start: start, Col: make([]int32, s.Len())}, make([]float64, s.Len())
+	if slices.ContainsFunc(places, func(p place) bool { return p.Imag != 0 }) {
+		s.field = dense.Complex
+	}
+	support := sparse.Support{Rows: len(s.rows), Cols: s.cols, Start: start, Col: make([]int32, s.Len())}
+	values := support.Zeros(s.field)
 	for i := range s.rows {
 		if row := places[start[i]:start[i+1]]; len(row) > 1 {
 			slices.SortFunc(row, func(a, b place) int { return a.Col - b.Col })
 		}
 	}
 	for k, p := range places {
-		support.Col[k], values[k] = int32(p.Col), p.Value
+		if support.Col[k], values[k] = int32(p.Col), p.Value; s.field == dense.Complex {
+			values[len(places)+k] = p.Imag
+		}
 	}
-	return rowfit.Matrix(support, values)
+	return rowfit.MatrixIn(s.field, support, values)
 }
 
 // Seed adds the entries of m to the rows that have not been read and lack them,
 // as columns for the next search to try.
 func Seed(rows []Row, m *linop.Sparse) {
-	for e := range m.Entries() {
-		row, entry := &rows[e.Row], Entry{Col: e.Col, Value: e.Value}
+	re, im := (*sparse.Matrix)(m).Values()
+	for k, e := range (*sparse.Matrix)(m).Places() {
+		row, entry := &rows[e.Row], Entry{Col: e.Col, Value: re[k]}
+		if im != nil {
+			entry.Imag = im[k]
+		}
 		if at, found := slices.BinarySearchFunc(row.Entries, entry, byColumn); !found && !row.Read {
 			row.Entries = slices.Insert(row.Entries, at, entry)
 		}
