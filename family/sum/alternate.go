@@ -32,7 +32,7 @@ func (r *run) alternate(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		change := square(dense.Norm2(difference(e.Sparse, r.sparse.Sparse).Values()))
+		change := square(sparseNorm(difference(e.Sparse, r.sparse.Sparse)))
 		if sweep >= maxSweeps || change <= slight*rest.energy || rest.energy > (1-2*slight)*last {
 			r.sparse.excess, r.sparse.bound, r.leverage = e.excess, e.bound+change, data.leverage
 			r.assess(rest)
@@ -72,7 +72,7 @@ type remainder struct {
 // little noise.
 func (r *run) remainder() remainder {
 	if r.scratch.Cols != r.sample.Len() {
-		r.scratch = dense.New(r.Rows, r.sample.Len())
+		r.scratch = r.Field.New(r.Rows, r.sample.Len())
 	}
 	all, p := r.terms.first(r.termCount), float64(r.sample.Len())
 	overlap := all.v.coordinates(r.sample.X)
@@ -84,12 +84,13 @@ func (r *run) remainder() remainder {
 	}
 	rest, keep := without(len(all.values)), len(all.values)
 	var energy, excess float64
+	overlaps := rowSquares(overlap)
 	for j := keep - 1; j >= 0; j-- {
 		if energy += square(all.values[j]); energy > rest.energy/3 {
 			break
 		}
-		excess += dense.Dot(overlap.Row(j), overlap.Row(j)) - p
-		if count := float64(len(all.values) - j); excess > 3*math.Sqrt(2*p*count) {
+		excess += overlaps[j] - p
+		if count := float64(len(all.values) - j); excess > 3*math.Sqrt(2*p*count/float64(r.Field.Planes())) {
 			keep = j
 		}
 	}

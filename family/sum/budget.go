@@ -1,10 +1,6 @@
 package sum
 
-import (
-	"math"
-
-	"github.com/matprobe/matprobe/internal/dense"
-)
+import "math"
 
 // affordableSample returns firstSample, or less if a budget would then leave too
 // little for the low-rank term.
@@ -13,7 +9,7 @@ func (r *run) affordableSample() int {
 	if r.Budget == 0 || r.Budget > budget {
 		return r.firstSample()
 	}
-	passes := len(r.space.sides())
+	passes := r.passes()
 	return min(r.firstSample(), max(budget-passes*r.rank, min(r.rank+least, (budget+least)/2)), budget-min(r.rank, budget/3))
 }
 
@@ -29,7 +25,7 @@ func (r *run) shrink() bool {
 	case !r.withinTarget():
 		variance = r.assessed.sparseBound
 	}
-	noise := variance / square(dense.Norm2(r.sparse.Values()))
+	noise := variance / square(sparseNorm(r.sparse.Sparse))
 	if !(noise > slightShrink) {
 		return false
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/matprobe/matprobe/internal/dense"
 )
 
 // conversion is the state of a run whose L is coherent: a few rows or columns have high
@@ -33,7 +31,7 @@ func (r *run) beginConversion(ctx context.Context) error {
 			return err
 		}
 	}
-	a, sparse := r.estimate(), factored{r.sparse.Sparse, dense.New(r.Rows, 0), dense.New(r.Cols, 0)}
+	a, sparse := r.estimate(), factored{r.sparse.Sparse, r.Field.New(r.Rows, 0), r.Field.New(r.Cols, 0)}
 	m, err := r.descendFrom(ctx, a, r.part.nearest(sparse).Sparse, rough)
 	r.conversion = &conversion{member: m}
 	return err
@@ -109,5 +107,5 @@ func (r *run) estimate() matrix {
 
 // conversionMemory returns about the bytes that a conversion takes.
 func (r *run) conversionMemory() int64 {
-	return 8 * 12 * int64(r.Rows+r.Cols) * int64(r.rank+spareTerms) / int64(3-r.Sides())
+	return 8 * 12 * int64(r.Field.Planes()*(r.Rows+r.Cols)) * int64(r.rank+spareTerms) / int64(3-r.Sides())
 }

@@ -93,14 +93,14 @@ func (f fitter) separation(ctx context.Context, pairs contract.Pairs) (*Separati
 // to, weighted by the pairs that each has to spare.
 func (f fitter) separateSides(ctx context.Context, right, left *sketch.Store) (*linop.Sparse, error) {
 	part := f.part.(*known)
-	mean, total := make([]float64, part.places), 0.0
+	mean, total := part.support.Zeros(part.field), 0.0
 	for _, pairs := range []*sketch.Store{right, left} {
 		if pairs.Len() == 0 {
 			continue
 		}
 		view, from := part, []int32(nil)
 		if pairs.Transpose {
-			view = &known{places: part.places}
+			view = &known{places: part.places, field: part.field}
 			view.support, from = part.support.T()
 			view.widest = view.support.Widest()
 		}
@@ -112,11 +112,17 @@ func (f fitter) separateSides(ctx context.Context, right, left *sketch.Store) (*
 		if err != nil {
 			return nil, err
 		}
-		for at, v := range e.Values() {
-			if from != nil {
-				at = int(from[at])
+		for p, plane := range planesOf(e.Sparse) {
+			into, weight := mean[p*part.places:], spare
+			if pairs.Transpose && p == 1 {
+				weight = -spare // the adjoint's entries are conjugated
 			}
-			mean[at] += spare * v
+			for at, v := range plane {
+				if from != nil {
+					at = int(from[at])
+				}
+				into[at] += weight * v
+			}
 		}
 		total += spare
 	}

@@ -22,10 +22,14 @@ import (
 type known struct {
 	places int
 	widest int
+	field  dense.Field
 	psd    bool
+
+	realDiagonal bool // the term is complex and Hermitian
 
 	support sparse.Support
 	mirror  sparse.Mirror // nil unless the term is symmetric
+	plain   bool          // it then equals its plain transpose
 }
 
 // newKnown lays f on the problem, whose Symmetric it clears if the pattern is not.
@@ -34,7 +38,7 @@ func newKnown(ctx context.Context, f pattern.Family, p *contract.Problem) (*know
 	if err != nil {
 		return nil, err
 	}
-	k := &known{places: alone.Cost().Parameters, widest: alone.Cost().Parameters / p.Rows, psd: p.PSD}
+	k := &known{places: alone.Cost().Parameters, widest: alone.Cost().Parameters / p.Rows, field: p.Field, psd: p.PSD}
 	if p.Memory > 0 && 48*int64(k.places) > p.Memory {
 		return k, nil // enough for Cost, by which the job is refused
 	}
@@ -43,19 +47,20 @@ func newKnown(ctx context.Context, f pattern.Family, p *contract.Problem) (*know
 	}
 	k.widest = k.support.Widest()
 	diagonal := true
-	for e := range k.zero().Entries() {
+	for _, e := range placesOf(k.zero()) {
 		diagonal = diagonal && e.Row == e.Col
 	}
 	if p.PSD && !diagonal {
 		return nil, usage.Errorf("%v plus low rank cannot be kept positive semidefinite, as diagonal+lowrank can; declare it only symmetric", f)
 	}
-	if p.Symmetric && !diagonal {
+	if p.PaidSides() == 1 && !diagonal {
 		if mirror := k.support.Mirror(); mirror.Whole() {
-			k.mirror = mirror
+			k.mirror, k.plain = mirror, p.PlainSymmetric
 		} else {
 			p.Symmetric = false
 		}
 	}
+	k.realDiagonal = p.Symmetric && p.Field == dense.Complex
 	return k, nil
 }
 
@@ -69,24 +74,33 @@ func (k *known) probes(excess float64) int {
 	return k.widest + 1 + int(min(math.Ceil(width/excess), 1<<30))
 }
 
-func (k *known) zero() *linop.Sparse { return rowfit.Matrix(k.support, make([]float64, k.places)) }
+func (k *known) zero() *linop.Sparse {
+	return rowfit.MatrixIn(k.field, k.support, k.support.Zeros(k.field))
+}
 
 // member returns the member nearest to the given values, which it keeps.
 func (k *known) member(values []float64) *linop.Sparse {
-	k.mirror.Average(values)
+	if k.plain {
+		k.mirror.AveragePlain(values)
+	} else {
+		k.mirror.Average(values)
+	}
+	if k.realDiagonal && k.mirror == nil { // the diagonal is all there is
+		clear(values[k.places:])
+	}
 	if k.psd {
 		for i, v := range values {
 			values[i] = max(v, 0)
 		}
 	}
-	return rowfit.Matrix(k.support, values)
+	return rowfit.MatrixIn(k.field, k.support, values)
 }
 
 func (k *known) movable() bool   { return false }
 func (k *known) broadened() part { return k }
 
 func (k *known) moved(s *linop.Sparse, change []float64) *linop.Sparse {
-	return k.member(floats.AddTo(make([]float64, len(change)), s.Values(), change))
+	return k.member(floats.AddTo(make([]float64, len(change)), valuesOf(s), change))
 }
 
 func (k *known) nearest(a matrix) sparseTerm {
@@ -99,7 +113,7 @@ func (k *known) separate(ctx context.Context, s *linop.Sparse, data regression, 
 	if data.x.Cols <= k.widest {
 		return sparseTerm{Sparse: s}, nil
 	}
-	rows, values := k.support.Rows, dense.Copy(s.Values())
+	rows, values := k.support.Rows, rowfit.ValuesOf(s)
 	errs := make([]error, max(1, rows/max(1<<15, 100*data.x.Cols)))
 	parallel.For(len(errs), func(panel int) {
 		lo, hi := panel*rows/len(errs), (panel+1)*rows/len(errs)
@@ -109,7 +123,9 @@ func (k *known) separate(ctx context.Context, s *linop.Sparse, data regression, 
 		}
 		var found []float64
 		if found, errs[panel] = separatePanel(ctx, support, probes, data.y.RowRange(lo, hi), rank); errs[panel] == nil {
-			dense.Axpy(1, found, values[k.support.Start[lo]:k.support.Start[hi]])
+			for p, plane := range support.Planes(found) {
+				dense.Axpy(1, plane, k.support.Planes(values)[p][k.support.Start[lo]:k.support.Start[hi]])
+			}
 		}
 	})
 	return sparseTerm{Sparse: k.member(values)}, cmp.Or(errs...)
@@ -117,7 +133,7 @@ func (k *known) separate(ctx context.Context, s *linop.Sparse, data regression, 
 
 // separatePanel returns the values on the support that y = A·x points to.
 func separatePanel(ctx context.Context, support sparse.Support, x, y dense.Mat, rank int) ([]float64, error) {
-	values, rest := make([]float64, support.Len()), y.Clone()
+	values, rest := support.Zeros(y.Field()), y.Clone()
 	refit := func(by dense.Mat) (dense.Mat, error) {
 		step, err := rowfit.Regress(ctx, support, dense.Mul(x, by), dense.MulInPlace(rest, by), rowfit.Options{})
 		dense.Axpy(1, step.Values, values)
@@ -153,10 +169,8 @@ func (k *known) panel(lo, hi int, x dense.Mat) (sparse.Support, dense.Mat) {
 		part.Col[i] = int32(at)
 	}
 	part.Cols = len(used)
-	probes := dense.New(len(used), x.Cols)
-	for i, j := range used {
-		copy(probes.Row(i), x.Row(int(j)))
-	}
+	probes := x.Field().New(len(used), x.Cols)
+	dense.GatherRows(probes, x, used)
 	return part, probes
 }
 
@@ -174,7 +188,7 @@ func (k *known) refit(ctx context.Context, s *linop.Sparse, data regression) (sp
 			// L follows part of any change, which leaves S less curvature to be found by.
 			curvature := max((1-data.leverage[0][i])*(1-data.leverage[1][k.support.Col[at]]), leastCurvature)
 			v := noise * fit.Gains[at] / curvature
-			if k.mirror.Paired(at) {
+			if k.mirror.Paired(at) || k.realDiagonal && int(k.support.Col[at]) == i {
 				v /= 2
 			}
 			variance, squares = variance+v, squares+v*v

@@ -12,7 +12,7 @@ import (
 // startsLean reports whether the low-rank term is so large, or memory so short, that
 // the run should be lean.
 func (l *learner) startsLean() bool {
-	entries := int64(l.rank) * int64(l.Rows+l.Cols) / 2
+	entries := int64(l.rank) * int64(l.Field.Planes()*(l.Rows+l.Cols)) / 2
 	return (entries >= largeBlock || l.Memory > 0 && 16*8*entries > l.Memory) && l.firstSample() > 2*l.leanSample() && !l.preconditions()
 }
 

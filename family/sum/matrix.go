@@ -40,9 +40,12 @@ func (m stored) times(x dense.Mat, transpose bool) dense.Mat {
 }
 
 func (m stored) entries(places sparse.Support) []float64 {
-	values := make([]float64, places.Len())
-	for i := range places.Rows {
-		dense.Gather(values[places.Start[i]:places.Start[i+1]], m.Row(i), places.Row(i))
+	values := places.Zeros(m.Field())
+	for p, into := range places.Planes(values) {
+		plane := m.Plane(p)
+		for i := range places.Rows {
+			dense.Gather(into[places.Start[i]:places.Start[i+1]], plane.Row(i), places.Row(i))
+		}
 	}
 	return values
 }
@@ -79,23 +82,25 @@ func (m factored) times(x dense.Mat, transpose bool) dense.Mat {
 	if transpose {
 		m = factored{m.sparse.T(), m.g, m.f}
 	}
-	y := sparseTimes(m.sparse, x)
+	y := m.f.Field().Promote(sparseTimes(m.sparse, x))
 	dense.Gemm(false, false, 1, m.f, dense.TMul(m.g, x), 1, y)
 	return y
 }
 
 func (m factored) entries(places sparse.Support) []float64 {
 	values := places.Sample(m.f, m.g)
-	for e := range m.sparse.Entries() {
-		if at := places.Find(e.Row, e.Col); at >= 0 {
-			values[at] += e.Value
+	for p, plane := range planesOf(m.sparse) {
+		for k, e := range placesOf(m.sparse) {
+			if at := places.Find(e.Row, e.Col); at >= 0 {
+				values[p*places.Len()+at] += plane[k]
+			}
 		}
 	}
 	return values
 }
 
 func (m factored) sumSquares() float64 {
-	s, low := m.sparse.Values(), rowfit.SupportOf(m.sparse).Sample(m.f, m.g)
+	s, low := valuesOf(m.sparse), rowfit.SupportOf(m.sparse).Sample(m.f, m.g)
 	return max(0, dense.Dot(s, s)+2*dense.Dot(s, low)+dense.MulT(m.f, dense.RFactor(m.g)).SumSquares())
 }
 
@@ -111,12 +116,15 @@ func (m factored) largest(limit pursuit.Limit) []pursuit.Row {
 		}
 	}
 	for some := range slices.Chunk(formed, max(8, 1<<16/places.Cols)) {
-		f := dense.New(len(some), m.f.Cols)
+		f := m.f.Field().New(len(some), m.f.Cols)
 		dense.GatherRows(f, m.f, some)
 		panel := dense.MulT(f, m.g)
-		for k, i := range some {
-			for at, j := range places.Row(i) {
-				panel.Row(k)[j] += m.sparse.Values()[places.Start[i]+at]
+		for p, plane := range planesOf(m.sparse) {
+			for k, i := range some {
+				row := panel.Plane(p).Row(k)
+				for at, j := range places.Row(i) {
+					row[j] += plane[places.Start[i]+at]
+				}
 			}
 		}
 		for k, row := range limit.ReadAll(panel) {
@@ -177,32 +185,14 @@ func unitVectors(n int, indices ...int) dense.Mat {
 
 func ones(n int) []float64 { return slices.Repeat([]float64{1}, n) }
 
-func sparseTimes(s *linop.Sparse, x dense.Mat) dense.Mat {
-	start, col, values := s.CSR()
-	y := dense.New(len(start)-1, x.Cols)
-	dense.SparseMul(y, start, col, values, x)
-	return y
-}
-
-func scaledSparse(s *linop.Sparse, rows, cols []float64) *linop.Sparse {
-	values := make([]float64, 0, s.NNZ())
-	for e := range s.Entries() {
-		values = append(values, rows[e.Row]*e.Value*cols[e.Col])
-	}
-	return rowfit.Matrix(rowfit.SupportOf(s), values)
-}
-
-func addTo(dst dense.Mat, c float64, s *linop.Sparse) {
-	for e := range s.Entries() {
-		dst.Row(e.Row)[e.Col] += c * e.Value
-	}
-}
-
 // rowSquares returns the sum of the squares in each row.
 func rowSquares(m dense.Mat) []float64 {
 	sums := make([]float64, m.Rows)
-	for i := range sums {
-		sums[i] = dense.Dot(m.Row(i), m.Row(i))
+	for p := range m.Field().Planes() {
+		plane := m.Plane(p)
+		for i := range sums {
+			sums[i] += dense.Dot(plane.Row(i), plane.Row(i))
+		}
 	}
 	return sums
 }

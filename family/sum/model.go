@@ -12,6 +12,7 @@ import (
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
+	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -21,7 +22,7 @@ type Model struct {
 	low    *lowrank.Model
 }
 
-// NewModel returns the sum of two models of one shape, which are both symmetric
+// NewModel returns the sum of two models of one shape and field, which are both symmetric
 // or both not.
 func NewModel(sparse *pattern.Model, low *lowrank.Model) *Model { return &Model{sparse, low} }
 
@@ -35,16 +36,21 @@ func (m *Model) Dims() (rows, cols int) { return m.sparse.Dims() }
 func (m *Model) Traits() linop.Traits { return m.low.Traits() }
 
 // Mul implements [linop.Operator].
-func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, false) }
+func (m *Model) Mul(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, false)
+}
 
 // MulT implements [linop.Transposer].
-func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error { return m.apply(ctx, dst, x, true) }
+func (m *Model) MulT(ctx context.Context, dst, x *mat.Dense) error {
+	return linop.MulReal(ctx, dst, m, x, true)
+}
 
-func (m *Model) apply(ctx context.Context, dst, x *mat.Dense, transpose bool) error {
-	if err := linop.Apply(ctx, dst, m.sparse, x, transpose); err != nil {
+// MulPlanes implements [linop.Planar].
+func (m *Model) MulPlanes(ctx context.Context, dst, x dense.Mat, adjoint bool) error {
+	if err := linop.Product(ctx, dst, m.sparse, x, adjoint); err != nil {
 		return err
 	}
-	m.low.Gemm(transpose, 1, dense.Of(x), 1, dense.Of(dst))
+	m.low.Gemm(adjoint, 1, x, 1, dst)
 	return nil
 }
 
@@ -85,12 +91,15 @@ func decode(r *record.Record) (family.Model, error) {
 }
 
 func (l *learner) fitted(s sparseTerm, low *lowrank.Model) contract.Fitted {
-	m := &Model{pattern.NewModel(s.Sparse, l.Symmetric), low}
+	inField := func(s *linop.Sparse) *linop.Sparse { // as one with no entries may not be
+		return rowfit.MatrixIn(l.Field, rowfit.SupportOf(s), valuesOf(s))
+	}
+	m := &Model{pattern.NewModel(inField(s.Sparse), l.Symmetric), low}
 	if s.unsymmetric != nil {
 		u, values, _ := low.Factors()
 		v := u.Clone()
 		v.ScaleCols(mapped(values, func(v float64) float64 { return math.Copysign(1, v) }))
-		m = &Model{pattern.NewModel(s.unsymmetric, false), lowrank.NewSVD(u, mapped(values, math.Abs), v)}
+		m = &Model{pattern.NewModel(inField(s.unsymmetric), false), lowrank.NewSVD(u, mapped(values, math.Abs), v)}
 	}
 	return contract.Fitted{Model: m, Family: l.family.String()}
 }

@@ -104,7 +104,7 @@ func (l *learner) ofRank(rank int) *learner {
 
 func (l *learner) descendFrom(ctx context.Context, a matrix, s *linop.Sparse, e effort) (member, error) {
 	rest := a.less(s)
-	basis := random.New(0, "sum/nearest").Gaussian(l.Cols, min(l.rank+max(6, l.rank/4), l.Rows, l.Cols))
+	basis := random.New(0, "sum/nearest").GaussianIn(l.Field, l.Cols, min(l.rank+max(6, l.rank/4), l.Rows, l.Cols))
 	for _, transpose := range []bool{false, true} {
 		basis, _ = dense.QR(rest.times(basis, transpose))
 	}

@@ -3,6 +3,7 @@ package sum
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -110,13 +111,15 @@ func (l *learner) sparseFor(a matrix, m member) sparseTerm {
 func (l *learner) gaussNewton(ctx context.Context, m member, damping float64) ([]float64, error) {
 	places, left, right := rowfit.SupportOf(m.sparse), rowSquares(m.u), rowSquares(m.v)
 	scales := make([]float64, 0, places.Len())
-	for e := range m.sparse.Entries() {
+	values := planesOf(m.sparse)[0]
+	for k, e := range placesOf(m.sparse) {
 		scale := 1 / math.Sqrt(max((1-left[e.Row])*(1-right[e.Col]), 0)+rounding)
-		if l.PSD && e.Value <= 0 && m.gradient[len(scales)] < 0 {
+		if l.PSD && values[k] <= 0 && m.gradient[k] < 0 {
 			scale = 0 // the entry rests on its bound
 		}
 		scales = append(scales, scale)
 	}
+	scales = slices.Repeat(scales, l.Field.Planes())
 	scaled := func(v []float64) []float64 { return floats.MulTo(make([]float64, len(v)), scales, v) }
 	products := productsOn(places)
 	hessian := func(_ context.Context, dst, x dense.Mat) error {
@@ -145,7 +148,7 @@ func (m member) curved(change []float64) []float64 {
 	dv, ud := times(m.v, false), times(m.u, true).T()
 	core := dense.TMul(m.u, dv)
 	for j, value := range m.values {
-		core.Set(j, j, core.At(j, j)+value)
+		core.Real().Row(j)[j] += value
 	}
 	if dense.FactorLU(core).Solve(ud, false); !ud.Finite() {
 		return change
@@ -162,11 +165,13 @@ func productsOn(places sparse.Support) func(values []float64) func(x dense.Mat, 
 		return func(x dense.Mat, transpose bool) dense.Mat {
 			p, v := places, values
 			if transpose {
-				p, v = transposed, dense.Gather(make([]float64, len(values)), values, from)
+				p, v = transposed, make([]float64, len(values))
+				for k, plane := range p.Planes(v) {
+					dense.Gather(plane, places.Planes(values)[k], from)
+				}
+				p.Column(v).Conjugate()
 			}
-			y := dense.New(p.Rows, x.Cols)
-			dense.SparseMul(y, p.Start, p.Col, v, x)
-			return y
+			return sparseTimes(rowfit.Matrix(p, v), x)
 		}
 	}
 }

@@ -2,9 +2,6 @@ package sum
 
 import (
 	"context"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/matprobe/matprobe/family/internal/sketch"
 	"github.com/matprobe/matprobe/internal/dense"
@@ -18,9 +15,9 @@ import (
 
 func (l *learner) newStore(transpose bool) *sketch.Store {
 	if transpose {
-		return &sketch.Store{X: dense.New(l.Rows, 0), AX: dense.New(l.Cols, 0), Transpose: true}
+		return &sketch.Store{X: l.Field.New(l.Rows, 0), AX: l.Field.New(l.Cols, 0), Transpose: true}
 	}
-	return &sketch.Store{X: dense.New(l.Cols, 0), AX: dense.New(l.Rows, 0)}
+	return &sketch.Store{X: l.Field.New(l.Cols, 0), AX: l.Field.New(l.Rows, 0)}
 }
 
 // lessSparse is the run's oracle for A − S.
@@ -54,13 +51,13 @@ func (r *run) draw(ctx context.Context, count int) error {
 	if count = min(count, r.oracle.Remaining()); count == 0 {
 		return nil
 	}
-	x := dense.New(r.Cols, count)
+	x := r.Field.New(r.Cols, count)
 	if k, ok := r.part.(*known); ok && k.widest == 1 {
 		r.stream.FillSigns(x)
 	} else {
 		r.stream.FillGaussian(x)
 	}
-	ax := dense.New(r.Rows, count)
+	ax := r.Field.New(r.Rows, count)
 	if err := r.lessSparse().ApplyInto(ctx, ax, x, false); err != nil {
 		return err
 	}
@@ -83,9 +80,9 @@ func addProducts(s *sketch.Store, c float64, m *linop.Sparse) {
 	if s.Transpose {
 		m = m.T()
 	}
-	start, col, values := m.CSR()
-	inPanels(s.AX.Rows, s.Len(), func(lo, hi int, scratch dense.Mat) {
-		dense.SparseMul(scratch, start[lo:hi+1], col, values, s.X)
+	places := rowfit.SupportOf(m)
+	inPanels(s.AX.Field(), s.AX.Rows, s.Len(), func(lo, hi int, scratch dense.Mat) {
+		sparseRows(scratch, m, places, lo, s.X)
 		s.AX.RowRange(lo, hi).AddScaled(c, scratch)
 	})
 }
@@ -95,26 +92,4 @@ func answersLess(s *sketch.Store, m *linop.Sparse) dense.Mat {
 	rest := &sketch.Store{X: s.X, AX: s.AX.Clone(), Transpose: s.Transpose}
 	addProducts(rest, -1, m)
 	return rest.AX
-}
-
-// difference returns a − b.
-func difference(a, b *linop.Sparse) *linop.Sparse {
-	startA, colA, valuesA := a.CSR()
-	startB, colB, valuesB := b.CSR()
-	d := rowfit.SupportOf(a)
-	if slices.Equal(startA, startB) && slices.Equal(colA, colB) {
-		return rowfit.Matrix(d, floats.SubTo(make([]float64, len(valuesA)), valuesA, valuesB))
-	}
-	var is, js []int
-	var values []float64
-	for k, m := range []*linop.Sparse{a, b} {
-		for e := range m.Entries() {
-			is, js, values = append(is, e.Row), append(js, e.Col), append(values, float64(1-2*k)*e.Value)
-		}
-	}
-	m, err := linop.NewSparse(d.Rows, d.Cols, is, js, values)
-	if err != nil {
-		panic(err) // the places are those of valid matrices
-	}
-	return m
 }

@@ -64,14 +64,14 @@ func lowestRitzPair(d []float64, pairs *sketch.Store) (value float64, residual d
 func (r *run) testDiagonal(ctx context.Context) error {
 	s := r.space.right
 	steps := min(davidsonSteps, r.oracle.Remaining(), r.Rows-s.Len())
-	share, err := keptShare(r.sparse.Values(), r.allPairs(), steps, func(probe dense.Mat) (*sketch.Store, error) {
+	share, err := keptShare(planesOf(r.sparse.Sparse)[0], r.allPairs(), steps, func(probe dense.Mat) (*sketch.Store, error) {
 		err := r.ask(ctx, s, r.extend(s, probe, dense.Eye(1)))
 		return r.allPairs(), err
 	})
 	if err != nil {
 		return err
 	}
-	if r.assessed.sparseExcess > noisyDiagonal*square(dense.Norm2(r.sparse.Values())) {
+	if r.assessed.sparseExcess > noisyDiagonal*square(sparseNorm(r.sparse.Sparse)) {
 		share = 0
 	}
 	if share < 1 {
@@ -113,14 +113,14 @@ func (l *learner) nystrom(ctx context.Context, s *linop.Sparse, share float64, p
 // preconditioner returns m, the member nearest to a, or one with a share of its D.
 func (l *learner) preconditioner(ctx context.Context, a matrix, m member) (contract.Fitted, error) {
 	rest := a.less(m.sparse)
-	g, _ := dense.QR(random.New(0, "sum/precondition").Gaussian(l.Rows, m.basis.Cols))
+	g, _ := dense.QR(random.New(0, "sum/precondition").GaussianIn(l.Field, l.Rows, m.basis.Cols))
 	pairs := &sketch.Store{X: g, AX: rest.times(g, false)}
 	extended := func(probes dense.Mat) *sketch.Store {
 		pairs.X, _ = dense.QR(dense.HStack(pairs.X, probes))
 		pairs.AX = rest.times(pairs.X, false)
 		return pairs
 	}
-	share, err := keptShare(m.sparse.Values(), extended(pairs.AX), davidsonSteps, func(probe dense.Mat) (*sketch.Store, error) {
+	share, err := keptShare(planesOf(m.sparse)[0], extended(pairs.AX), davidsonSteps, func(probe dense.Mat) (*sketch.Store, error) {
 		return extended(probe), context.Cause(ctx)
 	})
 	if err != nil || share == 1 {

@@ -30,7 +30,7 @@ type terms struct {
 func (s *space) core() (core, h, ht dense.Mat) {
 	a, b := s.right.Len(), s.left.Len()
 	h = dense.TMul(s.left.X, s.right.AX)
-	core = dense.New(b+a, a+b)
+	core = h.Field().New(b+a, a+b)
 	core.Slice(0, b, 0, a).CopyFrom(h)
 	root := gramRoot(s.right.AX, s.left.X, h, s.resolution)
 	core.Slice(b, b+a, 0, a).CopyFrom(root)
@@ -108,7 +108,7 @@ func (t terms) residual(pairs *sketch.Store) dense.Mat {
 	if len(t.values) == 0 {
 		return pairs.AX
 	}
-	y := dense.New(pairs.AX.Rows, pairs.Len())
+	y := pairs.AX.Field().New(pairs.AX.Rows, pairs.Len())
 	t.subtract(y, pairs.AX, t.v.coordinates(pairs.X))
 	return y
 }
@@ -118,7 +118,7 @@ func (t terms) subtract(dst, y, coordinates dense.Mat) {
 	c := coordinates.Clone()
 	c.ScaleRows(t.values)
 	inside, beyond := dense.Mul(t.u.inside, c), dense.Mul(t.u.beyond, c)
-	inPanels(y.Rows, y.Cols, func(lo, hi int, _ dense.Mat) {
+	inPanels(y.Field(), y.Rows, y.Cols, func(lo, hi int, _ dense.Mat) {
 		part := dst.RowRange(lo, hi)
 		part.CopyFrom(y.RowRange(lo, hi))
 		dense.Gemm(false, false, -1, t.u.own.X.RowRange(lo, hi), inside, 1, part)
@@ -135,14 +135,14 @@ func (t terms) factors() (u, v dense.Mat) {
 
 // vectors forms the vectors. If consume is set it may overwrite other.AX.
 func (f factor) vectors(consume bool) dense.Mat {
-	rows, count := f.own.X.Rows, f.inside.Cols
+	field, rows, count := f.own.X.Field(), f.own.X.Rows, f.inside.Cols
 	if !consume || f.other.Len() < count {
-		out := dense.New(rows, count)
-		inPanels(rows, count, func(lo, hi int, _ dense.Mat) { f.rows(lo, out.RowRange(lo, hi)) })
+		out := field.New(rows, count)
+		inPanels(field, rows, count, func(lo, hi int, _ dense.Mat) { f.rows(lo, out.RowRange(lo, hi)) })
 		return out
 	}
-	out := dense.Wrap(rows, count, f.other.AX.Data[:rows*count])
-	inOrder(rows, count, func(lo, hi int, scratch dense.Mat) { out.RowRange(lo, hi).CopyFrom(f.rows(lo, scratch)) })
+	out := f.other.AX.View(func(plane dense.Mat) dense.Mat { return dense.Wrap(rows, count, plane.Data[:rows*count]) })
+	inOrder(field, rows, count, func(lo, hi int, scratch dense.Mat) { out.RowRange(lo, hi).CopyFrom(f.rows(lo, scratch)) })
 	return out
 }
 
@@ -156,14 +156,17 @@ func (f factor) rows(lo int, dst dense.Mat) dense.Mat {
 // leverage returns the squared norm of each row of the vectors.
 func (f factor) leverage() []float64 {
 	leverage := dense.Make[float64](f.own.X.Rows)
-	inPanels(len(leverage), f.inside.Cols, func(lo, _ int, scratch dense.Mat) {
+	inPanels(f.own.X.Field(), len(leverage), f.inside.Cols, func(lo, _ int, scratch dense.Mat) {
 		f.rows(lo, scratch)
-		for i := range scratch.Rows {
-			var sum float64
-			for _, v := range scratch.Row(i) {
-				sum += v * v
+		for p := range scratch.Field().Planes() {
+			plane := scratch.Plane(p)
+			for i := range plane.Rows {
+				var sum float64
+				for _, v := range plane.Row(i) {
+					sum += v * v
+				}
+				leverage[lo+i] += sum
 			}
-			leverage[lo+i] = sum
 		}
 	})
 	return leverage
@@ -175,7 +178,7 @@ func (t terms) model(s *space, consume bool) *lowrank.Model {
 	count := len(t.values)
 	form := func(f factor) (vectors, triangle dense.Mat) {
 		if count == 0 {
-			return dense.New(f.own.X.Rows, 0), dense.Mat{}
+			return f.own.X.Field().New(f.own.X.Rows, 0), dense.Mat{}
 		}
 		// Rounding leaves the vectors of small terms not quite orthonormal.
 		vectors = f.vectors(consume)

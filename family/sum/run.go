@@ -127,7 +127,7 @@ func (r *run) separate(ctx context.Context, count int) error {
 	if err := r.draw(ctx, count); err != nil {
 		return err
 	}
-	if dense.Norm2(r.sparse.Values()) == 0 { // the answers are still those of A
+	if sparseNorm(r.sparse.Sparse) == 0 { // the answers are still those of A
 		r.notes = r.unitsNote(r.sample.AX)
 	}
 	e, err := r.broad.separate(ctx, r.sparse.Sparse, regression{x: r.sample.X, y: r.sample.AX}, r.rank)
@@ -164,6 +164,9 @@ func (r *run) begin(ctx context.Context) error {
 func (r *run) probe(ctx context.Context, s *sketch.Store, count int) error {
 	if err := r.ask(ctx, s, count); err != nil {
 		return err
+	}
+	if r.mirrors() {
+		r.mirror(s, count)
 	}
 	r.decompose()
 	return r.alternate(ctx)

@@ -32,7 +32,7 @@ func separate(rest dense.Mat, rank int, refit func(whitening dense.Mat) (dense.M
 // of its own, which would hide the error in its row of S. It updates the weights of
 // the rows, and also returns the squared norm of a typical whitened row.
 func robustWhitening(y dense.Mat, rank int, weights []float64) (by dense.Mat, level float64) {
-	scratch := dense.New(y.Rows, y.Cols)
+	scratch := y.Field().New(y.Rows, y.Cols)
 	for range maxReweightings {
 		scratch.CopyFrom(y)
 		scratch.ScaleRows(weights)

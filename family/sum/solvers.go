@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/cmplx"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/linop"
@@ -21,16 +22,16 @@ type woodbury struct {
 	lu          *dense.LU
 }
 
-func newWoodbury(ctx context.Context, first linop.Factorization, m *Model) (*woodbury, error) {
+func newWoodbury(ctx context.Context, first linop.Factorization, m *Model, field dense.Field) (*woodbury, error) {
 	const width = 8
 	u, s, v := m.low.Factors()
-	w := &woodbury{first: first, u: u, v: v, capacitance: dense.New(len(s), len(s))}
+	w := &woodbury{first: first, u: u, v: v, capacitance: field.New(len(s), len(s))}
 	w.roots = mapped(s, func(s float64) float64 { return math.Sqrt(math.Abs(s)) })
-	buffer := dense.New(u.Rows, min(width, len(s)))
+	buffer := field.New(u.Rows, min(width, len(s)))
 	for lo := 0; lo < len(s); lo += width {
 		hi := min(lo+width, len(s))
 		solved := buffer.ColRange(0, hi-lo)
-		if err := first.Mul(ctx, solved.Dense(), u.ColRange(lo, hi).Dense()); err != nil {
+		if err := linop.Product(ctx, solved, first, u.ColRange(lo, hi), false); err != nil {
 			return nil, err
 		}
 		dense.Gemm(true, false, 1, v, solved, 0, w.capacitance.ColRange(lo, hi))
@@ -38,7 +39,7 @@ func newWoodbury(ctx context.Context, first linop.Factorization, m *Model) (*woo
 	w.capacitance.ScaleRows(w.roots)
 	w.capacitance.ScaleCols(w.roots)
 	for j, value := range s {
-		w.capacitance.Row(j)[j] += math.Copysign(1, value)
+		w.capacitance.Real().Row(j)[j] += math.Copysign(1, value)
 		if math.Signbit(value) {
 			w.negatives++
 		}
@@ -52,7 +53,7 @@ func (w *woodbury) trustworthy() bool {
 	scaled := w.capacitance.Clone()
 	weights := make([]float64, scaled.Rows)
 	for j := range weights {
-		weights[j] = 1 / math.Sqrt(1+math.Abs(scaled.At(j, j)))
+		weights[j] = 1 / math.Sqrt(1+cmplx.Abs(scaled.AtC(j, j)))
 	}
 	scaled.ScaleRows(weights)
 	scaled.ScaleCols(weights)
@@ -77,22 +78,24 @@ func (w *woodbury) solve(ctx context.Context, x, b dense.Mat, transpose bool) er
 	if transpose {
 		out, in = in, out
 	}
-	if err := linop.Apply(ctx, x.Dense(), w.first, b.Dense(), transpose); err != nil {
+	if err := linop.Product(ctx, x, w.first, b, transpose); err != nil {
 		return err
 	}
 	c := dense.TMul(in, x)
 	c.ScaleRows(w.roots)
 	w.lu.Solve(c, transpose)
 	c.ScaleRows(w.roots)
-	rest := b.Clone()
+	rest := x.Field().Clone(b)
 	dense.Gemm(false, false, -1, out, c, 1, rest)
-	return linop.Apply(ctx, x.Dense(), w.first, rest.Dense(), transpose)
+	return linop.Product(ctx, x, w.first, rest, transpose)
 }
 
-func (w *woodbury) logDet() (logAbs, sign float64) {
-	logFirst, signFirst, _ := w.first.LogDet() // a sparse factorisation always has one
-	logAbs, sign = w.lu.LogDet()
-	return logFirst + logAbs, signFirst * sign * float64(1-2*(w.negatives%2))
+func (w *woodbury) LogDet() (logAbs float64, phase complex128) {
+	logFirst, phaseFirst, _ := linop.LogDetC(w.first) // a sparse factorisation always has one
+	if logAbs, phase = w.lu.LogDetC(); w.negatives%2 == 1 {
+		phase = -phase
+	}
+	return logFirst + logAbs, phaseFirst * phase
 }
 
 // bordered solves with [F, U·Σ; −c·Vᵀ, c·I], whose Schur complement is M.
@@ -102,7 +105,7 @@ type bordered struct {
 	c     float64
 }
 
-func newBordered(ctx context.Context, m *Model, shift float64) (*bordered, error) {
+func newBordered(ctx context.Context, m *Model, shift complex128, field dense.Field) (*bordered, error) {
 	u, s, v := m.low.Factors()
 	n, k := u.Rows, len(s)
 	f := &bordered{rank: k, c: max(dense.Norm2(s), math.SmallestNonzeroFloat64)}
@@ -110,22 +113,19 @@ func newBordered(ctx context.Context, m *Model, shift float64) (*bordered, error
 	if size > maxBordered {
 		return nil, fmt.Errorf("the sparse term is nearly singular, and solving without it would take %d entries; add a shift: %w", size, errors.ErrUnsupported)
 	}
-	is, js, values := make([]int, 0, size), make([]int, 0, size), make([]float64, 0, size)
-	put := func(i, j int, value float64) { is, js, values = append(is, i), append(js, j), append(values, value) }
-	for e := range m.sparse.Sparse().Entries() {
-		put(e.Row, e.Col, e.Value)
-	}
+	t := newTriplets(field, size)
+	t.add(1, m.sparse.Sparse())
 	for i := range n {
-		put(i, i, shift)
+		t.put(i, i, shift)
 		for j := range k {
-			put(i, n+j, u.At(i, j)*s[j])
-			put(n+j, i, -f.c*v.At(i, j))
+			t.put(i, n+j, u.AtC(i, j)*complex(s[j], 0))
+			t.put(n+j, i, complex(-f.c, 0)*cmplx.Conj(v.AtC(i, j)))
 		}
 	}
 	for j := range k {
-		put(n+j, n+j, f.c)
+		t.put(n+j, n+j, complex(f.c, 0))
 	}
-	whole, err := linop.NewSparse(n+k, n+k, is, js, values)
+	whole, err := t.matrix(n+k, n+k)
 	if err != nil {
 		return nil, err
 	}
@@ -137,13 +137,13 @@ func newBordered(ctx context.Context, m *Model, shift float64) (*bordered, error
 const maxBordered = 1 << 27
 
 func (f *bordered) solve(ctx context.Context, x, b dense.Mat, transpose bool) error {
-	solved := dense.New(x.Rows+f.rank, x.Cols)
-	err := linop.Apply(ctx, solved.Dense(), f.whole, dense.VStack(b, dense.New(f.rank, b.Cols)).Dense(), transpose)
+	solved := x.Field().New(x.Rows+f.rank, x.Cols)
+	err := linop.Product(ctx, solved, f.whole, dense.VStack(b, dense.New(f.rank, b.Cols)), transpose)
 	x.CopyFrom(solved.RowRange(0, x.Rows))
 	return err
 }
 
-func (f *bordered) logDet() (logAbs, sign float64) {
-	logAbs, sign, _ = f.whole.LogDet() // a sparse factorisation always has one
-	return logAbs - float64(f.rank)*math.Log(f.c), sign
+func (f *bordered) LogDet() (logAbs float64, phase complex128) {
+	logAbs, phase, _ = linop.LogDetC(f.whole) // a sparse factorisation always has one
+	return logAbs - float64(f.rank)*math.Log(f.c), phase
 }

@@ -44,6 +44,24 @@ func (r *run) ask(ctx context.Context, s *sketch.Store, count int) error {
 	return r.lessSparse().ApplyInto(ctx, fresh.AX, fresh.X, s.Transpose)
 }
 
+// mirrors reports whether each chosen pair gives one of the other side for free, since A is
+// complex and equals its plain transpose. A lean run's restarts would part the sides.
+func (l *learner) mirrors() bool { return l.PlainSymmetric && !l.startsLean() }
+
+// mirror gives the other side the conjugates of the last count pairs of s. They are taken
+// of A itself, as S may lack its symmetry.
+func (r *run) mirror(s *sketch.Store, count int) {
+	_, fresh := s.Split(count)
+	fresh.AX = fresh.AX.Clone()
+	addProducts(&fresh, 1, r.sparse.Sparse)
+	image, other := fresh.Mirror(), r.space.left
+	if s == other {
+		other = r.space.right
+	}
+	addProducts(&image, -1, r.sparse.Sparse)
+	other.Append(image.X, image.AX)
+}
+
 // extend adds to the probes of s the directions from·c, made orthonormal, and
 // returns how many they are.
 func (r *run) extend(s *sketch.Store, from, c dense.Mat) int {
@@ -70,6 +88,9 @@ func (r *run) extend(s *sketch.Store, from, c dense.Mat) int {
 // widen returns m with count more columns. If it must move, the new buffer has
 // at least the given capacity.
 func widen(m dense.Mat, count, capacity int) dense.Mat {
+	if m.Field() == dense.Complex { // whose views cannot grow
+		return dense.HStack(m, dense.New(m.Rows, count))
+	}
 	width := m.Cols + count
 	if m.Cols == 0 || width > m.Stride {
 		wider := dense.New(m.Rows, max(width, capacity))

@@ -123,7 +123,7 @@ func (r *run) withinTarget() bool { return r.standing().Ratio.Bound <= math.Sqrt
 // norm estimates ‖A‖_F as that of the model and its error together.
 func (r *run) norm() float64 {
 	low := r.terms.first(r.termCount)
-	sparse, lowNorm := dense.Norm2(r.sparse.Values()), dense.Norm2(low.values)
+	sparse, lowNorm := sparseNorm(r.sparse.Sparse), dense.Norm2(low.values)
 	total := sparse*sparse + lowNorm*lowNorm + r.assessed.error.Mean
 	if r.Tol == 0 && r.conversion == nil || len(low.values) == 0 {
 		return math.Sqrt(total)
@@ -131,7 +131,7 @@ func (r *run) norm() float64 {
 	// The terms may cancel, so a tolerance or a coherent L needs their inner product too.
 	c := low.u.coordinates(sparseTimes(r.sparse.Sparse, low.v.vectors(false)))
 	for j, value := range low.values {
-		total += 2 * value * c.At(j, j)
+		total += 2 * value * c.Real().At(j, j)
 	}
 	return math.Sqrt(max(total, r.assessed.error.Mean))
 }

@@ -3,6 +3,9 @@
 //
 // The best member is not known in closed form, so ratios are against the best of
 // several local optima, and the method is a heuristic.
+//
+// For complex matrices, ᵀ and "transpose" mean the adjoint here, and "symmetric" Hermitian,
+// unless they are called plain.
 package sum
 
 import (
@@ -59,7 +62,11 @@ func (f Family) String() string { return fmt.Sprintf("%v+%v", f.First, lowrank.F
 
 // Info implements [family.Family].
 func (f Family) Info() family.Info {
-	return family.Info{Methods: methods, Heuristic: true, Rescales: true, Unsized: f.Rank == 0, Points: f.First != nil && f.First.Info().Points}
+	var first family.Info
+	if f.First != nil {
+		first = f.First.Info()
+	}
+	return family.Info{Methods: methods, Heuristic: true, Rescales: true, Unsized: f.Rank == 0, Points: first.Points, Complex: first.Complex}
 }
 
 // Driver implements [family.Family].
@@ -132,11 +139,19 @@ type learner struct {
 	part   part
 }
 
+// passes returns how many products each term of L takes at least.
+func (l *learner) passes() int {
+	if l.mirrors() {
+		return 1
+	}
+	return l.Sides()
+}
+
 // Cost implements [contract.Learner].
 func (l *learner) Cost() contract.Cost {
-	vectors, passes := l.Rows+l.Cols, 2
+	vectors, passes := l.Rows+l.Cols, l.passes()
 	if l.Symmetric {
-		vectors, passes = l.Rows, 1
+		vectors = l.Rows
 	}
 	parameters := l.part.size() + l.rank*vectors
 	expected := l.firstSample() + passes*(l.rank+spareTerms)

@@ -12,16 +12,16 @@ import (
 func panelRows(width int) int { return max(256, 1<<14/max(width, 1)) }
 
 // inPanels calls f for ranges that cover the rows, in any order and possibly at
-// once, with a scratch matrix of that many rows and the given width.
-func inPanels(rows, width int, f func(lo, hi int, scratch dense.Mat)) {
+// once, with a scratch matrix of that many rows and the given field and width.
+func inPanels(field dense.Field, rows, width int, f func(lo, hi int, scratch dense.Mat)) {
 	parallel.Range(rows, max(panelRows(width), rows/32), func(first, end int) {
-		inOrder(end-first, width, func(lo, hi int, scratch dense.Mat) { f(first+lo, first+hi, scratch) })
+		inOrder(field, end-first, width, func(lo, hi int, scratch dense.Mat) { f(first+lo, first+hi, scratch) })
 	})
 }
 
 // inOrder is inPanels for one range after another.
-func inOrder(rows, width int, f func(lo, hi int, scratch dense.Mat)) {
-	scratch, loan := dense.Real.Borrow(min(rows, panelRows(width)), width)
+func inOrder(field dense.Field, rows, width int, f func(lo, hi int, scratch dense.Mat)) {
+	scratch, loan := field.Borrow(min(rows, panelRows(width)), width)
 	defer loan.Release()
 	for lo := 0; lo < rows; lo += scratch.Rows {
 		hi := min(lo+scratch.Rows, rows)

@@ -64,7 +64,7 @@ func (u *unknown) broadened() part {
 }
 
 func (u *unknown) moved(s *linop.Sparse, change []float64) *linop.Sparse {
-	places, values := rowfit.SupportOf(s), floats.AddTo(make([]float64, len(change)), s.Values(), change)
+	places, values := rowfit.SupportOf(s), floats.AddTo(make([]float64, len(change)), valuesOf(s), change)
 	if u.symmetric {
 		places.Mirror().Average(values)
 	}
