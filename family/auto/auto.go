@@ -42,7 +42,7 @@ func (Family) String() string { return "auto" }
 
 // Info implements [family.Family].
 func (Family) Info() family.Info {
-	return family.Info{Methods: methods, Points: true, Rescales: true, Heuristic: true, AnySize: true}
+	return family.Info{Methods: methods, Points: true, Rescales: true, Heuristic: true, AnySize: true, Complex: true}
 }
 
 // Driver implements [family.Family].
@@ -122,8 +122,10 @@ func holdOut(pairs contract.Pairs, seed uint64) (rest contract.Pairs, held sketc
 // selectionOn returns a selection in which models are fitted to pairs and measured
 // on held.
 func (l *learner) selectionOn(ctx context.Context, pairs contract.Pairs, held sketch.Store, goal float64, past *history) *selection {
+	p := l.problem
+	p.PlainSymmetric = false // a fit sees that only as pairs on both sides
 	return &selection{
-		problem: l.problem, norm: errorOf(held.AX).Value, goal: goal, width: max(pairs.X.Cols, pairs.Y.Cols), past: past,
+		problem: p, norm: errorOf(held.AX).Value, goal: goal, width: max(pairs.X.Cols, pairs.Y.Cols), past: past,
 		sequences: sequences(l.problem, true), pairs: pairs, blind: held.Transpose, screenings: map[int]screening{},
 		fit: func(learner contract.Learner, pairs contract.Pairs, _ float64) (contract.Fitted, error) {
 			return learner.(contract.Fitter).Fit(ctx, pairs)

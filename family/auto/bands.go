@@ -3,6 +3,7 @@ package auto
 import (
 	"context"
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -24,11 +25,12 @@ func screenBands(_ context.Context, c *selection, pairs contract.Pairs, largest 
 	const tried, outliers = 32, 2
 	x, ax := pairs.X, pairs.AX
 	left := make([]float64, ax.Rows)
+	probes, answers := rowfit.RowsOf(x), rowfit.RowsOf(ax)
 	parallel.Range(ax.Rows, 1<<13, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			if left[i] = dense.Dot(ax.Row(i), ax.Row(i)); i < x.Rows {
-				along := dense.Dot(x.Row(i), ax.Row(i))
-				left[i] = max(0, left[i]-along*along/max(dense.Dot(x.Row(i), x.Row(i)), math.SmallestNonzeroFloat64))
+			if left[i] = answers.Squares(i); i < x.Rows {
+				along := probes.Inner(i, answers, i)
+				left[i] = max(0, left[i]-real(along*cmplx.Conj(along))/max(probes.Squares(i), math.SmallestNonzeroFloat64))
 			}
 		}
 	})
@@ -56,7 +58,11 @@ func narrowed(m family.Model, b int) family.Model {
 	entries := m.(family.SparseModel).Sparse()
 	all := rowfit.SupportOf(entries)
 	band, from := all.Select(func(i, k int) bool { return max(i-int(all.Col[k]), int(all.Col[k])-i) <= b })
-	return pattern.NewModel(rowfit.Matrix(band, dense.Gather(make([]float64, len(from)), entries.Values(), from)), m.Traits().Symmetric)
+	values := band.Zeros(m.Traits().Field())
+	for p, plane := range all.Planes(rowfit.ValuesOf(entries)) {
+		dense.Gather(band.Planes(values)[p], plane, from)
+	}
+	return pattern.NewModel(rowfit.Matrix(band, values), m.Traits().SelfAdjoint())
 }
 
 // fitBand fits a band. The family's own fit allows for any inputs, and on a wide
@@ -70,8 +76,12 @@ func (c *selection) fitBand(ctx context.Context, pairs contract.Pairs, b int) (c
 	if pairs.Y.Cols > 2*b {
 		t, others := rowfit.RegressBand(b, pairs.Y, pairs.ATY)
 		_, from := t.T()
-		for k, at := range from {
-			values[k] = (values[k] + others[at]) / 2
+		t.Column(others).Conjugate()
+		for plane, own := range s.Planes(values) {
+			other := t.Planes(others)[plane]
+			for k, at := range from {
+				own[k] = (own[k] + other[at]) / 2
+			}
 		}
 	}
 	if p.Symmetric {
@@ -83,9 +93,11 @@ func (c *selection) fitBand(ctx context.Context, pairs contract.Pairs, b int) (c
 // diagonalNorms returns the norm of the entries at each distance from the diagonal.
 func diagonalNorms(a dense.Mat) []float64 {
 	norms := make([]float64, max(a.Rows, a.Cols))
-	for i := range a.Rows {
-		for j, v := range a.Row(i) {
-			norms[max(i-j, j-i)] += v * v
+	for _, plane := range rowfit.RowsOf(a) {
+		for i := range a.Rows {
+			for j, v := range plane.Row(i) {
+				norms[max(i-j, j-i)] += v * v
+			}
 		}
 	}
 	for d, v := range norms {
@@ -108,10 +120,10 @@ func bandShares(pairs contract.Pairs, i, largest int) []float64 {
 		}
 		widths[b] = len(cols)
 	}
-	rows := dense.New(len(cols)+1, m)
+	rows := pairs.AX.Field().New(len(cols)+1, m)
 	dense.GatherRows(rows.RowRange(0, len(cols)), pairs.X, cols)
-	copy(rows.Row(len(cols)), pairs.AX.Row(i))
-	answers := dense.RFactor(rows.T()).Col(len(cols))
+	rows.RowRange(len(cols), rows.Rows).CopyFrom(pairs.AX.RowRange(i, i+1))
+	answers := dense.RFactor(rows.T()).ColRange(len(cols), rows.Rows).Abs().Col(0)
 	left := func(w int) float64 { return dense.Dot(answers[w:], answers[w:]) / float64(m-w) }
 	shares := make([]float64, largest)
 	for b, w := range widths[1:] {

@@ -11,6 +11,7 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/oracle"
 	"github.com/matprobe/matprobe/internal/random"
+	"github.com/matprobe/matprobe/linop"
 )
 
 // run grows the sketch and makes a selection at each width. It is ready once some
@@ -54,6 +55,9 @@ func (r *run) Step(ctx context.Context) (contract.Standing, error) {
 	}
 	older, newest := r.right.Split(held)
 	pairs := contract.Pairs{X: older.X, AX: older.AX, Y: r.left.X, ATY: r.left.AX}
+	if r.problem.PlainSymmetric {
+		pairs = pairs.Mirrored()
+	}
 	c := r.selectionOn(ctx, pairs, newest, max(r.problem.Tol, 2*r.oracle.Floor(), roundingLevel), r.past)
 	c.sequences, c.gaussian = sequences(r.problem, r.problem.Transpose), true
 	if c.norm, err = r.norm(ctx); err != nil {
@@ -98,7 +102,7 @@ func (r *run) grow(ctx context.Context) (held int, err error) {
 		right = have // only an exact fit can end the run early
 	}
 	left := 0
-	if p.Transpose && !p.Symmetric && have > 0 {
+	if p.Transpose && !p.Symmetric && !p.PlainSymmetric && have > 0 {
 		left = have + right - fewestHeld - r.left.Len()
 	}
 	// Too little for another step is spent on this one, unless reading will follow.
@@ -129,13 +133,13 @@ func (r *run) norm(ctx context.Context) (float64, error) {
 	}
 	b := r.guide
 	some := x.ColRange(0, min(x.Cols/2, mostHeld))
-	bx := dense.New(ax.Rows, some.Cols)
-	if err := b.Mul(ctx, bx.Dense(), some.Dense()); err != nil {
+	bx := r.problem.Field.New(ax.Rows, some.Cols)
+	if err := linop.Product(ctx, bx, b, some, false); err != nil {
 		return 0, err
 	}
 	q, _ := dense.QR(bx)
-	top := dense.New(x.Rows, q.Cols)
-	if err := b.MulT(ctx, top.Dense(), q.Dense()); err != nil {
+	top := r.problem.Field.New(x.Rows, q.Cols)
+	if err := linop.Product(ctx, top, b, q, true); err != nil {
 		return 0, err
 	}
 	rest := ax.ColRange(q.Cols, ax.Cols).Clone()

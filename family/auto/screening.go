@@ -125,7 +125,7 @@ func (c *selection) fitFamily(ctx context.Context, f family.Family, pairs contra
 // freePairs returns up to count pairs of a matrix that has been read.
 func (c *selection) freePairs(count int) contract.Pairs {
 	n := c.matrix.Cols
-	x, _ := dense.QR(random.New(c.problem.Seed, "auto/screening").Gaussian(n, min(n, count)))
+	x, _ := dense.QR(random.New(c.problem.Seed, "auto/screening").GaussianIn(c.problem.Field, n, min(n, count)))
 	x.Scale(math.Sqrt(float64(n)))
 	return contract.Pairs{X: x, AX: dense.Mul(c.matrix, x)}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/family/sum"
 	"github.com/matprobe/matprobe/family/toeplitz"
+	"github.com/matprobe/matprobe/internal/dense"
 )
 
 // sequence is a family in its sizes from 1 up.
@@ -100,5 +101,8 @@ func sequences(p contract.Problem, bothSides bool) []sequence {
 			at: func(int) family.Family { return multiscale.Family{} }, unsized: multiscale.Family{},
 		})
 	}
-	return slices.DeleteFunc(all, func(l sequence) bool { return p.Equilibrated && !l.at(1).Info().Rescales })
+	return slices.DeleteFunc(all, func(l sequence) bool {
+		info := l.at(1).Info()
+		return p.Equilibrated && !info.Rescales || (p.Field == dense.Complex || p.ShiftImag != 0) && !info.Complex
+	})
 }
