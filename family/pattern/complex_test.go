@@ -72,7 +72,7 @@ func TestComplexMembersAreRecovered(t *testing.T) {
 			c.opt.Hermitian, c.opt.Symmetric = false, kind.name != "general"
 			ofReal := testkit.Learn(t, testkit.NewBox(a.Real()), c.family, c.opt)
 			traits := linop.TraitsOf(res.Model)
-			if e := testkit.TrueError(t, a, res.Model) / a.Norm(); e > 1e-12 || learning(res) > learning(ofReal)+1 {
+			if e := testkit.TrueError(t, a, res.Model) / a.Norm(); e > 1e-12 || learning(res) > min(learning(ofReal)+1, 12) {
 				t.Errorf("%s %s %s: error %g after %d products, where the real part takes %d", kind.name, c.family, c.opt.Method, e, learning(res), learning(ofReal))
 			}
 			if kind.opt.Hermitian && !traits.Hermitian || kind.opt.Symmetric && !traits.Symmetric {

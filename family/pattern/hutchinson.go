@@ -115,7 +115,7 @@ func (h *hutchinson) assess() assessment {
 // xnysdiag is hutchinson with the Nyström approximation from all the other
 // probes subtracted from each, which leaves it unbiased. It follows the published
 // XNysDiag, and departs from it in the ridge that nystrom describes. If the
-// products show that A is not self-adjoint, it is hutchinson.
+// products show that A is diagonal, or not self-adjoint, it is hutchinson.
 type xnysdiag struct {
 	*hutchinson
 	pairs  sketch.Store
@@ -144,7 +144,7 @@ func (n *xnysdiag) step(ctx context.Context, g goal) (assessment, error) {
 		return e, err
 	}
 	x, y := n.pairs.X, n.pairs.AX
-	if x.Cols > x.Rows || !looksSymmetric(x, y, e.off.Mean) {
+	if x.Cols > x.Rows || e.off.Mean == 0 || !looksSymmetric(x, y, e.off.Mean) {
 		n.values = nil
 		return e, nil
 	}
