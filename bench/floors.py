@@ -74,7 +74,7 @@ class Shape:
         """Count one fit to m products, with A and its transpose together."""
         n = self.n
         match self.kind:
-            case "diagonal" | "banded" | "blockdiag" | "pattern":
+            case "diagonal" | "banded" | "blockdiag" | "pattern" | "inverse":
                 s = self.numbers / n
                 return Work(n * (4 * m * s + s**3 / 3 + 2 * s**2))
             case "sparserows":
