@@ -46,7 +46,8 @@ def test_a_part_that_was_not_measured_is_left_out(tmp_path):
     text = (tmp_path / "benchmarks.md").read_text("utf-8")
     assert "THE TABLE" in text
     assert "- `banded`: commit abc, on a machine." in text
-    assert [heading for heading in headings(text) if heading.startswith("###")] == ["### Bands"]
+    parts = [heading for heading in headings(text) if heading.startswith("###")]
+    assert parts == ["### Bands", "### Error against products"]  # the second has only a picture
 
 
 def test_quick_run_cannot_replace_the_real_results():
