@@ -23,6 +23,7 @@ Sections = dict[str, Callable[[Bench], Results]]
 PRODUCTS: Sections = {
     "space": products.space,
     "tolerance": products.tolerance,
+    "complex": products.complex_operators,
     "near-best": products.near_best,
     "banded": products.banded,
     "lowrank": products.lowrank,

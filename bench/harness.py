@@ -135,4 +135,4 @@ def trials(entries: Matrix, operator: Any, family: str, seeds: int, **options: A
 
 def norm(a: Matrix) -> float:
     """Return the Frobenius norm, without waking the threads of OpenBLAS."""
-    return float(np.sqrt(np.einsum("ij,ij->", a, a)))
+    return float(np.sqrt(np.einsum("ij,ij->", a, a.conj()).real))

@@ -24,6 +24,9 @@ BUTTERFLYPACK = {
     "log2d": {1e-3: 1031, 1e-6: 1805},
     "sphere": {1e-3: 2205, 1e-6: 3399},
     "green3d": {1e-2: 3011, 1e-3: 3103},
+    "helmholtz": {1e-3: 377, 1e-6: 571},
+    "cauchy-star": {1e-3: 343, 1e-6: 513},
+    "dft": {1e-3: 1893, 1e-6: 2397},
 }
 SCHAFER_OWHADI = {
     "green2d": {1e-3: 681, 1e-6: 1664},

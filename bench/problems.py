@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.fft import dct, idct
+from scipy.fft import dct, fft, idct
+from scipy.special import j0, y0
 
 Matrix = NDArray[np.float64]
 
@@ -96,6 +97,31 @@ def _sphere(n: int) -> Matrix:
     return 1 / (n * _distances([radius * np.cos(angle), radius * np.sin(angle), height], 2 / np.sqrt(n)))
 
 
+def _helmholtz(n: int) -> Any:
+    t = 2 * np.pi * np.arange(n) / n
+    a = _wave(40 * _distances([np.cos(t), np.sin(t) / 2], 1)) * np.hypot(np.sin(t), np.cos(t) / 2) * 2 * np.pi / n
+    np.fill_diagonal(a, 0.5)
+    return a
+
+
+def _wave(x: Matrix) -> Any:
+    """Return i/4 times the Hankel function of order 0."""
+    return 0.25j * j0(x) - 0.25 * y0(x)
+
+
+def _cauchy_star(n: int) -> Any:
+    t = 2 * np.pi * np.arange(n) / n
+    z = np.exp(1j * t) * (1 + 0.3 * np.cos(5 * t))
+    return 1 / (z[:, None] - z + np.eye(n)) - np.eye(n)
+
+
+def _scatter2d(n: int) -> Any:
+    m = isqrt(n)
+    x, y = ((index + 0.5) / m for index in np.divmod(np.arange(n), m))
+    lens = 625 * np.exp(-20 * ((x - 0.5) ** 2 + (y - 0.5) ** 2))
+    return np.eye(n) + lens[:, None] * _wave(25 * _distances([x, y], 0.35 / m)) / n
+
+
 _DEFINITIONS: dict[str, Callable[[int], Matrix]] = {
     "cauchy": _cauchy,
     "ellipse": _ellipse,
@@ -108,6 +134,10 @@ _DEFINITIONS: dict[str, Callable[[int], Matrix]] = {
     "log2d": _log2d,
     "matern2d": _matern2d,
     "sphere": _sphere,
+    "helmholtz": _helmholtz,
+    "cauchy-star": _cauchy_star,
+    "scatter2d": _scatter2d,
+    "dft": lambda n: fft(np.eye(n), norm="ortho"),
 }
 
 

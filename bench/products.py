@@ -107,6 +107,22 @@ def tolerance(bench: Bench) -> Results:
     return out
 
 
+def complex_operators(bench: Bench) -> Results:
+    jobs = {
+        "helmholtz": (["multiscale", "hss"], {1e-3: 165, 1e-6: 215}),
+        "cauchy-star": (["multiscale", "hss"], {1e-3: 70, 1e-6: 150}),
+        "scatter2d": (["multiscale"], {1e-3: 185, 1e-6: 250}),
+        "dft": (["butterfly"], {1e-3: 950, 1e-6: 1200}),
+    }
+    out, rows = Results(), []
+    for name, (families, limits) in jobs.items():
+        problem = gallery(name, bench.pick(4096, 64))
+        cells = (f"`{f}` {to_tolerances(out, bench.pick(3, 1), problem, f, limits)[0]}" for f in families)
+        rows.append([f"`{name}`", ", ".join(cells), recorded(peers.BUTTERFLYPACK, name, limits)])
+    out.table("complex", ["problem", "matprobe", "ButterflyPACK"], rows)
+    return out
+
+
 def near_best(bench: Bench) -> Results:
     targets = {"ellipse": 85, "cauchy": 88, "helix": 140, "schur": 75}
     out, rows = Results(), []
