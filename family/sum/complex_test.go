@@ -95,6 +95,38 @@ func TestComplexIsNearOptimal(t *testing.T) {
 	}
 }
 
+// The planted member's error is an upper bound on the least, and hardly above it.
+func TestComplexEntriesAreFound(t *testing.T) {
+	testkit.SkipIfShort(t)
+	const n, k = 200, 3
+	for _, kind := range []string{"general", "hermitian", "symmetric"} {
+		stream, opt := random.New(4, "spikes"), complexKinds[kind]
+		spikes, noise := dense.Complex.New(n, n), stream.GaussianIn(dense.Complex, n, n)
+		for i, sizes := 0, stream.SignsIn(dense.Complex, n, 1); i < n/2; i += 4 {
+			spikes.SetC(i, n-1-i, sizes.AtC(i, 0)*(0.3+0.2i))
+		}
+		noise.Scale(0.1 / n)
+		for _, m := range []dense.Mat{spikes, noise} {
+			if opt.Hermitian {
+				m.Symmetrize()
+			} else if opt.Symmetric {
+				m.SymmetrizePlain()
+			}
+		}
+		a := complexSum(kind, n, -1, k, math.Sqrt)
+		a.AddScaled(1, spikes)
+		a.AddScaled(1, noise)
+		for _, spelling := range []string{"sparse:50+lowrank:3", "sparserows:1+lowrank:3"} {
+			for opt.Seed = range uint64(3) {
+				res, e := learn(t, a, spelling, opt)
+				if r := res.Report; !(e <= 1.1*noise.Norm()) || !r.Met || r.Method == family.ReadMethod {
+					t.Errorf("%s, %s, seed %d: ratio %.3f, report %+v", kind, spelling, opt.Seed, e/noise.Norm(), r)
+				}
+			}
+		}
+	}
+}
+
 func TestComplexMembersAreRecovered(t *testing.T) {
 	const n = 120
 	for band, first := range []family.Family{pattern.Diagonal{}, pattern.Banded{HalfWidth: 1}} {

@@ -12,7 +12,6 @@ import (
 	"github.com/matprobe/matprobe/family/pattern"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/record"
-	"github.com/matprobe/matprobe/internal/rowfit"
 	"github.com/matprobe/matprobe/linop"
 )
 
@@ -91,15 +90,12 @@ func decode(r *record.Record) (family.Model, error) {
 }
 
 func (l *learner) fitted(s sparseTerm, low *lowrank.Model) contract.Fitted {
-	inField := func(s *linop.Sparse) *linop.Sparse { // as one with no entries may not be
-		return rowfit.MatrixIn(l.Field, rowfit.SupportOf(s), valuesOf(s))
-	}
-	m := &Model{pattern.NewModel(inField(s.Sparse), l.Symmetric), low}
+	m := &Model{pattern.NewModel(s.Sparse, l.Symmetric), low}
 	if s.unsymmetric != nil {
 		u, values, _ := low.Factors()
 		v := u.Clone()
 		v.ScaleCols(mapped(values, func(v float64) float64 { return math.Copysign(1, v) }))
-		m = &Model{pattern.NewModel(inField(s.unsymmetric), false), lowrank.NewSVD(u, mapped(values, math.Abs), v)}
+		m = &Model{pattern.NewModel(s.unsymmetric, false), lowrank.NewSVD(u, mapped(values, math.Abs), v)}
 	}
 	return contract.Fitted{Model: m, Family: l.family.String()}
 }

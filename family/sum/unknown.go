@@ -18,7 +18,9 @@ import (
 type unknown struct {
 	limit      pursuit.Limit
 	rows, cols int
+	field      dense.Field
 	symmetric  bool
+	plain      bool // A is complex, and equals its plain transpose
 	cheap      bool
 }
 
@@ -26,7 +28,7 @@ func newUnknown(ctx context.Context, f sparse.Family, p contract.Problem) (*unkn
 	if _, err := f.Prepare(ctx, p); err != nil {
 		return nil, err
 	}
-	return &unknown{pursuit.Limit(f), p.Rows, p.Cols, p.Symmetric, p.Cheap}, nil
+	return &unknown{pursuit.Limit(f), p.Rows, p.Cols, p.Field, p.Symmetric, p.PlainSymmetric, p.Cheap}, nil
 }
 
 func (u *unknown) size() int { return u.limit.Size(u.rows, u.cols) }
@@ -37,17 +39,24 @@ func (u *unknown) probes(excess float64) int {
 }
 
 func (u *unknown) zero() *linop.Sparse {
-	return u.limit.Select(make([]pursuit.Row, u.rows), u.cols).Matrix()
+	return u.limit.Select(make([]pursuit.Row, u.rows), u.cols).In(u.field).Matrix()
 }
 
 // choose returns the member that the rows point to, and the selection that is
 // best to use in the end.
 func (u *unknown) choose(rows []pursuit.Row) (sparseTerm, pursuit.Selection) {
 	if !u.symmetric {
-		s := u.limit.Select(rows, u.cols)
+		var s pursuit.Selection
+		if u.plain {
+			_, s = u.limit.SelectPlainSymmetric(rows, pursuit.SymmetrySlack)
+		} else {
+			s = u.limit.Select(rows, u.cols)
+		}
+		s = s.In(u.field)
 		return sparseTerm{Sparse: s.Matrix()}, s
 	}
 	symmetric, best := u.limit.SelectSymmetric(rows, pursuit.SymmetrySlack)
+	symmetric, best = symmetric.In(u.field), best.In(u.field)
 	e := sparseTerm{Sparse: symmetric.Matrix()}
 	if !best.Symmetric {
 		e.unsymmetric = best.Matrix()
@@ -68,7 +77,7 @@ func (u *unknown) moved(s *linop.Sparse, change []float64) *linop.Sparse {
 	if u.symmetric {
 		places.Mirror().Average(values)
 	}
-	return rowfit.Matrix(places, values)
+	return rowfit.MatrixIn(u.field, places, values)
 }
 
 func (u *unknown) nearest(a matrix) sparseTerm {
