@@ -125,7 +125,7 @@ func readEntries(ctx context.Context, b linop.Operator) (linop.Operator, error) 
 	rows, cols := b.Dims()
 	limit := min(rows*cols, dense.MaxEntries) / 8
 	var is, js []int
-	var values, imag []float64
+	var values, imaginary []float64
 	err := unitPanels(rows, cols, func(first int, units dense.Mat) error {
 		columns, err := product(ctx, b, 1, units, false)
 		for i := range rows {
@@ -138,7 +138,7 @@ func readEntries(ctx context.Context, b linop.Operator) (linop.Operator, error) 
 					continue
 				}
 				if is, js, values = append(is, i), append(js, first+j), append(values, v); im != nil {
-					imag = append(imag, im[j])
+					imaginary = append(imaginary, im[j])
 				}
 			}
 		}
@@ -148,8 +148,8 @@ func readEntries(ctx context.Context, b linop.Operator) (linop.Operator, error) 
 		}
 		return err
 	})
-	if err == nil && imag != nil {
-		return linop.NewSparseC(rows, cols, is, js, dense.FromPlanes(dense.Column(values), dense.Column(imag)).Complex128s())
+	if err == nil && imaginary != nil {
+		return linop.NewSparseC(rows, cols, is, js, dense.FromPlanes(dense.Column(values), dense.Column(imaginary)).Complex128s())
 	}
 	if err == nil {
 		return linop.NewSparse(rows, cols, is, js, values)
