@@ -56,7 +56,7 @@ func (r *blockKrylov) Step(ctx context.Context) (contract.Standing, error) {
 
 // better returns the run whose model has captured more of A.
 func (r *blockKrylov) better() int {
-	deep, shallow := r.runs[0].evidence, r.runs[1].evidence
+	deep, shallow := r.runs[0].assessment, r.runs[1].assessment
 	if shallow.pairs.Model == nil {
 		return 0
 	}

@@ -17,15 +17,18 @@ import (
 //
 //  1. Run the process from a Gaussian block until the k leading Ritz pairs seem to
 //     have converged.
-//  2. Lock them, and run it from a fresh block on what is left. One vector finds one
-//     copy of a repeated value, so only this can show that none is missing.
-//  3. Stop if that process bounds what is left low enough: see [evidence]. If it
+//  2. Lock them, and run it from a fresh block on what is left. A block of p vectors
+//     finds at most p copies of a repeated value, so this shows that none is missing.
+//     A wide block that has found no cluster skips it: see [lanczos.seesAllCopies].
+//  3. Stop if that process bounds what is left low enough: see [assessment]. If it
 //     finds a value that belongs among the k, go on with it as in step 1.
 //
 // All the processes share one [space], whose Ritz pairs are the model. What the space
-// does not know of A is the remainder C. Where the values fall like 1/i it takes about
-// 1.6k + 5 products for ε = 0.1, and 2k + 10 for values within 1%; half as many again
-// if A is not symmetric.
+// does not know of A is the remainder C. Held-out Gaussian probes give Hutchinson's
+// estimate of ‖C‖²_F, and then serve as the next fresh block.
+//
+// Where the values fall like 1/i the method takes about 1.6k + 5 products for ε = 0.1,
+// and 2k + 10 for values within 1%; half as many again if A is not symmetric.
 type lanczos struct {
 	*learner
 	oracle *oracle.Oracle
@@ -40,7 +43,7 @@ type lanczos struct {
 	starts  int            // how many probes have started processes
 	held    remainderProbes
 
-	evidence
+	assessment
 	confirming bool // more steps of the process are likely to end the run
 }
 
@@ -178,13 +181,13 @@ func (r *lanczos) stepsToTake() int {
 	}
 	if size > smallSpace && r.starts == r.width && r.remainderNorm > 0 {
 		// A new pair adds at best one value of ‖C‖₂, so some are certain to be needed.
-		wanting := 0.0
+		missingPairs := 0.0
 		if r.rank == 0 {
-			wanting = (r.remainder.Mean - r.Tol*r.Tol*(r.tail(0)+r.remainder.Mean)) / (r.remainderNorm * r.remainderNorm)
+			missingPairs = (r.remainder.Mean - r.Tol*r.Tol*(r.tail(0)+r.remainder.Mean)) / (r.remainderNorm * r.remainderNorm)
 		} else if r.Accuracy > 0 {
-			wanting = float64(r.k - r.pairs.count(clearOfRemainder*r.remainderNorm))
+			missingPairs = float64(r.k - r.pairs.count(clearOfRemainder*r.remainderNorm))
 		}
-		pairs = max(pairs, int(min(wanting, float64(size))/2))
+		pairs = max(pairs, int(min(missingPairs, float64(size))/2))
 	}
 	return max(1, pairs*r.PaidSides()/max(1, r.front.width))
 }

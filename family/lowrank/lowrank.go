@@ -18,10 +18,14 @@ import (
 // Family is the matrices of rank at most Rank. A Rank of 0 leaves it to the
 // tolerance.
 //
-// The default method is [lanczos], in lanczos.go. It grows a Krylov space (space.go), takes
-// its Ritz pairs (ritz.go), and stops by the rule in stopping.go. That rule needs two things of
-// the part of A outside the space: its Frobenius norm (remainder.go) and its largest singular
-// values (process.go). Inexact answers are allowed for in noise.go.
+// The default method is [lanczos], in lanczos.go; its first product is in [lanczos.begin]. It grows
+// a Krylov space (space.go), takes its Ritz pairs (ritz.go), and stops by the rule in stopping.go.
+// That rule needs the Frobenius norm of the part of A outside the space (remainder.go), and bounds
+// on the singular values that the Ritz pairs may have missed (process.go). The driver does the
+// stopping, on the bounds that standing.go gives it. Inexact answers are allowed for in noise.go.
+//
+// A probe is a vector x that is sent to A or Aᵀ, and its answer is the product. An energy is a
+// squared Frobenius norm. A term, or pair, is a singular triplet or an eigenpair.
 type Family struct {
 	Rank int
 }

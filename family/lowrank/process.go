@@ -12,7 +12,8 @@ import (
 // Ritz pairs projected out, from M·G for a block G of p Gaussian probes. It bounds
 // the singular values of M, copies included, though it finds at most p of each.
 //
-// Let μ be the spectral measure of M·G. If i singular values are x or more, then
+// Let μ be the spectral measure of M·G, of mass ‖M·G‖²_F, with respect to M if that is
+// symmetric and to [0 M; Mᵀ 0] if not. If i singular values are x or more, then
 // μ(|t| ≥ x) is at least x² times the squared norm of G's part along their
 // vectors, which is χ²(ip), or χ²(2ip)/2 if G is complex. The process's Jacobi matrix gives
 // the first moments of μ, and so by the Chebyshev–Markov–Stieltjes inequalities

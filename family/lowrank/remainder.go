@@ -74,7 +74,7 @@ func (r *lanczos) measureRemainder() {
 	r.space.refresh(h)
 	switch r.low = 0; {
 	case r.space.exhausted():
-		r.remainder, r.current = sketch.Energy{Freedom: 1}, true
+		r.remainder, r.measured = sketch.Energy{Freedom: 1}, true
 	case h.Len() > 0:
 		r.measure(h.AX)
 		h.energy, r.space.learned = r.remainder.Mean, 0
@@ -113,7 +113,7 @@ func (r *lanczos) recentNorm() float64 {
 }
 
 // sampledNorm returns the held-out probes' own low estimate of ‖C‖₂, or 0.
-func (e *evidence) sampledNorm() float64 {
+func (e *assessment) sampledNorm() float64 {
 	if e.remainder.Directions == 0 {
 		return 0
 	}

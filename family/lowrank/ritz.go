@@ -8,7 +8,7 @@ import (
 )
 
 // ritz is the Ritz pairs of A on the closed directions of a space, with their
-// vectors as coordinates. Their residuals are known exactly, and are open.
+// vectors as coordinates. Their residuals are known exactly, and lie along open directions.
 type ritz struct {
 	*Model
 	left, right dense.Mat // the open coordinates of Av − θu and of Aᵀu − θv
@@ -37,7 +37,8 @@ func (r ritz) lockable(k int) *Model {
 }
 
 // unpaired returns the front that leads on from the closed directions outside the
-// pairs m. Golub–Kahan has one when it is half a step from a new pair.
+// pairs m. Golub–Kahan has one when it has multiplied by a new vector of one side, and
+// not yet by its partner on the other.
 func (s *space) unpaired(m *Model, negligible float64) (f front) {
 	for _, transpose := range []bool{false, s.opposite(false)} {
 		in, out := s.sides(transpose)

@@ -79,8 +79,8 @@ func (s *space) flip() dense.Op {
 	return dense.Adjoint
 }
 
-// front is the first few open directions of a side, which are to be multiplied
-// by A, or by Aᵀ.
+// front is the next Lanczos block: the first few open directions of a side, which are
+// to be multiplied by A, or by Aᵀ.
 type front struct {
 	width     int
 	transpose bool

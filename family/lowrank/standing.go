@@ -16,7 +16,7 @@ type spectrum struct {
 	outside float64   // the part of each tail that is in no term
 
 	remainder sketch.Energy
-	current   bool    // the remainder was measured on probes that are still held out
+	measured  bool    // the remainder has been measured, though its probes may since have started a process
 	low       float64 // a low estimate of the remainder
 }
 
@@ -49,7 +49,7 @@ func (s *spectrum) addOutside(energy float64) {
 
 // measure takes the remainder from its answers to held-out probes.
 func (s *spectrum) measure(residual dense.Mat) {
-	s.remainder, s.current = sketch.MeasureEnergy(residual), true
+	s.remainder, s.measured = sketch.MeasureEnergy(residual), true
 	s.low = s.remainder.Lower()
 }
 
@@ -119,7 +119,7 @@ func (l *learner) standingOf(s spectrum, guess, bound float64, remaining int) co
 	if high := s.remainder.Upper(); norm > 0 {
 		standing.Error.Bound = norm * math.Sqrt((s.tail(k)+high)/(s.tail(0)+high))
 	}
-	if !s.current {
+	if !s.measured {
 		standing.Error = contract.Guess(standing.Error.Value)
 	}
 	// Go on while the rank is not settled, or a much smaller one may do.

@@ -9,12 +9,12 @@ import (
 	"github.com/matprobe/matprobe/family/internal/contract"
 )
 
-// evidence is what a Lanczos run knew when it was last assessed.
+// assessment is what a Lanczos run knew when it was last assessed.
 //
-// The stopping rule. Let θ₁, …, θₖ be the leading Ritz values, ρⱼ² the sum of
-// the squared residuals on both sides, and hᵢ a [process]'s bound on the i-th
-// singular value of what the locked pairs leave of A. The singular values of A
-// are taken to be at most
+// The stopping rule. Let θ₁, …, θₖ be the moduli of the leading Ritz values, ρⱼ² the sum
+// of the squared residuals on both sides, and hᵢ a [process]'s bound on the i-th hidden
+// value: the i-th singular value of what the locked pairs leave of A. The singular
+// values of A are taken to be at most
 //
 //	σ̄₁ ≥ … ≥ σ̄ₖ, the k largest of all the √(θⱼ² + κρⱼ²) and all the hᵢ.
 //
@@ -25,18 +25,22 @@ import (
 // The term κρ² is second-order perturbation theory, with κ chosen by experiment.
 // The least squared error is the known part of A beyond the model, plus ‖C‖²_F
 // from held-out probes, less that sum. Values under the noise floor count on neither side.
+// Where [lanczos.seesAllCopies] holds, the hᵢ are the estimates of [lanczos.guess], not bounds.
 //
-// A tolerance T that chooses the rank needs no hᵢ. With c an upper bound on ‖C‖²_F, the rank is
+// The driver applies this rule to [lanczos.standing]. The run applies it too, in [lanczos.meets],
+// only to choose its next step.
+//
+// A tolerance T alone, choosing the rank, needs no hᵢ. With c an upper bound on ‖C‖²_F, the rank is
 // the least k for which (the known part beyond k terms) + c ≤ T²·((the known part) + c).
-type evidence struct {
+type assessment struct {
 	spectrum
 	pairs         ritz
 	k             int       // the model's rank
-	allTerms      bool      // a model of lower rank will not do, unless A has it
+	allTerms      bool      // the model must have k nonzero terms, unless A has fewer
 	hidden        []float64 // the hᵢ, from the last process
 	remainderNorm float64   // an estimate of ‖C‖₂ from the last steps
 
-	floor     float64 // noise keeps values below it from converging
+	floor     float64 // noise keeps values below it from converging; absolute, unlike the oracle's Floor
 	zeroLevel float64 // values below it count as zero
 }
 
@@ -47,7 +51,7 @@ type shortfall struct {
 }
 
 // shortfall returns Σ σ̄ⱼ² − θⱼ² and the largest 1 − θⱼ/σ̄ⱼ, for the given hᵢ and κ.
-func (e *evidence) shortfall(hidden []float64, kappa float64) shortfall {
+func (e *assessment) shortfall(hidden []float64, kappa float64) shortfall {
 	if len(hidden) < max(e.k, 1) || e.allTerms && e.lacksTerms(hidden[0]) {
 		return shortfall{math.Inf(1), 1}
 	}
@@ -76,7 +80,7 @@ func (e *evidence) shortfall(hidden []float64, kappa float64) shortfall {
 
 // lacksTerms reports whether the model has fewer than k terms, and A may have another
 // of the given size.
-func (e *evidence) lacksTerms(size float64) bool {
+func (e *assessment) lacksTerms(size float64) bool {
 	return e.k > 0 && math.Abs(e.leading(e.k)[e.k-1]) <= e.zeroLevel && size > e.zeroLevel
 }
 
@@ -99,12 +103,12 @@ func (r *lanczos) meetsWithBounds() bool { return r.meets(r.hidden, r.low) }
 // meetsWithGuesses reports whether it holds with guesses in their place.
 func (r *lanczos) meetsWithGuesses() bool { return r.meets(r.guess(), r.remainder.Mean) }
 
-// converged reports whether it would hold if nothing were hidden.
+// converged reports whether it would hold if every hᵢ were 0, which tests the residuals alone.
 func (r *lanczos) converged() bool { return r.meets(make([]float64, max(r.k, 1)), r.remainder.Mean) }
 
-// guess returns values that fall geometrically from the estimate of ‖C‖₂, and
-// whose squares sum to that of ‖C‖²_F. They say when a process is worth starting,
-// and give the reported estimates.
+// guess returns estimates of the hidden values: the first k of a geometric sequence that
+// starts at the estimate of ‖C‖₂, and whose squares sum to that of ‖C‖²_F. None exceeds its
+// hᵢ. They say when a process is worth starting, and give the reported estimates.
 func (r *lanczos) guess() []float64 {
 	top, fall := max(r.remainderNorm, r.sampledNorm()), 1.0
 	if r.held.Len() > 0 && top > 0 {
@@ -120,7 +124,7 @@ func (r *lanczos) guess() []float64 {
 	return values
 }
 
-// assess brings the evidence up to date, and holds out probes if it is time to.
+// assess brings the assessment up to date, and holds out probes if it is time to.
 func (r *lanczos) assess(ctx context.Context) error {
 	r.pairs = r.space.ritz()
 	if err := r.checkSemidefinite(r.pairs.s, r.oracle.Floor()); err != nil {
@@ -170,19 +174,20 @@ func (l *learner) needsBounds() bool { return l.rank > 0 || l.Eps > 0 || l.Accur
 // needed. A block finds as many copies of a value as it has vectors, so only a
 // cluster of nearly that many Ritz values can hide more.
 func (r *lanczos) seesAllCopies() bool {
-	values, crowd := r.pairs.s, r.width*3/4
-	if r.width < wideBlock || r.starts > r.width || r.process == nil || len(values) < r.k+crowd {
+	values, clusterSize := r.pairs.s, r.width*3/4
+	if r.width < wideBlock || r.starts > r.width || r.process == nil || len(values) < r.k+clusterSize {
 		return false
 	}
 	for j := range r.k {
-		if math.Abs(values[j+crowd-1]) >= clusterRatio*math.Abs(values[j]) {
+		if math.Abs(values[j+clusterSize-1]) >= clusterRatio*math.Abs(values[j]) {
 			return false
 		}
 	}
 	return true
 }
 
-// standing returns the verdict of the rule, as the driver takes it.
+// standing returns the rule's two sides as the driver takes them: estimates from the guesses
+// with κ = 1, and bounds from the hᵢ with κ = ritzFactor.
 func (r *lanczos) standing() contract.Standing {
 	guess, bound := r.shortfall(r.guess(), 1), r.shortfall(r.hidden, ritzFactor)
 	s := r.standingOf(r.spectrum, guess.excess, bound.excess, r.oracle.Remaining())

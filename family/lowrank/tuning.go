@@ -6,8 +6,9 @@ const defaultAccuracy = 0.01
 
 // The tuned constants of the stopping rule.
 const (
-	// hiddenRisk is the quantile of χ² below which a probe is taken not to fall. A
-	// value is missed less often, as it must lie barely above the bound.
+	// hiddenRisk is the lower tail of χ² that a [process] ignores: the chance that its probes
+	// have less weight than it assumes along some singular vectors. A value is missed
+	// less often, as it must lie barely above the bound.
 	hiddenRisk = 0.03
 
 	// ritzFactor is κ. It is 1 for a value far above the rest, and about 4 for one

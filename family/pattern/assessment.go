@@ -31,14 +31,20 @@ type goal struct {
 //	eps:       v ≤ ((1 + eps)² − 1)·off
 //	tol:       v + (the upper bound on off) ≤ tol²·‖A‖²
 //	accuracy:  v ≤ accuracy²·(the lower bound on ‖best‖²).
+//
+// The default method has v from [heldOut] for one round, and from [average] for more. Under
+// eps, off is its estimate, not a lower bound. Where held-out probes have measured
+// off + variance, tol takes their upper bound on that sum. Lines that were read add to off
+// and to ‖best‖² exactly: see [readPart].
 type assessment struct {
 	size     float64       // ‖B‖²
-	off      sketch.Energy // ‖A − best‖²; without freedom if it is unknown
+	off      sketch.Energy // ‖A − best‖²; with 0 degrees of freedom if it is unknown
 	variance float64       // ‖B − best‖²
-	freedom  float64       // of the variance, taken as a χ² variable
+	freedom  float64       // the degrees of freedom of the variance, taken as a χ² variable
 	bound    float64       // on the variance, or +Inf
 
-	// undetected adds to the bound, but not to the forecast: the next round should remove it.
+	// undetected is variance that the first two rounds hid by agreeing: see [heldOut.undetected].
+	// It adds to the bound, but not to the forecast: the next round should remove it.
 	undetected float64
 
 	fixedCost     int  // products that only pay for the places, and do not lower the variance

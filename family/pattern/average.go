@@ -30,11 +30,11 @@ type average struct {
 	probes    int
 	rowEnergy []float64 // e_i
 	off       profile   // of the e_i
-	heavy     profile   // of those that stand out
+	heavy     profile   // of those above heavyRow times their mean
 	oneProbe  profile   // of U, over the columns
 
 	directions float64 // see stableRank
-	judgedFrom float64 // how much that estimate had to go on
+	judgedFrom float64 // the effective number of probes behind that estimate
 }
 
 // stageVariance is the variance of a stage, or of a mean of stages.

@@ -62,7 +62,7 @@ func newColourer(ctx context.Context, s sparse.Support) (*colourer, error) {
 	return p, nil
 }
 
-// choices returns among how many of m colours a column chooses at random. The
+// choices returns how many of the m colours are open to a column, which takes one at random. The
 // others, those of its nearest neighbours, are ruled out. Half of the spare
 // colours thus buy distance, and half keep any two far columns from sharing a
 // colour often.

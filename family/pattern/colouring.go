@@ -31,6 +31,7 @@ import (
 //     the support, subtract a low-rank control variate from them: see [deflator].
 //
 // After each step, [assessment] turns the variance into the bounds on which the driver stops.
+// A matrix with few columns, or a modest budget and no target, gets [colouring.onlyRound] instead.
 type colouring struct {
 	problem  contract.Problem
 	part     submatrix
@@ -39,19 +40,19 @@ type colouring struct {
 	colourer *colourer
 	rng      *rand.Rand
 
-	first    *firstRound // nil before the first round, and from the second on
-	width    int         // the most colours in a round so far
-	plain    *average    // of all rounds
-	deflator *deflator
-	best     *average // the plain one or the deflator's
+	first      *firstRound // nil before the first round, and from the second on
+	width      int         // the most colours in a round so far
+	undeflated *average    // of all rounds
+	deflator   *deflator
+	chosen     *average // that one or the deflator's, whichever has the lower bound
 }
 
 func newColouring(p contract.Problem, part submatrix, s sparse.Support, mirror symmetry, colourer *colourer) *colouring {
 	c := &colouring{
 		problem: p, part: part, support: s, mirror: mirror, colourer: colourer,
-		rng: part.Stream("pattern/colours").Rand(), plain: newAverage(s, mirror), deflator: newDeflator(p, part, s, mirror, colourer.least),
+		rng: part.Stream("pattern/colours").Rand(), undeflated: newAverage(s, mirror), deflator: newDeflator(p, part, s, mirror, colourer.least),
 	}
-	c.best = c.plain
+	c.chosen = c.undeflated
 	return c
 }
 
@@ -65,7 +66,7 @@ func (c *colouring) step(ctx context.Context, g goal) (e assessment, err error) 
 		e, err = c.refineFirstRound(ctx, refined)
 	case room < least:
 		err = oracle.ErrBudget
-	case c.plain.probes > 0:
+	case c.undeflated.probes > 0:
 		e, err = c.addStage(ctx, g)
 	case columns <= min(room, c.mostAtOnce(true)) && (untargeted || columns <= 2*firstWidth(least)):
 		e, err = c.onlyRound(ctx, columns)
@@ -74,7 +75,7 @@ func (c *colouring) step(ctx context.Context, g goal) (e assessment, err error) 
 	default:
 		e, err = c.askFirstRound(ctx)
 	}
-	e.hugeRows = err == nil && c.plain.hugeRows(e.size, c.part.Floor())
+	e.hugeRows = err == nil && c.undeflated.hugeRows(e.size, c.part.Floor())
 	return e, err
 }
 
@@ -90,23 +91,23 @@ func (c *colouring) addStage(ctx context.Context, g goal) (assessment, error) {
 		return c.exact(s[0]), nil
 	}
 	c.deflator.add(s)
-	c.plain.add(s)
-	c.plain.measureStableRank(s)
+	c.undeflated.add(s)
+	c.undeflated.measureStableRank(s)
 
-	off := c.plain.offEnergy()
-	e := c.plain.assess(off)
-	c.best = c.plain
+	off := c.undeflated.offEnergy()
+	e := c.undeflated.assess(off)
+	c.chosen = c.undeflated
 	if a := c.deflator.average; a != nil {
 		if deflated := a.assess(off); deflated.bound < e.bound {
-			c.best, e = a, deflated
+			c.chosen, e = a, deflated
 		}
 	}
 	if first != nil {
 		// Any further round exposes what the first two both hid.
-		e.undetected = first.heldOut.undetected(c.plain, c.best.values)
-		c.plain.addVariance(e.undetected)
+		e.undetected = first.heldOut.undetected(c.undeflated, c.chosen.values)
+		c.undeflated.addVariance(e.undetected)
 	}
-	e.accelerating = c.deflator.mayPay(c.plain, c.part.Remaining())
+	e.accelerating = c.deflator.mayPay(c.undeflated, c.part.Remaining())
 	return e, nil
 }
 
@@ -115,11 +116,11 @@ func (c *colouring) askStage(ctx context.Context, g goal) (stage, error) {
 	if f := c.first; f != nil {
 		if m := f.secondWidth(g.variance); m <= c.part.Remaining() {
 			second, err := c.ask(ctx, m)
-			c.plain = newAverage(c.support, c.mirror)
+			c.undeflated = newAverage(c.support, c.mirror)
 			return append(stage{f.round}, second...), err
 		}
 	}
-	untilRefit, err := c.deflator.refit(ctx, c.plain, g)
+	untilRefit, err := c.deflator.refit(ctx, c.undeflated, g)
 	if err != nil {
 		return nil, err
 	}
@@ -130,13 +131,13 @@ func (c *colouring) askStage(ctx context.Context, g goal) (stage, error) {
 	return c.ask(ctx, total)
 }
 
-// stageSize returns how many probes to ask next, and whether as two rounds. Stages grow
+// stageSize returns how many probes the next [stage] has, and whether as two rounds. Stages grow
 // faster than other sketches, since a wide round is better than several narrow ones.
 func (c *colouring) stageSize(forecast, untilRefit int) (total int, pair bool) {
 	room, least := c.part.Remaining(), c.colourer.least
-	total, pair = min(forecast, 2*c.plain.probes), true
+	total, pair = min(forecast, 2*c.undeflated.probes), true
 	switch {
-	case c.plain.decays() && c.best == c.plain && c.deflator.untested == nil:
+	case c.undeflated.decays() && c.chosen == c.undeflated && c.deflator.untested == nil:
 		// Width pays, and the average so far can measure one wide round.
 		total, pair = min(max(forecast, c.width), 3*c.width), false
 	case untilRefit < math.MaxInt:
@@ -147,10 +148,10 @@ func (c *colouring) stageSize(forecast, untilRefit int) (total int, pair bool) {
 	if c.problem.Block > 0 {
 		total = c.problem.Block
 	}
-	if c.plain.concentrated() || c.best.concentrated() {
+	if c.undeflated.concentrated() || c.chosen.concentrated() {
 		// Rounds without spare colours hide a lone entry half of the time, and one
 		// stage that outweighed the others could not be corrected by them.
-		total, pair = max(min(total, max(c.plain.probes/2, c.problem.Block)), 2*firstWidth(least)), true
+		total, pair = max(min(total, max(c.undeflated.probes/2, c.problem.Block)), 2*firstWidth(least)), true
 	} else if c.deflator.untested != nil {
 		total = max(total, c.deflator.leastTest)
 	}
@@ -184,7 +185,7 @@ func (c *colouring) ask(ctx context.Context, widths ...int) (s stage, err error)
 		c.width = max(c.width, m)
 	}
 	var x, y dense.Mat
-	if c.plain.probes == 0 || c.deflator.room > 0 { // the answers outlast this step
+	if c.undeflated.probes == 0 || c.deflator.room > 0 { // the answers outlast this step
 		x, y = c.part.Scratch(s.probes(), c.support.Cols)[0], c.problem.Field.New(c.support.Rows, s.probes())
 	} else {
 		room := c.part.Scratch(s.probes(), c.support.Cols, c.support.Rows)
@@ -204,11 +205,11 @@ func (c *colouring) ask(ctx context.Context, widths ...int) (s stage, err error)
 	return s, nil
 }
 
-// restart makes a round the only one in the average.
-func (c *colouring) restart(r round) {
-	c.plain = newAverage(c.support, c.mirror)
-	c.plain.add(stage{r})
-	c.best = c.plain
+// resetAverage makes a round the only one in the average.
+func (c *colouring) resetAverage(r round) {
+	c.undeflated = newAverage(c.support, c.mirror)
+	c.undeflated.add(stage{r})
+	c.chosen = c.undeflated
 }
 
 // onlyRound spends everything on one round, which sets the columns of a colour
@@ -222,30 +223,30 @@ func (c *colouring) onlyRound(ctx context.Context, m int) (assessment, error) {
 		return c.exact(s[0]), nil
 	}
 	c.deflator.keep(s)
-	c.restart(s[0])
-	c.plain.measureStableRank(s)
-	e := c.plain.assess(c.plain.offEnergy())
+	c.resetAverage(s[0])
+	c.undeflated.measureStableRank(s)
+	e := c.undeflated.assess(c.undeflated.offEnergy())
 	e.assumed = true
-	err = c.deflator.deflateOnlyRound(ctx, c.plain, &e)
+	err = c.deflator.deflateOnlyRound(ctx, c.undeflated, &e)
 	return e, err
 }
 
 // exact takes a round that gave every column a colour of its own.
 func (c *colouring) exact(r round) assessment {
-	c.restart(r)
+	c.resetAverage(r)
 	c.deflator.giveUp()
-	return assessment{size: squares(c.best.values), off: exactly(c.plain.off.total), freedom: 1, exact: true}
+	return assessment{size: squares(c.chosen.values), off: exactly(c.undeflated.off.total), freedom: 1, exact: true}
 }
 
 func (c *colouring) estimate() []float64 {
-	if c.best.values == nil {
+	if c.chosen.values == nil {
 		return c.support.Zeros(c.problem.Field)
 	}
-	return c.best.values
+	return c.chosen.values
 }
 
 func (c *colouring) unbiased() unbiased {
-	s, a := c.support, c.best
+	s, a := c.support, c.chosen
 	answers := make([]float64, s.Rows)
 	s.EachRow(func(i int) {
 		answers[i] = s.RowSquares(a.values, i) + a.rowEnergy[i]*max(0, 1-float64(len(s.Row(i)))/float64(a.probes))

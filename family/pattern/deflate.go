@@ -111,75 +111,75 @@ func (d *deflator) add(s stage) {
 func (p *inSample) relativeVariance() float64 { return inSampleVariance / float64(p.probes) }
 
 // variance is that to expect, given the average of the rounds without L.
-func (p *inSample) variance(plain *average) float64 {
-	return p.relativeVariance() * plain.oneProbe.total * p.energy / plain.off.total
+func (p *inSample) variance(undeflated *average) float64 {
+	return p.relativeVariance() * undeflated.oneProbe.total * p.energy / undeflated.off.total
 }
 
 // mayPay reports whether deflation may yet pay within so many more products.
 // Removing k directions takes at most √(k/r) of the energy, for a stable rank r.
-func (d *deflator) mayPay(plain *average, products int) bool {
+func (d *deflator) mayPay(undeflated *average, products int) bool {
 	reach := float64(min(d.room, d.probes+min(products, d.room)))
-	return plain.stableRank() <= min(reach, fullRank(d.support)) && products >= d.leastTest
+	return undeflated.stableRank() <= min(reach, fullRank(d.support)) && products >= d.leastTest
 }
 
 // refit renews L if that is due. It returns how many probes the next stage
 // should have at most, which is math.MaxInt if deflation has no say.
-func (d *deflator) refit(ctx context.Context, plain *average, g goal) (untilRefit int, err error) {
-	if !d.mayPay(plain, math.MaxInt) || plain.stableRank() > float64(d.probes+2*g.products) {
+func (d *deflator) refit(ctx context.Context, undeflated *average, g goal) (untilRefit int, err error) {
+	if !d.mayPay(undeflated, math.MaxInt) || undeflated.stableRank() > float64(d.probes+2*g.products) {
 		d.giveUp()
 		return math.MaxInt, nil
 	}
-	growth := max(int(deflatedGrowth*float64(d.probes)), int(plain.stableRank())-d.probes)
+	growth := max(int(deflatedGrowth*float64(d.probes)), int(undeflated.stableRank())-d.probes)
 	if left := d.room - d.probes; left > d.probes/refitGrowth {
 		growth = min(growth, left)
 	}
-	if float64(d.probes) < plain.stableRank() || d.probes < d.fittedAt+d.fittedAt/refitGrowth || d.part.Remaining() < d.leastTest {
+	if float64(d.probes) < undeflated.stableRank() || d.probes < d.fittedAt+d.fittedAt/refitGrowth || d.part.Remaining() < d.leastTest {
 		return growth, nil
 	}
-	c, p, err := d.fit(ctx, plain, (d.part.Remaining()-d.leastTest)/2)
+	c, p, err := d.fit(ctx, undeflated, (d.part.Remaining()-d.leastTest)/2)
 	switch {
 	case err != nil || d.room == 0:
 		return math.MaxInt, err
-	case p == nil || p.energy > worthDeflating*plain.off.total:
+	case p == nil || p.energy > worthDeflating*undeflated.off.total:
 		return growth, nil
 	}
 	d.control, d.untested, d.average = c, p, newAverage(d.support, d.mirror)
 	if g.variance > 0 {
-		growth = min(growth, sketch.Forecast(d.probes, min(deflatedMargin*p.variance(plain)/g.variance, math.MaxInt32)))
+		growth = min(growth, sketch.Forecast(d.probes, min(deflatedMargin*p.variance(undeflated)/g.variance, math.MaxInt32)))
 	}
 	return growth, nil
 }
 
 // deflateOnlyRound deflates a budget's only round after the fact, and moves its
 // estimate toward the result as far as their distance shows that to be better.
-func (d *deflator) deflateOnlyRound(ctx context.Context, plain *average, e *assessment) error {
-	if !d.mayPay(plain, math.MaxInt) || e.off.Freedom == 0 || e.off.Mean == 0 || plain.stableRank() > float64(d.probes) {
+func (d *deflator) deflateOnlyRound(ctx context.Context, undeflated *average, e *assessment) error {
+	if !d.mayPay(undeflated, math.MaxInt) || e.off.Freedom == 0 || e.off.Mean == 0 || undeflated.stableRank() > float64(d.probes) {
 		return nil
 	}
-	_, p, err := d.fit(ctx, plain, 0)
+	_, p, err := d.fit(ctx, undeflated, 0)
 	if p == nil || err != nil {
 		return err
 	}
 	d.mirror.Average(p.values)
-	gap := difference(p.values, plain.values)
-	variance := p.variance(plain)
+	gap := difference(p.values, undeflated.values)
+	variance := p.variance(undeflated)
 	if w := 1 - variance/squares(gap); w > 0 {
-		plain.values = combination(1, plain.values, w, gap)
-		e.size, e.variance = squares(plain.values), min(e.variance, w*variance)
+		undeflated.values = combination(1, undeflated.values, w, gap)
+		e.size, e.variance = squares(undeflated.values), min(e.variance, w*variance)
 	}
 	return nil
 }
 
 // fit returns a new L and its in-sample estimate, or nils if it finds none. It may spend so
 // many products with the transpose.
-func (d *deflator) fit(ctx context.Context, plain *average, products int) (*controlVariate, *inSample, error) {
+func (d *deflator) fit(ctx context.Context, undeflated *average, products int) (*controlVariate, *inSample, error) {
 	d.fittedAt = d.probes
 	x, y := d.pairs()
 	if d.sparse == nil {
-		d.sparse = slices.Clone(plain.values)
+		d.sparse = slices.Clone(undeflated.values)
 	}
 	switch {
-	case d.mirror.selfAdjoint() || looksSymmetric(x, y, plain.off.total):
+	case d.mirror.selfAdjoint() || looksSymmetric(x, y, undeflated.off.total):
 		return d.fitSymmetric(ctx, x, y)
 	case d.problem.Transpose && products > 0:
 		return d.fitTwoSided(ctx, x, y, products)

@@ -11,14 +11,15 @@ import (
 // firstRound is a round with no other to compare it to. While the held-out probes can
 // measure its variance, it may be all that a run takes. It is then refined, as in
 // hierarchical probing: each colour that is split in two costs one more product.
+// U/m is the variance of m colours if entries do not decay: see [average].
 type firstRound struct {
 	round
 	heldOut  heldOut
 	measured *roundVariance // nil if the held-out probes cannot tell
 
-	coarser []coarserRound // the widths that it had before each refinement
-	ceiling float64        // on its variance, going by what the last refinement removed
-	endings int            // refinements that were sized to end the run
+	coarser          []coarserRound // the widths that it had before each refinement
+	ceiling          float64        // on its variance, going by what the last refinement removed
+	finalRefinements int            // refinements that were sized to end the run
 }
 
 // coarserRound is an earlier width of the first round, and how much more variance it had.
@@ -53,7 +54,7 @@ func (c *colouring) askFirstRound(ctx context.Context) (assessment, error) {
 		return assessment{}, err
 	}
 	c.first = &firstRound{round: s[0], heldOut: heldOut{part: c.part, support: c.support, stream: c.part.Stream(heldOutStream)}}
-	c.restart(s[0])
+	c.resetAverage(s[0])
 	return c.assessFirstRound(ctx, held)
 }
 
@@ -64,7 +65,7 @@ func (c *colouring) assessFirstRound(ctx context.Context, more int) (e assessmen
 		err = f.heldOut.Draw(ctx, c.part, f.heldOut.stream, more)
 	}
 	if err == nil {
-		e, f.measured = f.heldOut.assess(f.round, c.plain)
+		e, f.measured = f.heldOut.assess(f.round, c.undeflated)
 	}
 	return e, err
 }
@@ -77,7 +78,7 @@ func (c *colouring) planFirstRound(allowed float64) (heldOut, refined int) {
 		return 0, 0
 	}
 	m, block := f.colours, max(c.problem.Block, 1)
-	refined = min((f.coloursToSplit(allowed)+block-1)/block*block, m)
+	refined = min((f.coloursToRefine(allowed)+block-1)/block*block, m)
 	// Leave room for a second round, unless this step may be the last.
 	if refined > min(room, c.mostAtOnce(true)-m, c.support.Cols/2-m) || refined == m && room < 3*m {
 		refined = 0
@@ -89,24 +90,24 @@ func (c *colouring) planFirstRound(allowed float64) (heldOut, refined int) {
 	return 0, refined
 }
 
-// coloursToSplit returns how many of the m colours are worth splitting. Splitting them all
+// coloursToRefine returns how many of the m colours are worth splitting. Splitting them all
 // halves the variance v of entries that do not decay, which is U/m, and removes nearly all
 // of that of entries that do. So it should remove
 //
 //	fall = v·(1 − ½·min(v/(U/m), 1)),
 //
 // and m·(bound − allowed)/fall colours should end the run.
-func (f *firstRound) coloursToSplit(allowed float64) int {
+func (f *firstRound) coloursToRefine(allowed float64) int {
 	v, m := f.measured, float64(f.colours)
 	low := max(v.estimate-v.deviation, 0)
-	fall := low * (1 - min(v.estimate/v.flat, 1)/2)
+	fall := low * (1 - min(v.estimate/v.withoutDecay, 1)/2)
 	switch count := m * (v.bound - allowed) / fall; {
-	case count < refinementReach*m && v.bound-v.estimate < slackShare*allowed && f.endings < lastRefinements:
-		f.endings++
+	case count < refinementReach*m && v.bound-v.estimate < slackShare*allowed && f.finalRefinements < lastRefinements:
+		f.finalRefinements++
 		return min(max(1, int(math.Ceil(count))), f.colours)
 	case low < pairReach*allowed:
 		return 0 // a second round halves the variance too, and measures it better
-	case len(f.coarser) == 0 || v.estimate < refinedDecay*v.flat: // slow decay shows only at some width
+	case len(f.coarser) == 0 || v.estimate < refinedDecay*v.withoutDecay: // slow decay shows only at some width
 		return f.colours
 	}
 	return 0
@@ -144,11 +145,11 @@ func (c *colouring) refineFirstRound(ctx context.Context, count int) (assessment
 			}
 		})
 	}
-	before := c.plain.values
+	before := c.undeflated.values
 	f.round, c.width = fine.answered(c.support, y), fine.colours
-	c.restart(f.round)
+	c.resetAverage(f.round)
 
-	removed := squares(difference(before, c.plain.values))
+	removed := squares(difference(before, c.undeflated.values))
 	f.coarser = append(f.coarser, coarserRound{colours: m})
 	for k := range f.coarser {
 		f.coarser[k].extra += removed

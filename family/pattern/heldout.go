@@ -22,7 +22,11 @@ const heldOutStream = "pattern/witness"
 //	(off + v)·√((1/p + 1/m)/(2r)),
 //
 // for the stable rank r of A − B. That is precise enough to stop on if r is large and no row
-// stands out (heuristic).
+// stands out. The bound on v is then
+//
+//	the estimate + max(2.2 standard deviations, what one large entry could hide),
+//
+// as in [slack] (heuristic).
 type heldOut struct {
 	sketch.Store
 	part    submatrix
@@ -35,7 +39,7 @@ type heldOut struct {
 type roundVariance struct {
 	estimate, deviation, bound float64
 	tighter                    float64 // the bound to expect from twice the probes
-	flat                       float64 // U/m, the variance if entries did not decay
+	withoutDecay               float64 // the variance if entries did not decay: U/m in [average]
 }
 
 // residual returns (A − B)·G, in scratch memory, and the mean square of each row.
@@ -47,8 +51,8 @@ func (h *heldOut) residual(values []float64) (residual dense.Mat, energy []float
 	return residual, energy
 }
 
-// assess judges a, the average of the round r alone. The variance is nil if the probes
-// can tell only the error.
+// assess judges a, the average of the round r alone. It returns a nil v if the probes
+// can tell only the sum off + variance.
 func (h *heldOut) assess(r round, a *average) (e assessment, v *roundVariance) {
 	e = a.assess(a.offEnergy())
 	p := h.Len()
@@ -70,7 +74,7 @@ func (h *heldOut) assess(r round, a *average) (e assessment, v *roundVariance) {
 		deviation := total.Mean * math.Sqrt(inverseRank*(1/float64(p)+1/float64(r.colours))/2)
 		collision := r.collision * float64(a.support.Len()) / float64(len(rows))
 		v = &roundVariance{
-			estimate: estimate, deviation: deviation, flat: flatExcess * (total.Mean - estimate),
+			estimate: estimate, deviation: deviation, withoutDecay: flatExcess * (total.Mean - estimate),
 			bound:   estimate + slack(p, deviation, seen.largest, collision),
 			tighter: estimate + slack(2*p, deviationFall*deviation, worstRowFall*seen.largest, collision),
 		}

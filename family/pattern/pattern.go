@@ -7,12 +7,21 @@
 //	‖A − B‖² = ‖A − best‖² + ‖B − best‖².
 //
 // The code calls these two terms off and variance, and variance/off the excess. An energy
-// is a squared Frobenius norm, and a place is a position in the pattern.
+// is a squared Frobenius norm. The support is the pattern, a place is a position in it, and
+// a line is a row or a column. A probe is a vector x, and its answer is Ax. By stable rank
+// the code means (Σσ²)²/Σσ⁴, which is at least the usual ‖·‖²_F/‖·‖²₂.
 //
 // Values on a support are slices, with a second plane if they are complex: see [sparse.Support].
 //
-// The default method is in colouring.go, the rule for stopping in assessment.go, and the
-// fit to given pairs in fit.go.
+// To follow the default method, read in this order:
+//
+//   - learner.go plans it: which lines to read whole, and how many colours the rest needs;
+//   - run.go reads those lines, and then steps a sampler;
+//   - colouring.go is that sampler, and lists its steps;
+//   - heldout.go bounds the variance of one round of colours, and average.go that of several;
+//   - assessment.go states the stopping rule, which the driver applies.
+//
+// A band whose width is left open starts in bandwidth.go, and the fit to given pairs in fit.go.
 package pattern
 
 import (

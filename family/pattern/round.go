@@ -11,6 +11,7 @@ import (
 // round is one signed colouring of the columns, in which no row of the support
 // has two columns of one colour, and what A answered to it. Probe c holds the
 // signs of the columns of colour c. They are real in either field, so each plane of A is probed alike.
+// The width of a round is its number of colours, which is its cost in products.
 type round struct {
 	colours   int
 	code      []int32 // for each column, twice its colour, plus 1 if its sign is minus

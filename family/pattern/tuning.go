@@ -2,7 +2,7 @@ package pattern
 
 import "github.com/matprobe/matprobe/family/internal/sketch"
 
-// The constants of this package that were set by experiment.
+// The constants of this package that were set by experiment. U/m is defined at [average].
 
 // The targets and their bounds.
 const (

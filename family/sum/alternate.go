@@ -7,12 +7,15 @@ import (
 	"github.com/matprobe/matprobe/internal/dense"
 )
 
-// alternate fits each term in turn to what the other leaves, and assesses the result.
-// It stops when a sweep changes S, or lowers the squared error, by under a hundredth
-// of the allowed excess. A sweep that does harm is taken back.
+// alternate fits S and L in turn to what the other leaves, and assesses the result. With e the
+// squared error on the sample and δ = slightSweep·((1+ε)² − 1), it stops when
+//
+//	‖ΔS‖² ≤ δ·e,  or  e > (1 − 2δ)·(the e before),
+//
+// or when it runs out of sweeps. A sweep that raises e by over the factor harmfulSweep is taken back.
 func (r *run) alternate(ctx context.Context) error {
 	maxSweeps, slight := maxRegressions, slightSweep*r.TargetExcess()
-	if r.part.movable() {
+	if r.part.findsSupport() {
 		maxSweeps = maxPursuits
 	}
 	last, previous := math.Inf(1), r.sparse
@@ -28,7 +31,7 @@ func (r *run) alternate(ctx context.Context) error {
 			continue
 		}
 		data := r.regression(rest)
-		e, err := r.broad.refit(ctx, r.sparse.Sparse, data)
+		e, err := r.sparseFamily.refit(ctx, r.sparse.Sparse, data)
 		if err != nil {
 			return err
 		}

@@ -8,8 +8,8 @@ import (
 
 // conversion is the state of a run whose L is coherent: a few rows or columns have high
 // leverage, so that S and L can stand in for each other there and the fit has local optima.
-// Such a run learns an estimate of A with more terms than a member has, for which they do
-// not matter. It converts that estimate to the nearest member, which is its model.
+// Such a run learns "the estimate": an S + L with more terms than a member has, so that any
+// of its optima is near A. It converts that to the nearest member, which is its model.
 type conversion struct {
 	member
 	confirmedAt int // the products spent when a search last left the ratio within its target; 0 if it is not
@@ -24,8 +24,8 @@ func (l *learner) coherent(left, right []float64) bool {
 
 // beginConversion frees the estimate from the bounds of the family.
 func (r *run) beginConversion(ctx context.Context) error {
-	r.lean, r.space.psd, r.broad = false, false, r.part.broadened()
-	if r.PSD || r.part.movable() {
+	r.lean, r.space.psd, r.sparseFamily = false, false, r.part.doubled()
+	if r.PSD || r.part.findsSupport() {
 		r.decompose()
 		if err := r.alternate(ctx); err != nil {
 			return err
@@ -43,12 +43,12 @@ func (r *run) beginConversion(ctx context.Context) error {
 func (r *run) convert(ctx context.Context) (err error) {
 	for near := r.conversion; ; {
 		a := r.estimate()
-		if near.member = r.complete(a, near.sparse, near.basis); r.truncationMatters() {
+		if near.member = r.withLowRank(a, near.sparse, near.basis); r.gapToModelMatters() {
 			if near.member, err = r.descend(ctx, a, near.member, thorough); err != nil {
 				return err
 			}
 		}
-		if r.truncationMatters() && r.wantedTerms() == r.termCount && r.withinTarget() && 4*r.oracle.Spent() > 5*near.confirmedAt {
+		if r.gapToModelMatters() && r.wantedTerms() == r.termCount && r.withinTarget() && 4*r.oracle.Spent() > 5*near.confirmedAt {
 			if near.member, err = r.nearest(ctx, a, near.member); err != nil {
 				return err
 			}
@@ -74,7 +74,7 @@ func (r *run) convert(ctx context.Context) (err error) {
 // wantedTerms returns how many terms the estimate should have. Another optimum may
 // make use of any that is left out, so each must be small beside the allowed excess.
 func (r *run) wantedTerms() int {
-	allowed := max(r.TargetExcess()*(r.assessed.error.Mean+r.truncation()), square(r.oracle.Floor()*r.norm()/2))
+	allowed := max(r.TargetExcess()*(r.assessed.error.Mean+r.squaredGapToModel()), square(r.oracle.Floor()*r.norm()/2))
 	width := r.termCount
 	for width < min(len(r.terms.values), r.space.left.Len()+spareTerms) && square(r.terms.values[width]) > allowed/termsAtRisk {
 		width++
@@ -82,17 +82,17 @@ func (r *run) wantedTerms() int {
 	return width
 }
 
-// truncation returns the squared distance of the model from the estimate.
-func (r *run) truncation() float64 {
+// squaredGapToModel returns the squared distance of the model from the estimate.
+func (r *run) squaredGapToModel() float64 {
 	if r.conversion == nil {
 		return 0
 	}
 	return r.conversion.energy
 }
 
-// truncationMatters reports whether a member nearer to the estimate could gain much.
-func (r *run) truncationMatters() bool {
-	return r.truncation() > settledShare*r.TargetExcess()*r.assessed.error.Mean
+// gapToModelMatters reports whether a member nearer to the estimate could gain much.
+func (r *run) gapToModelMatters() bool {
+	return r.squaredGapToModel() > settledShare*r.TargetExcess()*r.assessed.error.Mean
 }
 
 // estimate returns S + L, with all the terms that the run follows.

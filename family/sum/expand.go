@@ -49,7 +49,7 @@ func (r *run) ritzResiduals(f, partner factor, energy float64) expansion {
 	weighted.ScaleCols(weights)
 	_, sizes, w := dense.SVD(weighted)
 	w.ScaleRows(weights)
-	return expansion{f.own, f.other.AX, dense.Mul(f.beyond.ColRange(0, count), w), mapped(sizes, square)}
+	return expansion{f.own, f.other.AX, dense.Mul(f.ofAnswers.ColRange(0, count), w), mapped(sizes, square)}
 }
 
 // missedDirections returns the directions, outside the left probes, that stand out of
@@ -81,10 +81,10 @@ func (r *run) missedDirections(residual, gram dense.Mat, free float64) expansion
 	return l
 }
 
-// sampleFirst reports whether the next probes should be random ones, for S. With p of
+// prefersRandomProbes reports whether the next probes should be random ones, for S. With p of
 // them, another takes about 1/p of the variance of S. That is set against the best gain of
 // a chosen probe, while the variance is over half the allowed excess.
-func (r *run) sampleFirst() bool {
+func (r *run) prefersRandomProbes() bool {
 	v, room := r.assessed, r.TargetExcess()*r.lowError()
 	if r.lean {
 		room *= 1.7 // it has little memory for more random probes
@@ -102,8 +102,8 @@ func (r *run) sampleFirst() bool {
 	return v.expansion.gains[0] <= v.sparseBound/float64(r.sample.Len()) && v.sparseBound > room/2
 }
 
-// moreProbes returns how many directions of the expansion to take at once.
-func (r *run) moreProbes() int {
+// moreChosenProbes returns how many directions of the expansion to take at once.
+func (r *run) moreChosenProbes() int {
 	v := r.assessed
 	gains := v.expansion.gains
 	if r.Block > 0 {
@@ -116,9 +116,9 @@ func (r *run) moreProbes() int {
 	return min(len(gains), max(2, r.rank/4))
 }
 
-// moreSamples returns how many random probes to add at once: those that bring the
+// moreRandomProbes returns how many random probes to add at once: those that bring the
 // variance of S within what L leaves of the allowed excess.
-func (r *run) moreSamples() int {
+func (r *run) moreRandomProbes() int {
 	v, allowed := r.assessed, r.TargetExcess()*r.lowError()
 	room := max(allowed-lowRankMargin*v.lowRankExcess, allowed/2)
 	return sketch.Growth{Least: 2, Block: r.Block}.Next(r.sample.Len(), sketch.Forecast(r.sample.Len(), v.sparseBound/room))

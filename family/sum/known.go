@@ -96,8 +96,8 @@ func (k *known) member(values []float64) *linop.Sparse {
 	return rowfit.MatrixIn(k.field, k.support, values)
 }
 
-func (k *known) movable() bool   { return false }
-func (k *known) broadened() part { return k }
+func (k *known) findsSupport() bool { return false }
+func (k *known) doubled() part      { return k }
 
 func (k *known) moved(s *linop.Sparse, change []float64) *linop.Sparse {
 	return k.member(floats.AddTo(make([]float64, len(change)), valuesOf(s), change))

@@ -108,5 +108,5 @@ func (l *learner) descendFrom(ctx context.Context, a matrix, s *linop.Sparse, e 
 	for _, transpose := range []bool{false, true} {
 		basis, _ = dense.QR(rest.times(basis, transpose))
 	}
-	return l.descend(ctx, a, l.complete(a, s, basis), e)
+	return l.descend(ctx, a, l.withLowRank(a, s, basis), e)
 }

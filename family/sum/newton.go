@@ -25,9 +25,9 @@ type member struct {
 	gradient []float64 // (I − UUᵀ)·E·(I − VVᵀ), at the places of S
 }
 
-// complete returns s with the low-rank term that one step of subspace iteration
+// withLowRank returns s with the low-rank term that one step of subspace iteration
 // from the basis finds for it.
-func (l *learner) complete(a matrix, s *linop.Sparse, basis dense.Mat) member {
+func (l *learner) withLowRank(a matrix, s *linop.Sparse, basis dense.Mat) member {
 	m, rest := member{sparse: s}, a.less(s)
 	if image := rest.times(basis, false); l.Symmetric {
 		q, _ := dense.QR(dense.HStack(image, basis))
@@ -80,17 +80,17 @@ func (l *learner) descend(ctx context.Context, a matrix, m member, e effort) (me
 			return m, err
 		}
 		before, gain := m.energy, dense.Dot(change, m.gradient)
-		next := l.complete(a, l.part.moved(m.sparse, m.curved(change)), m.basis)
+		next := l.withLowRank(a, l.part.moved(m.sparse, m.curved(change)), m.basis)
 		if !(next.energy < before) {
-			next = l.complete(a, l.part.moved(m.sparse, change), m.basis)
+			next = l.withLowRank(a, l.part.moved(m.sparse, change), m.basis)
 		}
 		if next.energy < before {
 			m, gain, damping = next, 0, damping/5
 		} else {
 			damping = max(10*damping, firstDamping)
 		}
-		if l.part.movable() {
-			if next = l.complete(a, l.sparseFor(a, m).Sparse, m.basis); next.energy < m.energy {
+		if l.part.findsSupport() {
+			if next = l.withLowRank(a, l.sparseFor(a, m).Sparse, m.basis); next.energy < m.energy {
 				m = next
 			}
 		}

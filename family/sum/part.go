@@ -19,10 +19,10 @@ type part interface {
 	// zero returns the member from which fits start.
 	zero() *linop.Sparse
 
-	// movable reports whether the support is unknown. If so, broadened returns the
-	// family with twice the entries.
-	movable() bool
-	broadened() part
+	// findsSupport reports whether the support is unknown. If so, doubled returns the
+	// family with twice the entries, and otherwise the same family.
+	findsSupport() bool
+	doubled() part
 
 	// moved returns the member that is nearest to s plus a change at its places.
 	moved(s *linop.Sparse, change []float64) *linop.Sparse
@@ -46,7 +46,7 @@ type regression struct {
 	leverage [2][]float64
 }
 
-// sparseTerm is an S, with the doubt in it.
+// sparseTerm is an S, with estimates of its sampling error.
 type sparseTerm struct {
 	*linop.Sparse
 	excess float64 // its variance: the squared error that more random probes could remove

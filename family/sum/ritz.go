@@ -9,16 +9,18 @@ import (
 )
 
 // factor is a set of left or right singular vectors, kept as the coefficients
-// in own.X·inside + other.AX·beyond so that it takes no memory.
+// in own.X·ofProbes + other.AX·ofAnswers so that it takes no memory. Here own is
+// the side of the [space] on which the vectors lie.
 type factor struct {
-	own, other     *sketch.Store
-	inside, beyond dense.Mat
+	own, other          *sketch.Store
+	ofProbes, ofAnswers dense.Mat
 
 	within  dense.Mat // the vectors' coordinates in own.X
 	outside dense.Mat // and those of the rest, in some orthonormal basis
 }
 
-// terms is the leading singular triplets or eigenpairs of R with a corner of zero.
+// terms is the leading singular triplets or eigenpairs of R = A − S, with zero for the
+// corner (I − PPᵀ)·R·(I − QQᵀ) that the [space] has not seen.
 type terms struct {
 	values []float64
 	u, v   factor
@@ -70,10 +72,10 @@ func leadingTerms(a dense.Mat, count int, symmetric, psd bool) (u dense.Mat, val
 // part of a vector outside own.X is that of R·v/σ.
 func newFactor(own, other *sketch.Store, h, u, v dense.Mat, values []float64) factor {
 	f := factor{own: own, other: other, within: u.RowRange(0, own.Len()), outside: u.RowRange(own.Len(), u.Rows)}
-	f.beyond = v.RowRange(0, other.Len()).Clone()
-	f.beyond.ScaleCols(mapped(values, func(v float64) float64 { return 1 / v }))
-	f.inside = f.within.Clone()
-	dense.Gemm(false, false, -1, h, f.beyond, 1, f.inside)
+	f.ofAnswers = v.RowRange(0, other.Len()).Clone()
+	f.ofAnswers.ScaleCols(mapped(values, func(v float64) float64 { return 1 / v }))
+	f.ofProbes = f.within.Clone()
+	dense.Gemm(false, false, -1, h, f.ofAnswers, 1, f.ofProbes)
 	return f
 }
 
@@ -89,7 +91,7 @@ func mapped(values []float64, f func(float64) float64) []float64 {
 func (t terms) first(count int) terms {
 	count = min(count, len(t.values))
 	cut := func(f factor) factor {
-		f.inside, f.beyond = f.inside.ColRange(0, count), f.beyond.ColRange(0, count)
+		f.ofProbes, f.ofAnswers = f.ofProbes.ColRange(0, count), f.ofAnswers.ColRange(0, count)
 		f.within, f.outside = f.within.ColRange(0, count), f.outside.ColRange(0, count)
 		return f
 	}
@@ -98,8 +100,8 @@ func (t terms) first(count int) terms {
 
 // coordinates returns the inner products of the vectors with the columns of x.
 func (f factor) coordinates(x dense.Mat) dense.Mat {
-	c := dense.TMul(f.inside, dense.TMul(f.own.X, x))
-	dense.Gemm(true, false, 1, f.beyond, dense.TMul(f.other.AX, x), 1, c)
+	c := dense.TMul(f.ofProbes, dense.TMul(f.own.X, x))
+	dense.Gemm(true, false, 1, f.ofAnswers, dense.TMul(f.other.AX, x), 1, c)
 	return c
 }
 
@@ -117,12 +119,12 @@ func (t terms) residual(pairs *sketch.Store) dense.Mat {
 func (t terms) subtract(dst, y, coordinates dense.Mat) {
 	c := coordinates.Clone()
 	c.ScaleRows(t.values)
-	inside, beyond := dense.Mul(t.u.inside, c), dense.Mul(t.u.beyond, c)
+	ofProbes, ofAnswers := dense.Mul(t.u.ofProbes, c), dense.Mul(t.u.ofAnswers, c)
 	inPanels(y.Field(), y.Rows, y.Cols, func(lo, hi int, _ dense.Mat) {
 		part := dst.RowRange(lo, hi)
 		part.CopyFrom(y.RowRange(lo, hi))
-		dense.Gemm(false, false, -1, t.u.own.X.RowRange(lo, hi), inside, 1, part)
-		dense.Gemm(false, false, -1, t.u.other.AX.RowRange(lo, hi), beyond, 1, part)
+		dense.Gemm(false, false, -1, t.u.own.X.RowRange(lo, hi), ofProbes, 1, part)
+		dense.Gemm(false, false, -1, t.u.other.AX.RowRange(lo, hi), ofAnswers, 1, part)
 	})
 }
 
@@ -135,7 +137,7 @@ func (t terms) factors() (u, v dense.Mat) {
 
 // vectors forms the vectors. If consume is set it may overwrite other.AX.
 func (f factor) vectors(consume bool) dense.Mat {
-	field, rows, count := f.own.X.Field(), f.own.X.Rows, f.inside.Cols
+	field, rows, count := f.own.X.Field(), f.own.X.Rows, f.ofProbes.Cols
 	if !consume || f.other.Len() < count {
 		out := field.New(rows, count)
 		inPanels(field, rows, count, func(lo, hi int, _ dense.Mat) { f.rows(lo, out.RowRange(lo, hi)) })
@@ -148,15 +150,15 @@ func (f factor) vectors(consume bool) dense.Mat {
 
 // rows fills dst with the rows of the vectors from lo on, and returns it.
 func (f factor) rows(lo int, dst dense.Mat) dense.Mat {
-	dense.Gemm(false, false, 1, f.own.X.RowRange(lo, lo+dst.Rows), f.inside, 0, dst)
-	dense.Gemm(false, false, 1, f.other.AX.RowRange(lo, lo+dst.Rows), f.beyond, 1, dst)
+	dense.Gemm(false, false, 1, f.own.X.RowRange(lo, lo+dst.Rows), f.ofProbes, 0, dst)
+	dense.Gemm(false, false, 1, f.other.AX.RowRange(lo, lo+dst.Rows), f.ofAnswers, 1, dst)
 	return dst
 }
 
 // leverage returns the squared norm of each row of the vectors.
 func (f factor) leverage() []float64 {
 	leverage := dense.Make[float64](f.own.X.Rows)
-	inPanels(f.own.X.Field(), len(leverage), f.inside.Cols, func(lo, _ int, scratch dense.Mat) {
+	inPanels(f.own.X.Field(), len(leverage), f.ofProbes.Cols, func(lo, _ int, scratch dense.Mat) {
 		f.rows(lo, scratch)
 		for p := range scratch.Field().Planes() {
 			plane := scratch.Plane(p)

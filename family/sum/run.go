@@ -37,12 +37,12 @@ type run struct {
 
 	// The estimate S + L of A. It is a member, and the model, unless L is coherent or
 	// the model is to precondition.
-	sparse    sparseTerm
-	terms     terms        // the leading Ritz triplets
-	termCount int          // how many of them belong to L
-	unprobed  int          // how many of those a budget left no probes for
-	broad     part         // the family of S
-	leverage  [2][]float64 // of L, as in regression
+	sparse       sparseTerm
+	terms        terms        // the leading Ritz triplets
+	termCount    int          // how many of them belong to L
+	unprobed     int          // how many of those a budget left no probes for
+	sparseFamily part         // the family of S: part, or its doubled form once L is coherent
+	leverage     [2][]float64 // of the rows and columns of L: see [regression]
 
 	conversion *conversion // set once L is coherent
 	reduced    *reduction  // set if a preconditioner keeps only a share of S
@@ -55,7 +55,7 @@ type run struct {
 // Start implements [contract.Learner].
 func (l *learner) Start(o *oracle.Oracle) contract.Run {
 	r := &run{learner: l, oracle: o, stream: o.Stream("sum"), sample: l.newStore(false), held: l.newStore(false)}
-	r.lean, r.broad, r.termCount = l.startsLean(), l.part, l.rank
+	r.lean, r.sparseFamily, r.termCount = l.startsLean(), l.part, l.rank
 	r.sparse.Sparse = l.part.zero()
 	r.clearSpace()
 	return r
@@ -91,13 +91,13 @@ func (r *run) spend(ctx context.Context) error {
 	switch {
 	case r.sample.Len() == 0: // step 1
 		return r.separate(ctx, r.affordableSample())
-	case !r.hasLowRank() && r.unresolved(): // step 1 again
+	case !r.hasLowRank() && r.mayLackEntries(): // step 1 again
 		return r.separate(ctx, cmp.Or(r.Block, (r.sample.Len()+15)/16*4))
 	case !r.hasLowRank(): // steps 2 and 3
-		return r.begin(ctx)
-	case r.worthTesting():
+		return r.startSpace(ctx)
+	case r.needsHeldOut():
 		return r.holdOut(ctx)
-	case r.sampleFirst(): // steps 5 and 3
+	case r.prefersRandomProbes(): // steps 5 and 3
 		return r.growSample(ctx)
 	}
 	return r.growSpace(ctx)
@@ -106,9 +106,9 @@ func (r *run) spend(ctx context.Context) error {
 // hasLowRank reports whether the search space has been started.
 func (r *run) hasLowRank() bool { return r.space.left.Len() > 0 }
 
-// unresolved reports whether entries that have not been found may be most of the
+// mayLackEntries reports whether entries that have not been found may be most of the
 // error, and there are products to spare for finding them before L.
-func (r *run) unresolved() bool {
+func (r *run) mayLackEntries() bool {
 	cost := r.sample.Len()/4 + 4 + 2*(r.rank+spareTerms) // of more probes, and then of L
 	return r.sparse.bound > r.sparse.error/2 && r.sample.Len() < 2*r.firstSample() && r.oracle.Remaining() >= cost
 }
@@ -130,7 +130,7 @@ func (r *run) separate(ctx context.Context, count int) error {
 	if sparseNorm(r.sparse.Sparse) == 0 { // the answers are still those of A
 		r.notes = r.unitsNote(r.sample.AX)
 	}
-	e, err := r.broad.separate(ctx, r.sparse.Sparse, regression{x: r.sample.X, y: r.sample.AX}, r.rank)
+	e, err := r.sparseFamily.separate(ctx, r.sparse.Sparse, regression{x: r.sample.X, y: r.sample.AX}, r.rank)
 	if err != nil {
 		return err
 	}
@@ -138,8 +138,8 @@ func (r *run) separate(ctx context.Context, count int) error {
 	return nil
 }
 
-// begin starts the search space from the leading directions of the random answers.
-func (r *run) begin(ctx context.Context) error {
+// startSpace starts the search space from the leading directions of the random answers.
+func (r *run) startSpace(ctx context.Context) error {
 	answers := r.sample.AX
 	axes := axesOf(answers)
 	values, v := axes.S, axes.V
@@ -175,7 +175,7 @@ func (r *run) probe(ctx context.Context, s *sketch.Store, count int) error {
 // growSample adds random probes, and fits both terms again.
 func (r *run) growSample(ctx context.Context) error {
 	r.assessed.expansion, r.scratch = expansion{}, dense.Mat{} // their memory is needed
-	if err := r.draw(ctx, r.moreSamples()); err != nil {
+	if err := r.draw(ctx, r.moreRandomProbes()); err != nil {
 		return err
 	}
 	return r.alternate(ctx)
@@ -183,7 +183,7 @@ func (r *run) growSample(ctx context.Context) error {
 
 // growSpace adds the chosen probes that promise most, and fits both terms again.
 func (r *run) growSpace(ctx context.Context) error {
-	best, count := r.assessed.expansion, min(r.moreProbes(), r.oracle.Remaining())
+	best, count := r.assessed.expansion, min(r.moreChosenProbes(), r.oracle.Remaining())
 	s, from, c := best.side, best.from, best.directions.ColRange(0, count)
 	if r.lean && s.Len()+count > r.leanCapacity() {
 		// The restart would change the answers from which the directions are made.
@@ -225,9 +225,9 @@ func (r *run) fit(ctx context.Context) (_ contract.Fitted, err error) {
 	}
 	a, m := r.estimate(), r.conversion.member
 	if shrunk {
-		m, err = r.descend(ctx, a, r.complete(a, m.sparse, m.basis), thorough)
+		m, err = r.descend(ctx, a, r.withLowRank(a, m.sparse, m.basis), thorough)
 	}
-	if err == nil && r.conversion.confirmedAt < r.oracle.Spent() && r.truncationMatters() {
+	if err == nil && r.conversion.confirmedAt < r.oracle.Spent() && r.gapToModelMatters() {
 		m, err = r.nearest(ctx, a, m)
 	}
 	if err != nil {

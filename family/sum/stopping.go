@@ -19,7 +19,11 @@ import (
 //
 // where e₋ is a low estimate of e and v₊ a high one of v. The two errors are independent, so
 // their margins add as squares. If L is coherent, e includes the squared distance from the
-// estimate to the model. A tolerance is judged on held-out probes instead. All this is heuristic.
+// estimate S + L to the model: see [conversion].
+//
+// A tolerance T is met when held-out probes bound the error by T·‖A‖. Before there are any, it
+// is met if 3·√e₊·(the bound on the ratio) ≤ T·‖A‖, for a high estimate e₊ of e.
+// All this is heuristic.
 type assessment struct {
 	error    sketch.Energy // e
 	lowError float64       // e₋
@@ -65,9 +69,9 @@ func (r *run) assess(rest remainder) {
 	r.assessed = v
 }
 
-// worthTesting reports whether only held-out probes are needed to show that the
+// needsHeldOut reports whether only held-out probes are needed to show that the
 // model meets the tolerance.
-func (r *run) worthTesting() bool {
+func (r *run) needsHeldOut() bool {
 	s := r.standing()
 	goal := r.Tol * s.Norm
 	if r.Tol == 0 || s.Error.Bound <= goal || r.Eps > 0 && s.Ratio.Bound > 1+r.Eps {
@@ -76,13 +80,13 @@ func (r *run) worthTesting() bool {
 	return s.Error.Value < goal && (r.held.Len() == 0 || r.held.Len() < r.oracle.Spent()/3 && s.Ratio.Bound < nearlyBest)
 }
 
-// standing applies the stopping rule of [assessment].
+// standing returns the bounds to which the driver applies the stopping rule of [assessment].
 func (r *run) standing() contract.Standing {
 	if !r.hasLowRank() {
 		return contract.Standing{}
 	}
-	v, energy := r.assessed, r.assessed.error.Mean+r.truncation()
-	s := contract.Standing{Error: contract.About(math.Sqrt(energy), math.Sqrt(v.error.Upper()+r.truncation()))}
+	v, energy := r.assessed, r.assessed.error.Mean+r.squaredGapToModel()
+	s := contract.Standing{Error: contract.About(math.Sqrt(energy), math.Sqrt(v.error.Upper()+r.squaredGapToModel()))}
 	s.Norm = r.norm()
 	ratio := func(residual, removable float64) float64 {
 		if v.sparseExcess+removable == 0 {
@@ -109,7 +113,7 @@ func (r *run) standing() contract.Standing {
 	needs := func(variance float64) int { return sketch.Forecast(r.sample.Len(), variance/(r.TargetExcess()*energy)) }
 	switch { // S sets the pace, since its variance falls only as the reciprocal of the sample
 	case r.Eps == 0 || r.lowError() == 0:
-	case r.part.movable():
+	case r.part.findsSupport():
 		s.Needs = needs(v.sparseBound)
 	case s.Ratio.Bound < forecastRatio:
 		s.Needs = needs(v.sparseExcess)
@@ -137,7 +141,7 @@ func (r *run) norm() float64 {
 }
 
 // lowError returns e₋, a low estimate of the squared error of the model.
-func (r *run) lowError() float64 { return r.assessed.lowError + r.truncation() }
+func (r *run) lowError() float64 { return r.assessed.lowError + r.squaredGapToModel() }
 
 // heldResidual returns what the model leaves of the held-out pairs.
 func (r *run) heldResidual() dense.Mat {

@@ -25,23 +25,28 @@ import (
 // Rank. First is a family of package pattern or of package sparse. A Rank of 0
 // names the family for a caller that will choose the rank; it cannot be learned.
 //
-// The method is alternating least squares on a sketch. [run.Step] takes these steps:
+// The method is alternating least squares on a sketch. The random probes X are the sample,
+// and give S; the chosen probes are the search space, and give L. "The sparse term" and "the
+// low-rank term" are S and L, but a term of L is one singular triplet. [run.Step], in run.go,
+// takes these steps:
 //
-//  1. Separate. Multiply by random probes X. The columns of AX − SX lie near a space of
-//     dimension Rank, so whiten that space away, and find S from what is left by
-//     regression or matching pursuit (separate.go).
-//  2. Multiply A − S by the leading directions of AX − SX. These start the search space
-//     of a two-sided block Davidson method, whose leading Ritz triplets are L
-//     (space.go, ritz.go).
+//  1. Separate. Multiply by random probes X. The rows of AX − SX lie near a space of
+//     dimension Rank, that of the rows of LX. So mix the probes by a matrix W that damps
+//     that space, and fit S·XW to AX·W (separate.go). The fit is a regression if the
+//     support is known (known.go), and matching pursuit if not (unknown.go).
+//  2. Multiply (A − S)ᵀ by the leading left singular vectors of AX − SX. These start the
+//     search space of a two-sided block Davidson method, whose leading Ritz triplets
+//     are L (space.go, ritz.go).
 //  3. Alternate. Fit S to (A − L)·X, and L to A − S on the search space, in turn. That
 //     takes no products (alternate.go).
 //  4. If L is coherent, as it is where a few variables dominate, that fit has local
 //     optima. Then give L more terms, until none that matters is left out, and take the
 //     member nearest to S + L (coherent.go). That is found as for a matrix that was
 //     read, by variable projection from several starts (nearest.go, newton.go).
-//  5. Estimate the error that S and L could each still shed, and stop if their sum is
-//     small (stopping.go). Otherwise add random probes for S or Ritz residuals for L,
-//     whichever promise more (expand.go), and go back to step 3.
+//  5. Estimate the squared error that S and L could each still shed, and stop if their
+//     sum is within about (1+Eps)² − 1 times the least (stopping.go). Otherwise add random
+//     probes for S or Ritz residuals for L, whichever promise more (expand.go), and go
+//     back to step 3.
 //
 // Three kinds of job depart from that: a tight budget (budget.go), a model too large to
 // keep all its probes (lean.go), and a preconditioner (precondition.go).

@@ -64,9 +64,9 @@ func (u *unknown) choose(rows []pursuit.Row) (sparseTerm, pursuit.Selection) {
 	return e, best
 }
 
-func (u *unknown) movable() bool { return true }
+func (u *unknown) findsSupport() bool { return true }
 
-func (u *unknown) broadened() part {
+func (u *unknown) doubled() part {
 	broad := *u
 	broad.limit.Count = 2 * min(u.limit.Count, u.rows*u.cols)
 	return &broad
@@ -113,8 +113,8 @@ func (u *unknown) restored(s *linop.Sparse, data regression) regression {
 	return regression{x: data.x, y: pairs.AX}
 }
 
-// refit passes the number of directions in the residual, and searches less hard than
-// separate does, as it starts from the entries of s.
+// refit searches less hard than separate does, as it starts from the entries of s. The
+// bound on its variance allows for the stable rank of the residual.
 func (u *unknown) refit(ctx context.Context, s *linop.Sparse, data regression) (sparseTerm, error) {
 	return u.search(ctx, s, u.restored(s, data), sketch.MeasureEnergy(data.y).Directions)
 }
@@ -129,7 +129,7 @@ func (u *unknown) search(ctx context.Context, s *linop.Sparse, data regression, 
 		return sparseTerm{}, err
 	}
 	e, best := u.choose(rows)
-	doubt := best.Excess(nil, directions)
-	e.excess, e.bound, e.error = doubt.Variance, doubt.Bound, best.Error
+	uncertainty := best.Excess(nil, directions)
+	e.excess, e.bound, e.error = uncertainty.Variance, uncertainty.Bound, best.Error
 	return e, nil
 }
