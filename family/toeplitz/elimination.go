@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/cmplx"
-	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -15,22 +13,36 @@ import (
 	"github.com/matprobe/matprobe/linop"
 )
 
-// elimination solves the system of an iteration directly. It stores no factors,
-// so each solve eliminates anew, and again for each step of refinement.
+// elimination solves the system of an iteration directly: it factorises the nested
+// form of its Cauchy-like matrix, and refines each solution with exact products.
 type elimination struct {
 	*iteration
-	determinant func() (determinant, error)
+	factors linop.Factorization
 }
 
-func newElimination(it *iteration) *elimination {
-	e := &elimination{iteration: it}
-	e.determinant = sync.OnceValues(func() (determinant, error) {
-		// A singular matrix leaves about 1/√n of a random right-hand side.
-		const regular = 1e-7
-		_, det, err := e.refine(context.Background(), random.New(0, "singular").GaussianIn(it.matrix.shape.field, it.matrix.shape.rows, 1), false, regular)
-		return det, err
+func newElimination(ctx context.Context, it *iteration, leaf int) (*elimination, error) {
+	s := it.matrix.shape
+	c, err := newCauchyLike(ctx, s.field, s.rows, func(i, j int) complex128 {
+		if i == j {
+			return it.matrix.AtC(i, j) + it.shift
+		}
+		return it.matrix.AtC(i, j)
 	})
-	return e
+	if err != nil {
+		return nil, err
+	}
+	form, err := c.nested(ctx, leaf)
+	if err != nil {
+		return nil, err
+	}
+	e := &elimination{iteration: it}
+	if e.factors, err = form.Factor(ctx, nil, 0); err != nil {
+		return nil, err
+	}
+	// A singular matrix leaves about 1/√n of a random right-hand side.
+	const regular = 1e-7
+	_, err = e.refine(ctx, random.New(0, "singular").GaussianIn(s.field, s.rows, 1), regular)
+	return e, err
 }
 
 func (e *elimination) Mul(ctx context.Context, dst, b *mat.Dense) error {
@@ -42,12 +54,30 @@ func (e *elimination) MulT(ctx context.Context, dst, b *mat.Dense) error {
 }
 
 func (e *elimination) MulPlanes(ctx context.Context, dst, b dense.Mat, transpose bool) error {
-	x, _, err := e.refine(ctx, b, transpose, 0)
+	if transpose {
+		b = e.mirrored(b)
+	}
+	x, err := e.refine(ctx, b, 0)
 	if err == nil {
+		if transpose {
+			x = e.mirrored(x)
+		}
 		x.Scale(1 / e.unit)
 		dst.CopyFrom(x)
 	}
 	return err
+}
+
+// mirrored returns M·x, for the map M with Aᴴ = M·A·M. It conjugates, and for a
+// Toeplitz matrix reverses the rows too.
+func (e *elimination) mirrored(x dense.Mat) dense.Mat {
+	x = x.As(dense.Conjugated)
+	if e.matrix.shape.kind == Toeplitz {
+		for i := range x.Rows / 2 {
+			x.SwapRows(i, x.Rows-1-i)
+		}
+	}
+	return x
 }
 
 func (e *elimination) LogDet() (logAbs, sign float64, err error) {
@@ -55,46 +85,31 @@ func (e *elimination) LogDet() (logAbs, sign float64, err error) {
 }
 
 func (e *elimination) LogDetC() (logAbs float64, phase complex128, err error) {
-	det, err := e.determinant()
+	logAbs, phase, err = linop.LogDetC(e.factors)
 	if e.matrix.shape.hermitian {
-		det.phase = complex(math.Copysign(1, real(det.phase)), 0)
+		phase = complex(math.Copysign(1, real(phase)), 0)
 	}
-	return det.logAbs + float64(e.matrix.shape.rows)*math.Log(e.unit), det.phase, err
+	return logAbs + float64(e.matrix.shape.rows)*math.Log(e.unit), phase, err
 }
 
 // refine solves by iterative refinement, until the relative residuals are within
 // enough or the corrections show that no more digits are to be had.
-func (e *elimination) refine(ctx context.Context, b dense.Mat, transpose bool, enough float64) (dense.Mat, determinant, error) {
+func (e *elimination) refine(ctx context.Context, b dense.Mat, enough float64) (dense.Mat, error) {
 	const (
 		settled  = 1e-7 // a correction of this size leaves about its square
 		reliable = 1e-2 // the last correction of a matrix that is not singular
 	)
-	at := func(i, j int) complex128 {
-		if i == j {
-			return e.matrix.AtC(i, j) + e.shift
-		}
-		return e.matrix.AtC(i, j)
-	}
-	c, err := newCauchyLike(ctx, b.Field(), b.Rows, func(i, j int) complex128 {
-		if transpose {
-			return cmplx.Conj(at(j, i))
-		}
-		return at(i, j)
-	})
-	if err != nil {
-		return b, determinant{}, err
-	}
-	product, _ := e.system(transpose)
-	var det determinant
+	product, _ := e.system(false)
 	solve := func(ctx context.Context, x, b dense.Mat) error {
-		solution, own, err := c.eliminate(ctx, b)
-		if det = own; err == nil {
-			x.CopyFrom(solution)
+		if err := linop.Product(ctx, x, e.factors, cosineII(b), false); err != nil {
+			return err
 		}
+		solution, err := cosineIV(ctx, x)
+		x.CopyFrom(solution)
 		return err
 	}
 	x, previous, usable := b.Field().New(b.Rows, b.Cols), math.Inf(1), false
-	err = krylov.Refine(ctx, x, product, solve, b, math.MaxInt, func(correction, residual dense.Mat) bool {
+	err := krylov.Refine(ctx, x, product, solve, b, math.MaxInt, func(correction, residual dense.Mat) bool {
 		change := worstRatio(correction, x)
 		stalled := !(change < previous/3)
 		previous, usable = change, change <= settled || worstRatio(residual, b) <= enough || stalled && change <= reliable
@@ -103,7 +118,7 @@ func (e *elimination) refine(ctx context.Context, b dense.Mat, transpose bool, e
 	if err == nil && !usable {
 		err = fmt.Errorf("%w to working precision: a solution has no reliable digits; try a shift", linop.ErrSingular)
 	}
-	return x, det, err
+	return x, err
 }
 
 // worstRatio returns the largest length of a column of a, relative to that of b.

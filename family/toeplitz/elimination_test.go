@@ -29,6 +29,18 @@ func seasonal(d float64) float64 { return math.Exp(-2 * math.Pow(math.Sin(math.P
 
 func neighbours(d float64) float64 { return max(0, 1-math.Abs(d*d-1)) }
 
+// smallLeaf gives a small matrix a tree of several levels.
+const smallLeaf = 75
+
+func eliminated(t *testing.T, m *Model, shift complex128) *elimination {
+	t.Helper()
+	e, err := newElimination(t.Context(), m.newIteration(shift), smallLeaf)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
 func TestEliminationAgreesWithDenseFactors(t *testing.T) {
 	for _, c := range []struct {
 		f            Family
@@ -37,15 +49,17 @@ func TestEliminationAgreesWithDenseFactors(t *testing.T) {
 		shift, error float64
 	}{
 		{Toeplitz, 301, uniform(), 0, 1e-9},
+		{Toeplitz, 701, uniform(), -2, 1e-9},
 		{Hankel, 302, uniform(), 0, 1e-9},
 		{Hankel, 303, uniform(), 3, 1e-9},
 		{Toeplitz, 300, neighbours, 0, 1e-9}, // every second leading minor is zero
 		{Toeplitz, 300, math.Abs, 0, 1e-7},
 		{Toeplitz, 400, seasonal, -1e-7, 1e-3},
+		{Toeplitz, 400, seasonal, 1e-3, 1e-7},
 		{Hankel, 400, seasonal, 1e-7, 1e-3},
 	} {
 		m := modelOf(c.f, c.n, c.k)
-		got := newElimination(m.newIteration(complex(c.shift, 0)))
+		got := eliminated(t, m, complex(c.shift, 0))
 		want, err := m.factorDense(t.Context(), complex(c.shift, 0))
 		if err != nil {
 			t.Fatal(err)
@@ -75,7 +89,7 @@ func TestComplexSolversAgreeWithDenseFactors(t *testing.T) {
 		}
 		wantLog, wantPhase, _ := linop.LogDetC(want)
 		b, x, exact := random.New(2, "b").GaussianIn(dense.Complex, n, 2), dense.Complex.New(n, 2), dense.Complex.New(n, 2)
-		for _, got := range []linop.Factorization{m.newIteration(shift), newElimination(m.newIteration(shift))} {
+		for _, got := range []linop.Factorization{m.newIteration(shift), eliminated(t, m, shift)} {
 			if logAbs, phase, err := linop.LogDetC(got); err != nil || !(math.Abs(logAbs-wantLog)+cmplx.Abs(phase-wantPhase) < 1e-9) {
 				t.Errorf("%s by %T: %v·exp(%v), %v; want %v·exp(%v)", kind, got, phase, logAbs, err, wantPhase, wantLog)
 			}
@@ -107,7 +121,7 @@ func TestComplexPreconditionerInvertsACirculant(t *testing.T) {
 
 func TestEliminationFindsSingularMatrices(t *testing.T) {
 	for _, k := range []func(float64) float64{neighbours, seasonal, math.Sin, func(float64) float64 { return 0 }} {
-		if _, _, err := newElimination(modelOf(Toeplitz, 301, k).newIteration(0)).LogDet(); !errors.Is(err, linop.ErrSingular) {
+		if _, err := newElimination(t.Context(), modelOf(Toeplitz, 301, k).newIteration(0), smallLeaf); !errors.Is(err, linop.ErrSingular) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -115,20 +129,26 @@ func TestEliminationFindsSingularMatrices(t *testing.T) {
 
 func TestSolvesFarFromACirculant(t *testing.T) {
 	if testing.Short() {
-		t.Skip("each elimination takes most of a second")
+		t.Skip("the elimination takes over a second")
 	}
 	const n = denseSize + 1
-	for shift, m := range map[float64]*Model{0: modelOf(Toeplitz, n, uniform()), 1e-3: modelOf(Toeplitz, n, seasonal)} {
-		f, err := m.Factor(t.Context(), shift)
-		if err != nil {
-			t.Fatal(err)
-		}
-		b, x, back := random.New(2, "b").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
-		_, _, err = f.LogDet()
-		err = errors.Join(err, f.Mul(t.Context(), x.Dense(), b.Dense()), linop.Shifted(m, shift).Mul(t.Context(), back.Dense(), x.Dense()))
-		if d := testkit.Distance(back, b) / b.Norm(); err != nil || !(d < 1e-9) || f.Definite() != (shift > 0) {
-			t.Errorf("shift %g: residual %g, definite %v, %v", shift, d, f.Definite(), err)
-		}
+	m := modelOf(Toeplitz, n, uniform())
+	f, err := m.Factor(t.Context(), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, x, back := random.New(2, "b").Gaussian(n, 1), dense.New(n, 1), dense.New(n, 1)
+	_, _, err = f.LogDet()
+	err = errors.Join(err, f.Mul(t.Context(), x.Dense(), b.Dense()), m.Mul(t.Context(), back.Dense(), x.Dense()))
+	if d := testkit.Distance(back, b) / b.Norm(); err != nil || !(d < 1e-12) || f.Definite() {
+		t.Errorf("residual %g, definite %v, %v", d, f.Definite(), err)
+	}
+}
+
+func TestEliminationMustFitInMemory(t *testing.T) {
+	it := &iteration{matrix: newModel(shape{kind: Hankel, rows: 1 << 30, cols: 1 << 30}, nil), schur: func() (float64, bool) { return 0, false }}
+	if _, _, err := it.LogDet(); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("got %v", err)
 	}
 }
 

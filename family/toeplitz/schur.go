@@ -30,8 +30,8 @@ func definiteLogDet(column []float64) (logDet float64, definite bool) {
 		unit[j] /= column[0]
 	}
 	// Halving loses digits as the square of the condition number.
-	const wellConditioned = 1e-4
-	if _, _, definite = s.steps(unit[1:], unit[:n-1]); (!definite || s.pivot < wellConditioned) && n <= eliminationSize {
+	const wellConditioned, stepwiseSize = 1e-4, 1 << 16
+	if _, _, definite = s.steps(unit[1:], unit[:n-1]); (!definite || s.pivot < wellConditioned) && n <= stepwiseSize {
 		s, definite = schur{pivot: 1}, true
 		for f, g := slices.Clone(unit[1:]), unit; definite && len(f) > 0; f = f[1:] {
 			_, definite = s.step(f, g)

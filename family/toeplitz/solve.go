@@ -13,6 +13,7 @@ import (
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/krylov"
+	"github.com/matprobe/matprobe/internal/memlimit"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/linop"
 )
@@ -22,8 +23,6 @@ const (
 	directSize = 256
 	// denseSize is the largest that is, for its log-determinant or when iterating fails. For a complex one it is half that.
 	denseSize = 8192
-	// eliminationSize is the largest that is eliminated in its Cauchy-like form instead.
-	eliminationSize = 1 << 16
 
 	maxIterations = 2000
 )
@@ -31,9 +30,9 @@ const (
 // Factor implements [linop.Factorer]. A circulant is inverted by FFT. A small
 // Toeplitz or Hankel matrix is factorised densely, and a large one is solved by
 // Krylov iteration with the nearest circulant as its preconditioner, or by
-// elimination in O(n²) time if that fails. Past n = 65,536 these two have no
-// log-determinant, unless the model is a real symmetric Toeplitz matrix that is
-// positive definite.
+// elimination in nearly linear time if that fails. Elimination also gives the
+// log-determinant. Where it would not fit in memory, that wraps [errors.ErrUnsupported],
+// unless the model is a real symmetric Toeplitz matrix that is positive definite.
 func (m *Model) Factor(ctx context.Context, shift float64) (linop.Factorization, error) {
 	return m.FactorC(ctx, complex(shift, 0))
 }
@@ -103,7 +102,7 @@ func (m *Model) newIteration(shift complex128) *iteration {
 		if m.shape.rows*m.shape.planes() <= denseSize {
 			return m.factorDense(context.Background(), shift)
 		}
-		return newElimination(it), nil
+		return newElimination(context.Background(), it, nestedLeaf)
 	})
 	it.definite = sync.OnceValue(it.testDefinite)
 	it.schur = sync.OnceValues(func() (float64, bool) {
@@ -176,27 +175,35 @@ func (it *iteration) MulT(ctx context.Context, dst, b *mat.Dense) error {
 
 func (it *iteration) MulPlanes(ctx context.Context, dst, b dense.Mat, transpose bool) error {
 	product, options := it.system(transpose)
-	n := it.matrix.shape.rows
-	if n <= eliminationSize {
-		options.MaxIterations = min(n/8, max(maxIterations/10, n/128))
+	n, tooLarge := it.matrix.shape.rows, it.checkMemory()
+	if tooLarge == nil {
+		options.MaxIterations = min(n/8, max(maxIterations/10, n/128), maxIterations)
 	}
 	result, err := krylov.GMRES(ctx, dst, product, b, options)
-	if err == nil && n <= eliminationSize && result.Noise > 0 && result.Iterations >= options.MaxIterations {
+	if err == nil && tooLarge == nil && result.Noise > 0 && result.Iterations >= options.MaxIterations {
 		err = krylov.ErrNotConverged // it was still improving, and a direct solve does better
 	}
 	switch {
 	case !errors.Is(err, krylov.ErrNotConverged):
 		dst.Scale(1 / it.unit)
 		return err
-	case n > eliminationSize:
-		return fmt.Errorf("past n = %d a %s model is solved only by iteration, and this one is too far from a circulant (a shift may help): %w",
-			eliminationSize, it.matrix.shape.kind, err)
+	case tooLarge != nil:
+		return fmt.Errorf("%w, and it is too far from a circulant for iteration (a shift may help): %w", tooLarge, err)
 	}
 	f, err := it.direct()
 	if err != nil {
 		return err
 	}
 	return linop.Product(ctx, dst, f, b, transpose)
+}
+
+// checkMemory returns an error if elimination would not fit.
+func (it *iteration) checkMemory() error {
+	s := it.matrix.shape
+	if err := memlimit.Check(nestedBytes * float64(s.rows*s.planes())); err != nil {
+		return fmt.Errorf("factorising this %s model %w", s.kind, err)
+	}
+	return nil
 }
 
 func (it *iteration) LogDet() (logAbs, sign float64, err error) {
@@ -207,9 +214,8 @@ func (it *iteration) LogDetC() (logAbs float64, phase complex128, err error) {
 	if logDet, definite := it.schur(); definite {
 		return logDet, 1, nil
 	}
-	if it.matrix.shape.rows > eliminationSize {
-		return 0, 0, fmt.Errorf("%w: past n = %d a %s model has a log-determinant only if it is Toeplitz, real, symmetric and positive definite; learn an hss model of it for one",
-			errors.ErrUnsupported, eliminationSize, it.matrix.shape.kind)
+	if err := it.checkMemory(); err != nil {
+		return 0, 0, fmt.Errorf("%w: no log-determinant: %w", errors.ErrUnsupported, err)
 	}
 	f, err := it.direct()
 	if err != nil {

@@ -268,12 +268,6 @@ func TestLargeLogDeterminant(t *testing.T) {
 	if want := n*math.Log(3) + (n-1)*math.Log(1-rho*rho); err != nil || sign != 1 || !(math.Abs(got/want-1) < 1e-10) {
 		t.Errorf("got %v·exp(%v), %v; want exp(%v)", sign, got, err, want)
 	}
-	if f, err = model.Factor(ctx, -1); err == nil {
-		_, _, err = f.LogDet()
-	}
-	if !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("an indefinite matrix gives %v", err)
-	}
 }
 
 func TestFitRecoversAMemberFromCorrelatedInputs(t *testing.T) {

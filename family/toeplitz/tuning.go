@@ -23,3 +23,11 @@ const (
 	quickSteps    = 16    // beyond which a fit to given pairs takes a ridge
 	weakestPower  = 1e-3  // of the inputs' mean power, that the preconditioner lifts
 )
+
+// The nested form of the Cauchy-like matrix.
+const (
+	nestedError  = 1e-10    // the worst of each interpolation, relative; a tighter one is lost in rounding
+	nestedLeaf   = 320      // between two and three times the rank of a leaf
+	nestedBytes  = 28 << 10 // for each row and plane, at the peak of a factorisation
+	poleThinning = 10       // candidates for poles lie this many times closer together than to their block
+)
