@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/cmplx"
 	"slices"
 	"testing"
-
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
@@ -17,22 +16,23 @@ import (
 var background = context.Background()
 
 // randomForm has ragged ranks, some of them 0 and some full.
-func randomForm(n, leaf int, symmetric bool, seed uint64) *Form {
+func randomForm(n, leaf int, field dense.Field, symmetric bool, seed uint64) *Form {
 	stream := random.New(seed, "form")
-	rng, f := stream.Rand(), Zero(NewTree(n, leaf), dense.Real, symmetric)
+	rng, f := stream.Rand(), Zero(NewTree(n, leaf), field, symmetric)
+	gaussian := func(rows, cols int) dense.Mat { return stream.GaussianIn(field, rows, cols) }
 	basis := func(i, rows int) dense.Mat {
-		q, _ := dense.QR(stream.Gaussian(rows, min(rng.IntN(7), rows, i*n)))
+		q, _ := dense.QR(gaussian(rows, min(rng.IntN(7), rows, i*n)))
 		return q
 	}
 	for i := len(f.Blocks) - 1; i >= 0; i-- {
 		v, b := f.Tree.Nodes[i], &f.Blocks[i]
 		if v.IsLeaf() {
-			*b = Blocks{U: basis(i, v.Size()), V: basis(i, v.Size()), D: stream.Gaussian(v.Size(), v.Size())}
+			*b = Blocks{U: basis(i, v.Size()), V: basis(i, v.Size()), D: gaussian(v.Size(), v.Size())}
 		} else {
 			l, r := f.Blocks[v.Left], f.Blocks[v.Left+1]
 			*b = Blocks{
 				U: basis(i, l.U.Cols+r.U.Cols), V: basis(i, l.V.Cols+r.V.Cols),
-				Upper: stream.Gaussian(l.U.Cols, r.V.Cols), Lower: stream.Gaussian(r.U.Cols, l.V.Cols),
+				Upper: gaussian(l.U.Cols, r.V.Cols), Lower: gaussian(r.U.Cols, l.V.Cols),
 			}
 		}
 		if symmetric {
@@ -51,12 +51,23 @@ func distance(a, b dense.Mat) float64 {
 	return d.Norm()
 }
 
+var fields = []dense.Field{dense.Real, dense.Complex}
+
 func eachForm(test func(f *Form, a dense.Mat)) {
 	for seed, size := range [][2]int{{1, 1}, {2, 1}, {7, 10}, {37, 4}, {100, 12}, {131, 1}} {
-		for _, symmetric := range []bool{false, true} {
-			f := randomForm(size[0], size[1], symmetric, uint64(seed))
-			test(f, matrixOf(f))
+		for _, field := range fields {
+			for _, symmetric := range []bool{false, true} {
+				f := randomForm(size[0], size[1], field, symmetric, uint64(seed))
+				test(f, matrixOf(f))
+			}
 		}
+	}
+}
+
+// selfAdjoint runs a test on an indefinite form of each field.
+func selfAdjoint(t *testing.T, test func(t *testing.T, f *Form)) {
+	for _, field := range fields {
+		t.Run(field.String(), func(t *testing.T) { test(t, randomForm(90, 6, field, true, 0)) })
 	}
 }
 
@@ -73,7 +84,7 @@ func TestApplyAndOtherLeavesGiveTheSameMatrix(t *testing.T) {
 		n := a.Rows
 		order := Order(random.New(0, "order").Rand().Perm(n))
 		for _, leaf := range []int{f.Tree.Leaf, 2, 9, 1000} {
-			g, got := f.WithLeaf(leaf), dense.New(n, n)
+			g, got := f.WithLeaf(leaf), f.Field().New(n, n)
 			for transpose, want := range map[bool]dense.Mat{false: a, true: a.T()} {
 				err := g.Apply(background, order, got, dense.Eye(n), transpose)
 				if d := distance(order.Matrix(got), want) + math.Abs(g.Norm()-a.Norm()); err != nil || d > 1e-12 {
@@ -103,32 +114,37 @@ func TestCutsKeepToTheirLimits(t *testing.T) {
 	})
 }
 
-func checkFactor(t *testing.T, f *Form, shift float64) {
+func checkFactor(t *testing.T, f *Form, shift complex128) {
 	t.Helper()
-	a := matrixOf(f.Shifted(shift))
-	inverse, err := f.Factor(background, nil, complex(shift, 0))
+	inverse, err := f.Factor(background, nil, shift)
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, x := random.New(0, "b").Gaussian(a.Rows, panel+1), dense.New(a.Rows, panel+1)
-	for transpose, m := range map[bool]dense.Mat{false: a, true: a.T()} {
-		err := linop.Apply(background, x.Dense(), inverse, b.Dense(), transpose)
+	a := dense.FieldOfNumber(shift).Clone(matrixOf(f))
+	a.AddToDiagonal(shift)
+	b, x := random.New(0, "b").GaussianIn(a.Field(), a.Rows, panel+1), a.Field().New(a.Rows, panel+1)
+	for adjoint, m := range map[bool]dense.Mat{false: a, true: a.T()} {
+		err := linop.Product(background, x, inverse, b, adjoint)
 		if backward := distance(dense.Mul(m, x), b) / a.Norm() / x.Norm(); err != nil || !(backward < 1e-15) {
-			t.Errorf("n = %d, transpose %v: backward error %g, error %v", a.Rows, transpose, backward, err)
+			t.Errorf("n = %d, adjoint %v: backward error %g, error %v", a.Rows, adjoint, backward, err)
 		}
 	}
-	wantLog, wantSign := mat.LogDet(a.Dense())
-	if got, sign, _ := inverse.LogDet(); !(math.Abs(got-wantLog) < 1e-9) || sign != wantSign {
-		t.Errorf("n = %d: log-determinant %v with sign %v, want %v and %v", a.Rows, got, sign, wantLog, wantSign)
+	wantLog, wantPhase := dense.FactorLU(a.Clone()).LogDetC()
+	if got, phase, _ := linop.LogDetC(inverse); !(math.Abs(got-wantLog) < 1e-9) || !(cmplx.Abs(phase-wantPhase) < 1e-9) {
+		t.Errorf("n = %d: log-determinant %v with phase %v, want %v and %v", a.Rows, got, phase, wantLog, wantPhase)
 	}
-	if want := f.Symmetric && dense.SymEigValues(a)[0] > 0; inverse.Definite() != want {
+	hermitian := f.Symmetric && imag(shift) == 0
+	if _, sign, err := inverse.LogDet(); (hermitian || a.Field() == dense.Real) && (err != nil || sign != math.Round(real(wantPhase))) {
+		t.Errorf("n = %d: a real determinant has the sign %v, error %v", a.Rows, sign, err)
+	}
+	if want := hermitian && dense.SymEigValues(a)[0] > 0; inverse.Definite() != want {
 		t.Errorf("n = %d, shift %g: definite should be %v", a.Rows, shift, want)
 	}
 }
 
 func TestFactorMatchesDense(t *testing.T) {
 	eachForm(func(f *Form, _ dense.Mat) {
-		for _, shift := range []float64{0, -0.7, 20} {
+		for _, shift := range []complex128{0, -0.7, 20, 0.3 - 2i} {
 			checkFactor(t, f, shift)
 		}
 	})
@@ -177,60 +193,63 @@ func TestSingularMatrixIsAnError(t *testing.T) {
 }
 
 func TestLeastShift(t *testing.T) {
-	f := randomForm(90, 6, true, 0)
-	want := -dense.SymEigValues(matrixOf(f))[0]
-	for _, c := range []float64{1, 1e-170, 1e170} {
-		if got, err := f.Scaled(c).LeastShift(background); err != nil || got < c*want || got > 1.001*c*want {
-			t.Errorf("got %g, %v; want %g", got, err, c*want)
+	selfAdjoint(t, func(t *testing.T, f *Form) {
+		want := -dense.SymEigValues(matrixOf(f))[0]
+		for _, c := range []float64{1, 1e-170, 1e170} {
+			if got, err := f.Scaled(c).LeastShift(background); err != nil || got < c*want || got > 1.001*c*want {
+				t.Errorf("got %g, %v; want %g", got, err, c*want)
+			}
 		}
-	}
-	if got, err := f.Shifted(1.01 * want).LeastShift(background); got != 0 || err != nil {
-		t.Errorf("a definite matrix got %g, %v", got, err)
-	}
+		if got, err := f.Shifted(1.01 * want).LeastShift(background); got != 0 || err != nil {
+			t.Errorf("a definite matrix got %g, %v", got, err)
+		}
+	})
 }
 
 func TestBarrierHasItsValueAndGradient(t *testing.T) {
-	f := randomForm(90, 6, true, 0)
-	b, err := newBarrier(background, f, 2)
-	if err != nil {
-		t.Fatal(err)
-	}
-	b.weight = 3
-	p := b.identity(1 - dense.SymEigValues(matrixOf(f))[0])
-	value, gradient := b.at(background, p)
-	if logDet, _ := mat.LogDet(matrixOf(b.plus(f, 1, p)).Dense()); math.Abs(value-dense.Dot(p, p)/2+3*logDet) > 1e-9 {
-		t.Errorf("value %g, with log-determinant %g", value, logDet)
-	}
-	const step = 1e-7
-	dense.Axpy(step, gradient, p)
-	moved, _ := b.at(background, p)
-	if slope := (moved - value) / step / dense.Dot(gradient, gradient); math.Abs(slope-1) > 1e-5 {
-		t.Errorf("the slope along the gradient is %g of what it should be", slope)
-	}
+	selfAdjoint(t, func(t *testing.T, f *Form) {
+		b, err := newBarrier(background, f, 2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b.weight = 3
+		p := b.identity(1 - dense.SymEigValues(matrixOf(f))[0])
+		value, gradient := b.at(background, p)
+		if logDet, _ := dense.FactorLU(matrixOf(b.plus(f, 1, p))).LogDetC(); math.Abs(value-dense.Dot(p, p)/2+3*logDet) > 1e-9 {
+			t.Errorf("value %g, with log-determinant %g", value, logDet)
+		}
+		const step = 1e-7
+		dense.Axpy(step, gradient, p)
+		moved, _ := b.at(background, p)
+		if slope := (moved - value) / step / dense.Dot(gradient, gradient); math.Abs(slope-1) > 1e-5 {
+			t.Errorf("the slope along the gradient is %g of what it should be", slope)
+		}
+	})
 }
 
 // The nearest semidefinite matrix of any structure bounds a patch from below.
 func TestPatchIsNearlyTheLeast(t *testing.T) {
-	f := randomForm(90, 6, true, 0)
-	a, negative := matrixOf(f), 0.0
-	for _, value := range dense.SymEigValues(a) {
-		negative = math.Hypot(negative, min(value, 0))
-	}
-	for _, c := range []float64{1, 1e170} {
-		shift, err := f.Scaled(c).LeastShift(background)
-		if err != nil {
-			t.Fatal(err)
+	selfAdjoint(t, func(t *testing.T, f *Form) {
+		a, negative := matrixOf(f), 0.0
+		for _, value := range dense.SymEigValues(a) {
+			negative = math.Hypot(negative, min(value, 0))
 		}
-		g, shift, err := f.Scaled(c).Patched(background, shift, 6, 0)
-		if err != nil {
-			t.Fatal(err)
+		for _, c := range []float64{1, 1e170} {
+			shift, err := f.Scaled(c).LeastShift(background)
+			if err != nil {
+				t.Fatal(err)
+			}
+			g, shift, err := f.Scaled(c).Patched(background, shift, 6, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			b := matrixOf(g.Scaled(1 / c))
+			least, moved := dense.SymEigValues(b)[0], distance(a, b)
+			if said := shift / c * math.Sqrt(90); least < 0 || moved > 1.25*negative || math.Abs(said/moved-1) > 1e-9 {
+				t.Errorf("a patch of %g, said to be %g, leaves the eigenvalue %g; the bound is %g", moved, said, least, negative)
+			}
 		}
-		b := matrixOf(g.Scaled(1 / c))
-		least, moved := dense.SymEigValues(b)[0], distance(a, b)
-		if said := shift / c * math.Sqrt(90); least < 0 || moved > 1.25*negative || math.Abs(said/moved-1) > 1e-9 {
-			t.Errorf("a patch of %g, said to be %g, leaves the eigenvalue %g; the bound is %g", moved, said, least, negative)
-		}
-	}
+	})
 }
 
 // A flat spectrum lets every level spend all of its share.

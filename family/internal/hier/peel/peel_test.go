@@ -13,10 +13,10 @@ import (
 
 // projected returns a Gaussian matrix and its projection, on a tree whose leaves
 // sit at two depths.
-func projected(t *testing.T, symmetric bool, cut Cut) (a dense.Mat, m *Matrix, distance float64) {
+func projected(t *testing.T, field dense.Field, symmetric bool, cut Cut) (a dense.Mat, m *Matrix, distance float64) {
 	t.Helper()
 	const n, leaf = 99, 6
-	if a = random.New(0, "a").Gaussian(n, n); symmetric {
+	if a = random.New(0, "a").GaussianIn(field, n, n); symmetric {
 		a.Symmetrize()
 	}
 	p, err := NewProjector(t.Context(), DenseForm(a, leaf, symmetric), leaf, cut.Rank)
@@ -36,7 +36,7 @@ type applier interface {
 // apart returns the distance between a and the entries of b.
 func apart(t *testing.T, a dense.Mat, b applier) float64 {
 	t.Helper()
-	d := dense.New(a.Rows, a.Cols)
+	d := a.Field().New(a.Rows, a.Cols)
 	if err := b.Apply(t.Context(), nil, d, dense.Eye(a.Rows), false); err != nil {
 		t.Fatal(err)
 	}
@@ -46,22 +46,24 @@ func apart(t *testing.T, a dense.Mat, b applier) float64 {
 
 func entries(t *testing.T, m *Matrix) dense.Mat {
 	t.Helper()
-	a := dense.New(m.Tree.N, m.Tree.N)
+	a := m.Field.New(m.Tree.N, m.Tree.N)
 	if err := m.Apply(t.Context(), nil, a, dense.Eye(a.Rows), false); err != nil {
 		t.Fatal(err)
 	}
 	return a
 }
 
-func bothSymmetries(t *testing.T, test func(t *testing.T, symmetric bool)) {
-	t.Run("general", func(t *testing.T) { test(t, false) })
-	t.Run("symmetric", func(t *testing.T) { test(t, true) })
+func eachKind(t *testing.T, test func(t *testing.T, field dense.Field, symmetric bool)) {
+	for _, field := range []dense.Field{dense.Real, dense.Complex} {
+		t.Run(field.String()+"/general", func(t *testing.T) { test(t, field, false) })
+		t.Run(field.String()+"/self-adjoint", func(t *testing.T) { test(t, field, true) })
+	}
 }
 
 func TestCutsKnowTheirDistance(t *testing.T) {
-	bothSymmetries(t, func(t *testing.T, symmetric bool) {
+	eachKind(t, func(t *testing.T, field dense.Field, symmetric bool) {
 		for _, cut := range []Cut{{}, {Rank: 2}, {Slack: 20}} {
-			a, m, distance := projected(t, symmetric, cut)
+			a, m, distance := projected(t, field, symmetric, cut)
 			if got := apart(t, a, m); math.Abs(got-distance) > 1e-11 || cut.Slack > 0 && (got > cut.Slack || got < 0.99*cut.Slack) {
 				t.Errorf("%+v: the distance is %g, not %g", cut, got, distance)
 			}
@@ -73,8 +75,8 @@ func TestCutsKnowTheirDistance(t *testing.T) {
 }
 
 func TestNestedIsTheSameMatrix(t *testing.T) {
-	bothSymmetries(t, func(t *testing.T, symmetric bool) {
-		_, m, _ := projected(t, symmetric, Cut{Rank: 2})
+	eachKind(t, func(t *testing.T, field dense.Field, symmetric bool) {
+		_, m, _ := projected(t, field, symmetric, Cut{Rank: 2})
 		for _, m := range []*Matrix{m, m.Scaled(1e-200), Zero(m.Tree, m.Field, symmetric)} {
 			a := entries(t, m)
 			f, err := m.Nested(t.Context())
@@ -86,10 +88,10 @@ func TestNestedIsTheSameMatrix(t *testing.T) {
 }
 
 func TestDerivativesMatch(t *testing.T) {
-	bothSymmetries(t, func(t *testing.T, symmetric bool) {
-		a, m, _ := projected(t, symmetric, Cut{Rank: 2})
+	eachKind(t, func(t *testing.T, field dense.Field, symmetric bool) {
+		a, m, _ := projected(t, field, symmetric, Cut{Rank: 2})
 		stream, r := random.New(0, "probes"), newRecord(a.Rows, symmetric)
-		x, y := stream.Gaussian(a.Rows, 7), stream.Gaussian(a.Rows, 5)
+		x, y := stream.GaussianIn(field, a.Rows, 7), stream.GaussianIn(field, a.Rows, 5)
 		r.add(x, dense.Mul(a, x), false)
 		r.add(y, dense.TMul(a, y), true)
 		r.add(x, dense.Mul(a, x), false)
@@ -101,7 +103,7 @@ func TestDerivativesMatch(t *testing.T) {
 		d.setLeaves(d.leaf)
 		for _, p := range r.panels(m) {
 			// The residual is quadratic, so a central difference is exact.
-			difference := dense.New(p.x.Rows, p.x.Cols)
+			difference := field.New(p.x.Rows, p.x.Cols)
 			for _, sign := range []float64{1, -1} {
 				moved := balanced(m)
 				dense.Axpy(sign, d.all, moved.all)
@@ -112,7 +114,7 @@ func TestDerivativesMatch(t *testing.T) {
 			p.forward(h, d)
 			p.backward(h, p.residual)
 			difference.AddScaled(1, p.work)
-			if gap := dense.Inner(p.work, p.residual) - dense.Dot(p.gradient.all, d.all); difference.Norm() > 1e-11 || math.Abs(gap) > 1e-10 {
+			if gap := dense.RealInner(p.work, p.residual) - dense.Dot(p.gradient.all, d.all); difference.Norm() > 1e-11 || math.Abs(gap) > 1e-10 {
 				t.Errorf("forward is off by %g, and its adjoint by %g", difference.Norm(), gap)
 			}
 		}
@@ -120,16 +122,16 @@ func TestDerivativesMatch(t *testing.T) {
 }
 
 func TestSplittingHalvesTheSamples(t *testing.T) {
-	bothSymmetries(t, func(t *testing.T, symmetric bool) {
-		_, m, _ := projected(t, symmetric, Cut{Rank: 2})
+	eachKind(t, func(t *testing.T, field dense.Field, symmetric bool) {
+		_, m, _ := projected(t, field, symmetric, Cut{Rank: 2})
 		a, spent := entries(t, m), 0
 		s := NewSplitter(m.Tree, m.Field, symmetric, func(_ context.Context, x dense.Mat, transpose bool) (dense.Mat, error) {
-			ax := dense.New(x.Rows, x.Cols)
+			ax := field.New(x.Rows, x.Cols)
 			dense.Gemm(transpose, false, 1, a, x, 0, ax)
 			spent += x.Cols
 			return ax, nil
 		})
-		x := random.New(0, "x").Gaussian(a.Rows, 10)
+		x := random.New(0, "x").GaussianIn(field, a.Rows, 10)
 		for _, most := range slices.Concat([]int{1}, slices.Repeat([]int{3}, s.Levels())) {
 			if ok, err := s.Attempt(t.Context(), x, dense.Mul(a, x), Demand{Most: most, Goal: 1e-9, Exact: 1e-9}); ok != (most > 1) || err != nil {
 				t.Fatalf("with ranks up to %d: %v, %v", most, ok, err)
