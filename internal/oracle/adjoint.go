@@ -22,6 +22,7 @@ type pair struct {
 type adjointTest struct {
 	sides  [2][]pair // indexed by side
 	blocks [2]int    // how many blocks of each side have been compared
+	within int       // and how many have had their probes compared with each other
 	gain   float64   // the largest ‖Ax‖/‖x‖ among the pairs
 }
 
@@ -125,9 +126,9 @@ func (o *Oracle) judgeAdjoint(mismatch, other float64) error {
 		o.noise = max(o.noise, mismatch/2)
 		return nil
 	case o.traits.Complex && o.oneSided():
-		return fmt.Errorf("%w: the products differ from that by %s", linop.FalseSymmetry(!o.mirrored, other <= allowed), describe(mismatch))
+		return fmt.Errorf("%w: the products differ from that by %s", linop.FalseSymmetry(!o.mirrored, other <= allowed), o.describeSkew(mismatch))
 	case o.traits.Symmetric:
-		return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Ay, x⟩ differ by %s", ErrNotSymmetric, describe(mismatch))
+		return fmt.Errorf("%w: ⟨y, Ax⟩ and ⟨Ay, x⟩ differ by %s", ErrNotSymmetric, o.describeSkew(mismatch))
 	case other <= allowed:
 		return fmt.Errorf("%w by a conjugation: either the plain transpose Aᵀ was given as the adjoint Aᴴ, or the adjoint as the transpose", ErrBadTranspose)
 	case o.traits.Complex:

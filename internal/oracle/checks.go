@@ -95,10 +95,15 @@ const leastAsymmetry = 5e-6
 // Asymmetry returns ‖A − Aᵀ‖/2‖A‖, roughly, for an operator that was declared
 // symmetric but is far more linear than that. Otherwise it is 0.
 func (o *Oracle) Asymmetry() float64 {
-	if o.oneSided() && o.linear && o.single.x.Empty() && o.noise > max(leastAsymmetry, 1000*o.nonlinear) {
+	if o.oneSided() && o.beyondNoise(o.noise) {
 		return o.noise
 	}
 	return 0
+}
+
+// beyondNoise reports whether the operator has proved far more linear than a mismatch.
+func (o *Oracle) beyondNoise(mismatch float64) bool {
+	return o.linear && o.single.x.Empty() && mismatch > max(leastAsymmetry, 1000*o.nonlinear)
 }
 
 // diagnose looks for the cause of a failed check in a repeat of the pair (x, ax)
@@ -162,6 +167,14 @@ func describe(mismatch float64) string {
 	return text
 }
 
+// describeSkew is describe for a mismatch of symmetry, which a few probes can understate.
+func (o *Oracle) describeSkew(mismatch float64) string {
+	if o.beyondNoise(mismatch) {
+		return fmt.Sprintf("%.3g%% on the probes compared, and the answers are too exact for that to be noise", 100*mismatch)
+	}
+	return describe(mismatch)
+}
+
 // checkAnswers tests linearity, the first time, and makes the checks that are free.
 func (o *Oracle) checkAnswers(ctx context.Context, x, ax dense.Mat, transpose bool) error {
 	if !o.linear && o.config.Checks > 0 {
@@ -170,8 +183,17 @@ func (o *Oracle) checkAnswers(ctx context.Context, x, ax dense.Mat, transpose bo
 			return err
 		}
 	}
-	if err := o.checkAdjoint(ctx, x, ax, transpose); err != nil || !o.config.PSD {
+	if err := o.checkAdjoint(ctx, x, ax, transpose); err != nil {
 		return err
+	}
+	if o.config.Checks < symmetryChecks && o.adjoint.within < adjointBlocks {
+		o.adjoint.within++
+		if err := o.checkSymmetry(ctx, x, ax); err != nil {
+			return err
+		}
+	}
+	if !o.config.PSD {
+		return nil
 	}
 	return o.checkSemidefinite(x, ax)
 }

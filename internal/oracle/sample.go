@@ -50,7 +50,10 @@ func (o *Oracle) Sample(ctx context.Context) (Sample, error) {
 			}
 		}
 		o.adjoint.blocks[side(transpose)] = 0 // Gaussian probes test the transpose best, so always compare them
-		return o.checkAnswers(ctx, g, ag, transpose)
+		if err := o.checkAnswers(ctx, g, ag, transpose); err != nil {
+			return err
+		}
+		return o.checkSymmetry(ctx, g, ag)
 	})
 	if combine {
 		s.G, s.AG, s.room = s.G.ColRange(0, p-1), s.AG.ColRange(0, p-1), s.room.ColRange(0, p-1)
