@@ -2,15 +2,10 @@ package matprobe
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
-	"github.com/matprobe/matprobe/linop"
 )
 
 // SolveC is [Solve] for complex vectors. The model and the shift may be real or complex.
@@ -36,8 +31,7 @@ func FitC(ctx context.Context, pairs ComplexPairs, f Family, opt Options) (*Resu
 
 // FitPlanes is [Fit] for matprobe's own blocks. A is complex if any of them is.
 func FitPlanes(ctx context.Context, x, ax, y, ahy dense.Mat, f Family, opt Options) (*Result, error) {
-	res, err := f.Driver().FitPlanes(ctx, x, ax, y, ahy, opt, contained(f)...)
-	return res, withComplexFamilies(err)
+	return f.Driver().FitPlanes(ctx, x, ax, y, ahy, opt, contained(f)...)
 }
 
 func planesOf(m *mat.CDense) dense.Mat {
@@ -45,29 +39,4 @@ func planesOf(m *mat.CDense) dense.Mat {
 		return dense.Complex.New(0, 0)
 	}
 	return dense.FromCDense(m)
-}
-
-// withComplexFamilies adds the families that take complex numbers to a refusal of them.
-func withComplexFamilies(err error) error {
-	if !errors.Is(err, family.ErrRealOnly) {
-		return err
-	}
-	noFiles := family.Files{
-		ReadMatrix: func(string) (linop.Operator, error) { return nil, errors.ErrUnsupported },
-		ReadList:   func(string) ([]linop.Operator, error) { return nil, errors.ErrUnsupported },
-	}
-	var able []string
-	table := Families()
-	for _, e := range table {
-		for _, spelling := range e.Examples {
-			if f, err := table.Parse(spelling, noFiles); err == nil && f.Info().Complex {
-				able = append(able, e.Spelling)
-				break
-			}
-		}
-	}
-	if able == nil {
-		return err
-	}
-	return fmt.Errorf("%w; complex ones are taken by %s", err, strings.Join(able, ", "))
 }

@@ -1,13 +1,11 @@
 package matprobe_test
 
 import (
-	"errors"
 	"path/filepath"
 	"reflect"
 	"testing"
 
 	"github.com/matprobe/matprobe"
-	"github.com/matprobe/matprobe/family"
 	"github.com/matprobe/matprobe/internal/dense"
 	"github.com/matprobe/matprobe/internal/random"
 	"github.com/matprobe/matprobe/internal/testkit"
@@ -27,9 +25,6 @@ func TestComplexModelsSurviveTheirFiles(t *testing.T) {
 				a.SymmetrizePlain()
 			}
 			res, err := matprobe.Learn(t.Context(), linop.DenseOf(a), f, opt)
-			if !f.Info().Complex && errors.Is(err, family.ErrRealOnly) {
-				continue
-			}
 			if res == nil {
 				t.Fatal(spelling, err)
 			}

@@ -52,8 +52,7 @@ var ErrTargetNotMet = family.ErrTargetNotMet
 // If a target was missed, the error wraps [ErrTargetNotMet] and the result
 // holds the best model so far. After any other error the result is nil.
 func Learn(ctx context.Context, a Operator, f Family, opt Options) (*Result, error) {
-	res, err := family.Learn(ctx, a, f, opt)
-	return res, withComplexFamilies(err)
+	return family.Learn(ctx, a, f, opt)
 }
 
 // Fit returns the member of f that the pairs point to, with no new products.

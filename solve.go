@@ -42,7 +42,7 @@ type SolveReport struct {
 	ShiftImag float64  `json:"shift_imag,omitempty"`
 	LogDet    *float64 `json:"logdet"`   // log|det| of the shifted model
 	Sign      *float64 `json:"sign"`     // nil unless the determinant is real
-	Phase     *float64 `json:"phase"`    // its argument, in radians
+	Phase     *float64 `json:"phase"`    // its argument, in radians; the adjoint has the opposite one
 	Definite  *bool    `json:"definite"` // nil unless the shifted model is Hermitian, or real and symmetric
 	family.Trust
 
@@ -122,6 +122,8 @@ func (r *SolveReport) describe(ctx context.Context, res *Result, inverse linop.F
 		if selfAdjoint || imag(phase) == 0 { // any imaginary part is rounding
 			r.Sign = new(math.Copysign(1, real(phase)))
 			phase = complex(*r.Sign, 0)
+		} else if opt.Adjoint && !opt.Transpose {
+			phase = cmplx.Conj(phase)
 		}
 		r.LogDet, r.Phase = &logDet, new(cmplx.Phase(phase))
 	} else if !errors.Is(err, errors.ErrUnsupported) {

@@ -20,7 +20,7 @@ type Model interface {
 
 	// Coefficients returns the weight of each matrix of the basis. If those are
 	// dependent, it is one of many choices that give the same model. It panics
-	// if the model is complex.
+	// if the model is complex: use CoefficientsC.
 	Coefficients() []float64
 
 	// CoefficientsC is Coefficients for a real or a complex model.

@@ -182,10 +182,10 @@ class Model(_Operator):
             self._check(shift, transpose or adjoint)
         return x
 
-    def solve_error(self, shift: complex = 0, *, transpose: bool = False) -> float | None:
+    def solve_error(self, shift: complex = 0, *, transpose: bool = False, adjoint: bool = False) -> float | None:
         """Return the most that a solution may be off, relative to its size, or None if the model cannot tell."""
         self._require_square()
-        key = (_number(shift), transpose)
+        key = (_number(shift), _flipped(transpose, adjoint))  # the two differ by a conjugation, which keeps the error
         if (error := self._solve_errors.get(key)) is None:
             error = self._solve_errors[key] = self._server().solve_error(*key)
         return None if math.isnan(error) else error
@@ -309,9 +309,7 @@ class Model(_Operator):
         shift: complex | None = None,
         func: Func | None = None,
     ) -> Array:
-        if transpose and adjoint:
-            raise ValueError("choose the transpose or the adjoint, not both")
-        flipped = bool(transpose or adjoint)
+        flipped = _flipped(transpose, adjoint)
         x = self._vectors(x, flipped)
         conjugate = transpose and (self.dtype.kind == "c" or isinstance(shift, complex))  # the server has the adjoint
         block = x if x.ndim == 2 else x[:, np.newaxis]
@@ -373,6 +371,12 @@ class _Inverse(_Operator):
 
     def apply(self, x: ArrayLike, *, transpose: bool = False, adjoint: bool = False) -> Array:
         return self._model.solve(x, self._shift, transpose=transpose, adjoint=adjoint, check=False)
+
+
+def _flipped(transpose: bool, adjoint: bool) -> bool:
+    if transpose and adjoint:
+        raise ValueError("choose the transpose or the adjoint, not both")
+    return bool(transpose or adjoint)
 
 
 def _number(shift: complex) -> complex:

@@ -98,8 +98,8 @@ func TestComplexSolvesKnowTheirError(t *testing.T) {
 			res := testkit.Learn(t, testkit.NewBox(a), &diagonals{}, opt)
 			model := dense.Complex.Clone(testkit.Entries(t, res.Model))
 			model.AddToDiagonal(shift)
-			_, wantPhase := dense.FactorLU(model).LogDetC()
 			for _, op := range []dense.Op{dense.AsIs, dense.PlainTransposed, dense.Adjoint} {
+				_, wantPhase := dense.FactorLU(model.As(op)).LogDetC()
 				x := mat.NewCDense(n, 2, nil)
 				r, err := matprobe.SolveC(t.Context(), x, res, b.CDense(), matprobe.SolveOptions{
 					Shift: real(shift), ShiftImag: imag(shift), Transpose: op == dense.PlainTransposed, Adjoint: op == dense.Adjoint,

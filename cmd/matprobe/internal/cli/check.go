@@ -94,7 +94,7 @@ func findingsTable(f oracle.Findings) table {
 	if f.Error != nil {
 		t.addError(*f.Error)
 	}
-	t.addProducts(f.Queries)
+	t.addProducts(f.Queries, f.Complex)
 	return t
 }
 

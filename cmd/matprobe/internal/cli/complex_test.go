@@ -23,7 +23,6 @@ func requireSolves(t *testing.T, a dense.Mat) {
 	b, shifted := complexGaussian(a.Rows, 2), dense.Complex.Clone(a)
 	shifted.AddToDiagonal(0.1 + 0.2i)
 	write(t, "b.csv", b)
-	logAbs, phase := dense.FactorLU(shifted.Clone()).LogDetC()
 	for flag, op := range map[string]dense.Op{"": dense.AdjointIf(false), "--transpose": dense.PlainTransposed, "--adjoint": dense.AdjointIf(true)} {
 		run(t, 0, "apply m.npz b.csv -o y.mtx "+flag)
 		requireNear(t, "the product "+flag, read(t, "y.mtx"), dense.Mul(a.As(op), b))
@@ -31,7 +30,8 @@ func requireSolves(t *testing.T, a dense.Mat) {
 		requireNear(t, "the iterated solution "+flag, dense.Mul(shifted.As(op), read(t, "x.npy")), b)
 		solved := runJSON[matprobe.SolveReport](t, 0, "solve m.npz b.csv --shift 0.1+0.2j -o x.npy "+flag)
 		requireNear(t, "the solution "+flag, dense.Mul(shifted.As(op), read(t, "x.npy")), b)
-		if flag == "" && (solved.Sign != nil || math.Abs(*solved.LogDet-logAbs) > 1e-9 || math.Abs(*solved.Phase-cmplx.Phase(phase)) > 1e-9) {
+		logAbs, phase := dense.FactorLU(shifted.As(op)).LogDetC()
+		if solved.Sign != nil || math.Abs(*solved.LogDet-logAbs) > 1e-9 || math.Abs(*solved.Phase-cmplx.Phase(phase)) > 1e-9 {
 			t.Errorf("log|det| is %v with the phase %v and the sign %v", *solved.LogDet, *solved.Phase, solved.Sign)
 		}
 	}

@@ -84,7 +84,7 @@ func demoTable(r demoReport) table {
 		"matprobe sees only products with A, and each product is one PDE solve.",
 		"",
 	}
-	t = append(t, reportTable(r.Report)...)
+	t = append(t, reportTable(r.Report, false)...)
 	t = append(t, "", fmt.Sprintf("To grade that, the demo then read all of A, which took %d more solves.", r.Cols), "")
 	t.add("true error", "%.3g; relative %.3g, where %g was asked for", r.TrueError, r.TrueRelative, demoTol)
 	return append(t, "", fmt.Sprintf("The same run:  matprobe learn %s gallery:%s --symmetric --tol %g -o model.npz", demoFamily, demoOperator, demoTol))

@@ -92,7 +92,7 @@ func (c *console) learn(cmd *cobra.Command, flags *learnFlags, args []string) er
 
 // present prints the report, and draws the plot if one was asked for.
 func (r *resultFlags) present(ctx context.Context, d *display, res *matprobe.Result) error {
-	if err := d.print(r.json, res.Report, reportTable(res.Report)); err != nil {
+	if err := d.print(r.json, res.Report, reportTable(res.Report, res.Model.Traits().Complex)); err != nil {
 		return err
 	}
 	return writePlot(ctx, r.plot, res)

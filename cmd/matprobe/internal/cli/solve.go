@@ -109,7 +109,7 @@ func (c *console) solve(ctx context.Context, flags *solveFlags, modelFile, right
 		if len(all) > 1 {
 			result = map[string][]matprobe.SolveReport{"shifts": all}
 		}
-		return cmp.Or(d.print(flags.json, result, solvedTable(all)), missed)
+		return cmp.Or(d.print(flags.json, result, solvedTable(all, a != nil && linop.TraitsOf(a).Complex)), missed)
 	}
 	if flags.operator.sources() > 0 {
 		declared := flags.declared
@@ -143,13 +143,13 @@ func (c *console) withOperator(ctx context.Context, d *display, o *operatorFlags
 	})
 }
 
-func solvedTable(all []matprobe.SolveReport) table {
+func solvedTable(all []matprobe.SolveReport, complexOperator bool) table {
 	var t table
 	for _, s := range all {
 		t.add("shift", "%s", formatShift(s.Shift, s.ShiftImag))
 		if s.Residual != nil {
 			t.add("residual", "%.3g with the operator, after %d iterations", *s.Residual, s.Iterations)
-			t.addProducts(*s.Queries)
+			t.addProducts(*s.Queries, complexOperator)
 		} else if s.SolveError != nil {
 			t.add("solve error", "%s", describeSolveError(*s.SolveError))
 		} else {

@@ -48,7 +48,7 @@ var stopReasons = map[family.Stop]string{
 	family.StopUnreachable: "no member is within the tolerance",
 }
 
-func reportTable(r family.Report) table {
+func reportTable(r family.Report, isComplex bool) table {
 	var t table
 	t.add("family", "%s, by the method %s", r.Family, r.Method)
 	t.add("model", "%d×%d, %d numbers (%.3g%% of dense)", r.Rows, r.Cols, r.Parameters,
@@ -59,7 +59,7 @@ func reportTable(r family.Report) table {
 	if r.Samples > 0 {
 		t.add("samples", "%d", r.Samples)
 	} else {
-		t.addProducts(r.Queries)
+		t.addProducts(r.Queries, isComplex)
 	}
 	t.addError(r.Error)
 	if r.Ratio != nil {
@@ -93,8 +93,8 @@ func reportTable(r family.Report) table {
 	return t
 }
 
-func (t *table) addProducts(q oracle.Counts) {
-	line := fmt.Sprintf("%d (%d with A, %d with Aᵀ, %d to check)", q.Total, q.A, q.AT, q.Check)
+func (t *table) addProducts(q oracle.Counts, isComplex bool) {
+	line := fmt.Sprintf("%d (%d with A, %d with %s, %d to check)", q.Total, q.A, q.AT, either(isComplex, "Aᴴ", "Aᵀ"), q.Check)
 	if q.Inner > 0 {
 		line += fmt.Sprintf(", made of %d inner products", q.Inner)
 	}
