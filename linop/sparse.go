@@ -80,7 +80,7 @@ func (s *Sparse) Traits() Traits {
 func (s *Sparse) NNZ() int { return s.matrix().Len() }
 
 // Values returns the stored values, in the order of [Sparse.Entries]. The caller must not change them.
-// Like CSR and Entries, it panics if they are complex.
+// It panics if they are complex: see [ToCDense], or [ApplyC] for chosen columns.
 func (s *Sparse) Values() []float64 {
 	re, im := s.matrix().Values()
 	if im != nil {
@@ -94,12 +94,14 @@ func (s *Sparse) IsSymmetric() bool { return s.stored().Hermitian() }
 
 // CSR returns the compressed rows, as [NewCSR] takes them. The caller must
 // not change them. It may take time in proportion to the number of rows.
+// It panics if the entries are complex: see [ToCDense] and [ApplyC].
 func (s *Sparse) CSR() (rowStart []int, col []int32, val []float64) {
 	places := s.matrix().Support()
 	return places.Start, places.Col, s.Values()
 }
 
 // Entries iterates over the stored entries, by row and then by column.
+// It panics if they are complex: see [ToCDense] and [ApplyC].
 func (s *Sparse) Entries() iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		values := s.Values()

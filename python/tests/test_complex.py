@@ -91,6 +91,7 @@ def test_every_side_of_a_model(Z, rng, real, shift):
     assert inverse.dtype == want.dtype
     assert_allclose(inverse.toarray(), want, atol=1e-12)
     assert_allclose(inverse.H @ block, want.conj().T @ block, atol=1e-12)
+    assert B.solve_error(shift, adjoint=True) == B.solve_error(shift, transpose=True)
     assert_allclose(B.solve(block, shift, operator=A, adjoint=True), want.conj().T @ block, atol=1e-10)
     assert_allclose(B.solve(block, shift, operator=A, transpose=True), want.T @ block, atol=1e-10)
     assert_allclose(B.solve(block[:, 0].real, shift, operator=lambda x: A @ x), want @ block[:, 0].real, atol=1e-10)
