@@ -38,6 +38,9 @@ func TestAnyShapeFamilyAndSeed(t *testing.T) {
 			Method:    rapid.SampledFrom(f.Info().Methods).Draw(r, "method").Name,
 			Symmetric: rows == cols && rapid.Bool().Draw(r, "symmetric"),
 		}
+		if f.Info().AnySize { // the best is A itself
+			opt.Eps, opt.Tol = 0, 1e-11
+		}
 		s, rank := random.New(opt.Seed, "property"), rapid.IntRange(0, 12).Draw(r, "rank")
 		a := testkit.Noisy(dense.MulT(s.Gaussian(rows, rank), s.Gaussian(cols, rank)), rapid.SampledFrom([]float64{0, 1e-6, 0.3}).Draw(r, "noise"), 1)
 		if opt.Symmetric {
@@ -90,9 +93,13 @@ func TestAWideMatrixCausesNoSquareAllocation(t *testing.T) {
 	const rows, cols = 6, 700_000
 	a := linop.NewDense(random.New(1, "wide").Gaussian(rows, cols).Dense())
 	for _, spelling := range examples(t) {
+		f, opt := example(t, spelling, rows, cols), matprobe.Options{Eps: 0.1}
+		if f.Info().AnySize {
+			opt = matprobe.Options{Tol: 0.1}
+		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		res, err := matprobe.Learn(ctx, a, example(t, spelling, rows, cols), matprobe.Options{Eps: 0.1})
+		res, err := matprobe.Learn(ctx, a, f, opt)
 		runtime.ReadMemStats(&after)
 		if grown := after.Sys - before.Sys; !notSquare(err) && (err != nil || res.Report.Queries.Total > 17 || grown > 60*8*rows*cols) {
 			t.Errorf("%s took %d more bytes: %+v, %v", spelling, grown, res, err)
