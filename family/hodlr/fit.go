@@ -51,6 +51,20 @@ func (l *learner) fitNested(ctx context.Context, pairs contract.Pairs) (*hier.Fo
 		return nil, contract.Estimate{}, 0, err
 	}
 	f, e, err := given.Fit(ctx)
+	// Fits of a fixed rank keep out more noise. A nested basis serves a node's neighbours on
+	// both sides, so a member that is nested at all tends to have up to twice the rank.
+	for _, rank := range []int{l.rank, 2 * l.rank} {
+		if err != nil || rank == 0 || 2*rank > p.Rows || given.Columns() < hier.DirectLeast(rank, 2*rank) || e.Value <= exactFit*given.Norm() {
+			break
+		}
+		direct, err := given.Direct(ctx, rank, 2*rank)
+		if err != nil {
+			return nil, e, 0, err
+		}
+		if direct.Error.Value < e.Value {
+			f, e = direct.Form, direct.Error
+		}
+	}
 	return f, e, given.Norm(), err
 }
 
