@@ -230,7 +230,9 @@ func windowed(x dense.Mat, window func(t float64) float64) dense.Mat {
 
 func TestFaintCoordinatesDoNotBlowUp(t *testing.T) {
 	const n, count = 64, 20
-	bell := func(t, centre, width float64) float64 { return math.Exp(-(t - centre) * (t - centre) / (width * width)) }
+	bell := func(t, centre, width float64) float64 {
+		return math.Exp(-(t - centre) * (t - centre) / (width * width))
+	}
 	modes := func(pi float64) dense.Mat {
 		return testkit.Fill(n, count, func(i, j int) float64 { return math.Sin(pi * float64(j+1) * float64(i) / (n - 1)) })
 	}

@@ -135,6 +135,15 @@ func TestComplexLQ(t *testing.T) {
 	}
 }
 
+func TestOverflowInRealLeastSquaresStaysReal(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	a := Real.sample(rng, 60, 40)
+	a.Set(3, 3, math.Inf(1))
+	if x := LeastSquares(a, Real.sample(rng, 60, 40)); x.Field() != Real || x.Finite() {
+		t.Errorf("the solution is %v, and finite: %v", x.Field(), x.Finite())
+	}
+}
+
 func TestLQOfStairs(t *testing.T) {
 	eachInstructionSet(t, func(t *testing.T, rng *rand.Rand) {
 		var f LQ

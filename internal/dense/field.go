@@ -2,6 +2,7 @@ package dense
 
 import (
 	"errors"
+	"math"
 	"unsafe"
 )
 
@@ -45,9 +46,10 @@ func FieldOf(all ...Mat) (f Field) {
 	return f
 }
 
-// FieldOfNumber returns Real if z has no imaginary part.
+// FieldOfNumber returns Real if z has no imaginary part, or only the NaN that complex
+// arithmetic leaves there when a real number overflows.
 func FieldOfNumber(z complex128) Field {
-	if imag(z) != 0 {
+	if overflowed := math.IsNaN(imag(z)) && !(math.Abs(real(z)) <= math.MaxFloat64); imag(z) != 0 && !overflowed {
 		return Complex
 	}
 	return Real
