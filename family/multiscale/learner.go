@@ -25,8 +25,9 @@ func (l *learner) newSearch() *multiscale.Search {
 	return s
 }
 
-// hurried reports whether the fits take far longer than the products.
-func (l *learner) hurried() bool { return l.Cheap && l.Rows >= boldFrom }
+// hurried reports whether time matters more than products: they are quick, and either the
+// fits are slow or a budget says how many may be spent.
+func (l *learner) hurried() bool { return l.Cheap && (l.Rows >= boldFrom || l.Budget > 0 && l.Tol > 0) }
 
 func (l *learner) symmetry() multiscale.Symmetry {
 	switch {
@@ -66,8 +67,8 @@ func (l *learner) Cost() contract.Cost {
 // keeps every entry if that does not soon meet the tolerance.
 func (l *learner) Project(ctx context.Context, a dense.Mat, tol float64) (contract.Fitted, error) {
 	free := *l
-	free.Tol, free.Cheap = tol, true
-	r := free.start(oracle.New(linop.DenseOf(a), oracle.Config{Seed: l.Seed, Cap: l.PaidSides()*min(quickPairs, l.Rows/3) + heldOut, Symmetric: l.Symmetric, PlainSymmetric: l.PlainSymmetric}))
+	free.Tol, free.Cheap, free.Budget = tol, true, l.PaidSides()*min(quickPairs, l.Rows/3)+heldOut
+	r := free.start(oracle.New(linop.DenseOf(a), oracle.Config{Seed: l.Seed, Cap: free.Budget, Symmetric: l.Symmetric, PlainSymmetric: l.PlainSymmetric}))
 	for limit := tol * a.Norm(); ; {
 		s, err := r.Step(ctx)
 		if err != nil && !errors.Is(err, oracle.ErrBudget) {
@@ -125,7 +126,7 @@ func (l *learner) Fit(ctx context.Context, pairs contract.Pairs) (contract.Fitte
 func (l *learner) finish(ctx context.Context, form *multiscale.Form, distance, norm float64) (f contract.Fitted, err error) {
 	if l.PSD && norm > 0 {
 		least := max(distance/4, 1e-14*norm) / math.Sqrt(float64(l.Rows))
-		if form, f.Shift, err = form.Definite(ctx, least); err != nil {
+		if form, f.Shift, err = form.Definite(ctx, least, surelyDefinite*distance); err != nil {
 			return f, err
 		}
 	}

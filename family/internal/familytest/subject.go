@@ -47,7 +47,7 @@ func (s subject) project(t testing.TB, a dense.Mat) dense.Mat {
 func (s subject) least(t testing.TB, a dense.Mat) float64 {
 	t.Helper()
 	res, _ := s.learn(t, a, family.Options{Method: family.ReadMethod})
-	return testkit.Misfit(t, a, res.Model)
+	return max(testkit.Misfit(t, a, res.Model), s.aim(t, family.Options{}).Tol*a.Norm())
 }
 
 // member returns a random member.

@@ -82,7 +82,7 @@ func (s subject) plainSymmetric(t *testing.T) {
 		t.Errorf("ratio %.3f with %d left products, report %+v", e/best, box.Left, res.Report)
 	}
 	b, traits := testkit.Entries(t, res.Model), res.Model.Traits()
-	if traits.Hermitian || traits.Symmetric && testkit.Distance(b, b.As(dense.PlainTransposed)) > 1e-12*b.Norm() {
+	if traits.Hermitian && testkit.Distance(b, b.T()) > 1e-12*b.Norm() || traits.Symmetric && testkit.Distance(b, b.As(dense.PlainTransposed)) > 1e-12*b.Norm() {
 		t.Errorf("the model claims a symmetry that it lacks: %+v", traits)
 	}
 }

@@ -30,6 +30,7 @@ const (
 // The constants of the elimination, which bear only on its speed.
 const (
 	denseBreakEven = 5    // the rest is factorised densely once rows hold one in so many of it
+	quickDense     = 1024 // points for which a dense test of definiteness is as quick
 	longestTail    = 8192 // unless it has more points than this
 	productShare   = 0.1  // of the least entry kept: the least product that is added to one
 	mergeShare     = 6    // the fill is merged whenever one in so many of the points left has gone
