@@ -57,11 +57,12 @@ def test_structure_beats_the_sample_covariance(example):
 
 def test_a_solver_on_a_mesh(example):
     *rows, recovered = example("mesh")
-    solves, error = ({row[0]: float(row[column]) for row in rows} for column in (1, 3))
+    solves, numbers, error = ({row[0]: float(row[column]) for row in rows} for column in (1, 2, 3))
     assert solves["inverse:pattern"] <= 25
     assert max(error["inverse:pattern"], float(recovered[-1])) < 1e-10
     assert max(error["multiscale"], error["hss"]) <= 1e-4
-    assert solves["multiscale"] < solves["hss"] / 2
+    assert max(solves["multiscale"], solves["hss"]) <= 90
+    assert numbers["multiscale"] < numbers["hss"] / 2
 
 
 def test_preconditioners_for_a_surface(example):
