@@ -73,7 +73,7 @@ func TestAwkwardPoints(t *testing.T) {
 	grid, torus := geometry.Grid(false, 20, 15), geometry.Grid(true, 30, 30)
 	torus.Scale(1.0 / 30)
 	for name, points := range map[string]dense.Mat{
-		"graded":           uniform(func(_ int, x []float64) { floats.Scale(math.Pow(x[0]*x[1], 2), x) }),
+		"graded":           uniform(func(_ int, x []float64) { floats.Scale(x[0]*x[0]*x[1]*x[1], x) }),
 		"clustered":        uniform(func(i int, x []float64) { x[0], x[1] = float64(i%5)+1e-3*x[0], float64(i%3)+1e-3*x[1] }),
 		"far from zero":    uniform(func(_ int, x []float64) { floats.AddConst(1e9, x) }),
 		"three at a point": testkit.Fill(n, 2, func(i, j int) float64 { return grid.At(i/3, j) / 20 }),

@@ -93,10 +93,10 @@ func (s *solver) Solve(ctx context.Context, dst, b dense.Mat, transpose bool) er
 		s.form.multiply(y, x.Clone(), transpose)
 		return context.Cause(ctx)
 	}
-	solve := func(_ context.Context, x, y dense.Mat) error {
+	solve := func(ctx context.Context, x, y dense.Mat) error {
 		x.CopyFrom(y)
 		s.solve(x, transpose)
-		return nil
+		return context.Cause(ctx)
 	}
 	return inPanels(ctx, dst, b, func(x, b dense.Mat) {
 		var before, now []float64
