@@ -95,7 +95,7 @@ func (j *job) learn(t *trial, o *outcome) (*matprobe.Result, dense.Mat) {
 	o.Products = j.products
 	o.Figures["interval"] = e <= r.Error.High+j.slack && e >= r.Error.Low-j.slack
 	misfit, least, slack := e, j.least, j.slack
-	if m, ok := res.Model.(family.InverseModel); ok {
+	if m, ok := res.Model.(family.InverseModel); ok && j.bestInverse != nil { // auto is judged by its forward error
 		misfit, least, slack = j.residuals(t, m)
 	}
 	if r.Ratio != nil && least > slack {
