@@ -21,13 +21,14 @@ func detect() instructionSet {
 func narrow(n int) bool { return n < 4 && active != portable }
 
 // first returns the address of an m×n operand, once Go has checked its last entry.
+// That entry is not read, since another thread may own it.
 func (s *strided) first(m, n int) *float64 {
-	_ = s.data[(m-1)*s.row+(n-1)*s.col]
+	_ = &s.data[(m-1)*s.row+(n-1)*s.col]
 	return &s.data[0]
 }
 
 func (c corner) first(m, n int) *float64 {
-	_ = c.data[(m-1)*c.stride+n-1]
+	_ = &c.data[(m-1)*c.stride+n-1]
 	return &c.data[0]
 }
 
