@@ -68,10 +68,8 @@ func misses(t testing.TB, d diagonal, opt family.Options, seeds int) (count int)
 }
 
 func TestHostileSpectra(t *testing.T) {
-	seeds := 20
-	if testing.Short() {
-		seeds = 1
-	}
+	testkit.SkipIfShort(t) // one seed cannot show 19 in 20
+	const seeds = 20
 	for name, d := range hostile() {
 		for _, opt := range []family.Options{
 			{Eps: 0.1}, {Eps: 0.1, Symmetric: true}, {Eps: 0.5, Symmetric: true}, {Eps: 0.01, Symmetric: true}, {Eps: 0.1, Block: 3},

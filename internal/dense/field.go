@@ -140,7 +140,7 @@ func (m *Mat) join(im []float64) {
 		return
 	}
 	last := (m.Rows-1)*m.Stride + m.Cols - 1
-	_, _ = m.Data[last], im[last]
+	_, _ = &m.Data[last], &im[last]
 	m.Data, m.imag = m.Data[:0:0], &im[0]
 }
 
