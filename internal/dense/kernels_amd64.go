@@ -17,16 +17,10 @@ func eightRowsAVX512(n int, weights *float64, b *float64, bRow int, c *float64)
 func sparseRowsAVX512(m int, n int, rowStart *int, col *int32, val *float64, entries int, x *float64, xRows int, xRow int, dst *float64, dstRow int) bool
 
 //go:noescape
-func indexedRowsAVX512(scatter int, count int, n int, c float64, index *int32, values *float64, m *float64, mRows int, mRow int, row *float64) bool
-
-//go:noescape
 func reflectAVX512(m int, n int, tau float64, v *float64, b *float64, bRow int)
 
 //go:noescape
 func reflectAheadAVX512(m int, n int, pivot int, toRow float64, toWeight float64, v *float64, next *float64, sums *float64, b *float64, bRow int)
-
-//go:noescape
-func blockReflectAVX512(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
 
 //go:noescape
 func rankOneAVX512(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)
@@ -45,15 +39,6 @@ func innerAVX512(m int, n int, x *float64, xRow int, y *float64, yRow int) float
 
 //go:noescape
 func radix4AVX512(merge bool, blocks int, quarter int, re *float64, im *float64, twiddles *complex128)
-
-//go:noescape
-func complexProductsAVX512(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
-
-//go:noescape
-func complexReflectAVX512(m int, n int, tau float64, tauImag float64, v *float64, vImag *float64, b *float64, bImag *float64, bRow int)
-
-//go:noescape
-func complexSubstituteAVX512(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
 
 //go:noescape
 func signsAVX512(m int, n int, words *uint64, dst *float64, dstRow int)
@@ -77,16 +62,10 @@ func eightRowsAVX2(n int, weights *float64, b *float64, bRow int, c *float64)
 func sparseRowsAVX2(m int, n int, rowStart *int, col *int32, val *float64, entries int, x *float64, xRows int, xRow int, dst *float64, dstRow int) bool
 
 //go:noescape
-func indexedRowsAVX2(scatter int, count int, n int, c float64, index *int32, values *float64, m *float64, mRows int, mRow int, row *float64) bool
-
-//go:noescape
 func reflectAVX2(m int, n int, tau float64, v *float64, b *float64, bRow int)
 
 //go:noescape
 func reflectAheadAVX2(m int, n int, pivot int, toRow float64, toWeight float64, v *float64, next *float64, sums *float64, b *float64, bRow int)
-
-//go:noescape
-func blockReflectAVX2(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
 
 //go:noescape
 func rankOneAVX2(m int, n int, tau float64, v *float64, w *float64, b *float64, bRow int)
@@ -107,6 +86,18 @@ func innerAVX2(m int, n int, x *float64, xRow int, y *float64, yRow int) float64
 func radix4AVX2(merge bool, blocks int, quarter int, re *float64, im *float64, twiddles *complex128)
 
 //go:noescape
+func lastRadix4AVX2(merge bool, groups int, re *float64, im *float64, twiddles *float64)
+
+//go:noescape
+func fourReflectionsAVX2(n int, a *float64, aRow int, v *float64, vRow int, l *float64)
+
+//go:noescape
+func indexedRowsAVX2(scatter int, count int, n int, c float64, index *int32, values *float64, m *float64, mRows int, mRow int, row *float64) bool
+
+//go:noescape
+func blockReflectAVX2(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
+
+//go:noescape
 func complexProductsAVX2(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
 
 //go:noescape
@@ -114,12 +105,6 @@ func complexReflectAVX2(m int, n int, tau float64, tauImag float64, v *float64, 
 
 //go:noescape
 func complexSubstituteAVX2(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
-
-//go:noescape
-func lastRadix4AVX2(merge bool, groups int, re *float64, im *float64, twiddles *float64)
-
-//go:noescape
-func fourReflectionsAVX2(n int, a *float64, aRow int, v *float64, vRow int, l *float64)
 
 //go:noescape
 func signsAVX2(m int, n int, words *uint64, dst *float64, dstRow int)

@@ -5675,670 +5675,6 @@ l201:
 	VZEROUPPER
 	RET
 
-// func indexedRowsAVX512(scatter int, count int, n int, c float64, index *int32, values *float64, m *float64, mRows int, mRow int, row *float64) bool
-// Requires: AVX, AVX512F, BMI2
-TEXT ·indexedRowsAVX512(SB), NOSPLIT, $16-81
-	MOVQ n+16(FP), AX
-	MOVQ AX, (SP)
-	MOVQ $+0, 8(SP)
-
-l226:
-	MOVQ (SP), AX
-	CMPQ AX, $+64
-	JLE  l228
-	MOVQ $+64, AX
-
-l228:
-	MOVQ         AX, CX
-	DECQ         CX
-	ANDQ         $+7, CX
-	INCQ         CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
-	CMPQ         AX, $+56
-	JLE          l229
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), CX
-	MOVQ         m+48(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         mRow+64(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         row+72(FP), SI
-	ADDQ         8(SP), SI
-	VBROADCASTSD c+24(FP), Z29
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD      192(SI), Z3
-	VMOVUPD      256(SI), Z4
-	VMOVUPD      320(SI), Z5
-	VMOVUPD      384(SI), Z6
-	VMOVUPD.Z    448(SI), K1, Z7
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l230
-	MOVQ         count+8(FP), SI
-
-l231:
-	MOVLQSX      (AX), DI
-	CMPQ         DI, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, DI
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(DI*1), Z30
-	VFMADD231PD  Z0, Z31, Z30
-	VMOVUPD      Z30, (DX)(DI*1)
-	VMOVUPD      64(DX)(DI*1), Z30
-	VFMADD231PD  Z1, Z31, Z30
-	VMOVUPD      Z30, 64(DX)(DI*1)
-	VMOVUPD      128(DX)(DI*1), Z30
-	VFMADD231PD  Z2, Z31, Z30
-	VMOVUPD      Z30, 128(DX)(DI*1)
-	VMOVUPD      192(DX)(DI*1), Z30
-	VFMADD231PD  Z3, Z31, Z30
-	VMOVUPD      Z30, 192(DX)(DI*1)
-	VMOVUPD      256(DX)(DI*1), Z30
-	VFMADD231PD  Z4, Z31, Z30
-	VMOVUPD      Z30, 256(DX)(DI*1)
-	VMOVUPD      320(DX)(DI*1), Z30
-	VFMADD231PD  Z5, Z31, Z30
-	VMOVUPD      Z30, 320(DX)(DI*1)
-	VMOVUPD      384(DX)(DI*1), Z30
-	VFMADD231PD  Z6, Z31, Z30
-	VMOVUPD      Z30, 384(DX)(DI*1)
-	VMOVUPD.Z    448(DX)(DI*1), K1, Z30
-	VFMADD231PD  Z7, Z31, Z30
-	VMOVUPD      Z30, K1, 448(DX)(DI*1)
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         SI
-	JNE          l231
-	JMP          l232
-
-l230:
-	MOVQ count+8(FP), DI
-
-l233:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, R8
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z0
-	VMOVUPD      64(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z1
-	VMOVUPD      128(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z2
-	VMOVUPD      192(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z3
-	VMOVUPD      256(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z4
-	VMOVUPD      320(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z5
-	VMOVUPD      384(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z6
-	VMOVUPD.Z    448(DX)(R8*1), K1, Z30
-	VFMADD231PD  Z30, Z31, Z7
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         DI
-	JNE          l233
-	VMOVUPD      Z0, (SI)
-	VMOVUPD      Z1, 64(SI)
-	VMOVUPD      Z2, 128(SI)
-	VMOVUPD      Z3, 192(SI)
-	VMOVUPD      Z4, 256(SI)
-	VMOVUPD      Z5, 320(SI)
-	VMOVUPD      Z6, 384(SI)
-	VMOVUPD      Z7, K1, 448(SI)
-
-l232:
-	JMP l227
-
-l229:
-	CMPQ         AX, $+48
-	JLE          l234
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), CX
-	MOVQ         m+48(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         mRow+64(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         row+72(FP), SI
-	ADDQ         8(SP), SI
-	VBROADCASTSD c+24(FP), Z29
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD      192(SI), Z3
-	VMOVUPD      256(SI), Z4
-	VMOVUPD      320(SI), Z5
-	VMOVUPD.Z    384(SI), K1, Z6
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l235
-	MOVQ         count+8(FP), SI
-
-l236:
-	MOVLQSX      (AX), DI
-	CMPQ         DI, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, DI
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(DI*1), Z30
-	VFMADD231PD  Z0, Z31, Z30
-	VMOVUPD      Z30, (DX)(DI*1)
-	VMOVUPD      64(DX)(DI*1), Z30
-	VFMADD231PD  Z1, Z31, Z30
-	VMOVUPD      Z30, 64(DX)(DI*1)
-	VMOVUPD      128(DX)(DI*1), Z30
-	VFMADD231PD  Z2, Z31, Z30
-	VMOVUPD      Z30, 128(DX)(DI*1)
-	VMOVUPD      192(DX)(DI*1), Z30
-	VFMADD231PD  Z3, Z31, Z30
-	VMOVUPD      Z30, 192(DX)(DI*1)
-	VMOVUPD      256(DX)(DI*1), Z30
-	VFMADD231PD  Z4, Z31, Z30
-	VMOVUPD      Z30, 256(DX)(DI*1)
-	VMOVUPD      320(DX)(DI*1), Z30
-	VFMADD231PD  Z5, Z31, Z30
-	VMOVUPD      Z30, 320(DX)(DI*1)
-	VMOVUPD.Z    384(DX)(DI*1), K1, Z30
-	VFMADD231PD  Z6, Z31, Z30
-	VMOVUPD      Z30, K1, 384(DX)(DI*1)
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         SI
-	JNE          l236
-	JMP          l237
-
-l235:
-	MOVQ count+8(FP), DI
-
-l238:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, R8
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z0
-	VMOVUPD      64(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z1
-	VMOVUPD      128(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z2
-	VMOVUPD      192(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z3
-	VMOVUPD      256(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z4
-	VMOVUPD      320(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z5
-	VMOVUPD.Z    384(DX)(R8*1), K1, Z30
-	VFMADD231PD  Z30, Z31, Z6
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         DI
-	JNE          l238
-	VMOVUPD      Z0, (SI)
-	VMOVUPD      Z1, 64(SI)
-	VMOVUPD      Z2, 128(SI)
-	VMOVUPD      Z3, 192(SI)
-	VMOVUPD      Z4, 256(SI)
-	VMOVUPD      Z5, 320(SI)
-	VMOVUPD      Z6, K1, 384(SI)
-
-l237:
-	JMP l227
-
-l234:
-	CMPQ         AX, $+40
-	JLE          l239
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), CX
-	MOVQ         m+48(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         mRow+64(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         row+72(FP), SI
-	ADDQ         8(SP), SI
-	VBROADCASTSD c+24(FP), Z29
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD      192(SI), Z3
-	VMOVUPD      256(SI), Z4
-	VMOVUPD.Z    320(SI), K1, Z5
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l240
-	MOVQ         count+8(FP), SI
-
-l241:
-	MOVLQSX      (AX), DI
-	CMPQ         DI, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, DI
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(DI*1), Z30
-	VFMADD231PD  Z0, Z31, Z30
-	VMOVUPD      Z30, (DX)(DI*1)
-	VMOVUPD      64(DX)(DI*1), Z30
-	VFMADD231PD  Z1, Z31, Z30
-	VMOVUPD      Z30, 64(DX)(DI*1)
-	VMOVUPD      128(DX)(DI*1), Z30
-	VFMADD231PD  Z2, Z31, Z30
-	VMOVUPD      Z30, 128(DX)(DI*1)
-	VMOVUPD      192(DX)(DI*1), Z30
-	VFMADD231PD  Z3, Z31, Z30
-	VMOVUPD      Z30, 192(DX)(DI*1)
-	VMOVUPD      256(DX)(DI*1), Z30
-	VFMADD231PD  Z4, Z31, Z30
-	VMOVUPD      Z30, 256(DX)(DI*1)
-	VMOVUPD.Z    320(DX)(DI*1), K1, Z30
-	VFMADD231PD  Z5, Z31, Z30
-	VMOVUPD      Z30, K1, 320(DX)(DI*1)
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         SI
-	JNE          l241
-	JMP          l242
-
-l240:
-	MOVQ count+8(FP), DI
-
-l243:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, R8
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z0
-	VMOVUPD      64(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z1
-	VMOVUPD      128(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z2
-	VMOVUPD      192(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z3
-	VMOVUPD      256(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z4
-	VMOVUPD.Z    320(DX)(R8*1), K1, Z30
-	VFMADD231PD  Z30, Z31, Z5
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         DI
-	JNE          l243
-	VMOVUPD      Z0, (SI)
-	VMOVUPD      Z1, 64(SI)
-	VMOVUPD      Z2, 128(SI)
-	VMOVUPD      Z3, 192(SI)
-	VMOVUPD      Z4, 256(SI)
-	VMOVUPD      Z5, K1, 320(SI)
-
-l242:
-	JMP l227
-
-l239:
-	CMPQ         AX, $+32
-	JLE          l244
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), CX
-	MOVQ         m+48(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         mRow+64(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         row+72(FP), SI
-	ADDQ         8(SP), SI
-	VBROADCASTSD c+24(FP), Z29
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD      192(SI), Z3
-	VMOVUPD.Z    256(SI), K1, Z4
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l245
-	MOVQ         count+8(FP), SI
-
-l246:
-	MOVLQSX      (AX), DI
-	CMPQ         DI, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, DI
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(DI*1), Z30
-	VFMADD231PD  Z0, Z31, Z30
-	VMOVUPD      Z30, (DX)(DI*1)
-	VMOVUPD      64(DX)(DI*1), Z30
-	VFMADD231PD  Z1, Z31, Z30
-	VMOVUPD      Z30, 64(DX)(DI*1)
-	VMOVUPD      128(DX)(DI*1), Z30
-	VFMADD231PD  Z2, Z31, Z30
-	VMOVUPD      Z30, 128(DX)(DI*1)
-	VMOVUPD      192(DX)(DI*1), Z30
-	VFMADD231PD  Z3, Z31, Z30
-	VMOVUPD      Z30, 192(DX)(DI*1)
-	VMOVUPD.Z    256(DX)(DI*1), K1, Z30
-	VFMADD231PD  Z4, Z31, Z30
-	VMOVUPD      Z30, K1, 256(DX)(DI*1)
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         SI
-	JNE          l246
-	JMP          l247
-
-l245:
-	MOVQ count+8(FP), DI
-
-l248:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, R8
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z0
-	VMOVUPD      64(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z1
-	VMOVUPD      128(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z2
-	VMOVUPD      192(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z3
-	VMOVUPD.Z    256(DX)(R8*1), K1, Z30
-	VFMADD231PD  Z30, Z31, Z4
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         DI
-	JNE          l248
-	VMOVUPD      Z0, (SI)
-	VMOVUPD      Z1, 64(SI)
-	VMOVUPD      Z2, 128(SI)
-	VMOVUPD      Z3, 192(SI)
-	VMOVUPD      Z4, K1, 256(SI)
-
-l247:
-	JMP l227
-
-l244:
-	CMPQ         AX, $+24
-	JLE          l249
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), CX
-	MOVQ         m+48(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         mRow+64(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         row+72(FP), SI
-	ADDQ         8(SP), SI
-	VBROADCASTSD c+24(FP), Z29
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD      128(SI), Z2
-	VMOVUPD.Z    192(SI), K1, Z3
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l250
-	MOVQ         count+8(FP), SI
-
-l251:
-	MOVLQSX      (AX), DI
-	CMPQ         DI, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, DI
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(DI*1), Z30
-	VFMADD231PD  Z0, Z31, Z30
-	VMOVUPD      Z30, (DX)(DI*1)
-	VMOVUPD      64(DX)(DI*1), Z30
-	VFMADD231PD  Z1, Z31, Z30
-	VMOVUPD      Z30, 64(DX)(DI*1)
-	VMOVUPD      128(DX)(DI*1), Z30
-	VFMADD231PD  Z2, Z31, Z30
-	VMOVUPD      Z30, 128(DX)(DI*1)
-	VMOVUPD.Z    192(DX)(DI*1), K1, Z30
-	VFMADD231PD  Z3, Z31, Z30
-	VMOVUPD      Z30, K1, 192(DX)(DI*1)
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         SI
-	JNE          l251
-	JMP          l252
-
-l250:
-	MOVQ count+8(FP), DI
-
-l253:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, R8
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z0
-	VMOVUPD      64(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z1
-	VMOVUPD      128(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z2
-	VMOVUPD.Z    192(DX)(R8*1), K1, Z30
-	VFMADD231PD  Z30, Z31, Z3
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         DI
-	JNE          l253
-	VMOVUPD      Z0, (SI)
-	VMOVUPD      Z1, 64(SI)
-	VMOVUPD      Z2, 128(SI)
-	VMOVUPD      Z3, K1, 192(SI)
-
-l252:
-	JMP l227
-
-l249:
-	CMPQ         AX, $+16
-	JLE          l254
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), CX
-	MOVQ         m+48(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         mRow+64(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         row+72(FP), SI
-	ADDQ         8(SP), SI
-	VBROADCASTSD c+24(FP), Z29
-	VMOVUPD      (SI), Z0
-	VMOVUPD      64(SI), Z1
-	VMOVUPD.Z    128(SI), K1, Z2
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l255
-	MOVQ         count+8(FP), SI
-
-l256:
-	MOVLQSX      (AX), DI
-	CMPQ         DI, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, DI
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(DI*1), Z30
-	VFMADD231PD  Z0, Z31, Z30
-	VMOVUPD      Z30, (DX)(DI*1)
-	VMOVUPD      64(DX)(DI*1), Z30
-	VFMADD231PD  Z1, Z31, Z30
-	VMOVUPD      Z30, 64(DX)(DI*1)
-	VMOVUPD.Z    128(DX)(DI*1), K1, Z30
-	VFMADD231PD  Z2, Z31, Z30
-	VMOVUPD      Z30, K1, 128(DX)(DI*1)
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         SI
-	JNE          l256
-	JMP          l257
-
-l255:
-	MOVQ count+8(FP), DI
-
-l258:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, R8
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z0
-	VMOVUPD      64(DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z1
-	VMOVUPD.Z    128(DX)(R8*1), K1, Z30
-	VFMADD231PD  Z30, Z31, Z2
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         DI
-	JNE          l258
-	VMOVUPD      Z0, (SI)
-	VMOVUPD      Z1, 64(SI)
-	VMOVUPD      Z2, K1, 128(SI)
-
-l257:
-	JMP l227
-
-l254:
-	CMPQ         AX, $+8
-	JLE          l259
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), CX
-	MOVQ         m+48(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         mRow+64(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         row+72(FP), SI
-	ADDQ         8(SP), SI
-	VBROADCASTSD c+24(FP), Z29
-	VMOVUPD      (SI), Z0
-	VMOVUPD.Z    64(SI), K1, Z1
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l260
-	MOVQ         count+8(FP), SI
-
-l261:
-	MOVLQSX      (AX), DI
-	CMPQ         DI, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, DI
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(DI*1), Z30
-	VFMADD231PD  Z0, Z31, Z30
-	VMOVUPD      Z30, (DX)(DI*1)
-	VMOVUPD.Z    64(DX)(DI*1), K1, Z30
-	VFMADD231PD  Z1, Z31, Z30
-	VMOVUPD      Z30, K1, 64(DX)(DI*1)
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         SI
-	JNE          l261
-	JMP          l262
-
-l260:
-	MOVQ count+8(FP), DI
-
-l263:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, R8
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD      (DX)(R8*1), Z30
-	VFMADD231PD  Z30, Z31, Z0
-	VMOVUPD.Z    64(DX)(R8*1), K1, Z30
-	VFMADD231PD  Z30, Z31, Z1
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         DI
-	JNE          l263
-	VMOVUPD      Z0, (SI)
-	VMOVUPD      Z1, K1, 64(SI)
-
-l262:
-	JMP l227
-
-l259:
-	CMPQ         AX, $+0
-	JLE          l264
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), CX
-	MOVQ         m+48(FP), DX
-	ADDQ         8(SP), DX
-	MOVQ         mRow+64(FP), BX
-	SHLQ         $0x03, BX
-	MOVQ         row+72(FP), SI
-	ADDQ         8(SP), SI
-	VBROADCASTSD c+24(FP), Z29
-	VMOVUPD.Z    (SI), K1, Z0
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l265
-	MOVQ         count+8(FP), SI
-
-l266:
-	MOVLQSX      (AX), DI
-	CMPQ         DI, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, DI
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD.Z    (DX)(DI*1), K1, Z30
-	VFMADD231PD  Z0, Z31, Z30
-	VMOVUPD      Z30, K1, (DX)(DI*1)
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         SI
-	JNE          l266
-	JMP          l267
-
-l265:
-	MOVQ count+8(FP), DI
-
-l268:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l225
-	IMULQ        BX, R8
-	VBROADCASTSD (CX), Z31
-	VMULPD       Z29, Z31, Z31
-	VMOVUPD.Z    (DX)(R8*1), K1, Z30
-	VFMADD231PD  Z30, Z31, Z0
-	ADDQ         $+4, AX
-	ADDQ         $+8, CX
-	DECQ         DI
-	JNE          l268
-	VMOVUPD      Z0, K1, (SI)
-
-l267:
-	JMP l227
-
-l264:
-l227:
-	ADDQ $+512, 8(SP)
-	SUBQ $+64, (SP)
-	JG   l226
-	MOVB $0x01, AL
-	MOVB AL, ret+80(FP)
-	VZEROUPPER
-	RET
-
-l225:
-	MOVB $0x00, AL
-	MOVB AL, ret+80(FP)
-	VZEROUPPER
-	RET
-
 // func reflectAVX512(m int, n int, tau float64, v *float64, b *float64, bRow int)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·reflectAVX512(SB), NOSPLIT, $16-48
@@ -6346,13 +5682,13 @@ TEXT ·reflectAVX512(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l269:
+l225:
 	MOVQ (SP), AX
 	CMPQ AX, $+48
-	JLE  l271
+	JLE  l227
 	MOVQ $+48, AX
 
-l271:
+l227:
 	MOVQ   AX, CX
 	DECQ   CX
 	ANDQ   $+7, CX
@@ -6361,7 +5697,7 @@ l271:
 	BZHIQ  CX, DX, DX
 	KMOVW  DX, K1
 	CMPQ   AX, $+40
-	JLE    l272
+	JLE    l228
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6381,9 +5717,9 @@ l271:
 	VXORPD Z10, Z10, Z10
 	VXORPD Z11, Z11, Z11
 	CMPQ   BX, $+2
-	JL     l273
+	JL     l229
 
-l274:
+l230:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6416,13 +5752,13 @@ l274:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l274
+	JGE          l230
 
-l273:
+l229:
 	CMPQ BX, $+1
-	JL   l275
+	JL   l231
 
-l276:
+l232:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6440,9 +5776,9 @@ l276:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l276
+	JGE          l232
 
-l275:
+l231:
 	VADDPD       Z6, Z0, Z0
 	VADDPD       Z7, Z1, Z1
 	VADDPD       Z8, Z2, Z2
@@ -6464,9 +5800,9 @@ l275:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l277
+	JL           l233
 
-l278:
+l234:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6491,9 +5827,9 @@ l278:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l278
+	JGE          l234
 
-l277:
+l233:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6515,11 +5851,11 @@ l277:
 	VMOVUPD      Z30, K1, 320(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l270
+	JMP          l226
 
-l272:
+l228:
 	CMPQ   AX, $+32
-	JLE    l279
+	JLE    l235
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6537,9 +5873,9 @@ l272:
 	VXORPD Z8, Z8, Z8
 	VXORPD Z9, Z9, Z9
 	CMPQ   BX, $+2
-	JL     l280
+	JL     l236
 
-l281:
+l237:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6568,13 +5904,13 @@ l281:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l281
+	JGE          l237
 
-l280:
+l236:
 	CMPQ BX, $+1
-	JL   l282
+	JL   l238
 
-l283:
+l239:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6590,9 +5926,9 @@ l283:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l283
+	JGE          l239
 
-l282:
+l238:
 	VADDPD       Z5, Z0, Z0
 	VADDPD       Z6, Z1, Z1
 	VADDPD       Z7, Z2, Z2
@@ -6612,9 +5948,9 @@ l282:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l284
+	JL           l240
 
-l285:
+l241:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6636,9 +5972,9 @@ l285:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l285
+	JGE          l241
 
-l284:
+l240:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6657,11 +5993,11 @@ l284:
 	VMOVUPD      Z30, K1, 256(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l270
+	JMP          l226
 
-l279:
+l235:
 	CMPQ   AX, $+24
-	JLE    l286
+	JLE    l242
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6677,9 +6013,9 @@ l279:
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
 	CMPQ   BX, $+2
-	JL     l287
+	JL     l243
 
-l288:
+l244:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6704,13 +6040,13 @@ l288:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l288
+	JGE          l244
 
-l287:
+l243:
 	CMPQ BX, $+1
-	JL   l289
+	JL   l245
 
-l290:
+l246:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6724,9 +6060,9 @@ l290:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l290
+	JGE          l246
 
-l289:
+l245:
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z5, Z1, Z1
 	VADDPD       Z6, Z2, Z2
@@ -6744,9 +6080,9 @@ l289:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l291
+	JL           l247
 
-l292:
+l248:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6765,9 +6101,9 @@ l292:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l292
+	JGE          l248
 
-l291:
+l247:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6783,11 +6119,11 @@ l291:
 	VMOVUPD      Z30, K1, 192(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l270
+	JMP          l226
 
-l286:
+l242:
 	CMPQ   AX, $+16
-	JLE    l293
+	JLE    l249
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6801,9 +6137,9 @@ l286:
 	VXORPD Z4, Z4, Z4
 	VXORPD Z5, Z5, Z5
 	CMPQ   BX, $+2
-	JL     l294
+	JL     l250
 
-l295:
+l251:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6824,13 +6160,13 @@ l295:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l295
+	JGE          l251
 
-l294:
+l250:
 	CMPQ BX, $+1
-	JL   l296
+	JL   l252
 
-l297:
+l253:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6842,9 +6178,9 @@ l297:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l297
+	JGE          l253
 
-l296:
+l252:
 	VADDPD       Z3, Z0, Z0
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z5, Z2, Z2
@@ -6860,9 +6196,9 @@ l296:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l298
+	JL           l254
 
-l299:
+l255:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6878,9 +6214,9 @@ l299:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l299
+	JGE          l255
 
-l298:
+l254:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6893,11 +6229,11 @@ l298:
 	VMOVUPD      Z30, K1, 128(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l270
+	JMP          l226
 
-l293:
+l249:
 	CMPQ   AX, $+8
-	JLE    l300
+	JLE    l256
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -6909,9 +6245,9 @@ l293:
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	CMPQ   BX, $+2
-	JL     l301
+	JL     l257
 
-l302:
+l258:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6928,13 +6264,13 @@ l302:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l302
+	JGE          l258
 
-l301:
+l257:
 	CMPQ BX, $+1
-	JL   l303
+	JL   l259
 
-l304:
+l260:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD      (CX), Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -6944,9 +6280,9 @@ l304:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l304
+	JGE          l260
 
-l303:
+l259:
 	VADDPD       Z2, Z0, Z0
 	VADDPD       Z3, Z1, Z1
 	VBROADCASTSD tau+16(FP), Z31
@@ -6960,9 +6296,9 @@ l303:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l305
+	JL           l261
 
-l306:
+l262:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -6975,9 +6311,9 @@ l306:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l306
+	JGE          l262
 
-l305:
+l261:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -6987,11 +6323,11 @@ l305:
 	VMOVUPD      Z30, K1, 64(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l270
+	JMP          l226
 
-l300:
+l256:
 	CMPQ   AX, $+0
-	JLE    l307
+	JLE    l263
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), CX
 	ADDQ   8(SP), CX
@@ -7001,9 +6337,9 @@ l300:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	CMPQ   BX, $+2
-	JL     l308
+	JL     l264
 
-l309:
+l265:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD.Z    (CX), K1, Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -7016,13 +6352,13 @@ l309:
 	ADDQ         DX, CX
 	SUBQ         $+2, BX
 	CMPQ         BX, $+2
-	JGE          l309
+	JGE          l265
 
-l308:
+l264:
 	CMPQ BX, $+1
-	JL   l310
+	JL   l266
 
-l311:
+l267:
 	VBROADCASTSD (AX), Z31
 	VMOVUPD.Z    (CX), K1, Z30
 	VFMADD231PD  Z30, Z31, Z0
@@ -7030,9 +6366,9 @@ l311:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+1
-	JGE          l311
+	JGE          l267
 
-l310:
+l266:
 	VADDPD       Z1, Z0, Z0
 	VBROADCASTSD tau+16(FP), Z31
 	VMULPD       Z31, Z0, Z0
@@ -7044,9 +6380,9 @@ l310:
 	VMOVUPD.Z    (CX), K1, Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l312
+	JL           l268
 
-l313:
+l269:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD.Z    (CX)(DX*1), K1, Z29
@@ -7056,22 +6392,22 @@ l313:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l313
+	JGE          l269
 
-l312:
+l268:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
 	VMOVUPD      Z30, K1, (CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l270
+	JMP          l226
 
-l307:
-l270:
+l263:
+l226:
 	ADDQ $+384, 8(SP)
 	SUBQ $+48, (SP)
-	JG   l269
+	JG   l225
 	VZEROUPPER
 	RET
 
@@ -7084,9 +6420,9 @@ TEXT ·reflectAheadAVX512(SB), NOSPLIT, $16-80
 	MOVQ         b+64(FP), CX
 	MOVQ         n+8(FP), DX
 	CMPQ         DX, $+8
-	JL           l314
+	JL           l270
 
-l315:
+l271:
 	VMULPD  (AX), Z31, Z30
 	VSUBPD  (CX), Z30, Z0
 	VMOVUPD Z30, (CX)
@@ -7096,9 +6432,9 @@ l315:
 	ADDQ    $+64, CX
 	SUBQ    $+8, DX
 	CMPQ    DX, $+8
-	JGE     l315
+	JGE     l271
 
-l314:
+l270:
 	MOVQ         sums+56(FP), AX
 	MOVQ         pivot+16(FP), CX
 	VBROADCASTSD (AX)(CX*8), Z28
@@ -7106,13 +6442,13 @@ l314:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l316:
+l272:
 	MOVQ (SP), AX
 	CMPQ AX, $+64
-	JLE  l318
+	JLE  l274
 	MOVQ $+64, AX
 
-l318:
+l274:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+7, CX
@@ -7121,7 +6457,7 @@ l318:
 	BZHIQ   CX, DX, DX
 	KMOVW   DX, K1
 	CMPQ    AX, $+56
-	JLE     l319
+	JLE     l275
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -7152,7 +6488,7 @@ l318:
 	VMOVUPD 448(AX), Z15
 	MOVQ    m+0(FP), R8
 
-l320:
+l276:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -7194,7 +6530,7 @@ l320:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l320
+	JNE          l276
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
@@ -7204,11 +6540,11 @@ l320:
 	VMOVUPD      Z6, 384(AX)
 	VMOVUPD      Z7, 448(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l317
+	JMP          l273
 
-l319:
+l275:
 	CMPQ    AX, $+48
-	JLE     l321
+	JLE     l277
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -7237,7 +6573,7 @@ l319:
 	VMOVUPD 384(AX), Z13
 	MOVQ    m+0(FP), R8
 
-l322:
+l278:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -7275,7 +6611,7 @@ l322:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l322
+	JNE          l278
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
@@ -7284,11 +6620,11 @@ l322:
 	VMOVUPD      Z5, 320(AX)
 	VMOVUPD      Z6, 384(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l317
+	JMP          l273
 
-l321:
+l277:
 	CMPQ    AX, $+40
-	JLE     l323
+	JLE     l279
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -7315,7 +6651,7 @@ l321:
 	VMOVUPD 320(AX), Z11
 	MOVQ    m+0(FP), R8
 
-l324:
+l280:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -7349,7 +6685,7 @@ l324:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l324
+	JNE          l280
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
@@ -7357,11 +6693,11 @@ l324:
 	VMOVUPD      Z4, 256(AX)
 	VMOVUPD      Z5, 320(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l317
+	JMP          l273
 
-l323:
+l279:
 	CMPQ    AX, $+32
-	JLE     l325
+	JLE     l281
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -7386,7 +6722,7 @@ l323:
 	VMOVUPD 256(AX), Z9
 	MOVQ    m+0(FP), R8
 
-l326:
+l282:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -7416,18 +6752,18 @@ l326:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l326
+	JNE          l282
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
 	VMOVUPD      Z3, 192(AX)
 	VMOVUPD      Z4, 256(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l317
+	JMP          l273
 
-l325:
+l281:
 	CMPQ    AX, $+24
-	JLE     l327
+	JLE     l283
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -7450,7 +6786,7 @@ l325:
 	VMOVUPD 192(AX), Z7
 	MOVQ    m+0(FP), R8
 
-l328:
+l284:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -7476,17 +6812,17 @@ l328:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l328
+	JNE          l284
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
 	VMOVUPD      Z3, 192(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l317
+	JMP          l273
 
-l327:
+l283:
 	CMPQ    AX, $+16
-	JLE     l329
+	JLE     l285
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -7507,7 +6843,7 @@ l327:
 	VMOVUPD 128(AX), Z5
 	MOVQ    m+0(FP), R8
 
-l330:
+l286:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -7529,16 +6865,16 @@ l330:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l330
+	JNE          l286
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l317
+	JMP          l273
 
-l329:
+l285:
 	CMPQ    AX, $+8
-	JLE     l331
+	JLE     l287
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -7557,7 +6893,7 @@ l329:
 	VMOVUPD 64(AX), Z3
 	MOVQ    m+0(FP), R8
 
-l332:
+l288:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -7575,15 +6911,15 @@ l332:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l332
+	JNE          l288
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l317
+	JMP          l273
 
-l331:
+l287:
 	CMPQ    AX, $+0
-	JLE     l333
+	JLE     l289
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -7600,7 +6936,7 @@ l331:
 	VMOVUPD (AX), Z1
 	MOVQ    m+0(FP), R8
 
-l334:
+l290:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Z31
@@ -7614,391 +6950,16 @@ l334:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l334
+	JNE          l290
 	VMOVUPD      Z0, (AX)
 	VXORPD       Z28, Z28, Z28
-	JMP          l317
+	JMP          l273
 
-l333:
-l317:
+l289:
+l273:
 	ADDQ $+512, 8(SP)
 	SUBQ $+64, (SP)
-	JG   l316
-	VZEROUPPER
-	RET
-
-// func blockReflectAVX512(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·blockReflectAVX512(SB), NOSPLIT, $96-64
-	MOVQ m+0(FP), AX
-	MOVQ v+16(FP), CX
-	MOVQ vRow+24(FP), DX
-	SHLQ $0x03, DX
-	LEAQ (DX)(DX*2), BX
-	MOVQ y+32(FP), SI
-	MOVQ yRow+40(FP), DI
-	SHLQ $0x03, DI
-	LEAQ (DI)(DI*2), R8
-	MOVQ b+48(FP), R9
-	MOVQ bRow+56(FP), R10
-	SHLQ $0x03, R10
-	CMPQ AX, $+3
-	JL   l335
-
-l336:
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+8
-	JL     l337
-
-l338:
-	VMOVUPD     (R9), Z12
-	VMOVUPD     (R9)(R10*1), Z13
-	VMOVUPD     (R9)(R10*2), Z14
-	VMOVUPD     (CX), Z15
-	VFMADD231PD Z12, Z15, Z0
-	VFMADD231PD Z13, Z15, Z4
-	VFMADD231PD Z14, Z15, Z8
-	VMOVUPD     (CX)(DX*1), Z15
-	VFMADD231PD Z12, Z15, Z1
-	VFMADD231PD Z13, Z15, Z5
-	VFMADD231PD Z14, Z15, Z9
-	VMOVUPD     (CX)(DX*2), Z15
-	VFMADD231PD Z12, Z15, Z2
-	VFMADD231PD Z13, Z15, Z6
-	VFMADD231PD Z14, Z15, Z10
-	VMOVUPD     (CX)(BX*1), Z15
-	VFMADD231PD Z12, Z15, Z3
-	VFMADD231PD Z13, Z15, Z7
-	VFMADD231PD Z14, Z15, Z11
-	ADDQ        $+64, CX
-	ADDQ        $+64, R9
-	SUBQ        $+8, R11
-	CMPQ        R11, $+8
-	JGE         l338
-
-l337:
-	MOVQ          n+8(FP), R11
-	SHLQ          $0x03, R11
-	NEGQ          R11
-	ADDQ          R11, CX
-	ADDQ          R11, R9
-	VEXTRACTF64X4 $0x01, Z0, Y15
-	VADDPD        Y15, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z1, Y15
-	VADDPD        Y15, Y1, Y1
-	VEXTRACTF64X4 $0x01, Z2, Y15
-	VADDPD        Y15, Y2, Y2
-	VEXTRACTF64X4 $0x01, Z3, Y15
-	VADDPD        Y15, Y3, Y3
-	VHADDPD       Y1, Y0, Y0
-	VHADDPD       Y3, Y2, Y2
-	VPERM2F128    $0x21, Y2, Y0, Y1
-	VBLENDPD      $0x0c, Y2, Y0, Y0
-	VADDPD        Y1, Y0, Y0
-	VMOVUPD       Y0, (SP)
-	VEXTRACTF64X4 $0x01, Z4, Y15
-	VADDPD        Y15, Y4, Y4
-	VEXTRACTF64X4 $0x01, Z5, Y15
-	VADDPD        Y15, Y5, Y5
-	VEXTRACTF64X4 $0x01, Z6, Y15
-	VADDPD        Y15, Y6, Y6
-	VEXTRACTF64X4 $0x01, Z7, Y15
-	VADDPD        Y15, Y7, Y7
-	VHADDPD       Y5, Y4, Y4
-	VHADDPD       Y7, Y6, Y6
-	VPERM2F128    $0x21, Y6, Y4, Y5
-	VBLENDPD      $0x0c, Y6, Y4, Y4
-	VADDPD        Y5, Y4, Y4
-	VMOVUPD       Y4, 32(SP)
-	VEXTRACTF64X4 $0x01, Z8, Y15
-	VADDPD        Y15, Y8, Y8
-	VEXTRACTF64X4 $0x01, Z9, Y15
-	VADDPD        Y15, Y9, Y9
-	VEXTRACTF64X4 $0x01, Z10, Y15
-	VADDPD        Y15, Y10, Y10
-	VEXTRACTF64X4 $0x01, Z11, Y15
-	VADDPD        Y15, Y11, Y11
-	VHADDPD       Y9, Y8, Y8
-	VHADDPD       Y11, Y10, Y10
-	VPERM2F128    $0x21, Y10, Y8, Y9
-	VBLENDPD      $0x0c, Y10, Y8, Y8
-	VADDPD        Y9, Y8, Y8
-	VMOVUPD       Y8, 64(SP)
-	VBROADCASTSD  (SP), Z0
-	VBROADCASTSD  8(SP), Z1
-	VBROADCASTSD  16(SP), Z2
-	VBROADCASTSD  24(SP), Z3
-	VBROADCASTSD  32(SP), Z4
-	VBROADCASTSD  40(SP), Z5
-	VBROADCASTSD  48(SP), Z6
-	VBROADCASTSD  56(SP), Z7
-	VBROADCASTSD  64(SP), Z8
-	VBROADCASTSD  72(SP), Z9
-	VBROADCASTSD  80(SP), Z10
-	VBROADCASTSD  88(SP), Z11
-	MOVQ          n+8(FP), R11
-	CMPQ          R11, $+8
-	JL            l339
-
-l340:
-	VMOVUPD      (R9), Z12
-	VMOVUPD      (R9)(R10*1), Z13
-	VMOVUPD      (R9)(R10*2), Z14
-	VMOVUPD      (SI), Z15
-	VFNMADD231PD Z0, Z15, Z12
-	VFNMADD231PD Z4, Z15, Z13
-	VFNMADD231PD Z8, Z15, Z14
-	VMOVUPD      (SI)(DI*1), Z15
-	VFNMADD231PD Z1, Z15, Z12
-	VFNMADD231PD Z5, Z15, Z13
-	VFNMADD231PD Z9, Z15, Z14
-	VMOVUPD      (SI)(DI*2), Z15
-	VFNMADD231PD Z2, Z15, Z12
-	VFNMADD231PD Z6, Z15, Z13
-	VFNMADD231PD Z10, Z15, Z14
-	VMOVUPD      (SI)(R8*1), Z15
-	VFNMADD231PD Z3, Z15, Z12
-	VFNMADD231PD Z7, Z15, Z13
-	VFNMADD231PD Z11, Z15, Z14
-	VMOVUPD      Z12, (R9)
-	VMOVUPD      Z13, (R9)(R10*1)
-	VMOVUPD      Z14, (R9)(R10*2)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R9
-	SUBQ         $+8, R11
-	CMPQ         R11, $+8
-	JGE          l340
-
-l339:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	SUBQ $+3, AX
-	CMPQ AX, $+3
-	JGE  l336
-
-l335:
-	CMPQ AX, $+2
-	JL   l341
-
-l342:
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+8
-	JL     l343
-
-l344:
-	VMOVUPD     (R9), Z12
-	VMOVUPD     (R9)(R10*1), Z13
-	VMOVUPD     (CX), Z15
-	VFMADD231PD Z12, Z15, Z0
-	VFMADD231PD Z13, Z15, Z4
-	VMOVUPD     (CX)(DX*1), Z15
-	VFMADD231PD Z12, Z15, Z1
-	VFMADD231PD Z13, Z15, Z5
-	VMOVUPD     (CX)(DX*2), Z15
-	VFMADD231PD Z12, Z15, Z2
-	VFMADD231PD Z13, Z15, Z6
-	VMOVUPD     (CX)(BX*1), Z15
-	VFMADD231PD Z12, Z15, Z3
-	VFMADD231PD Z13, Z15, Z7
-	ADDQ        $+64, CX
-	ADDQ        $+64, R9
-	SUBQ        $+8, R11
-	CMPQ        R11, $+8
-	JGE         l344
-
-l343:
-	MOVQ          n+8(FP), R11
-	SHLQ          $0x03, R11
-	NEGQ          R11
-	ADDQ          R11, CX
-	ADDQ          R11, R9
-	VEXTRACTF64X4 $0x01, Z0, Y15
-	VADDPD        Y15, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z1, Y15
-	VADDPD        Y15, Y1, Y1
-	VEXTRACTF64X4 $0x01, Z2, Y15
-	VADDPD        Y15, Y2, Y2
-	VEXTRACTF64X4 $0x01, Z3, Y15
-	VADDPD        Y15, Y3, Y3
-	VHADDPD       Y1, Y0, Y0
-	VHADDPD       Y3, Y2, Y2
-	VPERM2F128    $0x21, Y2, Y0, Y1
-	VBLENDPD      $0x0c, Y2, Y0, Y0
-	VADDPD        Y1, Y0, Y0
-	VMOVUPD       Y0, (SP)
-	VEXTRACTF64X4 $0x01, Z4, Y15
-	VADDPD        Y15, Y4, Y4
-	VEXTRACTF64X4 $0x01, Z5, Y15
-	VADDPD        Y15, Y5, Y5
-	VEXTRACTF64X4 $0x01, Z6, Y15
-	VADDPD        Y15, Y6, Y6
-	VEXTRACTF64X4 $0x01, Z7, Y15
-	VADDPD        Y15, Y7, Y7
-	VHADDPD       Y5, Y4, Y4
-	VHADDPD       Y7, Y6, Y6
-	VPERM2F128    $0x21, Y6, Y4, Y5
-	VBLENDPD      $0x0c, Y6, Y4, Y4
-	VADDPD        Y5, Y4, Y4
-	VMOVUPD       Y4, 32(SP)
-	VBROADCASTSD  (SP), Z0
-	VBROADCASTSD  8(SP), Z1
-	VBROADCASTSD  16(SP), Z2
-	VBROADCASTSD  24(SP), Z3
-	VBROADCASTSD  32(SP), Z4
-	VBROADCASTSD  40(SP), Z5
-	VBROADCASTSD  48(SP), Z6
-	VBROADCASTSD  56(SP), Z7
-	MOVQ          n+8(FP), R11
-	CMPQ          R11, $+8
-	JL            l345
-
-l346:
-	VMOVUPD      (R9), Z12
-	VMOVUPD      (R9)(R10*1), Z13
-	VMOVUPD      (SI), Z15
-	VFNMADD231PD Z0, Z15, Z12
-	VFNMADD231PD Z4, Z15, Z13
-	VMOVUPD      (SI)(DI*1), Z15
-	VFNMADD231PD Z1, Z15, Z12
-	VFNMADD231PD Z5, Z15, Z13
-	VMOVUPD      (SI)(DI*2), Z15
-	VFNMADD231PD Z2, Z15, Z12
-	VFNMADD231PD Z6, Z15, Z13
-	VMOVUPD      (SI)(R8*1), Z15
-	VFNMADD231PD Z3, Z15, Z12
-	VFNMADD231PD Z7, Z15, Z13
-	VMOVUPD      Z12, (R9)
-	VMOVUPD      Z13, (R9)(R10*1)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R9
-	SUBQ         $+8, R11
-	CMPQ         R11, $+8
-	JGE          l346
-
-l345:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	SUBQ $+2, AX
-	CMPQ AX, $+2
-	JGE  l342
-
-l341:
-	CMPQ AX, $+1
-	JL   l347
-
-l348:
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+8
-	JL     l349
-
-l350:
-	VMOVUPD     (R9), Z12
-	VMOVUPD     (CX), Z15
-	VFMADD231PD Z12, Z15, Z0
-	VMOVUPD     (CX)(DX*1), Z15
-	VFMADD231PD Z12, Z15, Z1
-	VMOVUPD     (CX)(DX*2), Z15
-	VFMADD231PD Z12, Z15, Z2
-	VMOVUPD     (CX)(BX*1), Z15
-	VFMADD231PD Z12, Z15, Z3
-	ADDQ        $+64, CX
-	ADDQ        $+64, R9
-	SUBQ        $+8, R11
-	CMPQ        R11, $+8
-	JGE         l350
-
-l349:
-	MOVQ          n+8(FP), R11
-	SHLQ          $0x03, R11
-	NEGQ          R11
-	ADDQ          R11, CX
-	ADDQ          R11, R9
-	VEXTRACTF64X4 $0x01, Z0, Y15
-	VADDPD        Y15, Y0, Y0
-	VEXTRACTF64X4 $0x01, Z1, Y15
-	VADDPD        Y15, Y1, Y1
-	VEXTRACTF64X4 $0x01, Z2, Y15
-	VADDPD        Y15, Y2, Y2
-	VEXTRACTF64X4 $0x01, Z3, Y15
-	VADDPD        Y15, Y3, Y3
-	VHADDPD       Y1, Y0, Y0
-	VHADDPD       Y3, Y2, Y2
-	VPERM2F128    $0x21, Y2, Y0, Y1
-	VBLENDPD      $0x0c, Y2, Y0, Y0
-	VADDPD        Y1, Y0, Y0
-	VMOVUPD       Y0, (SP)
-	VBROADCASTSD  (SP), Z0
-	VBROADCASTSD  8(SP), Z1
-	VBROADCASTSD  16(SP), Z2
-	VBROADCASTSD  24(SP), Z3
-	MOVQ          n+8(FP), R11
-	CMPQ          R11, $+8
-	JL            l351
-
-l352:
-	VMOVUPD      (R9), Z12
-	VMOVUPD      (SI), Z15
-	VFNMADD231PD Z0, Z15, Z12
-	VMOVUPD      (SI)(DI*1), Z15
-	VFNMADD231PD Z1, Z15, Z12
-	VMOVUPD      (SI)(DI*2), Z15
-	VFNMADD231PD Z2, Z15, Z12
-	VMOVUPD      (SI)(R8*1), Z15
-	VFNMADD231PD Z3, Z15, Z12
-	VMOVUPD      Z12, (R9)
-	ADDQ         $+64, SI
-	ADDQ         $+64, R9
-	SUBQ         $+8, R11
-	CMPQ         R11, $+8
-	JGE          l352
-
-l351:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	SUBQ $+1, AX
-	CMPQ AX, $+1
-	JGE  l348
-
-l347:
+	JG   l272
 	VZEROUPPER
 	RET
 
@@ -8009,13 +6970,13 @@ TEXT ·rankOneAVX512(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l353:
+l291:
 	MOVQ (SP), AX
 	CMPQ AX, $+48
-	JLE  l355
+	JLE  l293
 	MOVQ $+48, AX
 
-l355:
+l293:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+7, CX
@@ -8024,7 +6985,7 @@ l355:
 	BZHIQ        CX, DX, DX
 	KMOVW        DX, K1
 	CMPQ         AX, $+40
-	JLE          l356
+	JLE          l294
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -8048,9 +7009,9 @@ l355:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l357
+	JL           l295
 
-l358:
+l296:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -8075,9 +7036,9 @@ l358:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l358
+	JGE          l296
 
-l357:
+l295:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -8099,11 +7060,11 @@ l357:
 	VMOVUPD      Z30, K1, 320(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l354
+	JMP          l292
 
-l356:
+l294:
 	CMPQ         AX, $+32
-	JLE          l359
+	JLE          l297
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -8125,9 +7086,9 @@ l356:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l360
+	JL           l298
 
-l361:
+l299:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -8149,9 +7110,9 @@ l361:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l361
+	JGE          l299
 
-l360:
+l298:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -8170,11 +7131,11 @@ l360:
 	VMOVUPD      Z30, K1, 256(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l354
+	JMP          l292
 
-l359:
+l297:
 	CMPQ         AX, $+24
-	JLE          l362
+	JLE          l300
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -8194,9 +7155,9 @@ l359:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l363
+	JL           l301
 
-l364:
+l302:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -8215,9 +7176,9 @@ l364:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l364
+	JGE          l302
 
-l363:
+l301:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -8233,11 +7194,11 @@ l363:
 	VMOVUPD      Z30, K1, 192(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l354
+	JMP          l292
 
-l362:
+l300:
 	CMPQ         AX, $+16
-	JLE          l365
+	JLE          l303
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -8255,9 +7216,9 @@ l362:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l366
+	JL           l304
 
-l367:
+l305:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -8273,9 +7234,9 @@ l367:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l367
+	JGE          l305
 
-l366:
+l304:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -8288,11 +7249,11 @@ l366:
 	VMOVUPD      Z30, K1, 128(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l354
+	JMP          l292
 
-l365:
+l303:
 	CMPQ         AX, $+8
-	JLE          l368
+	JLE          l306
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Z0
@@ -8308,9 +7269,9 @@ l365:
 	VMOVUPD      (CX), Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l369
+	JL           l307
 
-l370:
+l308:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -8323,9 +7284,9 @@ l370:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l370
+	JGE          l308
 
-l369:
+l307:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
@@ -8335,11 +7296,11 @@ l369:
 	VMOVUPD      Z30, K1, 64(CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l354
+	JMP          l292
 
-l368:
+l306:
 	CMPQ         AX, $+0
-	JLE          l371
+	JLE          l309
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD.Z    (AX), K1, Z0
@@ -8353,9 +7314,9 @@ l368:
 	VMOVUPD.Z    (CX), K1, Z29
 	MOVQ         m+0(FP), BX
 	CMPQ         BX, $+2
-	JL           l372
+	JL           l310
 
-l373:
+l311:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VMOVUPD.Z    (CX)(DX*1), K1, Z29
@@ -8365,22 +7326,22 @@ l373:
 	ADDQ         DX, CX
 	SUBQ         $+1, BX
 	CMPQ         BX, $+2
-	JGE          l373
+	JGE          l311
 
-l372:
+l310:
 	VBROADCASTSD (AX), Z31
 	VMOVAPD      Z29, Z30
 	VFNMADD231PD Z0, Z31, Z30
 	VMOVUPD      Z30, K1, (CX)
 	ADDQ         $+8, AX
 	ADDQ         DX, CX
-	JMP          l354
+	JMP          l292
 
-l371:
-l354:
+l309:
+l292:
 	ADDQ $+384, 8(SP)
 	SUBQ $+48, (SP)
-	JG   l353
+	JG   l291
 	VZEROUPPER
 	RET
 
@@ -8391,13 +7352,13 @@ TEXT ·rotateAVX512(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l374:
+l312:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l376
+	JLE  l314
 	MOVQ $+32, AX
 
-l376:
+l314:
 	MOVQ      AX, CX
 	DECQ      CX
 	ANDQ      $+7, CX
@@ -8406,7 +7367,7 @@ l376:
 	BZHIQ     CX, DX, DX
 	KMOVW     DX, K1
 	CMPQ      AX, $+24
-	JLE       l377
+	JLE       l315
 	MOVQ      chain+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -8418,7 +7379,7 @@ l376:
 	VMOVUPD.Z 192(CX), K1, Z3
 	MOVQ      count+0(FP), BX
 
-l378:
+l316:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -8448,16 +7409,16 @@ l378:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l378
+	JNE          l316
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, 64(CX)
 	VMOVUPD      Z2, 128(CX)
 	VMOVUPD      Z3, K1, 192(CX)
-	JMP          l375
+	JMP          l313
 
-l377:
+l315:
 	CMPQ      AX, $+16
-	JLE       l379
+	JLE       l317
 	MOVQ      chain+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -8468,7 +7429,7 @@ l377:
 	VMOVUPD.Z 128(CX), K1, Z2
 	MOVQ      count+0(FP), BX
 
-l380:
+l318:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -8492,15 +7453,15 @@ l380:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l380
+	JNE          l318
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, 64(CX)
 	VMOVUPD      Z2, K1, 128(CX)
-	JMP          l375
+	JMP          l313
 
-l379:
+l317:
 	CMPQ      AX, $+8
-	JLE       l381
+	JLE       l319
 	MOVQ      chain+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -8510,7 +7471,7 @@ l379:
 	VMOVUPD.Z 64(CX), K1, Z1
 	MOVQ      count+0(FP), BX
 
-l382:
+l320:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD      (CX)(DX*1), Z29
@@ -8528,14 +7489,14 @@ l382:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l382
+	JNE          l320
 	VMOVUPD      Z0, (CX)
 	VMOVUPD      Z1, K1, 64(CX)
-	JMP          l375
+	JMP          l313
 
-l381:
+l319:
 	CMPQ      AX, $+0
-	JLE       l383
+	JLE       l321
 	MOVQ      chain+16(FP), AX
 	MOVQ      b+24(FP), CX
 	ADDQ      8(SP), CX
@@ -8544,7 +7505,7 @@ l381:
 	VMOVUPD.Z (CX), K1, Z0
 	MOVQ      count+0(FP), BX
 
-l384:
+l322:
 	VBROADCASTSD (AX), Z31
 	VBROADCASTSD 8(AX), Z30
 	VMOVUPD.Z    (CX)(DX*1), K1, Z29
@@ -8556,15 +7517,15 @@ l384:
 	ADDQ         $+16, AX
 	ADDQ         DX, CX
 	DECQ         BX
-	JNE          l384
+	JNE          l322
 	VMOVUPD      Z0, K1, (CX)
-	JMP          l375
+	JMP          l313
 
-l383:
-l375:
+l321:
+l313:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l374
+	JG   l312
 	VZEROUPPER
 	RET
 
@@ -8576,13 +7537,13 @@ TEXT ·substituteAVX512(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l385:
+l323:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l387
+	JLE  l325
 	MOVQ $+32, AX
 
-l387:
+l325:
 	MOVQ  AX, CX
 	DECQ  CX
 	ANDQ  $+7, CX
@@ -8591,7 +7552,7 @@ l387:
 	BZHIQ CX, DX, DX
 	KMOVW DX, K1
 	CMPQ  AX, $+24
-	JLE   l388
+	JLE   l326
 	MOVQ  t+24(FP), AX
 	MOVQ  tRow+32(FP), CX
 	SHLQ  $0x03, CX
@@ -8604,7 +7565,7 @@ l387:
 	MOVQ  $+0, DI
 	MOVQ  m+8(FP), R8
 
-l389:
+l327:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Z0, Z0, Z0
@@ -8614,9 +7575,9 @@ l389:
 	VXORPD Z29, Z29, Z29
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l390
+	JL     l328
 
-l391:
+l329:
 	VBROADCASTSD (R9), Z31
 	VFMADD231SD  X31, X31, X29
 	VMOVUPD      (R10), Z30
@@ -8631,21 +7592,21 @@ l391:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l391
+	JGE          l329
 
-l390:
+l328:
 	VMOVAPD X28, X31
 	CMPQ    kind+0(FP), $+1
-	JEQ     l392
+	JEQ     l330
 	VMOVSD  (R9), X31
-	JL      l393
+	JL      l331
 	VSUBSD  X29, X31, X31
 	VSQRTSD X31, X31, X31
 
-l393:
+l331:
 	VDIVSD X31, X28, X31
 
-l392:
+l330:
 	VBROADCASTSD X31, Z31
 	VMOVUPD      (R10), Z30
 	VSUBPD       Z0, Z30, Z30
@@ -8666,12 +7627,12 @@ l392:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l389
-	JMP          l386
+	JNE          l327
+	JMP          l324
 
-l388:
+l326:
 	CMPQ AX, $+16
-	JLE  l394
+	JLE  l332
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -8684,7 +7645,7 @@ l388:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l395:
+l333:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Z0, Z0, Z0
@@ -8693,9 +7654,9 @@ l395:
 	VXORPD Z29, Z29, Z29
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l396
+	JL     l334
 
-l397:
+l335:
 	VBROADCASTSD (R9), Z31
 	VFMADD231SD  X31, X31, X29
 	VMOVUPD      (R10), Z30
@@ -8708,21 +7669,21 @@ l397:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l397
+	JGE          l335
 
-l396:
+l334:
 	VMOVAPD X28, X31
 	CMPQ    kind+0(FP), $+1
-	JEQ     l398
+	JEQ     l336
 	VMOVSD  (R9), X31
-	JL      l399
+	JL      l337
 	VSUBSD  X29, X31, X31
 	VSQRTSD X31, X31, X31
 
-l399:
+l337:
 	VDIVSD X31, X28, X31
 
-l398:
+l336:
 	VBROADCASTSD X31, Z31
 	VMOVUPD      (R10), Z30
 	VSUBPD       Z0, Z30, Z30
@@ -8739,12 +7700,12 @@ l398:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l395
-	JMP          l386
+	JNE          l333
+	JMP          l324
 
-l394:
+l332:
 	CMPQ AX, $+8
-	JLE  l400
+	JLE  l338
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -8757,7 +7718,7 @@ l394:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l401:
+l339:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Z0, Z0, Z0
@@ -8765,9 +7726,9 @@ l401:
 	VXORPD Z29, Z29, Z29
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l402
+	JL     l340
 
-l403:
+l341:
 	VBROADCASTSD (R9), Z31
 	VFMADD231SD  X31, X31, X29
 	VMOVUPD      (R10), Z30
@@ -8778,21 +7739,21 @@ l403:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l403
+	JGE          l341
 
-l402:
+l340:
 	VMOVAPD X28, X31
 	CMPQ    kind+0(FP), $+1
-	JEQ     l404
+	JEQ     l342
 	VMOVSD  (R9), X31
-	JL      l405
+	JL      l343
 	VSUBSD  X29, X31, X31
 	VSQRTSD X31, X31, X31
 
-l405:
+l343:
 	VDIVSD X31, X28, X31
 
-l404:
+l342:
 	VBROADCASTSD X31, Z31
 	VMOVUPD      (R10), Z30
 	VSUBPD       Z0, Z30, Z30
@@ -8805,12 +7766,12 @@ l404:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l401
-	JMP          l386
+	JNE          l339
+	JMP          l324
 
-l400:
+l338:
 	CMPQ AX, $+0
-	JLE  l406
+	JLE  l344
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -8823,16 +7784,16 @@ l400:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l407:
+l345:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Z0, Z0, Z0
 	VXORPD Z29, Z29, Z29
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l408
+	JL     l346
 
-l409:
+l347:
 	VBROADCASTSD (R9), Z31
 	VFMADD231SD  X31, X31, X29
 	VMOVUPD.Z    (R10), K1, Z30
@@ -8841,21 +7802,21 @@ l409:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l409
+	JGE          l347
 
-l408:
+l346:
 	VMOVAPD X28, X31
 	CMPQ    kind+0(FP), $+1
-	JEQ     l410
+	JEQ     l348
 	VMOVSD  (R9), X31
-	JL      l411
+	JL      l349
 	VSUBSD  X29, X31, X31
 	VSQRTSD X31, X31, X31
 
-l411:
+l349:
 	VDIVSD X31, X28, X31
 
-l410:
+l348:
 	VBROADCASTSD X31, Z31
 	VMOVUPD.Z    (R10), K1, Z30
 	VSUBPD       Z0, Z30, Z30
@@ -8864,14 +7825,14 @@ l410:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l407
-	JMP          l386
+	JNE          l345
+	JMP          l324
 
-l406:
-l386:
+l344:
+l324:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l385
+	JG   l323
 	VZEROUPPER
 	RET
 
@@ -8882,13 +7843,13 @@ TEXT ·columnDotsAVX512(SB), NOSPLIT, $16-64
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l412:
+l350:
 	MOVQ (SP), AX
 	CMPQ AX, $+64
-	JLE  l414
+	JLE  l352
 	MOVQ $+64, AX
 
-l414:
+l352:
 	MOVQ   AX, CX
 	DECQ   CX
 	ANDQ   $+7, CX
@@ -8897,7 +7858,7 @@ l414:
 	BZHIQ  CX, DX, DX
 	KMOVW  DX, K1
 	CMPQ   AX, $+56
-	JLE    l415
+	JLE    l353
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -8918,7 +7879,7 @@ l414:
 	VXORPD Z7, Z7, Z7
 	MOVQ   m+0(FP), DI
 
-l416:
+l354:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -8946,7 +7907,7 @@ l416:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l416
+	JNE          l354
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -8972,11 +7933,11 @@ l416:
 	VMOVUPD.Z    448(SI), K1, Z30
 	VFMADD231PD  Z7, Z31, Z30
 	VMOVUPD      Z30, K1, 448(SI)
-	JMP          l413
+	JMP          l351
 
-l415:
+l353:
 	CMPQ   AX, $+48
-	JLE    l417
+	JLE    l355
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -8996,7 +7957,7 @@ l415:
 	VXORPD Z6, Z6, Z6
 	MOVQ   m+0(FP), DI
 
-l418:
+l356:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -9021,7 +7982,7 @@ l418:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l418
+	JNE          l356
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -9044,11 +8005,11 @@ l418:
 	VMOVUPD.Z    384(SI), K1, Z30
 	VFMADD231PD  Z6, Z31, Z30
 	VMOVUPD      Z30, K1, 384(SI)
-	JMP          l413
+	JMP          l351
 
-l417:
+l355:
 	CMPQ   AX, $+40
-	JLE    l419
+	JLE    l357
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -9067,7 +8028,7 @@ l417:
 	VXORPD Z5, Z5, Z5
 	MOVQ   m+0(FP), DI
 
-l420:
+l358:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -9089,7 +8050,7 @@ l420:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l420
+	JNE          l358
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -9109,11 +8070,11 @@ l420:
 	VMOVUPD.Z    320(SI), K1, Z30
 	VFMADD231PD  Z5, Z31, Z30
 	VMOVUPD      Z30, K1, 320(SI)
-	JMP          l413
+	JMP          l351
 
-l419:
+l357:
 	CMPQ   AX, $+32
-	JLE    l421
+	JLE    l359
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -9131,7 +8092,7 @@ l419:
 	VXORPD Z4, Z4, Z4
 	MOVQ   m+0(FP), DI
 
-l422:
+l360:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -9150,7 +8111,7 @@ l422:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l422
+	JNE          l360
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -9167,11 +8128,11 @@ l422:
 	VMOVUPD.Z    256(SI), K1, Z30
 	VFMADD231PD  Z4, Z31, Z30
 	VMOVUPD      Z30, K1, 256(SI)
-	JMP          l413
+	JMP          l351
 
-l421:
+l359:
 	CMPQ   AX, $+24
-	JLE    l423
+	JLE    l361
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -9188,7 +8149,7 @@ l421:
 	VXORPD Z3, Z3, Z3
 	MOVQ   m+0(FP), DI
 
-l424:
+l362:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -9204,7 +8165,7 @@ l424:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l424
+	JNE          l362
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -9218,11 +8179,11 @@ l424:
 	VMOVUPD.Z    192(SI), K1, Z30
 	VFMADD231PD  Z3, Z31, Z30
 	VMOVUPD      Z30, K1, 192(SI)
-	JMP          l413
+	JMP          l351
 
-l423:
+l361:
 	CMPQ   AX, $+16
-	JLE    l425
+	JLE    l363
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -9238,7 +8199,7 @@ l423:
 	VXORPD Z2, Z2, Z2
 	MOVQ   m+0(FP), DI
 
-l426:
+l364:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -9251,7 +8212,7 @@ l426:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l426
+	JNE          l364
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -9262,11 +8223,11 @@ l426:
 	VMOVUPD.Z    128(SI), K1, Z30
 	VFMADD231PD  Z2, Z31, Z30
 	VMOVUPD      Z30, K1, 128(SI)
-	JMP          l413
+	JMP          l351
 
-l425:
+l363:
 	CMPQ   AX, $+8
-	JLE    l427
+	JLE    l365
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -9281,7 +8242,7 @@ l425:
 	VXORPD Z1, Z1, Z1
 	MOVQ   m+0(FP), DI
 
-l428:
+l366:
 	VMOVUPD      (AX), Z31
 	VMOVUPD      (DX), Z30
 	VFMADD231PD  Z31, Z30, Z0
@@ -9291,7 +8252,7 @@ l428:
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l428
+	JNE          l366
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD      (SI), Z30
 	VFMADD231PD  Z0, Z31, Z30
@@ -9299,11 +8260,11 @@ l428:
 	VMOVUPD.Z    64(SI), K1, Z30
 	VFMADD231PD  Z1, Z31, Z30
 	VMOVUPD      Z30, K1, 64(SI)
-	JMP          l413
+	JMP          l351
 
-l427:
+l365:
 	CMPQ   AX, $+0
-	JLE    l429
+	JLE    l367
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), CX
@@ -9317,25 +8278,25 @@ l427:
 	VXORPD Z0, Z0, Z0
 	MOVQ   m+0(FP), DI
 
-l430:
+l368:
 	VMOVUPD.Z    (AX), K1, Z31
 	VMOVUPD.Z    (DX), K1, Z30
 	VFMADD231PD  Z31, Z30, Z0
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	DECQ         DI
-	JNE          l430
+	JNE          l368
 	VBROADCASTSD c+16(FP), Z31
 	VMOVUPD.Z    (SI), K1, Z30
 	VFMADD231PD  Z0, Z31, Z30
 	VMOVUPD      Z30, K1, (SI)
-	JMP          l413
+	JMP          l351
 
-l429:
-l413:
+l367:
+l351:
 	ADDQ $+512, 8(SP)
 	SUBQ $+64, (SP)
-	JG   l412
+	JG   l350
 	VZEROUPPER
 	RET
 
@@ -9361,14 +8322,14 @@ TEXT ·innerAVX512(SB), NOSPLIT, $0-56
 	SHLQ   $0x03, BX
 	MOVQ   m+0(FP), SI
 
-l431:
+l369:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+33
-	JL   l432
+	JL   l370
 
-l433:
+l371:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -9385,13 +8346,13 @@ l433:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l433
+	JGE         l371
 
-l432:
+l370:
 	CMPQ R9, $+9
-	JL   l434
+	JL   l372
 
-l435:
+l373:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z4, Z5, Z0
@@ -9399,16 +8360,16 @@ l435:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l435
+	JGE         l373
 
-l434:
+l372:
 	VMOVUPD.Z     (DI), K1, Z4
 	VMOVUPD.Z     (R8), K1, Z5
 	VFMADD231PD   Z4, Z5, Z1
 	ADDQ          DX, AX
 	ADDQ          BX, CX
 	DECQ          SI
-	JNE           l431
+	JNE           l369
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z2
 	VADDPD        Z2, Z0, Z0
@@ -9426,7 +8387,7 @@ l434:
 // Requires: AVX, AVX512F
 TEXT ·radix4AVX512(SB), NOSPLIT, $0-48
 	CMPB merge+0(FP), $0x00
-	JNE  l436
+	JNE  l374
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -9438,7 +8399,7 @@ TEXT ·radix4AVX512(SB), NOSPLIT, $0-48
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l437:
+l375:
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD 8(R8), Z9
 	VBROADCASTSD 16(R8), Z10
@@ -9447,9 +8408,9 @@ l437:
 	VBROADCASTSD 40(R8), Z13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+8
-	JL           l438
+	JL           l376
 
-l439:
+l377:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      (BX), Z1
 	VMOVUPD      (AX)(CX*1), Z2
@@ -9498,17 +8459,17 @@ l439:
 	ADDQ         $+64, BX
 	SUBQ         $+8, R10
 	CMPQ         R10, $+8
-	JGE          l439
+	JGE          l377
 
-l438:
+l376:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l437
-	JMP  l440
+	JNE  l375
+	JMP  l378
 
-l436:
+l374:
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -9520,7 +8481,7 @@ l436:
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l441:
+l379:
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD 8(R8), Z9
 	VBROADCASTSD 16(R8), Z10
@@ -9529,9 +8490,9 @@ l441:
 	VBROADCASTSD 40(R8), Z13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+8
-	JL           l442
+	JL           l380
 
-l443:
+l381:
 	VMOVUPD      (AX), Z0
 	VMOVUPD      (BX), Z1
 	VMOVUPD      (AX)(CX*1), Z2
@@ -9580,1672 +8541,16 @@ l443:
 	ADDQ         $+64, BX
 	SUBQ         $+8, R10
 	CMPQ         R10, $+8
-	JGE          l443
+	JGE          l381
 
-l442:
+l380:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l441
+	JNE  l379
 
-l440:
-	VZEROUPPER
-	RET
-
-// func complexProductsAVX512(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
-// Requires: AVX, AVX512F, BMI2
-TEXT ·complexProductsAVX512(SB), NOSPLIT, $0-96
-	MOVQ  n+16(FP), AX
-	DECQ  AX
-	ANDQ  $+7, AX
-	INCQ  AX
-	MOVQ  $-1, CX
-	BZHIQ AX, CX, CX
-	KMOVW CX, K1
-	CMPB  conjugate+0(FP), $0x00
-	JNE   l444
-	CMPB  add+1(FP), $0x00
-	JNE   l445
-	CMPB  broadcast+2(FP), $0x00
-	JNE   l446
-	MOVQ  dstImag+32(FP), AX
-	SUBQ  dst+24(FP), AX
-	MOVQ  dst+24(FP), CX
-	MOVQ  aImag+56(FP), DX
-	SUBQ  a+48(FP), DX
-	MOVQ  a+48(FP), BX
-	MOVQ  bImag+80(FP), SI
-	SUBQ  b+72(FP), SI
-	MOVQ  b+72(FP), DI
-	MOVQ  m+8(FP), R8
-
-l447:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI)(SI*1), Z5
-	MOVQ         n+16(FP), R9
-	CMPQ         R9, $+9
-	JL           l448
-
-l449:
-	VMOVUPD      (BX), Z2
-	VMOVUPD      (BX)(DX*1), Z3
-	VMOVUPD      (DI), Z4
-	VMOVUPD      (DI)(SI*1), Z5
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD      Z0, (CX)
-	VMOVUPD      Z1, (CX)(AX*1)
-	ADDQ         $+64, CX
-	ADDQ         $+64, BX
-	ADDQ         $+64, DI
-	SUBQ         $+8, R9
-	CMPQ         R9, $+9
-	JGE          l449
-
-l448:
-	VMOVUPD.Z    (BX), K1, Z2
-	VMOVUPD.Z    (BX)(DX*1), K1, Z3
-	VMOVUPD.Z    (DI), K1, Z4
-	VMOVUPD.Z    (DI)(SI*1), K1, Z5
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD      Z0, K1, (CX)
-	VMOVUPD      Z1, K1, (CX)(AX*1)
-	MOVQ         dstRow+40(FP), CX
-	IMUL3Q       $0x00000008, CX, CX
-	ADDQ         CX, dst+24(FP)
-	MOVQ         dst+24(FP), CX
-	MOVQ         aRow+64(FP), BX
-	IMUL3Q       $0x00000008, BX, BX
-	ADDQ         BX, a+48(FP)
-	MOVQ         a+48(FP), BX
-	MOVQ         bRow+88(FP), DI
-	IMUL3Q       $0x00000008, DI, DI
-	ADDQ         DI, b+72(FP)
-	MOVQ         b+72(FP), DI
-	DECQ         R8
-	JNE          l447
-	JMP          l450
-
-l446:
-	MOVQ dstImag+32(FP), AX
-	SUBQ dst+24(FP), AX
-	MOVQ dst+24(FP), CX
-	MOVQ aImag+56(FP), DX
-	SUBQ a+48(FP), DX
-	MOVQ a+48(FP), BX
-	MOVQ bImag+80(FP), SI
-	SUBQ b+72(FP), SI
-	MOVQ b+72(FP), DI
-	MOVQ m+8(FP), R8
-
-l451:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI)(SI*1), Z5
-	MOVQ         n+16(FP), R9
-	CMPQ         R9, $+9
-	JL           l452
-
-l453:
-	VMOVUPD      (BX), Z2
-	VMOVUPD      (BX)(DX*1), Z3
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD      Z0, (CX)
-	VMOVUPD      Z1, (CX)(AX*1)
-	ADDQ         $+64, CX
-	ADDQ         $+64, BX
-	ADDQ         $+64, DI
-	SUBQ         $+8, R9
-	CMPQ         R9, $+9
-	JGE          l453
-
-l452:
-	VMOVUPD.Z    (BX), K1, Z2
-	VMOVUPD.Z    (BX)(DX*1), K1, Z3
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD      Z0, K1, (CX)
-	VMOVUPD      Z1, K1, (CX)(AX*1)
-	MOVQ         dstRow+40(FP), CX
-	IMUL3Q       $0x00000008, CX, CX
-	ADDQ         CX, dst+24(FP)
-	MOVQ         dst+24(FP), CX
-	MOVQ         aRow+64(FP), BX
-	IMUL3Q       $0x00000008, BX, BX
-	ADDQ         BX, a+48(FP)
-	MOVQ         a+48(FP), BX
-	MOVQ         bRow+88(FP), DI
-	IMUL3Q       $0x00000008, DI, DI
-	ADDQ         DI, b+72(FP)
-	MOVQ         b+72(FP), DI
-	DECQ         R8
-	JNE          l451
-
-l450:
-	JMP l454
-
-l445:
-	CMPB broadcast+2(FP), $0x00
-	JNE  l455
-	MOVQ dstImag+32(FP), AX
-	SUBQ dst+24(FP), AX
-	MOVQ dst+24(FP), CX
-	MOVQ aImag+56(FP), DX
-	SUBQ a+48(FP), DX
-	MOVQ a+48(FP), BX
-	MOVQ bImag+80(FP), SI
-	SUBQ b+72(FP), SI
-	MOVQ b+72(FP), DI
-	MOVQ m+8(FP), R8
-
-l456:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI)(SI*1), Z5
-	MOVQ         n+16(FP), R9
-	CMPQ         R9, $+9
-	JL           l457
-
-l458:
-	VMOVUPD      (BX), Z2
-	VMOVUPD      (BX)(DX*1), Z3
-	VMOVUPD      (DI), Z4
-	VMOVUPD      (DI)(SI*1), Z5
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD      (CX), Z2
-	VMOVUPD      (CX)(AX*1), Z3
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z3, Z1, Z1
-	VMOVUPD      Z0, (CX)
-	VMOVUPD      Z1, (CX)(AX*1)
-	ADDQ         $+64, CX
-	ADDQ         $+64, BX
-	ADDQ         $+64, DI
-	SUBQ         $+8, R9
-	CMPQ         R9, $+9
-	JGE          l458
-
-l457:
-	VMOVUPD.Z    (BX), K1, Z2
-	VMOVUPD.Z    (BX)(DX*1), K1, Z3
-	VMOVUPD.Z    (DI), K1, Z4
-	VMOVUPD.Z    (DI)(SI*1), K1, Z5
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD.Z    (CX), K1, Z2
-	VMOVUPD.Z    (CX)(AX*1), K1, Z3
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z3, Z1, Z1
-	VMOVUPD      Z0, K1, (CX)
-	VMOVUPD      Z1, K1, (CX)(AX*1)
-	MOVQ         dstRow+40(FP), CX
-	IMUL3Q       $0x00000008, CX, CX
-	ADDQ         CX, dst+24(FP)
-	MOVQ         dst+24(FP), CX
-	MOVQ         aRow+64(FP), BX
-	IMUL3Q       $0x00000008, BX, BX
-	ADDQ         BX, a+48(FP)
-	MOVQ         a+48(FP), BX
-	MOVQ         bRow+88(FP), DI
-	IMUL3Q       $0x00000008, DI, DI
-	ADDQ         DI, b+72(FP)
-	MOVQ         b+72(FP), DI
-	DECQ         R8
-	JNE          l456
-	JMP          l459
-
-l455:
-	MOVQ dstImag+32(FP), AX
-	SUBQ dst+24(FP), AX
-	MOVQ dst+24(FP), CX
-	MOVQ aImag+56(FP), DX
-	SUBQ a+48(FP), DX
-	MOVQ a+48(FP), BX
-	MOVQ bImag+80(FP), SI
-	SUBQ b+72(FP), SI
-	MOVQ b+72(FP), DI
-	MOVQ m+8(FP), R8
-
-l460:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI)(SI*1), Z5
-	MOVQ         n+16(FP), R9
-	CMPQ         R9, $+9
-	JL           l461
-
-l462:
-	VMOVUPD      (BX), Z2
-	VMOVUPD      (BX)(DX*1), Z3
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD      (CX), Z2
-	VMOVUPD      (CX)(AX*1), Z3
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z3, Z1, Z1
-	VMOVUPD      Z0, (CX)
-	VMOVUPD      Z1, (CX)(AX*1)
-	ADDQ         $+64, CX
-	ADDQ         $+64, BX
-	ADDQ         $+64, DI
-	SUBQ         $+8, R9
-	CMPQ         R9, $+9
-	JGE          l462
-
-l461:
-	VMOVUPD.Z    (BX), K1, Z2
-	VMOVUPD.Z    (BX)(DX*1), K1, Z3
-	VMULPD       Z3, Z4, Z1
-	VFMADD231PD  Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFNMADD231PD Z3, Z5, Z0
-	VMOVUPD.Z    (CX), K1, Z2
-	VMOVUPD.Z    (CX)(AX*1), K1, Z3
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z3, Z1, Z1
-	VMOVUPD      Z0, K1, (CX)
-	VMOVUPD      Z1, K1, (CX)(AX*1)
-	MOVQ         dstRow+40(FP), CX
-	IMUL3Q       $0x00000008, CX, CX
-	ADDQ         CX, dst+24(FP)
-	MOVQ         dst+24(FP), CX
-	MOVQ         aRow+64(FP), BX
-	IMUL3Q       $0x00000008, BX, BX
-	ADDQ         BX, a+48(FP)
-	MOVQ         a+48(FP), BX
-	MOVQ         bRow+88(FP), DI
-	IMUL3Q       $0x00000008, DI, DI
-	ADDQ         DI, b+72(FP)
-	MOVQ         b+72(FP), DI
-	DECQ         R8
-	JNE          l460
-
-l459:
-l454:
-	JMP l463
-
-l444:
-	CMPB add+1(FP), $0x00
-	JNE  l464
-	CMPB broadcast+2(FP), $0x00
-	JNE  l465
-	MOVQ dstImag+32(FP), AX
-	SUBQ dst+24(FP), AX
-	MOVQ dst+24(FP), CX
-	MOVQ aImag+56(FP), DX
-	SUBQ a+48(FP), DX
-	MOVQ a+48(FP), BX
-	MOVQ bImag+80(FP), SI
-	SUBQ b+72(FP), SI
-	MOVQ b+72(FP), DI
-	MOVQ m+8(FP), R8
-
-l466:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI)(SI*1), Z5
-	MOVQ         n+16(FP), R9
-	CMPQ         R9, $+9
-	JL           l467
-
-l468:
-	VMOVUPD      (BX), Z2
-	VMOVUPD      (BX)(DX*1), Z3
-	VMOVUPD      (DI), Z4
-	VMOVUPD      (DI)(SI*1), Z5
-	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD      Z0, (CX)
-	VMOVUPD      Z1, (CX)(AX*1)
-	ADDQ         $+64, CX
-	ADDQ         $+64, BX
-	ADDQ         $+64, DI
-	SUBQ         $+8, R9
-	CMPQ         R9, $+9
-	JGE          l468
-
-l467:
-	VMOVUPD.Z    (BX), K1, Z2
-	VMOVUPD.Z    (BX)(DX*1), K1, Z3
-	VMOVUPD.Z    (DI), K1, Z4
-	VMOVUPD.Z    (DI)(SI*1), K1, Z5
-	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD      Z0, K1, (CX)
-	VMOVUPD      Z1, K1, (CX)(AX*1)
-	MOVQ         dstRow+40(FP), CX
-	IMUL3Q       $0x00000008, CX, CX
-	ADDQ         CX, dst+24(FP)
-	MOVQ         dst+24(FP), CX
-	MOVQ         aRow+64(FP), BX
-	IMUL3Q       $0x00000008, BX, BX
-	ADDQ         BX, a+48(FP)
-	MOVQ         a+48(FP), BX
-	MOVQ         bRow+88(FP), DI
-	IMUL3Q       $0x00000008, DI, DI
-	ADDQ         DI, b+72(FP)
-	MOVQ         b+72(FP), DI
-	DECQ         R8
-	JNE          l466
-	JMP          l469
-
-l465:
-	MOVQ dstImag+32(FP), AX
-	SUBQ dst+24(FP), AX
-	MOVQ dst+24(FP), CX
-	MOVQ aImag+56(FP), DX
-	SUBQ a+48(FP), DX
-	MOVQ a+48(FP), BX
-	MOVQ bImag+80(FP), SI
-	SUBQ b+72(FP), SI
-	MOVQ b+72(FP), DI
-	MOVQ m+8(FP), R8
-
-l470:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI)(SI*1), Z5
-	MOVQ         n+16(FP), R9
-	CMPQ         R9, $+9
-	JL           l471
-
-l472:
-	VMOVUPD      (BX), Z2
-	VMOVUPD      (BX)(DX*1), Z3
-	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD      Z0, (CX)
-	VMOVUPD      Z1, (CX)(AX*1)
-	ADDQ         $+64, CX
-	ADDQ         $+64, BX
-	ADDQ         $+64, DI
-	SUBQ         $+8, R9
-	CMPQ         R9, $+9
-	JGE          l472
-
-l471:
-	VMOVUPD.Z    (BX), K1, Z2
-	VMOVUPD.Z    (BX)(DX*1), K1, Z3
-	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD      Z0, K1, (CX)
-	VMOVUPD      Z1, K1, (CX)(AX*1)
-	MOVQ         dstRow+40(FP), CX
-	IMUL3Q       $0x00000008, CX, CX
-	ADDQ         CX, dst+24(FP)
-	MOVQ         dst+24(FP), CX
-	MOVQ         aRow+64(FP), BX
-	IMUL3Q       $0x00000008, BX, BX
-	ADDQ         BX, a+48(FP)
-	MOVQ         a+48(FP), BX
-	MOVQ         bRow+88(FP), DI
-	IMUL3Q       $0x00000008, DI, DI
-	ADDQ         DI, b+72(FP)
-	MOVQ         b+72(FP), DI
-	DECQ         R8
-	JNE          l470
-
-l469:
-	JMP l473
-
-l464:
-	CMPB broadcast+2(FP), $0x00
-	JNE  l474
-	MOVQ dstImag+32(FP), AX
-	SUBQ dst+24(FP), AX
-	MOVQ dst+24(FP), CX
-	MOVQ aImag+56(FP), DX
-	SUBQ a+48(FP), DX
-	MOVQ a+48(FP), BX
-	MOVQ bImag+80(FP), SI
-	SUBQ b+72(FP), SI
-	MOVQ b+72(FP), DI
-	MOVQ m+8(FP), R8
-
-l475:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI)(SI*1), Z5
-	MOVQ         n+16(FP), R9
-	CMPQ         R9, $+9
-	JL           l476
-
-l477:
-	VMOVUPD      (BX), Z2
-	VMOVUPD      (BX)(DX*1), Z3
-	VMOVUPD      (DI), Z4
-	VMOVUPD      (DI)(SI*1), Z5
-	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD      (CX), Z2
-	VMOVUPD      (CX)(AX*1), Z3
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z3, Z1, Z1
-	VMOVUPD      Z0, (CX)
-	VMOVUPD      Z1, (CX)(AX*1)
-	ADDQ         $+64, CX
-	ADDQ         $+64, BX
-	ADDQ         $+64, DI
-	SUBQ         $+8, R9
-	CMPQ         R9, $+9
-	JGE          l477
-
-l476:
-	VMOVUPD.Z    (BX), K1, Z2
-	VMOVUPD.Z    (BX)(DX*1), K1, Z3
-	VMOVUPD.Z    (DI), K1, Z4
-	VMOVUPD.Z    (DI)(SI*1), K1, Z5
-	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD.Z    (CX), K1, Z2
-	VMOVUPD.Z    (CX)(AX*1), K1, Z3
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z3, Z1, Z1
-	VMOVUPD      Z0, K1, (CX)
-	VMOVUPD      Z1, K1, (CX)(AX*1)
-	MOVQ         dstRow+40(FP), CX
-	IMUL3Q       $0x00000008, CX, CX
-	ADDQ         CX, dst+24(FP)
-	MOVQ         dst+24(FP), CX
-	MOVQ         aRow+64(FP), BX
-	IMUL3Q       $0x00000008, BX, BX
-	ADDQ         BX, a+48(FP)
-	MOVQ         a+48(FP), BX
-	MOVQ         bRow+88(FP), DI
-	IMUL3Q       $0x00000008, DI, DI
-	ADDQ         DI, b+72(FP)
-	MOVQ         b+72(FP), DI
-	DECQ         R8
-	JNE          l475
-	JMP          l478
-
-l474:
-	MOVQ dstImag+32(FP), AX
-	SUBQ dst+24(FP), AX
-	MOVQ dst+24(FP), CX
-	MOVQ aImag+56(FP), DX
-	SUBQ a+48(FP), DX
-	MOVQ a+48(FP), BX
-	MOVQ bImag+80(FP), SI
-	SUBQ b+72(FP), SI
-	MOVQ b+72(FP), DI
-	MOVQ m+8(FP), R8
-
-l479:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI)(SI*1), Z5
-	MOVQ         n+16(FP), R9
-	CMPQ         R9, $+9
-	JL           l480
-
-l481:
-	VMOVUPD      (BX), Z2
-	VMOVUPD      (BX)(DX*1), Z3
-	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD      (CX), Z2
-	VMOVUPD      (CX)(AX*1), Z3
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z3, Z1, Z1
-	VMOVUPD      Z0, (CX)
-	VMOVUPD      Z1, (CX)(AX*1)
-	ADDQ         $+64, CX
-	ADDQ         $+64, BX
-	ADDQ         $+64, DI
-	SUBQ         $+8, R9
-	CMPQ         R9, $+9
-	JGE          l481
-
-l480:
-	VMOVUPD.Z    (BX), K1, Z2
-	VMOVUPD.Z    (BX)(DX*1), K1, Z3
-	VMULPD       Z3, Z4, Z1
-	VFNMADD231PD Z2, Z5, Z1
-	VMULPD       Z2, Z4, Z0
-	VFMADD231PD  Z3, Z5, Z0
-	VMOVUPD.Z    (CX), K1, Z2
-	VMOVUPD.Z    (CX)(AX*1), K1, Z3
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z3, Z1, Z1
-	VMOVUPD      Z0, K1, (CX)
-	VMOVUPD      Z1, K1, (CX)(AX*1)
-	MOVQ         dstRow+40(FP), CX
-	IMUL3Q       $0x00000008, CX, CX
-	ADDQ         CX, dst+24(FP)
-	MOVQ         dst+24(FP), CX
-	MOVQ         aRow+64(FP), BX
-	IMUL3Q       $0x00000008, BX, BX
-	ADDQ         BX, a+48(FP)
-	MOVQ         a+48(FP), BX
-	MOVQ         bRow+88(FP), DI
-	IMUL3Q       $0x00000008, DI, DI
-	ADDQ         DI, b+72(FP)
-	MOVQ         b+72(FP), DI
-	DECQ         R8
-	JNE          l479
-
-l478:
-l473:
-l463:
-	VZEROUPPER
-	RET
-
-// func complexReflectAVX512(m int, n int, tau float64, tauImag float64, v *float64, vImag *float64, b *float64, bImag *float64, bRow int)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·complexReflectAVX512(SB), NOSPLIT, $16-72
-	MOVQ n+8(FP), AX
-	MOVQ AX, (SP)
-	MOVQ $+0, 8(SP)
-
-l482:
-	MOVQ (SP), AX
-	CMPQ AX, $+32
-	JLE  l484
-	MOVQ $+32, AX
-
-l484:
-	MOVQ   AX, CX
-	DECQ   CX
-	ANDQ   $+7, CX
-	INCQ   CX
-	MOVQ   $-1, DX
-	BZHIQ  CX, DX, DX
-	KMOVW  DX, K1
-	CMPQ   AX, $+24
-	JLE    l485
-	MOVQ   vImag+40(FP), AX
-	SUBQ   v+32(FP), AX
-	MOVQ   v+32(FP), CX
-	MOVQ   bImag+56(FP), DX
-	SUBQ   b+48(FP), DX
-	MOVQ   b+48(FP), BX
-	MOVQ   bRow+64(FP), SI
-	SHLQ   $0x03, SI
-	ADDQ   8(SP), BX
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	VXORPD Z12, Z12, Z12
-	VXORPD Z13, Z13, Z13
-	VXORPD Z14, Z14, Z14
-	VXORPD Z15, Z15, Z15
-	MOVQ   CX, DI
-	MOVQ   BX, R8
-	MOVQ   m+0(FP), R9
-
-l486:
-	VBROADCASTSD (DI), Z30
-	VBROADCASTSD (DI)(AX*1), Z31
-	VMOVUPD      (R8), Z28
-	VMOVUPD      (R8)(DX*1), Z29
-	VFMADD231PD  Z30, Z28, Z0
-	VFMADD231PD  Z30, Z29, Z1
-	VFMADD231PD  Z31, Z28, Z2
-	VFMADD231PD  Z31, Z29, Z3
-	VMOVUPD      64(R8), Z28
-	VMOVUPD      64(R8)(DX*1), Z29
-	VFMADD231PD  Z30, Z28, Z4
-	VFMADD231PD  Z30, Z29, Z5
-	VFMADD231PD  Z31, Z28, Z6
-	VFMADD231PD  Z31, Z29, Z7
-	VMOVUPD      128(R8), Z28
-	VMOVUPD      128(R8)(DX*1), Z29
-	VFMADD231PD  Z30, Z28, Z8
-	VFMADD231PD  Z30, Z29, Z9
-	VFMADD231PD  Z31, Z28, Z10
-	VFMADD231PD  Z31, Z29, Z11
-	VMOVUPD.Z    192(R8), K1, Z28
-	VMOVUPD.Z    192(R8)(DX*1), K1, Z29
-	VFMADD231PD  Z30, Z28, Z12
-	VFMADD231PD  Z30, Z29, Z13
-	VFMADD231PD  Z31, Z28, Z14
-	VFMADD231PD  Z31, Z29, Z15
-	ADDQ         $+8, DI
-	ADDQ         SI, R8
-	DECQ         R9
-	JNE          l486
-	VBROADCASTSD tau+16(FP), Z30
-	VBROADCASTSD tauImag+24(FP), Z31
-	VADDPD       Z3, Z0, Z28
-	VSUBPD       Z2, Z1, Z29
-	VMULPD       Z29, Z30, Z1
-	VFMADD231PD  Z28, Z31, Z1
-	VMULPD       Z28, Z30, Z0
-	VFNMADD231PD Z29, Z31, Z0
-	VADDPD       Z7, Z4, Z28
-	VSUBPD       Z6, Z5, Z29
-	VMULPD       Z29, Z30, Z5
-	VFMADD231PD  Z28, Z31, Z5
-	VMULPD       Z28, Z30, Z4
-	VFNMADD231PD Z29, Z31, Z4
-	VADDPD       Z11, Z8, Z28
-	VSUBPD       Z10, Z9, Z29
-	VMULPD       Z29, Z30, Z9
-	VFMADD231PD  Z28, Z31, Z9
-	VMULPD       Z28, Z30, Z8
-	VFNMADD231PD Z29, Z31, Z8
-	VADDPD       Z15, Z12, Z28
-	VSUBPD       Z14, Z13, Z29
-	VMULPD       Z29, Z30, Z13
-	VFMADD231PD  Z28, Z31, Z13
-	VMULPD       Z28, Z30, Z12
-	VFNMADD231PD Z29, Z31, Z12
-	VMOVUPD      (BX), Z26
-	VMOVUPD      (BX)(DX*1), Z27
-	MOVQ         m+0(FP), DI
-	CMPQ         DI, $+2
-	JL           l487
-
-l488:
-	VBROADCASTSD (CX), Z30
-	VBROADCASTSD (CX)(AX*1), Z31
-	VMOVAPD      Z26, Z28
-	VMOVAPD      Z27, Z29
-	MOVQ         BX, R8
-	ADDQ         SI, BX
-	VMOVUPD      (BX), Z26
-	VMOVUPD      (BX)(DX*1), Z27
-	VFNMADD231PD Z30, Z0, Z28
-	VFNMADD231PD Z30, Z1, Z29
-	VFMADD231PD  Z31, Z1, Z28
-	VFNMADD231PD Z31, Z0, Z29
-	VMOVUPD      Z28, (R8)
-	VMOVUPD      Z29, (R8)(DX*1)
-	VMOVUPD      64(R8), Z28
-	VMOVUPD      64(R8)(DX*1), Z29
-	VFNMADD231PD Z30, Z4, Z28
-	VFNMADD231PD Z30, Z5, Z29
-	VFMADD231PD  Z31, Z5, Z28
-	VFNMADD231PD Z31, Z4, Z29
-	VMOVUPD      Z28, 64(R8)
-	VMOVUPD      Z29, 64(R8)(DX*1)
-	VMOVUPD      128(R8), Z28
-	VMOVUPD      128(R8)(DX*1), Z29
-	VFNMADD231PD Z30, Z8, Z28
-	VFNMADD231PD Z30, Z9, Z29
-	VFMADD231PD  Z31, Z9, Z28
-	VFNMADD231PD Z31, Z8, Z29
-	VMOVUPD      Z28, 128(R8)
-	VMOVUPD      Z29, 128(R8)(DX*1)
-	VMOVUPD.Z    192(R8), K1, Z28
-	VMOVUPD.Z    192(R8)(DX*1), K1, Z29
-	VFNMADD231PD Z30, Z12, Z28
-	VFNMADD231PD Z30, Z13, Z29
-	VFMADD231PD  Z31, Z13, Z28
-	VFNMADD231PD Z31, Z12, Z29
-	VMOVUPD      Z28, K1, 192(R8)
-	VMOVUPD      Z29, K1, 192(R8)(DX*1)
-	ADDQ         $+8, CX
-	SUBQ         $+1, DI
-	CMPQ         DI, $+2
-	JGE          l488
-
-l487:
-	VBROADCASTSD (CX), Z30
-	VBROADCASTSD (CX)(AX*1), Z31
-	VMOVAPD      Z26, Z28
-	VMOVAPD      Z27, Z29
-	MOVQ         BX, AX
-	ADDQ         SI, BX
-	VFNMADD231PD Z30, Z0, Z28
-	VFNMADD231PD Z30, Z1, Z29
-	VFMADD231PD  Z31, Z1, Z28
-	VFNMADD231PD Z31, Z0, Z29
-	VMOVUPD      Z28, (AX)
-	VMOVUPD      Z29, (AX)(DX*1)
-	VMOVUPD      64(AX), Z28
-	VMOVUPD      64(AX)(DX*1), Z29
-	VFNMADD231PD Z30, Z4, Z28
-	VFNMADD231PD Z30, Z5, Z29
-	VFMADD231PD  Z31, Z5, Z28
-	VFNMADD231PD Z31, Z4, Z29
-	VMOVUPD      Z28, 64(AX)
-	VMOVUPD      Z29, 64(AX)(DX*1)
-	VMOVUPD      128(AX), Z28
-	VMOVUPD      128(AX)(DX*1), Z29
-	VFNMADD231PD Z30, Z8, Z28
-	VFNMADD231PD Z30, Z9, Z29
-	VFMADD231PD  Z31, Z9, Z28
-	VFNMADD231PD Z31, Z8, Z29
-	VMOVUPD      Z28, 128(AX)
-	VMOVUPD      Z29, 128(AX)(DX*1)
-	VMOVUPD.Z    192(AX), K1, Z28
-	VMOVUPD.Z    192(AX)(DX*1), K1, Z29
-	VFNMADD231PD Z30, Z12, Z28
-	VFNMADD231PD Z30, Z13, Z29
-	VFMADD231PD  Z31, Z13, Z28
-	VFNMADD231PD Z31, Z12, Z29
-	VMOVUPD      Z28, K1, 192(AX)
-	VMOVUPD      Z29, K1, 192(AX)(DX*1)
-	ADDQ         $+8, CX
-	JMP          l483
-
-l485:
-	CMPQ   AX, $+16
-	JLE    l489
-	MOVQ   vImag+40(FP), AX
-	SUBQ   v+32(FP), AX
-	MOVQ   v+32(FP), CX
-	MOVQ   bImag+56(FP), DX
-	SUBQ   b+48(FP), DX
-	MOVQ   b+48(FP), BX
-	MOVQ   bRow+64(FP), SI
-	SHLQ   $0x03, SI
-	ADDQ   8(SP), BX
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	MOVQ   CX, DI
-	MOVQ   BX, R8
-	MOVQ   m+0(FP), R9
-
-l490:
-	VBROADCASTSD (DI), Z30
-	VBROADCASTSD (DI)(AX*1), Z31
-	VMOVUPD      (R8), Z28
-	VMOVUPD      (R8)(DX*1), Z29
-	VFMADD231PD  Z30, Z28, Z0
-	VFMADD231PD  Z30, Z29, Z1
-	VFMADD231PD  Z31, Z28, Z2
-	VFMADD231PD  Z31, Z29, Z3
-	VMOVUPD      64(R8), Z28
-	VMOVUPD      64(R8)(DX*1), Z29
-	VFMADD231PD  Z30, Z28, Z4
-	VFMADD231PD  Z30, Z29, Z5
-	VFMADD231PD  Z31, Z28, Z6
-	VFMADD231PD  Z31, Z29, Z7
-	VMOVUPD.Z    128(R8), K1, Z28
-	VMOVUPD.Z    128(R8)(DX*1), K1, Z29
-	VFMADD231PD  Z30, Z28, Z8
-	VFMADD231PD  Z30, Z29, Z9
-	VFMADD231PD  Z31, Z28, Z10
-	VFMADD231PD  Z31, Z29, Z11
-	ADDQ         $+8, DI
-	ADDQ         SI, R8
-	DECQ         R9
-	JNE          l490
-	VBROADCASTSD tau+16(FP), Z30
-	VBROADCASTSD tauImag+24(FP), Z31
-	VADDPD       Z3, Z0, Z28
-	VSUBPD       Z2, Z1, Z29
-	VMULPD       Z29, Z30, Z1
-	VFMADD231PD  Z28, Z31, Z1
-	VMULPD       Z28, Z30, Z0
-	VFNMADD231PD Z29, Z31, Z0
-	VADDPD       Z7, Z4, Z28
-	VSUBPD       Z6, Z5, Z29
-	VMULPD       Z29, Z30, Z5
-	VFMADD231PD  Z28, Z31, Z5
-	VMULPD       Z28, Z30, Z4
-	VFNMADD231PD Z29, Z31, Z4
-	VADDPD       Z11, Z8, Z28
-	VSUBPD       Z10, Z9, Z29
-	VMULPD       Z29, Z30, Z9
-	VFMADD231PD  Z28, Z31, Z9
-	VMULPD       Z28, Z30, Z8
-	VFNMADD231PD Z29, Z31, Z8
-	VMOVUPD      (BX), Z26
-	VMOVUPD      (BX)(DX*1), Z27
-	MOVQ         m+0(FP), DI
-	CMPQ         DI, $+2
-	JL           l491
-
-l492:
-	VBROADCASTSD (CX), Z30
-	VBROADCASTSD (CX)(AX*1), Z31
-	VMOVAPD      Z26, Z28
-	VMOVAPD      Z27, Z29
-	MOVQ         BX, R8
-	ADDQ         SI, BX
-	VMOVUPD      (BX), Z26
-	VMOVUPD      (BX)(DX*1), Z27
-	VFNMADD231PD Z30, Z0, Z28
-	VFNMADD231PD Z30, Z1, Z29
-	VFMADD231PD  Z31, Z1, Z28
-	VFNMADD231PD Z31, Z0, Z29
-	VMOVUPD      Z28, (R8)
-	VMOVUPD      Z29, (R8)(DX*1)
-	VMOVUPD      64(R8), Z28
-	VMOVUPD      64(R8)(DX*1), Z29
-	VFNMADD231PD Z30, Z4, Z28
-	VFNMADD231PD Z30, Z5, Z29
-	VFMADD231PD  Z31, Z5, Z28
-	VFNMADD231PD Z31, Z4, Z29
-	VMOVUPD      Z28, 64(R8)
-	VMOVUPD      Z29, 64(R8)(DX*1)
-	VMOVUPD.Z    128(R8), K1, Z28
-	VMOVUPD.Z    128(R8)(DX*1), K1, Z29
-	VFNMADD231PD Z30, Z8, Z28
-	VFNMADD231PD Z30, Z9, Z29
-	VFMADD231PD  Z31, Z9, Z28
-	VFNMADD231PD Z31, Z8, Z29
-	VMOVUPD      Z28, K1, 128(R8)
-	VMOVUPD      Z29, K1, 128(R8)(DX*1)
-	ADDQ         $+8, CX
-	SUBQ         $+1, DI
-	CMPQ         DI, $+2
-	JGE          l492
-
-l491:
-	VBROADCASTSD (CX), Z30
-	VBROADCASTSD (CX)(AX*1), Z31
-	VMOVAPD      Z26, Z28
-	VMOVAPD      Z27, Z29
-	MOVQ         BX, AX
-	ADDQ         SI, BX
-	VFNMADD231PD Z30, Z0, Z28
-	VFNMADD231PD Z30, Z1, Z29
-	VFMADD231PD  Z31, Z1, Z28
-	VFNMADD231PD Z31, Z0, Z29
-	VMOVUPD      Z28, (AX)
-	VMOVUPD      Z29, (AX)(DX*1)
-	VMOVUPD      64(AX), Z28
-	VMOVUPD      64(AX)(DX*1), Z29
-	VFNMADD231PD Z30, Z4, Z28
-	VFNMADD231PD Z30, Z5, Z29
-	VFMADD231PD  Z31, Z5, Z28
-	VFNMADD231PD Z31, Z4, Z29
-	VMOVUPD      Z28, 64(AX)
-	VMOVUPD      Z29, 64(AX)(DX*1)
-	VMOVUPD.Z    128(AX), K1, Z28
-	VMOVUPD.Z    128(AX)(DX*1), K1, Z29
-	VFNMADD231PD Z30, Z8, Z28
-	VFNMADD231PD Z30, Z9, Z29
-	VFMADD231PD  Z31, Z9, Z28
-	VFNMADD231PD Z31, Z8, Z29
-	VMOVUPD      Z28, K1, 128(AX)
-	VMOVUPD      Z29, K1, 128(AX)(DX*1)
-	ADDQ         $+8, CX
-	JMP          l483
-
-l489:
-	CMPQ   AX, $+8
-	JLE    l493
-	MOVQ   vImag+40(FP), AX
-	SUBQ   v+32(FP), AX
-	MOVQ   v+32(FP), CX
-	MOVQ   bImag+56(FP), DX
-	SUBQ   b+48(FP), DX
-	MOVQ   b+48(FP), BX
-	MOVQ   bRow+64(FP), SI
-	SHLQ   $0x03, SI
-	ADDQ   8(SP), BX
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	MOVQ   CX, DI
-	MOVQ   BX, R8
-	MOVQ   m+0(FP), R9
-
-l494:
-	VBROADCASTSD (DI), Z30
-	VBROADCASTSD (DI)(AX*1), Z31
-	VMOVUPD      (R8), Z28
-	VMOVUPD      (R8)(DX*1), Z29
-	VFMADD231PD  Z30, Z28, Z0
-	VFMADD231PD  Z30, Z29, Z1
-	VFMADD231PD  Z31, Z28, Z2
-	VFMADD231PD  Z31, Z29, Z3
-	VMOVUPD.Z    64(R8), K1, Z28
-	VMOVUPD.Z    64(R8)(DX*1), K1, Z29
-	VFMADD231PD  Z30, Z28, Z4
-	VFMADD231PD  Z30, Z29, Z5
-	VFMADD231PD  Z31, Z28, Z6
-	VFMADD231PD  Z31, Z29, Z7
-	ADDQ         $+8, DI
-	ADDQ         SI, R8
-	DECQ         R9
-	JNE          l494
-	VBROADCASTSD tau+16(FP), Z30
-	VBROADCASTSD tauImag+24(FP), Z31
-	VADDPD       Z3, Z0, Z28
-	VSUBPD       Z2, Z1, Z29
-	VMULPD       Z29, Z30, Z1
-	VFMADD231PD  Z28, Z31, Z1
-	VMULPD       Z28, Z30, Z0
-	VFNMADD231PD Z29, Z31, Z0
-	VADDPD       Z7, Z4, Z28
-	VSUBPD       Z6, Z5, Z29
-	VMULPD       Z29, Z30, Z5
-	VFMADD231PD  Z28, Z31, Z5
-	VMULPD       Z28, Z30, Z4
-	VFNMADD231PD Z29, Z31, Z4
-	VMOVUPD      (BX), Z26
-	VMOVUPD      (BX)(DX*1), Z27
-	MOVQ         m+0(FP), DI
-	CMPQ         DI, $+2
-	JL           l495
-
-l496:
-	VBROADCASTSD (CX), Z30
-	VBROADCASTSD (CX)(AX*1), Z31
-	VMOVAPD      Z26, Z28
-	VMOVAPD      Z27, Z29
-	MOVQ         BX, R8
-	ADDQ         SI, BX
-	VMOVUPD      (BX), Z26
-	VMOVUPD      (BX)(DX*1), Z27
-	VFNMADD231PD Z30, Z0, Z28
-	VFNMADD231PD Z30, Z1, Z29
-	VFMADD231PD  Z31, Z1, Z28
-	VFNMADD231PD Z31, Z0, Z29
-	VMOVUPD      Z28, (R8)
-	VMOVUPD      Z29, (R8)(DX*1)
-	VMOVUPD.Z    64(R8), K1, Z28
-	VMOVUPD.Z    64(R8)(DX*1), K1, Z29
-	VFNMADD231PD Z30, Z4, Z28
-	VFNMADD231PD Z30, Z5, Z29
-	VFMADD231PD  Z31, Z5, Z28
-	VFNMADD231PD Z31, Z4, Z29
-	VMOVUPD      Z28, K1, 64(R8)
-	VMOVUPD      Z29, K1, 64(R8)(DX*1)
-	ADDQ         $+8, CX
-	SUBQ         $+1, DI
-	CMPQ         DI, $+2
-	JGE          l496
-
-l495:
-	VBROADCASTSD (CX), Z30
-	VBROADCASTSD (CX)(AX*1), Z31
-	VMOVAPD      Z26, Z28
-	VMOVAPD      Z27, Z29
-	MOVQ         BX, AX
-	ADDQ         SI, BX
-	VFNMADD231PD Z30, Z0, Z28
-	VFNMADD231PD Z30, Z1, Z29
-	VFMADD231PD  Z31, Z1, Z28
-	VFNMADD231PD Z31, Z0, Z29
-	VMOVUPD      Z28, (AX)
-	VMOVUPD      Z29, (AX)(DX*1)
-	VMOVUPD.Z    64(AX), K1, Z28
-	VMOVUPD.Z    64(AX)(DX*1), K1, Z29
-	VFNMADD231PD Z30, Z4, Z28
-	VFNMADD231PD Z30, Z5, Z29
-	VFMADD231PD  Z31, Z5, Z28
-	VFNMADD231PD Z31, Z4, Z29
-	VMOVUPD      Z28, K1, 64(AX)
-	VMOVUPD      Z29, K1, 64(AX)(DX*1)
-	ADDQ         $+8, CX
-	JMP          l483
-
-l493:
-	CMPQ   AX, $+0
-	JLE    l497
-	MOVQ   vImag+40(FP), AX
-	SUBQ   v+32(FP), AX
-	MOVQ   v+32(FP), CX
-	MOVQ   bImag+56(FP), DX
-	SUBQ   b+48(FP), DX
-	MOVQ   b+48(FP), BX
-	MOVQ   bRow+64(FP), SI
-	SHLQ   $0x03, SI
-	ADDQ   8(SP), BX
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	MOVQ   CX, DI
-	MOVQ   BX, R8
-	MOVQ   m+0(FP), R9
-
-l498:
-	VBROADCASTSD (DI), Z30
-	VBROADCASTSD (DI)(AX*1), Z31
-	VMOVUPD.Z    (R8), K1, Z28
-	VMOVUPD.Z    (R8)(DX*1), K1, Z29
-	VFMADD231PD  Z30, Z28, Z0
-	VFMADD231PD  Z30, Z29, Z1
-	VFMADD231PD  Z31, Z28, Z2
-	VFMADD231PD  Z31, Z29, Z3
-	ADDQ         $+8, DI
-	ADDQ         SI, R8
-	DECQ         R9
-	JNE          l498
-	VBROADCASTSD tau+16(FP), Z30
-	VBROADCASTSD tauImag+24(FP), Z31
-	VADDPD       Z3, Z0, Z28
-	VSUBPD       Z2, Z1, Z29
-	VMULPD       Z29, Z30, Z1
-	VFMADD231PD  Z28, Z31, Z1
-	VMULPD       Z28, Z30, Z0
-	VFNMADD231PD Z29, Z31, Z0
-	VMOVUPD.Z    (BX), K1, Z26
-	VMOVUPD.Z    (BX)(DX*1), K1, Z27
-	MOVQ         m+0(FP), DI
-	CMPQ         DI, $+2
-	JL           l499
-
-l500:
-	VBROADCASTSD (CX), Z30
-	VBROADCASTSD (CX)(AX*1), Z31
-	VMOVAPD      Z26, Z28
-	VMOVAPD      Z27, Z29
-	MOVQ         BX, R8
-	ADDQ         SI, BX
-	VMOVUPD.Z    (BX), K1, Z26
-	VMOVUPD.Z    (BX)(DX*1), K1, Z27
-	VFNMADD231PD Z30, Z0, Z28
-	VFNMADD231PD Z30, Z1, Z29
-	VFMADD231PD  Z31, Z1, Z28
-	VFNMADD231PD Z31, Z0, Z29
-	VMOVUPD      Z28, K1, (R8)
-	VMOVUPD      Z29, K1, (R8)(DX*1)
-	ADDQ         $+8, CX
-	SUBQ         $+1, DI
-	CMPQ         DI, $+2
-	JGE          l500
-
-l499:
-	VBROADCASTSD (CX), Z30
-	VBROADCASTSD (CX)(AX*1), Z31
-	VMOVAPD      Z26, Z28
-	VMOVAPD      Z27, Z29
-	MOVQ         BX, AX
-	ADDQ         SI, BX
-	VFNMADD231PD Z30, Z0, Z28
-	VFNMADD231PD Z30, Z1, Z29
-	VFMADD231PD  Z31, Z1, Z28
-	VFNMADD231PD Z31, Z0, Z29
-	VMOVUPD      Z28, K1, (AX)
-	VMOVUPD      Z29, K1, (AX)(DX*1)
-	ADDQ         $+8, CX
-	JMP          l483
-
-l497:
-l483:
-	ADDQ $+256, 8(SP)
-	SUBQ $+32, (SP)
-	JG   l482
-	VZEROUPPER
-	RET
-
-// func complexSubstituteAVX512(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, FMA3
-TEXT ·complexSubstituteAVX512(SB), NOSPLIT, $16-88
-	VBROADCASTSD sign+40(FP), Z26
-	MOVQ         n+16(FP), AX
-	MOVQ         AX, (SP)
-	MOVQ         $+0, 8(SP)
-
-l501:
-	MOVQ (SP), AX
-	CMPQ AX, $+32
-	JLE  l503
-	MOVQ $+32, AX
-
-l503:
-	MOVQ  AX, CX
-	DECQ  CX
-	ANDQ  $+7, CX
-	INCQ  CX
-	MOVQ  $-1, DX
-	BZHIQ CX, DX, DX
-	KMOVW DX, K1
-	CMPQ  AX, $+24
-	JLE   l504
-	MOVQ  tImag+32(FP), AX
-	SUBQ  t+24(FP), AX
-	MOVQ  t+24(FP), CX
-	MOVQ  tCol+56(FP), DX
-	SHLQ  $0x03, DX
-	MOVQ  bImag+72(FP), BX
-	SUBQ  b+64(FP), BX
-	MOVQ  b+64(FP), SI
-	MOVQ  bRow+80(FP), DI
-	SHLQ  $0x03, DI
-	ADDQ  8(SP), SI
-	MOVQ  $+0, R8
-	MOVQ  m+8(FP), R9
-
-l505:
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z27, Z27, Z27
-	MOVQ   R8, R12
-	CMPQ   R12, $+1
-	JL     l506
-
-l507:
-	VBROADCASTSD (R10), Z30
-	VBROADCASTSD (R10)(AX*1), Z31
-	VMULPD       Z26, Z31, Z31
-	VFMADD231SD  X30, X30, X27
-	VFMADD231SD  X31, X31, X27
-	VMOVUPD      (R11), Z28
-	VMOVUPD      (R11)(BX*1), Z29
-	VFNMADD231PD Z30, Z28, Z0
-	VFNMADD231PD Z30, Z29, Z1
-	VFMADD231PD  Z31, Z29, Z0
-	VFNMADD231PD Z31, Z28, Z1
-	VMOVUPD      64(R11), Z28
-	VMOVUPD      64(R11)(BX*1), Z29
-	VFNMADD231PD Z30, Z28, Z2
-	VFNMADD231PD Z30, Z29, Z3
-	VFMADD231PD  Z31, Z29, Z2
-	VFNMADD231PD Z31, Z28, Z3
-	VMOVUPD      128(R11), Z28
-	VMOVUPD      128(R11)(BX*1), Z29
-	VFNMADD231PD Z30, Z28, Z4
-	VFNMADD231PD Z30, Z29, Z5
-	VFMADD231PD  Z31, Z29, Z4
-	VFNMADD231PD Z31, Z28, Z5
-	VMOVUPD.Z    192(R11), K1, Z28
-	VMOVUPD.Z    192(R11)(BX*1), K1, Z29
-	VFNMADD231PD Z30, Z28, Z6
-	VFNMADD231PD Z30, Z29, Z7
-	VFMADD231PD  Z31, Z29, Z6
-	VFNMADD231PD Z31, Z28, Z7
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $+1, R12
-	CMPQ         R12, $+1
-	JGE          l507
-
-l506:
-	VBROADCASTSD (R10), Z30
-	VBROADCASTSD (R10)(AX*1), Z31
-	VMULPD       Z26, Z31, Z31
-	VMOVUPD      (R11), Z28
-	VMOVUPD      (R11)(BX*1), Z29
-	VADDPD       Z28, Z0, Z0
-	VADDPD       Z29, Z1, Z1
-	VMOVUPD      64(R11), Z28
-	VMOVUPD      64(R11)(BX*1), Z29
-	VADDPD       Z28, Z2, Z2
-	VADDPD       Z29, Z3, Z3
-	VMOVUPD      128(R11), Z28
-	VMOVUPD      128(R11)(BX*1), Z29
-	VADDPD       Z28, Z4, Z4
-	VADDPD       Z29, Z5, Z5
-	VMOVUPD.Z    192(R11), K1, Z28
-	VMOVUPD.Z    192(R11)(BX*1), K1, Z29
-	VADDPD       Z28, Z6, Z6
-	VADDPD       Z29, Z7, Z7
-	CMPQ         kind+0(FP), $+1
-	JL           l508
-	VXORPD       X31, X31, X31
-	JEQ          l509
-	VSUBSD       X27, X30, X30
-	VSQRTSD      X30, X30, X30
-	VMOVSD       signConstants<>+72(SB), X29
-	VDIVSD       X30, X29, X30
-	JMP          l510
-
-l509:
-	VMOVSD signConstants<>+72(SB), X30
-
-l510:
-	JMP l511
-
-l508:
-	VMOVSD      signConstants<>+64(SB), X29
-	VANDNPD     X30, X29, X28
-	VANDNPD     X31, X29, X29
-	VADDSD      X29, X28, X28
-	VMOVSD      signConstants<>+72(SB), X29
-	VDIVSD      X28, X29, X28
-	VMULSD      X28, X30, X30
-	VMULSD      X28, X31, X31
-	VMULSD      X30, X30, X29
-	VFMADD231SD X31, X31, X29
-	VDIVSD      X29, X28, X28
-	VMULSD      X28, X30, X30
-	VMULSD      X28, X31, X31
-
-l511:
-	VBROADCASTSD X30, Z30
-	VBROADCASTSD X31, Z31
-	VMULPD       Z1, Z30, Z29
-	VFNMADD231PD Z0, Z31, Z29
-	VMULPD       Z0, Z30, Z28
-	VFMADD231PD  Z1, Z31, Z28
-	VMOVUPD      Z28, (R11)
-	VMOVUPD      Z29, (R11)(BX*1)
-	VMULPD       Z3, Z30, Z29
-	VFNMADD231PD Z2, Z31, Z29
-	VMULPD       Z2, Z30, Z28
-	VFMADD231PD  Z3, Z31, Z28
-	VMOVUPD      Z28, 64(R11)
-	VMOVUPD      Z29, 64(R11)(BX*1)
-	VMULPD       Z5, Z30, Z29
-	VFNMADD231PD Z4, Z31, Z29
-	VMULPD       Z4, Z30, Z28
-	VFMADD231PD  Z5, Z31, Z28
-	VMOVUPD      Z28, 128(R11)
-	VMOVUPD      Z29, 128(R11)(BX*1)
-	VMULPD       Z7, Z30, Z29
-	VFNMADD231PD Z6, Z31, Z29
-	VMULPD       Z6, Z30, Z28
-	VFMADD231PD  Z7, Z31, Z28
-	VMOVUPD      Z28, K1, 192(R11)
-	VMOVUPD      Z29, K1, 192(R11)(BX*1)
-	MOVQ         tRow+48(FP), R10
-	IMUL3Q       $0x00000008, R10, R10
-	ADDQ         R10, CX
-	INCQ         R8
-	DECQ         R9
-	JNE          l505
-	JMP          l502
-
-l504:
-	CMPQ AX, $+16
-	JLE  l512
-	MOVQ tImag+32(FP), AX
-	SUBQ t+24(FP), AX
-	MOVQ t+24(FP), CX
-	MOVQ tCol+56(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bImag+72(FP), BX
-	SUBQ b+64(FP), BX
-	MOVQ b+64(FP), SI
-	MOVQ bRow+80(FP), DI
-	SHLQ $0x03, DI
-	ADDQ 8(SP), SI
-	MOVQ $+0, R8
-	MOVQ m+8(FP), R9
-
-l513:
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z27, Z27, Z27
-	MOVQ   R8, R12
-	CMPQ   R12, $+1
-	JL     l514
-
-l515:
-	VBROADCASTSD (R10), Z30
-	VBROADCASTSD (R10)(AX*1), Z31
-	VMULPD       Z26, Z31, Z31
-	VFMADD231SD  X30, X30, X27
-	VFMADD231SD  X31, X31, X27
-	VMOVUPD      (R11), Z28
-	VMOVUPD      (R11)(BX*1), Z29
-	VFNMADD231PD Z30, Z28, Z0
-	VFNMADD231PD Z30, Z29, Z1
-	VFMADD231PD  Z31, Z29, Z0
-	VFNMADD231PD Z31, Z28, Z1
-	VMOVUPD      64(R11), Z28
-	VMOVUPD      64(R11)(BX*1), Z29
-	VFNMADD231PD Z30, Z28, Z2
-	VFNMADD231PD Z30, Z29, Z3
-	VFMADD231PD  Z31, Z29, Z2
-	VFNMADD231PD Z31, Z28, Z3
-	VMOVUPD.Z    128(R11), K1, Z28
-	VMOVUPD.Z    128(R11)(BX*1), K1, Z29
-	VFNMADD231PD Z30, Z28, Z4
-	VFNMADD231PD Z30, Z29, Z5
-	VFMADD231PD  Z31, Z29, Z4
-	VFNMADD231PD Z31, Z28, Z5
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $+1, R12
-	CMPQ         R12, $+1
-	JGE          l515
-
-l514:
-	VBROADCASTSD (R10), Z30
-	VBROADCASTSD (R10)(AX*1), Z31
-	VMULPD       Z26, Z31, Z31
-	VMOVUPD      (R11), Z28
-	VMOVUPD      (R11)(BX*1), Z29
-	VADDPD       Z28, Z0, Z0
-	VADDPD       Z29, Z1, Z1
-	VMOVUPD      64(R11), Z28
-	VMOVUPD      64(R11)(BX*1), Z29
-	VADDPD       Z28, Z2, Z2
-	VADDPD       Z29, Z3, Z3
-	VMOVUPD.Z    128(R11), K1, Z28
-	VMOVUPD.Z    128(R11)(BX*1), K1, Z29
-	VADDPD       Z28, Z4, Z4
-	VADDPD       Z29, Z5, Z5
-	CMPQ         kind+0(FP), $+1
-	JL           l516
-	VXORPD       X31, X31, X31
-	JEQ          l517
-	VSUBSD       X27, X30, X30
-	VSQRTSD      X30, X30, X30
-	VMOVSD       signConstants<>+72(SB), X29
-	VDIVSD       X30, X29, X30
-	JMP          l518
-
-l517:
-	VMOVSD signConstants<>+72(SB), X30
-
-l518:
-	JMP l519
-
-l516:
-	VMOVSD      signConstants<>+64(SB), X29
-	VANDNPD     X30, X29, X28
-	VANDNPD     X31, X29, X29
-	VADDSD      X29, X28, X28
-	VMOVSD      signConstants<>+72(SB), X29
-	VDIVSD      X28, X29, X28
-	VMULSD      X28, X30, X30
-	VMULSD      X28, X31, X31
-	VMULSD      X30, X30, X29
-	VFMADD231SD X31, X31, X29
-	VDIVSD      X29, X28, X28
-	VMULSD      X28, X30, X30
-	VMULSD      X28, X31, X31
-
-l519:
-	VBROADCASTSD X30, Z30
-	VBROADCASTSD X31, Z31
-	VMULPD       Z1, Z30, Z29
-	VFNMADD231PD Z0, Z31, Z29
-	VMULPD       Z0, Z30, Z28
-	VFMADD231PD  Z1, Z31, Z28
-	VMOVUPD      Z28, (R11)
-	VMOVUPD      Z29, (R11)(BX*1)
-	VMULPD       Z3, Z30, Z29
-	VFNMADD231PD Z2, Z31, Z29
-	VMULPD       Z2, Z30, Z28
-	VFMADD231PD  Z3, Z31, Z28
-	VMOVUPD      Z28, 64(R11)
-	VMOVUPD      Z29, 64(R11)(BX*1)
-	VMULPD       Z5, Z30, Z29
-	VFNMADD231PD Z4, Z31, Z29
-	VMULPD       Z4, Z30, Z28
-	VFMADD231PD  Z5, Z31, Z28
-	VMOVUPD      Z28, K1, 128(R11)
-	VMOVUPD      Z29, K1, 128(R11)(BX*1)
-	MOVQ         tRow+48(FP), R10
-	IMUL3Q       $0x00000008, R10, R10
-	ADDQ         R10, CX
-	INCQ         R8
-	DECQ         R9
-	JNE          l513
-	JMP          l502
-
-l512:
-	CMPQ AX, $+8
-	JLE  l520
-	MOVQ tImag+32(FP), AX
-	SUBQ t+24(FP), AX
-	MOVQ t+24(FP), CX
-	MOVQ tCol+56(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bImag+72(FP), BX
-	SUBQ b+64(FP), BX
-	MOVQ b+64(FP), SI
-	MOVQ bRow+80(FP), DI
-	SHLQ $0x03, DI
-	ADDQ 8(SP), SI
-	MOVQ $+0, R8
-	MOVQ m+8(FP), R9
-
-l521:
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z27, Z27, Z27
-	MOVQ   R8, R12
-	CMPQ   R12, $+1
-	JL     l522
-
-l523:
-	VBROADCASTSD (R10), Z30
-	VBROADCASTSD (R10)(AX*1), Z31
-	VMULPD       Z26, Z31, Z31
-	VFMADD231SD  X30, X30, X27
-	VFMADD231SD  X31, X31, X27
-	VMOVUPD      (R11), Z28
-	VMOVUPD      (R11)(BX*1), Z29
-	VFNMADD231PD Z30, Z28, Z0
-	VFNMADD231PD Z30, Z29, Z1
-	VFMADD231PD  Z31, Z29, Z0
-	VFNMADD231PD Z31, Z28, Z1
-	VMOVUPD.Z    64(R11), K1, Z28
-	VMOVUPD.Z    64(R11)(BX*1), K1, Z29
-	VFNMADD231PD Z30, Z28, Z2
-	VFNMADD231PD Z30, Z29, Z3
-	VFMADD231PD  Z31, Z29, Z2
-	VFNMADD231PD Z31, Z28, Z3
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $+1, R12
-	CMPQ         R12, $+1
-	JGE          l523
-
-l522:
-	VBROADCASTSD (R10), Z30
-	VBROADCASTSD (R10)(AX*1), Z31
-	VMULPD       Z26, Z31, Z31
-	VMOVUPD      (R11), Z28
-	VMOVUPD      (R11)(BX*1), Z29
-	VADDPD       Z28, Z0, Z0
-	VADDPD       Z29, Z1, Z1
-	VMOVUPD.Z    64(R11), K1, Z28
-	VMOVUPD.Z    64(R11)(BX*1), K1, Z29
-	VADDPD       Z28, Z2, Z2
-	VADDPD       Z29, Z3, Z3
-	CMPQ         kind+0(FP), $+1
-	JL           l524
-	VXORPD       X31, X31, X31
-	JEQ          l525
-	VSUBSD       X27, X30, X30
-	VSQRTSD      X30, X30, X30
-	VMOVSD       signConstants<>+72(SB), X29
-	VDIVSD       X30, X29, X30
-	JMP          l526
-
-l525:
-	VMOVSD signConstants<>+72(SB), X30
-
-l526:
-	JMP l527
-
-l524:
-	VMOVSD      signConstants<>+64(SB), X29
-	VANDNPD     X30, X29, X28
-	VANDNPD     X31, X29, X29
-	VADDSD      X29, X28, X28
-	VMOVSD      signConstants<>+72(SB), X29
-	VDIVSD      X28, X29, X28
-	VMULSD      X28, X30, X30
-	VMULSD      X28, X31, X31
-	VMULSD      X30, X30, X29
-	VFMADD231SD X31, X31, X29
-	VDIVSD      X29, X28, X28
-	VMULSD      X28, X30, X30
-	VMULSD      X28, X31, X31
-
-l527:
-	VBROADCASTSD X30, Z30
-	VBROADCASTSD X31, Z31
-	VMULPD       Z1, Z30, Z29
-	VFNMADD231PD Z0, Z31, Z29
-	VMULPD       Z0, Z30, Z28
-	VFMADD231PD  Z1, Z31, Z28
-	VMOVUPD      Z28, (R11)
-	VMOVUPD      Z29, (R11)(BX*1)
-	VMULPD       Z3, Z30, Z29
-	VFNMADD231PD Z2, Z31, Z29
-	VMULPD       Z2, Z30, Z28
-	VFMADD231PD  Z3, Z31, Z28
-	VMOVUPD      Z28, K1, 64(R11)
-	VMOVUPD      Z29, K1, 64(R11)(BX*1)
-	MOVQ         tRow+48(FP), R10
-	IMUL3Q       $0x00000008, R10, R10
-	ADDQ         R10, CX
-	INCQ         R8
-	DECQ         R9
-	JNE          l521
-	JMP          l502
-
-l520:
-	CMPQ AX, $+0
-	JLE  l528
-	MOVQ tImag+32(FP), AX
-	SUBQ t+24(FP), AX
-	MOVQ t+24(FP), CX
-	MOVQ tCol+56(FP), DX
-	SHLQ $0x03, DX
-	MOVQ bImag+72(FP), BX
-	SUBQ b+64(FP), BX
-	MOVQ b+64(FP), SI
-	MOVQ bRow+80(FP), DI
-	SHLQ $0x03, DI
-	ADDQ 8(SP), SI
-	MOVQ $+0, R8
-	MOVQ m+8(FP), R9
-
-l529:
-	MOVQ   CX, R10
-	MOVQ   SI, R11
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z27, Z27, Z27
-	MOVQ   R8, R12
-	CMPQ   R12, $+1
-	JL     l530
-
-l531:
-	VBROADCASTSD (R10), Z30
-	VBROADCASTSD (R10)(AX*1), Z31
-	VMULPD       Z26, Z31, Z31
-	VFMADD231SD  X30, X30, X27
-	VFMADD231SD  X31, X31, X27
-	VMOVUPD.Z    (R11), K1, Z28
-	VMOVUPD.Z    (R11)(BX*1), K1, Z29
-	VFNMADD231PD Z30, Z28, Z0
-	VFNMADD231PD Z30, Z29, Z1
-	VFMADD231PD  Z31, Z29, Z0
-	VFNMADD231PD Z31, Z28, Z1
-	ADDQ         DX, R10
-	ADDQ         DI, R11
-	SUBQ         $+1, R12
-	CMPQ         R12, $+1
-	JGE          l531
-
-l530:
-	VBROADCASTSD (R10), Z30
-	VBROADCASTSD (R10)(AX*1), Z31
-	VMULPD       Z26, Z31, Z31
-	VMOVUPD.Z    (R11), K1, Z28
-	VMOVUPD.Z    (R11)(BX*1), K1, Z29
-	VADDPD       Z28, Z0, Z0
-	VADDPD       Z29, Z1, Z1
-	CMPQ         kind+0(FP), $+1
-	JL           l532
-	VXORPD       X31, X31, X31
-	JEQ          l533
-	VSUBSD       X27, X30, X30
-	VSQRTSD      X30, X30, X30
-	VMOVSD       signConstants<>+72(SB), X29
-	VDIVSD       X30, X29, X30
-	JMP          l534
-
-l533:
-	VMOVSD signConstants<>+72(SB), X30
-
-l534:
-	JMP l535
-
-l532:
-	VMOVSD      signConstants<>+64(SB), X29
-	VANDNPD     X30, X29, X28
-	VANDNPD     X31, X29, X29
-	VADDSD      X29, X28, X28
-	VMOVSD      signConstants<>+72(SB), X29
-	VDIVSD      X28, X29, X28
-	VMULSD      X28, X30, X30
-	VMULSD      X28, X31, X31
-	VMULSD      X30, X30, X29
-	VFMADD231SD X31, X31, X29
-	VDIVSD      X29, X28, X28
-	VMULSD      X28, X30, X30
-	VMULSD      X28, X31, X31
-
-l535:
-	VBROADCASTSD X30, Z30
-	VBROADCASTSD X31, Z31
-	VMULPD       Z1, Z30, Z29
-	VFNMADD231PD Z0, Z31, Z29
-	VMULPD       Z0, Z30, Z28
-	VFMADD231PD  Z1, Z31, Z28
-	VMOVUPD      Z28, K1, (R11)
-	VMOVUPD      Z29, K1, (R11)(BX*1)
-	MOVQ         tRow+48(FP), R10
-	IMUL3Q       $0x00000008, R10, R10
-	ADDQ         R10, CX
-	INCQ         R8
-	DECQ         R9
-	JNE          l529
-	JMP          l502
-
-l528:
-l502:
-	ADDQ $+256, 8(SP)
-	SUBQ $+32, (SP)
-	JG   l501
+l378:
 	VZEROUPPER
 	RET
 
@@ -11268,14 +8573,14 @@ TEXT ·signsAVX512(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l536:
+l382:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Z3
 	CMPQ         DI, $+9
-	JL           l537
+	JL           l383
 
-l538:
+l384:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -11285,9 +8590,9 @@ l538:
 	ADDQ       $+64, SI
 	SUBQ       $+8, DI
 	CMPQ       DI, $+9
-	JGE        l538
+	JGE        l384
 
-l537:
+l383:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Z0, Z3, Z4
 	VANDPD     Z1, Z4, Z4
@@ -11296,7 +8601,7 @@ l537:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l536
+	JNE        l382
 	VZEROUPPER
 	RET
 
@@ -11320,7 +8625,7 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $0-72
 	MOVQ  squares+64(FP), DI
 	MOVQ  m+0(FP), R8
 
-l539:
+l385:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -11329,9 +8634,9 @@ l539:
 	VXORPD       Z2, Z2, Z2
 	VBROADCASTSD (SI), Z0
 	CMPQ         R11, $+9
-	JL           l540
+	JL           l386
 
-l541:
+l387:
 	VMOVUPD     (R9), Z3
 	VMOVUPD     (R10), Z4
 	PREFETCHT0  2048(R9)
@@ -11344,9 +8649,9 @@ l541:
 	ADDQ        $+64, R10
 	SUBQ        $+8, R11
 	CMPQ        R11, $+9
-	JGE         l541
+	JGE         l387
 
-l540:
+l386:
 	VMOVUPD.Z     (R9), K1, Z3
 	VMOVUPD.Z     (R10), K1, Z4
 	PREFETCHT0    2048(R9)
@@ -11380,7 +8685,7 @@ l540:
 	PREFETCHT0    512(DI)
 	ADDQ          $+8, DI
 	DECQ          R8
-	JNE           l539
+	JNE           l385
 	VZEROUPPER
 	RET
 
@@ -11389,7 +8694,7 @@ l540:
 TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Z0
 	CMPQ         op+0(FP), $+0
-	JNE          l542
+	JNE          l388
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+7, AX
@@ -11405,14 +8710,14 @@ TEXT ·updateAVX512(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, BX
 	MOVQ         m+8(FP), SI
 
-l543:
+l389:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l544
+	JL   l390
 
-l545:
+l391:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -11429,13 +8734,13 @@ l545:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l545
+	JGE     l391
 
-l544:
+l390:
 	CMPQ R9, $+9
-	JL   l546
+	JL   l392
 
-l547:
+l393:
 	VMOVUPD (DI), Z1
 	VMULPD  Z1, Z0, Z2
 	VMOVUPD Z2, (R8)
@@ -11443,20 +8748,20 @@ l547:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l547
+	JGE     l393
 
-l546:
+l392:
 	VMOVUPD.Z (DI), K1, Z1
 	VMULPD    Z1, Z0, Z2
 	VMOVUPD   Z2, K1, (R8)
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l543
+	JNE       l389
 
-l542:
+l388:
 	CMPQ  op+0(FP), $+1
-	JNE   l548
+	JNE   l394
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -11472,14 +8777,14 @@ l542:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l549:
+l395:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l550
+	JL   l396
 
-l551:
+l397:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -11500,13 +8805,13 @@ l551:
 	ADDQ        $+256, R8
 	SUBQ        $+32, R9
 	CMPQ        R9, $+33
-	JGE         l551
+	JGE         l397
 
-l550:
+l396:
 	CMPQ R9, $+9
-	JL   l552
+	JL   l398
 
-l553:
+l399:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -11515,9 +8820,9 @@ l553:
 	ADDQ        $+64, R8
 	SUBQ        $+8, R9
 	CMPQ        R9, $+9
-	JGE         l553
+	JGE         l399
 
-l552:
+l398:
 	VMOVUPD.Z   (DI), K1, Z1
 	VMOVUPD.Z   (R8), K1, Z2
 	VFMADD231PD Z1, Z0, Z2
@@ -11525,11 +8830,11 @@ l552:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l549
+	JNE         l395
 
-l548:
+l394:
 	CMPQ  op+0(FP), $+2
-	JNE   l554
+	JNE   l400
 	MOVQ  n+16(FP), AX
 	DECQ  AX
 	ANDQ  $+7, AX
@@ -11545,14 +8850,14 @@ l548:
 	SHLQ  $0x03, BX
 	MOVQ  m+8(FP), SI
 
-l555:
+l401:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+16(FP), R9
 	CMPQ R9, $+33
-	JL   l556
+	JL   l402
 
-l557:
+l403:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -11573,13 +8878,13 @@ l557:
 	ADDQ    $+256, R8
 	SUBQ    $+32, R9
 	CMPQ    R9, $+33
-	JGE     l557
+	JGE     l403
 
-l556:
+l402:
 	CMPQ R9, $+9
-	JL   l558
+	JL   l404
 
-l559:
+l405:
 	VMOVUPD (DI), Z1
 	VMOVUPD (R8), Z2
 	VMULPD  Z1, Z2, Z2
@@ -11588,9 +8893,9 @@ l559:
 	ADDQ    $+64, R8
 	SUBQ    $+8, R9
 	CMPQ    R9, $+9
-	JGE     l559
+	JGE     l405
 
-l558:
+l404:
 	VMOVUPD.Z (DI), K1, Z1
 	VMOVUPD.Z (R8), K1, Z2
 	VMULPD    Z1, Z2, Z2
@@ -11598,9 +8903,9 @@ l558:
 	ADDQ      DX, AX
 	ADDQ      BX, CX
 	DECQ      SI
-	JNE       l555
+	JNE       l401
 
-l554:
+l400:
 	VZEROUPPER
 	RET
 
@@ -11611,13 +8916,13 @@ TEXT ·tilesAVX2(SB), NOSPLIT, $40-120
 	MOVQ AX, 24(SP)
 	MOVQ $+0, 32(SP)
 
-l560:
+l406:
 	MOVQ 24(SP), AX
 	CMPQ AX, $+8
-	JLE  l562
+	JLE  l408
 	MOVQ $+8, AX
 
-l562:
+l408:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -11627,7 +8932,7 @@ l562:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+4
-	JLE     l563
+	JLE     l409
 	MOVQ    m+0(FP), AX
 	MOVQ    AX, (SP)
 	MOVQ    a+32(FP), AX
@@ -11636,9 +8941,9 @@ l562:
 	ADDQ    32(SP), AX
 	MOVQ    AX, 16(SP)
 	CMPQ    (SP), $+6
-	JL      l564
+	JL      l410
 
-l565:
+l411:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -11669,7 +8974,7 @@ l565:
 	VXORPD Y11, Y11, Y11
 	MOVQ   k+16(FP), R12
 
-l566:
+l412:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R10)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -11696,7 +9001,7 @@ l566:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l566
+	JNE          l412
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -11704,7 +9009,7 @@ l566:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l567
+	JNE          l413
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -11726,73 +9031,73 @@ l566:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l568
+	JNE          l414
 	VMOVUPD      Y1, 32(AX)
-	JMP          l569
+	JMP          l415
 
-l568:
+l414:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l569:
+l415:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l570
+	JNE     l416
 	VMOVUPD Y3, 32(AX)
-	JMP     l571
+	JMP     l417
 
-l570:
+l416:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l571:
+l417:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l572
+	JNE     l418
 	VMOVUPD Y5, 32(AX)
-	JMP     l573
+	JMP     l419
 
-l572:
+l418:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l573:
+l419:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l574
+	JNE     l420
 	VMOVUPD Y7, 32(AX)
-	JMP     l575
+	JMP     l421
 
-l574:
+l420:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l575:
+l421:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l576
+	JNE     l422
 	VMOVUPD Y9, 32(AX)
-	JMP     l577
+	JMP     l423
 
-l576:
+l422:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l577:
+l423:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l578
+	JNE     l424
 	VMOVUPD Y11, 32(AX)
-	JMP     l579
+	JMP     l425
 
-l578:
+l424:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l579:
+l425:
 	ADDQ DX, AX
-	JMP  l580
+	JMP  l426
 
-l567:
+l413:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -11838,85 +9143,85 @@ l567:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l581
+	JNE         l427
 	VMOVUPD     Y1, 32(AX)
-	JMP         l582
+	JMP         l428
 
-l581:
+l427:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l582:
+l428:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l583
+	JNE     l429
 	VMOVUPD Y3, 32(AX)
-	JMP     l584
+	JMP     l430
 
-l583:
+l429:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l584:
+l430:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l585
+	JNE     l431
 	VMOVUPD Y5, 32(AX)
-	JMP     l586
+	JMP     l432
 
-l585:
+l431:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l586:
+l432:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l587
+	JNE     l433
 	VMOVUPD Y7, 32(AX)
-	JMP     l588
+	JMP     l434
 
-l587:
+l433:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l588:
+l434:
 	ADDQ    DX, AX
 	VMOVUPD Y8, (AX)
 	CMPQ    CX, $+4
-	JNE     l589
+	JNE     l435
 	VMOVUPD Y9, 32(AX)
-	JMP     l590
+	JMP     l436
 
-l589:
+l435:
 	VMASKMOVPD Y9, Y15, 32(AX)
 
-l590:
+l436:
 	ADDQ    DX, AX
 	VMOVUPD Y10, (AX)
 	CMPQ    CX, $+4
-	JNE     l591
+	JNE     l437
 	VMOVUPD Y11, 32(AX)
-	JMP     l592
+	JMP     l438
 
-l591:
+l437:
 	VMASKMOVPD Y11, Y15, 32(AX)
 
-l592:
+l438:
 	ADDQ DX, AX
 
-l580:
+l426:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000030, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+6, (SP)
 	CMPQ   (SP), $+6
-	JGE    l565
+	JGE    l411
 
-l564:
+l410:
 	CMPQ (SP), $+4
-	JL   l593
+	JL   l439
 
-l594:
+l440:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -11940,7 +9245,7 @@ l594:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R10
 
-l595:
+l441:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R9)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -11960,7 +9265,7 @@ l595:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l595
+	JNE          l441
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -11968,7 +9273,7 @@ l595:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l596
+	JNE          l442
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -11984,51 +9289,51 @@ l595:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l597
+	JNE          l443
 	VMOVUPD      Y1, 32(AX)
-	JMP          l598
+	JMP          l444
 
-l597:
+l443:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l598:
+l444:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l599
+	JNE     l445
 	VMOVUPD Y3, 32(AX)
-	JMP     l600
+	JMP     l446
 
-l599:
+l445:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l600:
+l446:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l601
+	JNE     l447
 	VMOVUPD Y5, 32(AX)
-	JMP     l602
+	JMP     l448
 
-l601:
+l447:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l602:
+l448:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l603
+	JNE     l449
 	VMOVUPD Y7, 32(AX)
-	JMP     l604
+	JMP     l450
 
-l603:
+l449:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l604:
+l450:
 	ADDQ DX, AX
-	JMP  l605
+	JMP  l451
 
-l596:
+l442:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -12060,63 +9365,63 @@ l596:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l606
+	JNE         l452
 	VMOVUPD     Y1, 32(AX)
-	JMP         l607
+	JMP         l453
 
-l606:
+l452:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l607:
+l453:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l608
+	JNE     l454
 	VMOVUPD Y3, 32(AX)
-	JMP     l609
+	JMP     l455
 
-l608:
+l454:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l609:
+l455:
 	ADDQ    DX, AX
 	VMOVUPD Y4, (AX)
 	CMPQ    CX, $+4
-	JNE     l610
+	JNE     l456
 	VMOVUPD Y5, 32(AX)
-	JMP     l611
+	JMP     l457
 
-l610:
+l456:
 	VMASKMOVPD Y5, Y15, 32(AX)
 
-l611:
+l457:
 	ADDQ    DX, AX
 	VMOVUPD Y6, (AX)
 	CMPQ    CX, $+4
-	JNE     l612
+	JNE     l458
 	VMOVUPD Y7, 32(AX)
-	JMP     l613
+	JMP     l459
 
-l612:
+l458:
 	VMASKMOVPD Y7, Y15, 32(AX)
 
-l613:
+l459:
 	ADDQ DX, AX
 
-l605:
+l451:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l594
+	JGE    l440
 
-l593:
+l439:
 	CMPQ (SP), $+2
-	JL   l614
+	JL   l460
 
-l615:
+l461:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -12135,7 +9440,7 @@ l615:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R9
 
-l616:
+l462:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (R8)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -12149,7 +9454,7 @@ l616:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l616
+	JNE          l462
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -12157,7 +9462,7 @@ l616:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l617
+	JNE          l463
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
@@ -12167,29 +9472,29 @@ l616:
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l618
+	JNE          l464
 	VMOVUPD      Y1, 32(AX)
-	JMP          l619
+	JMP          l465
 
-l618:
+l464:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l619:
+l465:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l620
+	JNE     l466
 	VMOVUPD Y3, 32(AX)
-	JMP     l621
+	JMP     l467
 
-l620:
+l466:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l621:
+l467:
 	ADDQ DX, AX
-	JMP  l622
+	JMP  l468
 
-l617:
+l463:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -12207,41 +9512,41 @@ l617:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l623
+	JNE         l469
 	VMOVUPD     Y1, 32(AX)
-	JMP         l624
+	JMP         l470
 
-l623:
+l469:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l624:
+l470:
 	ADDQ    DX, AX
 	VMOVUPD Y2, (AX)
 	CMPQ    CX, $+4
-	JNE     l625
+	JNE     l471
 	VMOVUPD Y3, 32(AX)
-	JMP     l626
+	JMP     l472
 
-l625:
+l471:
 	VMASKMOVPD Y3, Y15, 32(AX)
 
-l626:
+l472:
 	ADDQ DX, AX
 
-l622:
+l468:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l615
+	JGE    l461
 
-l614:
+l460:
 	CMPQ (SP), $+1
-	JL   l627
+	JL   l473
 
-l628:
+l474:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -12258,7 +9563,7 @@ l628:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R8
 
-l629:
+l475:
 	VMOVUPD      (AX), Y13
 	PREFETCHT0   (DI)
 	VMASKMOVPD   32(AX), Y15, Y12
@@ -12269,7 +9574,7 @@ l629:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l629
+	JNE          l475
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -12277,25 +9582,25 @@ l629:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l630
+	JNE          l476
 	VMULPD       Y14, Y0, Y0
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	VMOVUPD      Y0, (AX)
 	CMPQ         CX, $+4
-	JNE          l631
+	JNE          l477
 	VMOVUPD      Y1, 32(AX)
-	JMP          l632
+	JMP          l478
 
-l631:
+l477:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l632:
+l478:
 	ADDQ DX, AX
-	JMP  l633
+	JMP  l479
 
-l630:
+l476:
 	VMULPD      Y14, Y0, Y0
 	VMOVUPD     (AX), Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -12306,31 +9611,31 @@ l630:
 	MOVQ        16(SP), AX
 	VMOVUPD     Y0, (AX)
 	CMPQ        CX, $+4
-	JNE         l634
+	JNE         l480
 	VMOVUPD     Y1, 32(AX)
-	JMP         l635
+	JMP         l481
 
-l634:
+l480:
 	VMASKMOVPD Y1, Y15, 32(AX)
 
-l635:
+l481:
 	ADDQ DX, AX
 
-l633:
+l479:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l628
+	JGE    l474
 
-l627:
-	JMP l561
+l473:
+	JMP l407
 
-l563:
+l409:
 	CMPQ AX, $+0
-	JLE  l636
+	JLE  l482
 	MOVQ m+0(FP), AX
 	MOVQ AX, (SP)
 	MOVQ a+32(FP), AX
@@ -12339,9 +9644,9 @@ l563:
 	ADDQ 32(SP), AX
 	MOVQ AX, 16(SP)
 	CMPQ (SP), $+8
-	JL   l637
+	JL   l483
 
-l638:
+l484:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -12368,7 +9673,7 @@ l638:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), R12
 
-l639:
+l485:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R10)
 	VBROADCASTSD (DX), Y14
@@ -12392,7 +9697,7 @@ l639:
 	ADDQ         R9, AX
 	ADDQ         R11, R10
 	DECQ         R12
-	JNE          l639
+	JNE          l485
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -12400,7 +9705,7 @@ l639:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l640
+	JNE          l486
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -12419,88 +9724,88 @@ l639:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l641
+	JNE          l487
 	VMOVUPD      Y0, (AX)
-	JMP          l642
+	JMP          l488
 
-l641:
+l487:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l642:
+l488:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l643
+	JNE     l489
 	VMOVUPD Y1, (AX)
-	JMP     l644
+	JMP     l490
 
-l643:
+l489:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l644:
+l490:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l645
+	JNE     l491
 	VMOVUPD Y2, (AX)
-	JMP     l646
+	JMP     l492
 
-l645:
+l491:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l646:
+l492:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l647
+	JNE     l493
 	VMOVUPD Y3, (AX)
-	JMP     l648
+	JMP     l494
 
-l647:
+l493:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l648:
+l494:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l649
+	JNE     l495
 	VMOVUPD Y4, (AX)
-	JMP     l650
+	JMP     l496
 
-l649:
+l495:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l650:
+l496:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l651
+	JNE     l497
 	VMOVUPD Y5, (AX)
-	JMP     l652
+	JMP     l498
 
-l651:
+l497:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l652:
+l498:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l653
+	JNE     l499
 	VMOVUPD Y6, (AX)
-	JMP     l654
+	JMP     l500
 
-l653:
+l499:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l654:
+l500:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l655
+	JNE     l501
 	VMOVUPD Y7, (AX)
-	JMP     l656
+	JMP     l502
 
-l655:
+l501:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l656:
+l502:
 	ADDQ DX, AX
-	JMP  l657
+	JMP  l503
 
-l640:
+l486:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -12535,100 +9840,100 @@ l640:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l658
+	JNE         l504
 	VMOVUPD     Y0, (AX)
-	JMP         l659
+	JMP         l505
 
-l658:
+l504:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l659:
+l505:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l660
+	JNE     l506
 	VMOVUPD Y1, (AX)
-	JMP     l661
+	JMP     l507
 
-l660:
+l506:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l661:
+l507:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l662
+	JNE     l508
 	VMOVUPD Y2, (AX)
-	JMP     l663
+	JMP     l509
 
-l662:
+l508:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l663:
+l509:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l664
+	JNE     l510
 	VMOVUPD Y3, (AX)
-	JMP     l665
+	JMP     l511
 
-l664:
+l510:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l665:
+l511:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l666
+	JNE     l512
 	VMOVUPD Y4, (AX)
-	JMP     l667
+	JMP     l513
 
-l666:
+l512:
 	VMASKMOVPD Y4, Y15, (AX)
 
-l667:
+l513:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l668
+	JNE     l514
 	VMOVUPD Y5, (AX)
-	JMP     l669
+	JMP     l515
 
-l668:
+l514:
 	VMASKMOVPD Y5, Y15, (AX)
 
-l669:
+l515:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l670
+	JNE     l516
 	VMOVUPD Y6, (AX)
-	JMP     l671
+	JMP     l517
 
-l670:
+l516:
 	VMASKMOVPD Y6, Y15, (AX)
 
-l671:
+l517:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l672
+	JNE     l518
 	VMOVUPD Y7, (AX)
-	JMP     l673
+	JMP     l519
 
-l672:
+l518:
 	VMASKMOVPD Y7, Y15, (AX)
 
-l673:
+l519:
 	ADDQ DX, AX
 
-l657:
+l503:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l638
+	JGE    l484
 
-l637:
+l483:
 	CMPQ (SP), $+4
-	JL   l674
+	JL   l520
 
-l675:
+l521:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -12648,7 +9953,7 @@ l675:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), R10
 
-l676:
+l522:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R9)
 	VBROADCASTSD (DX), Y14
@@ -12663,7 +9968,7 @@ l676:
 	ADDQ         R8, AX
 	ADDQ         R8, R9
 	DECQ         R10
-	JNE          l676
+	JNE          l522
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -12671,7 +9976,7 @@ l676:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l677
+	JNE          l523
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
@@ -12682,48 +9987,48 @@ l676:
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l678
+	JNE          l524
 	VMOVUPD      Y0, (AX)
-	JMP          l679
+	JMP          l525
 
-l678:
+l524:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l679:
+l525:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l680
+	JNE     l526
 	VMOVUPD Y1, (AX)
-	JMP     l681
+	JMP     l527
 
-l680:
+l526:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l681:
+l527:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l682
+	JNE     l528
 	VMOVUPD Y2, (AX)
-	JMP     l683
+	JMP     l529
 
-l682:
+l528:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l683:
+l529:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l684
+	JNE     l530
 	VMOVUPD Y3, (AX)
-	JMP     l685
+	JMP     l531
 
-l684:
+l530:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l685:
+l531:
 	ADDQ DX, AX
-	JMP  l686
+	JMP  l532
 
-l677:
+l523:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -12742,60 +10047,60 @@ l677:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l687
+	JNE         l533
 	VMOVUPD     Y0, (AX)
-	JMP         l688
+	JMP         l534
 
-l687:
+l533:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l688:
+l534:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l689
+	JNE     l535
 	VMOVUPD Y1, (AX)
-	JMP     l690
+	JMP     l536
 
-l689:
+l535:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l690:
+l536:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l691
+	JNE     l537
 	VMOVUPD Y2, (AX)
-	JMP     l692
+	JMP     l538
 
-l691:
+l537:
 	VMASKMOVPD Y2, Y15, (AX)
 
-l692:
+l538:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l693
+	JNE     l539
 	VMOVUPD Y3, (AX)
-	JMP     l694
+	JMP     l540
 
-l693:
+l539:
 	VMASKMOVPD Y3, Y15, (AX)
 
-l694:
+l540:
 	ADDQ DX, AX
 
-l686:
+l532:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l675
+	JGE    l521
 
-l674:
+l520:
 	CMPQ (SP), $+2
-	JL   l695
+	JL   l541
 
-l696:
+l542:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -12812,7 +10117,7 @@ l696:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), R9
 
-l697:
+l543:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (R8)
 	VBROADCASTSD (DX), Y14
@@ -12823,7 +10128,7 @@ l697:
 	ADDQ         DI, AX
 	ADDQ         DI, R8
 	DECQ         R9
-	JNE          l697
+	JNE          l543
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -12831,35 +10136,35 @@ l697:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l698
+	JNE          l544
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	VMULPD       Y14, Y1, Y1
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l699
+	JNE          l545
 	VMOVUPD      Y0, (AX)
-	JMP          l700
+	JMP          l546
 
-l699:
+l545:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l700:
+l546:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l701
+	JNE     l547
 	VMOVUPD Y1, (AX)
-	JMP     l702
+	JMP     l548
 
-l701:
+l547:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l702:
+l548:
 	ADDQ DX, AX
-	JMP  l703
+	JMP  l549
 
-l698:
+l544:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
@@ -12870,40 +10175,40 @@ l698:
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l704
+	JNE         l550
 	VMOVUPD     Y0, (AX)
-	JMP         l705
+	JMP         l551
 
-l704:
+l550:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l705:
+l551:
 	ADDQ    DX, AX
 	CMPQ    CX, $+4
-	JNE     l706
+	JNE     l552
 	VMOVUPD Y1, (AX)
-	JMP     l707
+	JMP     l553
 
-l706:
+l552:
 	VMASKMOVPD Y1, Y15, (AX)
 
-l707:
+l553:
 	ADDQ DX, AX
 
-l703:
+l549:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000010, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+2, (SP)
 	CMPQ   (SP), $+2
-	JGE    l696
+	JGE    l542
 
-l695:
+l541:
 	CMPQ (SP), $+1
-	JL   l708
+	JL   l554
 
-l709:
+l555:
 	MOVQ   b+56(FP), AX
 	ADDQ   32(SP), AX
 	MOVQ   8(SP), DX
@@ -12919,7 +10224,7 @@ l709:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), R8
 
-l710:
+l556:
 	VMASKMOVPD   (AX), Y15, Y13
 	PREFETCHT0   (DI)
 	VBROADCASTSD (DX), Y14
@@ -12928,7 +10233,7 @@ l710:
 	ADDQ         SI, AX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNE          l710
+	JNE          l556
 	VBROADCASTSD alpha+24(FP), Y14
 	VBROADCASTSD beta+72(FP), Y13
 	MOVQ         16(SP), AX
@@ -12936,56 +10241,56 @@ l710:
 	SHLQ         $0x03, DX
 	MOVQ         beta+72(FP), BX
 	ADDQ         BX, BX
-	JNE          l711
+	JNE          l557
 	VMULPD       Y14, Y0, Y0
 	ADDQ         DX, AX
 	MOVQ         16(SP), AX
 	CMPQ         CX, $+4
-	JNE          l712
+	JNE          l558
 	VMOVUPD      Y0, (AX)
-	JMP          l713
+	JMP          l559
 
-l712:
+l558:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l713:
+l559:
 	ADDQ DX, AX
-	JMP  l714
+	JMP  l560
 
-l711:
+l557:
 	VMULPD      Y14, Y0, Y0
 	VMASKMOVPD  (AX), Y15, Y12
 	VFMADD231PD Y12, Y13, Y0
 	ADDQ        DX, AX
 	MOVQ        16(SP), AX
 	CMPQ        CX, $+4
-	JNE         l715
+	JNE         l561
 	VMOVUPD     Y0, (AX)
-	JMP         l716
+	JMP         l562
 
-l715:
+l561:
 	VMASKMOVPD Y0, Y15, (AX)
 
-l716:
+l562:
 	ADDQ DX, AX
 
-l714:
+l560:
 	MOVQ   AX, 16(SP)
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 8(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l709
+	JGE    l555
 
-l708:
-	JMP l561
+l554:
+	JMP l407
 
-l636:
-l561:
+l482:
+l407:
 	ADDQ $+64, 32(SP)
 	SUBQ $+8, 24(SP)
-	JG   l560
+	JG   l406
 	VZEROUPPER
 	RET
 
@@ -13006,11 +10311,11 @@ TEXT ·rowDotsAVX2(SB), NOSPLIT, $48-88
 	MOVQ    c+64(FP), AX
 	MOVQ    AX, 32(SP)
 	CMPQ    n+8(FP), $+1
-	JNE     l717
+	JNE     l563
 	CMPQ    (SP), $+8
-	JL      l718
+	JL      l564
 
-l719:
+l565:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -13018,9 +10323,9 @@ l719:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+1
-	JL   l720
+	JL   l566
 
-l721:
+l567:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -13039,9 +10344,9 @@ l721:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l722
+	JL     l568
 
-l723:
+l569:
 	VMOVUPD     (SI), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -13072,9 +10377,9 @@ l723:
 	ADDQ        $+32, SI
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l723
+	JGE         l569
 
-l722:
+l568:
 	VMASKMOVPD   (SI), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -13162,9 +10467,9 @@ l722:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l721
+	JGE          l567
 
-l720:
+l566:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000040, AX, AX
 	ADDQ   AX, 16(SP)
@@ -13173,14 +10478,14 @@ l720:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+8, (SP)
 	CMPQ   (SP), $+8
-	JGE    l719
+	JGE    l565
 
-l718:
-l717:
+l564:
+l563:
 	CMPQ (SP), $+4
-	JL   l725
+	JL   l571
 
-l726:
+l572:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -13188,9 +10493,9 @@ l726:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l727
+	JL   l573
 
-l728:
+l574:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -13208,9 +10513,9 @@ l728:
 	VXORPD Y7, Y7, Y7
 	MOVQ   k+16(FP), DI
 	CMPQ   DI, $+5
-	JL     l729
+	JL     l575
 
-l730:
+l576:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (BX)(SI*1), Y12
 	VMOVUPD     (AX), Y14
@@ -13233,9 +10538,9 @@ l730:
 	ADDQ        $+32, BX
 	SUBQ        $+4, DI
 	CMPQ        DI, $+5
-	JGE         l730
+	JGE         l576
 
-l729:
+l575:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (BX)(SI*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -13316,13 +10621,13 @@ l729:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l728
+	JGE          l574
 
-l727:
+l573:
 	CMPQ 8(SP), $+1
-	JL   l731
+	JL   l577
 
-l732:
+l578:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -13336,9 +10641,9 @@ l732:
 	VXORPD Y3, Y3, Y3
 	MOVQ   k+16(FP), SI
 	CMPQ   SI, $+5
-	JL     l733
+	JL     l579
 
-l734:
+l580:
 	VMOVUPD     (BX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -13356,9 +10661,9 @@ l734:
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+5
-	JGE         l734
+	JGE         l580
 
-l733:
+l579:
 	VMASKMOVPD   (BX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -13410,9 +10715,9 @@ l733:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l732
+	JGE          l578
 
-l731:
+l577:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000020, AX, AX
 	ADDQ   AX, 16(SP)
@@ -13421,13 +10726,13 @@ l731:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+4, (SP)
 	CMPQ   (SP), $+4
-	JGE    l726
+	JGE    l572
 
-l725:
+l571:
 	CMPQ (SP), $+1
-	JL   l736
+	JL   l582
 
-l737:
+l583:
 	MOVQ n+8(FP), AX
 	MOVQ AX, 8(SP)
 	MOVQ b+48(FP), AX
@@ -13435,9 +10740,9 @@ l737:
 	MOVQ 32(SP), AX
 	MOVQ AX, 40(SP)
 	CMPQ 8(SP), $+2
-	JL   l738
+	JL   l584
 
-l739:
+l585:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -13448,9 +10753,9 @@ l739:
 	VXORPD Y1, Y1, Y1
 	MOVQ   k+16(FP), BX
 	CMPQ   BX, $+5
-	JL     l740
+	JL     l586
 
-l741:
+l587:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (CX)(DX*1), Y12
 	VMOVUPD     (AX), Y14
@@ -13461,9 +10766,9 @@ l741:
 	ADDQ        $+32, CX
 	SUBQ        $+4, BX
 	CMPQ        BX, $+5
-	JGE         l741
+	JGE         l587
 
-l740:
+l586:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (CX)(DX*1), Y15, Y12
 	VMASKMOVPD   (AX), Y15, Y14
@@ -13496,13 +10801,13 @@ l740:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+2, 8(SP)
 	CMPQ         8(SP), $+2
-	JGE          l739
+	JGE          l585
 
-l738:
+l584:
 	CMPQ 8(SP), $+1
-	JL   l742
+	JL   l588
 
-l743:
+l589:
 	MOVQ   16(SP), AX
 	MOVQ   aRow+40(FP), CX
 	SHLQ   $0x03, CX
@@ -13512,9 +10817,9 @@ l743:
 	VXORPD Y0, Y0, Y0
 	MOVQ   k+16(FP), DX
 	CMPQ   DX, $+5
-	JL     l744
+	JL     l590
 
-l745:
+l591:
 	VMOVUPD     (CX), Y13
 	VMOVUPD     (AX), Y14
 	PREFETCHT0  512(AX)
@@ -13523,9 +10828,9 @@ l745:
 	ADDQ        $+32, CX
 	SUBQ        $+4, DX
 	CMPQ        DX, $+5
-	JGE         l745
+	JGE         l591
 
-l744:
+l590:
 	VMASKMOVPD   (CX), Y15, Y13
 	VMASKMOVPD   (AX), Y15, Y14
 	VFMADD231PD  Y13, Y14, Y0
@@ -13550,9 +10855,9 @@ l744:
 	ADDQ         AX, 40(SP)
 	SUBQ         $+1, 8(SP)
 	CMPQ         8(SP), $+1
-	JGE          l743
+	JGE          l589
 
-l742:
+l588:
 	MOVQ   aRow+40(FP), AX
 	IMUL3Q $0x00000008, AX, AX
 	ADDQ   AX, 16(SP)
@@ -13561,9 +10866,9 @@ l742:
 	ADDQ   AX, 32(SP)
 	SUBQ   $+1, (SP)
 	CMPQ   (SP), $+1
-	JGE    l737
+	JGE    l583
 
-l736:
+l582:
 	VZEROUPPER
 	RET
 
@@ -13595,9 +10900,9 @@ TEXT ·eightRowsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         c+32(FP), DI
 	MOVQ         n+0(FP), R8
 	CMPQ         R8, $+5
-	JL           l746
+	JL           l592
 
-l747:
+l593:
 	VMOVUPD     (DI), Y13
 	VMOVUPD     (CX), Y14
 	PREFETCHT0  512(CX)
@@ -13629,9 +10934,9 @@ l747:
 	ADDQ        $+32, DI
 	SUBQ        $+4, R8
 	CMPQ        R8, $+5
-	JGE         l747
+	JGE         l593
 
-l746:
+l592:
 	VMASKMOVPD  (DI), Y15, Y13
 	VMASKMOVPD  (CX), Y15, Y14
 	PREFETCHT0  512(CX)
@@ -13658,14 +10963,14 @@ l746:
 	PREFETCHT0  512(SI)(BX*1)
 	VFMADD231PD Y14, Y7, Y13
 	CMPQ        AX, $+4
-	JNE         l748
+	JNE         l594
 	VMOVUPD     Y13, (DI)
-	JMP         l749
+	JMP         l595
 
-l748:
+l594:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l749:
+l595:
 	VZEROUPPER
 	RET
 
@@ -13676,13 +10981,13 @@ TEXT ·sparseRowsAVX2(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l751:
+l597:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l753
+	JLE  l599
 	MOVQ $+16, AX
 
-l753:
+l599:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -13692,7 +10997,7 @@ l753:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+12
-	JLE     l754
+	JLE     l600
 	MOVQ    rowStart+16(FP), AX
 	MOVQ    col+24(FP), DX
 	MOVQ    val+32(FP), BX
@@ -13706,7 +11011,7 @@ l753:
 	SHLQ    $0x03, R9
 	MOVQ    m+0(FP), R10
 
-l755:
+l601:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -13718,20 +11023,20 @@ l755:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l750
+	JA         l596
 	CMPQ       R11, R12
-	JA         l750
-	JEQ        l756
+	JA         l596
+	JEQ        l602
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l757:
+l603:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l750
+	JAE          l596
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -13744,10 +11049,10 @@ l757:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l758
+	JEQ          l604
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l750
+	JAE          l596
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -13760,37 +11065,37 @@ l757:
 	VFMADD231PD  Y13, Y14, Y7
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l757
+	JNE          l603
 
-l758:
+l604:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(SI)(R13*1)
 
-l756:
+l602:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	VMOVUPD Y2, 64(R8)
 	CMPQ    CX, $+4
-	JNE     l759
+	JNE     l605
 	VMOVUPD Y3, 96(R8)
-	JMP     l760
+	JMP     l606
 
-l759:
+l605:
 	VMASKMOVPD Y3, Y15, 96(R8)
 
-l760:
+l606:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l755
-	JMP  l752
+	JNE  l601
+	JMP  l598
 
-l754:
+l600:
 	CMPQ AX, $+8
-	JLE  l761
+	JLE  l607
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -13804,7 +11109,7 @@ l754:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l762:
+l608:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -13814,20 +11119,20 @@ l762:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l750
+	JA         l596
 	CMPQ       R11, R12
-	JA         l750
-	JEQ        l763
+	JA         l596
+	JEQ        l609
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l764:
+l610:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l750
+	JAE          l596
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -13838,10 +11143,10 @@ l764:
 	VFMADD231PD  Y13, Y14, Y2
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l765
+	JEQ          l611
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l750
+	JAE          l596
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -13852,35 +11157,35 @@ l764:
 	VFMADD231PD  Y13, Y14, Y5
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l764
+	JNE          l610
 
-l765:
+l611:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(SI)(R13*1)
 
-l763:
+l609:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	CMPQ    CX, $+4
-	JNE     l766
+	JNE     l612
 	VMOVUPD Y2, 64(R8)
-	JMP     l767
+	JMP     l613
 
-l766:
+l612:
 	VMASKMOVPD Y2, Y15, 64(R8)
 
-l767:
+l613:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l762
-	JMP  l752
+	JNE  l608
+	JMP  l598
 
-l761:
+l607:
 	CMPQ AX, $+4
-	JLE  l768
+	JLE  l614
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -13894,7 +11199,7 @@ l761:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l769:
+l615:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -13902,20 +11207,20 @@ l769:
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l750
+	JA         l596
 	CMPQ       R11, R12
-	JA         l750
-	JEQ        l770
+	JA         l596
+	JEQ        l616
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l771:
+l617:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l750
+	JAE          l596
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -13924,10 +11229,10 @@ l771:
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l772
+	JEQ          l618
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l750
+	JAE          l596
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMOVUPD      (SI)(R13*1), Y13
@@ -13936,33 +11241,33 @@ l771:
 	VFMADD231PD  Y13, Y14, Y3
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l771
+	JNE          l617
 
-l772:
+l618:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(SI)(R13*1)
 
-l770:
+l616:
 	VMOVUPD Y0, (R8)
 	CMPQ    CX, $+4
-	JNE     l773
+	JNE     l619
 	VMOVUPD Y1, 32(R8)
-	JMP     l774
+	JMP     l620
 
-l773:
+l619:
 	VMASKMOVPD Y1, Y15, 32(R8)
 
-l774:
+l620:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l769
-	JMP  l752
+	JNE  l615
+	JMP  l598
 
-l768:
+l614:
 	CMPQ AX, $+0
-	JLE  l775
+	JLE  l621
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), DX
 	MOVQ val+32(FP), BX
@@ -13976,862 +11281,77 @@ l768:
 	SHLQ $0x03, R9
 	MOVQ m+0(FP), R10
 
-l776:
+l622:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R11
 	MOVQ       8(AX), R12
 	CMPQ       R12, entries+40(FP)
-	JA         l750
+	JA         l596
 	CMPQ       R11, R12
-	JA         l750
-	JEQ        l777
+	JA         l596
+	JEQ        l623
 	PREFETCHT0 2048(BX)(R11*8)
 	PREFETCHT0 2112(BX)(R11*8)
 	PREFETCHT0 2176(BX)(R11*8)
 	PREFETCHT0 1024(DX)(R11*4)
 	PREFETCHT0 1024(R8)
 
-l778:
+l624:
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l750
+	JAE          l596
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
 	INCQ         R11
 	CMPQ         R11, R12
-	JEQ          l779
+	JEQ          l625
 	MOVLQSX      (DX)(R11*4), R13
 	CMPQ         R13, xRows+56(FP)
-	JAE          l750
+	JAE          l596
 	IMULQ        DI, R13
 	VBROADCASTSD (BX)(R11*8), Y14
 	VMASKMOVPD   (SI)(R13*1), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y1
 	INCQ         R11
 	CMPQ         R11, R12
-	JNE          l778
+	JNE          l624
 
-l779:
+l625:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(SI)(R13*1)
 
-l777:
+l623:
 	CMPQ    CX, $+4
-	JNE     l780
+	JNE     l626
 	VMOVUPD Y0, (R8)
-	JMP     l781
+	JMP     l627
 
-l780:
+l626:
 	VMASKMOVPD Y0, Y15, (R8)
 
-l781:
+l627:
 	ADDQ R9, R8
 	ADDQ $+8, AX
 	DECQ R10
-	JNE  l776
-	JMP  l752
+	JNE  l622
+	JMP  l598
 
-l775:
-l752:
+l621:
+l598:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l751
+	JG   l597
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l750:
+l596:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
-	VZEROUPPER
-	RET
-
-// func indexedRowsAVX2(scatter int, count int, n int, c float64, index *int32, values *float64, m *float64, mRows int, mRow int, row *float64) bool
-// Requires: AVX, FMA3
-TEXT ·indexedRowsAVX2(SB), NOSPLIT, $16-81
-	MOVQ n+16(FP), AX
-	MOVQ AX, (SP)
-	MOVQ $+0, 8(SP)
-
-l783:
-	MOVQ (SP), AX
-	CMPQ AX, $+32
-	JLE  l785
-	MOVQ $+32, AX
-
-l785:
-	MOVQ         AX, CX
-	DECQ         CX
-	ANDQ         $+3, CX
-	INCQ         CX
-	LEAQ         laneMasks<>+32(SB), DX
-	MOVQ         CX, BX
-	NEGQ         BX
-	VMOVUPD      (DX)(BX*8), Y15
-	CMPQ         AX, $+28
-	JLE          l786
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), DX
-	MOVQ         m+48(FP), BX
-	ADDQ         8(SP), BX
-	MOVQ         mRow+64(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         row+72(FP), DI
-	ADDQ         8(SP), DI
-	VBROADCASTSD c+24(FP), Y12
-	VMOVUPD      (DI), Y0
-	VMOVUPD      32(DI), Y1
-	VMOVUPD      64(DI), Y2
-	VMOVUPD      96(DI), Y3
-	VMOVUPD      128(DI), Y4
-	VMOVUPD      160(DI), Y5
-	VMOVUPD      192(DI), Y6
-	VMASKMOVPD   224(DI), Y15, Y7
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l787
-	MOVQ         count+8(FP), DI
-
-l788:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R8
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R8*1), Y13
-	VFMADD231PD  Y0, Y14, Y13
-	VMOVUPD      Y13, (BX)(R8*1)
-	VMOVUPD      32(BX)(R8*1), Y13
-	VFMADD231PD  Y1, Y14, Y13
-	VMOVUPD      Y13, 32(BX)(R8*1)
-	VMOVUPD      64(BX)(R8*1), Y13
-	VFMADD231PD  Y2, Y14, Y13
-	VMOVUPD      Y13, 64(BX)(R8*1)
-	VMOVUPD      96(BX)(R8*1), Y13
-	VFMADD231PD  Y3, Y14, Y13
-	VMOVUPD      Y13, 96(BX)(R8*1)
-	VMOVUPD      128(BX)(R8*1), Y13
-	VFMADD231PD  Y4, Y14, Y13
-	VMOVUPD      Y13, 128(BX)(R8*1)
-	VMOVUPD      160(BX)(R8*1), Y13
-	VFMADD231PD  Y5, Y14, Y13
-	VMOVUPD      Y13, 160(BX)(R8*1)
-	VMOVUPD      192(BX)(R8*1), Y13
-	VFMADD231PD  Y6, Y14, Y13
-	VMOVUPD      Y13, 192(BX)(R8*1)
-	VMASKMOVPD   224(BX)(R8*1), Y15, Y13
-	VFMADD231PD  Y7, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l789
-	VMOVUPD      Y13, 224(BX)(R8*1)
-	JMP          l790
-
-l789:
-	VMASKMOVPD Y13, Y15, 224(BX)(R8*1)
-
-l790:
-	ADDQ $+4, AX
-	ADDQ $+8, DX
-	DECQ DI
-	JNE  l788
-	JMP  l791
-
-l787:
-	MOVQ count+8(FP), R8
-
-l792:
-	MOVLQSX      (AX), R9
-	CMPQ         R9, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R9
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMOVUPD      32(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y1
-	VMOVUPD      64(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y2
-	VMOVUPD      96(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y3
-	VMOVUPD      128(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y4
-	VMOVUPD      160(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y5
-	VMOVUPD      192(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y6
-	VMASKMOVPD   224(BX)(R9*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y7
-	ADDQ         $+4, AX
-	ADDQ         $+8, DX
-	DECQ         R8
-	JNE          l792
-	VMOVUPD      Y0, (DI)
-	VMOVUPD      Y1, 32(DI)
-	VMOVUPD      Y2, 64(DI)
-	VMOVUPD      Y3, 96(DI)
-	VMOVUPD      Y4, 128(DI)
-	VMOVUPD      Y5, 160(DI)
-	VMOVUPD      Y6, 192(DI)
-	CMPQ         CX, $+4
-	JNE          l793
-	VMOVUPD      Y7, 224(DI)
-	JMP          l794
-
-l793:
-	VMASKMOVPD Y7, Y15, 224(DI)
-
-l794:
-l791:
-	JMP l784
-
-l786:
-	CMPQ         AX, $+24
-	JLE          l795
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), DX
-	MOVQ         m+48(FP), BX
-	ADDQ         8(SP), BX
-	MOVQ         mRow+64(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         row+72(FP), DI
-	ADDQ         8(SP), DI
-	VBROADCASTSD c+24(FP), Y12
-	VMOVUPD      (DI), Y0
-	VMOVUPD      32(DI), Y1
-	VMOVUPD      64(DI), Y2
-	VMOVUPD      96(DI), Y3
-	VMOVUPD      128(DI), Y4
-	VMOVUPD      160(DI), Y5
-	VMASKMOVPD   192(DI), Y15, Y6
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l796
-	MOVQ         count+8(FP), DI
-
-l797:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R8
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R8*1), Y13
-	VFMADD231PD  Y0, Y14, Y13
-	VMOVUPD      Y13, (BX)(R8*1)
-	VMOVUPD      32(BX)(R8*1), Y13
-	VFMADD231PD  Y1, Y14, Y13
-	VMOVUPD      Y13, 32(BX)(R8*1)
-	VMOVUPD      64(BX)(R8*1), Y13
-	VFMADD231PD  Y2, Y14, Y13
-	VMOVUPD      Y13, 64(BX)(R8*1)
-	VMOVUPD      96(BX)(R8*1), Y13
-	VFMADD231PD  Y3, Y14, Y13
-	VMOVUPD      Y13, 96(BX)(R8*1)
-	VMOVUPD      128(BX)(R8*1), Y13
-	VFMADD231PD  Y4, Y14, Y13
-	VMOVUPD      Y13, 128(BX)(R8*1)
-	VMOVUPD      160(BX)(R8*1), Y13
-	VFMADD231PD  Y5, Y14, Y13
-	VMOVUPD      Y13, 160(BX)(R8*1)
-	VMASKMOVPD   192(BX)(R8*1), Y15, Y13
-	VFMADD231PD  Y6, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l798
-	VMOVUPD      Y13, 192(BX)(R8*1)
-	JMP          l799
-
-l798:
-	VMASKMOVPD Y13, Y15, 192(BX)(R8*1)
-
-l799:
-	ADDQ $+4, AX
-	ADDQ $+8, DX
-	DECQ DI
-	JNE  l797
-	JMP  l800
-
-l796:
-	MOVQ count+8(FP), R8
-
-l801:
-	MOVLQSX      (AX), R9
-	CMPQ         R9, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R9
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMOVUPD      32(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y1
-	VMOVUPD      64(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y2
-	VMOVUPD      96(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y3
-	VMOVUPD      128(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y4
-	VMOVUPD      160(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y5
-	VMASKMOVPD   192(BX)(R9*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y6
-	ADDQ         $+4, AX
-	ADDQ         $+8, DX
-	DECQ         R8
-	JNE          l801
-	VMOVUPD      Y0, (DI)
-	VMOVUPD      Y1, 32(DI)
-	VMOVUPD      Y2, 64(DI)
-	VMOVUPD      Y3, 96(DI)
-	VMOVUPD      Y4, 128(DI)
-	VMOVUPD      Y5, 160(DI)
-	CMPQ         CX, $+4
-	JNE          l802
-	VMOVUPD      Y6, 192(DI)
-	JMP          l803
-
-l802:
-	VMASKMOVPD Y6, Y15, 192(DI)
-
-l803:
-l800:
-	JMP l784
-
-l795:
-	CMPQ         AX, $+20
-	JLE          l804
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), DX
-	MOVQ         m+48(FP), BX
-	ADDQ         8(SP), BX
-	MOVQ         mRow+64(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         row+72(FP), DI
-	ADDQ         8(SP), DI
-	VBROADCASTSD c+24(FP), Y12
-	VMOVUPD      (DI), Y0
-	VMOVUPD      32(DI), Y1
-	VMOVUPD      64(DI), Y2
-	VMOVUPD      96(DI), Y3
-	VMOVUPD      128(DI), Y4
-	VMASKMOVPD   160(DI), Y15, Y5
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l805
-	MOVQ         count+8(FP), DI
-
-l806:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R8
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R8*1), Y13
-	VFMADD231PD  Y0, Y14, Y13
-	VMOVUPD      Y13, (BX)(R8*1)
-	VMOVUPD      32(BX)(R8*1), Y13
-	VFMADD231PD  Y1, Y14, Y13
-	VMOVUPD      Y13, 32(BX)(R8*1)
-	VMOVUPD      64(BX)(R8*1), Y13
-	VFMADD231PD  Y2, Y14, Y13
-	VMOVUPD      Y13, 64(BX)(R8*1)
-	VMOVUPD      96(BX)(R8*1), Y13
-	VFMADD231PD  Y3, Y14, Y13
-	VMOVUPD      Y13, 96(BX)(R8*1)
-	VMOVUPD      128(BX)(R8*1), Y13
-	VFMADD231PD  Y4, Y14, Y13
-	VMOVUPD      Y13, 128(BX)(R8*1)
-	VMASKMOVPD   160(BX)(R8*1), Y15, Y13
-	VFMADD231PD  Y5, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l807
-	VMOVUPD      Y13, 160(BX)(R8*1)
-	JMP          l808
-
-l807:
-	VMASKMOVPD Y13, Y15, 160(BX)(R8*1)
-
-l808:
-	ADDQ $+4, AX
-	ADDQ $+8, DX
-	DECQ DI
-	JNE  l806
-	JMP  l809
-
-l805:
-	MOVQ count+8(FP), R8
-
-l810:
-	MOVLQSX      (AX), R9
-	CMPQ         R9, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R9
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMOVUPD      32(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y1
-	VMOVUPD      64(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y2
-	VMOVUPD      96(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y3
-	VMOVUPD      128(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y4
-	VMASKMOVPD   160(BX)(R9*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y5
-	ADDQ         $+4, AX
-	ADDQ         $+8, DX
-	DECQ         R8
-	JNE          l810
-	VMOVUPD      Y0, (DI)
-	VMOVUPD      Y1, 32(DI)
-	VMOVUPD      Y2, 64(DI)
-	VMOVUPD      Y3, 96(DI)
-	VMOVUPD      Y4, 128(DI)
-	CMPQ         CX, $+4
-	JNE          l811
-	VMOVUPD      Y5, 160(DI)
-	JMP          l812
-
-l811:
-	VMASKMOVPD Y5, Y15, 160(DI)
-
-l812:
-l809:
-	JMP l784
-
-l804:
-	CMPQ         AX, $+16
-	JLE          l813
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), DX
-	MOVQ         m+48(FP), BX
-	ADDQ         8(SP), BX
-	MOVQ         mRow+64(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         row+72(FP), DI
-	ADDQ         8(SP), DI
-	VBROADCASTSD c+24(FP), Y12
-	VMOVUPD      (DI), Y0
-	VMOVUPD      32(DI), Y1
-	VMOVUPD      64(DI), Y2
-	VMOVUPD      96(DI), Y3
-	VMASKMOVPD   128(DI), Y15, Y4
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l814
-	MOVQ         count+8(FP), DI
-
-l815:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R8
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R8*1), Y13
-	VFMADD231PD  Y0, Y14, Y13
-	VMOVUPD      Y13, (BX)(R8*1)
-	VMOVUPD      32(BX)(R8*1), Y13
-	VFMADD231PD  Y1, Y14, Y13
-	VMOVUPD      Y13, 32(BX)(R8*1)
-	VMOVUPD      64(BX)(R8*1), Y13
-	VFMADD231PD  Y2, Y14, Y13
-	VMOVUPD      Y13, 64(BX)(R8*1)
-	VMOVUPD      96(BX)(R8*1), Y13
-	VFMADD231PD  Y3, Y14, Y13
-	VMOVUPD      Y13, 96(BX)(R8*1)
-	VMASKMOVPD   128(BX)(R8*1), Y15, Y13
-	VFMADD231PD  Y4, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l816
-	VMOVUPD      Y13, 128(BX)(R8*1)
-	JMP          l817
-
-l816:
-	VMASKMOVPD Y13, Y15, 128(BX)(R8*1)
-
-l817:
-	ADDQ $+4, AX
-	ADDQ $+8, DX
-	DECQ DI
-	JNE  l815
-	JMP  l818
-
-l814:
-	MOVQ count+8(FP), R8
-
-l819:
-	MOVLQSX      (AX), R9
-	CMPQ         R9, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R9
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMOVUPD      32(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y1
-	VMOVUPD      64(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y2
-	VMOVUPD      96(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y3
-	VMASKMOVPD   128(BX)(R9*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y4
-	ADDQ         $+4, AX
-	ADDQ         $+8, DX
-	DECQ         R8
-	JNE          l819
-	VMOVUPD      Y0, (DI)
-	VMOVUPD      Y1, 32(DI)
-	VMOVUPD      Y2, 64(DI)
-	VMOVUPD      Y3, 96(DI)
-	CMPQ         CX, $+4
-	JNE          l820
-	VMOVUPD      Y4, 128(DI)
-	JMP          l821
-
-l820:
-	VMASKMOVPD Y4, Y15, 128(DI)
-
-l821:
-l818:
-	JMP l784
-
-l813:
-	CMPQ         AX, $+12
-	JLE          l822
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), DX
-	MOVQ         m+48(FP), BX
-	ADDQ         8(SP), BX
-	MOVQ         mRow+64(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         row+72(FP), DI
-	ADDQ         8(SP), DI
-	VBROADCASTSD c+24(FP), Y12
-	VMOVUPD      (DI), Y0
-	VMOVUPD      32(DI), Y1
-	VMOVUPD      64(DI), Y2
-	VMASKMOVPD   96(DI), Y15, Y3
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l823
-	MOVQ         count+8(FP), DI
-
-l824:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R8
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R8*1), Y13
-	VFMADD231PD  Y0, Y14, Y13
-	VMOVUPD      Y13, (BX)(R8*1)
-	VMOVUPD      32(BX)(R8*1), Y13
-	VFMADD231PD  Y1, Y14, Y13
-	VMOVUPD      Y13, 32(BX)(R8*1)
-	VMOVUPD      64(BX)(R8*1), Y13
-	VFMADD231PD  Y2, Y14, Y13
-	VMOVUPD      Y13, 64(BX)(R8*1)
-	VMASKMOVPD   96(BX)(R8*1), Y15, Y13
-	VFMADD231PD  Y3, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l825
-	VMOVUPD      Y13, 96(BX)(R8*1)
-	JMP          l826
-
-l825:
-	VMASKMOVPD Y13, Y15, 96(BX)(R8*1)
-
-l826:
-	ADDQ $+4, AX
-	ADDQ $+8, DX
-	DECQ DI
-	JNE  l824
-	JMP  l827
-
-l823:
-	MOVQ count+8(FP), R8
-
-l828:
-	MOVLQSX      (AX), R9
-	CMPQ         R9, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R9
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMOVUPD      32(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y1
-	VMOVUPD      64(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y2
-	VMASKMOVPD   96(BX)(R9*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y3
-	ADDQ         $+4, AX
-	ADDQ         $+8, DX
-	DECQ         R8
-	JNE          l828
-	VMOVUPD      Y0, (DI)
-	VMOVUPD      Y1, 32(DI)
-	VMOVUPD      Y2, 64(DI)
-	CMPQ         CX, $+4
-	JNE          l829
-	VMOVUPD      Y3, 96(DI)
-	JMP          l830
-
-l829:
-	VMASKMOVPD Y3, Y15, 96(DI)
-
-l830:
-l827:
-	JMP l784
-
-l822:
-	CMPQ         AX, $+8
-	JLE          l831
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), DX
-	MOVQ         m+48(FP), BX
-	ADDQ         8(SP), BX
-	MOVQ         mRow+64(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         row+72(FP), DI
-	ADDQ         8(SP), DI
-	VBROADCASTSD c+24(FP), Y12
-	VMOVUPD      (DI), Y0
-	VMOVUPD      32(DI), Y1
-	VMASKMOVPD   64(DI), Y15, Y2
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l832
-	MOVQ         count+8(FP), DI
-
-l833:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R8
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R8*1), Y13
-	VFMADD231PD  Y0, Y14, Y13
-	VMOVUPD      Y13, (BX)(R8*1)
-	VMOVUPD      32(BX)(R8*1), Y13
-	VFMADD231PD  Y1, Y14, Y13
-	VMOVUPD      Y13, 32(BX)(R8*1)
-	VMASKMOVPD   64(BX)(R8*1), Y15, Y13
-	VFMADD231PD  Y2, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l834
-	VMOVUPD      Y13, 64(BX)(R8*1)
-	JMP          l835
-
-l834:
-	VMASKMOVPD Y13, Y15, 64(BX)(R8*1)
-
-l835:
-	ADDQ $+4, AX
-	ADDQ $+8, DX
-	DECQ DI
-	JNE  l833
-	JMP  l836
-
-l832:
-	MOVQ count+8(FP), R8
-
-l837:
-	MOVLQSX      (AX), R9
-	CMPQ         R9, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R9
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMOVUPD      32(BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y1
-	VMASKMOVPD   64(BX)(R9*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y2
-	ADDQ         $+4, AX
-	ADDQ         $+8, DX
-	DECQ         R8
-	JNE          l837
-	VMOVUPD      Y0, (DI)
-	VMOVUPD      Y1, 32(DI)
-	CMPQ         CX, $+4
-	JNE          l838
-	VMOVUPD      Y2, 64(DI)
-	JMP          l839
-
-l838:
-	VMASKMOVPD Y2, Y15, 64(DI)
-
-l839:
-l836:
-	JMP l784
-
-l831:
-	CMPQ         AX, $+4
-	JLE          l840
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), DX
-	MOVQ         m+48(FP), BX
-	ADDQ         8(SP), BX
-	MOVQ         mRow+64(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         row+72(FP), DI
-	ADDQ         8(SP), DI
-	VBROADCASTSD c+24(FP), Y12
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   32(DI), Y15, Y1
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l841
-	MOVQ         count+8(FP), DI
-
-l842:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R8
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R8*1), Y13
-	VFMADD231PD  Y0, Y14, Y13
-	VMOVUPD      Y13, (BX)(R8*1)
-	VMASKMOVPD   32(BX)(R8*1), Y15, Y13
-	VFMADD231PD  Y1, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l843
-	VMOVUPD      Y13, 32(BX)(R8*1)
-	JMP          l844
-
-l843:
-	VMASKMOVPD Y13, Y15, 32(BX)(R8*1)
-
-l844:
-	ADDQ $+4, AX
-	ADDQ $+8, DX
-	DECQ DI
-	JNE  l842
-	JMP  l845
-
-l841:
-	MOVQ count+8(FP), R8
-
-l846:
-	MOVLQSX      (AX), R9
-	CMPQ         R9, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R9
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMOVUPD      (BX)(R9*1), Y13
-	VFMADD231PD  Y13, Y14, Y0
-	VMASKMOVPD   32(BX)(R9*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y1
-	ADDQ         $+4, AX
-	ADDQ         $+8, DX
-	DECQ         R8
-	JNE          l846
-	VMOVUPD      Y0, (DI)
-	CMPQ         CX, $+4
-	JNE          l847
-	VMOVUPD      Y1, 32(DI)
-	JMP          l848
-
-l847:
-	VMASKMOVPD Y1, Y15, 32(DI)
-
-l848:
-l845:
-	JMP l784
-
-l840:
-	CMPQ         AX, $+0
-	JLE          l849
-	MOVQ         index+32(FP), AX
-	MOVQ         values+40(FP), DX
-	MOVQ         m+48(FP), BX
-	ADDQ         8(SP), BX
-	MOVQ         mRow+64(FP), SI
-	SHLQ         $0x03, SI
-	MOVQ         row+72(FP), DI
-	ADDQ         8(SP), DI
-	VBROADCASTSD c+24(FP), Y12
-	VMASKMOVPD   (DI), Y15, Y0
-	CMPQ         scatter+0(FP), $+0
-	JEQ          l850
-	MOVQ         count+8(FP), DI
-
-l851:
-	MOVLQSX      (AX), R8
-	CMPQ         R8, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R8
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMASKMOVPD   (BX)(R8*1), Y15, Y13
-	VFMADD231PD  Y0, Y14, Y13
-	CMPQ         CX, $+4
-	JNE          l852
-	VMOVUPD      Y13, (BX)(R8*1)
-	JMP          l853
-
-l852:
-	VMASKMOVPD Y13, Y15, (BX)(R8*1)
-
-l853:
-	ADDQ $+4, AX
-	ADDQ $+8, DX
-	DECQ DI
-	JNE  l851
-	JMP  l854
-
-l850:
-	MOVQ count+8(FP), R8
-
-l855:
-	MOVLQSX      (AX), R9
-	CMPQ         R9, mRows+56(FP)
-	JAE          l782
-	IMULQ        SI, R9
-	VBROADCASTSD (DX), Y14
-	VMULPD       Y12, Y14, Y14
-	VMASKMOVPD   (BX)(R9*1), Y15, Y13
-	VFMADD231PD  Y13, Y14, Y0
-	ADDQ         $+4, AX
-	ADDQ         $+8, DX
-	DECQ         R8
-	JNE          l855
-	CMPQ         CX, $+4
-	JNE          l856
-	VMOVUPD      Y0, (DI)
-	JMP          l857
-
-l856:
-	VMASKMOVPD Y0, Y15, (DI)
-
-l857:
-l854:
-	JMP l784
-
-l849:
-l784:
-	ADDQ $+256, 8(SP)
-	SUBQ $+32, (SP)
-	JG   l783
-	MOVB $0x01, AL
-	MOVB AL, ret+80(FP)
-	VZEROUPPER
-	RET
-
-l782:
-	MOVB $0x00, AL
-	MOVB AL, ret+80(FP)
 	VZEROUPPER
 	RET
 
@@ -14842,13 +11362,13 @@ TEXT ·reflectAVX2(SB), NOSPLIT, $16-48
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l858:
+l628:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l860
+	JLE  l630
 	MOVQ $+24, AX
 
-l860:
+l630:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -14858,7 +11378,7 @@ l860:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+20
-	JLE     l861
+	JLE     l631
 	MOVQ    v+24(FP), AX
 	MOVQ    b+32(FP), DX
 	ADDQ    8(SP), DX
@@ -14878,9 +11398,9 @@ l860:
 	VXORPD  Y10, Y10, Y10
 	VXORPD  Y11, Y11, Y11
 	CMPQ    SI, $+2
-	JL      l862
+	JL      l632
 
-l863:
+l633:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -14913,13 +11433,13 @@ l863:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l863
+	JGE          l633
 
-l862:
+l632:
 	CMPQ SI, $+1
-	JL   l864
+	JL   l634
 
-l865:
+l635:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -14937,9 +11457,9 @@ l865:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l865
+	JGE          l635
 
-l864:
+l634:
 	VADDPD       Y6, Y0, Y0
 	VADDPD       Y7, Y1, Y1
 	VADDPD       Y8, Y2, Y2
@@ -14961,9 +11481,9 @@ l864:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l866
+	JL           l636
 
-l867:
+l637:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -14984,21 +11504,21 @@ l867:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l868
+	JNE          l638
 	VMOVUPD      Y13, 160(DX)
-	JMP          l869
+	JMP          l639
 
-l868:
+l638:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l869:
+l639:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l867
+	JGE  l637
 
-l866:
+l636:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -15018,21 +11538,21 @@ l866:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l870
+	JNE          l640
 	VMOVUPD      Y13, 160(DX)
-	JMP          l871
+	JMP          l641
 
-l870:
+l640:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l871:
+l641:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l859
+	JMP  l629
 
-l861:
+l631:
 	CMPQ   AX, $+16
-	JLE    l872
+	JLE    l642
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -15050,9 +11570,9 @@ l861:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   SI, $+2
-	JL     l873
+	JL     l643
 
-l874:
+l644:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15081,13 +11601,13 @@ l874:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l874
+	JGE          l644
 
-l873:
+l643:
 	CMPQ SI, $+1
-	JL   l875
+	JL   l645
 
-l876:
+l646:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15103,9 +11623,9 @@ l876:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l876
+	JGE          l646
 
-l875:
+l645:
 	VADDPD       Y5, Y0, Y0
 	VADDPD       Y6, Y1, Y1
 	VADDPD       Y7, Y2, Y2
@@ -15125,9 +11645,9 @@ l875:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l877
+	JL           l647
 
-l878:
+l648:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -15145,21 +11665,21 @@ l878:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l879
+	JNE          l649
 	VMOVUPD      Y13, 128(DX)
-	JMP          l880
+	JMP          l650
 
-l879:
+l649:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l880:
+l650:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l878
+	JGE  l648
 
-l877:
+l647:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -15176,21 +11696,21 @@ l877:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l881
+	JNE          l651
 	VMOVUPD      Y13, 128(DX)
-	JMP          l882
+	JMP          l652
 
-l881:
+l651:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l882:
+l652:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l859
+	JMP  l629
 
-l872:
+l642:
 	CMPQ   AX, $+12
-	JLE    l883
+	JLE    l653
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -15206,9 +11726,9 @@ l872:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   SI, $+2
-	JL     l884
+	JL     l654
 
-l885:
+l655:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15233,13 +11753,13 @@ l885:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l885
+	JGE          l655
 
-l884:
+l654:
 	CMPQ SI, $+1
-	JL   l886
+	JL   l656
 
-l887:
+l657:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15253,9 +11773,9 @@ l887:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l887
+	JGE          l657
 
-l886:
+l656:
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
@@ -15273,9 +11793,9 @@ l886:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l888
+	JL           l658
 
-l889:
+l659:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -15290,21 +11810,21 @@ l889:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l890
+	JNE          l660
 	VMOVUPD      Y13, 96(DX)
-	JMP          l891
+	JMP          l661
 
-l890:
+l660:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l891:
+l661:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l889
+	JGE  l659
 
-l888:
+l658:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -15318,21 +11838,21 @@ l888:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l892
+	JNE          l662
 	VMOVUPD      Y13, 96(DX)
-	JMP          l893
+	JMP          l663
 
-l892:
+l662:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l893:
+l663:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l859
+	JMP  l629
 
-l883:
+l653:
 	CMPQ   AX, $+8
-	JLE    l894
+	JLE    l664
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -15346,9 +11866,9 @@ l883:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   SI, $+2
-	JL     l895
+	JL     l665
 
-l896:
+l666:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15369,13 +11889,13 @@ l896:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l896
+	JGE          l666
 
-l895:
+l665:
 	CMPQ SI, $+1
-	JL   l897
+	JL   l667
 
-l898:
+l668:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15387,9 +11907,9 @@ l898:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l898
+	JGE          l668
 
-l897:
+l667:
 	VADDPD       Y3, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y5, Y2, Y2
@@ -15405,9 +11925,9 @@ l897:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l899
+	JL           l669
 
-l900:
+l670:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -15419,21 +11939,21 @@ l900:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l901
+	JNE          l671
 	VMOVUPD      Y13, 64(DX)
-	JMP          l902
+	JMP          l672
 
-l901:
+l671:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l902:
+l672:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l900
+	JGE  l670
 
-l899:
+l669:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -15444,21 +11964,21 @@ l899:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l903
+	JNE          l673
 	VMOVUPD      Y13, 64(DX)
-	JMP          l904
+	JMP          l674
 
-l903:
+l673:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l904:
+l674:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l859
+	JMP  l629
 
-l894:
+l664:
 	CMPQ   AX, $+4
-	JLE    l905
+	JLE    l675
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -15470,9 +11990,9 @@ l894:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   SI, $+2
-	JL     l906
+	JL     l676
 
-l907:
+l677:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15489,13 +12009,13 @@ l907:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l907
+	JGE          l677
 
-l906:
+l676:
 	CMPQ SI, $+1
-	JL   l908
+	JL   l678
 
-l909:
+l679:
 	VBROADCASTSD (AX), Y14
 	VMOVUPD      (DX), Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15505,9 +12025,9 @@ l909:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l909
+	JGE          l679
 
-l908:
+l678:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD tau+16(FP), Y14
@@ -15521,9 +12041,9 @@ l908:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l910
+	JL           l680
 
-l911:
+l681:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -15532,21 +12052,21 @@ l911:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l912
+	JNE          l682
 	VMOVUPD      Y13, 32(DX)
-	JMP          l913
+	JMP          l683
 
-l912:
+l682:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l913:
+l683:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l911
+	JGE  l681
 
-l910:
+l680:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -15554,21 +12074,21 @@ l910:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l914
+	JNE          l684
 	VMOVUPD      Y13, 32(DX)
-	JMP          l915
+	JMP          l685
 
-l914:
+l684:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l915:
+l685:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l859
+	JMP  l629
 
-l905:
+l675:
 	CMPQ   AX, $+0
-	JLE    l916
+	JLE    l686
 	MOVQ   v+24(FP), AX
 	MOVQ   b+32(FP), DX
 	ADDQ   8(SP), DX
@@ -15578,9 +12098,9 @@ l905:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   SI, $+2
-	JL     l917
+	JL     l687
 
-l918:
+l688:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15593,13 +12113,13 @@ l918:
 	ADDQ         BX, DX
 	SUBQ         $+2, SI
 	CMPQ         SI, $+2
-	JGE          l918
+	JGE          l688
 
-l917:
+l687:
 	CMPQ SI, $+1
-	JL   l919
+	JL   l689
 
-l920:
+l690:
 	VBROADCASTSD (AX), Y14
 	VMASKMOVPD   (DX), Y15, Y13
 	VFMADD231PD  Y13, Y14, Y0
@@ -15607,9 +12127,9 @@ l920:
 	ADDQ         BX, DX
 	SUBQ         $+1, SI
 	CMPQ         SI, $+1
-	JGE          l920
+	JGE          l690
 
-l919:
+l689:
 	VADDPD       Y1, Y0, Y0
 	VBROADCASTSD tau+16(FP), Y14
 	VMULPD       Y14, Y0, Y0
@@ -15621,50 +12141,50 @@ l919:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l921
+	JL           l691
 
-l922:
+l692:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l923
+	JNE          l693
 	VMOVUPD      Y13, (DX)
-	JMP          l924
+	JMP          l694
 
-l923:
+l693:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l924:
+l694:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l922
+	JGE  l692
 
-l921:
+l691:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l925
+	JNE          l695
 	VMOVUPD      Y13, (DX)
-	JMP          l926
+	JMP          l696
 
-l925:
+l695:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l926:
+l696:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l859
+	JMP  l629
 
-l916:
-l859:
+l686:
+l629:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l858
+	JG   l628
 	VZEROUPPER
 	RET
 
@@ -15677,9 +12197,9 @@ TEXT ·reflectAheadAVX2(SB), NOSPLIT, $16-80
 	MOVQ         b+64(FP), CX
 	MOVQ         n+8(FP), DX
 	CMPQ         DX, $+4
-	JL           l927
+	JL           l697
 
-l928:
+l698:
 	VMULPD  (AX), Y14, Y13
 	VSUBPD  (CX), Y13, Y0
 	VMOVUPD Y13, (CX)
@@ -15689,9 +12209,9 @@ l928:
 	ADDQ    $+32, CX
 	SUBQ    $+4, DX
 	CMPQ    DX, $+4
-	JGE     l928
+	JGE     l698
 
-l927:
+l697:
 	MOVQ         sums+56(FP), AX
 	MOVQ         pivot+16(FP), CX
 	VBROADCASTSD (AX)(CX*8), Y11
@@ -15699,13 +12219,13 @@ l927:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l929:
+l699:
 	MOVQ (SP), AX
 	CMPQ AX, $+20
-	JLE  l931
+	JLE  l701
 	MOVQ $+20, AX
 
-l931:
+l701:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -15714,7 +12234,7 @@ l931:
 	NEGQ    CX
 	VMOVUPD (DX)(CX*8), Y15
 	CMPQ    AX, $+16
-	JLE     l932
+	JLE     l702
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -15739,7 +12259,7 @@ l931:
 	VMOVUPD 128(AX), Y9
 	MOVQ    m+0(FP), R8
 
-l933:
+l703:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -15769,18 +12289,18 @@ l933:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l933
+	JNE          l703
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VMOVUPD      Y4, 128(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l930
+	JMP          l700
 
-l932:
+l702:
 	CMPQ    AX, $+12
-	JLE     l934
+	JLE     l704
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -15803,7 +12323,7 @@ l932:
 	VMOVUPD 96(AX), Y7
 	MOVQ    m+0(FP), R8
 
-l935:
+l705:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -15829,17 +12349,17 @@ l935:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l935
+	JNE          l705
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VMOVUPD      Y3, 96(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l930
+	JMP          l700
 
-l934:
+l704:
 	CMPQ    AX, $+8
-	JLE     l936
+	JLE     l706
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -15860,7 +12380,7 @@ l934:
 	VMOVUPD 64(AX), Y5
 	MOVQ    m+0(FP), R8
 
-l937:
+l707:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -15882,16 +12402,16 @@ l937:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l937
+	JNE          l707
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l930
+	JMP          l700
 
-l936:
+l706:
 	CMPQ    AX, $+4
-	JLE     l938
+	JLE     l708
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -15910,7 +12430,7 @@ l936:
 	VMOVUPD 32(AX), Y3
 	MOVQ    m+0(FP), R8
 
-l939:
+l709:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -15928,15 +12448,15 @@ l939:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l939
+	JNE          l709
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l930
+	JMP          l700
 
-l938:
+l708:
 	CMPQ    AX, $+0
-	JLE     l940
+	JLE     l710
 	MOVQ    sums+56(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    b+64(FP), CX
@@ -15953,7 +12473,7 @@ l938:
 	VMOVUPD (AX), Y1
 	MOVQ    m+0(FP), R8
 
-l941:
+l711:
 	ADDQ         DX, CX
 	ADDQ         DX, BX
 	VBROADCASTSD (SI), Y14
@@ -15967,343 +12487,16 @@ l941:
 	ADDQ         $+8, SI
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l941
+	JNE          l711
 	VMOVUPD      Y0, (AX)
 	VXORPD       Y11, Y11, Y11
-	JMP          l930
+	JMP          l700
 
-l940:
-l930:
+l710:
+l700:
 	ADDQ $+160, 8(SP)
 	SUBQ $+20, (SP)
-	JG   l929
-	VZEROUPPER
-	RET
-
-// func blockReflectAVX2(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
-// Requires: AVX, FMA3
-TEXT ·blockReflectAVX2(SB), NOSPLIT, $96-64
-	MOVQ m+0(FP), AX
-	MOVQ v+16(FP), CX
-	MOVQ vRow+24(FP), DX
-	SHLQ $0x03, DX
-	LEAQ (DX)(DX*2), BX
-	MOVQ y+32(FP), SI
-	MOVQ yRow+40(FP), DI
-	SHLQ $0x03, DI
-	LEAQ (DI)(DI*2), R8
-	MOVQ b+48(FP), R9
-	MOVQ bRow+56(FP), R10
-	SHLQ $0x03, R10
-	CMPQ AX, $+3
-	JL   l942
-
-l943:
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	VXORPD Y8, Y8, Y8
-	VXORPD Y9, Y9, Y9
-	VXORPD Y10, Y10, Y10
-	VXORPD Y11, Y11, Y11
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+4
-	JL     l944
-
-l945:
-	VMOVUPD     (R9), Y12
-	VMOVUPD     (R9)(R10*1), Y13
-	VMOVUPD     (R9)(R10*2), Y14
-	VMOVUPD     (CX), Y15
-	VFMADD231PD Y12, Y15, Y0
-	VFMADD231PD Y13, Y15, Y4
-	VFMADD231PD Y14, Y15, Y8
-	VMOVUPD     (CX)(DX*1), Y15
-	VFMADD231PD Y12, Y15, Y1
-	VFMADD231PD Y13, Y15, Y5
-	VFMADD231PD Y14, Y15, Y9
-	VMOVUPD     (CX)(DX*2), Y15
-	VFMADD231PD Y12, Y15, Y2
-	VFMADD231PD Y13, Y15, Y6
-	VFMADD231PD Y14, Y15, Y10
-	VMOVUPD     (CX)(BX*1), Y15
-	VFMADD231PD Y12, Y15, Y3
-	VFMADD231PD Y13, Y15, Y7
-	VFMADD231PD Y14, Y15, Y11
-	ADDQ        $+32, CX
-	ADDQ        $+32, R9
-	SUBQ        $+4, R11
-	CMPQ        R11, $+4
-	JGE         l945
-
-l944:
-	MOVQ         n+8(FP), R11
-	SHLQ         $0x03, R11
-	NEGQ         R11
-	ADDQ         R11, CX
-	ADDQ         R11, R9
-	VHADDPD      Y1, Y0, Y0
-	VHADDPD      Y3, Y2, Y2
-	VPERM2F128   $0x21, Y2, Y0, Y1
-	VBLENDPD     $0x0c, Y2, Y0, Y0
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, (SP)
-	VHADDPD      Y5, Y4, Y4
-	VHADDPD      Y7, Y6, Y6
-	VPERM2F128   $0x21, Y6, Y4, Y5
-	VBLENDPD     $0x0c, Y6, Y4, Y4
-	VADDPD       Y5, Y4, Y4
-	VMOVUPD      Y4, 32(SP)
-	VHADDPD      Y9, Y8, Y8
-	VHADDPD      Y11, Y10, Y10
-	VPERM2F128   $0x21, Y10, Y8, Y9
-	VBLENDPD     $0x0c, Y10, Y8, Y8
-	VADDPD       Y9, Y8, Y8
-	VMOVUPD      Y8, 64(SP)
-	VBROADCASTSD (SP), Y0
-	VBROADCASTSD 8(SP), Y1
-	VBROADCASTSD 16(SP), Y2
-	VBROADCASTSD 24(SP), Y3
-	VBROADCASTSD 32(SP), Y4
-	VBROADCASTSD 40(SP), Y5
-	VBROADCASTSD 48(SP), Y6
-	VBROADCASTSD 56(SP), Y7
-	VBROADCASTSD 64(SP), Y8
-	VBROADCASTSD 72(SP), Y9
-	VBROADCASTSD 80(SP), Y10
-	VBROADCASTSD 88(SP), Y11
-	MOVQ         n+8(FP), R11
-	CMPQ         R11, $+4
-	JL           l946
-
-l947:
-	VMOVUPD      (R9), Y12
-	VMOVUPD      (R9)(R10*1), Y13
-	VMOVUPD      (R9)(R10*2), Y14
-	VMOVUPD      (SI), Y15
-	VFNMADD231PD Y0, Y15, Y12
-	VFNMADD231PD Y4, Y15, Y13
-	VFNMADD231PD Y8, Y15, Y14
-	VMOVUPD      (SI)(DI*1), Y15
-	VFNMADD231PD Y1, Y15, Y12
-	VFNMADD231PD Y5, Y15, Y13
-	VFNMADD231PD Y9, Y15, Y14
-	VMOVUPD      (SI)(DI*2), Y15
-	VFNMADD231PD Y2, Y15, Y12
-	VFNMADD231PD Y6, Y15, Y13
-	VFNMADD231PD Y10, Y15, Y14
-	VMOVUPD      (SI)(R8*1), Y15
-	VFNMADD231PD Y3, Y15, Y12
-	VFNMADD231PD Y7, Y15, Y13
-	VFNMADD231PD Y11, Y15, Y14
-	VMOVUPD      Y12, (R9)
-	VMOVUPD      Y13, (R9)(R10*1)
-	VMOVUPD      Y14, (R9)(R10*2)
-	ADDQ         $+32, SI
-	ADDQ         $+32, R9
-	SUBQ         $+4, R11
-	CMPQ         R11, $+4
-	JGE          l947
-
-l946:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	SUBQ $+3, AX
-	CMPQ AX, $+3
-	JGE  l943
-
-l942:
-	CMPQ AX, $+2
-	JL   l948
-
-l949:
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+4
-	JL     l950
-
-l951:
-	VMOVUPD     (R9), Y12
-	VMOVUPD     (R9)(R10*1), Y13
-	VMOVUPD     (CX), Y15
-	VFMADD231PD Y12, Y15, Y0
-	VFMADD231PD Y13, Y15, Y4
-	VMOVUPD     (CX)(DX*1), Y15
-	VFMADD231PD Y12, Y15, Y1
-	VFMADD231PD Y13, Y15, Y5
-	VMOVUPD     (CX)(DX*2), Y15
-	VFMADD231PD Y12, Y15, Y2
-	VFMADD231PD Y13, Y15, Y6
-	VMOVUPD     (CX)(BX*1), Y15
-	VFMADD231PD Y12, Y15, Y3
-	VFMADD231PD Y13, Y15, Y7
-	ADDQ        $+32, CX
-	ADDQ        $+32, R9
-	SUBQ        $+4, R11
-	CMPQ        R11, $+4
-	JGE         l951
-
-l950:
-	MOVQ         n+8(FP), R11
-	SHLQ         $0x03, R11
-	NEGQ         R11
-	ADDQ         R11, CX
-	ADDQ         R11, R9
-	VHADDPD      Y1, Y0, Y0
-	VHADDPD      Y3, Y2, Y2
-	VPERM2F128   $0x21, Y2, Y0, Y1
-	VBLENDPD     $0x0c, Y2, Y0, Y0
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, (SP)
-	VHADDPD      Y5, Y4, Y4
-	VHADDPD      Y7, Y6, Y6
-	VPERM2F128   $0x21, Y6, Y4, Y5
-	VBLENDPD     $0x0c, Y6, Y4, Y4
-	VADDPD       Y5, Y4, Y4
-	VMOVUPD      Y4, 32(SP)
-	VBROADCASTSD (SP), Y0
-	VBROADCASTSD 8(SP), Y1
-	VBROADCASTSD 16(SP), Y2
-	VBROADCASTSD 24(SP), Y3
-	VBROADCASTSD 32(SP), Y4
-	VBROADCASTSD 40(SP), Y5
-	VBROADCASTSD 48(SP), Y6
-	VBROADCASTSD 56(SP), Y7
-	MOVQ         n+8(FP), R11
-	CMPQ         R11, $+4
-	JL           l952
-
-l953:
-	VMOVUPD      (R9), Y12
-	VMOVUPD      (R9)(R10*1), Y13
-	VMOVUPD      (SI), Y15
-	VFNMADD231PD Y0, Y15, Y12
-	VFNMADD231PD Y4, Y15, Y13
-	VMOVUPD      (SI)(DI*1), Y15
-	VFNMADD231PD Y1, Y15, Y12
-	VFNMADD231PD Y5, Y15, Y13
-	VMOVUPD      (SI)(DI*2), Y15
-	VFNMADD231PD Y2, Y15, Y12
-	VFNMADD231PD Y6, Y15, Y13
-	VMOVUPD      (SI)(R8*1), Y15
-	VFNMADD231PD Y3, Y15, Y12
-	VFNMADD231PD Y7, Y15, Y13
-	VMOVUPD      Y12, (R9)
-	VMOVUPD      Y13, (R9)(R10*1)
-	ADDQ         $+32, SI
-	ADDQ         $+32, R9
-	SUBQ         $+4, R11
-	CMPQ         R11, $+4
-	JGE          l953
-
-l952:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	ADDQ R10, R9
-	SUBQ $+2, AX
-	CMPQ AX, $+2
-	JGE  l949
-
-l948:
-	CMPQ AX, $+1
-	JL   l954
-
-l955:
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	MOVQ   n+8(FP), R11
-	CMPQ   R11, $+4
-	JL     l956
-
-l957:
-	VMOVUPD     (R9), Y12
-	VMOVUPD     (CX), Y15
-	VFMADD231PD Y12, Y15, Y0
-	VMOVUPD     (CX)(DX*1), Y15
-	VFMADD231PD Y12, Y15, Y1
-	VMOVUPD     (CX)(DX*2), Y15
-	VFMADD231PD Y12, Y15, Y2
-	VMOVUPD     (CX)(BX*1), Y15
-	VFMADD231PD Y12, Y15, Y3
-	ADDQ        $+32, CX
-	ADDQ        $+32, R9
-	SUBQ        $+4, R11
-	CMPQ        R11, $+4
-	JGE         l957
-
-l956:
-	MOVQ         n+8(FP), R11
-	SHLQ         $0x03, R11
-	NEGQ         R11
-	ADDQ         R11, CX
-	ADDQ         R11, R9
-	VHADDPD      Y1, Y0, Y0
-	VHADDPD      Y3, Y2, Y2
-	VPERM2F128   $0x21, Y2, Y0, Y1
-	VBLENDPD     $0x0c, Y2, Y0, Y0
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, (SP)
-	VBROADCASTSD (SP), Y0
-	VBROADCASTSD 8(SP), Y1
-	VBROADCASTSD 16(SP), Y2
-	VBROADCASTSD 24(SP), Y3
-	MOVQ         n+8(FP), R11
-	CMPQ         R11, $+4
-	JL           l958
-
-l959:
-	VMOVUPD      (R9), Y12
-	VMOVUPD      (SI), Y15
-	VFNMADD231PD Y0, Y15, Y12
-	VMOVUPD      (SI)(DI*1), Y15
-	VFNMADD231PD Y1, Y15, Y12
-	VMOVUPD      (SI)(DI*2), Y15
-	VFNMADD231PD Y2, Y15, Y12
-	VMOVUPD      (SI)(R8*1), Y15
-	VFNMADD231PD Y3, Y15, Y12
-	VMOVUPD      Y12, (R9)
-	ADDQ         $+32, SI
-	ADDQ         $+32, R9
-	SUBQ         $+4, R11
-	CMPQ         R11, $+4
-	JGE          l959
-
-l958:
-	MOVQ n+8(FP), R11
-	SHLQ $0x03, R11
-	NEGQ R11
-	ADDQ R11, SI
-	ADDQ R11, R9
-	ADDQ R10, R9
-	SUBQ $+1, AX
-	CMPQ AX, $+1
-	JGE  l955
-
-l954:
+	JG   l699
 	VZEROUPPER
 	RET
 
@@ -16314,13 +12507,13 @@ TEXT ·rankOneAVX2(SB), NOSPLIT, $16-56
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l960:
+l712:
 	MOVQ (SP), AX
 	CMPQ AX, $+24
-	JLE  l962
+	JLE  l714
 	MOVQ $+24, AX
 
-l962:
+l714:
 	MOVQ         AX, CX
 	DECQ         CX
 	ANDQ         $+3, CX
@@ -16330,7 +12523,7 @@ l962:
 	NEGQ         BX
 	VMOVUPD      (DX)(BX*8), Y15
 	CMPQ         AX, $+20
-	JLE          l963
+	JLE          l715
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -16354,9 +12547,9 @@ l962:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l964
+	JL           l716
 
-l965:
+l717:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -16377,21 +12570,21 @@ l965:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l966
+	JNE          l718
 	VMOVUPD      Y13, 160(DX)
-	JMP          l967
+	JMP          l719
 
-l966:
+l718:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l967:
+l719:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l965
+	JGE  l717
 
-l964:
+l716:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -16411,21 +12604,21 @@ l964:
 	VMASKMOVPD   160(DX), Y15, Y13
 	VFNMADD231PD Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l968
+	JNE          l720
 	VMOVUPD      Y13, 160(DX)
-	JMP          l969
+	JMP          l721
 
-l968:
+l720:
 	VMASKMOVPD Y13, Y15, 160(DX)
 
-l969:
+l721:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l961
+	JMP  l713
 
-l963:
+l715:
 	CMPQ         AX, $+16
-	JLE          l970
+	JLE          l722
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -16447,9 +12640,9 @@ l963:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l971
+	JL           l723
 
-l972:
+l724:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -16467,21 +12660,21 @@ l972:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l973
+	JNE          l725
 	VMOVUPD      Y13, 128(DX)
-	JMP          l974
+	JMP          l726
 
-l973:
+l725:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l974:
+l726:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l972
+	JGE  l724
 
-l971:
+l723:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -16498,21 +12691,21 @@ l971:
 	VMASKMOVPD   128(DX), Y15, Y13
 	VFNMADD231PD Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l975
+	JNE          l727
 	VMOVUPD      Y13, 128(DX)
-	JMP          l976
+	JMP          l728
 
-l975:
+l727:
 	VMASKMOVPD Y13, Y15, 128(DX)
 
-l976:
+l728:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l961
+	JMP  l713
 
-l970:
+l722:
 	CMPQ         AX, $+12
-	JLE          l977
+	JLE          l729
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -16532,9 +12725,9 @@ l970:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l978
+	JL           l730
 
-l979:
+l731:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -16549,21 +12742,21 @@ l979:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l980
+	JNE          l732
 	VMOVUPD      Y13, 96(DX)
-	JMP          l981
+	JMP          l733
 
-l980:
+l732:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l981:
+l733:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l979
+	JGE  l731
 
-l978:
+l730:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -16577,21 +12770,21 @@ l978:
 	VMASKMOVPD   96(DX), Y15, Y13
 	VFNMADD231PD Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l982
+	JNE          l734
 	VMOVUPD      Y13, 96(DX)
-	JMP          l983
+	JMP          l735
 
-l982:
+l734:
 	VMASKMOVPD Y13, Y15, 96(DX)
 
-l983:
+l735:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l961
+	JMP  l713
 
-l977:
+l729:
 	CMPQ         AX, $+8
-	JLE          l984
+	JLE          l736
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -16609,9 +12802,9 @@ l977:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l985
+	JL           l737
 
-l986:
+l738:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -16623,21 +12816,21 @@ l986:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l987
+	JNE          l739
 	VMOVUPD      Y13, 64(DX)
-	JMP          l988
+	JMP          l740
 
-l987:
+l739:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l988:
+l740:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l986
+	JGE  l738
 
-l985:
+l737:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -16648,21 +12841,21 @@ l985:
 	VMASKMOVPD   64(DX), Y15, Y13
 	VFNMADD231PD Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l989
+	JNE          l741
 	VMOVUPD      Y13, 64(DX)
-	JMP          l990
+	JMP          l742
 
-l989:
+l741:
 	VMASKMOVPD Y13, Y15, 64(DX)
 
-l990:
+l742:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l961
+	JMP  l713
 
-l984:
+l736:
 	CMPQ         AX, $+4
-	JLE          l991
+	JLE          l743
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMOVUPD      (AX), Y0
@@ -16678,9 +12871,9 @@ l984:
 	VMOVUPD      (DX), Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l992
+	JL           l744
 
-l993:
+l745:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -16689,21 +12882,21 @@ l993:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l994
+	JNE          l746
 	VMOVUPD      Y13, 32(DX)
-	JMP          l995
+	JMP          l747
 
-l994:
+l746:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l995:
+l747:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l993
+	JGE  l745
 
-l992:
+l744:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
@@ -16711,21 +12904,21 @@ l992:
 	VMASKMOVPD   32(DX), Y15, Y13
 	VFNMADD231PD Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l996
+	JNE          l748
 	VMOVUPD      Y13, 32(DX)
-	JMP          l997
+	JMP          l749
 
-l996:
+l748:
 	VMASKMOVPD Y13, Y15, 32(DX)
 
-l997:
+l749:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l961
+	JMP  l713
 
-l991:
+l743:
 	CMPQ         AX, $+0
-	JLE          l998
+	JLE          l750
 	MOVQ         w+32(FP), AX
 	ADDQ         8(SP), AX
 	VMASKMOVPD   (AX), Y15, Y0
@@ -16739,50 +12932,50 @@ l991:
 	VMASKMOVPD   (DX), Y15, Y12
 	MOVQ         m+0(FP), SI
 	CMPQ         SI, $+2
-	JL           l999
+	JL           l751
 
-l1000:
+l752:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1001
+	JNE          l753
 	VMOVUPD      Y13, (DX)
-	JMP          l1002
+	JMP          l754
 
-l1001:
+l753:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l1002:
+l754:
 	ADDQ $+8, AX
 	ADDQ BX, DX
 	SUBQ $+1, SI
 	CMPQ SI, $+2
-	JGE  l1000
+	JGE  l752
 
-l999:
+l751:
 	VBROADCASTSD (AX), Y14
 	VMOVAPD      Y12, Y13
 	VFNMADD231PD Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1003
+	JNE          l755
 	VMOVUPD      Y13, (DX)
-	JMP          l1004
+	JMP          l756
 
-l1003:
+l755:
 	VMASKMOVPD Y13, Y15, (DX)
 
-l1004:
+l756:
 	ADDQ $+8, AX
 	ADDQ BX, DX
-	JMP  l961
+	JMP  l713
 
-l998:
-l961:
+l750:
+l713:
 	ADDQ $+192, 8(SP)
 	SUBQ $+24, (SP)
-	JG   l960
+	JG   l712
 	VZEROUPPER
 	RET
 
@@ -16793,13 +12986,13 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $16-40
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l1005:
+l757:
 	MOVQ (SP), AX
 	CMPQ AX, $+16
-	JLE  l1007
+	JLE  l759
 	MOVQ $+16, AX
 
-l1007:
+l759:
 	MOVQ       AX, CX
 	DECQ       CX
 	ANDQ       $+3, CX
@@ -16809,7 +13002,7 @@ l1007:
 	NEGQ       BX
 	VMOVUPD    (DX)(BX*8), Y15
 	CMPQ       AX, $+12
-	JLE        l1008
+	JLE        l760
 	MOVQ       chain+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -16821,7 +13014,7 @@ l1007:
 	VMASKMOVPD 96(DX), Y15, Y3
 	MOVQ       count+0(FP), SI
 
-l1009:
+l761:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -16848,35 +13041,35 @@ l1009:
 	VFMADD231PD  Y3, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y3
 	CMPQ         CX, $+4
-	JNE          l1010
+	JNE          l762
 	VMOVUPD      Y11, 96(DX)
-	JMP          l1011
+	JMP          l763
 
-l1010:
+l762:
 	VMASKMOVPD Y11, Y15, 96(DX)
 
-l1011:
+l763:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l1009
+	JNE     l761
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	VMOVUPD Y2, 64(DX)
 	CMPQ    CX, $+4
-	JNE     l1012
+	JNE     l764
 	VMOVUPD Y3, 96(DX)
-	JMP     l1013
+	JMP     l765
 
-l1012:
+l764:
 	VMASKMOVPD Y3, Y15, 96(DX)
 
-l1013:
-	JMP l1006
+l765:
+	JMP l758
 
-l1008:
+l760:
 	CMPQ       AX, $+8
-	JLE        l1014
+	JLE        l766
 	MOVQ       chain+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -16887,7 +13080,7 @@ l1008:
 	VMASKMOVPD 64(DX), Y15, Y2
 	MOVQ       count+0(FP), SI
 
-l1015:
+l767:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -16908,34 +13101,34 @@ l1015:
 	VFMADD231PD  Y2, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y2
 	CMPQ         CX, $+4
-	JNE          l1016
+	JNE          l768
 	VMOVUPD      Y11, 64(DX)
-	JMP          l1017
+	JMP          l769
 
-l1016:
+l768:
 	VMASKMOVPD Y11, Y15, 64(DX)
 
-l1017:
+l769:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l1015
+	JNE     l767
 	VMOVUPD Y0, (DX)
 	VMOVUPD Y1, 32(DX)
 	CMPQ    CX, $+4
-	JNE     l1018
+	JNE     l770
 	VMOVUPD Y2, 64(DX)
-	JMP     l1019
+	JMP     l771
 
-l1018:
+l770:
 	VMASKMOVPD Y2, Y15, 64(DX)
 
-l1019:
-	JMP l1006
+l771:
+	JMP l758
 
-l1014:
+l766:
 	CMPQ       AX, $+4
-	JLE        l1020
+	JLE        l772
 	MOVQ       chain+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -16945,7 +13138,7 @@ l1014:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVQ       count+0(FP), SI
 
-l1021:
+l773:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMOVUPD      (DX)(BX*1), Y12
@@ -16960,33 +13153,33 @@ l1021:
 	VFMADD231PD  Y1, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y1
 	CMPQ         CX, $+4
-	JNE          l1022
+	JNE          l774
 	VMOVUPD      Y11, 32(DX)
-	JMP          l1023
+	JMP          l775
 
-l1022:
+l774:
 	VMASKMOVPD Y11, Y15, 32(DX)
 
-l1023:
+l775:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l1021
+	JNE     l773
 	VMOVUPD Y0, (DX)
 	CMPQ    CX, $+4
-	JNE     l1024
+	JNE     l776
 	VMOVUPD Y1, 32(DX)
-	JMP     l1025
+	JMP     l777
 
-l1024:
+l776:
 	VMASKMOVPD Y1, Y15, 32(DX)
 
-l1025:
-	JMP l1006
+l777:
+	JMP l758
 
-l1020:
+l772:
 	CMPQ       AX, $+0
-	JLE        l1026
+	JLE        l778
 	MOVQ       chain+16(FP), AX
 	MOVQ       b+24(FP), DX
 	ADDQ       8(SP), DX
@@ -16995,7 +13188,7 @@ l1020:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVQ       count+0(FP), SI
 
-l1027:
+l779:
 	VBROADCASTSD (AX), Y14
 	VBROADCASTSD 8(AX), Y13
 	VMASKMOVPD   (DX)(BX*1), Y15, Y12
@@ -17004,34 +13197,34 @@ l1027:
 	VFMADD231PD  Y0, Y14, Y11
 	VFNMADD213PD Y12, Y13, Y0
 	CMPQ         CX, $+4
-	JNE          l1028
+	JNE          l780
 	VMOVUPD      Y11, (DX)
-	JMP          l1029
+	JMP          l781
 
-l1028:
+l780:
 	VMASKMOVPD Y11, Y15, (DX)
 
-l1029:
+l781:
 	ADDQ    $+16, AX
 	ADDQ    BX, DX
 	DECQ    SI
-	JNE     l1027
+	JNE     l779
 	CMPQ    CX, $+4
-	JNE     l1030
+	JNE     l782
 	VMOVUPD Y0, (DX)
-	JMP     l1031
+	JMP     l783
 
-l1030:
+l782:
 	VMASKMOVPD Y0, Y15, (DX)
 
-l1031:
-	JMP l1006
+l783:
+	JMP l758
 
-l1026:
-l1006:
+l778:
+l758:
 	ADDQ $+128, 8(SP)
 	SUBQ $+16, (SP)
-	JG   l1005
+	JG   l757
 	VZEROUPPER
 	RET
 
@@ -17043,13 +13236,13 @@ TEXT ·substituteAVX2(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l1032:
+l784:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l1034
+	JLE  l786
 	MOVQ $+32, AX
 
-l1034:
+l786:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -17059,7 +13252,7 @@ l1034:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+28
-	JLE     l1035
+	JLE     l787
 	MOVQ    t+24(FP), AX
 	MOVQ    tRow+32(FP), DX
 	SHLQ    $0x03, DX
@@ -17072,7 +13265,7 @@ l1034:
 	MOVQ    $+0, R8
 	MOVQ    m+8(FP), R9
 
-l1036:
+l788:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -17086,9 +13279,9 @@ l1036:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1037
+	JL     l789
 
-l1038:
+l790:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -17111,21 +13304,21 @@ l1038:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1038
+	JGE          l790
 
-l1037:
+l789:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1039
+	JEQ     l791
 	VMOVSD  (R10), X14
-	JL      l1040
+	JL      l792
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1040:
+l792:
 	VDIVSD X14, X11, X14
 
-l1039:
+l791:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -17159,23 +13352,23 @@ l1039:
 	VSUBPD       Y7, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1041
+	JNE          l793
 	VMOVUPD      Y13, 224(R11)
-	JMP          l1042
+	JMP          l794
 
-l1041:
+l793:
 	VMASKMOVPD Y13, Y15, 224(R11)
 
-l1042:
+l794:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1036
-	JMP  l1033
+	JNE  l788
+	JMP  l785
 
-l1035:
+l787:
 	CMPQ AX, $+24
-	JLE  l1043
+	JLE  l795
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -17188,7 +13381,7 @@ l1035:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1044:
+l796:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -17201,9 +13394,9 @@ l1044:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1045
+	JL     l797
 
-l1046:
+l798:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -17224,21 +13417,21 @@ l1046:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1046
+	JGE          l798
 
-l1045:
+l797:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1047
+	JEQ     l799
 	VMOVSD  (R10), X14
-	JL      l1048
+	JL      l800
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1048:
+l800:
 	VDIVSD X14, X11, X14
 
-l1047:
+l799:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -17268,23 +13461,23 @@ l1047:
 	VSUBPD       Y6, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1049
+	JNE          l801
 	VMOVUPD      Y13, 192(R11)
-	JMP          l1050
+	JMP          l802
 
-l1049:
+l801:
 	VMASKMOVPD Y13, Y15, 192(R11)
 
-l1050:
+l802:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1044
-	JMP  l1033
+	JNE  l796
+	JMP  l785
 
-l1043:
+l795:
 	CMPQ AX, $+20
-	JLE  l1051
+	JLE  l803
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -17297,7 +13490,7 @@ l1043:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1052:
+l804:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -17309,9 +13502,9 @@ l1052:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1053
+	JL     l805
 
-l1054:
+l806:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -17330,21 +13523,21 @@ l1054:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1054
+	JGE          l806
 
-l1053:
+l805:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1055
+	JEQ     l807
 	VMOVSD  (R10), X14
-	JL      l1056
+	JL      l808
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1056:
+l808:
 	VDIVSD X14, X11, X14
 
-l1055:
+l807:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -17370,23 +13563,23 @@ l1055:
 	VSUBPD       Y5, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1057
+	JNE          l809
 	VMOVUPD      Y13, 160(R11)
-	JMP          l1058
+	JMP          l810
 
-l1057:
+l809:
 	VMASKMOVPD Y13, Y15, 160(R11)
 
-l1058:
+l810:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1052
-	JMP  l1033
+	JNE  l804
+	JMP  l785
 
-l1051:
+l803:
 	CMPQ AX, $+16
-	JLE  l1059
+	JLE  l811
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -17399,7 +13592,7 @@ l1051:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1060:
+l812:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -17410,9 +13603,9 @@ l1060:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1061
+	JL     l813
 
-l1062:
+l814:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -17429,21 +13622,21 @@ l1062:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1062
+	JGE          l814
 
-l1061:
+l813:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1063
+	JEQ     l815
 	VMOVSD  (R10), X14
-	JL      l1064
+	JL      l816
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1064:
+l816:
 	VDIVSD X14, X11, X14
 
-l1063:
+l815:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -17465,23 +13658,23 @@ l1063:
 	VSUBPD       Y4, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1065
+	JNE          l817
 	VMOVUPD      Y13, 128(R11)
-	JMP          l1066
+	JMP          l818
 
-l1065:
+l817:
 	VMASKMOVPD Y13, Y15, 128(R11)
 
-l1066:
+l818:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1060
-	JMP  l1033
+	JNE  l812
+	JMP  l785
 
-l1059:
+l811:
 	CMPQ AX, $+12
-	JLE  l1067
+	JLE  l819
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -17494,7 +13687,7 @@ l1059:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1068:
+l820:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -17504,9 +13697,9 @@ l1068:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1069
+	JL     l821
 
-l1070:
+l822:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -17521,21 +13714,21 @@ l1070:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1070
+	JGE          l822
 
-l1069:
+l821:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1071
+	JEQ     l823
 	VMOVSD  (R10), X14
-	JL      l1072
+	JL      l824
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1072:
+l824:
 	VDIVSD X14, X11, X14
 
-l1071:
+l823:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -17553,23 +13746,23 @@ l1071:
 	VSUBPD       Y3, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1073
+	JNE          l825
 	VMOVUPD      Y13, 96(R11)
-	JMP          l1074
+	JMP          l826
 
-l1073:
+l825:
 	VMASKMOVPD Y13, Y15, 96(R11)
 
-l1074:
+l826:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1068
-	JMP  l1033
+	JNE  l820
+	JMP  l785
 
-l1067:
+l819:
 	CMPQ AX, $+8
-	JLE  l1075
+	JLE  l827
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -17582,7 +13775,7 @@ l1067:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1076:
+l828:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -17591,9 +13784,9 @@ l1076:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1077
+	JL     l829
 
-l1078:
+l830:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -17606,21 +13799,21 @@ l1078:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1078
+	JGE          l830
 
-l1077:
+l829:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1079
+	JEQ     l831
 	VMOVSD  (R10), X14
-	JL      l1080
+	JL      l832
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1080:
+l832:
 	VDIVSD X14, X11, X14
 
-l1079:
+l831:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -17634,23 +13827,23 @@ l1079:
 	VSUBPD       Y2, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1081
+	JNE          l833
 	VMOVUPD      Y13, 64(R11)
-	JMP          l1082
+	JMP          l834
 
-l1081:
+l833:
 	VMASKMOVPD Y13, Y15, 64(R11)
 
-l1082:
+l834:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1076
-	JMP  l1033
+	JNE  l828
+	JMP  l785
 
-l1075:
+l827:
 	CMPQ AX, $+4
-	JLE  l1083
+	JLE  l835
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -17663,7 +13856,7 @@ l1075:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1084:
+l836:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -17671,9 +13864,9 @@ l1084:
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1085
+	JL     l837
 
-l1086:
+l838:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMOVUPD      (R11), Y13
@@ -17684,21 +13877,21 @@ l1086:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1086
+	JGE          l838
 
-l1085:
+l837:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1087
+	JEQ     l839
 	VMOVSD  (R10), X14
-	JL      l1088
+	JL      l840
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1088:
+l840:
 	VDIVSD X14, X11, X14
 
-l1087:
+l839:
 	VBROADCASTSD X14, Y14
 	VMOVUPD      (R11), Y13
 	VSUBPD       Y0, Y13, Y13
@@ -17708,23 +13901,23 @@ l1087:
 	VSUBPD       Y1, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1089
+	JNE          l841
 	VMOVUPD      Y13, 32(R11)
-	JMP          l1090
+	JMP          l842
 
-l1089:
+l841:
 	VMASKMOVPD Y13, Y15, 32(R11)
 
-l1090:
+l842:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1084
-	JMP  l1033
+	JNE  l836
+	JMP  l785
 
-l1083:
+l835:
 	CMPQ AX, $+0
-	JLE  l1091
+	JLE  l843
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), DX
 	SHLQ $0x03, DX
@@ -17737,16 +13930,16 @@ l1083:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1092:
+l844:
 	MOVQ   AX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
 	VXORPD Y12, Y12, Y12
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1093
+	JL     l845
 
-l1094:
+l846:
 	VBROADCASTSD (R10), Y14
 	VFMADD231SD  X14, X14, X12
 	VMASKMOVPD   (R11), Y15, Y13
@@ -17755,45 +13948,45 @@ l1094:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1094
+	JGE          l846
 
-l1093:
+l845:
 	VMOVAPD X11, X14
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1095
+	JEQ     l847
 	VMOVSD  (R10), X14
-	JL      l1096
+	JL      l848
 	VSUBSD  X12, X14, X14
 	VSQRTSD X14, X14, X14
 
-l1096:
+l848:
 	VDIVSD X14, X11, X14
 
-l1095:
+l847:
 	VBROADCASTSD X14, Y14
 	VMASKMOVPD   (R11), Y15, Y13
 	VSUBPD       Y0, Y13, Y13
 	VMULPD       Y14, Y13, Y13
 	CMPQ         CX, $+4
-	JNE          l1097
+	JNE          l849
 	VMOVUPD      Y13, (R11)
-	JMP          l1098
+	JMP          l850
 
-l1097:
+l849:
 	VMASKMOVPD Y13, Y15, (R11)
 
-l1098:
+l850:
 	ADDQ DX, AX
 	INCQ R8
 	DECQ R9
-	JNE  l1092
-	JMP  l1033
+	JNE  l844
+	JMP  l785
 
-l1091:
-l1033:
+l843:
+l785:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l1032
+	JG   l784
 	VZEROUPPER
 	RET
 
@@ -17804,13 +13997,13 @@ TEXT ·columnDotsAVX2(SB), NOSPLIT, $16-64
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l1099:
+l851:
 	MOVQ (SP), AX
 	CMPQ AX, $+32
-	JLE  l1101
+	JLE  l853
 	MOVQ $+32, AX
 
-l1101:
+l853:
 	MOVQ    AX, CX
 	DECQ    CX
 	ANDQ    $+3, CX
@@ -17820,7 +14013,7 @@ l1101:
 	NEGQ    BX
 	VMOVUPD (DX)(BX*8), Y15
 	CMPQ    AX, $+28
-	JLE     l1102
+	JLE     l854
 	MOVQ    x+24(FP), AX
 	ADDQ    8(SP), AX
 	MOVQ    xRow+32(FP), DX
@@ -17841,7 +14034,7 @@ l1101:
 	VXORPD  Y7, Y7, Y7
 	MOVQ    m+0(FP), R8
 
-l1103:
+l855:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -17869,7 +14062,7 @@ l1103:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1103
+	JNE          l855
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -17895,19 +14088,19 @@ l1103:
 	VMASKMOVPD   224(DI), Y15, Y13
 	VFMADD231PD  Y7, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1104
+	JNE          l856
 	VMOVUPD      Y13, 224(DI)
-	JMP          l1105
+	JMP          l857
 
-l1104:
+l856:
 	VMASKMOVPD Y13, Y15, 224(DI)
 
-l1105:
-	JMP l1100
+l857:
+	JMP l852
 
-l1102:
+l854:
 	CMPQ   AX, $+24
-	JLE    l1106
+	JLE    l858
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -17927,7 +14120,7 @@ l1102:
 	VXORPD Y6, Y6, Y6
 	MOVQ   m+0(FP), R8
 
-l1107:
+l859:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -17952,7 +14145,7 @@ l1107:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1107
+	JNE          l859
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -17975,19 +14168,19 @@ l1107:
 	VMASKMOVPD   192(DI), Y15, Y13
 	VFMADD231PD  Y6, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1108
+	JNE          l860
 	VMOVUPD      Y13, 192(DI)
-	JMP          l1109
+	JMP          l861
 
-l1108:
+l860:
 	VMASKMOVPD Y13, Y15, 192(DI)
 
-l1109:
-	JMP l1100
+l861:
+	JMP l852
 
-l1106:
+l858:
 	CMPQ   AX, $+20
-	JLE    l1110
+	JLE    l862
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -18006,7 +14199,7 @@ l1106:
 	VXORPD Y5, Y5, Y5
 	MOVQ   m+0(FP), R8
 
-l1111:
+l863:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -18028,7 +14221,7 @@ l1111:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1111
+	JNE          l863
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -18048,19 +14241,19 @@ l1111:
 	VMASKMOVPD   160(DI), Y15, Y13
 	VFMADD231PD  Y5, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1112
+	JNE          l864
 	VMOVUPD      Y13, 160(DI)
-	JMP          l1113
+	JMP          l865
 
-l1112:
+l864:
 	VMASKMOVPD Y13, Y15, 160(DI)
 
-l1113:
-	JMP l1100
+l865:
+	JMP l852
 
-l1110:
+l862:
 	CMPQ   AX, $+16
-	JLE    l1114
+	JLE    l866
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -18078,7 +14271,7 @@ l1110:
 	VXORPD Y4, Y4, Y4
 	MOVQ   m+0(FP), R8
 
-l1115:
+l867:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -18097,7 +14290,7 @@ l1115:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1115
+	JNE          l867
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -18114,19 +14307,19 @@ l1115:
 	VMASKMOVPD   128(DI), Y15, Y13
 	VFMADD231PD  Y4, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1116
+	JNE          l868
 	VMOVUPD      Y13, 128(DI)
-	JMP          l1117
+	JMP          l869
 
-l1116:
+l868:
 	VMASKMOVPD Y13, Y15, 128(DI)
 
-l1117:
-	JMP l1100
+l869:
+	JMP l852
 
-l1114:
+l866:
 	CMPQ   AX, $+12
-	JLE    l1118
+	JLE    l870
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -18143,7 +14336,7 @@ l1114:
 	VXORPD Y3, Y3, Y3
 	MOVQ   m+0(FP), R8
 
-l1119:
+l871:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -18159,7 +14352,7 @@ l1119:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1119
+	JNE          l871
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -18173,19 +14366,19 @@ l1119:
 	VMASKMOVPD   96(DI), Y15, Y13
 	VFMADD231PD  Y3, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1120
+	JNE          l872
 	VMOVUPD      Y13, 96(DI)
-	JMP          l1121
+	JMP          l873
 
-l1120:
+l872:
 	VMASKMOVPD Y13, Y15, 96(DI)
 
-l1121:
-	JMP l1100
+l873:
+	JMP l852
 
-l1118:
+l870:
 	CMPQ   AX, $+8
-	JLE    l1122
+	JLE    l874
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -18201,7 +14394,7 @@ l1118:
 	VXORPD Y2, Y2, Y2
 	MOVQ   m+0(FP), R8
 
-l1123:
+l875:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -18214,7 +14407,7 @@ l1123:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1123
+	JNE          l875
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -18225,19 +14418,19 @@ l1123:
 	VMASKMOVPD   64(DI), Y15, Y13
 	VFMADD231PD  Y2, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1124
+	JNE          l876
 	VMOVUPD      Y13, 64(DI)
-	JMP          l1125
+	JMP          l877
 
-l1124:
+l876:
 	VMASKMOVPD Y13, Y15, 64(DI)
 
-l1125:
-	JMP l1100
+l877:
+	JMP l852
 
-l1122:
+l874:
 	CMPQ   AX, $+4
-	JLE    l1126
+	JLE    l878
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -18252,7 +14445,7 @@ l1122:
 	VXORPD Y1, Y1, Y1
 	MOVQ   m+0(FP), R8
 
-l1127:
+l879:
 	VMOVUPD      (AX), Y14
 	VMOVUPD      (BX), Y13
 	VFMADD231PD  Y14, Y13, Y0
@@ -18262,7 +14455,7 @@ l1127:
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1127
+	JNE          l879
 	VBROADCASTSD c+16(FP), Y14
 	VMOVUPD      (DI), Y13
 	VFMADD231PD  Y0, Y14, Y13
@@ -18270,19 +14463,19 @@ l1127:
 	VMASKMOVPD   32(DI), Y15, Y13
 	VFMADD231PD  Y1, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1128
+	JNE          l880
 	VMOVUPD      Y13, 32(DI)
-	JMP          l1129
+	JMP          l881
 
-l1128:
+l880:
 	VMASKMOVPD Y13, Y15, 32(DI)
 
-l1129:
-	JMP l1100
+l881:
+	JMP l852
 
-l1126:
+l878:
 	CMPQ   AX, $+0
-	JLE    l1130
+	JLE    l882
 	MOVQ   x+24(FP), AX
 	ADDQ   8(SP), AX
 	MOVQ   xRow+32(FP), DX
@@ -18296,33 +14489,33 @@ l1126:
 	VXORPD Y0, Y0, Y0
 	MOVQ   m+0(FP), R8
 
-l1131:
+l883:
 	VMASKMOVPD   (AX), Y15, Y14
 	VMASKMOVPD   (BX), Y15, Y13
 	VFMADD231PD  Y14, Y13, Y0
 	ADDQ         DX, AX
 	ADDQ         SI, BX
 	DECQ         R8
-	JNE          l1131
+	JNE          l883
 	VBROADCASTSD c+16(FP), Y14
 	VMASKMOVPD   (DI), Y15, Y13
 	VFMADD231PD  Y0, Y14, Y13
 	CMPQ         CX, $+4
-	JNE          l1132
+	JNE          l884
 	VMOVUPD      Y13, (DI)
-	JMP          l1133
+	JMP          l885
 
-l1132:
+l884:
 	VMASKMOVPD Y13, Y15, (DI)
 
-l1133:
-	JMP l1100
+l885:
+	JMP l852
 
-l1130:
-l1100:
+l882:
+l852:
 	ADDQ $+256, 8(SP)
 	SUBQ $+32, (SP)
-	JG   l1099
+	JG   l851
 	VZEROUPPER
 	RET
 
@@ -18348,14 +14541,14 @@ TEXT ·innerAVX2(SB), NOSPLIT, $0-56
 	SHLQ    $0x03, BX
 	MOVQ    m+0(FP), SI
 
-l1134:
+l886:
 	MOVQ AX, DI
 	MOVQ CX, R8
 	MOVQ n+8(FP), R9
 	CMPQ R9, $+17
-	JL   l1135
+	JL   l887
 
-l1136:
+l888:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -18372,13 +14565,13 @@ l1136:
 	ADDQ        $+128, R8
 	SUBQ        $+16, R9
 	CMPQ        R9, $+17
-	JGE         l1136
+	JGE         l888
 
-l1135:
+l887:
 	CMPQ R9, $+5
-	JL   l1137
+	JL   l889
 
-l1138:
+l890:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -18386,16 +14579,16 @@ l1138:
 	ADDQ        $+32, R8
 	SUBQ        $+4, R9
 	CMPQ        R9, $+5
-	JGE         l1138
+	JGE         l890
 
-l1137:
+l889:
 	VMASKMOVPD   (DI), Y15, Y4
 	VMASKMOVPD   (R8), Y15, Y5
 	VFMADD231PD  Y4, Y5, Y1
 	ADDQ         DX, AX
 	ADDQ         BX, CX
 	DECQ         SI
-	JNE          l1134
+	JNE          l886
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VADDPD       Y2, Y0, Y0
@@ -18411,7 +14604,7 @@ l1137:
 // Requires: AVX, FMA3
 TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
 	CMPB merge+0(FP), $0x00
-	JNE  l1139
+	JNE  l891
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -18423,7 +14616,7 @@ TEXT ·radix4AVX2(SB), NOSPLIT, $0-48
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l1140:
+l892:
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
 	VBROADCASTSD 16(R8), Y10
@@ -18432,9 +14625,9 @@ l1140:
 	VBROADCASTSD 40(R8), Y13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+4
-	JL           l1141
+	JL           l893
 
-l1142:
+l894:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      (BX), Y1
 	VMOVUPD      (AX)(CX*1), Y2
@@ -18483,17 +14676,17 @@ l1142:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R10
 	CMPQ         R10, $+4
-	JGE          l1142
+	JGE          l894
 
-l1141:
+l893:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l1140
-	JMP  l1143
+	JNE  l892
+	JMP  l895
 
-l1139:
+l891:
 	MOVQ re+24(FP), AX
 	MOVQ quarter+16(FP), CX
 	SHLQ $0x03, CX
@@ -18505,7 +14698,7 @@ l1139:
 	MOVQ twiddles+40(FP), R8
 	MOVQ blocks+8(FP), R9
 
-l1144:
+l896:
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
 	VBROADCASTSD 16(R8), Y10
@@ -18514,9 +14707,9 @@ l1144:
 	VBROADCASTSD 40(R8), Y13
 	MOVQ         quarter+16(FP), R10
 	CMPQ         R10, $+4
-	JL           l1145
+	JL           l897
 
-l1146:
+l898:
 	VMOVUPD      (AX), Y0
 	VMOVUPD      (BX), Y1
 	VMOVUPD      (AX)(CX*1), Y2
@@ -18565,1605 +14758,16 @@ l1146:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R10
 	CMPQ         R10, $+4
-	JGE          l1146
+	JGE          l898
 
-l1145:
+l897:
 	ADDQ DX, AX
 	ADDQ DI, BX
 	ADDQ $+48, R8
 	DECQ R9
-	JNE  l1144
+	JNE  l896
 
-l1143:
-	VZEROUPPER
-	RET
-
-// func complexProductsAVX2(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
-// Requires: AVX, FMA3
-TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-96
-	MOVQ    n+16(FP), AX
-	DECQ    AX
-	ANDQ    $+3, AX
-	INCQ    AX
-	LEAQ    laneMasks<>+32(SB), CX
-	MOVQ    AX, DX
-	NEGQ    DX
-	VMOVUPD (CX)(DX*8), Y15
-	CMPB    conjugate+0(FP), $0x00
-	JNE     l1147
-	CMPB    add+1(FP), $0x00
-	JNE     l1148
-	CMPB    broadcast+2(FP), $0x00
-	JNE     l1149
-	MOVQ    dstImag+32(FP), CX
-	SUBQ    dst+24(FP), CX
-	MOVQ    dst+24(FP), DX
-	MOVQ    aImag+56(FP), BX
-	SUBQ    a+48(FP), BX
-	MOVQ    a+48(FP), SI
-	MOVQ    bImag+80(FP), DI
-	SUBQ    b+72(FP), DI
-	MOVQ    b+72(FP), R8
-	MOVQ    m+8(FP), R9
-
-l1150:
-	VBROADCASTSD (R8), Y4
-	VBROADCASTSD (R8)(DI*1), Y5
-	MOVQ         n+16(FP), R10
-	CMPQ         R10, $+5
-	JL           l1151
-
-l1152:
-	VMOVUPD      (SI), Y2
-	VMOVUPD      (SI)(BX*1), Y3
-	VMOVUPD      (R8), Y4
-	VMOVUPD      (R8)(DI*1), Y5
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y1, (DX)(CX*1)
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	ADDQ         $+32, R8
-	SUBQ         $+4, R10
-	CMPQ         R10, $+5
-	JGE          l1152
-
-l1151:
-	VMASKMOVPD   (SI), Y15, Y2
-	VMASKMOVPD   (SI)(BX*1), Y15, Y3
-	VMASKMOVPD   (R8), Y15, Y4
-	VMASKMOVPD   (R8)(DI*1), Y15, Y5
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	CMPQ         AX, $+4
-	JNE          l1153
-	VMOVUPD      Y0, (DX)
-	JMP          l1154
-
-l1153:
-	VMASKMOVPD Y0, Y15, (DX)
-
-l1154:
-	CMPQ    AX, $+4
-	JNE     l1155
-	VMOVUPD Y1, (DX)(CX*1)
-	JMP     l1156
-
-l1155:
-	VMASKMOVPD Y1, Y15, (DX)(CX*1)
-
-l1156:
-	MOVQ   dstRow+40(FP), DX
-	IMUL3Q $0x00000008, DX, DX
-	ADDQ   DX, dst+24(FP)
-	MOVQ   dst+24(FP), DX
-	MOVQ   aRow+64(FP), SI
-	IMUL3Q $0x00000008, SI, SI
-	ADDQ   SI, a+48(FP)
-	MOVQ   a+48(FP), SI
-	MOVQ   bRow+88(FP), R8
-	IMUL3Q $0x00000008, R8, R8
-	ADDQ   R8, b+72(FP)
-	MOVQ   b+72(FP), R8
-	DECQ   R9
-	JNE    l1150
-	JMP    l1157
-
-l1149:
-	MOVQ dstImag+32(FP), CX
-	SUBQ dst+24(FP), CX
-	MOVQ dst+24(FP), DX
-	MOVQ aImag+56(FP), BX
-	SUBQ a+48(FP), BX
-	MOVQ a+48(FP), SI
-	MOVQ bImag+80(FP), DI
-	SUBQ b+72(FP), DI
-	MOVQ b+72(FP), R8
-	MOVQ m+8(FP), R9
-
-l1158:
-	VBROADCASTSD (R8), Y4
-	VBROADCASTSD (R8)(DI*1), Y5
-	MOVQ         n+16(FP), R10
-	CMPQ         R10, $+5
-	JL           l1159
-
-l1160:
-	VMOVUPD      (SI), Y2
-	VMOVUPD      (SI)(BX*1), Y3
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y1, (DX)(CX*1)
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	ADDQ         $+32, R8
-	SUBQ         $+4, R10
-	CMPQ         R10, $+5
-	JGE          l1160
-
-l1159:
-	VMASKMOVPD   (SI), Y15, Y2
-	VMASKMOVPD   (SI)(BX*1), Y15, Y3
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	CMPQ         AX, $+4
-	JNE          l1161
-	VMOVUPD      Y0, (DX)
-	JMP          l1162
-
-l1161:
-	VMASKMOVPD Y0, Y15, (DX)
-
-l1162:
-	CMPQ    AX, $+4
-	JNE     l1163
-	VMOVUPD Y1, (DX)(CX*1)
-	JMP     l1164
-
-l1163:
-	VMASKMOVPD Y1, Y15, (DX)(CX*1)
-
-l1164:
-	MOVQ   dstRow+40(FP), DX
-	IMUL3Q $0x00000008, DX, DX
-	ADDQ   DX, dst+24(FP)
-	MOVQ   dst+24(FP), DX
-	MOVQ   aRow+64(FP), SI
-	IMUL3Q $0x00000008, SI, SI
-	ADDQ   SI, a+48(FP)
-	MOVQ   a+48(FP), SI
-	MOVQ   bRow+88(FP), R8
-	IMUL3Q $0x00000008, R8, R8
-	ADDQ   R8, b+72(FP)
-	MOVQ   b+72(FP), R8
-	DECQ   R9
-	JNE    l1158
-
-l1157:
-	JMP l1165
-
-l1148:
-	CMPB broadcast+2(FP), $0x00
-	JNE  l1166
-	MOVQ dstImag+32(FP), CX
-	SUBQ dst+24(FP), CX
-	MOVQ dst+24(FP), DX
-	MOVQ aImag+56(FP), BX
-	SUBQ a+48(FP), BX
-	MOVQ a+48(FP), SI
-	MOVQ bImag+80(FP), DI
-	SUBQ b+72(FP), DI
-	MOVQ b+72(FP), R8
-	MOVQ m+8(FP), R9
-
-l1167:
-	VBROADCASTSD (R8), Y4
-	VBROADCASTSD (R8)(DI*1), Y5
-	MOVQ         n+16(FP), R10
-	CMPQ         R10, $+5
-	JL           l1168
-
-l1169:
-	VMOVUPD      (SI), Y2
-	VMOVUPD      (SI)(BX*1), Y3
-	VMOVUPD      (R8), Y4
-	VMOVUPD      (R8)(DI*1), Y5
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (DX)(CX*1), Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y1, (DX)(CX*1)
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	ADDQ         $+32, R8
-	SUBQ         $+4, R10
-	CMPQ         R10, $+5
-	JGE          l1169
-
-l1168:
-	VMASKMOVPD   (SI), Y15, Y2
-	VMASKMOVPD   (SI)(BX*1), Y15, Y3
-	VMASKMOVPD   (R8), Y15, Y4
-	VMASKMOVPD   (R8)(DI*1), Y15, Y5
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	VMASKMOVPD   (DX), Y15, Y2
-	VMASKMOVPD   (DX)(CX*1), Y15, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	CMPQ         AX, $+4
-	JNE          l1170
-	VMOVUPD      Y0, (DX)
-	JMP          l1171
-
-l1170:
-	VMASKMOVPD Y0, Y15, (DX)
-
-l1171:
-	CMPQ    AX, $+4
-	JNE     l1172
-	VMOVUPD Y1, (DX)(CX*1)
-	JMP     l1173
-
-l1172:
-	VMASKMOVPD Y1, Y15, (DX)(CX*1)
-
-l1173:
-	MOVQ   dstRow+40(FP), DX
-	IMUL3Q $0x00000008, DX, DX
-	ADDQ   DX, dst+24(FP)
-	MOVQ   dst+24(FP), DX
-	MOVQ   aRow+64(FP), SI
-	IMUL3Q $0x00000008, SI, SI
-	ADDQ   SI, a+48(FP)
-	MOVQ   a+48(FP), SI
-	MOVQ   bRow+88(FP), R8
-	IMUL3Q $0x00000008, R8, R8
-	ADDQ   R8, b+72(FP)
-	MOVQ   b+72(FP), R8
-	DECQ   R9
-	JNE    l1167
-	JMP    l1174
-
-l1166:
-	MOVQ dstImag+32(FP), CX
-	SUBQ dst+24(FP), CX
-	MOVQ dst+24(FP), DX
-	MOVQ aImag+56(FP), BX
-	SUBQ a+48(FP), BX
-	MOVQ a+48(FP), SI
-	MOVQ bImag+80(FP), DI
-	SUBQ b+72(FP), DI
-	MOVQ b+72(FP), R8
-	MOVQ m+8(FP), R9
-
-l1175:
-	VBROADCASTSD (R8), Y4
-	VBROADCASTSD (R8)(DI*1), Y5
-	MOVQ         n+16(FP), R10
-	CMPQ         R10, $+5
-	JL           l1176
-
-l1177:
-	VMOVUPD      (SI), Y2
-	VMOVUPD      (SI)(BX*1), Y3
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (DX)(CX*1), Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y1, (DX)(CX*1)
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	ADDQ         $+32, R8
-	SUBQ         $+4, R10
-	CMPQ         R10, $+5
-	JGE          l1177
-
-l1176:
-	VMASKMOVPD   (SI), Y15, Y2
-	VMASKMOVPD   (SI)(BX*1), Y15, Y3
-	VMULPD       Y3, Y4, Y1
-	VFMADD231PD  Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFNMADD231PD Y3, Y5, Y0
-	VMASKMOVPD   (DX), Y15, Y2
-	VMASKMOVPD   (DX)(CX*1), Y15, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	CMPQ         AX, $+4
-	JNE          l1178
-	VMOVUPD      Y0, (DX)
-	JMP          l1179
-
-l1178:
-	VMASKMOVPD Y0, Y15, (DX)
-
-l1179:
-	CMPQ    AX, $+4
-	JNE     l1180
-	VMOVUPD Y1, (DX)(CX*1)
-	JMP     l1181
-
-l1180:
-	VMASKMOVPD Y1, Y15, (DX)(CX*1)
-
-l1181:
-	MOVQ   dstRow+40(FP), DX
-	IMUL3Q $0x00000008, DX, DX
-	ADDQ   DX, dst+24(FP)
-	MOVQ   dst+24(FP), DX
-	MOVQ   aRow+64(FP), SI
-	IMUL3Q $0x00000008, SI, SI
-	ADDQ   SI, a+48(FP)
-	MOVQ   a+48(FP), SI
-	MOVQ   bRow+88(FP), R8
-	IMUL3Q $0x00000008, R8, R8
-	ADDQ   R8, b+72(FP)
-	MOVQ   b+72(FP), R8
-	DECQ   R9
-	JNE    l1175
-
-l1174:
-l1165:
-	JMP l1182
-
-l1147:
-	CMPB add+1(FP), $0x00
-	JNE  l1183
-	CMPB broadcast+2(FP), $0x00
-	JNE  l1184
-	MOVQ dstImag+32(FP), CX
-	SUBQ dst+24(FP), CX
-	MOVQ dst+24(FP), DX
-	MOVQ aImag+56(FP), BX
-	SUBQ a+48(FP), BX
-	MOVQ a+48(FP), SI
-	MOVQ bImag+80(FP), DI
-	SUBQ b+72(FP), DI
-	MOVQ b+72(FP), R8
-	MOVQ m+8(FP), R9
-
-l1185:
-	VBROADCASTSD (R8), Y4
-	VBROADCASTSD (R8)(DI*1), Y5
-	MOVQ         n+16(FP), R10
-	CMPQ         R10, $+5
-	JL           l1186
-
-l1187:
-	VMOVUPD      (SI), Y2
-	VMOVUPD      (SI)(BX*1), Y3
-	VMOVUPD      (R8), Y4
-	VMOVUPD      (R8)(DI*1), Y5
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y1, (DX)(CX*1)
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	ADDQ         $+32, R8
-	SUBQ         $+4, R10
-	CMPQ         R10, $+5
-	JGE          l1187
-
-l1186:
-	VMASKMOVPD   (SI), Y15, Y2
-	VMASKMOVPD   (SI)(BX*1), Y15, Y3
-	VMASKMOVPD   (R8), Y15, Y4
-	VMASKMOVPD   (R8)(DI*1), Y15, Y5
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	CMPQ         AX, $+4
-	JNE          l1188
-	VMOVUPD      Y0, (DX)
-	JMP          l1189
-
-l1188:
-	VMASKMOVPD Y0, Y15, (DX)
-
-l1189:
-	CMPQ    AX, $+4
-	JNE     l1190
-	VMOVUPD Y1, (DX)(CX*1)
-	JMP     l1191
-
-l1190:
-	VMASKMOVPD Y1, Y15, (DX)(CX*1)
-
-l1191:
-	MOVQ   dstRow+40(FP), DX
-	IMUL3Q $0x00000008, DX, DX
-	ADDQ   DX, dst+24(FP)
-	MOVQ   dst+24(FP), DX
-	MOVQ   aRow+64(FP), SI
-	IMUL3Q $0x00000008, SI, SI
-	ADDQ   SI, a+48(FP)
-	MOVQ   a+48(FP), SI
-	MOVQ   bRow+88(FP), R8
-	IMUL3Q $0x00000008, R8, R8
-	ADDQ   R8, b+72(FP)
-	MOVQ   b+72(FP), R8
-	DECQ   R9
-	JNE    l1185
-	JMP    l1192
-
-l1184:
-	MOVQ dstImag+32(FP), CX
-	SUBQ dst+24(FP), CX
-	MOVQ dst+24(FP), DX
-	MOVQ aImag+56(FP), BX
-	SUBQ a+48(FP), BX
-	MOVQ a+48(FP), SI
-	MOVQ bImag+80(FP), DI
-	SUBQ b+72(FP), DI
-	MOVQ b+72(FP), R8
-	MOVQ m+8(FP), R9
-
-l1193:
-	VBROADCASTSD (R8), Y4
-	VBROADCASTSD (R8)(DI*1), Y5
-	MOVQ         n+16(FP), R10
-	CMPQ         R10, $+5
-	JL           l1194
-
-l1195:
-	VMOVUPD      (SI), Y2
-	VMOVUPD      (SI)(BX*1), Y3
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y1, (DX)(CX*1)
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	ADDQ         $+32, R8
-	SUBQ         $+4, R10
-	CMPQ         R10, $+5
-	JGE          l1195
-
-l1194:
-	VMASKMOVPD   (SI), Y15, Y2
-	VMASKMOVPD   (SI)(BX*1), Y15, Y3
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	CMPQ         AX, $+4
-	JNE          l1196
-	VMOVUPD      Y0, (DX)
-	JMP          l1197
-
-l1196:
-	VMASKMOVPD Y0, Y15, (DX)
-
-l1197:
-	CMPQ    AX, $+4
-	JNE     l1198
-	VMOVUPD Y1, (DX)(CX*1)
-	JMP     l1199
-
-l1198:
-	VMASKMOVPD Y1, Y15, (DX)(CX*1)
-
-l1199:
-	MOVQ   dstRow+40(FP), DX
-	IMUL3Q $0x00000008, DX, DX
-	ADDQ   DX, dst+24(FP)
-	MOVQ   dst+24(FP), DX
-	MOVQ   aRow+64(FP), SI
-	IMUL3Q $0x00000008, SI, SI
-	ADDQ   SI, a+48(FP)
-	MOVQ   a+48(FP), SI
-	MOVQ   bRow+88(FP), R8
-	IMUL3Q $0x00000008, R8, R8
-	ADDQ   R8, b+72(FP)
-	MOVQ   b+72(FP), R8
-	DECQ   R9
-	JNE    l1193
-
-l1192:
-	JMP l1200
-
-l1183:
-	CMPB broadcast+2(FP), $0x00
-	JNE  l1201
-	MOVQ dstImag+32(FP), CX
-	SUBQ dst+24(FP), CX
-	MOVQ dst+24(FP), DX
-	MOVQ aImag+56(FP), BX
-	SUBQ a+48(FP), BX
-	MOVQ a+48(FP), SI
-	MOVQ bImag+80(FP), DI
-	SUBQ b+72(FP), DI
-	MOVQ b+72(FP), R8
-	MOVQ m+8(FP), R9
-
-l1202:
-	VBROADCASTSD (R8), Y4
-	VBROADCASTSD (R8)(DI*1), Y5
-	MOVQ         n+16(FP), R10
-	CMPQ         R10, $+5
-	JL           l1203
-
-l1204:
-	VMOVUPD      (SI), Y2
-	VMOVUPD      (SI)(BX*1), Y3
-	VMOVUPD      (R8), Y4
-	VMOVUPD      (R8)(DI*1), Y5
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (DX)(CX*1), Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y1, (DX)(CX*1)
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	ADDQ         $+32, R8
-	SUBQ         $+4, R10
-	CMPQ         R10, $+5
-	JGE          l1204
-
-l1203:
-	VMASKMOVPD   (SI), Y15, Y2
-	VMASKMOVPD   (SI)(BX*1), Y15, Y3
-	VMASKMOVPD   (R8), Y15, Y4
-	VMASKMOVPD   (R8)(DI*1), Y15, Y5
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	VMASKMOVPD   (DX), Y15, Y2
-	VMASKMOVPD   (DX)(CX*1), Y15, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	CMPQ         AX, $+4
-	JNE          l1205
-	VMOVUPD      Y0, (DX)
-	JMP          l1206
-
-l1205:
-	VMASKMOVPD Y0, Y15, (DX)
-
-l1206:
-	CMPQ    AX, $+4
-	JNE     l1207
-	VMOVUPD Y1, (DX)(CX*1)
-	JMP     l1208
-
-l1207:
-	VMASKMOVPD Y1, Y15, (DX)(CX*1)
-
-l1208:
-	MOVQ   dstRow+40(FP), DX
-	IMUL3Q $0x00000008, DX, DX
-	ADDQ   DX, dst+24(FP)
-	MOVQ   dst+24(FP), DX
-	MOVQ   aRow+64(FP), SI
-	IMUL3Q $0x00000008, SI, SI
-	ADDQ   SI, a+48(FP)
-	MOVQ   a+48(FP), SI
-	MOVQ   bRow+88(FP), R8
-	IMUL3Q $0x00000008, R8, R8
-	ADDQ   R8, b+72(FP)
-	MOVQ   b+72(FP), R8
-	DECQ   R9
-	JNE    l1202
-	JMP    l1209
-
-l1201:
-	MOVQ dstImag+32(FP), CX
-	SUBQ dst+24(FP), CX
-	MOVQ dst+24(FP), DX
-	MOVQ aImag+56(FP), BX
-	SUBQ a+48(FP), BX
-	MOVQ a+48(FP), SI
-	MOVQ bImag+80(FP), DI
-	SUBQ b+72(FP), DI
-	MOVQ b+72(FP), R8
-	MOVQ m+8(FP), R9
-
-l1210:
-	VBROADCASTSD (R8), Y4
-	VBROADCASTSD (R8)(DI*1), Y5
-	MOVQ         n+16(FP), R10
-	CMPQ         R10, $+5
-	JL           l1211
-
-l1212:
-	VMOVUPD      (SI), Y2
-	VMOVUPD      (SI)(BX*1), Y3
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	VMOVUPD      (DX), Y2
-	VMOVUPD      (DX)(CX*1), Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y1, (DX)(CX*1)
-	ADDQ         $+32, DX
-	ADDQ         $+32, SI
-	ADDQ         $+32, R8
-	SUBQ         $+4, R10
-	CMPQ         R10, $+5
-	JGE          l1212
-
-l1211:
-	VMASKMOVPD   (SI), Y15, Y2
-	VMASKMOVPD   (SI)(BX*1), Y15, Y3
-	VMULPD       Y3, Y4, Y1
-	VFNMADD231PD Y2, Y5, Y1
-	VMULPD       Y2, Y4, Y0
-	VFMADD231PD  Y3, Y5, Y0
-	VMASKMOVPD   (DX), Y15, Y2
-	VMASKMOVPD   (DX)(CX*1), Y15, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	CMPQ         AX, $+4
-	JNE          l1213
-	VMOVUPD      Y0, (DX)
-	JMP          l1214
-
-l1213:
-	VMASKMOVPD Y0, Y15, (DX)
-
-l1214:
-	CMPQ    AX, $+4
-	JNE     l1215
-	VMOVUPD Y1, (DX)(CX*1)
-	JMP     l1216
-
-l1215:
-	VMASKMOVPD Y1, Y15, (DX)(CX*1)
-
-l1216:
-	MOVQ   dstRow+40(FP), DX
-	IMUL3Q $0x00000008, DX, DX
-	ADDQ   DX, dst+24(FP)
-	MOVQ   dst+24(FP), DX
-	MOVQ   aRow+64(FP), SI
-	IMUL3Q $0x00000008, SI, SI
-	ADDQ   SI, a+48(FP)
-	MOVQ   a+48(FP), SI
-	MOVQ   bRow+88(FP), R8
-	IMUL3Q $0x00000008, R8, R8
-	ADDQ   R8, b+72(FP)
-	MOVQ   b+72(FP), R8
-	DECQ   R9
-	JNE    l1210
-
-l1209:
-l1200:
-l1182:
-	VZEROUPPER
-	RET
-
-// func complexReflectAVX2(m int, n int, tau float64, tauImag float64, v *float64, vImag *float64, b *float64, bImag *float64, bRow int)
-// Requires: AVX, FMA3
-TEXT ·complexReflectAVX2(SB), NOSPLIT, $16-72
-	MOVQ n+8(FP), AX
-	MOVQ AX, (SP)
-	MOVQ $+0, 8(SP)
-
-l1217:
-	MOVQ (SP), AX
-	CMPQ AX, $+8
-	JLE  l1219
-	MOVQ $+8, AX
-
-l1219:
-	MOVQ    AX, CX
-	DECQ    CX
-	ANDQ    $+3, CX
-	INCQ    CX
-	LEAQ    laneMasks<>+32(SB), DX
-	MOVQ    CX, BX
-	NEGQ    BX
-	VMOVUPD (DX)(BX*8), Y15
-	CMPQ    AX, $+4
-	JLE     l1220
-	MOVQ    vImag+40(FP), AX
-	SUBQ    v+32(FP), AX
-	MOVQ    v+32(FP), DX
-	MOVQ    bImag+56(FP), BX
-	SUBQ    b+48(FP), BX
-	MOVQ    b+48(FP), SI
-	MOVQ    bRow+64(FP), DI
-	SHLQ    $0x03, DI
-	ADDQ    8(SP), SI
-	VXORPD  Y0, Y0, Y0
-	VXORPD  Y1, Y1, Y1
-	VXORPD  Y2, Y2, Y2
-	VXORPD  Y3, Y3, Y3
-	VXORPD  Y4, Y4, Y4
-	VXORPD  Y5, Y5, Y5
-	VXORPD  Y6, Y6, Y6
-	VXORPD  Y7, Y7, Y7
-	MOVQ    DX, R8
-	MOVQ    SI, R9
-	MOVQ    m+0(FP), R10
-
-l1221:
-	VBROADCASTSD (R8), Y13
-	VBROADCASTSD (R8)(AX*1), Y14
-	VMOVUPD      (R9), Y11
-	VMOVUPD      (R9)(BX*1), Y12
-	VFMADD231PD  Y13, Y11, Y0
-	VFMADD231PD  Y13, Y12, Y1
-	VFMADD231PD  Y14, Y11, Y2
-	VFMADD231PD  Y14, Y12, Y3
-	VMASKMOVPD   32(R9), Y15, Y11
-	VMASKMOVPD   32(R9)(BX*1), Y15, Y12
-	VFMADD231PD  Y13, Y11, Y4
-	VFMADD231PD  Y13, Y12, Y5
-	VFMADD231PD  Y14, Y11, Y6
-	VFMADD231PD  Y14, Y12, Y7
-	ADDQ         $+8, R8
-	ADDQ         DI, R9
-	DECQ         R10
-	JNE          l1221
-	VBROADCASTSD tau+16(FP), Y13
-	VBROADCASTSD tauImag+24(FP), Y14
-	VADDPD       Y3, Y0, Y11
-	VSUBPD       Y2, Y1, Y12
-	VMULPD       Y12, Y13, Y1
-	VFMADD231PD  Y11, Y14, Y1
-	VMULPD       Y11, Y13, Y0
-	VFNMADD231PD Y12, Y14, Y0
-	VADDPD       Y7, Y4, Y11
-	VSUBPD       Y6, Y5, Y12
-	VMULPD       Y12, Y13, Y5
-	VFMADD231PD  Y11, Y14, Y5
-	VMULPD       Y11, Y13, Y4
-	VFNMADD231PD Y12, Y14, Y4
-	VMOVUPD      (SI), Y9
-	VMOVUPD      (SI)(BX*1), Y10
-	MOVQ         m+0(FP), R8
-	CMPQ         R8, $+2
-	JL           l1222
-
-l1223:
-	VBROADCASTSD (DX), Y13
-	VBROADCASTSD (DX)(AX*1), Y14
-	VMOVAPD      Y9, Y11
-	VMOVAPD      Y10, Y12
-	MOVQ         SI, R9
-	ADDQ         DI, SI
-	VMOVUPD      (SI), Y9
-	VMOVUPD      (SI)(BX*1), Y10
-	VFNMADD231PD Y13, Y0, Y11
-	VFNMADD231PD Y13, Y1, Y12
-	VFMADD231PD  Y14, Y1, Y11
-	VFNMADD231PD Y14, Y0, Y12
-	VMOVUPD      Y11, (R9)
-	VMOVUPD      Y12, (R9)(BX*1)
-	VMASKMOVPD   32(R9), Y15, Y11
-	VMASKMOVPD   32(R9)(BX*1), Y15, Y12
-	VFNMADD231PD Y13, Y4, Y11
-	VFNMADD231PD Y13, Y5, Y12
-	VFMADD231PD  Y14, Y5, Y11
-	VFNMADD231PD Y14, Y4, Y12
-	CMPQ         CX, $+4
-	JNE          l1224
-	VMOVUPD      Y11, 32(R9)
-	JMP          l1225
-
-l1224:
-	VMASKMOVPD Y11, Y15, 32(R9)
-
-l1225:
-	CMPQ    CX, $+4
-	JNE     l1226
-	VMOVUPD Y12, 32(R9)(BX*1)
-	JMP     l1227
-
-l1226:
-	VMASKMOVPD Y12, Y15, 32(R9)(BX*1)
-
-l1227:
-	ADDQ $+8, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+2
-	JGE  l1223
-
-l1222:
-	VBROADCASTSD (DX), Y13
-	VBROADCASTSD (DX)(AX*1), Y14
-	VMOVAPD      Y9, Y11
-	VMOVAPD      Y10, Y12
-	MOVQ         SI, AX
-	ADDQ         DI, SI
-	VFNMADD231PD Y13, Y0, Y11
-	VFNMADD231PD Y13, Y1, Y12
-	VFMADD231PD  Y14, Y1, Y11
-	VFNMADD231PD Y14, Y0, Y12
-	VMOVUPD      Y11, (AX)
-	VMOVUPD      Y12, (AX)(BX*1)
-	VMASKMOVPD   32(AX), Y15, Y11
-	VMASKMOVPD   32(AX)(BX*1), Y15, Y12
-	VFNMADD231PD Y13, Y4, Y11
-	VFNMADD231PD Y13, Y5, Y12
-	VFMADD231PD  Y14, Y5, Y11
-	VFNMADD231PD Y14, Y4, Y12
-	CMPQ         CX, $+4
-	JNE          l1228
-	VMOVUPD      Y11, 32(AX)
-	JMP          l1229
-
-l1228:
-	VMASKMOVPD Y11, Y15, 32(AX)
-
-l1229:
-	CMPQ    CX, $+4
-	JNE     l1230
-	VMOVUPD Y12, 32(AX)(BX*1)
-	JMP     l1231
-
-l1230:
-	VMASKMOVPD Y12, Y15, 32(AX)(BX*1)
-
-l1231:
-	ADDQ $+8, DX
-	JMP  l1218
-
-l1220:
-	CMPQ   AX, $+0
-	JLE    l1232
-	MOVQ   vImag+40(FP), AX
-	SUBQ   v+32(FP), AX
-	MOVQ   v+32(FP), DX
-	MOVQ   bImag+56(FP), BX
-	SUBQ   b+48(FP), BX
-	MOVQ   b+48(FP), SI
-	MOVQ   bRow+64(FP), DI
-	SHLQ   $0x03, DI
-	ADDQ   8(SP), SI
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	MOVQ   DX, R8
-	MOVQ   SI, R9
-	MOVQ   m+0(FP), R10
-
-l1233:
-	VBROADCASTSD (R8), Y13
-	VBROADCASTSD (R8)(AX*1), Y14
-	VMASKMOVPD   (R9), Y15, Y11
-	VMASKMOVPD   (R9)(BX*1), Y15, Y12
-	VFMADD231PD  Y13, Y11, Y0
-	VFMADD231PD  Y13, Y12, Y1
-	VFMADD231PD  Y14, Y11, Y2
-	VFMADD231PD  Y14, Y12, Y3
-	ADDQ         $+8, R8
-	ADDQ         DI, R9
-	DECQ         R10
-	JNE          l1233
-	VBROADCASTSD tau+16(FP), Y13
-	VBROADCASTSD tauImag+24(FP), Y14
-	VADDPD       Y3, Y0, Y11
-	VSUBPD       Y2, Y1, Y12
-	VMULPD       Y12, Y13, Y1
-	VFMADD231PD  Y11, Y14, Y1
-	VMULPD       Y11, Y13, Y0
-	VFNMADD231PD Y12, Y14, Y0
-	VMASKMOVPD   (SI), Y15, Y9
-	VMASKMOVPD   (SI)(BX*1), Y15, Y10
-	MOVQ         m+0(FP), R8
-	CMPQ         R8, $+2
-	JL           l1234
-
-l1235:
-	VBROADCASTSD (DX), Y13
-	VBROADCASTSD (DX)(AX*1), Y14
-	VMOVAPD      Y9, Y11
-	VMOVAPD      Y10, Y12
-	MOVQ         SI, R9
-	ADDQ         DI, SI
-	VMASKMOVPD   (SI), Y15, Y9
-	VMASKMOVPD   (SI)(BX*1), Y15, Y10
-	VFNMADD231PD Y13, Y0, Y11
-	VFNMADD231PD Y13, Y1, Y12
-	VFMADD231PD  Y14, Y1, Y11
-	VFNMADD231PD Y14, Y0, Y12
-	CMPQ         CX, $+4
-	JNE          l1236
-	VMOVUPD      Y11, (R9)
-	JMP          l1237
-
-l1236:
-	VMASKMOVPD Y11, Y15, (R9)
-
-l1237:
-	CMPQ    CX, $+4
-	JNE     l1238
-	VMOVUPD Y12, (R9)(BX*1)
-	JMP     l1239
-
-l1238:
-	VMASKMOVPD Y12, Y15, (R9)(BX*1)
-
-l1239:
-	ADDQ $+8, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+2
-	JGE  l1235
-
-l1234:
-	VBROADCASTSD (DX), Y13
-	VBROADCASTSD (DX)(AX*1), Y14
-	VMOVAPD      Y9, Y11
-	VMOVAPD      Y10, Y12
-	MOVQ         SI, AX
-	ADDQ         DI, SI
-	VFNMADD231PD Y13, Y0, Y11
-	VFNMADD231PD Y13, Y1, Y12
-	VFMADD231PD  Y14, Y1, Y11
-	VFNMADD231PD Y14, Y0, Y12
-	CMPQ         CX, $+4
-	JNE          l1240
-	VMOVUPD      Y11, (AX)
-	JMP          l1241
-
-l1240:
-	VMASKMOVPD Y11, Y15, (AX)
-
-l1241:
-	CMPQ    CX, $+4
-	JNE     l1242
-	VMOVUPD Y12, (AX)(BX*1)
-	JMP     l1243
-
-l1242:
-	VMASKMOVPD Y12, Y15, (AX)(BX*1)
-
-l1243:
-	ADDQ $+8, DX
-	JMP  l1218
-
-l1232:
-l1218:
-	ADDQ $+64, 8(SP)
-	SUBQ $+8, (SP)
-	JG   l1217
-	VZEROUPPER
-	RET
-
-// func complexSubstituteAVX2(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·complexSubstituteAVX2(SB), NOSPLIT, $16-88
-	VBROADCASTSD sign+40(FP), Y9
-	MOVQ         n+16(FP), AX
-	MOVQ         AX, (SP)
-	MOVQ         $+0, 8(SP)
-
-l1244:
-	MOVQ (SP), AX
-	CMPQ AX, $+16
-	JLE  l1246
-	MOVQ $+16, AX
-
-l1246:
-	MOVQ    AX, CX
-	DECQ    CX
-	ANDQ    $+3, CX
-	INCQ    CX
-	LEAQ    laneMasks<>+32(SB), DX
-	MOVQ    CX, BX
-	NEGQ    BX
-	VMOVUPD (DX)(BX*8), Y15
-	CMPQ    AX, $+12
-	JLE     l1247
-	MOVQ    tImag+32(FP), AX
-	SUBQ    t+24(FP), AX
-	MOVQ    t+24(FP), DX
-	MOVQ    tCol+56(FP), BX
-	SHLQ    $0x03, BX
-	MOVQ    bImag+72(FP), SI
-	SUBQ    b+64(FP), SI
-	MOVQ    b+64(FP), DI
-	MOVQ    bRow+80(FP), R8
-	SHLQ    $0x03, R8
-	ADDQ    8(SP), DI
-	MOVQ    $+0, R9
-	MOVQ    m+8(FP), R10
-
-l1248:
-	MOVQ   DX, R11
-	MOVQ   DI, R12
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	VXORPD Y10, Y10, Y10
-	MOVQ   R9, R13
-	CMPQ   R13, $+1
-	JL     l1249
-
-l1250:
-	VBROADCASTSD (R11), Y13
-	VBROADCASTSD (R11)(AX*1), Y14
-	VMULPD       Y9, Y14, Y14
-	VFMADD231SD  X13, X13, X10
-	VFMADD231SD  X14, X14, X10
-	VMOVUPD      (R12), Y11
-	VMOVUPD      (R12)(SI*1), Y12
-	VFNMADD231PD Y13, Y11, Y0
-	VFNMADD231PD Y13, Y12, Y1
-	VFMADD231PD  Y14, Y12, Y0
-	VFNMADD231PD Y14, Y11, Y1
-	VMOVUPD      32(R12), Y11
-	VMOVUPD      32(R12)(SI*1), Y12
-	VFNMADD231PD Y13, Y11, Y2
-	VFNMADD231PD Y13, Y12, Y3
-	VFMADD231PD  Y14, Y12, Y2
-	VFNMADD231PD Y14, Y11, Y3
-	VMOVUPD      64(R12), Y11
-	VMOVUPD      64(R12)(SI*1), Y12
-	VFNMADD231PD Y13, Y11, Y4
-	VFNMADD231PD Y13, Y12, Y5
-	VFMADD231PD  Y14, Y12, Y4
-	VFNMADD231PD Y14, Y11, Y5
-	VMASKMOVPD   96(R12), Y15, Y11
-	VMASKMOVPD   96(R12)(SI*1), Y15, Y12
-	VFNMADD231PD Y13, Y11, Y6
-	VFNMADD231PD Y13, Y12, Y7
-	VFMADD231PD  Y14, Y12, Y6
-	VFNMADD231PD Y14, Y11, Y7
-	ADDQ         BX, R11
-	ADDQ         R8, R12
-	SUBQ         $+1, R13
-	CMPQ         R13, $+1
-	JGE          l1250
-
-l1249:
-	VBROADCASTSD (R11), Y13
-	VBROADCASTSD (R11)(AX*1), Y14
-	VMULPD       Y9, Y14, Y14
-	VMOVUPD      (R12), Y11
-	VMOVUPD      (R12)(SI*1), Y12
-	VADDPD       Y11, Y0, Y0
-	VADDPD       Y12, Y1, Y1
-	VMOVUPD      32(R12), Y11
-	VMOVUPD      32(R12)(SI*1), Y12
-	VADDPD       Y11, Y2, Y2
-	VADDPD       Y12, Y3, Y3
-	VMOVUPD      64(R12), Y11
-	VMOVUPD      64(R12)(SI*1), Y12
-	VADDPD       Y11, Y4, Y4
-	VADDPD       Y12, Y5, Y5
-	VMASKMOVPD   96(R12), Y15, Y11
-	VMASKMOVPD   96(R12)(SI*1), Y15, Y12
-	VADDPD       Y11, Y6, Y6
-	VADDPD       Y12, Y7, Y7
-	CMPQ         kind+0(FP), $+1
-	JL           l1251
-	VXORPD       X14, X14, X14
-	JEQ          l1252
-	VSUBSD       X10, X13, X13
-	VSQRTSD      X13, X13, X13
-	VMOVSD       signConstants<>+72(SB), X12
-	VDIVSD       X13, X12, X13
-	JMP          l1253
-
-l1252:
-	VMOVSD signConstants<>+72(SB), X13
-
-l1253:
-	JMP l1254
-
-l1251:
-	VMOVSD      signConstants<>+64(SB), X12
-	VANDNPD     X13, X12, X11
-	VANDNPD     X14, X12, X12
-	VADDSD      X12, X11, X11
-	VMOVSD      signConstants<>+72(SB), X12
-	VDIVSD      X11, X12, X11
-	VMULSD      X11, X13, X13
-	VMULSD      X11, X14, X14
-	VMULSD      X13, X13, X12
-	VFMADD231SD X14, X14, X12
-	VDIVSD      X12, X11, X11
-	VMULSD      X11, X13, X13
-	VMULSD      X11, X14, X14
-
-l1254:
-	VBROADCASTSD X13, Y13
-	VBROADCASTSD X14, Y14
-	VMULPD       Y1, Y13, Y12
-	VFNMADD231PD Y0, Y14, Y12
-	VMULPD       Y0, Y13, Y11
-	VFMADD231PD  Y1, Y14, Y11
-	VMOVUPD      Y11, (R12)
-	VMOVUPD      Y12, (R12)(SI*1)
-	VMULPD       Y3, Y13, Y12
-	VFNMADD231PD Y2, Y14, Y12
-	VMULPD       Y2, Y13, Y11
-	VFMADD231PD  Y3, Y14, Y11
-	VMOVUPD      Y11, 32(R12)
-	VMOVUPD      Y12, 32(R12)(SI*1)
-	VMULPD       Y5, Y13, Y12
-	VFNMADD231PD Y4, Y14, Y12
-	VMULPD       Y4, Y13, Y11
-	VFMADD231PD  Y5, Y14, Y11
-	VMOVUPD      Y11, 64(R12)
-	VMOVUPD      Y12, 64(R12)(SI*1)
-	VMULPD       Y7, Y13, Y12
-	VFNMADD231PD Y6, Y14, Y12
-	VMULPD       Y6, Y13, Y11
-	VFMADD231PD  Y7, Y14, Y11
-	CMPQ         CX, $+4
-	JNE          l1255
-	VMOVUPD      Y11, 96(R12)
-	JMP          l1256
-
-l1255:
-	VMASKMOVPD Y11, Y15, 96(R12)
-
-l1256:
-	CMPQ    CX, $+4
-	JNE     l1257
-	VMOVUPD Y12, 96(R12)(SI*1)
-	JMP     l1258
-
-l1257:
-	VMASKMOVPD Y12, Y15, 96(R12)(SI*1)
-
-l1258:
-	MOVQ   tRow+48(FP), R11
-	IMUL3Q $0x00000008, R11, R11
-	ADDQ   R11, DX
-	INCQ   R9
-	DECQ   R10
-	JNE    l1248
-	JMP    l1245
-
-l1247:
-	CMPQ AX, $+8
-	JLE  l1259
-	MOVQ tImag+32(FP), AX
-	SUBQ t+24(FP), AX
-	MOVQ t+24(FP), DX
-	MOVQ tCol+56(FP), BX
-	SHLQ $0x03, BX
-	MOVQ bImag+72(FP), SI
-	SUBQ b+64(FP), SI
-	MOVQ b+64(FP), DI
-	MOVQ bRow+80(FP), R8
-	SHLQ $0x03, R8
-	ADDQ 8(SP), DI
-	MOVQ $+0, R9
-	MOVQ m+8(FP), R10
-
-l1260:
-	MOVQ   DX, R11
-	MOVQ   DI, R12
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y10, Y10, Y10
-	MOVQ   R9, R13
-	CMPQ   R13, $+1
-	JL     l1261
-
-l1262:
-	VBROADCASTSD (R11), Y13
-	VBROADCASTSD (R11)(AX*1), Y14
-	VMULPD       Y9, Y14, Y14
-	VFMADD231SD  X13, X13, X10
-	VFMADD231SD  X14, X14, X10
-	VMOVUPD      (R12), Y11
-	VMOVUPD      (R12)(SI*1), Y12
-	VFNMADD231PD Y13, Y11, Y0
-	VFNMADD231PD Y13, Y12, Y1
-	VFMADD231PD  Y14, Y12, Y0
-	VFNMADD231PD Y14, Y11, Y1
-	VMOVUPD      32(R12), Y11
-	VMOVUPD      32(R12)(SI*1), Y12
-	VFNMADD231PD Y13, Y11, Y2
-	VFNMADD231PD Y13, Y12, Y3
-	VFMADD231PD  Y14, Y12, Y2
-	VFNMADD231PD Y14, Y11, Y3
-	VMASKMOVPD   64(R12), Y15, Y11
-	VMASKMOVPD   64(R12)(SI*1), Y15, Y12
-	VFNMADD231PD Y13, Y11, Y4
-	VFNMADD231PD Y13, Y12, Y5
-	VFMADD231PD  Y14, Y12, Y4
-	VFNMADD231PD Y14, Y11, Y5
-	ADDQ         BX, R11
-	ADDQ         R8, R12
-	SUBQ         $+1, R13
-	CMPQ         R13, $+1
-	JGE          l1262
-
-l1261:
-	VBROADCASTSD (R11), Y13
-	VBROADCASTSD (R11)(AX*1), Y14
-	VMULPD       Y9, Y14, Y14
-	VMOVUPD      (R12), Y11
-	VMOVUPD      (R12)(SI*1), Y12
-	VADDPD       Y11, Y0, Y0
-	VADDPD       Y12, Y1, Y1
-	VMOVUPD      32(R12), Y11
-	VMOVUPD      32(R12)(SI*1), Y12
-	VADDPD       Y11, Y2, Y2
-	VADDPD       Y12, Y3, Y3
-	VMASKMOVPD   64(R12), Y15, Y11
-	VMASKMOVPD   64(R12)(SI*1), Y15, Y12
-	VADDPD       Y11, Y4, Y4
-	VADDPD       Y12, Y5, Y5
-	CMPQ         kind+0(FP), $+1
-	JL           l1263
-	VXORPD       X14, X14, X14
-	JEQ          l1264
-	VSUBSD       X10, X13, X13
-	VSQRTSD      X13, X13, X13
-	VMOVSD       signConstants<>+72(SB), X12
-	VDIVSD       X13, X12, X13
-	JMP          l1265
-
-l1264:
-	VMOVSD signConstants<>+72(SB), X13
-
-l1265:
-	JMP l1266
-
-l1263:
-	VMOVSD      signConstants<>+64(SB), X12
-	VANDNPD     X13, X12, X11
-	VANDNPD     X14, X12, X12
-	VADDSD      X12, X11, X11
-	VMOVSD      signConstants<>+72(SB), X12
-	VDIVSD      X11, X12, X11
-	VMULSD      X11, X13, X13
-	VMULSD      X11, X14, X14
-	VMULSD      X13, X13, X12
-	VFMADD231SD X14, X14, X12
-	VDIVSD      X12, X11, X11
-	VMULSD      X11, X13, X13
-	VMULSD      X11, X14, X14
-
-l1266:
-	VBROADCASTSD X13, Y13
-	VBROADCASTSD X14, Y14
-	VMULPD       Y1, Y13, Y12
-	VFNMADD231PD Y0, Y14, Y12
-	VMULPD       Y0, Y13, Y11
-	VFMADD231PD  Y1, Y14, Y11
-	VMOVUPD      Y11, (R12)
-	VMOVUPD      Y12, (R12)(SI*1)
-	VMULPD       Y3, Y13, Y12
-	VFNMADD231PD Y2, Y14, Y12
-	VMULPD       Y2, Y13, Y11
-	VFMADD231PD  Y3, Y14, Y11
-	VMOVUPD      Y11, 32(R12)
-	VMOVUPD      Y12, 32(R12)(SI*1)
-	VMULPD       Y5, Y13, Y12
-	VFNMADD231PD Y4, Y14, Y12
-	VMULPD       Y4, Y13, Y11
-	VFMADD231PD  Y5, Y14, Y11
-	CMPQ         CX, $+4
-	JNE          l1267
-	VMOVUPD      Y11, 64(R12)
-	JMP          l1268
-
-l1267:
-	VMASKMOVPD Y11, Y15, 64(R12)
-
-l1268:
-	CMPQ    CX, $+4
-	JNE     l1269
-	VMOVUPD Y12, 64(R12)(SI*1)
-	JMP     l1270
-
-l1269:
-	VMASKMOVPD Y12, Y15, 64(R12)(SI*1)
-
-l1270:
-	MOVQ   tRow+48(FP), R11
-	IMUL3Q $0x00000008, R11, R11
-	ADDQ   R11, DX
-	INCQ   R9
-	DECQ   R10
-	JNE    l1260
-	JMP    l1245
-
-l1259:
-	CMPQ AX, $+4
-	JLE  l1271
-	MOVQ tImag+32(FP), AX
-	SUBQ t+24(FP), AX
-	MOVQ t+24(FP), DX
-	MOVQ tCol+56(FP), BX
-	SHLQ $0x03, BX
-	MOVQ bImag+72(FP), SI
-	SUBQ b+64(FP), SI
-	MOVQ b+64(FP), DI
-	MOVQ bRow+80(FP), R8
-	SHLQ $0x03, R8
-	ADDQ 8(SP), DI
-	MOVQ $+0, R9
-	MOVQ m+8(FP), R10
-
-l1272:
-	MOVQ   DX, R11
-	MOVQ   DI, R12
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y10, Y10, Y10
-	MOVQ   R9, R13
-	CMPQ   R13, $+1
-	JL     l1273
-
-l1274:
-	VBROADCASTSD (R11), Y13
-	VBROADCASTSD (R11)(AX*1), Y14
-	VMULPD       Y9, Y14, Y14
-	VFMADD231SD  X13, X13, X10
-	VFMADD231SD  X14, X14, X10
-	VMOVUPD      (R12), Y11
-	VMOVUPD      (R12)(SI*1), Y12
-	VFNMADD231PD Y13, Y11, Y0
-	VFNMADD231PD Y13, Y12, Y1
-	VFMADD231PD  Y14, Y12, Y0
-	VFNMADD231PD Y14, Y11, Y1
-	VMASKMOVPD   32(R12), Y15, Y11
-	VMASKMOVPD   32(R12)(SI*1), Y15, Y12
-	VFNMADD231PD Y13, Y11, Y2
-	VFNMADD231PD Y13, Y12, Y3
-	VFMADD231PD  Y14, Y12, Y2
-	VFNMADD231PD Y14, Y11, Y3
-	ADDQ         BX, R11
-	ADDQ         R8, R12
-	SUBQ         $+1, R13
-	CMPQ         R13, $+1
-	JGE          l1274
-
-l1273:
-	VBROADCASTSD (R11), Y13
-	VBROADCASTSD (R11)(AX*1), Y14
-	VMULPD       Y9, Y14, Y14
-	VMOVUPD      (R12), Y11
-	VMOVUPD      (R12)(SI*1), Y12
-	VADDPD       Y11, Y0, Y0
-	VADDPD       Y12, Y1, Y1
-	VMASKMOVPD   32(R12), Y15, Y11
-	VMASKMOVPD   32(R12)(SI*1), Y15, Y12
-	VADDPD       Y11, Y2, Y2
-	VADDPD       Y12, Y3, Y3
-	CMPQ         kind+0(FP), $+1
-	JL           l1275
-	VXORPD       X14, X14, X14
-	JEQ          l1276
-	VSUBSD       X10, X13, X13
-	VSQRTSD      X13, X13, X13
-	VMOVSD       signConstants<>+72(SB), X12
-	VDIVSD       X13, X12, X13
-	JMP          l1277
-
-l1276:
-	VMOVSD signConstants<>+72(SB), X13
-
-l1277:
-	JMP l1278
-
-l1275:
-	VMOVSD      signConstants<>+64(SB), X12
-	VANDNPD     X13, X12, X11
-	VANDNPD     X14, X12, X12
-	VADDSD      X12, X11, X11
-	VMOVSD      signConstants<>+72(SB), X12
-	VDIVSD      X11, X12, X11
-	VMULSD      X11, X13, X13
-	VMULSD      X11, X14, X14
-	VMULSD      X13, X13, X12
-	VFMADD231SD X14, X14, X12
-	VDIVSD      X12, X11, X11
-	VMULSD      X11, X13, X13
-	VMULSD      X11, X14, X14
-
-l1278:
-	VBROADCASTSD X13, Y13
-	VBROADCASTSD X14, Y14
-	VMULPD       Y1, Y13, Y12
-	VFNMADD231PD Y0, Y14, Y12
-	VMULPD       Y0, Y13, Y11
-	VFMADD231PD  Y1, Y14, Y11
-	VMOVUPD      Y11, (R12)
-	VMOVUPD      Y12, (R12)(SI*1)
-	VMULPD       Y3, Y13, Y12
-	VFNMADD231PD Y2, Y14, Y12
-	VMULPD       Y2, Y13, Y11
-	VFMADD231PD  Y3, Y14, Y11
-	CMPQ         CX, $+4
-	JNE          l1279
-	VMOVUPD      Y11, 32(R12)
-	JMP          l1280
-
-l1279:
-	VMASKMOVPD Y11, Y15, 32(R12)
-
-l1280:
-	CMPQ    CX, $+4
-	JNE     l1281
-	VMOVUPD Y12, 32(R12)(SI*1)
-	JMP     l1282
-
-l1281:
-	VMASKMOVPD Y12, Y15, 32(R12)(SI*1)
-
-l1282:
-	MOVQ   tRow+48(FP), R11
-	IMUL3Q $0x00000008, R11, R11
-	ADDQ   R11, DX
-	INCQ   R9
-	DECQ   R10
-	JNE    l1272
-	JMP    l1245
-
-l1271:
-	CMPQ AX, $+0
-	JLE  l1283
-	MOVQ tImag+32(FP), AX
-	SUBQ t+24(FP), AX
-	MOVQ t+24(FP), DX
-	MOVQ tCol+56(FP), BX
-	SHLQ $0x03, BX
-	MOVQ bImag+72(FP), SI
-	SUBQ b+64(FP), SI
-	MOVQ b+64(FP), DI
-	MOVQ bRow+80(FP), R8
-	SHLQ $0x03, R8
-	ADDQ 8(SP), DI
-	MOVQ $+0, R9
-	MOVQ m+8(FP), R10
-
-l1284:
-	MOVQ   DX, R11
-	MOVQ   DI, R12
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y10, Y10, Y10
-	MOVQ   R9, R13
-	CMPQ   R13, $+1
-	JL     l1285
-
-l1286:
-	VBROADCASTSD (R11), Y13
-	VBROADCASTSD (R11)(AX*1), Y14
-	VMULPD       Y9, Y14, Y14
-	VFMADD231SD  X13, X13, X10
-	VFMADD231SD  X14, X14, X10
-	VMASKMOVPD   (R12), Y15, Y11
-	VMASKMOVPD   (R12)(SI*1), Y15, Y12
-	VFNMADD231PD Y13, Y11, Y0
-	VFNMADD231PD Y13, Y12, Y1
-	VFMADD231PD  Y14, Y12, Y0
-	VFNMADD231PD Y14, Y11, Y1
-	ADDQ         BX, R11
-	ADDQ         R8, R12
-	SUBQ         $+1, R13
-	CMPQ         R13, $+1
-	JGE          l1286
-
-l1285:
-	VBROADCASTSD (R11), Y13
-	VBROADCASTSD (R11)(AX*1), Y14
-	VMULPD       Y9, Y14, Y14
-	VMASKMOVPD   (R12), Y15, Y11
-	VMASKMOVPD   (R12)(SI*1), Y15, Y12
-	VADDPD       Y11, Y0, Y0
-	VADDPD       Y12, Y1, Y1
-	CMPQ         kind+0(FP), $+1
-	JL           l1287
-	VXORPD       X14, X14, X14
-	JEQ          l1288
-	VSUBSD       X10, X13, X13
-	VSQRTSD      X13, X13, X13
-	VMOVSD       signConstants<>+72(SB), X12
-	VDIVSD       X13, X12, X13
-	JMP          l1289
-
-l1288:
-	VMOVSD signConstants<>+72(SB), X13
-
-l1289:
-	JMP l1290
-
-l1287:
-	VMOVSD      signConstants<>+64(SB), X12
-	VANDNPD     X13, X12, X11
-	VANDNPD     X14, X12, X12
-	VADDSD      X12, X11, X11
-	VMOVSD      signConstants<>+72(SB), X12
-	VDIVSD      X11, X12, X11
-	VMULSD      X11, X13, X13
-	VMULSD      X11, X14, X14
-	VMULSD      X13, X13, X12
-	VFMADD231SD X14, X14, X12
-	VDIVSD      X12, X11, X11
-	VMULSD      X11, X13, X13
-	VMULSD      X11, X14, X14
-
-l1290:
-	VBROADCASTSD X13, Y13
-	VBROADCASTSD X14, Y14
-	VMULPD       Y1, Y13, Y12
-	VFNMADD231PD Y0, Y14, Y12
-	VMULPD       Y0, Y13, Y11
-	VFMADD231PD  Y1, Y14, Y11
-	CMPQ         CX, $+4
-	JNE          l1291
-	VMOVUPD      Y11, (R12)
-	JMP          l1292
-
-l1291:
-	VMASKMOVPD Y11, Y15, (R12)
-
-l1292:
-	CMPQ    CX, $+4
-	JNE     l1293
-	VMOVUPD Y12, (R12)(SI*1)
-	JMP     l1294
-
-l1293:
-	VMASKMOVPD Y12, Y15, (R12)(SI*1)
-
-l1294:
-	MOVQ   tRow+48(FP), R11
-	IMUL3Q $0x00000008, R11, R11
-	ADDQ   R11, DX
-	INCQ   R9
-	DECQ   R10
-	JNE    l1284
-	JMP    l1245
-
-l1283:
-l1245:
-	ADDQ $+128, 8(SP)
-	SUBQ $+16, (SP)
-	JG   l1244
+l895:
 	VZEROUPPER
 	RET
 
@@ -20171,13 +14775,13 @@ l1245:
 // Requires: AVX, FMA3
 TEXT ·lastRadix4AVX2(SB), NOSPLIT, $0-40
 	CMPB merge+0(FP), $0x00
-	JNE  l1295
+	JNE  l899
 	MOVQ re+16(FP), AX
 	MOVQ im+24(FP), CX
 	MOVQ twiddles+32(FP), DX
 	MOVQ groups+8(FP), BX
 
-l1296:
+l900:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      32(DX), Y9
 	VMULPD       Y9, Y8, Y11
@@ -20252,16 +14856,16 @@ l1296:
 	ADDQ         $+128, CX
 	ADDQ         $+64, DX
 	DECQ         BX
-	JNE          l1296
-	JMP          l1297
+	JNE          l900
+	JMP          l901
 
-l1295:
+l899:
 	MOVQ re+16(FP), AX
 	MOVQ im+24(FP), CX
 	MOVQ twiddles+32(FP), DX
 	MOVQ groups+8(FP), BX
 
-l1298:
+l902:
 	VMOVUPD      (DX), Y8
 	VMOVUPD      32(DX), Y9
 	VMULPD       Y9, Y8, Y11
@@ -20336,9 +14940,9 @@ l1298:
 	ADDQ         $+128, CX
 	ADDQ         $+64, DX
 	DECQ         BX
-	JNE          l1298
+	JNE          l902
 
-l1297:
+l901:
 	VZEROUPPER
 	RET
 
@@ -20373,9 +14977,9 @@ TEXT ·fourReflectionsAVX2(SB), NOSPLIT, $0-48
 	VXORPD       Y3, Y3, Y3
 	MOVQ         n+0(FP), R9
 	CMPQ         R9, $+4
-	JL           l1299
+	JL           l903
 
-l1300:
+l904:
 	VMOVUPD     (AX), Y4
 	VFMADD231PD (AX), Y4, Y0
 	VFMADD231PD (AX)(CX*1), Y4, Y1
@@ -20384,9 +14988,9 @@ l1300:
 	ADDQ        $+32, AX
 	SUBQ        $+4, R9
 	CMPQ        R9, $+4
-	JGE         l1300
+	JGE         l904
 
-l1299:
+l903:
 	MOVQ         n+0(FP), R9
 	SHLQ         $0x03, R9
 	NEGQ         R9
@@ -20428,9 +15032,9 @@ l1299:
 	VMOVUPD      Y4, (AX)
 	MOVQ         n+0(FP), R9
 	CMPQ         R9, $+4
-	JL           l1301
+	JL           l905
 
-l1302:
+l906:
 	VMOVUPD      (AX), Y4
 	VMULPD       Y9, Y4, Y5
 	VMOVUPD      Y5, (BX)
@@ -20447,9 +15051,9 @@ l1302:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R9
 	CMPQ         R9, $+4
-	JGE          l1302
+	JGE          l906
 
-l1301:
+l905:
 	MOVQ     n+0(FP), R9
 	SHLQ     $0x03, R9
 	NEGQ     R9
@@ -20465,9 +15069,9 @@ l1301:
 	VXORPD   Y3, Y3, Y3
 	MOVQ     n+0(FP), R9
 	CMPQ     R9, $+4
-	JL       l1303
+	JL       l907
 
-l1304:
+l908:
 	VMOVUPD     (AX)(CX*1), Y4
 	VFMADD231PD (AX), Y4, Y0
 	VFMADD231PD (AX)(CX*1), Y4, Y1
@@ -20476,9 +15080,9 @@ l1304:
 	ADDQ        $+32, AX
 	SUBQ        $+4, R9
 	CMPQ        R9, $+4
-	JGE         l1304
+	JGE         l908
 
-l1303:
+l907:
 	MOVQ         n+0(FP), R9
 	SHLQ         $0x03, R9
 	NEGQ         R9
@@ -20520,9 +15124,9 @@ l1303:
 	VMOVUPD      Y4, (AX)(CX*1)
 	MOVQ         n+0(FP), R9
 	CMPQ         R9, $+4
-	JL           l1305
+	JL           l909
 
-l1306:
+l910:
 	VMOVUPD      (AX)(CX*1), Y4
 	VMULPD       Y9, Y4, Y5
 	VMOVUPD      Y5, (BX)(SI*1)
@@ -20539,9 +15143,9 @@ l1306:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R9
 	CMPQ         R9, $+4
-	JGE          l1306
+	JGE          l910
 
-l1305:
+l909:
 	MOVQ     n+0(FP), R9
 	SHLQ     $0x03, R9
 	NEGQ     R9
@@ -20557,9 +15161,9 @@ l1305:
 	VXORPD   Y3, Y3, Y3
 	MOVQ     n+0(FP), R9
 	CMPQ     R9, $+4
-	JL       l1307
+	JL       l911
 
-l1308:
+l912:
 	VMOVUPD     (AX)(CX*2), Y4
 	VFMADD231PD (AX), Y4, Y0
 	VFMADD231PD (AX)(CX*1), Y4, Y1
@@ -20568,9 +15172,9 @@ l1308:
 	ADDQ        $+32, AX
 	SUBQ        $+4, R9
 	CMPQ        R9, $+4
-	JGE         l1308
+	JGE         l912
 
-l1307:
+l911:
 	MOVQ         n+0(FP), R9
 	SHLQ         $0x03, R9
 	NEGQ         R9
@@ -20612,9 +15216,9 @@ l1307:
 	VMOVUPD      Y4, (AX)(CX*2)
 	MOVQ         n+0(FP), R9
 	CMPQ         R9, $+4
-	JL           l1309
+	JL           l913
 
-l1310:
+l914:
 	VMOVUPD      (AX)(CX*2), Y4
 	VMULPD       Y9, Y4, Y5
 	VMOVUPD      Y5, (BX)(SI*2)
@@ -20631,9 +15235,9 @@ l1310:
 	ADDQ         $+32, BX
 	SUBQ         $+4, R9
 	CMPQ         R9, $+4
-	JGE          l1310
+	JGE          l914
 
-l1309:
+l913:
 	MOVQ     n+0(FP), SI
 	SHLQ     $0x03, SI
 	NEGQ     SI
@@ -20649,9 +15253,9 @@ l1309:
 	VXORPD   Y3, Y3, Y3
 	MOVQ     n+0(FP), SI
 	CMPQ     SI, $+4
-	JL       l1311
+	JL       l915
 
-l1312:
+l916:
 	VMOVUPD     (AX)(DX*1), Y4
 	VFMADD231PD (AX), Y4, Y0
 	VFMADD231PD (AX)(CX*1), Y4, Y1
@@ -20660,9 +15264,9 @@ l1312:
 	ADDQ        $+32, AX
 	SUBQ        $+4, SI
 	CMPQ        SI, $+4
-	JGE         l1312
+	JGE         l916
 
-l1311:
+l915:
 	MOVQ         n+0(FP), SI
 	SHLQ         $0x03, SI
 	NEGQ         SI
@@ -20704,9 +15308,9 @@ l1311:
 	VMOVUPD      Y4, (AX)(DX*1)
 	MOVQ         n+0(FP), SI
 	CMPQ         SI, $+4
-	JL           l1313
+	JL           l917
 
-l1314:
+l918:
 	VMOVUPD      (AX)(DX*1), Y4
 	VMULPD       Y9, Y4, Y5
 	VMOVUPD      Y5, (BX)(DI*1)
@@ -20723,14 +15327,2715 @@ l1314:
 	ADDQ         $+32, BX
 	SUBQ         $+4, SI
 	CMPQ         SI, $+4
-	JGE          l1314
+	JGE          l918
 
-l1313:
+l917:
 	MOVQ n+0(FP), CX
 	SHLQ $0x03, CX
 	NEGQ CX
 	ADDQ CX, AX
 	ADDQ CX, BX
+	VZEROUPPER
+	RET
+
+// func indexedRowsAVX2(scatter int, count int, n int, c float64, index *int32, values *float64, m *float64, mRows int, mRow int, row *float64) bool
+// Requires: AVX, FMA3
+TEXT ·indexedRowsAVX2(SB), NOSPLIT, $16-81
+	MOVQ n+16(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, 8(SP)
+
+l920:
+	MOVQ (SP), AX
+	CMPQ AX, $+32
+	JLE  l922
+	MOVQ $+32, AX
+
+l922:
+	MOVQ         AX, CX
+	DECQ         CX
+	ANDQ         $+3, CX
+	INCQ         CX
+	LEAQ         laneMasks<>+32(SB), DX
+	MOVQ         CX, BX
+	NEGQ         BX
+	VMOVUPD      (DX)(BX*8), Y15
+	CMPQ         AX, $+28
+	JLE          l923
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      96(DI), Y3
+	VMOVUPD      128(DI), Y4
+	VMOVUPD      160(DI), Y5
+	VMOVUPD      192(DI), Y6
+	VMASKMOVPD   224(DI), Y15, Y7
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l924
+	MOVQ         count+8(FP), DI
+
+l925:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMOVUPD      96(BX)(R8*1), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	VMOVUPD      128(BX)(R8*1), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(BX)(R8*1)
+	VMOVUPD      160(BX)(R8*1), Y13
+	VFMADD231PD  Y5, Y14, Y13
+	VMOVUPD      Y13, 160(BX)(R8*1)
+	VMOVUPD      192(BX)(R8*1), Y13
+	VFMADD231PD  Y6, Y14, Y13
+	VMOVUPD      Y13, 192(BX)(R8*1)
+	VMASKMOVPD   224(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y7, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l926
+	VMOVUPD      Y13, 224(BX)(R8*1)
+	JMP          l927
+
+l926:
+	VMASKMOVPD Y13, Y15, 224(BX)(R8*1)
+
+l927:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l925
+	JMP  l928
+
+l924:
+	MOVQ count+8(FP), R8
+
+l929:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMOVUPD      160(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y5
+	VMOVUPD      192(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y6
+	VMASKMOVPD   224(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y7
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l929
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	VMOVUPD      Y4, 128(DI)
+	VMOVUPD      Y5, 160(DI)
+	VMOVUPD      Y6, 192(DI)
+	CMPQ         CX, $+4
+	JNE          l930
+	VMOVUPD      Y7, 224(DI)
+	JMP          l931
+
+l930:
+	VMASKMOVPD Y7, Y15, 224(DI)
+
+l931:
+l928:
+	JMP l921
+
+l923:
+	CMPQ         AX, $+24
+	JLE          l932
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      96(DI), Y3
+	VMOVUPD      128(DI), Y4
+	VMOVUPD      160(DI), Y5
+	VMASKMOVPD   192(DI), Y15, Y6
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l933
+	MOVQ         count+8(FP), DI
+
+l934:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMOVUPD      96(BX)(R8*1), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	VMOVUPD      128(BX)(R8*1), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(BX)(R8*1)
+	VMOVUPD      160(BX)(R8*1), Y13
+	VFMADD231PD  Y5, Y14, Y13
+	VMOVUPD      Y13, 160(BX)(R8*1)
+	VMASKMOVPD   192(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y6, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l935
+	VMOVUPD      Y13, 192(BX)(R8*1)
+	JMP          l936
+
+l935:
+	VMASKMOVPD Y13, Y15, 192(BX)(R8*1)
+
+l936:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l934
+	JMP  l937
+
+l933:
+	MOVQ count+8(FP), R8
+
+l938:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMOVUPD      160(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y5
+	VMASKMOVPD   192(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y6
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l938
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	VMOVUPD      Y4, 128(DI)
+	VMOVUPD      Y5, 160(DI)
+	CMPQ         CX, $+4
+	JNE          l939
+	VMOVUPD      Y6, 192(DI)
+	JMP          l940
+
+l939:
+	VMASKMOVPD Y6, Y15, 192(DI)
+
+l940:
+l937:
+	JMP l921
+
+l932:
+	CMPQ         AX, $+20
+	JLE          l941
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      96(DI), Y3
+	VMOVUPD      128(DI), Y4
+	VMASKMOVPD   160(DI), Y15, Y5
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l942
+	MOVQ         count+8(FP), DI
+
+l943:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMOVUPD      96(BX)(R8*1), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	VMOVUPD      128(BX)(R8*1), Y13
+	VFMADD231PD  Y4, Y14, Y13
+	VMOVUPD      Y13, 128(BX)(R8*1)
+	VMASKMOVPD   160(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y5, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l944
+	VMOVUPD      Y13, 160(BX)(R8*1)
+	JMP          l945
+
+l944:
+	VMASKMOVPD Y13, Y15, 160(BX)(R8*1)
+
+l945:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l943
+	JMP  l946
+
+l942:
+	MOVQ count+8(FP), R8
+
+l947:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      128(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y4
+	VMASKMOVPD   160(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y5
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l947
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	VMOVUPD      Y4, 128(DI)
+	CMPQ         CX, $+4
+	JNE          l948
+	VMOVUPD      Y5, 160(DI)
+	JMP          l949
+
+l948:
+	VMASKMOVPD Y5, Y15, 160(DI)
+
+l949:
+l946:
+	JMP l921
+
+l941:
+	CMPQ         AX, $+16
+	JLE          l950
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      96(DI), Y3
+	VMASKMOVPD   128(DI), Y15, Y4
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l951
+	MOVQ         count+8(FP), DI
+
+l952:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMOVUPD      96(BX)(R8*1), Y13
+	VFMADD231PD  Y3, Y14, Y13
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	VMASKMOVPD   128(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y4, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l953
+	VMOVUPD      Y13, 128(BX)(R8*1)
+	JMP          l954
+
+l953:
+	VMASKMOVPD Y13, Y15, 128(BX)(R8*1)
+
+l954:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l952
+	JMP  l955
+
+l951:
+	MOVQ count+8(FP), R8
+
+l956:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMOVUPD      96(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMASKMOVPD   128(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y4
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l956
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	CMPQ         CX, $+4
+	JNE          l957
+	VMOVUPD      Y4, 128(DI)
+	JMP          l958
+
+l957:
+	VMASKMOVPD Y4, Y15, 128(DI)
+
+l958:
+l955:
+	JMP l921
+
+l950:
+	CMPQ         AX, $+12
+	JLE          l959
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMOVUPD      64(DI), Y2
+	VMASKMOVPD   96(DI), Y15, Y3
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l960
+	MOVQ         count+8(FP), DI
+
+l961:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMOVUPD      64(BX)(R8*1), Y13
+	VFMADD231PD  Y2, Y14, Y13
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	VMASKMOVPD   96(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y3, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l962
+	VMOVUPD      Y13, 96(BX)(R8*1)
+	JMP          l963
+
+l962:
+	VMASKMOVPD Y13, Y15, 96(BX)(R8*1)
+
+l963:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l961
+	JMP  l964
+
+l960:
+	MOVQ count+8(FP), R8
+
+l965:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      64(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y2
+	VMASKMOVPD   96(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y3
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l965
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	CMPQ         CX, $+4
+	JNE          l966
+	VMOVUPD      Y3, 96(DI)
+	JMP          l967
+
+l966:
+	VMASKMOVPD Y3, Y15, 96(DI)
+
+l967:
+l964:
+	JMP l921
+
+l959:
+	CMPQ         AX, $+8
+	JLE          l968
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VMASKMOVPD   64(DI), Y15, Y2
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l969
+	MOVQ         count+8(FP), DI
+
+l970:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMOVUPD      32(BX)(R8*1), Y13
+	VFMADD231PD  Y1, Y14, Y13
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	VMASKMOVPD   64(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y2, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l971
+	VMOVUPD      Y13, 64(BX)(R8*1)
+	JMP          l972
+
+l971:
+	VMASKMOVPD Y13, Y15, 64(BX)(R8*1)
+
+l972:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l970
+	JMP  l973
+
+l969:
+	MOVQ count+8(FP), R8
+
+l974:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      32(BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VMASKMOVPD   64(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y2
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l974
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	CMPQ         CX, $+4
+	JNE          l975
+	VMOVUPD      Y2, 64(DI)
+	JMP          l976
+
+l975:
+	VMASKMOVPD Y2, Y15, 64(DI)
+
+l976:
+l973:
+	JMP l921
+
+l968:
+	CMPQ         AX, $+4
+	JLE          l977
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   32(DI), Y15, Y1
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l978
+	MOVQ         count+8(FP), DI
+
+l979:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R8*1), Y13
+	VFMADD231PD  Y0, Y14, Y13
+	VMOVUPD      Y13, (BX)(R8*1)
+	VMASKMOVPD   32(BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y1, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l980
+	VMOVUPD      Y13, 32(BX)(R8*1)
+	JMP          l981
+
+l980:
+	VMASKMOVPD Y13, Y15, 32(BX)(R8*1)
+
+l981:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l979
+	JMP  l982
+
+l978:
+	MOVQ count+8(FP), R8
+
+l983:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMOVUPD      (BX)(R9*1), Y13
+	VFMADD231PD  Y13, Y14, Y0
+	VMASKMOVPD   32(BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y1
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l983
+	VMOVUPD      Y0, (DI)
+	CMPQ         CX, $+4
+	JNE          l984
+	VMOVUPD      Y1, 32(DI)
+	JMP          l985
+
+l984:
+	VMASKMOVPD Y1, Y15, 32(DI)
+
+l985:
+l982:
+	JMP l921
+
+l977:
+	CMPQ         AX, $+0
+	JLE          l986
+	MOVQ         index+32(FP), AX
+	MOVQ         values+40(FP), DX
+	MOVQ         m+48(FP), BX
+	ADDQ         8(SP), BX
+	MOVQ         mRow+64(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         row+72(FP), DI
+	ADDQ         8(SP), DI
+	VBROADCASTSD c+24(FP), Y12
+	VMASKMOVPD   (DI), Y15, Y0
+	CMPQ         scatter+0(FP), $+0
+	JEQ          l987
+	MOVQ         count+8(FP), DI
+
+l988:
+	MOVLQSX      (AX), R8
+	CMPQ         R8, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R8
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMASKMOVPD   (BX)(R8*1), Y15, Y13
+	VFMADD231PD  Y0, Y14, Y13
+	CMPQ         CX, $+4
+	JNE          l989
+	VMOVUPD      Y13, (BX)(R8*1)
+	JMP          l990
+
+l989:
+	VMASKMOVPD Y13, Y15, (BX)(R8*1)
+
+l990:
+	ADDQ $+4, AX
+	ADDQ $+8, DX
+	DECQ DI
+	JNE  l988
+	JMP  l991
+
+l987:
+	MOVQ count+8(FP), R8
+
+l992:
+	MOVLQSX      (AX), R9
+	CMPQ         R9, mRows+56(FP)
+	JAE          l919
+	IMULQ        SI, R9
+	VBROADCASTSD (DX), Y14
+	VMULPD       Y12, Y14, Y14
+	VMASKMOVPD   (BX)(R9*1), Y15, Y13
+	VFMADD231PD  Y13, Y14, Y0
+	ADDQ         $+4, AX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNE          l992
+	CMPQ         CX, $+4
+	JNE          l993
+	VMOVUPD      Y0, (DI)
+	JMP          l994
+
+l993:
+	VMASKMOVPD Y0, Y15, (DI)
+
+l994:
+l991:
+	JMP l921
+
+l986:
+l921:
+	ADDQ $+256, 8(SP)
+	SUBQ $+32, (SP)
+	JG   l920
+	MOVB $0x01, AL
+	MOVB AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+l919:
+	MOVB $0x00, AL
+	MOVB AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+// func blockReflectAVX2(m int, n int, v *float64, vRow int, y *float64, yRow int, b *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·blockReflectAVX2(SB), NOSPLIT, $96-64
+	MOVQ m+0(FP), AX
+	MOVQ v+16(FP), CX
+	MOVQ vRow+24(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ y+32(FP), SI
+	MOVQ yRow+40(FP), DI
+	SHLQ $0x03, DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ b+48(FP), R9
+	MOVQ bRow+56(FP), R10
+	SHLQ $0x03, R10
+	CMPQ AX, $+3
+	JL   l995
+
+l996:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l997
+
+l998:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (R9)(R10*1), Y13
+	VMOVUPD     (R9)(R10*2), Y14
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VFMADD231PD Y13, Y15, Y4
+	VFMADD231PD Y14, Y15, Y8
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VFMADD231PD Y13, Y15, Y5
+	VFMADD231PD Y14, Y15, Y9
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VFMADD231PD Y13, Y15, Y6
+	VFMADD231PD Y14, Y15, Y10
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	VFMADD231PD Y13, Y15, Y7
+	VFMADD231PD Y14, Y15, Y11
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l998
+
+l997:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VHADDPD      Y5, Y4, Y4
+	VHADDPD      Y7, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y4, Y5
+	VBLENDPD     $0x0c, Y6, Y4, Y4
+	VADDPD       Y5, Y4, Y4
+	VMOVUPD      Y4, 32(SP)
+	VHADDPD      Y9, Y8, Y8
+	VHADDPD      Y11, Y10, Y10
+	VPERM2F128   $0x21, Y10, Y8, Y9
+	VBLENDPD     $0x0c, Y10, Y8, Y8
+	VADDPD       Y9, Y8, Y8
+	VMOVUPD      Y8, 64(SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	VBROADCASTSD 32(SP), Y4
+	VBROADCASTSD 40(SP), Y5
+	VBROADCASTSD 48(SP), Y6
+	VBROADCASTSD 56(SP), Y7
+	VBROADCASTSD 64(SP), Y8
+	VBROADCASTSD 72(SP), Y9
+	VBROADCASTSD 80(SP), Y10
+	VBROADCASTSD 88(SP), Y11
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l999
+
+l1000:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (R9)(R10*1), Y13
+	VMOVUPD      (R9)(R10*2), Y14
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VFNMADD231PD Y4, Y15, Y13
+	VFNMADD231PD Y8, Y15, Y14
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VFNMADD231PD Y5, Y15, Y13
+	VFNMADD231PD Y9, Y15, Y14
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VFNMADD231PD Y6, Y15, Y13
+	VFNMADD231PD Y10, Y15, Y14
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VFNMADD231PD Y7, Y15, Y13
+	VFNMADD231PD Y11, Y15, Y14
+	VMOVUPD      Y12, (R9)
+	VMOVUPD      Y13, (R9)(R10*1)
+	VMOVUPD      Y14, (R9)(R10*2)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l1000
+
+l999:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	SUBQ $+3, AX
+	CMPQ AX, $+3
+	JGE  l996
+
+l995:
+	CMPQ AX, $+2
+	JL   l1001
+
+l1002:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l1003
+
+l1004:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (R9)(R10*1), Y13
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VFMADD231PD Y13, Y15, Y4
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VFMADD231PD Y13, Y15, Y5
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VFMADD231PD Y13, Y15, Y6
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	VFMADD231PD Y13, Y15, Y7
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l1004
+
+l1003:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VHADDPD      Y5, Y4, Y4
+	VHADDPD      Y7, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y4, Y5
+	VBLENDPD     $0x0c, Y6, Y4, Y4
+	VADDPD       Y5, Y4, Y4
+	VMOVUPD      Y4, 32(SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	VBROADCASTSD 32(SP), Y4
+	VBROADCASTSD 40(SP), Y5
+	VBROADCASTSD 48(SP), Y6
+	VBROADCASTSD 56(SP), Y7
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l1005
+
+l1006:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (R9)(R10*1), Y13
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VFNMADD231PD Y4, Y15, Y13
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VFNMADD231PD Y5, Y15, Y13
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VFNMADD231PD Y6, Y15, Y13
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VFNMADD231PD Y7, Y15, Y13
+	VMOVUPD      Y12, (R9)
+	VMOVUPD      Y13, (R9)(R10*1)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l1006
+
+l1005:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	ADDQ R10, R9
+	SUBQ $+2, AX
+	CMPQ AX, $+2
+	JGE  l1002
+
+l1001:
+	CMPQ AX, $+1
+	JL   l1007
+
+l1008:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   n+8(FP), R11
+	CMPQ   R11, $+4
+	JL     l1009
+
+l1010:
+	VMOVUPD     (R9), Y12
+	VMOVUPD     (CX), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VMOVUPD     (CX)(DX*1), Y15
+	VFMADD231PD Y12, Y15, Y1
+	VMOVUPD     (CX)(DX*2), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VMOVUPD     (CX)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y3
+	ADDQ        $+32, CX
+	ADDQ        $+32, R9
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         l1010
+
+l1009:
+	MOVQ         n+8(FP), R11
+	SHLQ         $0x03, R11
+	NEGQ         R11
+	ADDQ         R11, CX
+	ADDQ         R11, R9
+	VHADDPD      Y1, Y0, Y0
+	VHADDPD      Y3, Y2, Y2
+	VPERM2F128   $0x21, Y2, Y0, Y1
+	VBLENDPD     $0x0c, Y2, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD (SP), Y0
+	VBROADCASTSD 8(SP), Y1
+	VBROADCASTSD 16(SP), Y2
+	VBROADCASTSD 24(SP), Y3
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+4
+	JL           l1011
+
+l1012:
+	VMOVUPD      (R9), Y12
+	VMOVUPD      (SI), Y15
+	VFNMADD231PD Y0, Y15, Y12
+	VMOVUPD      (SI)(DI*1), Y15
+	VFNMADD231PD Y1, Y15, Y12
+	VMOVUPD      (SI)(DI*2), Y15
+	VFNMADD231PD Y2, Y15, Y12
+	VMOVUPD      (SI)(R8*1), Y15
+	VFNMADD231PD Y3, Y15, Y12
+	VMOVUPD      Y12, (R9)
+	ADDQ         $+32, SI
+	ADDQ         $+32, R9
+	SUBQ         $+4, R11
+	CMPQ         R11, $+4
+	JGE          l1012
+
+l1011:
+	MOVQ n+8(FP), R11
+	SHLQ $0x03, R11
+	NEGQ R11
+	ADDQ R11, SI
+	ADDQ R11, R9
+	ADDQ R10, R9
+	SUBQ $+1, AX
+	CMPQ AX, $+1
+	JGE  l1008
+
+l1007:
+	VZEROUPPER
+	RET
+
+// func complexProductsAVX2(conjugate bool, add bool, broadcast bool, m int, n int, dst *float64, dstImag *float64, dstRow int, a *float64, aImag *float64, aRow int, b *float64, bImag *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·complexProductsAVX2(SB), NOSPLIT, $0-96
+	MOVQ    n+16(FP), AX
+	DECQ    AX
+	ANDQ    $+3, AX
+	INCQ    AX
+	LEAQ    laneMasks<>+32(SB), CX
+	MOVQ    AX, DX
+	NEGQ    DX
+	VMOVUPD (CX)(DX*8), Y15
+	CMPB    conjugate+0(FP), $0x00
+	JNE     l1013
+	CMPB    add+1(FP), $0x00
+	JNE     l1014
+	CMPB    broadcast+2(FP), $0x00
+	JNE     l1015
+	MOVQ    dstImag+32(FP), CX
+	SUBQ    dst+24(FP), CX
+	MOVQ    dst+24(FP), DX
+	MOVQ    aImag+56(FP), BX
+	SUBQ    a+48(FP), BX
+	MOVQ    a+48(FP), SI
+	MOVQ    bImag+80(FP), DI
+	SUBQ    b+72(FP), DI
+	MOVQ    b+72(FP), R8
+	MOVQ    m+8(FP), R9
+
+l1016:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1017
+
+l1018:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMOVUPD      (R8), Y4
+	VMOVUPD      (R8)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1018
+
+l1017:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMASKMOVPD   (R8), Y15, Y4
+	VMASKMOVPD   (R8)(DI*1), Y15, Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	CMPQ         AX, $+4
+	JNE          l1019
+	VMOVUPD      Y0, (DX)
+	JMP          l1020
+
+l1019:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1020:
+	CMPQ    AX, $+4
+	JNE     l1021
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1022
+
+l1021:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1022:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1016
+	JMP    l1023
+
+l1015:
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1024:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1025
+
+l1026:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1026
+
+l1025:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	CMPQ         AX, $+4
+	JNE          l1027
+	VMOVUPD      Y0, (DX)
+	JMP          l1028
+
+l1027:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1028:
+	CMPQ    AX, $+4
+	JNE     l1029
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1030
+
+l1029:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1030:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1024
+
+l1023:
+	JMP l1031
+
+l1014:
+	CMPB broadcast+2(FP), $0x00
+	JNE  l1032
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1033:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1034
+
+l1035:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMOVUPD      (R8), Y4
+	VMOVUPD      (R8)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (DX)(CX*1), Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1035
+
+l1034:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMASKMOVPD   (R8), Y15, Y4
+	VMASKMOVPD   (R8)(DI*1), Y15, Y5
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMASKMOVPD   (DX), Y15, Y2
+	VMASKMOVPD   (DX)(CX*1), Y15, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	CMPQ         AX, $+4
+	JNE          l1036
+	VMOVUPD      Y0, (DX)
+	JMP          l1037
+
+l1036:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1037:
+	CMPQ    AX, $+4
+	JNE     l1038
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1039
+
+l1038:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1039:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1033
+	JMP    l1040
+
+l1032:
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1041:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1042
+
+l1043:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (DX)(CX*1), Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1043
+
+l1042:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMULPD       Y3, Y4, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFNMADD231PD Y3, Y5, Y0
+	VMASKMOVPD   (DX), Y15, Y2
+	VMASKMOVPD   (DX)(CX*1), Y15, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	CMPQ         AX, $+4
+	JNE          l1044
+	VMOVUPD      Y0, (DX)
+	JMP          l1045
+
+l1044:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1045:
+	CMPQ    AX, $+4
+	JNE     l1046
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1047
+
+l1046:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1047:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1041
+
+l1040:
+l1031:
+	JMP l1048
+
+l1013:
+	CMPB add+1(FP), $0x00
+	JNE  l1049
+	CMPB broadcast+2(FP), $0x00
+	JNE  l1050
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1051:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1052
+
+l1053:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMOVUPD      (R8), Y4
+	VMOVUPD      (R8)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1053
+
+l1052:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMASKMOVPD   (R8), Y15, Y4
+	VMASKMOVPD   (R8)(DI*1), Y15, Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	CMPQ         AX, $+4
+	JNE          l1054
+	VMOVUPD      Y0, (DX)
+	JMP          l1055
+
+l1054:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1055:
+	CMPQ    AX, $+4
+	JNE     l1056
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1057
+
+l1056:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1057:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1051
+	JMP    l1058
+
+l1050:
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1059:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1060
+
+l1061:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1061
+
+l1060:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	CMPQ         AX, $+4
+	JNE          l1062
+	VMOVUPD      Y0, (DX)
+	JMP          l1063
+
+l1062:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1063:
+	CMPQ    AX, $+4
+	JNE     l1064
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1065
+
+l1064:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1065:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1059
+
+l1058:
+	JMP l1066
+
+l1049:
+	CMPB broadcast+2(FP), $0x00
+	JNE  l1067
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1068:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1069
+
+l1070:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMOVUPD      (R8), Y4
+	VMOVUPD      (R8)(DI*1), Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (DX)(CX*1), Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1070
+
+l1069:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMASKMOVPD   (R8), Y15, Y4
+	VMASKMOVPD   (R8)(DI*1), Y15, Y5
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMASKMOVPD   (DX), Y15, Y2
+	VMASKMOVPD   (DX)(CX*1), Y15, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	CMPQ         AX, $+4
+	JNE          l1071
+	VMOVUPD      Y0, (DX)
+	JMP          l1072
+
+l1071:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1072:
+	CMPQ    AX, $+4
+	JNE     l1073
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1074
+
+l1073:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1074:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1068
+	JMP    l1075
+
+l1067:
+	MOVQ dstImag+32(FP), CX
+	SUBQ dst+24(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ aImag+56(FP), BX
+	SUBQ a+48(FP), BX
+	MOVQ a+48(FP), SI
+	MOVQ bImag+80(FP), DI
+	SUBQ b+72(FP), DI
+	MOVQ b+72(FP), R8
+	MOVQ m+8(FP), R9
+
+l1076:
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD (R8)(DI*1), Y5
+	MOVQ         n+16(FP), R10
+	CMPQ         R10, $+5
+	JL           l1077
+
+l1078:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (SI)(BX*1), Y3
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMOVUPD      (DX), Y2
+	VMOVUPD      (DX)(CX*1), Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y1, (DX)(CX*1)
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R10
+	CMPQ         R10, $+5
+	JGE          l1078
+
+l1077:
+	VMASKMOVPD   (SI), Y15, Y2
+	VMASKMOVPD   (SI)(BX*1), Y15, Y3
+	VMULPD       Y3, Y4, Y1
+	VFNMADD231PD Y2, Y5, Y1
+	VMULPD       Y2, Y4, Y0
+	VFMADD231PD  Y3, Y5, Y0
+	VMASKMOVPD   (DX), Y15, Y2
+	VMASKMOVPD   (DX)(CX*1), Y15, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	CMPQ         AX, $+4
+	JNE          l1079
+	VMOVUPD      Y0, (DX)
+	JMP          l1080
+
+l1079:
+	VMASKMOVPD Y0, Y15, (DX)
+
+l1080:
+	CMPQ    AX, $+4
+	JNE     l1081
+	VMOVUPD Y1, (DX)(CX*1)
+	JMP     l1082
+
+l1081:
+	VMASKMOVPD Y1, Y15, (DX)(CX*1)
+
+l1082:
+	MOVQ   dstRow+40(FP), DX
+	IMUL3Q $0x00000008, DX, DX
+	ADDQ   DX, dst+24(FP)
+	MOVQ   dst+24(FP), DX
+	MOVQ   aRow+64(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	ADDQ   SI, a+48(FP)
+	MOVQ   a+48(FP), SI
+	MOVQ   bRow+88(FP), R8
+	IMUL3Q $0x00000008, R8, R8
+	ADDQ   R8, b+72(FP)
+	MOVQ   b+72(FP), R8
+	DECQ   R9
+	JNE    l1076
+
+l1075:
+l1066:
+l1048:
+	VZEROUPPER
+	RET
+
+// func complexReflectAVX2(m int, n int, tau float64, tauImag float64, v *float64, vImag *float64, b *float64, bImag *float64, bRow int)
+// Requires: AVX, FMA3
+TEXT ·complexReflectAVX2(SB), NOSPLIT, $16-72
+	MOVQ n+8(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, 8(SP)
+
+l1083:
+	MOVQ (SP), AX
+	CMPQ AX, $+8
+	JLE  l1085
+	MOVQ $+8, AX
+
+l1085:
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+3, CX
+	INCQ    CX
+	LEAQ    laneMasks<>+32(SB), DX
+	MOVQ    CX, BX
+	NEGQ    BX
+	VMOVUPD (DX)(BX*8), Y15
+	CMPQ    AX, $+4
+	JLE     l1086
+	MOVQ    vImag+40(FP), AX
+	SUBQ    v+32(FP), AX
+	MOVQ    v+32(FP), DX
+	MOVQ    bImag+56(FP), BX
+	SUBQ    b+48(FP), BX
+	MOVQ    b+48(FP), SI
+	MOVQ    bRow+64(FP), DI
+	SHLQ    $0x03, DI
+	ADDQ    8(SP), SI
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    m+0(FP), R10
+
+l1087:
+	VBROADCASTSD (R8), Y13
+	VBROADCASTSD (R8)(AX*1), Y14
+	VMOVUPD      (R9), Y11
+	VMOVUPD      (R9)(BX*1), Y12
+	VFMADD231PD  Y13, Y11, Y0
+	VFMADD231PD  Y13, Y12, Y1
+	VFMADD231PD  Y14, Y11, Y2
+	VFMADD231PD  Y14, Y12, Y3
+	VMASKMOVPD   32(R9), Y15, Y11
+	VMASKMOVPD   32(R9)(BX*1), Y15, Y12
+	VFMADD231PD  Y13, Y11, Y4
+	VFMADD231PD  Y13, Y12, Y5
+	VFMADD231PD  Y14, Y11, Y6
+	VFMADD231PD  Y14, Y12, Y7
+	ADDQ         $+8, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNE          l1087
+	VBROADCASTSD tau+16(FP), Y13
+	VBROADCASTSD tauImag+24(FP), Y14
+	VADDPD       Y3, Y0, Y11
+	VSUBPD       Y2, Y1, Y12
+	VMULPD       Y12, Y13, Y1
+	VFMADD231PD  Y11, Y14, Y1
+	VMULPD       Y11, Y13, Y0
+	VFNMADD231PD Y12, Y14, Y0
+	VADDPD       Y7, Y4, Y11
+	VSUBPD       Y6, Y5, Y12
+	VMULPD       Y12, Y13, Y5
+	VFMADD231PD  Y11, Y14, Y5
+	VMULPD       Y11, Y13, Y4
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      (SI), Y9
+	VMOVUPD      (SI)(BX*1), Y10
+	MOVQ         m+0(FP), R8
+	CMPQ         R8, $+2
+	JL           l1088
+
+l1089:
+	VBROADCASTSD (DX), Y13
+	VBROADCASTSD (DX)(AX*1), Y14
+	VMOVAPD      Y9, Y11
+	VMOVAPD      Y10, Y12
+	MOVQ         SI, R9
+	ADDQ         DI, SI
+	VMOVUPD      (SI), Y9
+	VMOVUPD      (SI)(BX*1), Y10
+	VFNMADD231PD Y13, Y0, Y11
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y14, Y1, Y11
+	VFNMADD231PD Y14, Y0, Y12
+	VMOVUPD      Y11, (R9)
+	VMOVUPD      Y12, (R9)(BX*1)
+	VMASKMOVPD   32(R9), Y15, Y11
+	VMASKMOVPD   32(R9)(BX*1), Y15, Y12
+	VFNMADD231PD Y13, Y4, Y11
+	VFNMADD231PD Y13, Y5, Y12
+	VFMADD231PD  Y14, Y5, Y11
+	VFNMADD231PD Y14, Y4, Y12
+	CMPQ         CX, $+4
+	JNE          l1090
+	VMOVUPD      Y11, 32(R9)
+	JMP          l1091
+
+l1090:
+	VMASKMOVPD Y11, Y15, 32(R9)
+
+l1091:
+	CMPQ    CX, $+4
+	JNE     l1092
+	VMOVUPD Y12, 32(R9)(BX*1)
+	JMP     l1093
+
+l1092:
+	VMASKMOVPD Y12, Y15, 32(R9)(BX*1)
+
+l1093:
+	ADDQ $+8, DX
+	SUBQ $+1, R8
+	CMPQ R8, $+2
+	JGE  l1089
+
+l1088:
+	VBROADCASTSD (DX), Y13
+	VBROADCASTSD (DX)(AX*1), Y14
+	VMOVAPD      Y9, Y11
+	VMOVAPD      Y10, Y12
+	MOVQ         SI, AX
+	ADDQ         DI, SI
+	VFNMADD231PD Y13, Y0, Y11
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y14, Y1, Y11
+	VFNMADD231PD Y14, Y0, Y12
+	VMOVUPD      Y11, (AX)
+	VMOVUPD      Y12, (AX)(BX*1)
+	VMASKMOVPD   32(AX), Y15, Y11
+	VMASKMOVPD   32(AX)(BX*1), Y15, Y12
+	VFNMADD231PD Y13, Y4, Y11
+	VFNMADD231PD Y13, Y5, Y12
+	VFMADD231PD  Y14, Y5, Y11
+	VFNMADD231PD Y14, Y4, Y12
+	CMPQ         CX, $+4
+	JNE          l1094
+	VMOVUPD      Y11, 32(AX)
+	JMP          l1095
+
+l1094:
+	VMASKMOVPD Y11, Y15, 32(AX)
+
+l1095:
+	CMPQ    CX, $+4
+	JNE     l1096
+	VMOVUPD Y12, 32(AX)(BX*1)
+	JMP     l1097
+
+l1096:
+	VMASKMOVPD Y12, Y15, 32(AX)(BX*1)
+
+l1097:
+	ADDQ $+8, DX
+	JMP  l1084
+
+l1086:
+	CMPQ   AX, $+0
+	JLE    l1098
+	MOVQ   vImag+40(FP), AX
+	SUBQ   v+32(FP), AX
+	MOVQ   v+32(FP), DX
+	MOVQ   bImag+56(FP), BX
+	SUBQ   b+48(FP), BX
+	MOVQ   b+48(FP), SI
+	MOVQ   bRow+64(FP), DI
+	SHLQ   $0x03, DI
+	ADDQ   8(SP), SI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   DX, R8
+	MOVQ   SI, R9
+	MOVQ   m+0(FP), R10
+
+l1099:
+	VBROADCASTSD (R8), Y13
+	VBROADCASTSD (R8)(AX*1), Y14
+	VMASKMOVPD   (R9), Y15, Y11
+	VMASKMOVPD   (R9)(BX*1), Y15, Y12
+	VFMADD231PD  Y13, Y11, Y0
+	VFMADD231PD  Y13, Y12, Y1
+	VFMADD231PD  Y14, Y11, Y2
+	VFMADD231PD  Y14, Y12, Y3
+	ADDQ         $+8, R8
+	ADDQ         DI, R9
+	DECQ         R10
+	JNE          l1099
+	VBROADCASTSD tau+16(FP), Y13
+	VBROADCASTSD tauImag+24(FP), Y14
+	VADDPD       Y3, Y0, Y11
+	VSUBPD       Y2, Y1, Y12
+	VMULPD       Y12, Y13, Y1
+	VFMADD231PD  Y11, Y14, Y1
+	VMULPD       Y11, Y13, Y0
+	VFNMADD231PD Y12, Y14, Y0
+	VMASKMOVPD   (SI), Y15, Y9
+	VMASKMOVPD   (SI)(BX*1), Y15, Y10
+	MOVQ         m+0(FP), R8
+	CMPQ         R8, $+2
+	JL           l1100
+
+l1101:
+	VBROADCASTSD (DX), Y13
+	VBROADCASTSD (DX)(AX*1), Y14
+	VMOVAPD      Y9, Y11
+	VMOVAPD      Y10, Y12
+	MOVQ         SI, R9
+	ADDQ         DI, SI
+	VMASKMOVPD   (SI), Y15, Y9
+	VMASKMOVPD   (SI)(BX*1), Y15, Y10
+	VFNMADD231PD Y13, Y0, Y11
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y14, Y1, Y11
+	VFNMADD231PD Y14, Y0, Y12
+	CMPQ         CX, $+4
+	JNE          l1102
+	VMOVUPD      Y11, (R9)
+	JMP          l1103
+
+l1102:
+	VMASKMOVPD Y11, Y15, (R9)
+
+l1103:
+	CMPQ    CX, $+4
+	JNE     l1104
+	VMOVUPD Y12, (R9)(BX*1)
+	JMP     l1105
+
+l1104:
+	VMASKMOVPD Y12, Y15, (R9)(BX*1)
+
+l1105:
+	ADDQ $+8, DX
+	SUBQ $+1, R8
+	CMPQ R8, $+2
+	JGE  l1101
+
+l1100:
+	VBROADCASTSD (DX), Y13
+	VBROADCASTSD (DX)(AX*1), Y14
+	VMOVAPD      Y9, Y11
+	VMOVAPD      Y10, Y12
+	MOVQ         SI, AX
+	ADDQ         DI, SI
+	VFNMADD231PD Y13, Y0, Y11
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y14, Y1, Y11
+	VFNMADD231PD Y14, Y0, Y12
+	CMPQ         CX, $+4
+	JNE          l1106
+	VMOVUPD      Y11, (AX)
+	JMP          l1107
+
+l1106:
+	VMASKMOVPD Y11, Y15, (AX)
+
+l1107:
+	CMPQ    CX, $+4
+	JNE     l1108
+	VMOVUPD Y12, (AX)(BX*1)
+	JMP     l1109
+
+l1108:
+	VMASKMOVPD Y12, Y15, (AX)(BX*1)
+
+l1109:
+	ADDQ $+8, DX
+	JMP  l1084
+
+l1098:
+l1084:
+	ADDQ $+64, 8(SP)
+	SUBQ $+8, (SP)
+	JG   l1083
+	VZEROUPPER
+	RET
+
+// func complexSubstituteAVX2(kind int, m int, n int, t *float64, tImag *float64, sign float64, tRow int, tCol int, b *float64, bImag *float64, bRow int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·complexSubstituteAVX2(SB), NOSPLIT, $16-88
+	VBROADCASTSD sign+40(FP), Y9
+	MOVQ         n+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, 8(SP)
+
+l1110:
+	MOVQ (SP), AX
+	CMPQ AX, $+16
+	JLE  l1112
+	MOVQ $+16, AX
+
+l1112:
+	MOVQ    AX, CX
+	DECQ    CX
+	ANDQ    $+3, CX
+	INCQ    CX
+	LEAQ    laneMasks<>+32(SB), DX
+	MOVQ    CX, BX
+	NEGQ    BX
+	VMOVUPD (DX)(BX*8), Y15
+	CMPQ    AX, $+12
+	JLE     l1113
+	MOVQ    tImag+32(FP), AX
+	SUBQ    t+24(FP), AX
+	MOVQ    t+24(FP), DX
+	MOVQ    tCol+56(FP), BX
+	SHLQ    $0x03, BX
+	MOVQ    bImag+72(FP), SI
+	SUBQ    b+64(FP), SI
+	MOVQ    b+64(FP), DI
+	MOVQ    bRow+80(FP), R8
+	SHLQ    $0x03, R8
+	ADDQ    8(SP), DI
+	MOVQ    $+0, R9
+	MOVQ    m+8(FP), R10
+
+l1114:
+	MOVQ   DX, R11
+	MOVQ   DI, R12
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y10, Y10, Y10
+	MOVQ   R9, R13
+	CMPQ   R13, $+1
+	JL     l1115
+
+l1116:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VFMADD231SD  X13, X13, X10
+	VFMADD231SD  X14, X14, X10
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y0
+	VFNMADD231PD Y13, Y12, Y1
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y11, Y1
+	VMOVUPD      32(R12), Y11
+	VMOVUPD      32(R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y2
+	VFNMADD231PD Y13, Y12, Y3
+	VFMADD231PD  Y14, Y12, Y2
+	VFNMADD231PD Y14, Y11, Y3
+	VMOVUPD      64(R12), Y11
+	VMOVUPD      64(R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y4
+	VFNMADD231PD Y13, Y12, Y5
+	VFMADD231PD  Y14, Y12, Y4
+	VFNMADD231PD Y14, Y11, Y5
+	VMASKMOVPD   96(R12), Y15, Y11
+	VMASKMOVPD   96(R12)(SI*1), Y15, Y12
+	VFNMADD231PD Y13, Y11, Y6
+	VFNMADD231PD Y13, Y12, Y7
+	VFMADD231PD  Y14, Y12, Y6
+	VFNMADD231PD Y14, Y11, Y7
+	ADDQ         BX, R11
+	ADDQ         R8, R12
+	SUBQ         $+1, R13
+	CMPQ         R13, $+1
+	JGE          l1116
+
+l1115:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VADDPD       Y11, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	VMOVUPD      32(R12), Y11
+	VMOVUPD      32(R12)(SI*1), Y12
+	VADDPD       Y11, Y2, Y2
+	VADDPD       Y12, Y3, Y3
+	VMOVUPD      64(R12), Y11
+	VMOVUPD      64(R12)(SI*1), Y12
+	VADDPD       Y11, Y4, Y4
+	VADDPD       Y12, Y5, Y5
+	VMASKMOVPD   96(R12), Y15, Y11
+	VMASKMOVPD   96(R12)(SI*1), Y15, Y12
+	VADDPD       Y11, Y6, Y6
+	VADDPD       Y12, Y7, Y7
+	CMPQ         kind+0(FP), $+1
+	JL           l1117
+	VXORPD       X14, X14, X14
+	JEQ          l1118
+	VSUBSD       X10, X13, X13
+	VSQRTSD      X13, X13, X13
+	VMOVSD       signConstants<>+72(SB), X12
+	VDIVSD       X13, X12, X13
+	JMP          l1119
+
+l1118:
+	VMOVSD signConstants<>+72(SB), X13
+
+l1119:
+	JMP l1120
+
+l1117:
+	VMOVSD      signConstants<>+64(SB), X12
+	VANDNPD     X13, X12, X11
+	VANDNPD     X14, X12, X12
+	VADDSD      X12, X11, X11
+	VMOVSD      signConstants<>+72(SB), X12
+	VDIVSD      X11, X12, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+	VMULSD      X13, X13, X12
+	VFMADD231SD X14, X14, X12
+	VDIVSD      X12, X11, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+
+l1120:
+	VBROADCASTSD X13, Y13
+	VBROADCASTSD X14, Y14
+	VMULPD       Y1, Y13, Y12
+	VFNMADD231PD Y0, Y14, Y12
+	VMULPD       Y0, Y13, Y11
+	VFMADD231PD  Y1, Y14, Y11
+	VMOVUPD      Y11, (R12)
+	VMOVUPD      Y12, (R12)(SI*1)
+	VMULPD       Y3, Y13, Y12
+	VFNMADD231PD Y2, Y14, Y12
+	VMULPD       Y2, Y13, Y11
+	VFMADD231PD  Y3, Y14, Y11
+	VMOVUPD      Y11, 32(R12)
+	VMOVUPD      Y12, 32(R12)(SI*1)
+	VMULPD       Y5, Y13, Y12
+	VFNMADD231PD Y4, Y14, Y12
+	VMULPD       Y4, Y13, Y11
+	VFMADD231PD  Y5, Y14, Y11
+	VMOVUPD      Y11, 64(R12)
+	VMOVUPD      Y12, 64(R12)(SI*1)
+	VMULPD       Y7, Y13, Y12
+	VFNMADD231PD Y6, Y14, Y12
+	VMULPD       Y6, Y13, Y11
+	VFMADD231PD  Y7, Y14, Y11
+	CMPQ         CX, $+4
+	JNE          l1121
+	VMOVUPD      Y11, 96(R12)
+	JMP          l1122
+
+l1121:
+	VMASKMOVPD Y11, Y15, 96(R12)
+
+l1122:
+	CMPQ    CX, $+4
+	JNE     l1123
+	VMOVUPD Y12, 96(R12)(SI*1)
+	JMP     l1124
+
+l1123:
+	VMASKMOVPD Y12, Y15, 96(R12)(SI*1)
+
+l1124:
+	MOVQ   tRow+48(FP), R11
+	IMUL3Q $0x00000008, R11, R11
+	ADDQ   R11, DX
+	INCQ   R9
+	DECQ   R10
+	JNE    l1114
+	JMP    l1111
+
+l1113:
+	CMPQ AX, $+8
+	JLE  l1125
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), DX
+	MOVQ tCol+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ bImag+72(FP), SI
+	SUBQ b+64(FP), SI
+	MOVQ b+64(FP), DI
+	MOVQ bRow+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ 8(SP), DI
+	MOVQ $+0, R9
+	MOVQ m+8(FP), R10
+
+l1126:
+	MOVQ   DX, R11
+	MOVQ   DI, R12
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y10, Y10, Y10
+	MOVQ   R9, R13
+	CMPQ   R13, $+1
+	JL     l1127
+
+l1128:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VFMADD231SD  X13, X13, X10
+	VFMADD231SD  X14, X14, X10
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y0
+	VFNMADD231PD Y13, Y12, Y1
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y11, Y1
+	VMOVUPD      32(R12), Y11
+	VMOVUPD      32(R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y2
+	VFNMADD231PD Y13, Y12, Y3
+	VFMADD231PD  Y14, Y12, Y2
+	VFNMADD231PD Y14, Y11, Y3
+	VMASKMOVPD   64(R12), Y15, Y11
+	VMASKMOVPD   64(R12)(SI*1), Y15, Y12
+	VFNMADD231PD Y13, Y11, Y4
+	VFNMADD231PD Y13, Y12, Y5
+	VFMADD231PD  Y14, Y12, Y4
+	VFNMADD231PD Y14, Y11, Y5
+	ADDQ         BX, R11
+	ADDQ         R8, R12
+	SUBQ         $+1, R13
+	CMPQ         R13, $+1
+	JGE          l1128
+
+l1127:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VADDPD       Y11, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	VMOVUPD      32(R12), Y11
+	VMOVUPD      32(R12)(SI*1), Y12
+	VADDPD       Y11, Y2, Y2
+	VADDPD       Y12, Y3, Y3
+	VMASKMOVPD   64(R12), Y15, Y11
+	VMASKMOVPD   64(R12)(SI*1), Y15, Y12
+	VADDPD       Y11, Y4, Y4
+	VADDPD       Y12, Y5, Y5
+	CMPQ         kind+0(FP), $+1
+	JL           l1129
+	VXORPD       X14, X14, X14
+	JEQ          l1130
+	VSUBSD       X10, X13, X13
+	VSQRTSD      X13, X13, X13
+	VMOVSD       signConstants<>+72(SB), X12
+	VDIVSD       X13, X12, X13
+	JMP          l1131
+
+l1130:
+	VMOVSD signConstants<>+72(SB), X13
+
+l1131:
+	JMP l1132
+
+l1129:
+	VMOVSD      signConstants<>+64(SB), X12
+	VANDNPD     X13, X12, X11
+	VANDNPD     X14, X12, X12
+	VADDSD      X12, X11, X11
+	VMOVSD      signConstants<>+72(SB), X12
+	VDIVSD      X11, X12, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+	VMULSD      X13, X13, X12
+	VFMADD231SD X14, X14, X12
+	VDIVSD      X12, X11, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+
+l1132:
+	VBROADCASTSD X13, Y13
+	VBROADCASTSD X14, Y14
+	VMULPD       Y1, Y13, Y12
+	VFNMADD231PD Y0, Y14, Y12
+	VMULPD       Y0, Y13, Y11
+	VFMADD231PD  Y1, Y14, Y11
+	VMOVUPD      Y11, (R12)
+	VMOVUPD      Y12, (R12)(SI*1)
+	VMULPD       Y3, Y13, Y12
+	VFNMADD231PD Y2, Y14, Y12
+	VMULPD       Y2, Y13, Y11
+	VFMADD231PD  Y3, Y14, Y11
+	VMOVUPD      Y11, 32(R12)
+	VMOVUPD      Y12, 32(R12)(SI*1)
+	VMULPD       Y5, Y13, Y12
+	VFNMADD231PD Y4, Y14, Y12
+	VMULPD       Y4, Y13, Y11
+	VFMADD231PD  Y5, Y14, Y11
+	CMPQ         CX, $+4
+	JNE          l1133
+	VMOVUPD      Y11, 64(R12)
+	JMP          l1134
+
+l1133:
+	VMASKMOVPD Y11, Y15, 64(R12)
+
+l1134:
+	CMPQ    CX, $+4
+	JNE     l1135
+	VMOVUPD Y12, 64(R12)(SI*1)
+	JMP     l1136
+
+l1135:
+	VMASKMOVPD Y12, Y15, 64(R12)(SI*1)
+
+l1136:
+	MOVQ   tRow+48(FP), R11
+	IMUL3Q $0x00000008, R11, R11
+	ADDQ   R11, DX
+	INCQ   R9
+	DECQ   R10
+	JNE    l1126
+	JMP    l1111
+
+l1125:
+	CMPQ AX, $+4
+	JLE  l1137
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), DX
+	MOVQ tCol+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ bImag+72(FP), SI
+	SUBQ b+64(FP), SI
+	MOVQ b+64(FP), DI
+	MOVQ bRow+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ 8(SP), DI
+	MOVQ $+0, R9
+	MOVQ m+8(FP), R10
+
+l1138:
+	MOVQ   DX, R11
+	MOVQ   DI, R12
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y10, Y10, Y10
+	MOVQ   R9, R13
+	CMPQ   R13, $+1
+	JL     l1139
+
+l1140:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VFMADD231SD  X13, X13, X10
+	VFMADD231SD  X14, X14, X10
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VFNMADD231PD Y13, Y11, Y0
+	VFNMADD231PD Y13, Y12, Y1
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y11, Y1
+	VMASKMOVPD   32(R12), Y15, Y11
+	VMASKMOVPD   32(R12)(SI*1), Y15, Y12
+	VFNMADD231PD Y13, Y11, Y2
+	VFNMADD231PD Y13, Y12, Y3
+	VFMADD231PD  Y14, Y12, Y2
+	VFNMADD231PD Y14, Y11, Y3
+	ADDQ         BX, R11
+	ADDQ         R8, R12
+	SUBQ         $+1, R13
+	CMPQ         R13, $+1
+	JGE          l1140
+
+l1139:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VMOVUPD      (R12), Y11
+	VMOVUPD      (R12)(SI*1), Y12
+	VADDPD       Y11, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	VMASKMOVPD   32(R12), Y15, Y11
+	VMASKMOVPD   32(R12)(SI*1), Y15, Y12
+	VADDPD       Y11, Y2, Y2
+	VADDPD       Y12, Y3, Y3
+	CMPQ         kind+0(FP), $+1
+	JL           l1141
+	VXORPD       X14, X14, X14
+	JEQ          l1142
+	VSUBSD       X10, X13, X13
+	VSQRTSD      X13, X13, X13
+	VMOVSD       signConstants<>+72(SB), X12
+	VDIVSD       X13, X12, X13
+	JMP          l1143
+
+l1142:
+	VMOVSD signConstants<>+72(SB), X13
+
+l1143:
+	JMP l1144
+
+l1141:
+	VMOVSD      signConstants<>+64(SB), X12
+	VANDNPD     X13, X12, X11
+	VANDNPD     X14, X12, X12
+	VADDSD      X12, X11, X11
+	VMOVSD      signConstants<>+72(SB), X12
+	VDIVSD      X11, X12, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+	VMULSD      X13, X13, X12
+	VFMADD231SD X14, X14, X12
+	VDIVSD      X12, X11, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+
+l1144:
+	VBROADCASTSD X13, Y13
+	VBROADCASTSD X14, Y14
+	VMULPD       Y1, Y13, Y12
+	VFNMADD231PD Y0, Y14, Y12
+	VMULPD       Y0, Y13, Y11
+	VFMADD231PD  Y1, Y14, Y11
+	VMOVUPD      Y11, (R12)
+	VMOVUPD      Y12, (R12)(SI*1)
+	VMULPD       Y3, Y13, Y12
+	VFNMADD231PD Y2, Y14, Y12
+	VMULPD       Y2, Y13, Y11
+	VFMADD231PD  Y3, Y14, Y11
+	CMPQ         CX, $+4
+	JNE          l1145
+	VMOVUPD      Y11, 32(R12)
+	JMP          l1146
+
+l1145:
+	VMASKMOVPD Y11, Y15, 32(R12)
+
+l1146:
+	CMPQ    CX, $+4
+	JNE     l1147
+	VMOVUPD Y12, 32(R12)(SI*1)
+	JMP     l1148
+
+l1147:
+	VMASKMOVPD Y12, Y15, 32(R12)(SI*1)
+
+l1148:
+	MOVQ   tRow+48(FP), R11
+	IMUL3Q $0x00000008, R11, R11
+	ADDQ   R11, DX
+	INCQ   R9
+	DECQ   R10
+	JNE    l1138
+	JMP    l1111
+
+l1137:
+	CMPQ AX, $+0
+	JLE  l1149
+	MOVQ tImag+32(FP), AX
+	SUBQ t+24(FP), AX
+	MOVQ t+24(FP), DX
+	MOVQ tCol+56(FP), BX
+	SHLQ $0x03, BX
+	MOVQ bImag+72(FP), SI
+	SUBQ b+64(FP), SI
+	MOVQ b+64(FP), DI
+	MOVQ bRow+80(FP), R8
+	SHLQ $0x03, R8
+	ADDQ 8(SP), DI
+	MOVQ $+0, R9
+	MOVQ m+8(FP), R10
+
+l1150:
+	MOVQ   DX, R11
+	MOVQ   DI, R12
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y10, Y10, Y10
+	MOVQ   R9, R13
+	CMPQ   R13, $+1
+	JL     l1151
+
+l1152:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VFMADD231SD  X13, X13, X10
+	VFMADD231SD  X14, X14, X10
+	VMASKMOVPD   (R12), Y15, Y11
+	VMASKMOVPD   (R12)(SI*1), Y15, Y12
+	VFNMADD231PD Y13, Y11, Y0
+	VFNMADD231PD Y13, Y12, Y1
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y11, Y1
+	ADDQ         BX, R11
+	ADDQ         R8, R12
+	SUBQ         $+1, R13
+	CMPQ         R13, $+1
+	JGE          l1152
+
+l1151:
+	VBROADCASTSD (R11), Y13
+	VBROADCASTSD (R11)(AX*1), Y14
+	VMULPD       Y9, Y14, Y14
+	VMASKMOVPD   (R12), Y15, Y11
+	VMASKMOVPD   (R12)(SI*1), Y15, Y12
+	VADDPD       Y11, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	CMPQ         kind+0(FP), $+1
+	JL           l1153
+	VXORPD       X14, X14, X14
+	JEQ          l1154
+	VSUBSD       X10, X13, X13
+	VSQRTSD      X13, X13, X13
+	VMOVSD       signConstants<>+72(SB), X12
+	VDIVSD       X13, X12, X13
+	JMP          l1155
+
+l1154:
+	VMOVSD signConstants<>+72(SB), X13
+
+l1155:
+	JMP l1156
+
+l1153:
+	VMOVSD      signConstants<>+64(SB), X12
+	VANDNPD     X13, X12, X11
+	VANDNPD     X14, X12, X12
+	VADDSD      X12, X11, X11
+	VMOVSD      signConstants<>+72(SB), X12
+	VDIVSD      X11, X12, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+	VMULSD      X13, X13, X12
+	VFMADD231SD X14, X14, X12
+	VDIVSD      X12, X11, X11
+	VMULSD      X11, X13, X13
+	VMULSD      X11, X14, X14
+
+l1156:
+	VBROADCASTSD X13, Y13
+	VBROADCASTSD X14, Y14
+	VMULPD       Y1, Y13, Y12
+	VFNMADD231PD Y0, Y14, Y12
+	VMULPD       Y0, Y13, Y11
+	VFMADD231PD  Y1, Y14, Y11
+	CMPQ         CX, $+4
+	JNE          l1157
+	VMOVUPD      Y11, (R12)
+	JMP          l1158
+
+l1157:
+	VMASKMOVPD Y11, Y15, (R12)
+
+l1158:
+	CMPQ    CX, $+4
+	JNE     l1159
+	VMOVUPD Y12, (R12)(SI*1)
+	JMP     l1160
+
+l1159:
+	VMASKMOVPD Y12, Y15, (R12)(SI*1)
+
+l1160:
+	MOVQ   tRow+48(FP), R11
+	IMUL3Q $0x00000008, R11, R11
+	ADDQ   R11, DX
+	INCQ   R9
+	DECQ   R10
+	JNE    l1150
+	JMP    l1111
+
+l1149:
+l1111:
+	ADDQ $+128, 8(SP)
+	SUBQ $+16, (SP)
+	JG   l1110
 	VZEROUPPER
 	RET
 
@@ -20754,14 +18059,14 @@ TEXT ·signsAVX2(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, BX
 	MOVQ         m+0(FP), SI
 
-l1315:
+l1161:
 	MOVQ         DX, DI
 	MOVQ         n+8(FP), R8
 	VBROADCASTSD (CX), Y3
 	CMPQ         R8, $+5
-	JL           l1316
+	JL           l1162
 
-l1317:
+l1163:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -20771,26 +18076,26 @@ l1317:
 	ADDQ       $+32, DI
 	SUBQ       $+4, R8
 	CMPQ       R8, $+5
-	JGE        l1317
+	JGE        l1163
 
-l1316:
+l1162:
 	PREFETCHT0 2048(DI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
 	VORPD      Y2, Y4, Y4
 	CMPQ       AX, $+4
-	JNE        l1318
+	JNE        l1164
 	VMOVUPD    Y4, (DI)
-	JMP        l1319
+	JMP        l1165
 
-l1318:
+l1164:
 	VMASKMOVPD Y4, Y15, (DI)
 
-l1319:
+l1165:
 	ADDQ $+8, CX
 	ADDQ BX, DX
 	DECQ SI
-	JNE  l1315
+	JNE  l1161
 	VZEROUPPER
 	RET
 
@@ -20814,7 +18119,7 @@ TEXT ·momentsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    squares+64(FP), DI
 	MOVQ    m+0(FP), R8
 
-l1320:
+l1166:
 	MOVQ         AX, R9
 	MOVQ         CX, R10
 	MOVQ         n+8(FP), R11
@@ -20823,9 +18128,9 @@ l1320:
 	VXORPD       Y2, Y2, Y2
 	VBROADCASTSD (SI), Y0
 	CMPQ         R11, $+5
-	JL           l1321
+	JL           l1167
 
-l1322:
+l1168:
 	VMOVUPD     (R9), Y3
 	VMOVUPD     (R10), Y4
 	PREFETCHT0  2048(R9)
@@ -20838,9 +18143,9 @@ l1322:
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
 	CMPQ        R11, $+5
-	JGE         l1322
+	JGE         l1168
 
-l1321:
+l1167:
 	VMASKMOVPD   (R9), Y15, Y3
 	VMASKMOVPD   (R10), Y15, Y4
 	PREFETCHT0   2048(R9)
@@ -20870,7 +18175,7 @@ l1321:
 	PREFETCHT0   512(DI)
 	ADDQ         $+8, DI
 	DECQ         R8
-	JNE          l1320
+	JNE          l1166
 	VZEROUPPER
 	RET
 
@@ -20879,7 +18184,7 @@ l1321:
 TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l1323
+	JNE          l1169
 	MOVQ         n+16(FP), AX
 	DECQ         AX
 	ANDQ         $+3, AX
@@ -20896,14 +18201,14 @@ TEXT ·updateAVX2(SB), NOSPLIT, $0-64
 	SHLQ         $0x03, SI
 	MOVQ         m+8(FP), DI
 
-l1324:
+l1170:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l1325
+	JL   l1171
 
-l1326:
+l1172:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -20920,13 +18225,13 @@ l1326:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l1326
+	JGE     l1172
 
-l1325:
+l1171:
 	CMPQ R10, $+5
-	JL   l1327
+	JL   l1173
 
-l1328:
+l1174:
 	VMOVUPD (R8), Y1
 	VMULPD  Y1, Y0, Y2
 	VMOVUPD Y2, (R9)
@@ -20934,28 +18239,28 @@ l1328:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l1328
+	JGE     l1174
 
-l1327:
+l1173:
 	VMASKMOVPD (R8), Y15, Y1
 	VMULPD     Y1, Y0, Y2
 	CMPQ       AX, $+4
-	JNE        l1329
+	JNE        l1175
 	VMOVUPD    Y2, (R9)
-	JMP        l1330
+	JMP        l1176
 
-l1329:
+l1175:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l1330:
+l1176:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l1324
+	JNE  l1170
 
-l1323:
+l1169:
 	CMPQ    op+0(FP), $+1
-	JNE     l1331
+	JNE     l1177
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -20972,14 +18277,14 @@ l1323:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l1332:
+l1178:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l1333
+	JL   l1179
 
-l1334:
+l1180:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -21000,13 +18305,13 @@ l1334:
 	ADDQ        $+128, R9
 	SUBQ        $+16, R10
 	CMPQ        R10, $+17
-	JGE         l1334
+	JGE         l1180
 
-l1333:
+l1179:
 	CMPQ R10, $+5
-	JL   l1335
+	JL   l1181
 
-l1336:
+l1182:
 	VMOVUPD     (R8), Y1
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y0, Y2
@@ -21015,29 +18320,29 @@ l1336:
 	ADDQ        $+32, R9
 	SUBQ        $+4, R10
 	CMPQ        R10, $+5
-	JGE         l1336
+	JGE         l1182
 
-l1335:
+l1181:
 	VMASKMOVPD  (R8), Y15, Y1
 	VMASKMOVPD  (R9), Y15, Y2
 	VFMADD231PD Y1, Y0, Y2
 	CMPQ        AX, $+4
-	JNE         l1337
+	JNE         l1183
 	VMOVUPD     Y2, (R9)
-	JMP         l1338
+	JMP         l1184
 
-l1337:
+l1183:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l1338:
+l1184:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l1332
+	JNE  l1178
 
-l1331:
+l1177:
 	CMPQ    op+0(FP), $+2
-	JNE     l1339
+	JNE     l1185
 	MOVQ    n+16(FP), AX
 	DECQ    AX
 	ANDQ    $+3, AX
@@ -21054,14 +18359,14 @@ l1331:
 	SHLQ    $0x03, SI
 	MOVQ    m+8(FP), DI
 
-l1340:
+l1186:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ n+16(FP), R10
 	CMPQ R10, $+17
-	JL   l1341
+	JL   l1187
 
-l1342:
+l1188:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -21082,13 +18387,13 @@ l1342:
 	ADDQ    $+128, R9
 	SUBQ    $+16, R10
 	CMPQ    R10, $+17
-	JGE     l1342
+	JGE     l1188
 
-l1341:
+l1187:
 	CMPQ R10, $+5
-	JL   l1343
+	JL   l1189
 
-l1344:
+l1190:
 	VMOVUPD (R8), Y1
 	VMOVUPD (R9), Y2
 	VMULPD  Y1, Y2, Y2
@@ -21097,27 +18402,27 @@ l1344:
 	ADDQ    $+32, R9
 	SUBQ    $+4, R10
 	CMPQ    R10, $+5
-	JGE     l1344
+	JGE     l1190
 
-l1343:
+l1189:
 	VMASKMOVPD (R8), Y15, Y1
 	VMASKMOVPD (R9), Y15, Y2
 	VMULPD     Y1, Y2, Y2
 	CMPQ       AX, $+4
-	JNE        l1345
+	JNE        l1191
 	VMOVUPD    Y2, (R9)
-	JMP        l1346
+	JMP        l1192
 
-l1345:
+l1191:
 	VMASKMOVPD Y2, Y15, (R9)
 
-l1346:
+l1192:
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNE  l1340
+	JNE  l1186
 
-l1339:
+l1185:
 	VZEROUPPER
 	RET
 
@@ -21128,15 +18433,15 @@ TEXT ·sparseRowsNarrow(SB), NOSPLIT, $16-89
 	MOVQ AX, (SP)
 	MOVQ $+0, 8(SP)
 
-l1348:
+l1194:
 	MOVQ (SP), AX
 	CMPQ AX, $+4
-	JLE  l1350
+	JLE  l1196
 	MOVQ $+4, AX
 
-l1350:
+l1196:
 	CMPQ AX, $+3
-	JLE  l1351
+	JLE  l1197
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -21150,7 +18455,7 @@ l1350:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l1352:
+l1198:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -21162,20 +18467,20 @@ l1352:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l1347
+	JA         l1193
 	CMPQ       R10, R11
-	JA         l1347
-	JEQ        l1353
+	JA         l1193
+	JEQ        l1199
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l1354:
+l1200:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1347
+	JAE          l1193
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -21188,10 +18493,10 @@ l1354:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l1355
+	JEQ          l1201
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1347
+	JAE          l1193
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -21204,16 +18509,16 @@ l1354:
 	VFMADD231PD  Y14, Y15, Y7
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l1354
+	JNE          l1200
 
-l1355:
+l1201:
 	VADDPD     Y4, Y0, Y0
 	VADDPD     Y5, Y1, Y1
 	VADDPD     Y6, Y2, Y2
 	VADDPD     Y7, Y3, Y3
 	PREFETCHT0 1024(BX)(R12*1)
 
-l1353:
+l1199:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
@@ -21221,12 +18526,12 @@ l1353:
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l1352
-	JMP    l1349
+	JNE    l1198
+	JMP    l1195
 
-l1351:
+l1197:
 	CMPQ AX, $+2
-	JLE  l1356
+	JLE  l1202
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -21240,7 +18545,7 @@ l1351:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l1357:
+l1203:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -21250,20 +18555,20 @@ l1357:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l1347
+	JA         l1193
 	CMPQ       R10, R11
-	JA         l1347
-	JEQ        l1358
+	JA         l1193
+	JEQ        l1204
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l1359:
+l1205:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1347
+	JAE          l1193
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -21274,10 +18579,10 @@ l1359:
 	VFMADD231PD  Y14, Y15, Y2
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l1360
+	JEQ          l1206
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1347
+	JAE          l1193
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -21288,27 +18593,27 @@ l1359:
 	VFMADD231PD  Y14, Y15, Y5
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l1359
+	JNE          l1205
 
-l1360:
+l1206:
 	VADDPD     Y3, Y0, Y0
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y5, Y2, Y2
 	PREFETCHT0 1024(BX)(R12*1)
 
-l1358:
+l1204:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	VMOVSD X2, 16(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l1357
-	JMP    l1349
+	JNE    l1203
+	JMP    l1195
 
-l1356:
+l1202:
 	CMPQ AX, $+1
-	JLE  l1361
+	JLE  l1207
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -21322,7 +18627,7 @@ l1356:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l1362:
+l1208:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
@@ -21330,20 +18635,20 @@ l1362:
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l1347
+	JA         l1193
 	CMPQ       R10, R11
-	JA         l1347
-	JEQ        l1363
+	JA         l1193
+	JEQ        l1209
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l1364:
+l1210:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1347
+	JAE          l1193
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -21352,10 +18657,10 @@ l1364:
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l1365
+	JEQ          l1211
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1347
+	JAE          l1193
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
@@ -21364,25 +18669,25 @@ l1364:
 	VFMADD231PD  Y14, Y15, Y3
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l1364
+	JNE          l1210
 
-l1365:
+l1211:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y3, Y1, Y1
 	PREFETCHT0 1024(BX)(R12*1)
 
-l1363:
+l1209:
 	VMOVSD X0, (DI)
 	VMOVSD X1, 8(DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l1362
-	JMP    l1349
+	JNE    l1208
+	JMP    l1195
 
-l1361:
+l1207:
 	CMPQ AX, $+0
-	JLE  l1366
+	JLE  l1212
 	MOVQ rowStart+16(FP), AX
 	MOVQ col+24(FP), CX
 	MOVQ val+32(FP), DX
@@ -21396,67 +18701,67 @@ l1361:
 	SHLQ $0x03, R8
 	MOVQ m+0(FP), R9
 
-l1367:
+l1213:
 	VXORPD     Y0, Y0, Y0
 	VXORPD     Y1, Y1, Y1
 	MOVQ       (AX), R10
 	MOVQ       8(AX), R11
 	CMPQ       R11, entries+40(FP)
-	JA         l1347
+	JA         l1193
 	CMPQ       R10, R11
-	JA         l1347
-	JEQ        l1368
+	JA         l1193
+	JEQ        l1214
 	PREFETCHT0 2048(DX)(R10*8)
 	PREFETCHT0 2112(DX)(R10*8)
 	PREFETCHT0 2176(DX)(R10*8)
 	PREFETCHT0 1024(CX)(R10*4)
 	PREFETCHT0 1024(DI)
 
-l1369:
+l1215:
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1347
+	JAE          l1193
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y0
 	INCQ         R10
 	CMPQ         R10, R11
-	JEQ          l1370
+	JEQ          l1216
 	MOVLQSX      (CX)(R10*4), R12
 	CMPQ         R12, xRows+56(FP)
-	JAE          l1347
+	JAE          l1193
 	IMULQ        SI, R12
 	VBROADCASTSD (DX)(R10*8), Y15
 	VMOVSD       (BX)(R12*1), X14
 	VFMADD231PD  Y14, Y15, Y1
 	INCQ         R10
 	CMPQ         R10, R11
-	JNE          l1369
+	JNE          l1215
 
-l1370:
+l1216:
 	VADDPD     Y1, Y0, Y0
 	PREFETCHT0 1024(BX)(R12*1)
 
-l1368:
+l1214:
 	VMOVSD X0, (DI)
 	ADDQ   R8, DI
 	ADDQ   $+8, AX
 	DECQ   R9
-	JNE    l1367
-	JMP    l1349
+	JNE    l1213
+	JMP    l1195
 
-l1366:
-l1349:
+l1212:
+l1195:
 	ADDQ $+32, 8(SP)
 	SUBQ $+4, (SP)
-	JG   l1348
+	JG   l1194
 	MOVB $0x01, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
 	RET
 
-l1347:
+l1193:
 	MOVB $0x00, AL
 	MOVB AL, ret+88(FP)
 	VZEROUPPER
@@ -21474,14 +18779,14 @@ TEXT ·signsNarrow(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, DX
 	MOVQ         m+0(FP), BX
 
-l1371:
+l1217:
 	MOVQ         CX, SI
 	MOVQ         n+8(FP), DI
 	VBROADCASTSD (AX), Y3
 	CMPQ         DI, $+2
-	JL           l1372
+	JL           l1218
 
-l1373:
+l1219:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -21491,9 +18796,9 @@ l1373:
 	ADDQ       $+8, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+2
-	JGE        l1373
+	JGE        l1219
 
-l1372:
+l1218:
 	PREFETCHT0 2048(SI)
 	VPSLLVQ    Y0, Y3, Y4
 	VANDPD     Y1, Y4, Y4
@@ -21502,7 +18807,7 @@ l1372:
 	ADDQ       $+8, AX
 	ADDQ       DX, CX
 	DECQ       BX
-	JNE        l1371
+	JNE        l1217
 	VZEROUPPER
 	RET
 
@@ -21511,20 +18816,20 @@ l1372:
 TEXT ·updateNarrow(SB), NOSPLIT, $48-64
 	VBROADCASTSD c+24(FP), Y0
 	CMPQ         op+0(FP), $+0
-	JNE          l1374
+	JNE          l1220
 	MOVQ         n+16(FP), AX
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l1375:
+l1221:
 	MOVQ (SP), AX
 	CMPQ AX, $+3
-	JLE  l1377
+	JLE  l1223
 	MOVQ $+3, AX
 
-l1377:
+l1223:
 	CMPQ AX, $+2
-	JLE  l1378
+	JLE  l1224
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -21535,7 +18840,7 @@ l1377:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1379:
+l1225:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -21548,12 +18853,12 @@ l1379:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1379
-	JMP    l1376
+	JNE    l1225
+	JMP    l1222
 
-l1378:
+l1224:
 	CMPQ AX, $+1
-	JLE  l1380
+	JLE  l1226
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -21564,7 +18869,7 @@ l1378:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1381:
+l1227:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
@@ -21574,12 +18879,12 @@ l1381:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1381
-	JMP    l1376
+	JNE    l1227
+	JMP    l1222
 
-l1380:
+l1226:
 	CMPQ AX, $+0
-	JLE  l1382
+	JLE  l1228
 	MOVQ x+32(FP), AX
 	ADDQ 8(SP), AX
 	MOVQ y+48(FP), CX
@@ -21590,38 +18895,38 @@ l1380:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1383:
+l1229:
 	VMOVSD (AX), X1
 	VMULPD Y1, Y0, Y2
 	VMOVSD X2, (CX)
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1383
-	JMP    l1376
+	JNE    l1229
+	JMP    l1222
 
-l1382:
-l1376:
+l1228:
+l1222:
 	ADDQ $+24, 8(SP)
 	SUBQ $+3, (SP)
-	JG   l1375
+	JG   l1221
 
-l1374:
+l1220:
 	CMPQ op+0(FP), $+1
-	JNE  l1384
+	JNE  l1230
 	MOVQ n+16(FP), AX
 	MOVQ AX, 16(SP)
 	MOVQ $+0, 24(SP)
 
-l1385:
+l1231:
 	MOVQ 16(SP), AX
 	CMPQ AX, $+3
-	JLE  l1387
+	JLE  l1233
 	MOVQ $+3, AX
 
-l1387:
+l1233:
 	CMPQ AX, $+2
-	JLE  l1388
+	JLE  l1234
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -21632,7 +18937,7 @@ l1387:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1389:
+l1235:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -21648,12 +18953,12 @@ l1389:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1389
-	JMP         l1386
+	JNE         l1235
+	JMP         l1232
 
-l1388:
+l1234:
 	CMPQ AX, $+1
-	JLE  l1390
+	JLE  l1236
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -21664,7 +18969,7 @@ l1388:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1391:
+l1237:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -21676,12 +18981,12 @@ l1391:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1391
-	JMP         l1386
+	JNE         l1237
+	JMP         l1232
 
-l1390:
+l1236:
 	CMPQ AX, $+0
-	JLE  l1392
+	JLE  l1238
 	MOVQ x+32(FP), AX
 	ADDQ 24(SP), AX
 	MOVQ y+48(FP), CX
@@ -21692,7 +18997,7 @@ l1390:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1393:
+l1239:
 	VMOVSD      (AX), X1
 	VMOVSD      (CX), X2
 	VFMADD231PD Y1, Y0, Y2
@@ -21700,31 +19005,31 @@ l1393:
 	ADDQ        DX, AX
 	ADDQ        BX, CX
 	DECQ        SI
-	JNE         l1393
-	JMP         l1386
+	JNE         l1239
+	JMP         l1232
 
-l1392:
-l1386:
+l1238:
+l1232:
 	ADDQ $+24, 24(SP)
 	SUBQ $+3, 16(SP)
-	JG   l1385
+	JG   l1231
 
-l1384:
+l1230:
 	CMPQ op+0(FP), $+2
-	JNE  l1394
+	JNE  l1240
 	MOVQ n+16(FP), AX
 	MOVQ AX, 32(SP)
 	MOVQ $+0, 40(SP)
 
-l1395:
+l1241:
 	MOVQ 32(SP), AX
 	CMPQ AX, $+3
-	JLE  l1397
+	JLE  l1243
 	MOVQ $+3, AX
 
-l1397:
+l1243:
 	CMPQ AX, $+2
-	JLE  l1398
+	JLE  l1244
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -21735,7 +19040,7 @@ l1397:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1399:
+l1245:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -21751,12 +19056,12 @@ l1399:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1399
-	JMP    l1396
+	JNE    l1245
+	JMP    l1242
 
-l1398:
+l1244:
 	CMPQ AX, $+1
-	JLE  l1400
+	JLE  l1246
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -21767,7 +19072,7 @@ l1398:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1401:
+l1247:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -21779,12 +19084,12 @@ l1401:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1401
-	JMP    l1396
+	JNE    l1247
+	JMP    l1242
 
-l1400:
+l1246:
 	CMPQ AX, $+0
-	JLE  l1402
+	JLE  l1248
 	MOVQ x+32(FP), AX
 	ADDQ 40(SP), AX
 	MOVQ y+48(FP), CX
@@ -21795,7 +19100,7 @@ l1400:
 	SHLQ $0x03, BX
 	MOVQ m+8(FP), SI
 
-l1403:
+l1249:
 	VMOVSD (AX), X1
 	VMOVSD (CX), X2
 	VMULPD Y1, Y2, Y2
@@ -21803,16 +19108,16 @@ l1403:
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   SI
-	JNE    l1403
-	JMP    l1396
+	JNE    l1249
+	JMP    l1242
 
-l1402:
-l1396:
+l1248:
+l1242:
 	ADDQ $+24, 40(SP)
 	SUBQ $+3, 32(SP)
-	JG   l1395
+	JG   l1241
 
-l1394:
+l1240:
 	VZEROUPPER
 	RET
 
@@ -21824,15 +19129,15 @@ TEXT ·substituteNarrow(SB), NOSPLIT, $16-64
 	MOVQ   AX, (SP)
 	MOVQ   $+0, 8(SP)
 
-l1404:
+l1250:
 	MOVQ (SP), AX
 	CMPQ AX, $+8
-	JLE  l1406
+	JLE  l1252
 	MOVQ $+8, AX
 
-l1406:
+l1252:
 	CMPQ AX, $+7
-	JLE  l1407
+	JLE  l1253
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -21845,7 +19150,7 @@ l1406:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1408:
+l1254:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -21859,9 +19164,9 @@ l1408:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1409
+	JL     l1255
 
-l1410:
+l1256:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -21884,21 +19189,21 @@ l1410:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1410
+	JGE          l1256
 
-l1409:
+l1255:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1411
+	JEQ     l1257
 	VMOVSD  (R9), X15
-	JL      l1412
+	JL      l1258
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1412:
+l1258:
 	VDIVSD X15, X12, X15
 
-l1411:
+l1257:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -21935,12 +19240,12 @@ l1411:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1408
-	JMP          l1405
+	JNE          l1254
+	JMP          l1251
 
-l1407:
+l1253:
 	CMPQ AX, $+6
-	JLE  l1413
+	JLE  l1259
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -21953,7 +19258,7 @@ l1407:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1414:
+l1260:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -21966,9 +19271,9 @@ l1414:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1415
+	JL     l1261
 
-l1416:
+l1262:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -21989,21 +19294,21 @@ l1416:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1416
+	JGE          l1262
 
-l1415:
+l1261:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1417
+	JEQ     l1263
 	VMOVSD  (R9), X15
-	JL      l1418
+	JL      l1264
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1418:
+l1264:
 	VDIVSD X15, X12, X15
 
-l1417:
+l1263:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -22036,12 +19341,12 @@ l1417:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1414
-	JMP          l1405
+	JNE          l1260
+	JMP          l1251
 
-l1413:
+l1259:
 	CMPQ AX, $+5
-	JLE  l1419
+	JLE  l1265
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -22054,7 +19359,7 @@ l1413:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1420:
+l1266:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -22066,9 +19371,9 @@ l1420:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1421
+	JL     l1267
 
-l1422:
+l1268:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -22087,21 +19392,21 @@ l1422:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1422
+	JGE          l1268
 
-l1421:
+l1267:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1423
+	JEQ     l1269
 	VMOVSD  (R9), X15
-	JL      l1424
+	JL      l1270
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1424:
+l1270:
 	VDIVSD X15, X12, X15
 
-l1423:
+l1269:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -22130,12 +19435,12 @@ l1423:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1420
-	JMP          l1405
+	JNE          l1266
+	JMP          l1251
 
-l1419:
+l1265:
 	CMPQ AX, $+4
-	JLE  l1425
+	JLE  l1271
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -22148,7 +19453,7 @@ l1419:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1426:
+l1272:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -22159,9 +19464,9 @@ l1426:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1427
+	JL     l1273
 
-l1428:
+l1274:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -22178,21 +19483,21 @@ l1428:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1428
+	JGE          l1274
 
-l1427:
+l1273:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1429
+	JEQ     l1275
 	VMOVSD  (R9), X15
-	JL      l1430
+	JL      l1276
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1430:
+l1276:
 	VDIVSD X15, X12, X15
 
-l1429:
+l1275:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -22217,12 +19522,12 @@ l1429:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1426
-	JMP          l1405
+	JNE          l1272
+	JMP          l1251
 
-l1425:
+l1271:
 	CMPQ AX, $+3
-	JLE  l1431
+	JLE  l1277
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -22235,7 +19540,7 @@ l1425:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1432:
+l1278:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -22245,9 +19550,9 @@ l1432:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1433
+	JL     l1279
 
-l1434:
+l1280:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -22262,21 +19567,21 @@ l1434:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1434
+	JGE          l1280
 
-l1433:
+l1279:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1435
+	JEQ     l1281
 	VMOVSD  (R9), X15
-	JL      l1436
+	JL      l1282
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1436:
+l1282:
 	VDIVSD X15, X12, X15
 
-l1435:
+l1281:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -22297,12 +19602,12 @@ l1435:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1432
-	JMP          l1405
+	JNE          l1278
+	JMP          l1251
 
-l1431:
+l1277:
 	CMPQ AX, $+2
-	JLE  l1437
+	JLE  l1283
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -22315,7 +19620,7 @@ l1431:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1438:
+l1284:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -22324,9 +19629,9 @@ l1438:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1439
+	JL     l1285
 
-l1440:
+l1286:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -22339,21 +19644,21 @@ l1440:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1440
+	JGE          l1286
 
-l1439:
+l1285:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1441
+	JEQ     l1287
 	VMOVSD  (R9), X15
-	JL      l1442
+	JL      l1288
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1442:
+l1288:
 	VDIVSD X15, X12, X15
 
-l1441:
+l1287:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -22370,12 +19675,12 @@ l1441:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1438
-	JMP          l1405
+	JNE          l1284
+	JMP          l1251
 
-l1437:
+l1283:
 	CMPQ AX, $+1
-	JLE  l1443
+	JLE  l1289
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -22388,7 +19693,7 @@ l1437:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1444:
+l1290:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
@@ -22396,9 +19701,9 @@ l1444:
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1445
+	JL     l1291
 
-l1446:
+l1292:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -22409,21 +19714,21 @@ l1446:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1446
+	JGE          l1292
 
-l1445:
+l1291:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1447
+	JEQ     l1293
 	VMOVSD  (R9), X15
-	JL      l1448
+	JL      l1294
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1448:
+l1294:
 	VDIVSD X15, X12, X15
 
-l1447:
+l1293:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -22436,12 +19741,12 @@ l1447:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1444
-	JMP          l1405
+	JNE          l1290
+	JMP          l1251
 
-l1443:
+l1289:
 	CMPQ AX, $+0
-	JLE  l1449
+	JLE  l1295
 	MOVQ t+24(FP), AX
 	MOVQ tRow+32(FP), CX
 	SHLQ $0x03, CX
@@ -22454,16 +19759,16 @@ l1443:
 	MOVQ $+0, DI
 	MOVQ m+8(FP), R8
 
-l1450:
+l1296:
 	MOVQ   AX, R9
 	MOVQ   BX, R10
 	VXORPD Y0, Y0, Y0
 	VXORPD Y13, Y13, Y13
 	MOVQ   DI, R11
 	CMPQ   R11, $+1
-	JL     l1451
+	JL     l1297
 
-l1452:
+l1298:
 	VBROADCASTSD (R9), Y15
 	VFMADD231SD  X15, X15, X13
 	VMOVSD       (R10), X14
@@ -22472,21 +19777,21 @@ l1452:
 	ADDQ         SI, R10
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
-	JGE          l1452
+	JGE          l1298
 
-l1451:
+l1297:
 	VMOVAPD X12, X15
 	CMPQ    kind+0(FP), $+1
-	JEQ     l1453
+	JEQ     l1299
 	VMOVSD  (R9), X15
-	JL      l1454
+	JL      l1300
 	VSUBSD  X13, X15, X15
 	VSQRTSD X15, X15, X15
 
-l1454:
+l1300:
 	VDIVSD X15, X12, X15
 
-l1453:
+l1299:
 	VBROADCASTSD X15, Y15
 	VMOVSD       (R10), X14
 	VSUBPD       Y0, Y14, Y14
@@ -22495,14 +19800,14 @@ l1453:
 	ADDQ         CX, AX
 	INCQ         DI
 	DECQ         R8
-	JNE          l1450
-	JMP          l1405
+	JNE          l1296
+	JMP          l1251
 
-l1449:
-l1405:
+l1295:
+l1251:
 	ADDQ $+64, 8(SP)
 	SUBQ $+8, (SP)
-	JG   l1404
+	JG   l1250
 	VZEROUPPER
 	RET
 
@@ -22514,15 +19819,15 @@ TEXT ·complexSubstituteNarrow(SB), NOSPLIT, $16-88
 	MOVQ         AX, (SP)
 	MOVQ         $+0, 8(SP)
 
-l1455:
+l1301:
 	MOVQ (SP), AX
 	CMPQ AX, $+4
-	JLE  l1457
+	JLE  l1303
 	MOVQ $+4, AX
 
-l1457:
+l1303:
 	CMPQ AX, $+3
-	JLE  l1458
+	JLE  l1304
 	MOVQ tImag+32(FP), AX
 	SUBQ t+24(FP), AX
 	MOVQ t+24(FP), CX
@@ -22537,7 +19842,7 @@ l1457:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1459:
+l1305:
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -22551,9 +19856,9 @@ l1459:
 	VXORPD Y11, Y11, Y11
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1460
+	JL     l1306
 
-l1461:
+l1307:
 	VBROADCASTSD (R10), Y14
 	VBROADCASTSD (R10)(AX*1), Y15
 	VMULPD       Y10, Y15, Y15
@@ -22587,9 +19892,9 @@ l1461:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1461
+	JGE          l1307
 
-l1460:
+l1306:
 	VBROADCASTSD (R10), Y14
 	VBROADCASTSD (R10)(AX*1), Y15
 	VMULPD       Y10, Y15, Y15
@@ -22610,22 +19915,22 @@ l1460:
 	VADDPD       Y12, Y6, Y6
 	VADDPD       Y13, Y7, Y7
 	CMPQ         kind+0(FP), $+1
-	JL           l1462
+	JL           l1308
 	VXORPD       X15, X15, X15
-	JEQ          l1463
+	JEQ          l1309
 	VSUBSD       X11, X14, X14
 	VSQRTSD      X14, X14, X14
 	VMOVSD       signConstants<>+72(SB), X13
 	VDIVSD       X14, X13, X14
-	JMP          l1464
+	JMP          l1310
 
-l1463:
+l1309:
 	VMOVSD signConstants<>+72(SB), X14
 
-l1464:
-	JMP l1465
+l1310:
+	JMP l1311
 
-l1462:
+l1308:
 	VMOVSD      signConstants<>+64(SB), X13
 	VANDNPD     X14, X13, X12
 	VANDNPD     X15, X13, X13
@@ -22640,7 +19945,7 @@ l1462:
 	VMULSD      X12, X14, X14
 	VMULSD      X12, X15, X15
 
-l1465:
+l1311:
 	VBROADCASTSD X14, Y14
 	VBROADCASTSD X15, Y15
 	VMULPD       Y1, Y14, Y13
@@ -22672,12 +19977,12 @@ l1465:
 	ADDQ         R10, CX
 	INCQ         R8
 	DECQ         R9
-	JNE          l1459
-	JMP          l1456
+	JNE          l1305
+	JMP          l1302
 
-l1458:
+l1304:
 	CMPQ AX, $+2
-	JLE  l1466
+	JLE  l1312
 	MOVQ tImag+32(FP), AX
 	SUBQ t+24(FP), AX
 	MOVQ t+24(FP), CX
@@ -22692,7 +19997,7 @@ l1458:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1467:
+l1313:
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -22704,9 +20009,9 @@ l1467:
 	VXORPD Y11, Y11, Y11
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1468
+	JL     l1314
 
-l1469:
+l1315:
 	VBROADCASTSD (R10), Y14
 	VBROADCASTSD (R10)(AX*1), Y15
 	VMULPD       Y10, Y15, Y15
@@ -22734,9 +20039,9 @@ l1469:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1469
+	JGE          l1315
 
-l1468:
+l1314:
 	VBROADCASTSD (R10), Y14
 	VBROADCASTSD (R10)(AX*1), Y15
 	VMULPD       Y10, Y15, Y15
@@ -22753,22 +20058,22 @@ l1468:
 	VADDPD       Y12, Y4, Y4
 	VADDPD       Y13, Y5, Y5
 	CMPQ         kind+0(FP), $+1
-	JL           l1470
+	JL           l1316
 	VXORPD       X15, X15, X15
-	JEQ          l1471
+	JEQ          l1317
 	VSUBSD       X11, X14, X14
 	VSQRTSD      X14, X14, X14
 	VMOVSD       signConstants<>+72(SB), X13
 	VDIVSD       X14, X13, X14
-	JMP          l1472
+	JMP          l1318
 
-l1471:
+l1317:
 	VMOVSD signConstants<>+72(SB), X14
 
-l1472:
-	JMP l1473
+l1318:
+	JMP l1319
 
-l1470:
+l1316:
 	VMOVSD      signConstants<>+64(SB), X13
 	VANDNPD     X14, X13, X12
 	VANDNPD     X15, X13, X13
@@ -22783,7 +20088,7 @@ l1470:
 	VMULSD      X12, X14, X14
 	VMULSD      X12, X15, X15
 
-l1473:
+l1319:
 	VBROADCASTSD X14, Y14
 	VBROADCASTSD X15, Y15
 	VMULPD       Y1, Y14, Y13
@@ -22809,12 +20114,12 @@ l1473:
 	ADDQ         R10, CX
 	INCQ         R8
 	DECQ         R9
-	JNE          l1467
-	JMP          l1456
+	JNE          l1313
+	JMP          l1302
 
-l1466:
+l1312:
 	CMPQ AX, $+1
-	JLE  l1474
+	JLE  l1320
 	MOVQ tImag+32(FP), AX
 	SUBQ t+24(FP), AX
 	MOVQ t+24(FP), CX
@@ -22829,7 +20134,7 @@ l1466:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1475:
+l1321:
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -22839,9 +20144,9 @@ l1475:
 	VXORPD Y11, Y11, Y11
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1476
+	JL     l1322
 
-l1477:
+l1323:
 	VBROADCASTSD (R10), Y14
 	VBROADCASTSD (R10)(AX*1), Y15
 	VMULPD       Y10, Y15, Y15
@@ -22863,9 +20168,9 @@ l1477:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1477
+	JGE          l1323
 
-l1476:
+l1322:
 	VBROADCASTSD (R10), Y14
 	VBROADCASTSD (R10)(AX*1), Y15
 	VMULPD       Y10, Y15, Y15
@@ -22878,22 +20183,22 @@ l1476:
 	VADDPD       Y12, Y2, Y2
 	VADDPD       Y13, Y3, Y3
 	CMPQ         kind+0(FP), $+1
-	JL           l1478
+	JL           l1324
 	VXORPD       X15, X15, X15
-	JEQ          l1479
+	JEQ          l1325
 	VSUBSD       X11, X14, X14
 	VSQRTSD      X14, X14, X14
 	VMOVSD       signConstants<>+72(SB), X13
 	VDIVSD       X14, X13, X14
-	JMP          l1480
+	JMP          l1326
 
-l1479:
+l1325:
 	VMOVSD signConstants<>+72(SB), X14
 
-l1480:
-	JMP l1481
+l1326:
+	JMP l1327
 
-l1478:
+l1324:
 	VMOVSD      signConstants<>+64(SB), X13
 	VANDNPD     X14, X13, X12
 	VANDNPD     X15, X13, X13
@@ -22908,7 +20213,7 @@ l1478:
 	VMULSD      X12, X14, X14
 	VMULSD      X12, X15, X15
 
-l1481:
+l1327:
 	VBROADCASTSD X14, Y14
 	VBROADCASTSD X15, Y15
 	VMULPD       Y1, Y14, Y13
@@ -22928,12 +20233,12 @@ l1481:
 	ADDQ         R10, CX
 	INCQ         R8
 	DECQ         R9
-	JNE          l1475
-	JMP          l1456
+	JNE          l1321
+	JMP          l1302
 
-l1474:
+l1320:
 	CMPQ AX, $+0
-	JLE  l1482
+	JLE  l1328
 	MOVQ tImag+32(FP), AX
 	SUBQ t+24(FP), AX
 	MOVQ t+24(FP), CX
@@ -22948,7 +20253,7 @@ l1474:
 	MOVQ $+0, R8
 	MOVQ m+8(FP), R9
 
-l1483:
+l1329:
 	MOVQ   CX, R10
 	MOVQ   SI, R11
 	VXORPD Y0, Y0, Y0
@@ -22956,9 +20261,9 @@ l1483:
 	VXORPD Y11, Y11, Y11
 	MOVQ   R8, R12
 	CMPQ   R12, $+1
-	JL     l1484
+	JL     l1330
 
-l1485:
+l1331:
 	VBROADCASTSD (R10), Y14
 	VBROADCASTSD (R10)(AX*1), Y15
 	VMULPD       Y10, Y15, Y15
@@ -22974,9 +20279,9 @@ l1485:
 	ADDQ         DI, R11
 	SUBQ         $+1, R12
 	CMPQ         R12, $+1
-	JGE          l1485
+	JGE          l1331
 
-l1484:
+l1330:
 	VBROADCASTSD (R10), Y14
 	VBROADCASTSD (R10)(AX*1), Y15
 	VMULPD       Y10, Y15, Y15
@@ -22985,22 +20290,22 @@ l1484:
 	VADDPD       Y12, Y0, Y0
 	VADDPD       Y13, Y1, Y1
 	CMPQ         kind+0(FP), $+1
-	JL           l1486
+	JL           l1332
 	VXORPD       X15, X15, X15
-	JEQ          l1487
+	JEQ          l1333
 	VSUBSD       X11, X14, X14
 	VSQRTSD      X14, X14, X14
 	VMOVSD       signConstants<>+72(SB), X13
 	VDIVSD       X14, X13, X14
-	JMP          l1488
+	JMP          l1334
 
-l1487:
+l1333:
 	VMOVSD signConstants<>+72(SB), X14
 
-l1488:
-	JMP l1489
+l1334:
+	JMP l1335
 
-l1486:
+l1332:
 	VMOVSD      signConstants<>+64(SB), X13
 	VANDNPD     X14, X13, X12
 	VANDNPD     X15, X13, X13
@@ -23015,7 +20320,7 @@ l1486:
 	VMULSD      X12, X14, X14
 	VMULSD      X12, X15, X15
 
-l1489:
+l1335:
 	VBROADCASTSD X14, Y14
 	VBROADCASTSD X15, Y15
 	VMULPD       Y1, Y14, Y13
@@ -23029,14 +20334,14 @@ l1489:
 	ADDQ         R10, CX
 	INCQ         R8
 	DECQ         R9
-	JNE          l1483
-	JMP          l1456
+	JNE          l1329
+	JMP          l1302
 
-l1482:
-l1456:
+l1328:
+l1302:
 	ADDQ $+32, 8(SP)
 	SUBQ $+4, (SP)
-	JG   l1455
+	JG   l1301
 	VZEROUPPER
 	RET
 
@@ -23047,7 +20352,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+32(FP), CX
 	MOVQ m+0(FP), DX
 
-l1490:
+l1336:
 	MOVQ AX, BX
 	MOVQ srcRow+24(FP), SI
 	SHLQ $0x03, SI
@@ -23058,7 +20363,7 @@ l1490:
 	LEAQ (R9)(R9*2), R10
 	MOVQ n+8(FP), R11
 
-l1491:
+l1337:
 	VMOVUPD     (BX), X0
 	VINSERTF128 $0x01, (BX)(SI*2), Y0, Y0
 	VMOVUPD     (BX)(SI*1), X1
@@ -23078,13 +20383,13 @@ l1491:
 	ADDQ        $+32, BX
 	LEAQ        (R8)(R9*4), R8
 	DECQ        R11
-	JNE         l1491
+	JNE         l1337
 	MOVQ        srcRow+24(FP), BX
 	IMUL3Q      $0x00000020, BX, BX
 	ADDQ        BX, AX
 	ADDQ        $+32, CX
 	DECQ        DX
-	JNE         l1490
+	JNE         l1336
 	VZEROUPPER
 	RET
 
@@ -23101,7 +20406,7 @@ TEXT ·matchAVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+16(FP), CX
 	MOVQ         groups+8(FP), DX
 
-l1492:
+l1338:
 	VMOVDQA Y13, Y0
 	VMOVDQA Y13, Y1
 	VMOVDQA Y13, Y2
@@ -23113,7 +20418,7 @@ l1492:
 	MOVQ    entries+24(FP), BX
 	MOVQ    pairs+32(FP), SI
 
-l1493:
+l1339:
 	VPBROADCASTW (BX), Y15
 	VMOVDQU      (CX), Y14
 	VPMADDUBSW   Y15, Y14, Y14
@@ -23142,7 +20447,7 @@ l1493:
 	ADDQ         $+256, CX
 	ADDQ         $+2, BX
 	DECQ         SI
-	JNE          l1493
+	JNE          l1339
 	VPABSW       Y0, Y0
 	VPCMPGTW     Y12, Y0, Y0
 	VPABSW       Y1, Y1
@@ -23177,6 +20482,6 @@ l1493:
 	MOVL         BX, 12(AX)
 	ADDQ         $+16, AX
 	DECQ         DX
-	JNE          l1492
+	JNE          l1338
 	VZEROUPPER
 	RET
